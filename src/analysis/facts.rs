@@ -1,0 +1,133 @@
+//! What the analysis hands on: plain data about each loop, with no reference to the IR.
+
+use super::plan::Plan;
+use super::reason::Reason;
+use serde::Serialize;
+use std::ops::Range;
+use std::path::PathBuf;
+
+#[derive(Clone, Debug, Default)]
+pub struct Analysis {
+    /// In order of file and position. A loop seen in several units or instantiations is listed once.
+    pub loops: Vec<LoopFacts>,
+    /// Findings about the OpenMP that the program already has.
+    pub warnings: Vec<Warning>,
+    /// The source of each unit that defines `main`.
+    pub mains: Vec<PathBuf>,
+}
+
+/// An index into [`Analysis::loops`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct LoopId(pub usize);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Location {
+    /// Absolute.
+    pub file: PathBuf,
+    pub bytes: Range<usize>,
+    pub line: u32,
+    pub column: u32,
+}
+
+/// Ordered from best to worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Parallel,
+    Guarded,
+    Unknown,
+    Serial,
+}
+
+#[derive(Clone, Debug)]
+pub struct LoopFacts {
+    pub id: LoopId,
+    /// From the keyword to the closing `;` or `}`.
+    pub location: Location,
+    pub function: String,
+    pub cpp: bool,
+    /// The loop around it in the same function.
+    pub parent: Option<LoopId>,
+    /// Every loop that can run inside it, through calls too. Two loops so related are never both
+    /// given a parallel directive.
+    pub encloses: Vec<LoopId>,
+    pub verdict: Verdict,
+    /// Why it is `unknown` or `serial`, what a `guarded` loop tests, or why it cannot be edited.
+    pub reasons: Vec<Reason>,
+    /// What the proof covers and rests on, such as the whole program being known.
+    pub notes: Vec<String>,
+    /// Proven, whether or not the loop can run in parallel.
+    pub reductions: Vec<Reduction>,
+    /// Locations that score well or carry a value, and are not reductions.
+    pub suspects: Vec<Suspect>,
+    /// How to run it in parallel. For an `unknown` loop this is a guess, and `proven` is false.
+    /// `None` when the loop is serial or cannot be edited.
+    pub plan: Option<Plan>,
+    /// Text may go before and after it: it is no part of a macro, and no pragma is bound to it.
+    pub wrappable: bool,
+    /// `#pragma neuromp` stands above it.
+    pub marked: bool,
+    pub shape: Shape,
+}
+
+/// The cost model's view of a loop.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Shape {
+    /// `None` when only known at run time.
+    pub trips: Option<u64>,
+    /// Of one iteration, in units of about one simple operation.
+    pub iteration_cost: u64,
+    /// The cost assumed a default for some trip count.
+    pub cost_is_guess: bool,
+    /// Iterations may differ much in cost: triangular bounds, or inner loops that depend on data.
+    pub imbalanced: bool,
+    /// The innermost loop steps through some array with a stride of more than one element.
+    pub strided: bool,
+    /// Levels of loops in the nest from this one down, itself included.
+    pub depth: u8,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Reduction {
+    /// As written in the loop; an array by its name.
+    pub variable: String,
+    /// `+ * min max & | ^ && ||`, or `argmin` and `argmax` for what travels with an extreme.
+    pub operator: &'static str,
+    pub score: i32,
+    pub terms: Vec<ScoreTerm>,
+    /// Running it in parallel changes the order of floating-point operations.
+    pub reorders: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Suspect {
+    pub variable: String,
+    /// `scan`, `recurrence` or `suspect`.
+    pub kind: &'static str,
+    pub score: i32,
+    pub terms: Vec<ScoreTerm>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct ScoreTerm {
+    pub points: i32,
+    pub why: &'static str,
+}
+
+#[derive(Clone, Debug)]
+pub struct Warning {
+    pub kind: WarningKind,
+    pub location: Location,
+    pub reason: Reason,
+    /// Text to put in place of the location.
+    pub fix: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum WarningKind {
+    /// A hand-written parallel loop has a dependence or lacks a clause.
+    Race,
+    /// The program sets its own thread count.
+    PinnedThreads,
+}

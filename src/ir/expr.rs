@@ -1,0 +1,261 @@
+//! Expressions. A *place* names memory and reads nothing; every other kind is a value.
+//!
+//! `a[i]` is `Deref(Offset { a, i })`, `p->f` is `Field(Deref(p))`, an array decays by `AddressOf`,
+//! and a reference is bound by `AddressOf`. Every implicit conversion is a `Cast`.
+
+use super::{FuncId, Span, Stmt, Stride, Type, VarId};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Expr {
+    pub kind: ExprKind,
+    pub ty: Type,
+    pub span: Span,
+    /// The span's text is exactly this expression: it may be copied, in parentheses, or replaced.
+    /// True for a macro's argument and a macro's whole expansion; false for a part of a macro's
+    /// body and for what the front end made up. `Load` and an implicit `Cast` share their operand's.
+    pub verbatim: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum ExprKind {
+    /// A place.
+    Variable(VarId),
+    /// A place: what a pointer value points at.
+    Deref(Box<Expr>),
+    /// A place inside another place.
+    Field(Box<Expr>, Field),
+
+    /// Any integer constant expression without effects; with a pointer type, null.
+    Int(i128),
+    Float(f64),
+    /// The address of a string literal or other read-only data.
+    Literal,
+    /// The address of a function: one of the program's, or an outside one.
+    Function(Callee),
+    Load(Box<Expr>),
+    AddressOf(Box<Expr>),
+    /// `pointer + index`, with `index` of any integer type. `p - k` has a negated 64-bit index.
+    Offset {
+        pointer: Box<Expr>,
+        index: Box<Expr>,
+        stride: Stride,
+    },
+    /// `left - right` for pointers, in elements.
+    Distance {
+        left: Box<Expr>,
+        right: Box<Expr>,
+        stride: Stride,
+    },
+    Unary(UnaryOp, Box<Expr>),
+    /// Arithmetic in the expression's type, or a comparison in the operands' type.
+    Binary(BinaryOp, Box<Expr>, Box<Expr>),
+    /// `&&` or `||`, which may skip the right operand.
+    Logical(LogicalOp, Box<Expr>, Box<Expr>),
+    Conditional(Box<Expr>, Box<Expr>, Box<Expr>),
+    Cast(Box<Expr>),
+    /// Stores a value, which may be a whole aggregate, and yields it.
+    Assign {
+        target: Box<Expr>,
+        value: Box<Expr>,
+    },
+    /// `target op= value`, `++` and `--`, evaluating `target` once. The arithmetic is done in
+    /// `computed` and converted back. A pointer target has a `stride`, and `op` is `Add` or `Sub`.
+    Update {
+        op: BinaryOp,
+        target: Box<Expr>,
+        value: Box<Expr>,
+        computed: Type,
+        stride: Option<Stride>,
+        postfix: bool,
+    },
+    /// A brace initialiser: values at byte offsets, and zero elsewhere.
+    Compound(Vec<(u64, Expr)>),
+    /// Runs the statements, then yields the value: a comma, a statement expression, or a temporary
+    /// (a hidden local's `Declare`, then its address or value).
+    Sequence(Vec<Stmt>, Box<Expr>),
+    /// A method's first argument is the object's address; a reference argument is an address; a call
+    /// that returns a reference has pointer type and stands under a `Deref`.
+    Call {
+        callee: Callee,
+        arguments: Vec<Expr>,
+    },
+    /// Asks the `std::vector`, `std::string` or `std::valarray` at this address (never
+    /// `vector<bool>`). Distinct containers own distinct storage.
+    Container(ContainerPart, Box<Expr>),
+    /// Some value that the analysis cannot see, computed from the operands with no other effect.
+    Unspecified(Vec<Expr>),
+    /// Something that must keep its order, or that the front end does not understand. It may read and
+    /// write everything. Places among the operands appear under `AddressOf`.
+    Barrier(Barrier, Vec<Expr>),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Field {
+    /// Empty for a base class, or a step that the source cannot name.
+    pub name: String,
+    /// The declaring type's name, the same in every unit.
+    pub record: String,
+    /// Bytes from the start of the enclosing place. For a bit-field, the start of its run.
+    pub offset: u64,
+    /// For a bit-field, the bytes of the run of adjacent bit-fields: all one memory location.
+    pub bit_field_run: Option<u64>,
+    pub in_union: bool,
+    pub public: bool,
+    pub restrict: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Callee {
+    Defined(FuncId),
+    /// No single definition was parsed. The name is qualified and has no template arguments, inline
+    /// namespace or `__builtin_` prefix: `sqrt`, `std::sqrt`, `std::vector::push_back`,
+    /// `std::map::operator[]`, `std::vector<bool>::operator[]`, `operator new`. `std::min`, `std::max`
+    /// and `std::clamp` on scalars take and give values.
+    External {
+        name: String,
+        /// Declared in a system header or built in, so that the name means the standard function.
+        system: bool,
+        /// Declared with `__attribute__((const))`.
+        stateless: bool,
+        /// The indices of arguments passed as a pointer or reference to const, a const `this` too.
+        read_only: Vec<u32>,
+    },
+    /// A call through a function pointer.
+    Pointer(Box<Expr>),
+    /// A virtual call, with every overrider that was parsed.
+    Virtual {
+        name: String,
+        overriders: Vec<FuncId>,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum ContainerPart {
+    Data,
+    Size,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Barrier {
+    Volatile,
+    Atomic,
+    Assembly,
+    /// `throw`, `try`, or a call such as `at()` that throws by design.
+    Exception,
+    /// Names the construct, for the diagnostic.
+    NotUnderstood(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum UnaryOp {
+    Negate,
+    Not,
+    Complement,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum LogicalOp {
+    And,
+    Or,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum BinaryOp {
+    Add,
+    Sub,
+    Mul,
+    Div,
+    Rem,
+    Shl,
+    Shr,
+    BitAnd,
+    BitOr,
+    BitXor,
+    Lt,
+    Le,
+    Gt,
+    Ge,
+    Eq,
+    Ne,
+}
+
+impl BinaryOp {
+    pub fn is_comparison(self) -> bool {
+        matches!(self, Self::Lt | Self::Le | Self::Gt | Self::Ge | Self::Eq | Self::Ne)
+    }
+
+    /// The comparison that holds with the operands exchanged.
+    pub fn mirrored(self) -> Self {
+        match self {
+            Self::Lt => Self::Gt,
+            Self::Le => Self::Ge,
+            Self::Gt => Self::Lt,
+            Self::Ge => Self::Le,
+            other => other,
+        }
+    }
+
+    /// The comparison that holds exactly when this one fails, NaN aside.
+    pub fn negated(self) -> Self {
+        match self {
+            Self::Lt => Self::Ge,
+            Self::Le => Self::Gt,
+            Self::Gt => Self::Le,
+            Self::Ge => Self::Lt,
+            Self::Eq => Self::Ne,
+            Self::Ne => Self::Eq,
+            other => other,
+        }
+    }
+
+    pub fn symbol(self) -> &'static str {
+        match self {
+            Self::Add => "+",
+            Self::Sub => "-",
+            Self::Mul => "*",
+            Self::Div => "/",
+            Self::Rem => "%",
+            Self::Shl => "<<",
+            Self::Shr => ">>",
+            Self::BitAnd => "&",
+            Self::BitOr => "|",
+            Self::BitXor => "^",
+            Self::Lt => "<",
+            Self::Le => "<=",
+            Self::Gt => ">",
+            Self::Ge => ">=",
+            Self::Eq => "==",
+            Self::Ne => "!=",
+        }
+    }
+}
+
+impl Expr {
+    pub fn is_place(&self) -> bool {
+        matches!(self.kind, ExprKind::Variable(_) | ExprKind::Deref(_) | ExprKind::Field(..))
+    }
+
+    pub fn without_casts(&self) -> &Expr {
+        match &self.kind {
+            ExprKind::Cast(operand) => operand.without_casts(),
+            _ => self,
+        }
+    }
+
+    /// The variable that this place is.
+    pub fn as_variable(&self) -> Option<VarId> {
+        match self.kind {
+            ExprKind::Variable(variable) => Some(variable),
+            _ => None,
+        }
+    }
+
+    /// The variable whose value this is, casts aside.
+    pub fn loaded_variable(&self) -> Option<VarId> {
+        match &self.without_casts().kind {
+            ExprKind::Load(place) => place.as_variable(),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! As much of a type as the analysis needs. Layout lives on the expressions that use it.
+
+use super::VarId;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Type {
+    Void,
+    Bool,
+    /// Characters and enumerations too.
+    Int {
+        bits: u8,
+        signed: bool,
+    },
+    /// `bits` is the size in storage: 128 for x87 `long double`.
+    Float {
+        bits: u8,
+    },
+    /// `_Complex` and `std::complex`; `bits` is the size of one part.
+    Complex {
+        bits: u8,
+    },
+    /// Also a reference, and an iterator of a contiguous standard container.
+    Pointer,
+    /// A struct, union, class, array or anything else. A variable-length array has no size.
+    Aggregate {
+        size: Option<u64>,
+        holds_pointers: bool,
+    },
+}
+
+impl Type {
+    pub const INDEX: Type = Type::Int { bits: 64, signed: true };
+    pub const SIZE: Type = Type::Int { bits: 64, signed: false };
+
+    pub fn size(self) -> Option<u64> {
+        match self {
+            Type::Void => None,
+            Type::Bool => Some(1),
+            Type::Int { bits, .. } | Type::Float { bits } => Some(u64::from(bits) / 8),
+            Type::Complex { bits } => Some(u64::from(bits) / 4),
+            Type::Pointer => Some(8),
+            Type::Aggregate { size, .. } => size,
+        }
+    }
+
+    pub fn is_integer(self) -> bool {
+        matches!(self, Type::Bool | Type::Int { .. })
+    }
+
+    pub fn is_floating(self) -> bool {
+        matches!(self, Type::Float { .. } | Type::Complex { .. })
+    }
+
+    pub fn is_scalar(self) -> bool {
+        !matches!(self, Type::Void | Type::Aggregate { .. })
+    }
+
+    /// The least and greatest value of an integer type of up to 64 bits.
+    pub fn limits(self) -> Option<(i128, i128)> {
+        match self {
+            Type::Bool => Some((0, 1)),
+            Type::Int { bits: bits @ 1..=64, signed: true } => {
+                Some((-(1 << (bits - 1)), (1 << (bits - 1)) - 1))
+            }
+            Type::Int { bits: bits @ 1..=64, signed: false } => Some((0, (1 << bits) - 1)),
+            _ => None,
+        }
+    }
+}
+
+/// The size of what a pointer steps over.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Stride {
+    /// `bytes` times each of `extents`: hidden variables that hold the lengths of a variable-length
+    /// array, declared just before it, or at the top of the body for a parameter.
+    Known {
+        bytes: u64,
+        extents: Vec<VarId>,
+    },
+    Unknown,
+}

@@ -1,0 +1,44 @@
+//! The choices that make up a directive.
+
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Choice {
+    pub schedule: Schedule,
+    /// Levels to collapse; 0 and 1 both mean none.
+    pub collapse: u8,
+    pub simd: bool,
+    /// Stay on one thread when the loop has little work.
+    pub threshold: bool,
+    /// For each variable with more than one legal sharing. One left out takes its first.
+    pub sharing: BTreeMap<String, Sharing>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Schedule {
+    /// One block of iterations for each thread.
+    #[default]
+    Blocks,
+    Static(u32),
+    Dynamic(u32),
+    Guided,
+    /// Read from `OMP_SCHEDULE`: for trials, never for a patch.
+    Runtime,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Sharing {
+    Shared,
+    Private,
+    Firstprivate,
+    Lastprivate,
+    /// A `reduction` clause, with copies on the threads' stacks.
+    Reduction,
+    /// A reduction with copies on the heap.
+    HeapCopies,
+    Atomic,
+}
