@@ -1,0 +1,118 @@
+//! The user's project: which files it compiles, with which flags, and where its root is.
+
+mod database;
+mod unit;
+
+pub use unit::{Language, Unit};
+
+use itertools::Itertools;
+use std::path::{Path, PathBuf};
+use std::{env, io};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(
+        "cannot read {0}: {1}\nhelp: CMake writes a compilation database with \
+         -DCMAKE_EXPORT_COMPILE_COMMANDS=ON, and `bear -- make` records one from any build"
+    )]
+    NoDatabase(PathBuf, io::Error),
+    #[error("{0} is not a compilation database: {1}\nhelp: have the build system write it again")]
+    BrokenDatabase(PathBuf, String),
+    #[error(
+        "{0} is empty: it lists no C or C++ file\nhelp: with bear, clean the build first so that \
+         every file is compiled"
+    )]
+    EmptyDatabase(PathBuf),
+    #[error("cannot read {0}: {1}")]
+    Unreadable(PathBuf, io::Error),
+    #[error("{0} is not a C or C++ source file\nhelp: a compilation database goes after -p")]
+    NotSource(PathBuf),
+    #[error("--root {0} holds none of the sources")]
+    RootWithoutSources(PathBuf),
+}
+
+pub enum Input {
+    /// The file, or its folder.
+    Database(PathBuf),
+    Files {
+        sources: Vec<PathBuf>,
+        flags: Vec<String>,
+    },
+}
+
+#[derive(Debug)]
+pub struct Project {
+    /// Absolute, with links resolved. The patch applies from here, and edits nothing outside.
+    pub root: PathBuf,
+    /// Where pragmatist was started.
+    pub current: PathBuf,
+    pub units: Vec<Unit>,
+}
+
+impl Project {
+    pub fn load(input: &Input, root: Option<&Path>) -> Result<Self, Error> {
+        let current = resolved(Path::new("."))?;
+        let units = match input {
+            Input::Database(path) => database::read(path)?,
+            Input::Files { sources, flags } => {
+                sources.iter().map(|source| named_unit(source, flags, &current)).try_collect()?
+            }
+        };
+        let root = match root {
+            Some(root) => resolved(root)?,
+            None => default_root(&units, &current),
+        };
+        if !units.iter().any(|unit| unit.source.starts_with(&root)) {
+            return Err(Error::RootWithoutSources(root));
+        }
+        Ok(Self { root, current, units })
+    }
+
+    pub fn holds(&self, file: &Path) -> bool {
+        file.starts_with(&self.root)
+    }
+
+    /// From the root; a file outside it keeps its whole path.
+    pub fn relative<'a>(&self, file: &'a Path) -> &'a Path {
+        file.strip_prefix(&self.root).unwrap_or(file)
+    }
+}
+
+fn resolved(path: &Path) -> Result<PathBuf, Error> {
+    path.canonicalize().map_err(|error| Error::Unreadable(path.to_owned(), error))
+}
+
+/// A file named on the command line is built with `CC` or `CXX`, at `-O2` unless the flags differ.
+fn named_unit(source: &Path, flags: &[String], current: &Path) -> Result<Unit, Error> {
+    resolved(source)?;
+    let (variable, default) = match Language::of_file(source) {
+        Some(Language::Cpp) => ("CXX", "c++"),
+        _ => ("CC", "cc"),
+    };
+    let compiler = env::var(variable).ok().and_then(|words| shlex::split(&words));
+    let mut words = compiler.filter(|words| !words.is_empty()).unwrap_or_else(|| vec![default.into()]);
+    words.push("-O2".into());
+    words.extend_from_slice(flags);
+    Unit::new(current, source, &words)
+        .filter(|unit| unit.language.is_some())
+        .ok_or_else(|| Error::NotSource(source.to_owned()))
+}
+
+fn default_root(units: &[Unit], current: &Path) -> PathBuf {
+    let holds_all = |folder: &&Path| units.iter().all(|unit| unit.source.starts_with(folder));
+    let parents = units.iter().take(1).flat_map(|unit| unit.source.ancestors().skip(1));
+    std::iter::once(current).chain(parents).find(holds_all).unwrap_or(current).to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_root_is_the_current_folder_or_the_common_parent() {
+        let units = ["/p/src/a/x.c", "/p/src/b/y.c"]
+            .map(|source| Unit::new(Path::new("/p"), Path::new(source), &["cc".into()]).unwrap());
+        assert_eq!(default_root(&units, Path::new("/p")), Path::new("/p"));
+        assert_eq!(default_root(&units, Path::new("/p/build")), Path::new("/p/src"));
+    }
+}

@@ -1,0 +1,160 @@
+//! One compile line, taken apart.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+const LAUNCHERS: &[&str] = &["ccache", "sccache", "distcc", "icecc", "buildcache"];
+/// Flags that choose what the compiler writes, and where.
+const OUTPUT_FLAGS: &[&str] = &["-c", "-S", "-E", "-M", "-MM", "-MD", "-MMD", "-MP", "-MG", "--"];
+const OUTPUT_PREFIXES: &[&str] = &["-save-temps", "-Wp,-MD", "-Wp,-MMD", "-MF", "-MT", "-MQ", "-MJ"];
+const OUTPUT_FLAGS_WITH_VALUE: &[&str] = &["-o", "-MF", "-MT", "-MQ", "-MJ", "--serialize-diagnostics"];
+const LINK_PREFIXES: &[&str] = &["-l", "-L", "-Wl,", "-static", "-rdynamic"];
+const LINK_FLAGS_WITH_VALUE: &[&str] = &["-l", "-L", "-Xlinker"];
+/// Flags whose next word is never an input file, whatever it looks like.
+const FLAGS_WITH_VALUE: &[&str] =
+    &["-include", "-imacros", "-D", "-U", "-I", "-isystem", "-iquote", "-Xclang", "-Xpreprocessor", "-mllvm"];
+/// Response files may name each other, even in a circle.
+const RESPONSE_FILE_DEPTH: u8 = 8;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Language {
+    C,
+    Cpp,
+}
+
+impl Language {
+    pub fn of_file(path: &Path) -> Option<Self> {
+        match path.extension()?.to_str()? {
+            "c" => Some(Self::C),
+            "C" | "cc" | "cp" | "cpp" | "CPP" | "cxx" | "c++" => Some(Self::Cpp),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Unit {
+    /// Absolute, with links resolved.
+    pub source: PathBuf,
+    /// The source as the compiler is given it: quoted includes are found beside a link, not its target.
+    pub named_source: PathBuf,
+    pub directory: PathBuf,
+    /// Without a launcher such as ccache.
+    pub compiler: String,
+    /// Without the compiler, inputs, outputs and link flags.
+    pub flags: Vec<String>,
+    /// What a line that also links gave to the linker.
+    pub link_flags: Vec<String>,
+    /// `None` for what is built but not analysed, such as assembly.
+    pub language: Option<Language>,
+}
+
+impl Unit {
+    /// `None` when the words name no compiler.
+    pub fn new(directory: &Path, file: &Path, words: &[String]) -> Option<Self> {
+        let resolve = |path: PathBuf| path.canonicalize().unwrap_or_else(|_| path.components().collect());
+        let directory = resolve(directory.to_owned());
+        let mut words = expand(words, &directory, RESPONSE_FILE_DEPTH)
+            .into_iter()
+            .skip_while(|word| LAUNCHERS.contains(&file_name(word)));
+        let compiler = words.next()?;
+        let named_source = directory.join(file);
+        let source = resolve(named_source.clone());
+        let mut language = Language::of_file(file)
+            .map(|language| if file_name(&compiler).contains("++") { Language::Cpp } else { language });
+        let (mut flags, mut link_flags) = (Vec::new(), Vec::new());
+        while let Some(word) = words.next() {
+            let among = |names: &[&str]| names.contains(&word.as_str());
+            let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| word.starts_with(prefix));
+            if among(OUTPUT_FLAGS_WITH_VALUE) {
+                words.next();
+            } else if among(OUTPUT_FLAGS) || starts(OUTPUT_PREFIXES) || word.starts_with("-o") {
+                continue;
+            } else if among(FLAGS_WITH_VALUE) {
+                flags.extend([word].into_iter().chain(words.next()));
+            } else if among(LINK_FLAGS_WITH_VALUE) {
+                link_flags.extend([word].into_iter().chain(words.next()));
+            } else if starts(LINK_PREFIXES) || is_library(&word) {
+                link_flags.push(word);
+            } else if let Some(attached) = word.strip_prefix("-x") {
+                let name = if attached.is_empty() { words.next()? } else { attached.to_owned() };
+                language = match name.as_str() {
+                    "c" => Some(Language::C),
+                    "c++" => Some(Language::Cpp),
+                    "none" => continue,
+                    _ => None,
+                };
+                flags.extend(["-x".to_owned(), name]);
+            } else if word.starts_with('-') || !is_input(&word, &directory, &source) {
+                flags.push(word);
+            }
+        }
+        Some(Self { source, named_source, directory, compiler, flags, link_flags, language })
+    }
+}
+
+fn file_name(word: &str) -> &str {
+    word.rsplit('/').next().unwrap_or(word)
+}
+
+fn is_library(word: &str) -> bool {
+    !word.starts_with('-') && (word.ends_with(".a") || word.ends_with(".so") || word.contains(".so."))
+}
+
+/// Other sources and objects on the line have entries of their own.
+fn is_input(word: &str, directory: &Path, source: &Path) -> bool {
+    Language::of_file(Path::new(word)).is_some()
+        || [".o", ".s", ".S"].iter().any(|extension| word.ends_with(extension))
+        || directory.join(word).canonicalize().is_ok_and(|path| path == source)
+}
+
+/// Replaces each `@file` by the words in it. Like a compiler, it keeps one that it cannot read.
+fn expand(words: &[String], directory: &Path, depth: u8) -> Vec<String> {
+    let contents = |word: &str| {
+        let name = word.strip_prefix('@').filter(|_| depth > 0)?;
+        let words = shlex::split(&fs::read_to_string(directory.join(name)).ok()?)?;
+        Some(expand(&words, directory, depth - 1))
+    };
+    words.iter().flat_map(|word| contents(word).unwrap_or_else(|| vec![word.clone()])).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn unit_in(directory: &Path, line: &str) -> Unit {
+        Unit::new(directory, Path::new("a.c"), &shlex::split(line).unwrap()).unwrap()
+    }
+
+    fn unit(line: &str) -> Unit {
+        unit_in(Path::new("/p"), line)
+    }
+
+    #[test]
+    fn drops_the_launcher_and_everything_that_writes() {
+        let unit = unit("/usr/bin/ccache gcc -O2 -MD -MT a.o -MF a.d -save-temps=obj -o a.o -c a.c");
+        assert_eq!((unit.compiler.as_str(), unit.flags), ("gcc", vec!["-O2".to_owned()]));
+    }
+
+    #[test]
+    fn splits_a_line_that_also_links() {
+        let unit = unit("gcc -I util -include x.c util/b.c a.c -L lib -lm libz.a -o prog");
+        assert_eq!(unit.flags, ["-I", "util", "-include", "x.c"]);
+        assert_eq!(unit.link_flags, ["-L", "lib", "-lm", "libz.a"]);
+    }
+
+    #[test]
+    fn the_driver_and_x_decide_the_language() {
+        assert_eq!(unit("gcc a.c").language, Some(Language::C));
+        assert_eq!(unit("g++-12 a.c").language, Some(Language::Cpp));
+        assert_eq!(unit("g++ -x c a.c").language, Some(Language::C));
+        assert_eq!(unit("gcc -xassembler a.c").language, None);
+    }
+
+    #[test]
+    fn expands_response_files_even_in_a_circle() {
+        let folder = tempfile::tempdir().unwrap();
+        fs::write(folder.path().join("flags"), "-DA\n@flags").unwrap();
+        assert_eq!(unit_in(folder.path(), "cc @flags a.c").flags[..2], ["-DA", "-DA"]);
+    }
+}

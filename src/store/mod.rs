@@ -1,0 +1,146 @@
+//! The files that pragmatist leaves behind: written whole or not at all, and versioned.
+
+use serde::Serialize;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot write {0}: {1}")]
+    Write(PathBuf, io::Error),
+    #[error("another pragmatist is using {0}; wait for it, or choose another folder with --out")]
+    InUse(PathBuf),
+    #[error("{0} changed since it was read, so nothing was applied; run pragmatist again")]
+    Changed(PathBuf),
+}
+
+pub const PATCH: &str = "changes.patch";
+pub const REPORT_JSON: &str = "report.json";
+pub const REPORT_HTML: &str = "report.html";
+const LOGS: &str = "trials";
+const LOCK: &str = ".pragmatist-lock";
+
+/// A JSON document. Fields may be added within a schema; any other change takes a new number.
+#[derive(Serialize)]
+pub struct Versioned<T> {
+    pub schema: u32,
+    #[serde(flatten)]
+    pub content: T,
+}
+
+/// The output folder, held by one run at a time.
+pub struct OutputFolder {
+    path: PathBuf,
+    _lock: nix::fcntl::Flock<File>,
+}
+
+impl OutputFolder {
+    /// Clears an earlier run's results, so that a failure cannot leave a stale patch.
+    pub fn claim(path: &Path) -> Result<Self, Error> {
+        let failed = |error| Error::Write(path.to_owned(), error);
+        fs::create_dir_all(path).map_err(failed)?;
+        let used_before = path.join(LOCK).exists();
+        let lock = File::create(path.join(LOCK)).map_err(failed)?;
+        let lock = nix::fcntl::Flock::lock(lock, nix::fcntl::FlockArg::LockExclusiveNonblock)
+            .map_err(|_| Error::InUse(path.to_owned()))?;
+        if used_before {
+            let logs = fs::read_dir(path.join(LOGS)).into_iter().flatten().flatten().map(|log| log.path());
+            let reports = [REPORT_JSON, REPORT_HTML].map(|name| path.join(name));
+            for stale in logs.filter(|log| is_log(log)).chain(reports) {
+                fs::remove_file(stale).ok();
+            }
+        }
+        let folder = Self { path: path.to_owned(), _lock: lock };
+        folder.write(PATCH, b"")?;
+        Ok(folder)
+    }
+
+    /// Whether some run has used `path` for its output.
+    pub fn is_one(path: &Path) -> bool {
+        path.join(LOCK).exists()
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn write(&self, name: &str, bytes: &[u8]) -> Result<(), Error> {
+        replace(&self.path.join(name), bytes)
+    }
+
+    pub fn write_log(&self, number: usize, title: &str, bytes: &[u8]) -> Result<(), Error> {
+        let logs = self.path.join(LOGS);
+        fs::create_dir_all(&logs).map_err(|error| Error::Write(logs.clone(), error))?;
+        replace(&logs.join(format!("{number:03}-{title}.log")), bytes)
+    }
+}
+
+fn is_log(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    name.starts_with(|first: char| first.is_ascii_digit()) && name.ends_with(".log")
+}
+
+/// A file's bytes when they were read, and what they should become.
+pub struct Rewrite<'a> {
+    pub path: &'a Path,
+    pub before: &'a [u8],
+    pub after: Vec<u8>,
+}
+
+/// Touches no file unless all of them are still as they were read.
+pub fn rewrite_all(rewrites: &[Rewrite]) -> Result<(), Error> {
+    let changed = |file: &&Rewrite| !fs::read(file.path).is_ok_and(|now| now == file.before);
+    if let Some(file) = rewrites.iter().find(changed) {
+        return Err(Error::Changed(file.path.to_owned()));
+    }
+    rewrites.iter().try_for_each(|file| replace(file.path, &file.after))
+}
+
+/// Writes a file atomically, keeping its permissions.
+pub fn replace(path: &Path, bytes: &[u8]) -> Result<(), Error> {
+    let write = || -> io::Result<()> {
+        let mut file = tempfile::Builder::new()
+            .permissions(fs::Permissions::from_mode(0o666))
+            .tempfile_in(path.parent().unwrap_or(Path::new(".")))?;
+        file.write_all(bytes)?;
+        if let Ok(old) = fs::metadata(path) {
+            file.as_file().set_permissions(old.permissions())?;
+        }
+        file.persist(path)?;
+        Ok(())
+    };
+    write().map_err(|error| Error::Write(path.to_owned(), error))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn two_runs_cannot_share_a_folder() {
+        let folder = tempfile::tempdir().unwrap();
+        let _first = OutputFolder::claim(folder.path()).unwrap();
+        assert!(matches!(OutputFolder::claim(folder.path()), Err(Error::InUse(_))));
+    }
+
+    #[test]
+    fn one_changed_file_stops_every_rewrite() {
+        let folder = tempfile::tempdir().unwrap();
+        let (a, b) = (folder.path().join("a"), folder.path().join("b"));
+        fs::write(&a, "old").unwrap();
+        fs::write(&b, "edited meanwhile").unwrap();
+        let rewrites = [&a, &b].map(|path| Rewrite { path, before: b"old", after: b"new".to_vec() });
+        assert!(matches!(rewrite_all(&rewrites), Err(Error::Changed(path)) if path == b));
+        assert_eq!(fs::read(&a).unwrap(), b"old");
+    }
+
+    #[test]
+    fn replacing_keeps_permissions() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs::set_permissions(&file, fs::Permissions::from_mode(0o750)).unwrap();
+        replace(file.path(), b"new").unwrap();
+        assert_eq!(fs::metadata(&file).unwrap().permissions().mode() & 0o777, 0o750);
+    }
+}
