@@ -1,5 +1,14 @@
 //! pragmatist turns a sequential C or C++ project into a small, safe, measured OpenMP patch.
 
 mod analysis;
+mod cli;
 mod ir;
+mod project;
+mod report;
+mod stand_in;
+mod store;
 mod transform;
+mod tune;
+
+pub use cli::main;
+use stand_in::frontend;

@@ -15,3 +15,5 @@ pub struct Options {
     /// Outside functions that the user declares free of effects.
     pub pure: Vec<String>,
 }
+
+pub use crate::stand_in::analysis::*;

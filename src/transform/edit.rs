@@ -1,13 +1,86 @@
 //! Byte-range edits of a source file.
 
+use crate::store::Rewrite;
+use itertools::Itertools;
+use std::collections::BTreeMap;
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Edit {
     /// Absolute.
     pub file: PathBuf,
     /// Empty for an insertion.
     pub bytes: Range<usize>,
     pub text: Vec<u8>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("two edits of {0} overlap, or one lies outside it; this is a bug in pragmatist")]
+pub struct Conflict(PathBuf);
+
+/// The project's files, exactly as they were parsed.
+#[derive(Debug, Default)]
+pub struct Sources(BTreeMap<PathBuf, Vec<u8>>);
+
+impl FromIterator<(PathBuf, Vec<u8>)> for Sources {
+    fn from_iter<I: IntoIterator<Item = (PathBuf, Vec<u8>)>>(files: I) -> Self {
+        Self(files.into_iter().collect())
+    }
+}
+
+impl Sources {
+    /// Empty for a file that was not kept, such as a system header.
+    pub fn bytes(&self, file: &Path) -> &[u8] {
+        self.0.get(file).map_or(&[], Vec::as_slice)
+    }
+
+    /// Each edited file, in order of path. Insertions at one place keep their order.
+    pub fn rewrite(&self, edits: &[Edit]) -> Result<Vec<Rewrite<'_>>, Conflict> {
+        let sorted = edits.iter().sorted_by_key(|edit| (&edit.file, edit.bytes.start, edit.bytes.end));
+        let files = sorted.chunk_by(|edit| &edit.file);
+        let rewrites = files.into_iter().map(|(file, edits)| {
+            let conflict = || Conflict(file.clone());
+            let (path, before) = self.0.get_key_value(file).ok_or_else(conflict)?;
+            Ok(Rewrite { path, before, after: splice(before, edits).ok_or_else(conflict)? })
+        });
+        rewrites.collect()
+    }
+}
+
+fn splice<'a>(source: &[u8], edits: impl Iterator<Item = &'a Edit>) -> Option<Vec<u8>> {
+    let (mut result, mut copied) = (Vec::new(), 0);
+    for edit in edits {
+        result.extend_from_slice(source.get(copied..edit.bytes.start)?);
+        result.extend_from_slice(&edit.text);
+        copied = edit.bytes.end;
+    }
+    result.extend_from_slice(source.get(copied..)?);
+    Some(result)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn edited(edits: &[(Range<usize>, &str)]) -> Option<Vec<u8>> {
+        let sources = Sources::from_iter([("/a.c".into(), b"0123456".to_vec())]);
+        let edit = |(bytes, text): &(Range<usize>, &str)| Edit {
+            file: "/a.c".into(),
+            bytes: bytes.clone(),
+            text: text.as_bytes().to_vec(),
+        };
+        Some(sources.rewrite(&edits.iter().map(edit).collect_vec()).ok()?.pop()?.after)
+    }
+
+    #[test]
+    fn edits_apply_in_order_of_position() {
+        assert_eq!(edited(&[(4..6, "x"), (1..1, "a"), (1..1, "b")]).unwrap(), b"0ab123x6");
+    }
+
+    #[test]
+    fn overlapping_and_stray_edits_are_refused() {
+        assert_eq!(edited(&[(1..4, "x"), (3..5, "y")]), None);
+        assert_eq!(edited(&[(5..9, "x")]), None);
+    }
 }

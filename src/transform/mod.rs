@@ -1,7 +1,11 @@
 //! Facts and a choice to byte-range edits, and their diff.
 
 mod choice;
+mod diff;
 mod edit;
 
 pub use choice::*;
+pub use diff::diff;
 pub use edit::*;
+
+pub use crate::stand_in::transform::*;

@@ -1,0 +1,110 @@
+//! Arguments to library calls, and their results to standard output and an exit status.
+
+mod arguments;
+
+use crate::project::Project;
+use crate::report::{self, Patch, Report, Style};
+use crate::store::{self, OutputFolder};
+use crate::tune::{self, Change, Survey};
+use crate::{analysis, frontend, transform};
+use arguments::{Analyze, Annotate, Arguments, Command, Common, Format, Patching};
+use clap::Parser;
+use std::env;
+use std::io::{self, IsTerminal, Write};
+use std::process::ExitCode;
+
+type Outcome<T = ExitCode> = Result<T, Box<dyn std::error::Error>>;
+
+/// Runs the command line of this process, and gives its exit status: 0 done, 1 failed, 2 wrong usage.
+///
+/// Call it from `main` and do nothing before it: the executable is started again for each parser process.
+pub fn main() -> ExitCode {
+    if env::args_os().nth(1).is_some_and(|word| word == frontend::WORKER_ARGUMENT) {
+        return frontend::serve_worker();
+    }
+    let outcome = match Arguments::parse().command {
+        Command::Analyze(arguments) => analyze(&arguments),
+        Command::Annotate(arguments) => annotate(&arguments),
+    };
+    outcome.unwrap_or_else(|error| {
+        complain(&error.to_string());
+        ExitCode::FAILURE
+    })
+}
+
+fn analyze(arguments: &Analyze) -> Outcome {
+    let survey = survey(&arguments.common)?;
+    print_analysis(&survey, arguments.common.format, Style { explain: arguments.explain, ..style() })?;
+    Ok(status(&survey))
+}
+
+fn annotate(arguments: &Annotate) -> Outcome {
+    let survey = survey(&arguments.common)?;
+    let requested = survey.requested(&arguments.patching.loops)?;
+    let out = OutputFolder::claim(&arguments.patching.out)?;
+    let changes = tune::annotate(&survey, &requested, arguments.all);
+    deliver(&survey, &changes, &out, &arguments.patching, arguments.common.format)
+}
+
+fn survey(common: &Common) -> Outcome<Survey> {
+    let project = Project::load(&common.input(), common.root.as_deref())?;
+    let survey = Survey::of(project, &analysis::Options { exact: common.exact, pure: common.pure.clone() })?;
+    for failure in &survey.failures {
+        let file = survey.project.relative(&failure.source).display();
+        complain(&format!("{file} was not analysed: {}", failure.message));
+    }
+    Ok(survey)
+}
+
+/// Writes the patch and the reports, applies the patch if asked to, and prints the summary.
+fn deliver(
+    survey: &Survey,
+    changes: &[Change],
+    out: &OutputFolder,
+    patching: &Patching,
+    format: Format,
+) -> Outcome {
+    let rewrites = survey.sources.rewrite(&tune::edits(changes))?;
+    let diff = transform::diff(&rewrites, &survey.project.root);
+    out.write(store::PATCH, &diff)?;
+    if patching.apply {
+        store::rewrite_all(&rewrites)?;
+    }
+    let path = out.path().join(store::PATCH);
+    let patch = Patch { changes, diff: &diff, path: &path, applied: patching.apply };
+    let report = Report { survey, patch: Some(patch) };
+    let json = report::json(&report);
+    out.write(store::REPORT_JSON, json.as_bytes())?;
+    out.write(store::REPORT_HTML, report::html(&report).as_bytes())?;
+    print(&if format == Format::Json { json } else { report::summary(&report, style()) })?;
+    Ok(status(survey))
+}
+
+fn print_analysis(survey: &Survey, format: Format, style: Style) -> Outcome<()> {
+    print(&match format {
+        Format::Text => report::analysis(survey, style),
+        Format::Json => report::json(&Report { survey, patch: None }),
+    })
+}
+
+fn status(survey: &Survey) -> ExitCode {
+    if survey.failures.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+fn style() -> Style {
+    Style { color: io::stdout().is_terminal() && env::var_os("NO_COLOR").is_none(), explain: false }
+}
+
+/// A reader that leaves early, as `head` does, is no failure.
+fn print(text: &str) -> Outcome<()> {
+    match io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(format!("cannot write to standard output: {error}").into())
+        }
+        _ => Ok(()),
+    }
+}
+
+fn complain(message: &str) {
+    writeln!(io::stderr(), "error: {message}").ok();
+}

@@ -1,0 +1,55 @@
+//! Results to text, JSON and HTML. Nothing here decides anything.
+
+mod diagnostic;
+mod html;
+mod json;
+mod text;
+
+pub use html::html;
+pub use json::json;
+pub use text::{Style, analysis, summary};
+
+use crate::analysis::{LoopId, Verdict};
+use crate::tune::{Change, Survey};
+use std::path::Path;
+
+pub struct Report<'a> {
+    pub survey: &'a Survey,
+    /// `None` for a command that writes no patch.
+    pub patch: Option<Patch<'a>>,
+}
+
+pub struct Patch<'a> {
+    pub changes: &'a [Change],
+    pub diff: &'a [u8],
+    pub path: &'a Path,
+    pub applied: bool,
+}
+
+impl Report<'_> {
+    fn changes(&self) -> &[Change] {
+        self.patch.as_ref().map_or(&[], |patch| patch.changes)
+    }
+
+    fn change_at(&self, id: LoopId) -> Option<&Change> {
+        self.changes().iter().find(|change| change.at == id)
+    }
+}
+
+fn verdict_name(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::Parallel => "parallel",
+        Verdict::Guarded => "guarded",
+        Verdict::Unknown => "unknown",
+        Verdict::Serial => "serial",
+    }
+}
+
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+fn describe(change: &Change) -> String {
+    let caveat = if change.proven { "" } else { " (tested on this workload, not proven)" };
+    format!("{}{caveat}", change.directive)
+}

@@ -1,0 +1,102 @@
+//! Results for a terminal.
+
+use super::{Patch, Report, counted, describe, diagnostic, verdict_name};
+use crate::analysis::{LoopFacts, ScoreTerm, Verdict};
+use crate::tune::Survey;
+use annotate_snippets::Level;
+use itertools::Itertools;
+
+#[derive(Clone, Copy, Default)]
+pub struct Style {
+    pub color: bool,
+    /// Show the terms of each score.
+    pub explain: bool,
+}
+
+/// Every loop's verdict and reasons, then the warnings and a tally.
+pub fn analysis(survey: &Survey, style: Style) -> String {
+    let loops = survey.analysis.loops.iter().map(|facts| {
+        let heading = format!("{}: {}", heading(survey, facts), verdict_name(facts.verdict));
+        [heading].into_iter().chain(details(survey, facts, style).iter().map(|text| indent(text))).join("\n")
+    });
+    loops.chain(warnings(survey, style)).chain([tally(survey)]).join("\n") + "\n"
+}
+
+/// What the patch holds, and what to do with it.
+pub fn summary(report: &Report, style: Style) -> String {
+    let survey = report.survey;
+    let mut lines = warnings(survey, style).collect_vec();
+    lines.extend(report.changes().iter().map(|change| {
+        format!("{}\n{}", heading(survey, survey.facts(change.at)), indent(&describe(change)))
+    }));
+    lines.push(tally(survey));
+    lines.extend(report.patch.iter().map(|patch| next_step(survey, patch)));
+    lines.join("\n") + "\n"
+}
+
+pub(super) fn heading(survey: &Survey, facts: &LoopFacts) -> String {
+    format!("{} in {}", survey.place(&facts.location), facts.function)
+}
+
+pub(super) fn details(survey: &Survey, facts: &LoopFacts, style: Style) -> Vec<String> {
+    let score = |total: i32, terms: &[ScoreTerm]| {
+        let terms = terms.iter().map(|term| format!("\n  {:+3} {}", term.points, term.why));
+        if style.explain { format!(", score {total}{}", terms.format("")) } else { String::new() }
+    };
+    let reductions = facts.reductions.iter().map(|found| {
+        let order = if found.reorders { ", reorders floating-point work" } else { "" };
+        let score = score(found.score, &found.terms);
+        format!("reduction: {} ({}){order}{score}", found.variable, found.operator)
+    });
+    let suspects = facts.suspects.iter().filter(|_| style.explain);
+    let suspects = suspects.map(|it| format!("{}: {}{}", it.kind, it.variable, score(it.score, &it.terms)));
+    let notes = facts.notes.iter().map(|note| format!("note: {note}"));
+    let reasons = facts.reasons.iter();
+    let reasons = reasons.map(|why| diagnostic::render(survey, Level::Note, &facts.location, why, style));
+    reductions.chain(suspects).chain(notes).chain(reasons).collect()
+}
+
+pub(super) fn warnings(survey: &Survey, style: Style) -> impl Iterator<Item = String> {
+    survey.analysis.warnings.iter().map(move |warning| {
+        let text = diagnostic::render(survey, Level::Warning, &warning.location, &warning.reason, style);
+        let fix =
+            warning.fix.iter().map(|fix| format!("\n  fix at {}: {fix}", survey.place(&warning.location)));
+        format!("{text}{}", fix.format(""))
+    })
+}
+
+pub(super) fn tally(survey: &Survey) -> String {
+    let loops = &survey.analysis.loops;
+    let counts = [Verdict::Parallel, Verdict::Guarded, Verdict::Unknown, Verdict::Serial].map(|verdict| {
+        format!("{} {}", loops.iter().filter(|facts| facts.verdict == verdict).count(), verdict_name(verdict))
+    });
+    format!("{}: {}", counted(loops.len(), "loop"), counts.join(", "))
+}
+
+fn next_step(survey: &Survey, patch: &Patch) -> String {
+    let (path, loops) = (patch.path.display(), counted(patch.changes.len(), "loop"));
+    if patch.changes.is_empty() {
+        return format!("{path} is empty.");
+    }
+    if patch.applied {
+        return format!("Changed {loops} in the sources, as {path} shows.\nCompile and link with -fopenmp.");
+    }
+    let quoted = |path: &std::path::Path| {
+        let text = path.to_string_lossy();
+        shlex::try_quote(&text).unwrap_or_default().into_owned()
+    };
+    let project = &survey.project;
+    let folder = if project.root == project.current {
+        String::new()
+    } else {
+        format!(" -d {}", quoted(&project.root))
+    };
+    format!(
+        "{path} changes {loops}. Apply it, then compile and link with -fopenmp:\n  patch -p1{folder} < {}",
+        quoted(patch.path)
+    )
+}
+
+fn indent(text: &str) -> String {
+    text.lines().map(|line| format!("  {line}")).join("\n")
+}
