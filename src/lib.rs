@@ -2,6 +2,7 @@
 
 mod analysis;
 mod cli;
+mod frontend;
 mod ir;
 mod project;
 mod report;
@@ -11,4 +12,3 @@ mod transform;
 mod tune;
 
 pub use cli::main;
-use stand_in::frontend;

@@ -1,26 +1,5 @@
 //! Placeholders for parts that are still being written. Each goes when its real one arrives.
 
-pub mod frontend {
-    use std::path::PathBuf;
-    pub const WORKER_ARGUMENT: &str = "--parse-worker";
-    pub struct Request {
-        pub source: PathBuf,
-        pub directory: PathBuf,
-        pub flags: Vec<String>,
-        pub cpp: bool,
-    }
-    pub struct ParseFailure {
-        pub source: PathBuf,
-        pub message: String,
-    }
-    pub fn parse(_: &[Request]) -> (crate::ir::Program, Vec<ParseFailure>) {
-        Default::default()
-    }
-    pub fn serve_worker() -> std::process::ExitCode {
-        std::process::ExitCode::FAILURE
-    }
-}
-
 pub mod analysis {
     use crate::analysis::{Analysis, Options};
     pub fn analyze(_: &crate::ir::Program, _: &Options) -> Analysis {

@@ -2,12 +2,16 @@
 //! load, store and call is explicit. Nothing here knows Clang.
 
 mod expr;
+#[cfg(test)]
+mod print;
+mod rewrite;
 mod source;
 mod stmt;
 mod types;
 mod walk;
 
 pub use expr::*;
+pub use rewrite::Rewriter;
 pub use source::*;
 pub use stmt::*;
 pub use types::*;

@@ -1,0 +1,254 @@
+//! A safe wrapper over libclang, and the only unsafe code of the front end.
+//!
+//! Every handle borrows the [`Parsed`] unit that it came from and is neither `Send` nor `Sync`, so it
+//! is used only while its unit is alive and on the thread that loaded the library.
+#![allow(unsafe_code)]
+
+/// Calls a libclang function whose arguments are plain values, null, or handles of a live unit.
+macro_rules! query {
+    ($function:ident($($argument:expr),*)) => {
+        // SAFETY: handles borrow their unit, and libclang answers a query about the wrong kind of
+        // cursor or type with a null or invalid result.
+        unsafe { clang_sys::$function($($argument),*) }
+    };
+}
+
+mod cursor;
+mod types;
+
+pub use cursor::{Constant, Cursor};
+pub use types::Ty;
+
+use clang_sys::*;
+use std::ffi::{CStr, CString, OsStr};
+use std::marker::PhantomData;
+use std::ops::Range;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+use std::{ptr, slice};
+
+const ADVICE: &str = "install libclang-19-dev, or set LIBCLANG_PATH to the folder that holds libclang";
+
+/// Debian's folder for the Clang that the front end is tested with, else for the newest usable one.
+pub fn preferred_library_folder() -> Option<PathBuf> {
+    let versions = std::iter::once(19).chain((17..40).rev());
+    versions
+        .map(|version| PathBuf::from(format!("/usr/lib/llvm-{version}/lib")))
+        .find(|folder| folder.join("libclang.so").exists())
+}
+
+fn load_on_this_thread() -> Result<(), String> {
+    static LIBRARY: OnceLock<Result<Arc<SharedLibrary>, String>> = OnceLock::new();
+    let library = LIBRARY.get_or_init(|| {
+        let library = load_manually().map_err(|cause| format!("cannot load libclang; {ADVICE} ({cause})"))?;
+        if library.functions.clang_getCursorBinaryOperatorKind.is_none() {
+            return Err(format!("{} is older than Clang 17; {ADVICE}", library.path().display()));
+        }
+        Ok(Arc::new(library))
+    });
+    set_library(Some(library.clone()?));
+    Ok(())
+}
+
+fn take_bytes(string: CXString) -> Vec<u8> {
+    // SAFETY: the text is null or NUL-terminated, and is copied before its one disposal.
+    unsafe {
+        let text = clang_getCString(string);
+        let bytes = if text.is_null() { Vec::new() } else { CStr::from_ptr(text).to_bytes().to_vec() };
+        clang_disposeString(string);
+        bytes
+    }
+}
+
+fn take_string(string: CXString) -> String {
+    String::from_utf8_lossy(&take_bytes(string)).into_owned()
+}
+
+/// # Safety
+/// `items` is null, or points at `count` values that outlive the slice.
+unsafe fn view<'a, T>(items: *const T, count: usize) -> &'a [T] {
+    // SAFETY: the caller's promise.
+    if items.is_null() { &[] } else { unsafe { slice::from_raw_parts(items, count) } }
+}
+
+pub struct Parsed {
+    index: CXIndex,
+    raw: CXTranslationUnit,
+}
+
+pub struct Error {
+    pub text: String,
+    /// It has no place in the source, so the command line caused it.
+    pub about_flags: bool,
+}
+
+pub struct Token {
+    pub bytes: Range<u32>,
+    pub comment: bool,
+}
+
+impl Parsed {
+    pub fn new(source: &Path, flags: &[String]) -> Result<Self, String> {
+        load_on_this_thread()?;
+        let c_string = |bytes: &[u8]| CString::new(bytes).map_err(|_| "a path or flag holds a NUL byte");
+        let source = c_string(source.as_os_str().as_bytes())?;
+        let flags = flags.iter().map(|flag| c_string(flag.as_bytes())).collect::<Result<Vec<_>, _>>()?;
+        let pointers: Vec<_> = flags.iter().map(|flag| flag.as_ptr()).collect();
+        let mut parsed = Self { index: query!(clang_createIndex(0, 0)), raw: ptr::null_mut() };
+        // SAFETY: the strings outlive the call, and the count is that of `pointers`.
+        let status = unsafe {
+            clang_parseTranslationUnit2(
+                parsed.index,
+                source.as_ptr(),
+                pointers.as_ptr(),
+                pointers.len() as i32,
+                ptr::null_mut(),
+                0,
+                CXTranslationUnit_DetailedPreprocessingRecord,
+                &mut parsed.raw,
+            )
+        };
+        match status {
+            CXError_Success if !parsed.raw.is_null() => Ok(parsed),
+            CXError_Crashed => Err("libclang crashed while parsing it".into()),
+            _ => Err("libclang could not start to parse it; check its flags".into()),
+        }
+    }
+
+    pub fn errors(&self) -> Vec<Error> {
+        let describe = |index| {
+            let diagnostic = query!(clang_getDiagnostic(self.raw, index));
+            let error = (query!(clang_getDiagnosticSeverity(diagnostic)) >= CXDiagnostic_Error).then(|| {
+                let options = CXDiagnostic_DisplaySourceLocation | CXDiagnostic_DisplayColumn;
+                let location = Location::new(query!(clang_getDiagnosticLocation(diagnostic)));
+                Error {
+                    text: take_string(query!(clang_formatDiagnostic(diagnostic, options))),
+                    about_flags: location.in_file().is_none(),
+                }
+            });
+            // SAFETY: this is the diagnostic's last use.
+            unsafe { clang_disposeDiagnostic(diagnostic) };
+            error
+        };
+        (0..query!(clang_getNumDiagnostics(self.raw))).filter_map(describe).collect()
+    }
+
+    pub fn root(&self) -> Cursor<'_> {
+        Cursor::new(query!(clang_getTranslationUnitCursor(self.raw)))
+    }
+
+    pub fn contents(&self, file: File<'_>) -> &[u8] {
+        let mut size = 0;
+        // SAFETY: the buffer has `size` bytes and belongs to the unit.
+        unsafe {
+            let bytes = clang_getFileContents(self.raw, file.0, &mut size);
+            view(bytes.cast(), size)
+        }
+    }
+
+    pub fn is_system(&self, file: File<'_>) -> bool {
+        // The end, because `#pragma GCC system_header` holds only from its own line on.
+        self.location(file, self.contents(file).len() as u32).is_in_system_header()
+    }
+
+    fn location(&self, file: File<'_>, offset: u32) -> Location<'_> {
+        Location::new(query!(clang_getLocationForOffset(self.raw, file.0, offset)))
+    }
+
+    /// The raw tokens that start in `bytes`, those of directives and skipped lines included.
+    pub fn tokens(&self, file: File<'_>, bytes: Range<u32>) -> Vec<Token> {
+        let (start, end) = (self.location(file, bytes.start), self.location(file, bytes.end));
+        let range = query!(clang_getRange(start.0, end.0));
+        let describe = |&token: &CXToken| {
+            let bytes = offsets(query!(clang_getTokenExtent(self.raw, token)))?;
+            Some(Token { bytes, comment: query!(clang_getTokenKind(token)) == CXToken_Comment })
+        };
+        let (mut tokens, mut count) = (ptr::null_mut(), 0);
+        // SAFETY: libclang fills in an array of `count` tokens, which is read and then disposed of.
+        unsafe {
+            clang_tokenize(self.raw, range, &mut tokens, &mut count);
+            let all = view(tokens, count as usize).iter().filter_map(describe);
+            let found = all.filter(|token| token.bytes.start < bytes.end).collect();
+            clang_disposeTokens(self.raw, tokens, count);
+            found
+        }
+    }
+
+    /// The bytes that conditional directives leave out.
+    pub fn skipped(&self, file: File<'_>) -> Vec<Range<u32>> {
+        // SAFETY: libclang always returns a list, which is read and then disposed of.
+        unsafe {
+            let list = clang_getSkippedRanges(self.raw, file.0);
+            let ranges = view((*list).ranges, (*list).count as usize);
+            let found = ranges.iter().copied().filter_map(offsets).collect();
+            clang_disposeSourceRangeList(list);
+            found
+        }
+    }
+}
+
+impl Drop for Parsed {
+    fn drop(&mut self) {
+        // SAFETY: no handle outlives `self`, the unit goes before its index, and a null unit is ignored.
+        unsafe {
+            clang_disposeTranslationUnit(self.raw);
+            clang_disposeIndex(self.index);
+        }
+    }
+}
+
+fn offsets(range: CXSourceRange) -> Option<Range<u32>> {
+    let (_, start) = Location::new(query!(clang_getRangeStart(range))).in_file()?;
+    let (_, end) = Location::new(query!(clang_getRangeEnd(range))).in_file()?;
+    Some(start..end)
+}
+
+/// One file may have several handles, if it is included under several names.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct File<'u>(CXFile, PhantomData<&'u Parsed>);
+
+impl File<'_> {
+    pub fn path(self) -> PathBuf {
+        let name = PathBuf::from(OsStr::from_bytes(&take_bytes(query!(clang_getFileName(self.0)))));
+        name.canonicalize().unwrap_or(name)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Location<'u>(CXSourceLocation, PhantomData<&'u Parsed>);
+
+type Decompose = unsafe fn(CXSourceLocation, *mut CXFile, *mut u32, *mut u32, *mut u32);
+
+impl<'u> Location<'u> {
+    fn new(raw: CXSourceLocation) -> Self {
+        Self(raw, PhantomData)
+    }
+
+    /// Where a macro's argument is written, or where the macro is invoked for a token of its body.
+    pub fn in_file(self) -> Option<(File<'u>, u32)> {
+        self.decompose(clang_getFileLocation)
+    }
+
+    /// Where the token's characters are, which may be in a macro's definition.
+    pub fn spelled(self) -> Option<(File<'u>, u32)> {
+        self.decompose(clang_getSpellingLocation)
+    }
+
+    pub fn is_in_system_header(self) -> bool {
+        query!(clang_Location_isInSystemHeader(self.0)) != 0
+    }
+
+    fn decompose(self, function: Decompose) -> Option<(File<'u>, u32)> {
+        let (mut file, mut offset) = (ptr::null_mut(), 0);
+        // SAFETY: each output is null, which libclang skips, or points at a local.
+        unsafe { function(self.0, &mut file, ptr::null_mut(), ptr::null_mut(), &mut offset) };
+        (!file.is_null()).then_some((File(file, PhantomData), offset))
+    }
+}
+
+impl PartialEq for Location<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        query!(clang_equalLocations(self.0, other.0)) != 0
+    }
+}

@@ -1,0 +1,178 @@
+//! A compile line, cut down to what libclang needs to read the source as the compiler does.
+//!
+//! Flags are kept by list rather than dropped by list: a flag that only GCC knows is an error to
+//! libclang, and one such as `-MD` would write into the user's tree.
+
+use super::Request;
+use std::path::Path;
+
+/// Kept, with a value that is joined to them or is the next word.
+const WITH_VALUE: &[&str] = &[
+    "-I",
+    "-D",
+    "-U",
+    "-include",
+    "-imacros",
+    "-isystem",
+    "-iquote",
+    "-idirafter",
+    "-isysroot",
+    "--sysroot",
+    "-iprefix",
+    "-iwithprefix",
+    "-iwithprefixbefore",
+    "-target",
+    "--target",
+    "--gcc-toolchain",
+];
+/// Dropped together with the next word, which might look like a flag to keep.
+const DROPPED_WITH_VALUE: &[&str] =
+    &["-MF", "-MT", "-MQ", "-o", "-x", "-include-pch", "-Xlinker", "-Xassembler", "-mllvm", "--param"];
+const KEPT_PREFIXES: &[&str] = &["-std=", "--std=", "-stdlib=", "-nostdinc", "-fpack-struct", "-m"];
+const KEPT: &[&str] = &["-ansi", "-pthread", "-undef", "-trigraphs", "-fPIC", "-fpic"];
+/// Kept as `-fNAME` and `-fno-NAME`.
+const FEATURES: &[&str] = &[
+    "signed-char",
+    "unsigned-char",
+    "short-enums",
+    "short-wchar",
+    "ms-extensions",
+    "exceptions",
+    "rtti",
+    "fast-math",
+    "finite-math-only",
+    "gnu89-inline",
+    "char8_t",
+    "operator-names",
+    "freestanding",
+    "asm",
+    "gnu-keywords",
+    "access-control",
+];
+/// Always added. The patched program is built with OpenMP, so its `_OPENMP` branches are the live
+/// ones, but `-fopenmp` would hide the bodies of OpenMP loops. Without warnings Clang also accepts the
+/// old-style C that GCC does.
+const ADDED: &[&str] = &["-D_OPENMP=201511", "-Wno-everything", "-U_FORTIFY_SOURCE", "-fbracket-depth=1024"];
+const RESPONSE_FILE_DEPTH: u32 = 8;
+
+pub struct Flags {
+    pub words: Vec<String>,
+    pub strict_aliasing: bool,
+    pub signed_wraps: bool,
+}
+
+impl Flags {
+    pub fn new(request: &Request) -> Result<Self, String> {
+        let given = expand(&request.flags, &request.directory, RESPONSE_FILE_DEPTH)?;
+        if let Some(narrow) = given.iter().find(|word| matches!(word.as_str(), "-m16" | "-m32" | "-mx32")) {
+            return Err(format!("{narrow} is not supported: the analysis assumes 64-bit pointers"));
+        }
+        let mut words = vec!["-x".to_owned(), if request.cpp { "c++" } else { "c" }.to_owned()];
+        let mut rest = given.iter().filter(|word| !matches!(word.as_str(), "-Xclang" | "-Xpreprocessor"));
+        while let Some(word) = rest.next() {
+            if DROPPED_WITH_VALUE.contains(&word.as_str()) {
+                rest.next();
+            } else if WITH_VALUE.contains(&word.as_str()) {
+                if let Some(value) = rest.next().filter(|value| !is_gcc_header_folder(value)) {
+                    words.extend([word.clone(), value.clone()]);
+                }
+            } else if is_kept(word, request.cpp) {
+                words.push(word.clone());
+            }
+        }
+        words.extend(ADDED.iter().map(|&word| word.to_owned()));
+        let is_on = |on: &str, off: &str| {
+            given.iter().rfind(|&word| word == on || word == off).is_some_and(|word| word == on)
+        };
+        Ok(Self {
+            words,
+            strict_aliasing: !is_on("-fno-strict-aliasing", "-fstrict-aliasing"),
+            signed_wraps: is_on("-fwrapv", "-fno-wrapv")
+                || is_on("-fno-strict-overflow", "-fstrict-overflow"),
+        })
+    }
+
+    /// The words without those `-m` flags that `complaint` names, or without all of them if it names none.
+    pub fn without_machine_flags(&self, complaint: &str) -> Vec<String> {
+        let named = |word: &str| {
+            let value = word.split_once('=').map_or(word, |(_, value)| value);
+            complaint.contains(word) || complaint.contains(&format!("'{value}'"))
+        };
+        let any_named = self.words.iter().any(|word| word.starts_with("-m") && named(word));
+        let refused = |word: &str| word.starts_with("-m") && (!any_named || named(word));
+        self.words.iter().filter(|word| !refused(word)).cloned().collect()
+    }
+}
+
+fn is_kept(word: &str, cpp: bool) -> bool {
+    if word.starts_with("-std=") {
+        // GCC only warns about the other language's standard.
+        return word.contains("++") == cpp;
+    }
+    let feature = word.strip_prefix("-fno-").or(word.strip_prefix("-f"));
+    KEPT.contains(&word)
+        || feature.is_some_and(|feature| FEATURES.contains(&feature))
+        || WITH_VALUE.iter().chain(KEPT_PREFIXES).any(|prefix| word.starts_with(prefix))
+            && !is_gcc_header_folder(word)
+}
+
+/// GCC's own `omp.h` and intrinsics do not parse with Clang, which brings its own.
+fn is_gcc_header_folder(word: &str) -> bool {
+    word.contains("/lib/gcc/") && !word.contains("..") && word.trim_end_matches('/').ends_with("/include")
+}
+
+/// Opens response files and `-Wp,` lists.
+fn expand(words: &[String], directory: &Path, depth: u32) -> Result<Vec<String>, String> {
+    let mut expanded = Vec::new();
+    for word in words {
+        if let Some(name) = word.strip_prefix('@') {
+            let problem = |what: &str| format!("cannot use the response file {name}: {what}");
+            let depth = depth.checked_sub(1).ok_or_else(|| problem("it includes itself"))?;
+            let text = std::fs::read_to_string(directory.join(name)).map_err(|e| problem(&e.to_string()))?;
+            let inner = shlex::split(&text).ok_or_else(|| problem("a quote is not closed"))?;
+            expanded.extend(expand(&inner, directory, depth)?);
+        } else if let Some(list) = word.strip_prefix("-Wp,") {
+            expanded.extend(list.split(',').map(str::to_owned));
+        } else {
+            expanded.push(word.clone());
+        }
+    }
+    Ok(expanded)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn flags(line: &str, directory: &Path) -> Result<Flags, String> {
+        let flags = line.split(' ').map(str::to_owned).collect();
+        Flags::new(&Request { source: "/a.c".into(), directory: directory.into(), flags, cpp: false })
+    }
+
+    fn kept(flags: &Flags) -> String {
+        flags.words[2..flags.words.len() - ADDED.len()].join(" ")
+    }
+
+    #[test]
+    fn keeps_only_what_changes_the_meaning() {
+        let line = "-O2 -MD -MF -Ideps.d -I inc -Werror -fopenmp -fipa-pta -Wp,-DA=1,-MMD,x.d -std=c99 -std=c++17 \
+                    -fno-signed-char -I/usr/lib/gcc/x86_64-linux-gnu/12/include";
+        assert_eq!(kept(&flags(line, Path::new("/")).unwrap()), "-I inc -DA=1 -std=c99 -fno-signed-char");
+    }
+
+    #[test]
+    fn the_last_of_two_opposite_flags_wins() {
+        let flags =
+            flags("-fwrapv -fno-wrapv -fstrict-aliasing -fno-strict-aliasing", Path::new("/")).unwrap();
+        assert!(!flags.signed_wraps && !flags.strict_aliasing);
+    }
+
+    #[test]
+    fn reads_response_files_but_not_for_ever() {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join("good"), "'-DA=b c'\n-Iinc").unwrap();
+        std::fs::write(folder.path().join("loop"), "@loop").unwrap();
+        assert_eq!(kept(&flags("@good", folder.path()).unwrap()), "-DA=b c -Iinc");
+        assert!(flags("@loop", folder.path()).is_err_and(|message| message.contains("includes itself")));
+    }
+}

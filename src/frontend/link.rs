@@ -1,0 +1,260 @@
+//! Joins the units: one entry for each file and each global, and calls resolved across them.
+
+use crate::ir::*;
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+
+/// One lowered unit. Its ids index its own tables, and a [`FuncId`] indexes `symbols`.
+#[derive(Serialize, Deserialize)]
+pub struct Object {
+    pub unit: Unit,
+    pub files: Vec<SourceFile>,
+    /// Each with the name that it has in every unit, if units share it.
+    pub variables: Vec<(Option<String>, Variable)>,
+    pub symbols: Vec<Symbol>,
+    /// Methods of class templates that may override: an instantiation that only a virtual call reaches
+    /// cannot be found through libclang.
+    pub unseen_overriders: HashSet<String>,
+    /// What is named in templates whose instantiations were not seen, and so may be called from there.
+    pub unseen_callees: HashSet<String>,
+}
+
+/// A function that a unit defines or refers to.
+#[derive(Serialize, Deserialize)]
+pub struct Symbol {
+    /// The linker's name, if it has external linkage.
+    pub key: Option<String>,
+    pub definition: Option<Function>,
+    /// Another unit's definition takes the place of this one.
+    pub weak: bool,
+    /// What a call becomes when there is no single definition.
+    pub outside: Callee,
+    /// For a virtual method, its own USR and those of all that it overrides.
+    pub overrides: Vec<String>,
+    /// A virtual call adjusts `this` on its way here.
+    pub displaced: bool,
+}
+
+/// Where one unit's ids lead in the program.
+struct Renaming {
+    files: Vec<FileId>,
+    variables: Vec<VarId>,
+    definitions: Vec<Option<FuncId>>,
+    callees: Vec<Callee>,
+}
+
+/// For each virtual method's USR, what a call may run; `None` if some of that was not seen.
+type Overriders = HashMap<String, Option<Vec<FuncId>>>;
+
+pub fn link(mut objects: Vec<Object>, complete: bool) -> Program {
+    let mut program = Program { complete, ..Program::default() };
+    let mut renamings = number(&mut objects, &mut program);
+    resolve_calls(&objects, &mut renamings);
+    let overriders = find_overriders(&objects, &renamings);
+    let unseen_overriders = objects.iter_mut().flat_map(|object| object.unseen_overriders.drain()).collect();
+    let unseen_callees: HashSet<_> =
+        objects.iter_mut().flat_map(|object| object.unseen_callees.drain()).collect();
+    for (object, renaming) in objects.into_iter().zip(&renamings) {
+        let mut renamer =
+            Renamer { renaming, overriders: &overriders, unseen_overriders: &unseen_overriders };
+        renamer.append(object, &mut program);
+    }
+    for function in &mut program.functions {
+        function.called_invisibly |= unseen_callees.contains(unqualified(&function.name));
+    }
+    program
+}
+
+fn unqualified(name: &str) -> &str {
+    name.rsplit("::").next().unwrap_or(name)
+}
+
+/// Gives each file, variable and definition its id, in the order in which they will be appended.
+fn number(objects: &mut [Object], program: &mut Program) -> Vec<Renaming> {
+    let mut files: HashMap<PathBuf, FileId> = HashMap::new();
+    let mut globals: HashMap<String, VarId> = HashMap::new();
+    let (mut variable_ids, mut function_ids) = ((0..).map(VarId), (0..).map(FuncId));
+    let mut number_file = |file: SourceFile| {
+        let id = *files.entry(file.path.clone()).or_insert(FileId(program.files.len() as u32));
+        match program.files.get_mut(id.0 as usize) {
+            Some(known) if known.system && !file.system => *known = file,
+            Some(_) => {}
+            None => program.files.push(file),
+        }
+        id
+    };
+    let mut number_variable = |key: &Option<String>| {
+        if let Some(&known) = key.as_ref().and_then(|key| globals.get(key)) {
+            return Some(known);
+        }
+        let id = variable_ids.next()?;
+        globals.extend(key.clone().map(|key| (key, id)));
+        Some(id)
+    };
+    let number_object = |object: &mut Object| Renaming {
+        files: object.files.drain(..).map(&mut number_file).collect(),
+        variables: object.variables.iter().filter_map(|(key, _)| number_variable(key)).collect(),
+        definitions: (object.symbols.iter())
+            .map(|symbol| symbol.definition.as_ref().and_then(|_| function_ids.next()))
+            .collect(),
+        callees: Vec::new(),
+    };
+    objects.iter_mut().map(number_object).collect()
+}
+
+fn resolve_calls(objects: &[Object], renamings: &mut [Renaming]) {
+    struct Candidate {
+        id: FuncId,
+        weak: bool,
+        /// The same for every unit's copy of an inline function or an instantiation.
+        origin: Option<(FileId, u32)>,
+    }
+    let mut exported: HashMap<&str, Vec<Candidate>> = HashMap::new();
+    for (object, renaming) in objects.iter().zip(&*renamings) {
+        for (symbol, id) in object.symbols.iter().zip(&renaming.definitions) {
+            if let (Some(key), Some(function), &Some(id)) = (&symbol.key, &symbol.definition, id) {
+                let file = renaming.files[function.span.file.0 as usize];
+                // A source file that is built twice, with other defines, gives two different functions.
+                let in_header = function.span.file != FileId(0);
+                let origin = in_header.then_some((file, function.span.start));
+                exported.entry(key).or_default().push(Candidate { id, weak: symbol.weak, origin });
+            }
+        }
+    }
+    let resolve = |symbol: &Symbol, own: Option<FuncId>| {
+        if let Some(own) = own.filter(|_| !symbol.weak || symbol.key.is_none()) {
+            return Callee::Defined(own);
+        }
+        let all = symbol.key.as_deref().and_then(|key| exported.get(key)).into_iter().flatten();
+        let strongest = all.min_set_by_key(|candidate| candidate.weak);
+        let mut outside = symbol.outside.clone();
+        match (strongest.as_slice(), &mut outside) {
+            ([first, rest @ ..], _)
+                if rest.iter().all(|o| o.origin.is_some() && o.origin == first.origin) =>
+            {
+                return Callee::Defined(first.id);
+            }
+            ([_, ..], Callee::External { system, .. }) => *system = false,
+            _ => {}
+        }
+        outside
+    };
+    for (object, renaming) in objects.iter().zip(renamings) {
+        let symbols = object.symbols.iter().zip(&renaming.definitions);
+        renaming.callees = symbols.map(|(symbol, &own)| resolve(symbol, own)).collect();
+    }
+}
+
+fn find_overriders(objects: &[Object], renamings: &[Renaming]) -> Overriders {
+    let mut overriders = Overriders::new();
+    for (object, renaming) in objects.iter().zip(renamings) {
+        for (symbol, callee) in object.symbols.iter().zip(&renaming.callees) {
+            for method in &symbol.overrides {
+                let entry = overriders.entry(method.clone()).or_insert(Some(Vec::new()));
+                match (entry.as_mut(), callee) {
+                    (Some(known), Callee::Defined(id)) if !symbol.displaced => known.push(*id),
+                    _ => *entry = None,
+                }
+            }
+        }
+    }
+    overriders
+}
+
+/// Separates the name from the USR in a [`Callee::Virtual`] that is not yet linked.
+pub const VIRTUAL_SEPARATOR: char = '\n';
+
+struct Renamer<'a> {
+    renaming: &'a Renaming,
+    overriders: &'a Overriders,
+    unseen_overriders: &'a HashSet<String>,
+}
+
+impl Renamer<'_> {
+    fn append(&mut self, object: Object, program: &mut Program) {
+        let unit_id = UnitId(program.units.len() as u32);
+        for ((_, mut variable), id) in object.variables.into_iter().zip(&self.renaming.variables) {
+            self.rename_variable(&mut variable);
+            match program.variables.get_mut(id.0 as usize) {
+                Some(known) => merge(known, variable),
+                None => program.variables.push(variable),
+            }
+        }
+        for mut function in object.symbols.into_iter().filter_map(|symbol| symbol.definition) {
+            function.unit = unit_id;
+            self.span(&mut function.span);
+            function.parameters.iter_mut().for_each(|parameter| self.variable(parameter));
+            function.enclosing = function.enclosing.and_then(|id| self.definition(id));
+            function.body.rewrite(self);
+            program.functions.push(function);
+        }
+        let mut unit = object.unit;
+        let renamed = |(id, position): (VarId, u32)| (self.renaming.variables[id.0 as usize], position);
+        unit.visible_globals = unit.visible_globals.drain().map(renamed).collect();
+        unit.uninstantiated_loops.iter_mut().for_each(|(span, _)| self.span(span));
+        program.units.push(unit);
+    }
+
+    fn definition(&self, id: FuncId) -> Option<FuncId> {
+        self.renaming.definitions[id.0 as usize]
+    }
+
+    fn rename_variable(&mut self, variable: &mut Variable) {
+        self.span(&mut variable.span);
+        variable.scope.iter_mut().for_each(|scope| self.span(scope));
+        variable.initializer.iter_mut().for_each(|initializer| initializer.rewrite(self));
+        if let Storage::Parameter(owner) | Storage::Local(owner) = &mut variable.storage {
+            match self.definition(*owner) {
+                Some(renamed) => *owner = renamed,
+                None => variable.storage = Storage::Static,
+            }
+        }
+    }
+
+    fn overriders_of(&self, name: &str, usr: &str) -> Option<Vec<FuncId>> {
+        let known = self.overriders.get(usr)?.as_ref()?;
+        (!self.unseen_overriders.contains(unqualified(name)))
+            .then(|| known.iter().copied().unique().collect())
+    }
+}
+
+/// Keeps the definition's description of a global, and the initialisers of every definition.
+fn merge(known: &mut Variable, mut other: Variable) {
+    if other.defined && !known.defined {
+        std::mem::swap(known, &mut other);
+    }
+    known.thread_local |= other.thread_local;
+    if other.span != known.span {
+        // Two programs of one database may each define the name, in different ways.
+        known.constant &= other.constant;
+        known.initializer.append(&mut other.initializer);
+    }
+}
+
+impl Rewriter for Renamer<'_> {
+    fn span(&mut self, span: &mut Span) {
+        span.file = self.renaming.files[span.file.0 as usize];
+    }
+
+    fn variable(&mut self, variable: &mut VarId) {
+        *variable = self.renaming.variables[variable.0 as usize];
+    }
+
+    fn expr(&mut self, expr: &mut Expr) {
+        let (ExprKind::Function(callee) | ExprKind::Call { callee, .. }) = &mut expr.kind else { return };
+        match callee {
+            Callee::Defined(id) => *callee = self.renaming.callees[id.0 as usize].clone(),
+            Callee::Virtual { name, .. } => {
+                let (name, usr) = name.split_once(VIRTUAL_SEPARATOR).unwrap_or((name, ""));
+                let name = name.to_owned();
+                *callee = match self.overriders_of(&name, usr) {
+                    Some(overriders) => Callee::Virtual { name, overriders },
+                    None => Callee::External { name, system: false, stateless: false, read_only: Vec::new() },
+                };
+            }
+            Callee::External { .. } | Callee::Pointer(_) => {}
+        }
+    }
+}

@@ -1,0 +1,229 @@
+//! Calls, and how their arguments are passed.
+
+use super::build::{self, barrier, made, not_understood, sequence, unspecified};
+use super::expr::constant;
+use super::types::{object_type, value_type};
+use super::{Lowering, classes, functions, is_function};
+use crate::frontend::clang::{Cursor, Ty};
+use crate::frontend::link::VIRTUAL_SEPARATOR;
+use crate::frontend::syntax::Node;
+use crate::ir::{Barrier, Callee, Expr, ExprKind, Span, Type};
+use clang_sys::*;
+
+/// A call of a known function, taken apart.
+pub struct Call<'n, 'u> {
+    pub node: &'n Node<'u>,
+    pub function: Cursor<'u>,
+    pub object: Option<Object<'n, 'u>>,
+    pub arguments: Vec<&'n Node<'u>>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Object<'n, 'u> {
+    /// The first operand of an overloaded operator.
+    Operand(&'n Node<'u>),
+    /// The `object.method` before the parentheses.
+    Access(&'n Node<'u>),
+}
+
+/// The arguments are the last operands; before them come the callee or a type's template arguments.
+pub fn arguments_of<'n, 'u>(call: &'n Node<'u>) -> Vec<&'n Node<'u>> {
+    let mut operands = call.operands();
+    operands.split_off(operands.len().saturating_sub(call.cursor.arguments().len()))
+}
+
+/// The function that is called, if the call names it. For `f(x)(y)` libclang would answer with `f`.
+pub fn named_function<'u>(call: &Node<'u>) -> Option<Cursor<'u>> {
+    let function = call.cursor.referenced().filter(|&function| is_function(function))?;
+    let is_name = |callee: &&Node<'u>| {
+        let callee = callee.stripped();
+        matches!(callee.kind, CXCursor_DeclRefExpr | CXCursor_MemberRefExpr)
+            && callee.cursor.referenced().is_some_and(is_function)
+    };
+    let constructs = function.kind() == CXCursor_Constructor;
+    (constructs || call.operator_call || call.operands().first().is_some_and(is_name)).then_some(function)
+}
+
+impl<'n, 'u> Call<'n, 'u> {
+    fn new(node: &'n Node<'u>, function: Cursor<'u>) -> Self {
+        let mut arguments = arguments_of(node);
+        let is_method = function.kind() != CXCursor_FunctionDecl;
+        let object = if node.operator_call && is_method && !arguments.is_empty() {
+            Some(Object::Operand(arguments.remove(0)))
+        } else {
+            let callee = node.operands().first().map(|callee| callee.stripped());
+            callee.filter(|callee| callee.kind == CXCursor_MemberRefExpr).map(Object::Access)
+        };
+        Self { node, function, object, arguments }
+    }
+}
+
+impl<'u> Lowering<'u> {
+    pub(super) fn call(&mut self, node: &Node<'u>) -> Expr {
+        let ty = node.ty();
+        if named_function(node).is_some_and(|function| function.kind() == CXCursor_Constructor) {
+            return match object_type(ty).is_scalar() {
+                true => self.constructed_scalar(node),
+                false => self.temporary(ty, node),
+            };
+        }
+        let result = self.invoke(node);
+        if result.is_place()
+            || !classes::destruction_matters(ty)
+            || matches!(result.kind, ExprKind::Assign { .. })
+        {
+            return result;
+        }
+        let result = result.written_as(node);
+        self.temporary_with(ty, node.span, |_, place| vec![build::assign(place, result)])
+    }
+
+    /// A call that is not a constructor's. Nothing destroys the object that it returns.
+    pub(super) fn invoke(&mut self, node: &Node<'u>) -> Expr {
+        let Some(function) = named_function(node) else { return self.invoke_pointer(node) };
+        let call = Call::new(node, function);
+        if let Some(lowered) = self.built_in(&call).or_else(|| self.library_call(&call)) {
+            return lowered;
+        }
+        let mut effects = Vec::new();
+        let mut arguments = Vec::new();
+        if let Some(object) = call.object {
+            let Some(object) = self.object_place(object, function) else {
+                return self.unknown("a method call", node);
+            };
+            if (function.is_copy_assignment() || function.is_move_assignment())
+                && let [source] = call.arguments.as_slice()
+                && function.parent().is_some_and(|class| classes::copies_trivially(class.ty()))
+            {
+                return build::assign(object, self.value(source));
+            }
+            if functions::has_this(function) {
+                arguments.push(object.address());
+            } else {
+                effects.push(object.statement());
+            }
+        }
+        if functions::has_this(function) && arguments.is_empty() {
+            return self.unknown("a method call", node);
+        }
+        arguments.extend(self.arguments(function.ty(), Some(function), &call.arguments, node.span));
+        let callee = self.dispatch(&call);
+        sequence(effects, result_of(callee, arguments, function.ty(), node))
+    }
+
+    fn dispatch(&mut self, call: &Call<'_, 'u>) -> Callee {
+        let function = call.function;
+        if !function.is_virtual() || !call.node.operator_call && !call.node.cursor.is_dynamic_call() {
+            return self.callee(function);
+        }
+        let name = functions::qualified_name(function);
+        if function.is_in_system_header() || function.kind() == CXCursor_Destructor {
+            return Callee::External { name, system: false, stateless: false, read_only: Vec::new() };
+        }
+        self.symbol(function);
+        Callee::Virtual {
+            name: format!("{name}{VIRTUAL_SEPARATOR}{}", function.usr()),
+            overriders: Vec::new(),
+        }
+    }
+
+    pub(super) fn object_place(&mut self, object: Object<'_, 'u>, method: Cursor<'u>) -> Option<Expr> {
+        match object {
+            Object::Operand(operand) => Some(self.place(operand)),
+            Object::Access(access) => self.object_of(access, method).map(|(place, _)| place),
+        }
+    }
+
+    fn invoke_pointer(&mut self, node: &Node<'u>) -> Expr {
+        let operands = node.operands();
+        let signature = operands.first().map(|callee| callee.ty().pointee().unwrap_or(callee.ty()));
+        let (Some(signature), [callee, arguments @ ..]) =
+            (signature.filter(|ty| ty.is_function()), &operands[..])
+        else {
+            return self.unknown("a call through a pointer to a member", node);
+        };
+        let callee = match self.value(callee) {
+            Expr { kind: ExprKind::Function(known), .. } => known,
+            pointer => Callee::Pointer(pointer.into()),
+        };
+        let arguments = self.arguments(signature, None, arguments, node.span);
+        result_of(callee, arguments, signature, node)
+    }
+
+    pub(super) fn arguments(
+        &mut self,
+        signature: Ty<'u>,
+        function: Option<Cursor<'u>>,
+        arguments: &[&Node<'u>],
+        span: Span,
+    ) -> Vec<Expr> {
+        let types = signature.parameters();
+        let pass = |(index, argument): (usize, &&Node<'u>)| {
+            let ty = types.get(index).copied();
+            if !argument.placeless || !argument.children.is_empty() {
+                return self.pass(argument, ty);
+            }
+            let parameter = function.and_then(|function| function.arguments().get(index).copied());
+            self.default_argument(argument, parameter, ty, span)
+        };
+        arguments.iter().enumerate().map(pass).collect()
+    }
+
+    fn pass(&mut self, argument: &Node<'u>, parameter: Option<Ty<'u>>) -> Expr {
+        if parameter.is_some_and(Ty::is_reference) { self.address(argument) } else { self.value(argument) }
+    }
+
+    /// libclang shows a default argument as an empty node, so it is read from the parameter.
+    fn default_argument(
+        &mut self,
+        node: &Node<'u>,
+        parameter: Option<Cursor<'u>>,
+        ty: Option<Ty<'u>>,
+        span: Span,
+    ) -> Expr {
+        if parameter.is_some_and(Cursor::is_in_system_header) {
+            let value = constant(node).unwrap_or(unspecified(Vec::new(), value_type(node.ty()), span));
+            return if ty.is_some_and(Ty::is_reference) { self.address_of(value) } else { value };
+        }
+        let written = parameter.and_then(Cursor::initializer);
+        let lowered =
+            written.and_then(|written| self.expand(written, span, |this, node| this.pass(node, ty)));
+        lowered.unwrap_or_else(|| {
+            not_understood("a default argument", Vec::new(), ty.map_or(Type::Void, value_type), span)
+        })
+    }
+
+    fn built_in(&mut self, call: &Call<'_, 'u>) -> Option<Expr> {
+        let name = call.function.name();
+        let (ty, span) = (value_type(call.node.ty()), call.node.span);
+        if name.starts_with("__sync_") || name.starts_with("__atomic_") || name.starts_with("__c11_atomic_") {
+            let operands = call.arguments.iter().map(|argument| self.value(argument)).collect();
+            return Some(barrier(Barrier::Atomic, operands, ty, span));
+        }
+        match (name.strip_prefix("__builtin_")?, call.arguments.as_slice()) {
+            ("expect" | "expect_with_probability" | "assume_aligned", [value, hints @ ..]) => {
+                let hints = hints.iter().map(|hint| self.value(hint)).filter(|hint| hint.as_int().is_none());
+                let hints = hints.map(Expr::statement).collect();
+                Some(sequence(hints, made(ExprKind::Cast(self.value(value).into()), ty, span)))
+            }
+            ("constant_p" | "object_size" | "dynamic_object_size" | "classify_type" | "assume", _) => {
+                Some(unspecified(Vec::new(), ty, span))
+            }
+            (
+                "inf" | "inff" | "infl" | "huge_val" | "huge_valf" | "huge_vall" | "nan" | "nanf" | "nanl",
+                _,
+            ) => constant(call.node),
+            ("addressof", [object]) => Some(self.address(object)),
+            _ => None,
+        }
+    }
+}
+
+fn result_of(callee: Callee, arguments: Vec<Expr>, signature: Ty<'_>, node: &Node<'_>) -> Expr {
+    match signature.result().filter(|result| result.is_reference()).map(Ty::without_reference) {
+        Some(referred) if !referred.is_function() => {
+            build::call(callee, arguments, Type::Pointer, node.span).pointee(object_type(referred))
+        }
+        _ => build::call(callee, arguments, value_type(node.ty()), node.span),
+    }
+}

@@ -1,0 +1,265 @@
+//! Functions: their names, their symbols and their definitions.
+
+use super::build::{not_understood, stmt};
+use super::{Frame, Lowering, classes, is_function, is_record, scopes, types};
+use crate::frontend::clang::Cursor;
+use crate::frontend::link::Symbol;
+use crate::frontend::syntax::Node;
+use crate::ir::{Callee, FuncId, Function, Span, Stmt, StmtKind, Storage, Type, UnitId, VarId};
+use clang_sys::*;
+use itertools::Itertools;
+
+/// What library templates and range-for call on the user's types by name.
+const CUSTOMISATION_POINTS: &[&str] = &[
+    "begin",
+    "end",
+    "swap",
+    "size",
+    "data",
+    "get",
+    "push_back",
+    "push_front",
+    "insert",
+    "lock",
+    "unlock",
+    "try_lock",
+    "allocate",
+    "deallocate",
+    "min",
+    "max",
+];
+
+pub fn is_transparent_namespace(scope: Cursor<'_>) -> bool {
+    scope.kind() == CXCursor_Namespace
+        && (scope.is_inline_namespace() || scope.name().is_empty() || scope.name().starts_with('('))
+}
+
+/// With namespaces and classes, but no template arguments or inline namespaces.
+pub fn qualified_name(declaration: Cursor<'_>) -> String {
+    let is_named = |scope: &Cursor<'_>| {
+        !matches!(scope.kind(), CXCursor_TranslationUnit | CXCursor_LinkageSpec)
+            && !is_transparent_namespace(*scope)
+    };
+    let name = |scope: Cursor<'_>| {
+        let name = scope.name();
+        let of_bool =
+            || scope.ty().template_arguments().first().is_some_and(|first| first.kind() == CXType_Bool);
+        match name.split_once('<') {
+            _ if name == "vector" && is_record(scope) && of_bool() => "vector<bool>".to_owned(),
+            _ if name.starts_with("(lambda") => "lambda".to_owned(),
+            Some((plain, _)) if !name.starts_with("operator") => plain.to_owned(),
+            _ => name,
+        }
+    };
+    scopes(declaration).filter(is_named).map(name).collect_vec().into_iter().rev().join("::")
+}
+
+pub fn display_name(function: Cursor<'_>) -> String {
+    qualified_name(function).replace("lambda::operator()", "lambda")
+}
+
+pub fn has_this(function: Cursor<'_>) -> bool {
+    function.kind() != CXCursor_FunctionDecl && !function.is_static_method()
+}
+
+/// Clang declares a built-in by itself, at its first mention, as a bare name with a prototype.
+fn is_system(function: Cursor<'_>) -> bool {
+    let first = function.canonical();
+    let (start, end) = first.extent();
+    let length = start.spelled().zip(end.spelled()).map(|((_, start), (_, end))| end.wrapping_sub(start));
+    let bare = start == first.location()
+        && (length == Some(first.name().len() as u32) || start.spelled() != start.in_file());
+    first.is_in_system_header()
+        || function.is_in_system_header()
+        || function.name().starts_with("__builtin_")
+        || bare
+            && first.kind() == CXCursor_FunctionDecl
+            && first.ty().kind() == CXType_FunctionProto
+            && !first.is_definition()
+}
+
+fn outside_callee(function: Cursor<'_>) -> Callee {
+    let name = qualified_name(function);
+    let this = has_this(function).then(|| function.is_const_method());
+    let is_read_only = |parameter: crate::frontend::clang::Ty<'_>| {
+        parameter.is_array() && parameter.is_const()
+            || parameter.pointee().is_some_and(|pointee| pointee.is_const())
+    };
+    let constant = this.into_iter().chain(function.ty().parameters().into_iter().map(is_read_only));
+    Callee::External {
+        name: name.strip_prefix("__builtin_").unwrap_or(&name).to_owned(),
+        system: is_system(function),
+        stateless: function.has_attributes()
+            && function.children().iter().any(|child| child.kind() == CXCursor_ConstAttr),
+        read_only: constant.positions(|constant| constant).map(|index| index as u32).collect(),
+    }
+}
+
+/// The method and all that it overrides, directly or not.
+fn override_closure(method: Cursor<'_>) -> Vec<Cursor<'_>> {
+    std::iter::once(method).chain(method.overridden().into_iter().flat_map(override_closure)).collect()
+}
+
+fn is_called_invisibly(function: Cursor<'_>) -> bool {
+    let name = function.name();
+    let takes_class = || {
+        has_this(function) || function.ty().parameters().iter().any(|ty| ty.without_reference().is_record())
+    };
+    function.is_virtual()
+        || matches!(function.kind(), CXCursor_Constructor | CXCursor_Destructor | CXCursor_ConversionFunction)
+        || name
+            .strip_prefix("operator")
+            .is_some_and(|rest| !rest.starts_with(|c: char| c == '_' || c.is_alphanumeric()))
+        || CUSTOMISATION_POINTS.contains(&name.as_str()) && takes_class()
+        || ["constructor", "destructor", "used"].iter().any(|attribute| function.has_attribute(attribute))
+}
+
+impl<'u> Lowering<'u> {
+    /// Until the units are linked, every function that another unit might define is `Defined`.
+    pub(super) fn callee(&mut self, function: Cursor<'u>) -> Callee {
+        Callee::Defined(self.symbol(function))
+    }
+
+    pub(super) fn symbol(&mut self, function: Cursor<'u>) -> FuncId {
+        if let Some(&known) = self.symbol_ids.get(&function.canonical()) {
+            return known;
+        }
+        let id = FuncId(self.symbols.len() as u32);
+        self.symbol_ids.insert(function.canonical(), id);
+        let definition =
+            function.definition().filter(|&found| is_function(found) && !found.is_in_system_header());
+        self.pending.extend(definition.map(|definition| (id, definition)));
+        // The user's units cannot define a library's templates or methods.
+        let library = function.is_in_system_header() && (function.template().is_some() || has_this(function));
+        let linked = function.has_external_linkage() && (definition.is_some() || !library);
+        let implements = function.is_virtual() && !function.is_pure_virtual();
+        let overrides = if implements { override_closure(function) } else { Vec::new() };
+        let displaced = overrides.iter().any(|method| {
+            let classes = function.parent().zip(method.parent());
+            classes.is_none_or(|(derived, base)| !classes::starts_with(derived.ty(), base.ty()))
+        });
+        self.symbols.push(Symbol {
+            key: linked.then(|| function.symbol()),
+            definition: None,
+            weak: definition.is_some_and(|definition| definition.has_attribute("weak")),
+            outside: outside_callee(function),
+            overrides: overrides.into_iter().map(Cursor::usr).collect(),
+            displaced,
+        });
+        id
+    }
+
+    pub(super) fn lower_pending_functions(&mut self) {
+        // A lambda waits for the function that makes it, which says what it captures.
+        while let Some(next) = self.pending.iter().position(|&(_, next)| !self.awaits_closure(next)) {
+            if let Some((id, definition)) = self.pending.remove(next) {
+                self.symbols[id.0 as usize].definition = self.function(id, definition);
+            }
+        }
+    }
+
+    fn function(&mut self, id: FuncId, definition: Cursor<'u>) -> Option<Function> {
+        let span = self.sources.span(definition);
+        let node = match definition.is_defaulted() {
+            true => self.sources.tree_at(definition, span),
+            false => self.sources.tree(definition),
+        };
+        let body = node.children.iter().rfind(|child| child.cursor.is_statement());
+        if body.is_none() && !definition.is_defaulted() {
+            return None;
+        }
+        self.frame = Frame {
+            function: Some(id),
+            result: definition.ty().result(),
+            pragmas: self
+                .sources
+                .text(span.file)
+                .statement_pragmas(body.map_or(span, |body| body.span))
+                .into(),
+            scope: Some(span),
+            addressed_labels: addressed_labels(&node),
+            ..Frame::default()
+        };
+        let mut stmts = Vec::new();
+        let parameters = self.parameters(id, &node, &mut stmts);
+        let enclosing = self.enter_closure(definition, span, &mut stmts);
+        self.special_member_prologue(&node, &mut stmts);
+        match body.map(|body| self.statement(body)) {
+            Some(Stmt { kind: StmtKind::Block(inner), .. }) => stmts.extend(inner),
+            Some(other) => stmts.push(other),
+            None if definition.kind() == CXCursor_CXXMethod => {
+                let operands =
+                    parameters.iter().map(|&parameter| self.place_of(parameter, span).loaded()).collect();
+                stmts.push(not_understood("a defaulted operator", operands, Type::Void, span).statement());
+            }
+            None => {}
+        }
+        let class = self.frame.this.as_ref().map(|&(_, class)| class);
+        let class = class
+            .or(definition.parent().filter(|&scope| is_record(scope) && enclosing.is_none()).map(Cursor::ty));
+        self.frame = Frame::default();
+        Some(Function {
+            name: display_name(definition),
+            unit: UnitId(0),
+            span,
+            position: self.position_of(span),
+            parameters,
+            variadic: definition.is_variadic() && definition.ty().kind() == CXType_FunctionProto,
+            body: stmt(StmtKind::Block(stmts), body.map_or(span, |body| body.statement)),
+            external_linkage: definition.has_external_linkage(),
+            called_invisibly: self.cpp && is_called_invisibly(definition)
+                || ["constructor", "destructor"].iter().any(|attribute| definition.has_attribute(attribute)),
+            record: class.map(types::record_name),
+            enclosing,
+            constexpr: self.cpp && self.is_constexpr(definition),
+        })
+    }
+
+    fn is_constexpr(&self, definition: Cursor<'u>) -> bool {
+        // A lambda is constexpr only if it can be.
+        !self.is_lambda(definition)
+            && definition.signature().split([' ', '(']).any(|word| matches!(word, "constexpr" | "consteval"))
+    }
+
+    fn parameters(&mut self, id: FuncId, function: &Node<'u>, prologue: &mut Vec<Stmt>) -> Vec<VarId> {
+        let mut parameters = Vec::new();
+        if let Some(class) = function.cursor.parent().filter(|_| has_this(function.cursor)) {
+            parameters.push(self.this_parameter(function.cursor, class, function.span));
+        }
+        for parameter in function.cursor.arguments() {
+            parameters.push(self.variable(parameter));
+            if !self.cpp || parameter.initializer().is_none() {
+                let node = self.sources.tree(parameter);
+                prologue.extend(self.declare_extents(parameter.written_type(), &node.operands(), true));
+            }
+        }
+        for &parameter in &parameters {
+            self.described(parameter).storage = Storage::Parameter(id);
+        }
+        parameters
+    }
+
+    fn this_parameter(&mut self, method: Cursor<'u>, class: Cursor<'u>, span: Span) -> VarId {
+        let (id, place) = self.hidden("this", Type::Pointer, span);
+        if self.is_lambda(method) {
+            self.described(id).name = "closure".to_owned();
+            return id;
+        }
+        let qualifier = if method.is_const_method() { "const " } else { "" };
+        let this = self.described(id);
+        (this.hidden, this.constant, this.scope) = (false, true, Some(span));
+        this.type_name = format!("{qualifier}{} *", class.ty().spelling());
+        self.frame.this = Some((place.loaded(), class.ty()));
+        id
+    }
+}
+
+fn addressed_labels(function: &Node<'_>) -> Vec<String> {
+    let mut labels = Vec::new();
+    function.walk(&mut |node| {
+        if node.kind == CXCursor_AddrLabelExpr {
+            labels.extend(node.children.iter().map(|label| label.cursor.name()));
+        }
+    });
+    labels.into_iter().unique().collect()
+}

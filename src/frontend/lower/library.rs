@@ -1,0 +1,280 @@
+//! The parts of the C++ library that stand for pointers and arithmetic: contiguous containers, their
+//! iterators, smart pointers and complex numbers.
+
+use super::build::{self, barrier, binary, int, made, sequence, system_function, unspecified};
+use super::calls::{Call, Object, arguments_of, named_function};
+use super::expr::constant;
+use super::objects::zero;
+use super::types::{object_type, value_type};
+use super::{Lowering, classes, functions, layout, operators};
+use crate::frontend::clang::Ty;
+use crate::frontend::syntax::Node;
+use crate::ir::{Barrier, BinaryOp, ContainerPart, Expr, ExprKind, Type, UnaryOp};
+use clang_sys::*;
+
+const OPERATIONS: [BinaryOp; 10] = {
+    use BinaryOp::*;
+    [Add, Sub, Mul, Div, Lt, Le, Gt, Ge, Eq, Ne]
+};
+
+fn operation(symbol: &str) -> Option<BinaryOp> {
+    OPERATIONS.into_iter().find(|op| op.symbol() == symbol)
+}
+
+/// The object as it is written, before any conversion to the base class that has the method.
+fn written_object<'n, 'u>(call: &Call<'n, 'u>) -> Option<&'n Node<'u>> {
+    let mut object = match call.object? {
+        Object::Operand(operand) => operand,
+        Object::Access(access) => access.last_operand()?,
+    };
+    while let Some(inner) = object.implicit_operand().filter(|inner| inner.ty().is_record()) {
+        object = inner;
+    }
+    Some(object)
+}
+
+impl<'u> Lowering<'u> {
+    /// It gives `None` only before it has lowered any operand.
+    pub(super) fn library_call(&mut self, call: &Call<'_, 'u>) -> Option<Expr> {
+        if !self.cpp || !call.function.is_in_system_header() {
+            return None;
+        }
+        let name = call.function.name();
+        if let Some(lowered) =
+            name.strip_prefix("operator").and_then(|symbol| self.scalar_operator(call, symbol))
+        {
+            return Some(lowered);
+        }
+        match written_object(call) {
+            Some(object) => self.library_method(call, object, &name),
+            None => self.library_function(call),
+        }
+    }
+
+    fn library_function(&mut self, call: &Call<'_, 'u>) -> Option<Expr> {
+        let name = functions::qualified_name(call.function);
+        let (ty, span) = (value_type(call.node.ty()), call.node.span);
+        let is_number = |node: &&Node<'u>| !node.ty().is_record() && node.ty().is_like(call.node.ty());
+        match (name.strip_prefix("std::")?, call.arguments.as_slice()) {
+            ("move" | "forward" | "as_const" | "move_if_noexcept", [object]) => Some(self.expr(object)),
+            ("addressof", [object]) => Some(self.address(object)),
+            ("min" | "max" | "clamp", values @ [_, _, ..])
+                if ty.is_scalar() && values.iter().all(is_number) =>
+            {
+                let values = values.iter().map(|value| self.value(value)).collect();
+                Some(build::call(system_function(name, &[]), values, ty, span))
+            }
+            (part @ ("size" | "ssize" | "data" | "empty" | "begin" | "end" | "cbegin" | "cend"), [range]) => {
+                self.container_method(call, range, if part == "ssize" { "size" } else { part }, &[])
+            }
+            ("real" | "imag" | "conj" | "norm", [number]) if object_type(number.ty()).is_floating() => {
+                Some(unspecified(vec![self.value(number)], ty, span))
+            }
+            (other, []) if other.starts_with("numeric_limits::") => constant(call.node),
+            _ => None,
+        }
+    }
+
+    fn library_method(&mut self, call: &Call<'_, 'u>, object: &Node<'u>, name: &str) -> Option<Expr> {
+        let class = object.ty().pointee().unwrap_or(object.ty());
+        let (ty, span) = (value_type(call.node.ty()), call.node.span);
+        match (classes::library_name(class)?.as_str(), name, call.arguments.as_slice()) {
+            (_, "at", arguments) => {
+                let mut operands = vec![self.object_address(object)];
+                operands.extend(self.arguments(call.function.ty(), Some(call.function), arguments, span));
+                let element = barrier(Barrier::Exception, operands, Type::Pointer, span);
+                Some(element.pointee(object_type(call.node.ty())))
+            }
+            ("std::complex", "real" | "imag", []) => {
+                Some(unspecified(vec![self.object_value_of(object)], ty, span))
+            }
+            (_, "base", []) if object_type(class) == Type::Pointer => Some(self.object_value_of(object)),
+            ("std::unique_ptr" | "std::shared_ptr", _, arguments) => {
+                self.smart_pointer(call, object, name, arguments)
+            }
+            (_, _, arguments) => self.container_method(call, object, name, arguments),
+        }
+    }
+
+    /// The address of a method's object, which is written before `.` or `->`.
+    fn object_address(&mut self, object: &Node<'u>) -> Expr {
+        if object.ty().kind() == CXType_Pointer { self.value(object) } else { self.address(object) }
+    }
+
+    fn object_value_of(&mut self, object: &Node<'u>) -> Expr {
+        match object.ty().pointee() {
+            Some(class) => self.value(object).pointee(object_type(class)).loaded(),
+            None => self.value(object),
+        }
+    }
+
+    fn smart_pointer(
+        &mut self,
+        call: &Call<'_, 'u>,
+        object: &Node<'u>,
+        name: &str,
+        arguments: &[&Node<'u>],
+    ) -> Option<Expr> {
+        let class = object.ty().pointee().unwrap_or(object.ty());
+        // With a deleter that has no state, the pointer comes first in libstdc++ and libc++.
+        let shared = classes::library_name(class)? == "std::shared_ptr";
+        let known = matches!(name, "get" | "operator->" | "operator*" | "operator[]" | "operator bool");
+        if !known || !shared && class.size() != Some(8) {
+            return None;
+        }
+        let holder = self.object_address(object).pointee(object_type(class));
+        let pointer = layout::step(holder, "", class, 0, Type::Pointer).loaded();
+        let result = call.node.ty();
+        Some(match (name, arguments) {
+            ("operator[]", [index]) => {
+                pointer.offset(self.value(index), self.size_as_stride(result)).pointee(object_type(result))
+            }
+            ("operator*", _) => pointer.pointee(object_type(result)),
+            _ => pointer.converted(value_type(result)),
+        })
+    }
+
+    /// The first element's address, the length and the element type of the range at `address`.
+    pub(super) fn contiguous_parts(&self, address: Expr, ty: Ty<'u>) -> Option<(Expr, Expr, Ty<'u>)> {
+        let span = address.span;
+        let length = |length: u64| int(length.into(), Type::SIZE, span);
+        if ty.is_array() {
+            return Some((address, length(ty.length()?), ty.element()?));
+        }
+        let element = *ty.template_arguments().first()?;
+        let ask = |part, answer| made(ExprKind::Container(part, address.clone().into()), answer, span);
+        let (data, size) = match classes::library_name(ty)?.as_str() {
+            "std::vector" | "std::basic_string" | "std::valarray" => {
+                (ask(ContainerPart::Data, Type::Pointer), ask(ContainerPart::Size, Type::SIZE))
+            }
+            "std::array" => (address, length(ty.declaration()?.template_value(1))),
+            "std::span" => {
+                let (pointers, others): (Vec<_>, Vec<_>) =
+                    ty.fields().into_iter().partition(|field| field.ty().kind() == CXType_Pointer);
+                let load = |name, field: Option<&crate::frontend::clang::Cursor<'u>>, part| {
+                    let object = address.clone().pointee(object_type(ty));
+                    Some(layout::step(object, name, ty, field?.field_offset_bits()? / 8, part).loaded())
+                };
+                let size = match ty.declaration()?.template_value(1) {
+                    u64::MAX => load("size()", others.first(), Type::SIZE)?,
+                    fixed => length(fixed),
+                };
+                (load("data()", pointers.first(), Type::Pointer)?, size)
+            }
+            _ => return None,
+        };
+        Some((data, size, element))
+    }
+
+    fn container_method(
+        &mut self,
+        call: &Call<'_, 'u>,
+        object: &Node<'u>,
+        name: &str,
+        arguments: &[&Node<'u>],
+    ) -> Option<Expr> {
+        let class = object.ty().pointee().filter(|_| !object.ty().is_array()).unwrap_or(object.ty());
+        let (result, span) = (call.node.ty(), call.node.span);
+        let (uses_data, uses_size) = match (name, arguments) {
+            ("operator[]", [index]) if object_type(index.ty()).is_integer() => (true, false),
+            ("data" | "c_str" | "begin" | "cbegin" | "front", []) => (true, false),
+            ("size" | "length" | "empty", []) => (false, true),
+            ("end" | "cend" | "back", []) => (true, true),
+            _ => return None,
+        };
+        self.contiguous_parts(int(0, Type::Pointer, span), class)?;
+        if name.ends_with("begin") || name.ends_with("end") {
+            // A debug build's checked iterator is not a pointer.
+            (object_type(result) == Type::Pointer).then_some(())?;
+        }
+        let mut address = self.object_address(object);
+        let mut stmts = Vec::new();
+        let constant_size = matches!(self.contiguous_parts(address.clone(), class)?.1.kind, ExprKind::Int(_));
+        if (uses_data && uses_size || constant_size && !uses_data) && super::expr::has_effects(&address) {
+            let (declaration, pointer) = self.store_hidden("container", address);
+            stmts.push(declaration);
+            address = pointer.loaded();
+        }
+        let (data, size, element) = self.contiguous_parts(address, class)?;
+        let (stride, element) = (self.size_as_stride(element), object_type(element));
+        let lowered = match (name, arguments) {
+            (_, [index]) => Expr { span, ..data.offset(self.value(index), stride) }.pointee(element),
+            ("front", _) => data.offset(int(0, Type::SIZE, span), stride).pointee(element),
+            ("back", _) => {
+                let last = binary(BinaryOp::Sub, size, int(1, Type::SIZE, span), Type::SIZE);
+                data.offset(last, stride).pointee(element)
+            }
+            ("empty", _) => binary(BinaryOp::Eq, size, int(0, Type::SIZE, span), Type::Bool),
+            ("end" | "cend", _) => data.offset(size, stride),
+            _ if uses_size => size.converted(value_type(result)),
+            _ => data.unwritten(),
+        };
+        Some(sequence(stmts, lowered))
+    }
+
+    /// An overloaded operator on contiguous iterators or complex numbers.
+    fn scalar_operator(&mut self, call: &Call<'_, 'u>, symbol: &str) -> Option<Expr> {
+        let operands = arguments_of(call.node);
+        let (ty, span) = (value_type(call.node.ty()), call.node.span);
+        if !call.node.operator_call {
+            return None;
+        }
+        // C++20 writes `a < b` as `(a <=> b) < 0`.
+        let compared = operands
+            .first()
+            .map(|first| first.stripped())
+            .filter(|first| first.cursor.name() == "operator<=>");
+        let operands = compared.filter(|inner| inner.operator_call).map_or(operands, arguments_of);
+        let class = operands.iter().map(|operand| operand.ty()).find(|ty| ty.is_record())?;
+        if !operands.iter().all(|operand| object_type(operand.ty()).is_scalar()) {
+            return None;
+        }
+        let (iterator, stride) = (object_type(class) == Type::Pointer, self.stride_of(class));
+        let referred = object_type(call.node.ty());
+        Some(match (symbol, operands.as_slice()) {
+            ("*", [pointer]) => self.value(pointer).pointee(referred),
+            ("->", [pointer]) => made(ExprKind::Cast(self.value(pointer).into()), Type::Pointer, span),
+            ("[]", [pointer, index]) => {
+                self.value(pointer).offset(self.value(index), stride).pointee(referred)
+            }
+            ("++" | "--", [target, postfix @ ..]) => {
+                operators::step(operation(symbol.get(..1)?)?, self.place(target), stride, !postfix.is_empty())
+            }
+            ("-", [number]) => made(ExprKind::Unary(UnaryOp::Negate, self.value(number).into()), ty, span),
+            ("+", [number]) => made(ExprKind::Cast(self.value(number).into()), ty, span),
+            ("=", [target, value]) => build::assign(self.place(target), self.value(value).converted(ty)),
+            ("+=" | "-=" | "*=" | "/=", [target, value]) => {
+                let (op, target, value) =
+                    (operation(symbol.get(..1)?)?, self.place(target), self.value(value));
+                operators::update(
+                    op,
+                    target,
+                    if iterator { value } else { value.converted(ty) },
+                    stride,
+                    false,
+                )
+            }
+            (_, [left, right]) => {
+                let op = operation(symbol)?;
+                let (left, right) = (self.value(left), self.value(right));
+                self.arithmetic(op, left, right, class, ty)
+            }
+            _ => return None,
+        })
+    }
+
+    /// A constructor of an iterator or a complex number.
+    pub(super) fn constructed_scalar(&mut self, node: &Node<'u>) -> Expr {
+        let ty = object_type(node.ty());
+        let written = arguments_of(node).into_iter().filter(|argument| !argument.placeless);
+        let values: Vec<_> = written.map(|argument| self.value(argument)).collect();
+        let copies = named_function(node).is_some_and(classes::is_copier);
+        match <[Expr; 1]>::try_from(values) {
+            // The text may be the operand's alone, or a longer one such as `std::complex<double>(z)`.
+            Ok([only]) if copies && only.span == node.span => only,
+            Ok([only]) => made(ExprKind::Cast(only.into()), ty, node.span),
+            Err(none) if none.is_empty() => zero(ty, node.span),
+            Err(parts) => unspecified(parts, ty, node.span),
+        }
+    }
+}

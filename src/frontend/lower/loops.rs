@@ -1,0 +1,224 @@
+//! Loops. libclang leaves the absent parts of a `for` out of its children, so the header's text says
+//! which are there.
+
+use super::build::{self, binary, call, int, made, not_understood, sequence, single, stmt, system_function};
+use super::stmt::split_condition_variable;
+use super::{Lowering, classes, types};
+use crate::frontend::clang::Ty;
+use crate::frontend::syntax::Node;
+use crate::ir::{BinaryOp, Expr, ExprKind, Loop, LoopKind, Stmt, StmtKind, Type};
+use clang_sys::*;
+
+/// Library ranges, beside the plain containers, whose iteration runs none of the user's code.
+const PLAIN_VIEWS: &[&str] = &["std::initializer_list", "std::basic_string_view"];
+
+/// The words of `keyword ( a ; b ; c )`, split at the header's own semicolons.
+pub fn header_parts<'w>(words: &'w [&'w [u8]]) -> Vec<&'w [&'w [u8]]> {
+    let open = words.iter().position(|&word| word == b"(").map_or(0, |open| open + 1);
+    let inside = words.get(open..words.len().saturating_sub(1)).unwrap_or_default();
+    let mut depth = 0;
+    let is_separator = |word: &&[u8]| {
+        match *word {
+            b"(" | b"{" | b"[" => depth += 1,
+            b")" | b"}" | b"]" => depth -= 1,
+            _ => {}
+        }
+        depth == 0 && *word == b";"
+    };
+    inside.split(is_separator).collect()
+}
+
+impl<'u> Lowering<'u> {
+    pub(super) fn looped(&mut self, node: &Node<'u>) -> StmtKind {
+        let looped = match node.kind {
+            CXCursor_ForStmt => self.for_loop(node),
+            CXCursor_CXXForRangeStmt => self.range_loop(node),
+            _ => self.while_loop(node),
+        };
+        looped.map_or_else(|| self.unknown_statement(node), |looped| StmtKind::Loop(looped.into()))
+    }
+
+    /// Whether the file holds the keyword and a header of `parts` parts, with nothing but pragmas
+    /// between that and the body.
+    fn is_written(&self, node: &Node<'u>, body: &Node<'u>, parts: usize) -> bool {
+        let text = self.sources.text(node.span.file);
+        let whole = node.verbatim && text.has_whole_conditionals(node.statement);
+        if !whole || text.is_in_invocation(node.span.start) || body.span.file != node.span.file {
+            return false;
+        }
+        if node.kind == CXCursor_DoStmt {
+            return !text.invocation_ends_at(node.span.end);
+        }
+        let Some(tokens @ [.., close]) = text.tokens_through_group(node.span.start, b"(") else {
+            return false;
+        };
+        let words: Vec<_> = tokens.iter().map(|token| text.word(token)).collect();
+        header_parts(&words).len() == parts
+            && close.end <= body.statement.start
+            && !text.is_in_invocation(close.start)
+            && !text.has_directive(crate::ir::Span { end: close.end, ..node.span })
+    }
+
+    fn condition(&mut self, variable: Option<&Node<'u>>, condition: &Node<'u>) -> Expr {
+        let mut stmts = Vec::new();
+        if let Some(variable) = variable {
+            self.declare(variable, variable.span, &mut stmts);
+        }
+        sequence(stmts, self.value(condition))
+    }
+
+    fn while_loop(&mut self, node: &Node<'u>) -> Option<Loop> {
+        let (variable, [first, second]) = split_condition_variable(&node.children) else { return None };
+        let (kind, condition, written_body, body) = if node.kind == CXCursor_DoStmt {
+            let body = self.statement(first);
+            (LoopKind::Do, self.value(second), first, body)
+        } else {
+            (LoopKind::While, self.condition(variable, first), second, self.statement(second))
+        };
+        let verbatim = self.is_written(node, written_body, 1);
+        Some(Loop {
+            kind,
+            span: node.statement,
+            verbatim,
+            init: None,
+            condition: Some(condition),
+            step: None,
+            body,
+        })
+    }
+
+    fn for_loop(&mut self, node: &Node<'u>) -> Option<Loop> {
+        let (body, header) = node.children.split_last()?;
+        let variable = header.iter().find(|part| part.kind == CXCursor_VarDecl);
+        let header: Vec<_> = header.iter().filter(|part| part.kind != CXCursor_VarDecl).collect();
+        let present = self.present_parts(node, &header);
+        let mut parts = header.iter().copied();
+        let [init, condition, step] =
+            present.unwrap_or_default().map(|is| is.then(|| parts.next()).flatten());
+        let init = init.map(|init| self.statement(init));
+        let condition = match present {
+            Some(_) => condition.map(|condition| self.condition(variable, condition)),
+            None => Some(not_understood(
+                "a `for` header that a macro makes",
+                self.mentioned(node),
+                Type::Bool,
+                node.span,
+            )),
+        };
+        let step = step.map(|step| self.discarded(step));
+        let verbatim = present.is_some() && self.is_written(node, body, 3);
+        Some(Loop {
+            kind: LoopKind::For,
+            span: node.statement,
+            verbatim,
+            init,
+            condition,
+            step,
+            body: self.statement(body),
+        })
+    }
+
+    fn present_parts(&mut self, node: &Node<'u>, header: &[&Node<'u>]) -> Option<[bool; 3]> {
+        if header.len().is_multiple_of(3) {
+            return Some([!header.is_empty(); 3]);
+        }
+        let words = self.sources.leading_words(node.cursor, "(")?;
+        let written: Vec<_> = header_parts(&words).iter().map(|part| !part.is_empty()).collect();
+        let present = <[bool; 3]>::try_from(written).ok()?;
+        (present.iter().filter(|&&is| is).count() == header.len()).then_some(present)
+    }
+
+    fn range_loop(&mut self, node: &Node<'u>) -> Option<Loop> {
+        let [variable, range, written_body] = node.children.as_slice() else { return None };
+        let (span, ty) = (range.span, range.ty());
+        let mut init = Vec::new();
+        if self.header_has_init(node) {
+            init.push(self.unseen_init(node));
+        }
+        let address = self.address(range);
+        let (declaration, pointer) = self.store_hidden("range", address);
+        init.push(declaration);
+        let pointer = pointer.loaded();
+
+        let contiguous = self.contiguous_parts(pointer.clone(), ty);
+        let kind = LoopKind::Range { contiguous: contiguous.is_some() };
+        let (condition, step, element) = match contiguous {
+            Some((data, size, element)) => {
+                let (declaration, index) = self.store_hidden("index", int(0, Type::INDEX, span));
+                init.push(declaration);
+                let condition =
+                    binary(BinaryOp::Lt, index.clone().loaded(), size.converted(Type::INDEX), Type::Bool);
+                let element = data.offset(index.clone().loaded(), self.size_as_stride(element));
+                (condition, Some(increment(index)), element)
+            }
+            None => {
+                let ask = |name: &str, ty_of_answer| match is_plain_range(ty) {
+                    true => call(system_function(name, &[0]), vec![pointer.clone()], ty_of_answer, span),
+                    false => not_understood(
+                        "a range with its own iterators",
+                        vec![pointer.clone()],
+                        ty_of_answer,
+                        span,
+                    ),
+                };
+                (ask("std::range::more", Type::Bool), None, ask("std::range::element", Type::Pointer))
+            }
+        };
+
+        let mut body = Vec::new();
+        self.frame.range_element = Some(element);
+        self.declare(variable, variable.span, &mut body);
+        self.frame.range_element = None;
+        body.push(self.statement(written_body));
+        Some(Loop {
+            kind,
+            span: node.statement,
+            verbatim: self.is_written(node, written_body, 1),
+            init: Some(as_block(init, span)),
+            condition: Some(condition),
+            step,
+            body: stmt(StmtKind::Block(body), written_body.statement),
+        })
+    }
+
+    /// Whether the node is the `*__begin` that Clang writes for a range-for's variable.
+    pub(super) fn is_range_element(&self, node: &Node<'u>) -> bool {
+        let dereferences = node.operator_call || node.kind == CXCursor_UnaryOperator;
+        self.frame.range_element.is_some()
+            && dereferences
+            && node.children.first().map(Node::stripped).is_some_and(|iterator| {
+                iterator.kind == CXCursor_DeclRefExpr && iterator.cursor.name().starts_with("__begin")
+            })
+    }
+
+    pub(super) fn range_element(&mut self, node: &Node<'u>) -> Option<Expr> {
+        let address = self.is_range_element(node).then(|| self.frame.range_element.take())??;
+        Some(address.pointee(types::object_type(node.ty())))
+    }
+}
+
+fn as_block(stmts: Vec<Stmt>, span: crate::ir::Span) -> Stmt {
+    match single(stmts, span) {
+        block @ Stmt { kind: StmtKind::Block(_), .. } => block,
+        only => stmt(StmtKind::Block(vec![only]), span),
+    }
+}
+
+fn is_plain_range(ty: Ty<'_>) -> bool {
+    classes::is_plain_owner(ty)
+        || classes::library_name(ty).is_some_and(|name| PLAIN_VIEWS.contains(&name.as_str()))
+}
+
+fn increment(index: Expr) -> Expr {
+    let span = index.span;
+    let (target, value) = (index.into(), build::int(1, Type::INDEX, span).into());
+    let update = ExprKind::Update {
+        op: BinaryOp::Add,
+        target,
+        value,
+        computed: Type::INDEX,
+        stride: None,
+        postfix: true,
+    };
+    made(update, Type::INDEX, span)
+}

@@ -1,0 +1,257 @@
+//! Lowers one parsed unit to the IR. What is not understood becomes a [`Barrier`].
+//!
+//! libclang does not say whether an expression is a place or a value. `expr` gives whichever is
+//! natural, and `value`, `address` and `initialize` adapt that to the use.
+
+mod aggregates;
+mod build;
+mod calls;
+mod classes;
+mod expr;
+mod functions;
+mod lambdas;
+mod layout;
+mod library;
+mod loops;
+mod objects;
+mod operators;
+mod stmt;
+mod types;
+mod variables;
+
+use super::Request;
+use super::clang::{Cursor, Parsed, Ty};
+use super::flags::Flags;
+use super::link::{Object, Symbol};
+use super::syntax::{Node, Sources, thread_private_names};
+use crate::ir::{Expr, FuncId, Language, Pragma, Span, Unit, VarId, Variable};
+use clang_sys::*;
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
+
+struct Lowering<'u> {
+    sources: Sources<'u>,
+    cpp: bool,
+    unit: Unit,
+    variables: Vec<(Option<String>, Variable)>,
+    variable_ids: HashMap<Cursor<'u>, VarId>,
+    /// The values of constant integer variables.
+    constants: HashMap<VarId, i128>,
+    /// The place that each name of a structured binding stands for.
+    bindings: HashMap<Cursor<'u>, Expr>,
+    /// The hidden variable that holds the length of each variable-length array type.
+    extents: Vec<(Ty<'u>, VarId)>,
+    symbols: Vec<Symbol>,
+    symbol_ids: HashMap<Cursor<'u>, FuncId>,
+    /// Definitions that are still to be lowered.
+    pending: VecDeque<(FuncId, Cursor<'u>)>,
+    closures: HashMap<Cursor<'u>, lambdas::Closure<'u>>,
+    /// Function templates, methods of class templates and generic lambdas.
+    patterns: Vec<Cursor<'u>>,
+    unseen_overriders: HashSet<String>,
+    /// The position of each top-level declaration.
+    positions: BTreeMap<Span, u32>,
+    /// How many default arguments and initialisers are being expanded within each other.
+    expansions: u32,
+    frame: Frame<'u>,
+}
+
+/// What is known about the function that is being lowered.
+#[derive(Default)]
+struct Frame<'u> {
+    /// None in the initialiser of a variable with static storage.
+    function: Option<FuncId>,
+    /// The value of `this`, and its class.
+    this: Option<(Expr, Ty<'u>)>,
+    result: Option<Ty<'u>>,
+    /// The copies that stand for variables captured by value.
+    captures: HashMap<VarId, VarId>,
+    /// The pragmas not yet reached, in order.
+    pragmas: VecDeque<Pragma>,
+    scope: Option<Span>,
+    /// The labels whose address is taken.
+    addressed_labels: Vec<String>,
+    /// What `*__begin` means in the declaration of a range-for.
+    range_element: Option<Expr>,
+}
+
+pub fn lower_unit(parsed: &Parsed, request: &Request, flags: &Flags) -> Result<Object, String> {
+    let top_level = parsed.root().children();
+    let mut lowering = Lowering {
+        sources: Sources::new(parsed, &request.source, &top_level),
+        cpp: request.cpp,
+        unit: Unit {
+            source: request.source.clone(),
+            language: if request.cpp { Language::Cpp } else { Language::C },
+            strict_aliasing: flags.strict_aliasing,
+            signed_wraps: flags.signed_wraps,
+            visible_globals: HashMap::new(),
+            visible_records: HashMap::new(),
+            uninstantiated_loops: Vec::new(),
+        },
+        variables: Vec::new(),
+        variable_ids: HashMap::new(),
+        constants: HashMap::new(),
+        bindings: HashMap::new(),
+        extents: Vec::new(),
+        symbols: Vec::new(),
+        symbol_ids: HashMap::new(),
+        pending: VecDeque::new(),
+        closures: HashMap::new(),
+        patterns: Vec::new(),
+        unseen_overriders: HashSet::new(),
+        positions: BTreeMap::new(),
+        expansions: 0,
+        frame: Frame::default(),
+    };
+    lowering.scan_namespace(top_level, true);
+    lowering.lower_pending_functions();
+    lowering.mark_thread_private();
+    let unseen_callees = lowering.review_patterns();
+    if let Some(place) = lowering.sources.too_deep() {
+        return Err(format!("{place}: statements are nested too deeply; split the function"));
+    }
+    let Lowering { unit, sources, variables, symbols, unseen_overriders, .. } = lowering;
+    Ok(Object { unit, files: sources.into_files(), variables, symbols, unseen_overriders, unseen_callees })
+}
+
+fn is_function(cursor: Cursor<'_>) -> bool {
+    matches!(
+        cursor.kind(),
+        CXCursor_FunctionDecl
+            | CXCursor_CXXMethod
+            | CXCursor_Constructor
+            | CXCursor_Destructor
+            | CXCursor_ConversionFunction
+    )
+}
+
+fn is_record(cursor: Cursor<'_>) -> bool {
+    matches!(cursor.kind(), CXCursor_StructDecl | CXCursor_ClassDecl | CXCursor_UnionDecl)
+}
+
+fn is_template(cursor: Cursor<'_>) -> bool {
+    matches!(
+        cursor.kind(),
+        CXCursor_FunctionTemplate | CXCursor_ClassTemplate | CXCursor_ClassTemplatePartialSpecialization
+    )
+}
+
+/// The cursor, then the scopes around it.
+fn scopes(cursor: Cursor<'_>) -> impl Iterator<Item = Cursor<'_>> {
+    std::iter::successors(Some(cursor), |inner| inner.parent())
+}
+
+/// Whether it is a template or is written in one, as opposed to being an instantiation.
+fn is_pattern(cursor: Cursor<'_>) -> bool {
+    scopes(cursor).any(is_template)
+}
+
+impl<'u> Lowering<'u> {
+    /// `unqualified` says whether the whole unit can name these declarations without a qualifier.
+    fn scan_namespace(&mut self, declarations: Vec<Cursor<'u>>, unqualified: bool) {
+        for declaration in declarations {
+            let kind = declaration.kind();
+            let preprocessing =
+                (CXCursor_PreprocessingDirective..=CXCursor_InclusionDirective).contains(&kind);
+            if preprocessing || declaration.is_in_system_header() {
+                continue;
+            }
+            match kind {
+                CXCursor_LinkageSpec => self.scan_namespace(declaration.children(), unqualified),
+                CXCursor_Namespace => {
+                    let open = functions::is_transparent_namespace(declaration);
+                    self.scan_namespace(declaration.children(), unqualified && open);
+                }
+                _ => {
+                    let position = self.positions.len() as u32;
+                    let span = self.sources.span(declaration);
+                    self.positions.entry(span).or_insert(position);
+                    self.scan_declaration(declaration, position);
+                    let member = declaration.parent().is_some_and(is_record);
+                    if kind == CXCursor_VarDecl && unqualified && !member && !is_pattern(declaration) {
+                        let variable = self.variable(declaration);
+                        self.unit.visible_globals.entry(variable).or_insert(position);
+                    }
+                }
+            }
+        }
+    }
+
+    fn scan_declaration(&mut self, declaration: Cursor<'u>, position: u32) {
+        let pattern = is_pattern(declaration);
+        match declaration.kind() {
+            CXCursor_VarDecl if !pattern => drop(self.variable(declaration)),
+            CXCursor_FunctionTemplate => self.patterns.push(declaration),
+            _ if is_function(declaration) && pattern => {
+                let derives =
+                    declaration.parent().is_some_and(|class| !classes::base_specifiers(class).is_empty());
+                if declaration.is_virtual() && !declaration.is_pure_virtual() || derives {
+                    self.unseen_overriders.insert(declaration.name());
+                }
+                self.patterns.push(declaration);
+            }
+            _ if is_function(declaration) => {
+                let written = declaration.is_definition() && !declaration.is_deleted();
+                if written || declaration.is_virtual() {
+                    self.symbol(declaration);
+                }
+            }
+            kind if is_record(declaration) || is_template(declaration) || kind == CXCursor_FriendDecl => {
+                if is_record(declaration) && declaration.is_definition() && !pattern {
+                    self.unit.visible_records.entry(types::record_name(declaration.ty())).or_insert(position);
+                }
+                for member in declaration.children() {
+                    if pattern && member.kind() == CXCursor_FriendDecl {
+                        self.patterns.push(member);
+                    } else {
+                        self.scan_declaration(member, position);
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// The position of the top-level declaration that holds `span`.
+    fn position_of(&self, span: Span) -> u32 {
+        let last = self.positions.range(..=Span { end: u32::MAX, ..span }).next_back();
+        last.filter(|(outer, _)| outer.file == span.file).map_or(0, |(_, &position)| position)
+    }
+
+    fn mark_thread_private(&mut self) {
+        let pragmas = self.sources.user_files().flat_map(|file| &self.sources.text(file).pragmas);
+        let names: HashSet<_> = pragmas.flat_map(|pragma| thread_private_names(&pragma.text)).collect();
+        for (_, variable) in &mut self.variables {
+            variable.thread_local |= variable.owner().is_none() && names.contains(variable.name.as_str());
+        }
+    }
+
+    /// Notes the loops of templates that were not lowered, and gives the names that those templates use:
+    /// a library may instantiate them out of sight.
+    fn review_patterns(&mut self) -> HashSet<String> {
+        let definitions = self.symbols.iter().filter_map(|symbol| symbol.definition.as_ref());
+        let lowered: HashSet<_> =
+            definitions.map(|function| (function.span.file, function.span.end)).collect();
+        let mut names = HashSet::new();
+        for pattern in std::mem::take(&mut self.patterns) {
+            let span = self.sources.span(pattern);
+            if lowered.contains(&(span.file, span.end)) {
+                continue;
+            }
+            self.sources.tree(pattern).walk(&mut |node: &Node<'u>| match node.kind {
+                CXCursor_ForStmt | CXCursor_WhileStmt | CXCursor_DoStmt | CXCursor_CXXForRangeStmt => {
+                    self.unit.uninstantiated_loops.push((node.statement, functions::display_name(pattern)));
+                }
+                CXCursor_MemberRefExpr => {
+                    let word = self.sources.text(node.span.file).word_before(node.span.end);
+                    names.extend([node.cursor.name(), String::from_utf8_lossy(word).into_owned()]);
+                }
+                CXCursor_DeclRefExpr | CXCursor_OverloadedDeclRef => drop(names.insert(node.cursor.name())),
+                _ => {}
+            });
+        }
+        self.unit.uninstantiated_loops.sort();
+        self.unit.uninstantiated_loops.dedup_by_key(|(span, _)| *span);
+        names
+    }
+}

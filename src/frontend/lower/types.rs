@@ -1,0 +1,137 @@
+//! Clang's types as the IR sees them, and the strides of pointers.
+
+use super::build::{bytes, stmt};
+use super::{Lowering, build, classes};
+use crate::frontend::clang::Ty;
+use crate::frontend::syntax::Node;
+use crate::ir::{Stmt, StmtKind, Stride, Type};
+use clang_sys::*;
+use regex::Regex;
+use std::sync::LazyLock;
+
+/// The type of an object. `ty` is canonical.
+pub fn object_type(ty: Ty<'_>) -> Type {
+    let bits = |ty: Ty<'_>| ty.size().and_then(|size| u8::try_from(size.checked_mul(8)?).ok());
+    let complex = |part: Option<Ty<'_>>| match object_type(part?) {
+        Type::Float { bits } => Some(Type::Complex { bits }),
+        _ => None,
+    };
+    let scalar = match ty.kind() {
+        CXType_Void => Some(Type::Void),
+        CXType_Bool => Some(Type::Bool),
+        CXType_Char_U..=CXType_UInt128 => bits(ty).map(|bits| Type::Int { bits, signed: false }),
+        CXType_Char_S..=CXType_Int128 => bits(ty).map(|bits| Type::Int { bits, signed: true }),
+        CXType_Float | CXType_Double | CXType_LongDouble | CXType_Float128 | CXType_Half | CXType_Float16 => {
+            bits(ty).map(|bits| Type::Float { bits })
+        }
+        CXType_Pointer | CXType_NullPtr | CXType_LValueReference | CXType_RValueReference => {
+            Some(Type::Pointer)
+        }
+        CXType_Enum => ty.declaration().map(|enumeration| object_type(enumeration.enum_integer_type())),
+        CXType_Atomic => ty.atomic_value().map(|value| object_type(value.canonical())),
+        CXType_Complex => complex(ty.element()),
+        CXType_Record => match classes::library_name(ty).as_deref() {
+            Some("std::complex") => complex(ty.template_arguments().first().copied()),
+            Some("__gnu_cxx::__normal_iterator" | "std::__wrap_iter") => Some(Type::Pointer),
+            _ => None,
+        },
+        _ => None,
+    };
+    scalar.unwrap_or_else(|| Type::Aggregate { size: ty.size(), holds_pointers: holds_pointers(ty) })
+}
+
+/// The type of a value: arrays and functions decay.
+pub fn value_type(ty: Ty<'_>) -> Type {
+    if ty.is_array() || ty.is_function() { Type::Pointer } else { object_type(ty) }
+}
+
+fn holds_pointers(ty: Ty<'_>) -> bool {
+    let ty = ty.innermost();
+    match ty.kind() {
+        CXType_Record => {
+            // A library class may keep a pointer in raw storage.
+            let opaque =
+                classes::library_name(ty).is_some() && !ty.is_plain_old_data() && !object_is_complex(ty);
+            opaque
+                || ty.size().is_none()
+                || ty.fields().into_iter().any(|field| holds_pointers(field.ty()))
+                || classes::bases(ty).is_none_or(|bases| bases.into_iter().any(holds_pointers))
+        }
+        CXType_Bool..=CXType_LongDouble | CXType_Float128 | CXType_Enum | CXType_Complex | CXType_Vector => {
+            false
+        }
+        _ => true,
+    }
+}
+
+fn object_is_complex(ty: Ty<'_>) -> bool {
+    classes::library_name(ty).is_some_and(|name| name == "std::complex")
+}
+
+/// A record's name without its keyword and, for an unnamed one, without the folder of its file.
+pub fn record_name(ty: Ty<'_>) -> String {
+    static NOISE: LazyLock<Option<Regex>> =
+        LazyLock::new(|| Regex::new(r"^(?:struct|union) |( at )[^()]*/").ok());
+    let spelling = ty.unqualified().spelling();
+    NOISE.as_ref().map_or(spelling.clone(), |noise| noise.replace_all(&spelling, "$1").into_owned())
+}
+
+impl<'u> Lowering<'u> {
+    /// The stride of a pointer, a decayed array or a contiguous iterator.
+    pub(super) fn stride_of(&self, pointer: Ty<'u>) -> Stride {
+        let pointer = pointer.atomic_value().map_or(pointer, Ty::canonical);
+        let pointer = pointer.template_arguments().first().copied().unwrap_or(pointer);
+        pointer.pointee().map_or(Stride::Unknown, |element| self.size_as_stride(element))
+    }
+
+    pub(super) fn size_as_stride(&self, ty: Ty<'u>) -> Stride {
+        if ty.kind() == CXType_Void || ty.is_function() {
+            return bytes(1);
+        }
+        if ty.kind() != CXType_VariableArray {
+            return ty.size().map_or(Stride::Unknown, bytes);
+        }
+        let extent = self.extents.iter().rfind(|(known, _)| known.is_like(ty));
+        match (extent, ty.element().map(|element| self.size_as_stride(element))) {
+            (Some(&(_, extent)), Some(Stride::Known { bytes, mut extents })) => {
+                extents.insert(0, extent);
+                Stride::Known { bytes, extents }
+            }
+            _ => Stride::Unknown,
+        }
+    }
+
+    /// Evaluates the lengths that are written in a variably modified type into hidden variables.
+    /// libclang lists them innermost first. A parameter's outermost length is never needed.
+    pub(super) fn declare_extents(
+        &mut self,
+        written: Ty<'u>,
+        lengths: &[&Node<'u>],
+        parameter: bool,
+    ) -> Vec<Stmt> {
+        let levels = || std::iter::successors(Some(written), |level| level.pointee());
+        if !levels().any(|level| level.kind() == CXType_VariableArray) {
+            return Vec::new();
+        }
+        let sized = |level: &Ty<'u>| matches!(level.kind(), CXType_ConstantArray | CXType_VariableArray);
+        let levels: Vec<_> = levels().enumerate().filter(|(_, level)| sized(level)).collect();
+        if levels.len() != lengths.len() {
+            return lengths.iter().map(|length| self.value(length).statement()).collect();
+        }
+        let mut stmts = Vec::new();
+        for ((depth, level), length) in levels.into_iter().zip(lengths.iter().rev()) {
+            let value = self.value(length);
+            let unused = parameter && depth == 0;
+            if value.as_int().is_some() && level.canonical().kind() == CXType_ConstantArray
+                || unused && (value.as_int().is_some() || value.loaded_variable().is_some())
+            {
+                continue;
+            }
+            let (extent, place) = self.hidden("extent", Type::INDEX, length.span);
+            let store = build::assign(place, value.converted(Type::INDEX));
+            stmts.push(stmt(StmtKind::Declare(extent, vec![store]), length.span));
+            self.extents.push((level.canonical(), extent));
+        }
+        stmts
+    }
+}

@@ -1,0 +1,305 @@
+//! Variables: the user's, and the hidden ones that lowering needs.
+
+use super::build::{self, made, not_understood, stmt};
+use super::{Frame, Lowering, classes, is_function, layout, scopes, types};
+use crate::frontend::clang::{Constant, Cursor, Ty};
+use crate::frontend::syntax::Node;
+use crate::ir::{self, Expr, ExprKind, Span, Stmt, StmtKind, Storage, Type, VarId, Variable};
+use clang_sys::*;
+
+impl<'u> Lowering<'u> {
+    pub(super) fn described(&mut self, variable: VarId) -> &mut Variable {
+        &mut self.variables[variable.0 as usize].1
+    }
+
+    pub(super) fn place_of(&self, variable: VarId, span: Span) -> Expr {
+        made(ExprKind::Variable(variable), self.variables[variable.0 as usize].1.ty, span)
+    }
+
+    pub(super) fn hidden(&mut self, name: &str, ty: Type, span: Span) -> (VarId, Expr) {
+        let id = VarId(self.variables.len() as u32);
+        let variable = Variable {
+            name: name.to_owned(),
+            ty,
+            type_name: String::new(),
+            storage: self.frame.function.map_or(Storage::Static, Storage::Local),
+            span,
+            scope: None,
+            reference: false,
+            constant: false,
+            restrict: false,
+            thread_local: false,
+            hidden: true,
+            defined: true,
+            trivial: true,
+            element: None,
+            initializer: Vec::new(),
+        };
+        self.variables.push((None, variable));
+        (id, self.place_of(id, span))
+    }
+
+    /// Stores a value in a new hidden variable, and gives the declaration and the place.
+    pub(super) fn store_hidden(&mut self, name: &str, value: Expr) -> (Stmt, Expr) {
+        let span = value.span;
+        let (variable, place) = self.hidden(name, value.ty, span);
+        (stmt(StmtKind::Declare(variable, vec![build::assign(place.clone(), value)]), span), place)
+    }
+
+    pub(super) fn variable(&mut self, declaration: Cursor<'u>) -> VarId {
+        if let Some(&known) = self.variable_ids.get(&declaration.canonical()) {
+            return known;
+        }
+        let definition = declaration.definition().unwrap_or(declaration);
+        let span = self.sources.name_span(definition);
+        let ty = definition.ty();
+        let decayed = is_decayed(definition);
+        let (id, _) = self.hidden(&definition.name(), Type::Pointer, span);
+        self.variable_ids.insert(declaration.canonical(), id);
+        let scope = self.frame.scope.filter(|scope| scope.contains(span));
+        let local = definition.parent().is_some_and(is_function);
+        let cpp = self.cpp;
+
+        let variable = self.described(id);
+        variable.hidden = variable.name.is_empty() || definition.kind() == CXCursor_UnexposedDecl;
+        variable.type_name = type_name(ty, decayed);
+        variable.scope = scope.filter(|_| local).map(|scope| Span { start: span.start, ..scope });
+        variable.reference = ty.is_reference();
+        variable.thread_local = definition.is_thread_local();
+        if decayed {
+            // Qualifiers within the brackets show only in the printed declaration.
+            variable.restrict = definition.signature().contains("restrict");
+            variable.restrict &= ty.innermost().pointee().is_none();
+        } else {
+            variable.ty = types::object_type(ty);
+            variable.constant = ty.is_const() && !has_mutable_part(ty);
+            variable.restrict = ty.is_restrict();
+            variable.trivial = !cpp || classes::is_trivial(ty);
+            variable.element =
+                Some(types::object_type(ty.innermost())).filter(|e| ty.is_array() && e.is_scalar());
+        }
+        let foldable = variable.constant && variable.ty.is_integer() && !ty.is_volatile();
+        if foldable
+            && definition.kind() == CXCursor_VarDecl
+            && !definition.has_attribute("weak")
+            && let Some(Constant::Int(value)) = definition.evaluate()
+        {
+            self.constants.insert(id, value);
+        }
+        if definition.has_static_storage() {
+            self.describe_static(id, definition, local);
+        }
+        id
+    }
+
+    fn describe_static(&mut self, id: VarId, definition: Cursor<'u>, local: bool) {
+        let external = definition.has_external_linkage();
+        // Every unit's copy of an inline function has the same static locals.
+        let shared_local = self.cpp && local && scopes(definition).skip(1).any(Cursor::has_external_linkage);
+        let member = definition.parent().is_some_and(super::is_record);
+        let (key, variable) = &mut self.variables[id.0 as usize];
+        *key = if external { Some(definition.symbol()) } else { shared_local.then(|| definition.usr()) };
+        variable.storage = if external { Storage::Global } else { Storage::Static };
+        // In C, `int n;` is not yet a definition to Clang, but it becomes one.
+        let tentative = !member && !definition.is_declared_extern();
+        variable.defined = definition.is_definition() || tentative || definition.initializer().is_some();
+        if definition.initializer().is_none() || definition.is_in_system_header() {
+            return;
+        }
+        let node = self.sources.tree(definition);
+        let inner = Frame { this: self.frame.this.clone(), ..Frame::default() };
+        let outer = std::mem::replace(&mut self.frame, inner);
+        let initializer = self.initializers(id, &node);
+        self.frame = outer;
+        self.described(id).initializer = initializer;
+    }
+
+    /// What a use of the variable stands for: for a reference, the object that it refers to.
+    pub(super) fn named_variable(&mut self, declaration: Cursor<'u>, span: Span) -> Expr {
+        let declared = self.variable(declaration);
+        if !declaration.is_in_system_header() && self.described(declared).owner().is_none() {
+            let tentative = !declaration.is_declared_extern() && !self.cpp;
+            self.described(declared).defined |= tentative;
+        }
+        let variable = self.frame.captures.get(&declared).copied().unwrap_or(declared);
+        let place = self.place_of(variable, span);
+        if self.described(variable).reference {
+            place.loaded().pointee(types::object_type(declaration.ty().without_reference()))
+        } else {
+            place
+        }
+    }
+
+    pub(super) fn initializers(&mut self, variable: VarId, node: &Node<'u>) -> Vec<Expr> {
+        let Some(source) = initializer_of(node) else { return Vec::new() };
+        let span = self.described(variable).span;
+        let mut place = self.place_of(variable, span);
+        place.verbatim =
+            !self.described(variable).hidden && !self.sources.text(span.file).is_in_invocation(span.start);
+        if is_decayed(node.cursor) {
+            return vec![build::assign(place, self.value(source))];
+        }
+        let mut effects = self.initialize(place, node.ty(), source);
+        for effect in effects.iter_mut().filter(|effect| !effect.verbatim) {
+            effect.span = node.span;
+        }
+        effects
+    }
+
+    /// Lowers the declaration of a variable in a function.
+    pub(super) fn declare(&mut self, node: &Node<'u>, span: Span, out: &mut Vec<Stmt>) {
+        let mut lengths = node.operands();
+        lengths.truncate(lengths.len() - usize::from(initializer_of(node).is_some()));
+        out.extend(self.declare_extents(node.cursor.written_type(), &lengths, false));
+        let variable = self.variable(node.cursor);
+        if node.cursor.has_static_storage() {
+            out.extend(self.first_time_initialization(variable, node));
+            return;
+        }
+        let initializers = self.initializers(variable, node);
+        out.push(stmt(StmtKind::Declare(variable, initializers), span));
+        let place = self.place_of(variable, node.span);
+        let mut due =
+            if is_decayed(node.cursor) { Vec::new() } else { self.destroy(place.clone(), node.ty()) };
+        if node.cursor.has_attribute("cleanup") {
+            due.push(not_understood("a cleanup attribute", vec![place.address()], Type::Void, node.span));
+        }
+        out.extend(due.into_iter().map(|call| stmt(StmtKind::Deferred(call), span)));
+        if node.kind == CXCursor_UnexposedDecl {
+            self.bind_names(node, out);
+        }
+    }
+
+    fn first_time_initialization(&mut self, variable: VarId, node: &Node<'u>) -> Option<Stmt> {
+        let mut dynamic = false;
+        for initializer in &self.variables[variable.0 as usize].1.initializer {
+            ir::Node::Expr(initializer).each_expr(&mut |part| {
+                dynamic |= match &part.kind {
+                    ExprKind::Load(place) => place.as_variable().is_none_or(|read| {
+                        let read = &self.variables[read.0 as usize].1;
+                        !read.constant || read.owner().is_some()
+                    }),
+                    kind => matches!(kind, ExprKind::Call { .. } | ExprKind::Barrier(..)),
+                };
+            });
+        }
+        let constant = self.described(variable).ty.is_scalar() && node.cursor.evaluate().is_some();
+        (self.cpp && dynamic && !constant && !node.cursor.is_declared_extern()).then(|| {
+            let mut operands = self.mentioned(node);
+            operands.push(self.place_of(variable, node.span).address());
+            let what = "a static variable that is initialised on first use";
+            not_understood(what, operands, Type::Void, node.span).statement()
+        })
+    }
+
+    /// Gives each name of a structured binding its place within the declared object.
+    fn bind_names(&mut self, node: &Node<'u>, out: &mut Vec<Stmt>) {
+        let names: Vec<_> =
+            node.children.iter().filter(|child| child.kind == CXCursor_UnexposedDecl).collect();
+        let ty = node.ty().without_reference();
+        let object = self.named_variable(node.cursor, node.span);
+        let fields = ty.fields();
+        let by_field = match classes::library_name(ty) {
+            Some(name) => name == "std::pair",
+            None => {
+                fields.iter().all(|field| field.is_public())
+                    && !classes::members(ty).iter().any(|m| m.name() == "get")
+            }
+        };
+        let by_element = ty.is_array() || classes::library_name(ty).is_some_and(|name| name == "std::array");
+        for (index, name) in names.iter().enumerate() {
+            let part = name.ty().without_reference();
+            let place = match fields.get(index) {
+                _ if by_element => {
+                    let index = build::int(index as i128, Type::INDEX, node.span);
+                    object
+                        .clone()
+                        .address()
+                        .offset(index, self.size_as_stride(part))
+                        .pointee(types::object_type(part))
+                }
+                Some(&field) if by_field && fields.len() == names.len() => {
+                    layout::named_field(object.clone(), field)
+                }
+                _ => {
+                    let operands = vec![object.clone().address()];
+                    let pointer =
+                        not_understood("a binding through `get`", operands, Type::Pointer, node.span);
+                    let (declaration, pointer) = self.store_hidden(&name.cursor.name(), pointer);
+                    out.push(declaration);
+                    pointer.loaded().pointee(types::object_type(part))
+                }
+            };
+            self.bindings.insert(name.cursor, place);
+        }
+    }
+
+    /// The address of each variable, and each function, that a construct names.
+    pub(super) fn mentioned(&mut self, node: &Node<'u>) -> Vec<Expr> {
+        let parts = std::iter::once(node.cursor).chain(node.cursor.descendants());
+        let uses = parts.filter(|part| part.kind() == CXCursor_DeclRefExpr).filter_map(Cursor::referenced);
+        let mut operands = Vec::new();
+        for declaration in itertools::Itertools::unique(uses).filter(|&used| !super::is_pattern(used)) {
+            match declaration.kind() {
+                CXCursor_VarDecl | CXCursor_ParmDecl => {
+                    let known = self.variable_ids.contains_key(&declaration.canonical());
+                    if known || declaration.has_static_storage() {
+                        operands.push(self.named_variable(declaration, node.span).address());
+                    }
+                }
+                _ if is_function(declaration) => {
+                    operands.push(made(
+                        ExprKind::Function(self.callee(declaration)),
+                        Type::Pointer,
+                        node.span,
+                    ));
+                }
+                _ => operands.extend(self.bindings.get(&declaration).cloned().map(Expr::address)),
+            }
+        }
+        operands.extend(self.frame.this.clone().map(|(this, _)| this));
+        operands
+    }
+}
+
+fn initializer_of<'n, 'u>(node: &'n Node<'u>) -> Option<&'n Node<'u>> {
+    node.cursor.initializer().and(node.last_operand())
+}
+
+/// Whether it is a pointer that libclang shows with an array's or a function's type: a parameter, or a
+/// variable whose type is deduced from one.
+fn is_decayed(declaration: Cursor<'_>) -> bool {
+    let ty = declaration.ty();
+    let from_pointer = || {
+        let deduced = declaration.initializer().is_some_and(|source| {
+            let parts = std::iter::once(source).chain(source.descendants());
+            !parts.take(3).any(|part| {
+                matches!(
+                    part.kind(),
+                    CXCursor_InitListExpr | CXCursor_StringLiteral | CXCursor_CXXParenListInitExpr
+                )
+            })
+        });
+        deduced
+            && declaration.kind() == CXCursor_VarDecl
+            && classes::is_trivial(ty)
+            && !ty.innermost().is_record()
+            || deduced && declaration.signature().contains('*') && !declaration.signature().ends_with(']')
+    };
+    ty.is_function() || ty.is_array() && (declaration.kind() == CXCursor_ParmDecl || from_pointer())
+}
+
+fn type_name(ty: Ty<'_>, decayed: bool) -> String {
+    let Some(element) = ty.element().filter(|_| decayed) else { return ty.spelling() };
+    let qualifier = if ty.is_const() && !element.is_const() { "const " } else { "" };
+    match element.spelling().split_once('[') {
+        Some((scalar, rest)) => format!("{qualifier}{scalar} (*)[{rest}"),
+        None => format!("{qualifier}{} *", element.spelling()),
+    }
+}
+
+fn has_mutable_part(ty: Ty<'_>) -> bool {
+    let ty = ty.innermost();
+    ty.fields().into_iter().any(|field| field.is_mutable_field() || has_mutable_part(field.ty()))
+        || ty.is_record() && classes::bases(ty).is_none_or(|bases| bases.into_iter().any(has_mutable_part))
+}

@@ -1,0 +1,104 @@
+//! From source files to the IR. This is the only module that knows Clang.
+//!
+//! A worker process parses each unit ([`clang`]), settles where its code is written ([`syntax`]) and
+//! lowers it ([`lower`]). The parent then joins the units ([`link`]).
+#![allow(non_upper_case_globals, reason = "libclang's constants are used as patterns")]
+
+mod clang;
+mod flags;
+mod link;
+mod lower;
+mod syntax;
+#[cfg(test)]
+mod tests;
+mod worker;
+
+pub use worker::{WORKER_ARGUMENT, serve_worker};
+
+use crate::ir::Program;
+use clang::Parsed;
+use flags::Flags;
+use itertools::Itertools;
+use link::Object;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
+
+const ERRORS_SHOWN: usize = 3;
+/// Room for the recursion over the deepest tree that [`syntax`] accepts. Untouched pages cost nothing.
+const STACK_BYTES: usize = 256 << 20;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Request {
+    /// Absolute.
+    pub source: PathBuf,
+    pub directory: PathBuf,
+    /// The compile line without the compiler, the source, `-c` and `-o`.
+    pub flags: Vec<String>,
+    pub cpp: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct ParseFailure {
+    pub source: PathBuf,
+    /// The first errors, each with its file and line, or the signal that ended the parser.
+    pub message: String,
+}
+
+/// Parses each unit in a process of its own, so that a crash in libclang costs one file.
+pub fn parse(requests: &[Request]) -> (Program, Vec<ParseFailure>) {
+    let run = |request: &Request| {
+        worker::run(request).map_err(|message| ParseFailure { source: request.source.clone(), message })
+    };
+    let results: Vec<_> = requests.par_iter().map(run).collect();
+    let (objects, failures): (Vec<_>, Vec<_>) = results.into_iter().partition_result();
+    (link::link(objects, failures.is_empty()), failures)
+}
+
+/// Parses one unit in this process. Relative paths in its flags start from the current folder.
+fn translate(request: &Request) -> Result<Object, String> {
+    std::fs::File::open(&request.source).map_err(|error| format!("cannot read it: {error}"))?;
+    let flags = Flags::new(request)?;
+    let mut parsed = Parsed::new(&request.source, &flags.words);
+    let complaint = match &parsed {
+        Ok(parsed) => parsed.errors().iter().filter(|error| error.about_flags).map(|e| &e.text).join("\n"),
+        Err(message) => message.clone(),
+    };
+    if !complaint.is_empty() {
+        parsed = Parsed::new(&request.source, &flags.without_machine_flags(&complaint));
+    }
+    let parsed = parsed?;
+    let errors = parsed.errors();
+    if !errors.is_empty() {
+        return Err(errors.iter().take(ERRORS_SHOWN).map(|error| &error.text).join("\n"));
+    }
+    lower::lower_unit(&parsed, request, &flags)
+}
+
+fn on_big_stack<T: Send>(work: impl FnOnce() -> Result<T, String> + Send) -> Result<T, String> {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
+        let thread = thread.map_err(|error| format!("cannot start a thread: {error}"))?;
+        thread.join().map_err(|_| "the front end failed on it; this is a bug in pragmatist".to_owned())?
+    })
+}
+
+/// Parses named snippets in this process, C++ as C++20. A name that ends in `.h` or `.hpp` is a header.
+#[cfg(test)]
+pub fn parse_snippets(files: &[(&str, &str)]) -> Program {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, text) in files {
+        std::fs::write(folder.path().join(name), text).unwrap();
+    }
+    let sources = files.iter().filter(|(name, _)| !name.ends_with(".h") && !name.ends_with(".hpp"));
+    let objects = sources.map(|(name, _)| {
+        let request = Request {
+            source: folder.path().join(name),
+            directory: folder.path().into(),
+            flags: vec!["-std=gnu++20".into()],
+            cpp: !name.ends_with(".c"),
+        };
+        on_big_stack(|| translate(&request)).unwrap_or_else(|message| panic!("{name}: {message}"))
+    });
+    link::link(objects.collect(), true)
+}

@@ -1,0 +1,90 @@
+//! The preprocessor's record: what macros there are, and where the user's files invoke them.
+
+use crate::frontend::clang::{Cursor, File, Parsed};
+use clang_sys::*;
+use itertools::Itertools;
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+
+pub struct Macros<'u> {
+    parsed: &'u Parsed,
+    definitions: HashMap<Vec<u8>, Vec<Cursor<'u>>>,
+    invocations: Vec<(File<'u>, Range<u32>)>,
+    making_pragmas: RefCell<HashMap<&'u [u8], bool>>,
+}
+
+impl<'u> Macros<'u> {
+    pub fn new(parsed: &'u Parsed, top_level: &[Cursor<'u>]) -> Self {
+        let of_kind = |kind| top_level.iter().copied().filter(move |cursor| cursor.kind() == kind);
+        let definitions =
+            of_kind(CXCursor_MacroDefinition).into_group_map_by(|cursor| cursor.name().into_bytes());
+        let invocations = of_kind(CXCursor_MacroExpansion).filter(|cursor| !cursor.is_in_system_header());
+        let invocations = invocations.filter_map(bytes_of).collect();
+        Self { parsed, definitions, invocations, making_pragmas: RefCell::default() }
+    }
+
+    pub fn invoking_files(&self) -> Vec<File<'u>> {
+        self.invocations.iter().map(|(file, _)| *file).unique().collect()
+    }
+
+    /// Invocations in the arguments of others are listed; those in a macro's body are not.
+    pub fn invocations_in(&self, handles: &[File<'u>]) -> Vec<Range<u32>> {
+        self.invocations.iter().filter(|(file, _)| handles.contains(file)).map(|(_, at)| at.clone()).collect()
+    }
+
+    fn definitions_of(&self, name: &[u8]) -> impl Iterator<Item = Cursor<'u>> {
+        self.definitions.get(name).into_iter().flatten().copied()
+    }
+
+    /// The words of a definition, after the macro's name.
+    fn words(&self, definition: Cursor<'u>) -> Vec<&'u [u8]> {
+        let Some((file, bytes)) = bytes_of(definition) else { return Vec::new() };
+        let contents = self.parsed.contents(file);
+        let tokens = self.parsed.tokens(file, bytes).into_iter().filter(|token| !token.comment).skip(1);
+        tokens
+            .filter_map(|token| contents.get(token.bytes.start as usize..token.bytes.end as usize))
+            .collect()
+    }
+
+    /// Whether the expansion may end in the name of a function-like macro, which then takes its
+    /// arguments from the text after the invocation: `#define LARGER MAX`.
+    pub fn may_take_more_arguments(&self, name: &'u [u8]) -> bool {
+        let (mut pending, mut seen) = (vec![name], HashSet::from([name]));
+        while let Some(name) = pending.pop() {
+            for last in self.definitions_of(name).filter_map(|definition| self.words(definition).pop()) {
+                if self.definitions_of(last).any(Cursor::is_function_like_macro) {
+                    return true;
+                }
+                pending.extend(seen.insert(last).then_some(last));
+            }
+        }
+        false
+    }
+
+    /// Whether a macro of the user's may expand to an OpenMP `_Pragma`.
+    pub fn may_make_pragma(&self, name: &'u [u8]) -> bool {
+        if let Some(&known) = self.making_pragmas.borrow().get(name) {
+            return known;
+        }
+        // A macro is not expanded within itself.
+        self.making_pragmas.borrow_mut().insert(name, false);
+        let found =
+            self.definitions_of(name).filter(|cursor| !cursor.is_in_system_header()).any(|definition| {
+                let words = self.words(definition);
+                words.iter().enumerate().any(|(at, &word)| match (word, words.get(at + 2)) {
+                    (b"_Pragma", Some([b'"', text @ ..])) => text.trim_ascii_start().starts_with(b"omp"),
+                    (b"_Pragma", _) => true,
+                    _ => self.may_make_pragma(word),
+                })
+            });
+        self.making_pragmas.borrow_mut().insert(name, found);
+        found
+    }
+}
+
+fn bytes_of(cursor: Cursor<'_>) -> Option<(File<'_>, Range<u32>)> {
+    let (start, end) = cursor.extent();
+    let ((file, start), (_, end)) = (start.in_file()?, end.in_file()?);
+    Some((file, start..end))
+}

@@ -1,0 +1,147 @@
+//! Where code is written: files, tokens, macro invocations and pragmas, and Clang's tree with spans.
+
+mod macros;
+mod pragmas;
+mod text;
+mod tree;
+
+pub use pragmas::{is_stand_alone, thread_private_names};
+pub use text::Text;
+pub use tree::Node;
+
+use super::clang::{Cursor, File, Location, Parsed};
+use crate::ir::{FileId, SourceFile, Span};
+use macros::Macros;
+use std::cell::OnceCell;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+/// The span of code that has no place in any file.
+const NOWHERE: Span = Span { file: FileId(0), start: 0, end: 0 };
+
+/// The files of one unit. The first is its main file.
+pub struct Sources<'u> {
+    parsed: &'u Parsed,
+    macros: Macros<'u>,
+    entries: Vec<Entry<'u>>,
+    ids: HashMap<File<'u>, FileId>,
+    too_deep: Option<Span>,
+}
+
+struct Entry<'u> {
+    path: PathBuf,
+    /// Empty for a main file that holds nothing of interest.
+    handles: Vec<File<'u>>,
+    system: bool,
+    text: OnceCell<Text<'u>>,
+}
+
+impl<'u> Sources<'u> {
+    pub fn new(parsed: &'u Parsed, main: &Path, top_level: &[Cursor<'u>]) -> Self {
+        let path = main.canonicalize().unwrap_or_else(|_| main.into());
+        let main = Entry { path, handles: Vec::new(), system: false, text: OnceCell::new() };
+        let macros = Macros::new(parsed, top_level);
+        let mut sources = Self { parsed, macros, entries: vec![main], ids: HashMap::new(), too_deep: None };
+        for file in sources.macros.invoking_files() {
+            sources.file_id(file);
+        }
+        sources
+    }
+
+    fn file_id(&mut self, file: File<'u>) -> FileId {
+        *self.ids.entry(file).or_insert_with(|| {
+            let path = file.path();
+            let index = self.entries.iter().position(|entry| entry.path == path).unwrap_or_else(|| {
+                let system = self.parsed.is_system(file);
+                self.entries.push(Entry { path, handles: Vec::new(), system, text: OnceCell::new() });
+                self.entries.len() - 1
+            });
+            self.entries[index].handles.push(file);
+            FileId(index as u32)
+        })
+    }
+
+    pub fn text(&self, file: FileId) -> &Text<'u> {
+        let entry = &self.entries[file.0 as usize];
+        entry.text.get_or_init(|| Text::new(self.parsed, file, &entry.handles, &self.macros))
+    }
+
+    /// The file and offset of a location; for a token of a macro's body, those of the invocation.
+    pub fn position(&mut self, location: Location<'u>) -> Option<(FileId, u32)> {
+        location.in_file().map(|(file, offset)| (self.file_id(file), offset))
+    }
+
+    pub fn span(&mut self, cursor: Cursor<'u>) -> Span {
+        let (start, end) = cursor.extent();
+        self.span_between(start, end).unwrap_or(NOWHERE)
+    }
+
+    /// The least range that holds both ends and cuts no macro invocation in two.
+    fn span_between(&mut self, start: Location<'u>, end: Location<'u>) -> Option<Span> {
+        let (file, first) = self.position(start)?;
+        let Some((_, mut last)) = self.position(end).filter(|&(other, _)| other == file) else {
+            return Some(Span { file, start: first, end: first });
+        };
+        if self.entries[file.0 as usize].system {
+            return Some(Span { file, start: first, end: last.max(first) });
+        }
+        let text = self.text(file);
+        // For a last token from the body of a macro within a macro, libclang gives the invocation's start.
+        if let Some(invocation) = text.invocation_at(last)
+            && (last <= first || end.spelled() != end.in_file())
+        {
+            last = invocation.end;
+        }
+        Some(text.balanced(first, last))
+    }
+
+    /// The span of a declaration's name.
+    pub fn name_span(&mut self, declaration: Cursor<'u>) -> Span {
+        let Some((file, start)) = self.position(declaration.location()) else { return NOWHERE };
+        let system = self.entries[file.0 as usize].system;
+        let invocation = if system { None } else { self.text(file).invocation_at(start) };
+        Span {
+            file,
+            start,
+            end: invocation.map_or(start + declaration.name().len() as u32, |whole| whole.end),
+        }
+    }
+
+    /// The words from a cursor's first token to the bracket that closes the first `open`, read where
+    /// that token is spelled: in the code, or in the definition of a macro.
+    pub fn leading_words(&mut self, cursor: Cursor<'u>, open: &str) -> Option<Vec<&'u [u8]>> {
+        let (file, offset) = cursor.extent().0.spelled()?;
+        let file = self.file_id(file);
+        self.text(file).words_through_group(offset, open.as_bytes())
+    }
+
+    /// A cursor's first token, read where it is spelled.
+    pub fn first_word(&self, cursor: Cursor<'u>) -> Option<&'u [u8]> {
+        let (file, offset) = cursor.extent().0.spelled()?;
+        let rest = self.parsed.contents(file).get(offset as usize..)?;
+        rest.split(|&byte| byte != b'_' && !byte.is_ascii_alphanumeric()).next()
+    }
+
+    /// The first statement that was nested too deeply to be read, as `path:line`.
+    pub fn too_deep(&self) -> Option<String> {
+        let span = self.too_deep?;
+        let entry = &self.entries[span.file.0 as usize];
+        Some(format!("{}:{}", entry.path.display(), self.text(span.file).line(span.start)))
+    }
+
+    pub fn user_files(&self) -> impl Iterator<Item = FileId> {
+        (0..).map(FileId).zip(&self.entries).filter(|(_, entry)| !entry.system).map(|(id, _)| id)
+    }
+
+    pub fn into_files(self) -> Vec<SourceFile> {
+        let describe = |entry: Entry<'u>| {
+            let bytes = match entry.handles.first() {
+                _ if entry.system => Vec::new(),
+                Some(&file) => self.parsed.contents(file).to_vec(),
+                None => std::fs::read(&entry.path).unwrap_or_default(),
+            };
+            SourceFile::new(entry.path, bytes, entry.system)
+        };
+        self.entries.into_iter().map(describe).collect()
+    }
+}

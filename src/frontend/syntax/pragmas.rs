@@ -1,0 +1,47 @@
+//! What the text of a pragma means to the front end.
+
+/// The text of a pragma that a macro makes.
+pub const UNKNOWN: &str = "omp ?";
+
+const KEPT: &[&str] =
+    &["omp", "neuromp", "GCC ivdep", "GCC unroll", "GCC novector", "clang loop", "unroll", "nounroll"];
+/// They are about declarations, not about the statement after them.
+const DECLARATIVE: &[&str] =
+    &["omp declare", "omp begin declare", "omp end", "omp threadprivate", "omp requires", "omp allocate"];
+const STAND_ALONE: &[&str] = &[
+    "omp barrier",
+    "omp taskwait",
+    "omp taskyield",
+    "omp flush",
+    "omp cancel",
+    "omp cancellation",
+    "omp scan",
+    "omp depobj",
+    "omp ordered depend",
+    "omp ordered doacross",
+    "omp target update",
+    "omp target enter",
+    "omp target exit",
+    "omp nothing",
+    "omp error",
+];
+
+fn starts_with_any(text: &str, phrases: &[&str]) -> bool {
+    let ends_word = |rest: &str| !rest.starts_with(|next: char| next.is_alphanumeric() || next == '_');
+    phrases.iter().any(|phrase| text.strip_prefix(phrase).is_some_and(ends_word))
+}
+
+pub fn is_kept(text: &str) -> bool {
+    starts_with_any(text, KEPT) && !starts_with_any(text, DECLARATIVE)
+}
+
+pub fn is_stand_alone(text: &str) -> bool {
+    starts_with_any(text, STAND_ALONE)
+}
+
+/// The unqualified names in `omp threadprivate(a, b)`.
+pub fn thread_private_names(text: &str) -> impl Iterator<Item = &str> {
+    let list = text.strip_prefix("omp threadprivate").unwrap_or_default();
+    let names = list.split(['(', ',', ')']).filter_map(|name| name.rsplit("::").next());
+    names.map(str::trim).filter(|name| !name.is_empty())
+}
