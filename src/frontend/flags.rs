@@ -92,15 +92,16 @@ impl Flags {
         })
     }
 
-    /// The words without those `-m` flags that `complaint` names, or without all of them if it names none.
-    pub fn without_machine_flags(&self, complaint: &str) -> Vec<String> {
-        let named = |word: &str| {
-            let value = word.split_once('=').map_or(word, |(_, value)| value);
-            complaint.contains(word) || complaint.contains(&format!("'{value}'"))
-        };
-        let any_named = self.words.iter().any(|word| word.starts_with("-m") && named(word));
-        let refused = |word: &str| word.starts_with("-m") && (!any_named || named(word));
-        self.words.iter().filter(|word| !refused(word)).cloned().collect()
+    /// Drops the `-m` flags that libclang's complaint names. It may fail without a word over a
+    /// processor that it does not know, so next go those with a value, and then all. False if none is left.
+    pub fn drop_machine_flags(&mut self, complaint: &str) -> bool {
+        let tiers: [&dyn Fn(&str) -> bool; 3] =
+            [&|word| complaint.contains(&format!("'{word}'")), &|word| word.contains('='), &|_| true];
+        tiers.iter().any(|is_refused| {
+            let count = self.words.len();
+            self.words.retain(|word| !word.starts_with("-m") || !is_refused(word));
+            self.words.len() < count
+        })
     }
 }
 

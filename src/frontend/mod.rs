@@ -58,16 +58,19 @@ pub fn parse(requests: &[Request]) -> (Program, Vec<ParseFailure>) {
 /// Parses one unit in this process. Relative paths in its flags start from the current folder.
 fn translate(request: &Request) -> Result<Object, String> {
     std::fs::File::open(&request.source).map_err(|error| format!("cannot read it: {error}"))?;
-    let flags = Flags::new(request)?;
-    let mut parsed = Parsed::new(&request.source, &flags.words);
-    let complaint = match &parsed {
-        Ok(parsed) => parsed.errors().iter().filter(|error| error.about_flags).map(|e| &e.text).join("\n"),
-        Err(message) => message.clone(),
+    let mut flags = Flags::new(request)?;
+    let parsed = loop {
+        let parsed = Parsed::new(&request.source, &flags.words);
+        let complaint = match &parsed {
+            Ok(parsed) => {
+                parsed.errors().iter().filter(|error| error.about_flags).map(|e| &e.text).join("\n")
+            }
+            Err(message) => message.clone(),
+        };
+        if complaint.is_empty() || !flags.drop_machine_flags(&complaint) {
+            break parsed?;
+        }
     };
-    if !complaint.is_empty() {
-        parsed = Parsed::new(&request.source, &flags.without_machine_flags(&complaint));
-    }
-    let parsed = parsed?;
     let errors = parsed.errors();
     if !errors.is_empty() {
         return Err(errors.iter().take(ERRORS_SHOWN).map(|error| &error.text).join("\n"));

@@ -72,7 +72,7 @@ pub enum ExprKind {
     /// A brace initialiser: values at byte offsets, and zero elsewhere.
     Compound(Vec<(u64, Expr)>),
     /// Runs the statements, then yields the value: a comma, a statement expression, or a temporary
-    /// (a hidden local's `Declare`, then its address or value).
+    /// (a hidden local's `Declare`, then its address or value). A temporary outlives the sequence.
     Sequence(Vec<Stmt>, Box<Expr>),
     /// A method's first argument is the object's address; a reference argument is an address; a call
     /// that returns a reference has pointer type and stands under a `Deref`.

@@ -159,6 +159,9 @@ pub struct Function {
     /// Code that the IR does not show may call it: a virtual method, a destructor, a copy
     /// constructor, an operator or lambda handed to a library template, a `constructor` attribute.
     pub called_invisibly: bool,
+    /// An instantiation of a template, or a part of one. If it is also `called_invisibly`, its text may
+    /// have further instantiations that the IR does not show.
+    pub instantiated: bool,
     /// For a method or a lambda inside one, its class, as in [`Field::record`].
     pub record: Option<String>,
     /// For a lambda, the function that it is written in. Its body names that function's variables:

@@ -19,6 +19,7 @@ pub enum StmtKind {
     /// a constructor call on its address.
     Declare(VarId, Vec<Expr>),
     /// A destructor call that is due when the enclosing scope ends, listed where the object is made.
+    /// In a `Sequence` it is a temporary's, due at some point before the statement's scope ends.
     Deferred(Expr),
     If(Expr, Box<Stmt>, Option<Box<Stmt>>),
     Loop(Box<Loop>),

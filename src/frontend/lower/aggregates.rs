@@ -147,7 +147,7 @@ impl<'n, 'u> Plan<'n, 'u> {
             self.written.push((offset, ty, items.pop_front()?));
             return Some(());
         }
-        self.fill(ty, offset, &mut items, true).filter(|()| items.is_empty() && !list.cut)
+        self.fill(ty, offset, &mut items, true).filter(|()| items.is_empty())
     }
 
     fn overlaps(&self) -> bool {
@@ -170,7 +170,7 @@ fn designated_index<'u>(designator: &Node<'u>, fields: &[Cursor<'u>]) -> Option<
 fn leaves<'n, 'u>(node: &'n Node<'u>) -> Vec<&'n Node<'u>> {
     match node.children.last() {
         Some(value) if is_designated(node) => leaves(value),
-        _ if is_list(node) && !node.cut => node.operands().into_iter().flat_map(leaves).collect(),
+        _ if is_list(node) => node.operands().into_iter().flat_map(leaves).collect(),
         _ => vec![node],
     }
 }
@@ -184,7 +184,7 @@ impl<'u> Lowering<'u> {
         let (lowered_type, span) = (object_type(ty), list.span);
         if lowered_type.is_scalar() {
             return match list.operands().as_slice() {
-                [] if !list.cut => zero(lowered_type, span),
+                [] => zero(lowered_type, span),
                 [only] => self.value_as(only, ty),
                 _ => self.unordered_value(ty, list),
             };
@@ -224,7 +224,7 @@ impl<'u> Lowering<'u> {
             (from.is_record() || ty.without_reference().is_record()) && !from.is_like(ty.without_reference());
         match classes::library_name(ty) {
             _ if !self.cpp && !ty.is_array() => self.value_as(source, ty),
-            _ if ty.is_array() => unspecified(Vec::new(), object_type(ty), span),
+            _ if ty.is_array() => self.array_value(ty, source),
             _ if ty.is_reference() && !converts_class => self.address(source),
             _ if object_type(ty).is_scalar() && (!converts_class || !from.is_record()) => {
                 self.value_as(source, ty)
@@ -245,6 +245,14 @@ impl<'u> Lowering<'u> {
             }
             _ if classes::copies_trivially(ty) => self.value(source),
             _ => self.copied_member(ty, source),
+        }
+    }
+
+    /// What initialises a whole array without braces: a string.
+    pub(super) fn array_value(&mut self, ty: Ty<'u>, source: &Node<'u>) -> Expr {
+        match source.stripped().kind {
+            CXCursor_StringLiteral => unspecified(Vec::new(), object_type(ty), source.span),
+            _ => not_understood("a copy of an array", self.mentioned(source), object_type(ty), source.span),
         }
     }
 

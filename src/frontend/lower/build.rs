@@ -160,6 +160,11 @@ impl Expr {
         match self.kind {
             // The front end's own dereference is undone; one that the source shows is kept for its text.
             ExprKind::Deref(pointer) if !self.verbatim => *pointer,
+            ExprKind::Deref(pointer)
+                if matches!(pointer.kind, ExprKind::Literal | ExprKind::Sequence(..)) =>
+            {
+                *pointer
+            }
             _ => made(ExprKind::AddressOf(self.into()), Type::Pointer, span),
         }
     }

@@ -160,7 +160,7 @@ impl<'u> Lowering<'u> {
         let types = signature.parameters();
         let pass = |(index, argument): (usize, &&Node<'u>)| {
             let ty = types.get(index).copied();
-            if !argument.placeless || !argument.children.is_empty() {
+            if !argument.is_absent() {
                 return self.pass(argument, ty);
             }
             let parameter = function.and_then(|function| function.arguments().get(index).copied());

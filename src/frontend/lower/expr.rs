@@ -48,7 +48,7 @@ impl<'u> Lowering<'u> {
         let expr = self.expr(node);
         match expr.kind {
             // The object that a call refers to is not read.
-            ExprKind::Deref(pointer) if node.stripped().kind == CXCursor_CallExpr => pointer.written_as(node),
+            ExprKind::Deref(pointer) if node.stripped().kind == CXCursor_CallExpr => *pointer,
             _ => self.read(expr, node),
         }
     }
@@ -100,9 +100,6 @@ impl<'u> Lowering<'u> {
 
     /// The expression as a place if it names one, else as a value.
     pub(super) fn expr(&mut self, node: &Node<'u>) -> Expr {
-        if node.cut {
-            return self.unknown("an expression that is nested too deeply", node);
-        }
         if let Some(element) = self.range_element(node) {
             return element;
         }
@@ -168,6 +165,7 @@ impl<'u> Lowering<'u> {
                 let operands = node.last_operand().map(|operand| self.value(operand));
                 barrier(Barrier::Exception, operands.into_iter().collect(), Type::Void, node.span)
             }
+            Node::TOO_DEEP => self.unknown("an expression that is nested too deeply", node),
             _ => self.unknown(&node.cursor.kind_name(), node),
         };
         expr.written_as(node)
@@ -349,10 +347,8 @@ impl<'u> Lowering<'u> {
             let size = lengths.fold(int(bytes.into(), Type::SIZE, span), |size, length| {
                 build::binary(BinaryOp::Mul, size, length, Type::SIZE)
             });
-            return match operand.stripped().kind {
-                CXCursor_DeclRefExpr => size,
-                _ => sequence(vec![self.value(operand).statement()], size),
-            };
+            let evaluated = Some(self.expr(operand)).filter(has_effects);
+            return sequence(evaluated.map(Expr::statement).into_iter().collect(), size);
         }
         unspecified(operands.into_iter().map(|operand| self.value(operand)).collect(), Type::SIZE, span)
     }

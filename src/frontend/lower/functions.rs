@@ -100,7 +100,7 @@ fn override_closure(method: Cursor<'_>) -> Vec<Cursor<'_>> {
     std::iter::once(method).chain(method.overridden().into_iter().flat_map(override_closure)).collect()
 }
 
-fn is_called_invisibly(function: Cursor<'_>) -> bool {
+fn is_called_implicitly(function: Cursor<'_>) -> bool {
     let name = function.name();
     let takes_class = || {
         has_this(function) || function.ty().parameters().iter().any(|ty| ty.without_reference().is_record())
@@ -111,7 +111,6 @@ fn is_called_invisibly(function: Cursor<'_>) -> bool {
             .strip_prefix("operator")
             .is_some_and(|rest| !rest.starts_with(|c: char| c == '_' || c.is_alphanumeric()))
         || CUSTOMISATION_POINTS.contains(&name.as_str()) && takes_class()
-        || ["constructor", "destructor", "used"].iter().any(|attribute| function.has_attribute(attribute))
 }
 
 impl<'u> Lowering<'u> {
@@ -198,6 +197,7 @@ impl<'u> Lowering<'u> {
         let class = class
             .or(definition.parent().filter(|&scope| is_record(scope) && enclosing.is_none()).map(Cursor::ty));
         self.frame = Frame::default();
+        let instantiated = scopes(definition).any(|scope| scope.template().is_some());
         Some(Function {
             name: display_name(definition),
             unit: UnitId(0),
@@ -207,12 +207,22 @@ impl<'u> Lowering<'u> {
             variadic: definition.is_variadic() && definition.ty().kind() == CXType_FunctionProto,
             body: stmt(StmtKind::Block(stmts), body.map_or(span, |body| body.statement)),
             external_linkage: definition.has_external_linkage(),
-            called_invisibly: self.cpp && is_called_invisibly(definition)
-                || ["constructor", "destructor"].iter().any(|attribute| definition.has_attribute(attribute)),
+            called_invisibly: self.is_called_invisibly(definition, instantiated),
+            instantiated,
             record: class.map(types::record_name),
             enclosing,
             constexpr: self.cpp && self.is_constexpr(definition),
         })
+    }
+
+    fn is_called_invisibly(&self, definition: Cursor<'u>, instantiated: bool) -> bool {
+        // libclang has no cursor for what `template void f<int>();` makes.
+        let explicit =
+            || self.sources.user_files().any(|file| self.sources.text(file).instantiates_explicitly);
+        self.cpp && (is_called_implicitly(definition) || instantiated && explicit())
+            || ["constructor", "destructor", "used"]
+                .iter()
+                .any(|attribute| definition.has_attribute(attribute))
     }
 
     fn is_constexpr(&self, definition: Cursor<'u>) -> bool {

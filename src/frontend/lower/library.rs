@@ -229,7 +229,7 @@ impl<'u> Lowering<'u> {
         if !operands.iter().all(|operand| object_type(operand.ty()).is_scalar()) {
             return None;
         }
-        let (iterator, stride) = (object_type(class) == Type::Pointer, self.stride_of(class));
+        let stride = self.stride_of(class);
         let referred = object_type(call.node.ty());
         Some(match (symbol, operands.as_slice()) {
             ("*", [pointer]) => self.value(pointer).pointee(referred),
@@ -246,13 +246,7 @@ impl<'u> Lowering<'u> {
             ("+=" | "-=" | "*=" | "/=", [target, value]) => {
                 let (op, target, value) =
                     (operation(symbol.get(..1)?)?, self.place(target), self.value(value));
-                operators::update(
-                    op,
-                    target,
-                    if iterator { value } else { value.converted(ty) },
-                    stride,
-                    false,
-                )
+                operators::update(op, target, value, stride, false)
             }
             (_, [left, right]) => {
                 let op = operation(symbol)?;

@@ -180,7 +180,7 @@ impl<'u> Lowering<'u> {
     fn scan_declaration(&mut self, declaration: Cursor<'u>, position: u32) {
         let pattern = is_pattern(declaration);
         match declaration.kind() {
-            CXCursor_VarDecl if !pattern => drop(self.variable(declaration)),
+            CXCursor_VarDecl if !pattern => drop(self.global(declaration)),
             CXCursor_FunctionTemplate => self.patterns.push(declaration),
             _ if is_function(declaration) && pattern => {
                 let derives =

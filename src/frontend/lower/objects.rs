@@ -57,6 +57,7 @@ impl<'u> Lowering<'u> {
         }
         let made_by = maker(source);
         let value = match made_by.kind {
+            _ if made_by.is_absent() => zero(place.ty, source.span),
             _ if place.ty.is_scalar() => self.value_as(source, ty),
             CXCursor_InitListExpr | CXCursor_CXXParenListInitExpr => {
                 self.braced_value(ty, made_by).written_as(made_by)
@@ -67,15 +68,7 @@ impl<'u> Lowering<'u> {
                 }
                 _ => self.invoke(made_by).written_as(made_by).loaded(),
             },
-            _ if ty.is_array() && source.stripped().kind == CXCursor_StringLiteral => {
-                build::unspecified(Vec::new(), place.ty, source.span)
-            }
-            _ if ty.is_array() => {
-                not_understood("a copy of an array", self.mentioned(source), place.ty, source.span)
-            }
-            CXCursor_UnexposedExpr if made_by.placeless && made_by.children.is_empty() => {
-                zero(place.ty, source.span)
-            }
+            _ if ty.is_array() => self.array_value(ty, source),
             _ => self.value(source),
         };
         if ty.is_volatile() {
@@ -437,7 +430,8 @@ impl<'u> Lowering<'u> {
             size = build::binary(BinaryOp::Mul, count.converted(Type::SIZE), size, Type::SIZE);
         }
         let allocation = call(system_function("operator new", &[]), vec![size], Type::Pointer, span);
-        let Some(source) = source else { return allocation };
+        // Zeroing a fresh array, as `new T[n]()` does, tells the analysis nothing.
+        let Some(source) = source.filter(|source| !array || !source.is_absent()) else { return allocation };
         let (declaration, pointer) = self.store_hidden("allocated", allocation);
         let whole = if array { source.ty() } else { ty };
         let effects = self.initialize(pointer.clone().loaded().pointee(object_type(whole)), whole, source);

@@ -47,6 +47,7 @@ pub fn update(op: BinaryOp, target: Expr, value: Expr, stride: Stride, postfix: 
         (Type::Pointer, ..) | (_, _, BinaryOp::Shl | BinaryOp::Shr) => promoted(ty),
         (_, converted, _) => converted,
     };
+    let value = if matches!(computed, Type::Complex { .. }) { value.converted(computed) } else { value };
     let stride = (ty == Type::Pointer).then_some(stride);
     made(
         ExprKind::Update { op, target: target.into(), value: value.into(), computed, stride, postfix },

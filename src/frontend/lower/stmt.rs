@@ -57,7 +57,7 @@ impl<'u> Lowering<'u> {
             _ if node.cursor.is_expression() => StmtKind::Expr(self.discarded(node)),
             CXCursor_CompoundStmt => StmtKind::Block(self.block(node, &node.children)),
             CXCursor_NullStmt => StmtKind::Block(Vec::new()),
-            CXCursor_DeclStmt => self.declarations(node),
+            CXCursor_DeclStmt => return self.declarations(node, out),
             CXCursor_IfStmt | CXCursor_SwitchStmt => self.in_scope(span, |this| this.selection(node)),
             CXCursor_ForStmt | CXCursor_WhileStmt | CXCursor_DoStmt | CXCursor_CXXForRangeStmt => {
                 self.in_scope(span, |this| this.looped(node))
@@ -93,7 +93,7 @@ impl<'u> Lowering<'u> {
         stmts
     }
 
-    fn declarations(&mut self, node: &Node<'u>) -> StmtKind {
+    fn declarations(&mut self, node: &Node<'u>, out: &mut Vec<Stmt>) {
         let mut stmts = Vec::new();
         let alone = node.children.len() == 1;
         for child in &node.children {
@@ -113,7 +113,12 @@ impl<'u> Lowering<'u> {
                 _ => {}
             }
         }
-        single(stmts, node.statement).kind
+        // A destructor is due at the end of the real scope, so no block may come between.
+        if stmts.iter().any(|stmt| matches!(stmt.kind, StmtKind::Deferred(_))) {
+            out.extend(stmts);
+        } else {
+            out.push(single(stmts, node.statement));
+        }
     }
 
     fn labelled(&mut self, node: &Node<'u>, out: &mut Vec<Stmt>) {

@@ -6,6 +6,7 @@ use crate::frontend::clang::{Constant, Cursor, Ty};
 use crate::frontend::syntax::Node;
 use crate::ir::{self, Expr, ExprKind, Span, Stmt, StmtKind, Storage, Type, VarId, Variable};
 use clang_sys::*;
+use itertools::Itertools;
 
 impl<'u> Lowering<'u> {
     pub(super) fn described(&mut self, variable: VarId) -> &mut Variable {
@@ -68,8 +69,10 @@ impl<'u> Lowering<'u> {
         variable.thread_local = definition.is_thread_local();
         if decayed {
             // Qualifiers within the brackets show only in the printed declaration.
-            variable.restrict = definition.signature().contains("restrict");
-            variable.restrict &= ty.innermost().pointee().is_none();
+            let signature = definition.signature();
+            let mut words = signature.split(|next: char| next != '_' && !next.is_alphanumeric());
+            variable.restrict = ty.innermost().pointee().is_none()
+                && words.any(|word| matches!(word, "restrict" | "__restrict"));
         } else {
             variable.ty = types::object_type(ty);
             variable.constant = ty.is_const() && !has_mutable_part(ty);
@@ -96,13 +99,12 @@ impl<'u> Lowering<'u> {
         let external = definition.has_external_linkage();
         // Every unit's copy of an inline function has the same static locals.
         let shared_local = self.cpp && local && scopes(definition).skip(1).any(Cursor::has_external_linkage);
-        let member = definition.parent().is_some_and(super::is_record);
+
         let (key, variable) = &mut self.variables[id.0 as usize];
         *key = if external { Some(definition.symbol()) } else { shared_local.then(|| definition.usr()) };
         variable.storage = if external { Storage::Global } else { Storage::Static };
-        // In C, `int n;` is not yet a definition to Clang, but it becomes one.
-        let tentative = !member && !definition.is_declared_extern();
-        variable.defined = definition.is_definition() || tentative || definition.initializer().is_some();
+        variable.defined =
+            definition.is_definition() || local && !external || definition.initializer().is_some();
         if definition.initializer().is_none() || definition.is_in_system_header() {
             return;
         }
@@ -114,13 +116,22 @@ impl<'u> Lowering<'u> {
         self.described(id).initializer = initializer;
     }
 
+    /// Notes a declaration outside any function. Clang gives no definition for C's `int a[9];`, which may
+    /// follow an `extern int a[];`.
+    pub(super) fn global(&mut self, declaration: Cursor<'u>) -> VarId {
+        let id = self.variable(declaration);
+        if !self.cpp && !declaration.is_declared_extern() && declaration.definition().is_none() {
+            let (span, ty) = (self.sources.name_span(declaration), declaration.ty());
+            let variable = self.described(id);
+            (variable.defined, variable.span) = (true, span);
+            (variable.ty, variable.type_name) = (types::object_type(ty), ty.spelling());
+        }
+        id
+    }
+
     /// What a use of the variable stands for: for a reference, the object that it refers to.
     pub(super) fn named_variable(&mut self, declaration: Cursor<'u>, span: Span) -> Expr {
         let declared = self.variable(declaration);
-        if !declaration.is_in_system_header() && self.described(declared).owner().is_none() {
-            let tentative = !declaration.is_declared_extern() && !self.cpp;
-            self.described(declared).defined |= tentative;
-        }
         let variable = self.frame.captures.get(&declared).copied().unwrap_or(declared);
         let place = self.place_of(variable, span);
         if self.described(variable).reference {
@@ -239,7 +250,7 @@ impl<'u> Lowering<'u> {
         let parts = std::iter::once(node.cursor).chain(node.cursor.descendants());
         let uses = parts.filter(|part| part.kind() == CXCursor_DeclRefExpr).filter_map(Cursor::referenced);
         let mut operands = Vec::new();
-        for declaration in itertools::Itertools::unique(uses).filter(|&used| !super::is_pattern(used)) {
+        for declaration in uses.unique().filter(|&used| !super::is_pattern(used)) {
             match declaration.kind() {
                 CXCursor_VarDecl | CXCursor_ParmDecl => {
                     let known = self.variable_ids.contains_key(&declaration.canonical());
@@ -268,25 +279,28 @@ fn initializer_of<'n, 'u>(node: &'n Node<'u>) -> Option<&'n Node<'u>> {
 
 /// Whether it is a pointer that libclang shows with an array's or a function's type: a parameter, or a
 /// variable whose type is deduced from one.
-fn is_decayed(declaration: Cursor<'_>) -> bool {
+fn is_decayed<'u>(declaration: Cursor<'u>) -> bool {
     let ty = declaration.ty();
-    let from_pointer = || {
-        let deduced = declaration.initializer().is_some_and(|source| {
-            let parts = std::iter::once(source).chain(source.descendants());
-            !parts.take(3).any(|part| {
-                matches!(
-                    part.kind(),
-                    CXCursor_InitListExpr | CXCursor_StringLiteral | CXCursor_CXXParenListInitExpr
-                )
-            })
-        });
-        deduced
-            && declaration.kind() == CXCursor_VarDecl
-            && classes::is_trivial(ty)
-            && !ty.innermost().is_record()
-            || deduced && declaration.signature().contains('*') && !declaration.signature().ends_with(']')
+    let is_pointer = |source: Cursor<'u>| {
+        let is_wrapper =
+            |outer: &Cursor<'_>| matches!(outer.kind(), CXCursor_UnexposedExpr | CXCursor_ParenExpr);
+        let only_child = |outer: &Cursor<'u>| outer.children().into_iter().exactly_one().ok();
+        let inner =
+            std::iter::successors(Some(source), |outer| only_child(outer).filter(|_| is_wrapper(outer)));
+        inner.last().is_some_and(|inner| match inner.kind() {
+            CXCursor_CallExpr => {
+                inner.referenced().is_none_or(|callee| callee.kind() != CXCursor_Constructor)
+            }
+            CXCursor_InitListExpr
+            | CXCursor_CXXParenListInitExpr
+            | CXCursor_StringLiteral
+            | CXCursor_CompoundLiteralExpr => false,
+            _ => declaration.kind() == CXCursor_VarDecl,
+        })
     };
-    ty.is_function() || ty.is_array() && (declaration.kind() == CXCursor_ParmDecl || from_pointer())
+    ty.is_function()
+        || ty.is_array()
+            && (declaration.kind() == CXCursor_ParmDecl || declaration.initializer().is_some_and(is_pointer))
 }
 
 fn type_name(ty: Ty<'_>, decayed: bool) -> String {

@@ -30,7 +30,7 @@ pub struct Sources<'u> {
 
 struct Entry<'u> {
     path: PathBuf,
-    /// Empty for a main file that holds nothing of interest.
+    /// Empty until some location in the file is met.
     handles: Vec<File<'u>>,
     system: bool,
     text: OnceCell<Text<'u>>,

@@ -21,8 +21,6 @@ pub struct Node<'u> {
     pub statement: Span,
     /// The span's text is exactly this node.
     pub verbatim: bool,
-    /// Its children were left out because of their depth.
-    pub cut: bool,
     /// A call written as an operator. Its children are the operands alone.
     pub operator_call: bool,
     /// It has no place of its own in the source, like a default argument.
@@ -52,7 +50,7 @@ impl<'u> Sources<'u> {
     }
 
     fn node(&mut self, cursor: Cursor<'u>, parent: Span, depth: u32) -> Node<'u> {
-        let kind = cursor.kind();
+        let mut kind = cursor.kind();
         let mut children = cursor.children();
         // An attribute or a loop hint wraps its statement.
         if let (CXCursor_UnexposedStmt, &[inner]) = (kind, children.as_slice()) {
@@ -61,25 +59,20 @@ impl<'u> Sources<'u> {
         let (start, end) = cursor.extent();
         let own = self.span_between(if kind == CXCursor_VarDecl { cursor.location() } else { start }, end);
         let span = own.unwrap_or(parent);
-        let operator_call = kind == CXCursor_CallExpr && remove_operator_name(cursor, &mut children);
-        let cut = depth >= DEPTH_LIMIT && !children.is_empty();
-        if cut && cursor.descendants().into_iter().any(Cursor::is_statement) {
-            self.too_deep.get_or_insert(span);
+        let mut operator_call = kind == CXCursor_CallExpr && remove_operator_name(cursor, &mut children);
+        if depth >= DEPTH_LIMIT && !children.is_empty() {
+            // A barrier can stand for an expression, but not for the jumps and labels of a statement.
+            if !cursor.is_expression() || cursor.descendants().into_iter().any(Cursor::is_statement) {
+                self.too_deep.get_or_insert(span);
+            }
+            (kind, operator_call) = (Node::TOO_DEEP, false);
+            children.clear();
         }
-        children.retain(|child| !cut && is_wanted(*child));
+        children.retain(|child| is_wanted(*child));
         let children = children.into_iter().map(|child| self.node(child, span, depth + 1)).collect();
         let placeless = own.is_none();
-        let mut node = Node {
-            cursor,
-            kind,
-            span,
-            statement: span,
-            verbatim: false,
-            cut,
-            operator_call,
-            placeless,
-            children,
-        };
+        let mut node =
+            Node { cursor, kind, span, statement: span, verbatim: false, operator_call, placeless, children };
         node.statement = statement_span(self.text(span.file), &node);
         node
     }
@@ -227,6 +220,9 @@ fn is_one_use_of_argument(text: &Text<'_>, node: &Node<'_>) -> bool {
 }
 
 impl<'u> Node<'u> {
+    /// The kind of a node whose children were left out because of their depth.
+    pub const TOO_DEEP: CXCursorKind = CXCursor_NotImplemented;
+
     pub fn ty(&self) -> Ty<'u> {
         self.cursor.ty()
     }
@@ -250,6 +246,11 @@ impl<'u> Node<'u> {
             && matches!(operand.kind, CXCursor_UnaryOperator | CXCursor_BinaryOperator | CXCursor_CallExpr)
             && operand.cursor.descendants().iter().any(|part| part.extent().0 == outer.0);
         (operand.cursor.is_expression() && (outer == inner || rewritten_operator)).then_some(operand)
+    }
+
+    /// Whether it stands for what is not written: a default argument, or the zeroes of `T()`.
+    pub fn is_absent(&self) -> bool {
+        self.kind == CXCursor_UnexposedExpr && self.placeless && self.children.is_empty()
     }
 
     /// The node under any parentheses and implicit conversions.
