@@ -7,7 +7,7 @@ use super::types::object_type;
 use super::{Lowering, classes};
 use crate::frontend::clang::{Cursor, Ty};
 use crate::frontend::syntax::Node;
-use crate::ir::{Expr, ExprKind, Span};
+use crate::ir::{Expr, ExprKind, Span, Type};
 use clang_sys::*;
 use std::collections::VecDeque;
 
@@ -234,7 +234,11 @@ impl<'u> Lowering<'u> {
                 let (declaration, place) = self.new_hidden_object(ty, span, |this, place| {
                     let values: Vec<_> =
                         leaves(source).into_iter().map(|leaf| this.copied_argument(leaf)).collect();
-                    let arguments = std::iter::once(place.address()).chain(values).collect();
+                    // Which constructor takes them is not known, so none may pass for a length.
+                    let arguments = vec![
+                        place.address(),
+                        unspecified(values, Type::Aggregate { size: None, holds_pointers: true }, span),
+                    ];
                     vec![library_special(&name, "", arguments, &[], span)]
                 });
                 sequence(vec![declaration], place.loaded())

@@ -4,6 +4,7 @@
 //! natural, and `value`, `address` and `initialize` adapt that to the use.
 
 mod aggregates;
+mod allocation;
 mod build;
 mod calls;
 mod classes;
