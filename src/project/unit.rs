@@ -91,6 +91,10 @@ impl Unit {
         }
         Some(Self { source, named_source, directory, compiler, flags, link_flags, language })
     }
+
+    pub fn is_optimized(&self) -> bool {
+        self.flags.iter().rfind(|flag| flag.starts_with("-O")).is_some_and(|level| level != "-O0")
+    }
 }
 
 fn file_name(word: &str) -> &str {

@@ -3,6 +3,7 @@
 mod choice;
 mod diff;
 mod edit;
+pub mod timers;
 
 pub use choice::*;
 pub use diff::diff;

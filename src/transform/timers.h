@@ -1,0 +1,41 @@
+/* Given with -include to instrumented trials only. It includes nothing, since the program may yet
+   define feature macros, and it is valid in every dialect of C and C++. */
+#if !defined PRAGMATIST_TIMERS_H && !defined __ASSEMBLER__
+#define PRAGMATIST_TIMERS_H
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* One loop's part of the board, a file that pragmatist reads while the program runs. */
+struct pragmatist_slot {
+    __UINT64_TYPE__ active, entries, nanoseconds, started, schedule, chunk, saved_schedule, saved_chunk;
+};
+
+extern struct pragmatist_slot *pragmatist_board;
+volatile struct pragmatist_slot *pragmatist_start(int number);
+void pragmatist_stop(volatile struct pragmatist_slot **slot);
+
+/* Marks only store, so that a tiny loop that runs millions of times keeps its speed. */
+static __inline__ __attribute__((always_inline)) volatile struct pragmatist_slot *pragmatist_enter(int number)
+{
+    volatile struct pragmatist_slot *slot = pragmatist_board + number;
+    slot->active = 1;
+    slot->entries = slot->entries + 1;
+    return slot;
+}
+
+static __inline__ __attribute__((always_inline)) void pragmatist_leave(volatile struct pragmatist_slot **slot)
+{
+    (*slot)->active = 0;
+}
+
+/* A cleanup runs however the block is left: by break, return, goto or an exception. */
+#define PRAGMATIST_MARK(n) \
+    volatile struct pragmatist_slot *pragmatist_##n __attribute__((cleanup(pragmatist_leave))) = pragmatist_enter(n)
+#define PRAGMATIST_TIME(n) \
+    volatile struct pragmatist_slot *pragmatist_##n __attribute__((cleanup(pragmatist_stop))) = pragmatist_start(n)
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,284 @@
+//! Edits to an executable, compiling only what they change and nothing twice.
+
+use super::process::{self, Exit};
+use super::{Error, Lab, flags};
+use crate::project::{Language, Unit};
+use crate::store;
+use crate::transform::{Edit, timers};
+use itertools::Itertools;
+use rayon::prelude::*;
+use std::collections::{HashMap, HashSet};
+use std::fs::{self, File};
+use std::io::{Read, Seek};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::{Instant, SystemTime};
+
+const SHOWN_ERROR_LINES: usize = 12;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Mode {
+    /// The user's own compile lines.
+    Original,
+    /// With the support that marks and timers need.
+    Instrumented { openmp: bool },
+    /// As the user will build the patch: every unit with `-fopenmp`, and nothing of ours.
+    Patched,
+    /// With this Clang and ThreadSanitizer.
+    Sanitized(PathBuf),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Recipe {
+    pub edits: Vec<Edit>,
+    pub mode: Mode,
+}
+
+#[derive(Clone, Debug)]
+pub struct Executable(pub(super) PathBuf);
+
+#[derive(Default)]
+pub(super) struct Cache {
+    executables: HashMap<Recipe, Result<Executable, String>>,
+    /// By unit, and the part of a recipe that concerns it.
+    objects: HashMap<(usize, Recipe), PathBuf>,
+    /// The files that each unit reads, where its compiler told.
+    reads: HashMap<usize, HashSet<PathBuf>>,
+    names_used: usize,
+}
+
+impl Lab<'_> {
+    pub fn build(&mut self, recipe: &Recipe) -> Result<Executable, Error> {
+        if let Some(known) = self.cache.executables.get(recipe) {
+            return known.clone().map_err(Error::Build);
+        }
+        let built = self.write_sources(recipe).and_then(|()| match (&self.setup.build, &recipe.mode) {
+            (None, _) | (_, Mode::Sanitized(_)) => self.compile_and_link(recipe),
+            (Some(script), mode) => self.run_own_build(script, mode),
+        });
+        self.scratch.reset()?;
+        let known = match built {
+            Ok(executable) => Ok(executable),
+            Err(Error::Build(message)) => Err(message),
+            Err(other) => return Err(other),
+        };
+        self.cache.executables.insert(recipe.clone(), known.clone());
+        known.map_err(Error::Build)
+    }
+
+    /// How many different programs were built.
+    pub fn builds(&self) -> usize {
+        self.cache.executables.len()
+    }
+
+    fn write_sources(&self, recipe: &Recipe) -> Result<(), Error> {
+        for file in self.sources.rewrite(&recipe.edits)? {
+            let copy = self.scratch.root.join(self.project.relative(file.path));
+            if !self.project.holds(file.path) || !copy.is_file() {
+                return Err(Error::Build(format!("{} is not in the scratch copy", file.path.display())));
+            }
+            store::replace(&copy, &file.after)?;
+        }
+        Ok(())
+    }
+
+    fn compile_and_link(&mut self, recipe: &Recipe) -> Result<Executable, Error> {
+        let parts = (0..self.units.len()).map(|unit| (unit, self.part_for(unit, recipe))).collect_vec();
+        let (mut commands, mut fresh) = (Vec::new(), Vec::new());
+        for part in &parts {
+            if !self.cache.objects.contains_key(part) {
+                let object = self.unused_name("o");
+                commands.push(self.compile_command(self.units[part.0], &part.1.mode, &object));
+                fresh.push((part.clone(), object));
+            }
+        }
+        self.run_tools(commands)?;
+        for ((unit, part), object) in fresh {
+            if part.mode == Mode::Original {
+                self.cache
+                    .reads
+                    .extend(prerequisites(&object.with_extension("d")).map(|files| (unit, files)));
+            }
+            self.cache.objects.insert((unit, part), object);
+        }
+        let executable = self.unused_name("exe");
+        let mut link = self.link_command(&recipe.mode)?;
+        link.args(parts.iter().filter_map(|part| self.cache.objects.get(part)));
+        link.args(self.libraries()).arg("-o").arg(&executable);
+        self.run_tools(vec![link])?;
+        Ok(Executable(executable))
+    }
+
+    fn part_for(&self, unit: usize, recipe: &Recipe) -> Recipe {
+        let reads = |edit: &&Edit| {
+            let copy = self.scratch.counterpart(&edit.file);
+            self.cache.reads.get(&unit).is_none_or(|files| files.contains(&copy))
+        };
+        let files = recipe.edits.iter().unique_by(|edit| &edit.file).filter(reads).map(|edit| &edit.file);
+        let files: HashSet<_> = files.collect();
+        let edits = recipe.edits.iter().filter(|edit| files.contains(&edit.file)).cloned().collect_vec();
+        let untouched = edits.is_empty() && matches!(recipe.mode, Mode::Instrumented { .. });
+        Recipe { edits, mode: if untouched { Mode::Original } else { recipe.mode.clone() } }
+    }
+
+    fn compile_command(&self, unit: &Unit, mode: &Mode, object: &Path) -> Command {
+        let own = flags::relocated(&unit.flags, &unit.directory, &self.scratch);
+        let mut command = self.driver(unit, mode);
+        command.args(if let Mode::Sanitized(_) = mode { flags::for_any_compiler(&own) } else { own });
+        command.args(self.added_flags(mode));
+        if *mode == Mode::Original {
+            command.arg("-MD").arg("-MF").arg(object.with_extension("d"));
+        }
+        command.arg("-c").arg(self.source_in_copy(unit)).arg("-o").arg(object);
+        command
+    }
+
+    /// Keeps a link in the last part of the name, unless it would lead back to the original.
+    fn source_in_copy(&self, unit: &Unit) -> PathBuf {
+        let named = unit.named_source.parent().zip(unit.named_source.file_name());
+        let named = named.map(|(folder, name)| self.scratch.counterpart(folder).join(name));
+        named
+            .filter(|path| path.starts_with(&self.scratch.root))
+            .unwrap_or_else(|| self.scratch.counterpart(&unit.source))
+    }
+
+    fn link_command(&mut self, mode: &Mode) -> Result<Command, Error> {
+        let leader = self.leading_unit();
+        let mut command = self.driver(leader, mode);
+        if !matches!(mode, Mode::Sanitized(_)) {
+            command.args(flags::for_linker(&leader.flags));
+        }
+        command.args(self.added_flags(mode)).args(self.timer_runtime(mode)?);
+        Ok(command)
+    }
+
+    /// The unit whose compiler links: one in C++ if there is any.
+    fn leading_unit(&self) -> &Unit {
+        let rank = |unit: &&&Unit| (unit.language != Some(Language::Cpp), unit.language.is_none());
+        self.units.iter().min_by_key(rank).expect("a program has its main unit")
+    }
+
+    fn libraries(&self) -> Vec<String> {
+        let recorded = self.units.iter().unique_by(|unit| &unit.link_flags);
+        let recorded =
+            recorded.map(|unit| flags::relocated(&unit.link_flags, &unit.directory, &self.scratch));
+        let given = flags::relocated(&self.setup.link_flags, &self.project.current, &self.scratch);
+        let leader = self.leading_unit();
+        let plain_driver = leader.language == Some(Language::Cpp) && !leader.compiler.contains("++");
+        let standard = plain_driver.then_some("-lstdc++").into_iter().chain(["-lm"]).map(String::from);
+        recorded.flatten().chain(given).chain(standard).collect()
+    }
+
+    fn driver(&self, unit: &Unit, mode: &Mode) -> Command {
+        let mut command = match mode {
+            Mode::Sanitized(clang) => Command::new(clang),
+            _ if unit.compiler.contains('/') => Command::new(unit.directory.join(&unit.compiler)),
+            _ => Command::new(&unit.compiler),
+        };
+        if matches!(mode, Mode::Sanitized(_)) && unit.language == Some(Language::Cpp) {
+            command.arg("--driver-mode=g++");
+        }
+        let directory = self.scratch.counterpart(&unit.directory);
+        command.current_dir(if directory.starts_with(&self.scratch.root) {
+            &directory
+        } else {
+            &self.scratch.root
+        });
+        command
+    }
+
+    fn added_flags(&self, mode: &Mode) -> Vec<String> {
+        let header = self.scratch.beside("timers.h").to_string_lossy().into_owned();
+        let flags: &[&str] = match mode {
+            Mode::Original => &[],
+            Mode::Instrumented { openmp: false } => &["-w", "-include", &header],
+            Mode::Instrumented { openmp: true } => &["-w", "-include", &header, "-fopenmp"],
+            Mode::Patched => &["-fopenmp"],
+            Mode::Sanitized(_) => &["-O1", "-g", "-Wno-everything", "-fopenmp", "-fsanitize=thread"],
+        };
+        flags.iter().map(|flag| flag.to_string()).collect()
+    }
+
+    /// The linker flag that brings in the timers. Unlike a bare object, a compile line ignores it.
+    fn timer_runtime(&mut self, mode: &Mode) -> Result<Option<String>, Error> {
+        if !matches!(mode, Mode::Instrumented { .. }) {
+            return Ok(None);
+        }
+        let (source, object) = (self.scratch.beside("timers.c"), self.scratch.beside("timers.o"));
+        if !object.exists() {
+            store::replace(&source, timers::RUNTIME.as_bytes())?;
+            let mut command = self.driver(self.leading_unit(), mode);
+            command.args(["-O2", "-fPIC", "-x", "c", "-c"]).arg(source).arg("-o").arg(&object);
+            self.run_tools(vec![command])?;
+        }
+        Ok(Some(format!("-Wl,{}", object.display())))
+    }
+
+    fn run_own_build(&mut self, script: &str, mode: &Mode) -> Result<Executable, Error> {
+        // Objects that came with the copy must look out of date, whatever flags made them.
+        for source in self.units.iter().map(|unit| self.scratch.counterpart(&unit.source)) {
+            if source.starts_with(&self.scratch.root) {
+                File::open(source).and_then(|file| file.set_modified(SystemTime::now())).ok();
+            }
+        }
+        let executable = self.unused_name("exe");
+        let added = self.added_flags(mode).into_iter().chain(self.timer_runtime(mode)?).join(" ");
+        let script = self.script(script, &executable).replace("{flags}", &added);
+        let mut command = process::shell(&script);
+        command.current_dir(self.working_directory());
+        self.run_tools(vec![command])?;
+        if !executable.is_file() {
+            return Err(Error::Build("the --build command left no program at {exe}".into()));
+        }
+        Ok(Executable(executable))
+    }
+
+    fn unused_name(&mut self, extension: &str) -> PathBuf {
+        self.cache.names_used += 1;
+        self.scratch.beside(format!("{}.{extension}", self.cache.names_used))
+    }
+
+    /// Runs compilers side by side.
+    pub(super) fn run_tools(&mut self, commands: Vec<Command>) -> Result<(), Error> {
+        let deadline = self.deadline;
+        let run = |mut command: Command| (process::spelled(&command), run_tool(&mut command, deadline));
+        let results: Vec<_> = commands.into_par_iter().map(run).collect();
+        let mut failure = None;
+        for (line, result) in results {
+            let (exit, printed) = result?;
+            self.journal.note(&format!("$ {line}\n{printed}"));
+            if exit != Exit::Code(0) && failure.is_none() {
+                let text = printed.replace(&format!("{}/", self.scratch.root.display()), "");
+                failure = Some(if text.trim().is_empty() {
+                    format!("the build {exit}")
+                } else {
+                    first_errors(&text)
+                });
+            }
+        }
+        failure.map_or(Ok(()), |message| Err(Error::Build(message)))
+    }
+}
+
+/// Its exit, and all that it printed.
+pub(super) fn run_tool(command: &mut Command, deadline: Instant) -> Result<(Exit, String), Error> {
+    let failed = |error| Error::Io("keep a compiler's messages".into(), error);
+    let mut log = tempfile::tempfile().map_err(failed)?;
+    command.stdout(log.try_clone().map_err(failed)?).stderr(log.try_clone().map_err(failed)?);
+    let (exit, _) = process::run(command, deadline, process::RELAXED, |_| None)?;
+    let mut printed = Vec::new();
+    log.rewind().and_then(|()| log.read_to_end(&mut printed)).map_err(failed)?;
+    Ok((exit, String::from_utf8_lossy(&printed).into_owned()))
+}
+
+fn first_errors(printed: &str) -> String {
+    let first =
+        printed.lines().position(|line| line.contains("error:") || line.contains("undefined reference"));
+    printed.lines().skip(first.unwrap_or_default().saturating_sub(1)).take(SHOWN_ERROR_LINES).join("\n")
+}
+
+/// The files in a compiler's dependency file. `None` unless every one of them is understood.
+fn prerequisites(path: &Path) -> Option<HashSet<PathBuf>> {
+    let words = shlex::split(&fs::read_to_string(path).ok()?.replace("\\\n", " "))?;
+    words.iter().skip(1).map(|word| Path::new(word).canonicalize().ok()).collect()
+}

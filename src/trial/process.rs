@@ -1,0 +1,157 @@
+//! Runs one command in a process group of its own, and leaves nothing of the group behind.
+
+use super::Error;
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::Pid;
+use std::fmt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Command, ExitStatus, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock, mpsc};
+use std::thread;
+use std::time::{Duration, Instant};
+
+/// Often enough to stop a process promptly, seldom enough to leave its timing alone.
+pub const RELAXED: Duration = Duration::from_millis(25);
+
+static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+
+/// Children are outside the terminal's process group, so Ctrl-C reaches them only through us.
+pub fn catch_interrupts() -> std::io::Result<()> {
+    for signal in [Signal::SIGINT, Signal::SIGTERM, Signal::SIGHUP] {
+        signal_hook::flag::register(signal as i32, INTERRUPTED.clone())?;
+    }
+    Ok(())
+}
+
+/// Fails once the user has interrupted or the deadline has passed.
+pub fn may_go_on(deadline: Instant) -> Result<(), Error> {
+    if INTERRUPTED.load(Ordering::Relaxed) {
+        return Err(Error::Interrupted);
+    }
+    if Instant::now() < deadline { Ok(()) } else { Err(Error::OutOfTime) }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Code(i32),
+    Signal(i32),
+    Stopped(Stop),
+}
+
+/// Why pragmatist ended a run early.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stop {
+    Timeout,
+    Flood,
+    Lost,
+}
+
+impl From<ExitStatus> for Exit {
+    fn from(status: ExitStatus) -> Self {
+        status.code().map_or_else(|| Self::Signal(status.signal().unwrap_or_default()), Self::Code)
+    }
+}
+
+impl fmt::Display for Exit {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match *self {
+            Self::Code(code) => write!(out, "exited with status {code}"),
+            Self::Signal(number) => match Signal::try_from(number) {
+                Ok(signal) => write!(out, "was killed by {signal}"),
+                Err(_) => write!(out, "was killed by signal {number}"),
+            },
+            Self::Stopped(Stop::Timeout) => write!(out, "ran far longer than the original"),
+            Self::Stopped(Stop::Flood) => write!(out, "printed more than can be compared"),
+            Self::Stopped(Stop::Lost) => write!(out, "was stopped once it had lost"),
+        }
+    }
+}
+
+/// A running process with all that it started. Dropping it kills them.
+pub struct Group(Pid);
+
+impl Group {
+    pub fn pause(&self, duration: Duration) {
+        killpg(self.0, Signal::SIGSTOP).ok();
+        thread::sleep(duration);
+        killpg(self.0, Signal::SIGCONT).ok();
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        killpg(self.0, Signal::SIGKILL).ok();
+    }
+}
+
+/// Calls `watch` at each `interval`. The time is taken by a thread that only waits, so it is exact.
+pub fn run(
+    command: &mut Command,
+    deadline: Instant,
+    interval: Duration,
+    mut watch: impl FnMut(&Group) -> Option<Stop>,
+) -> Result<(Exit, Duration), Error> {
+    may_go_on(deadline)?;
+    let name = command.get_program().to_string_lossy().into_owned();
+    let failed = |error| Error::Io(format!("run {name}"), error);
+    let start = Instant::now();
+    let mut child = command.stdin(Stdio::null()).process_group(0).spawn().map_err(failed)?;
+    let (sender, ended) = mpsc::channel();
+    thread::scope(|scope| {
+        let group = Group(Pid::from_raw(child.id() as i32));
+        scope.spawn(move || sender.send((child.wait(), start.elapsed())));
+        loop {
+            if let Ok((status, elapsed)) = ended.recv_timeout(interval) {
+                return Ok((status.map_err(failed)?.into(), elapsed));
+            }
+            may_go_on(deadline)?;
+            if let Some(stop) = watch(&group) {
+                return Ok((Exit::Stopped(stop), start.elapsed()));
+            }
+        }
+    })
+}
+
+/// The command as a shell would take it, for logs.
+pub fn spelled(command: &Command) -> String {
+    let words = std::iter::once(command.get_program()).chain(command.get_args());
+    words.map(|word| quoted(&word.to_string_lossy())).collect::<Vec<_>>().join(" ")
+}
+
+pub fn quoted(word: &str) -> String {
+    shlex::Quoter::new().allow_nul(true).quote(word).unwrap_or_default().into_owned()
+}
+
+pub fn shell(script: &str) -> Command {
+    let mut command = Command::new("sh");
+    command.arg("-c").arg(script);
+    command
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::io::Read;
+
+    fn far() -> Instant {
+        Instant::now() + Duration::from_secs(600)
+    }
+
+    #[test]
+    fn names_the_signal() {
+        let (exit, _) = run(&mut shell("kill -ABRT $$"), far(), RELAXED, |_| None).unwrap();
+        assert_eq!(exit.to_string(), "was killed by SIGABRT");
+    }
+
+    #[test]
+    fn stopping_ends_the_children_too() {
+        let (mut reader, writer) = std::io::pipe().unwrap();
+        let mut command = shell("(sleep 60; echo survived) & wait");
+        let (exit, _) = run(command.stdout(writer), far(), RELAXED, |_| Some(Stop::Lost)).unwrap();
+        drop(command);
+        let mut printed = String::new();
+        reader.read_to_string(&mut printed).unwrap();
+        assert_eq!((exit, printed.as_str()), (Exit::Stopped(Stop::Lost), ""));
+    }
+}
