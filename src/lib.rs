@@ -4,11 +4,13 @@ mod analysis;
 mod cli;
 mod frontend;
 mod ir;
+mod learn;
 mod project;
 mod report;
 mod stand_in;
 mod store;
 mod transform;
+mod trial;
 mod tune;
 
 pub use cli::main;

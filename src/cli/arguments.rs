@@ -1,24 +1,126 @@
 //! The command line. Every flag here is promised.
 
 use crate::project::Input;
-use crate::tune::LoopName;
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use crate::trial::{Rules, Setup};
+use crate::tune::{self, LoopName};
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
+use regex::bytes::Regex;
+use std::ffi::OsString;
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+/// Clap would take a spelled-out `Vec<Vec<_>>` for several values after one flag.
+type Words = Vec<String>;
+
+const LONGEST_BUDGET: Duration = Duration::from_secs(365 * 24 * 3600);
 
 /// Turns a sequential C or C++ project into a small, safe, measured OpenMP patch.
 #[derive(Parser)]
 #[command(name = "pragmatist", version, arg_required_else_help = true)]
-pub struct Arguments {
+#[command(
+    after_help = "With no command, `tune` is meant:\n  pragmatist --compile-commands build/compile_commands.json"
+)]
+struct Arguments {
     #[command(subcommand)]
-    pub command: Command,
+    command: Command,
+}
+
+/// Exits with status 2 on wrong usage.
+pub fn parse() -> Command {
+    let mut words: Vec<_> = std::env::args_os().collect();
+    let is_tunes = |word: &OsString| {
+        let general = ["help", "-h", "--help", "-V", "--version"].iter().any(|it| word == it);
+        !general && Arguments::command().find_subcommand(word).is_none()
+    };
+    if words.get(1).is_some_and(is_tunes) {
+        words.insert(1, "tune".into());
+    }
+    Arguments::parse_from(words).command
 }
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Analyse, build, run, learn, confirm, and write a patch (the default)
+    Tune(Box<Tune>),
     /// Give a verdict and reasons for every loop; never builds or runs the program
     Analyze(Analyze),
     /// Write a patch from the analysis and the cost model alone
     Annotate(Annotate),
+}
+
+#[derive(Args)]
+pub struct Tune {
+    #[command(flatten)]
+    pub common: Common,
+    #[command(flatten)]
+    pub patching: Patching,
+
+    /// A workload: a shell command in which {exe} is the program (repeatable) [default: no arguments]
+    #[arg(long, value_name = "CMD", value_parser = workload, help_heading = "Program")]
+    run: Vec<String>,
+    /// The file whose `main` to tune, when there are several
+    #[arg(long, value_name = "FILE", help_heading = "Program")]
+    main: Option<PathBuf>,
+    /// Libraries and flags for the linker, beside -lm
+    #[arg(long, value_name = "FLAGS", allow_hyphen_values = true, value_parser = words, help_heading = "Program")]
+    link_flags: Vec<Words>,
+    /// The project's own build: a shell command that compiles and links with {flags} and leaves the
+    /// program at {exe}
+    #[arg(long, value_name = "CMD", value_parser = build_command, help_heading = "Program")]
+    build: Option<String>,
+
+    /// The most time that the whole command takes
+    #[arg(long, value_name = "TIME", default_value = "60s", value_parser = budget, help_heading = "Search")]
+    budget: Duration,
+    /// Stop searching at this speedup
+    #[arg(long, value_name = "X", value_parser = at_least(1.0), help_heading = "Search")]
+    target_speedup: Option<f64>,
+    /// The seed of the search
+    #[arg(long, value_name = "N", default_value_t = 0, help_heading = "Search")]
+    seed: u64,
+    /// Cores to plan for [default: those available]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..), help_heading = "Search")]
+    threads: Option<u16>,
+    /// Also try hot loops that are not proven, under a race check
+    #[arg(long, help_heading = "Search")]
+    speculate: bool,
+
+    /// The relative tolerance for printed reals; one unit in their last digit passes too
+    #[arg(long, value_name = "X", default_value = "1e-6", value_parser = at_least(0.0))]
+    #[arg(conflicts_with = "exact", help_heading = "Checks")]
+    tolerance: f64,
+    /// Lines to leave out of the comparison (repeatable)
+    #[arg(long, value_name = "REGEX", help_heading = "Checks")]
+    ignore_output: Vec<Regex>,
+    /// Run the finished patch under ThreadSanitizer, even where it is proven
+    #[arg(long, help_heading = "Checks")]
+    check_races: bool,
+}
+
+impl Tune {
+    pub fn options(&self, started: Instant) -> tune::Options {
+        let available = || std::thread::available_parallelism().map_or(1, usize::from);
+        tune::Options {
+            started,
+            budget: self.budget,
+            target_speedup: self.target_speedup,
+            seed: self.seed,
+            threads: self.threads.map_or_else(available, usize::from),
+            main: self.main.clone(),
+            loops: self.patching.loops.clone(),
+            speculate: self.speculate,
+            check_races: self.check_races,
+            setup: Setup {
+                workloads: self.run.clone(),
+                link_flags: self.link_flags.concat(),
+                build: self.build.clone(),
+            },
+            rules: Rules {
+                tolerance: (!self.common.exact).then_some(self.tolerance),
+                ignored_lines: self.ignore_output.clone(),
+            },
+        }
+    }
 }
 
 #[derive(Args)]
@@ -94,4 +196,33 @@ pub struct Patching {
 pub enum Format {
     Text,
     Json,
+}
+
+fn workload(command: &str) -> Result<String, &'static str> {
+    command.contains("{exe}").then(|| command.to_owned()).ok_or("it must hold {exe}, as in '{exe} input.dat'")
+}
+
+fn build_command(command: &str) -> Result<String, &'static str> {
+    let complete = command.contains("{exe}") && command.contains("{flags}");
+    let example = r#"it must hold {flags} and {exe}, as in 'make CFLAGS="-O2 {flags}" && cp solver {exe}'"#;
+    complete.then(|| command.to_owned()).ok_or(example)
+}
+
+fn words(text: &str) -> Result<Words, &'static str> {
+    shlex::split(text).ok_or("a quote is not closed")
+}
+
+/// A bare number counts seconds.
+fn budget(text: &str) -> Result<Duration, &'static str> {
+    let time = humantime::parse_duration(text).or_else(|_| humantime::parse_duration(&format!("{text}s")));
+    let time =
+        time.ok().filter(|time| !time.is_zero()).ok_or("expected a time above zero, such as 90s or 5m")?;
+    Ok(time.min(LONGEST_BUDGET))
+}
+
+fn at_least(least: f64) -> impl Fn(&str) -> Result<f64, String> + Clone {
+    move |text| {
+        let number = text.parse().ok().filter(|number: &f64| number.is_finite() && *number >= least);
+        number.ok_or_else(|| format!("expected a number of at least {least}"))
+    }
 }

@@ -5,13 +5,13 @@ mod arguments;
 use crate::project::Project;
 use crate::report::{self, Patch, Report, Style};
 use crate::store::{self, OutputFolder};
-use crate::tune::{self, Change, Survey};
+use crate::tune::{self, Change, Survey, Tuning};
 use crate::{analysis, frontend, transform};
-use arguments::{Analyze, Annotate, Arguments, Command, Common, Format, Patching};
-use clap::Parser;
+use arguments::{Analyze, Annotate, Command, Common, Format, Patching, Tune};
 use std::env;
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
+use std::time::Instant;
 
 type Outcome<T = ExitCode> = Result<T, Box<dyn std::error::Error>>;
 
@@ -22,7 +22,8 @@ pub fn main() -> ExitCode {
     if env::args_os().nth(1).is_some_and(|word| word == frontend::WORKER_ARGUMENT) {
         return frontend::serve_worker();
     }
-    let outcome = match Arguments::parse().command {
+    let outcome = match arguments::parse() {
+        Command::Tune(arguments) => tune(&arguments),
         Command::Analyze(arguments) => analyze(&arguments),
         Command::Annotate(arguments) => annotate(&arguments),
     };
@@ -30,6 +31,22 @@ pub fn main() -> ExitCode {
         complain(&error.to_string());
         ExitCode::FAILURE
     })
+}
+
+fn tune(arguments: &Tune) -> Outcome {
+    let (options, format) = (arguments.options(Instant::now()), arguments.common.format);
+    let survey = survey(&arguments.common)?;
+    let out = OutputFolder::claim(&arguments.patching.out)?;
+    let units = match tune::program(&survey, &options) {
+        Err(error @ (tune::Error::NoMain | tune::Error::SeveralMains(_))) => {
+            print_analysis(&survey, format, style())?;
+            writeln!(io::stderr(), "warning: nothing was tuned: {error}").ok();
+            return Ok(status(&survey));
+        }
+        other => other?,
+    };
+    let tuning = tune::tune(&survey, units, &options, &out)?;
+    deliver(&survey, &tuning.changes, Some(&tuning), &out, &arguments.patching, format)
 }
 
 fn analyze(arguments: &Analyze) -> Outcome {
@@ -43,7 +60,7 @@ fn annotate(arguments: &Annotate) -> Outcome {
     let requested = survey.requested(&arguments.patching.loops)?;
     let out = OutputFolder::claim(&arguments.patching.out)?;
     let changes = tune::annotate(&survey, &requested, arguments.all);
-    deliver(&survey, &changes, &out, &arguments.patching, arguments.common.format)
+    deliver(&survey, &changes, None, &out, &arguments.patching, arguments.common.format)
 }
 
 fn survey(common: &Common) -> Outcome<Survey> {
@@ -60,6 +77,7 @@ fn survey(common: &Common) -> Outcome<Survey> {
 fn deliver(
     survey: &Survey,
     changes: &[Change],
+    tuning: Option<&Tuning>,
     out: &OutputFolder,
     patching: &Patching,
     format: Format,
@@ -72,7 +90,7 @@ fn deliver(
     }
     let path = out.path().join(store::PATCH);
     let patch = Patch { changes, diff: &diff, path: &path, applied: patching.apply };
-    let report = Report { survey, patch: Some(patch) };
+    let report = Report { survey, patch: Some(patch), tuning };
     let json = report::json(&report);
     out.write(store::REPORT_JSON, json.as_bytes())?;
     out.write(store::REPORT_HTML, report::html(&report).as_bytes())?;
@@ -83,7 +101,7 @@ fn deliver(
 fn print_analysis(survey: &Survey, format: Format, style: Style) -> Outcome<()> {
     print(&match format {
         Format::Text => report::analysis(survey, style),
-        Format::Json => report::json(&Report { survey, patch: None }),
+        Format::Json => report::json(&Report { survey, patch: None, tuning: None }),
     })
 }
 

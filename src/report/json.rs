@@ -1,9 +1,9 @@
 //! Results as JSON. Every field here is promised: add to them, and change none within a schema.
 
-use super::Report;
+use super::{Report, tuning};
 use crate::analysis::{Location, LoopFacts, Reason, Warning};
 use crate::store::Versioned;
-use crate::tune::Survey;
+use crate::tune::{Conclusion, Fate, HotLoop, Survey, Tuning};
 use itertools::Itertools;
 use serde_json::{Value, json};
 use std::path::Path;
@@ -25,6 +25,9 @@ pub fn json(report: &Report) -> String {
             "loops": patch.changes.len(),
             "applied": patch.applied,
         });
+    }
+    if let Some(results) = report.tuning {
+        content["tuning"] = tuning_results(report, results);
     }
     format!("{:#}\n", json!(Versioned { schema: SCHEMA, content }))
 }
@@ -66,4 +69,51 @@ fn reason(survey: &Survey, reason: &Reason) -> Value {
 fn warning(survey: &Survey, warning: &Warning) -> Value {
     let fields = json!({"kind": warning.kind, "reason": reason(survey, &warning.reason), "fix": warning.fix});
     at(survey, &warning.location, fields)
+}
+
+fn tuning_results(report: &Report, results: &Tuning) -> Value {
+    let (conclusion, interval) = match &results.conclusion {
+        Conclusion::Faster(whole) => ("faster", Some(whole)),
+        Conclusion::LoopsFaster { whole, .. } => ("loops-faster", Some(whole)),
+        Conclusion::WithinNoise(whole) => ("within-noise", Some(whole)),
+        Conclusion::NothingHelps => ("nothing-helps", None),
+        Conclusion::TooShort => ("too-short", None),
+        Conclusion::OutOfTime => ("out-of-time", None),
+        Conclusion::Rejected(_) => ("rejected", None),
+    };
+    let speedup = interval.map(|it| {
+        json!({"estimate": it.estimate, "low": it.low, "high": it.high, "confidence": it.confidence, "pairs": it.pairs})
+    });
+    let effort = results.effort;
+    json!({
+        "conclusion": conclusion,
+        "message": tuning::conclusion(results),
+        "speedup": speedup,
+        "threads": results.threads,
+        "baseline_seconds": results.baseline_seconds,
+        "hot_loops": results.hot_loops.iter().map(|hot| hot_loop(report, hot)).collect_vec(),
+        "notes": results.notes,
+        "candidates": effort.candidates,
+        "builds": effort.builds,
+        "runs": effort.runs,
+        "converged": effort.converged,
+        "search_seconds": effort.search_seconds,
+        "total_seconds": effort.total_seconds,
+    })
+}
+
+fn hot_loop(report: &Report, hot: &HotLoop) -> Value {
+    let outcome = match hot.fate {
+        Fate::Chosen(_) => "chosen",
+        Fate::Displaced(_) => "displaced",
+        Fate::Blocked => "blocked",
+        Fate::Unproven => "unproven",
+        Fate::NotRequested => "not-requested",
+        Fate::TooFine(_) => "too-fine",
+        Fate::NoGain(_) => "no-gain",
+        Fate::Rejected(_) => "rejected",
+        Fate::NotTried => "not-tried",
+    };
+    let fields = json!({"share": hot.share, "outcome": outcome, "message": tuning::fate(report, hot)});
+    at(report.survey, &report.survey.facts(hot.id).location, fields)
 }

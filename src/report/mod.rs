@@ -4,19 +4,21 @@ mod diagnostic;
 mod html;
 mod json;
 mod text;
+mod tuning;
 
 pub use html::html;
 pub use json::json;
 pub use text::{Style, analysis, summary};
 
 use crate::analysis::{LoopId, Verdict};
-use crate::tune::{Change, Survey};
+use crate::tune::{Change, Survey, Tuning};
 use std::path::Path;
 
 pub struct Report<'a> {
     pub survey: &'a Survey,
     /// `None` for a command that writes no patch.
     pub patch: Option<Patch<'a>>,
+    pub tuning: Option<&'a Tuning>,
 }
 
 pub struct Patch<'a> {

@@ -1,6 +1,6 @@
 //! Results for a terminal.
 
-use super::{Patch, Report, counted, describe, diagnostic, verdict_name};
+use super::{Patch, Report, counted, describe, diagnostic, tuning, verdict_name};
 use crate::analysis::{LoopFacts, ScoreTerm, Verdict};
 use crate::tune::Survey;
 use annotate_snippets::Level;
@@ -26,10 +26,14 @@ pub fn analysis(survey: &Survey, style: Style) -> String {
 pub fn summary(report: &Report, style: Style) -> String {
     let survey = report.survey;
     let mut lines = warnings(survey, style).collect_vec();
-    lines.extend(report.changes().iter().map(|change| {
-        format!("{}\n{}", heading(survey, survey.facts(change.at)), indent(&describe(change)))
-    }));
-    lines.push(tally(survey));
+    if let Some(tuning) = report.tuning {
+        lines.extend(tuning::lines(report, tuning, style));
+    } else {
+        lines.extend(report.changes().iter().map(|change| {
+            format!("{}\n{}", heading(survey, survey.facts(change.at)), indent(&describe(change)))
+        }));
+        lines.push(tally(survey));
+    }
     lines.extend(report.patch.iter().map(|patch| next_step(survey, patch)));
     lines.join("\n") + "\n"
 }
@@ -51,12 +55,14 @@ pub(super) fn details(survey: &Survey, facts: &LoopFacts, style: Style) -> Vec<S
     let suspects = facts.suspects.iter().filter(|_| style.explain);
     let suspects = suspects.map(|it| format!("{}: {}{}", it.kind, it.variable, score(it.score, &it.terms)));
     let notes = facts.notes.iter().map(|note| format!("note: {note}"));
-    let reasons = facts.reasons.iter();
-    let reasons = reasons.map(|why| diagnostic::render(survey, Level::Note, &facts.location, why, style));
-    reductions.chain(suspects).chain(notes).chain(reasons).collect()
+    reductions.chain(suspects).chain(notes).chain(reasons(survey, facts, style)).collect()
 }
 
-pub(super) fn warnings(survey: &Survey, style: Style) -> impl Iterator<Item = String> {
+pub(super) fn reasons(survey: &Survey, facts: &LoopFacts, style: Style) -> impl Iterator<Item = String> {
+    facts.reasons.iter().map(move |why| diagnostic::render(survey, Level::Note, &facts.location, why, style))
+}
+
+fn warnings(survey: &Survey, style: Style) -> impl Iterator<Item = String> {
     survey.analysis.warnings.iter().map(move |warning| {
         let text = diagnostic::render(survey, Level::Warning, &warning.location, &warning.reason, style);
         let fix =
@@ -65,7 +71,7 @@ pub(super) fn warnings(survey: &Survey, style: Style) -> impl Iterator<Item = St
     })
 }
 
-pub(super) fn tally(survey: &Survey) -> String {
+fn tally(survey: &Survey) -> String {
     let loops = &survey.analysis.loops;
     let counts = [Verdict::Parallel, Verdict::Guarded, Verdict::Unknown, Verdict::Serial].map(|verdict| {
         format!("{} {}", loops.iter().filter(|facts| facts.verdict == verdict).count(), verdict_name(verdict))
@@ -97,6 +103,6 @@ fn next_step(survey: &Survey, patch: &Patch) -> String {
     )
 }
 
-fn indent(text: &str) -> String {
+pub(super) fn indent(text: &str) -> String {
     text.lines().map(|line| format!("  {line}")).join("\n")
 }

@@ -1,12 +1,44 @@
 //! The drivers: from a project to its analysis, and from there to a patch.
 
 mod annotate;
+mod baseline;
 mod change;
+mod confirm;
+mod form;
+mod interval;
+mod nest;
+mod profile;
+mod results;
+mod search;
+mod session;
 mod survey;
 
 pub use annotate::annotate;
 pub use change::{Change, edits};
+pub use interval::Interval;
+pub use results::*;
+pub use session::{program, tune};
 pub use survey::{LoopName, Survey};
+
+use crate::trial::{self, Exit, Rules, Setup};
+use session::Session;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+pub struct Options {
+    /// When the command began: the budget counts from then.
+    pub started: Instant,
+    pub budget: Duration,
+    pub target_speedup: Option<f64>,
+    pub seed: u64,
+    pub threads: usize,
+    pub main: Option<PathBuf>,
+    pub loops: Vec<LoopName>,
+    pub speculate: bool,
+    pub check_races: bool,
+    pub setup: Setup,
+    pub rules: Rules,
+}
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -14,4 +46,34 @@ pub enum Error {
     Threads(#[from] rayon::ThreadPoolBuildError),
     #[error("--loop {0}: no loop starts on that line\nhelp: `pragmatist analyze` lists every loop")]
     NoSuchLoop(LoopName),
+    #[error(
+        "no file defines `main`, so there is nothing to run\nhelp: add a driver to the input and name it \
+         with --main, or build one with --build; `pragmatist annotate` writes a patch without running"
+    )]
+    NoMain,
+    #[error("several files define `main`: {0}\nhelp: choose one with --main FILE")]
+    SeveralMains(String),
+    #[error("--main {0}: no file of the input by that name defines `main`")]
+    NotAMain(PathBuf),
+    #[error(
+        "the original program does not build:\n{0}\nhelp: name its libraries with --link-flags, or its \
+         own build with --build"
+    )]
+    BaselineBuild(String),
+    #[error(
+        "the original program {exit}{last_words}\nhelp: --run 'CMD {{exe}} ARGS' gives it a workload, \
+         which runs in a copy of the project's root (--root)"
+    )]
+    BaselineRun { exit: Exit, last_words: String },
+    #[error(
+        "the original program outlasts the budget of {0}\nhelp: raise --budget to some 30 runs, or give a \
+         smaller workload with --run"
+    )]
+    BaselineTooSlow(humantime::Duration),
+    #[error(
+        "the program does not build with timers around its loops:\n{0}\nhelp: `pragmatist annotate` needs none"
+    )]
+    Instrumentation(String),
+    #[error(transparent)]
+    Trial(#[from] trial::Error),
 }

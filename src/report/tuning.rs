@@ -1,0 +1,100 @@
+//! The results of tuning, in words.
+
+use super::{Report, Style, counted, describe, text, verdict_name};
+use crate::tune::{Conclusion, Fate, HotLoop, Interval, Tuning};
+use itertools::Itertools;
+
+/// Each hot loop with what became of it, the notes, and the conclusion.
+pub fn lines(report: &Report, tuning: &Tuning, style: Style) -> Vec<String> {
+    let survey = report.survey;
+    let mut lines = Vec::new();
+    for hot in &tuning.hot_loops {
+        let facts = survey.facts(hot.id);
+        let mut block = vec![fate(report, hot)];
+        match hot.fate {
+            Fate::Displaced(_) => continue,
+            Fate::Blocked | Fate::Unproven => block.extend(text::reasons(survey, facts, style).take(1)),
+            Fate::Chosen(_) => block.extend(facts.notes.iter().map(|note| format!("note: {note}"))),
+            _ => {}
+        }
+        let heading = format!("{:.0}% of the time: {}", hot.share * 100.0, text::heading(survey, facts));
+        lines.push(format!("{heading}\n{}\n", text::indent(&block.join("\n"))));
+    }
+    lines.extend(tuning.notes.iter().map(|note| format!("note: {note}")));
+    let effort = tuning.effort;
+    lines.push(format!(
+        "Tried {} in {} and {}, in {:.0} s{}. The original takes {}.",
+        counted(effort.candidates, "candidate"),
+        counted(effort.builds, "build"),
+        counted(effort.runs, "run"),
+        effort.total_seconds,
+        if effort.converged || effort.search_seconds == 0.0 {
+            ""
+        } else {
+            "; a larger --budget would try more"
+        },
+        duration(tuning.baseline_seconds),
+    ));
+    lines.push(conclusion(tuning));
+    lines
+}
+
+pub fn fate(report: &Report, hot: &HotLoop) -> String {
+    let survey = report.survey;
+    match &hot.fate {
+        Fate::Chosen(speedup) => {
+            let speedup = speedup.map(|speedup| format!("\n{speedup:.2}x for this loop"));
+            report.change_at(hot.id).map(describe).into_iter().chain(speedup).join("")
+        }
+        Fate::Displaced(by) => {
+            format!("left, since {} runs in parallel", survey.place(&survey.facts(*by).location))
+        }
+        Fate::Blocked => format!("left: its verdict is {}", verdict_name(survey.facts(hot.id).verdict)),
+        Fate::Unproven => "left: not proven; --speculate or --loop would try it under a race check".into(),
+        Fate::NotRequested => "left: --loop or `#pragma neuromp` names other loops".into(),
+        Fate::TooFine(seconds) => {
+            format!("left: it lasts {} each time, too little to pay for threads", duration(*seconds))
+        }
+        Fate::NoGain(speedup) => format!("left: at best {speedup:.2}x for this loop, and no confirmed gain"),
+        Fate::Rejected(rejection) => format!("rejected: {rejection}"),
+        Fate::NotTried => "left: the search ended before its turn".into(),
+    }
+}
+
+pub fn conclusion(tuning: &Tuning) -> String {
+    let threads = counted(tuning.threads, "thread");
+    match &tuning.conclusion {
+        Conclusion::Faster(whole) => format!("Speedup on {threads}: {}.", speedup(whole)),
+        Conclusion::LoopsFaster { whole, loops } => format!(
+            "Speedup on {threads}: {loops:.2}x for the changed loops, by their own timers. The rest of the \
+             program is noisy: whole runs gave {}.",
+            speedup(whole)
+        ),
+        Conclusion::WithinNoise(whole) => {
+            format!("No gain beyond the noise on {threads}: the best patch gave {}.", speedup(whole))
+        }
+        Conclusion::NothingHelps => format!("No gain: no loop is both safe and faster on {threads}."),
+        Conclusion::TooShort => {
+            "No gain: the run is too short to measure. Give it more work with --run.".into()
+        }
+        Conclusion::OutOfTime => "No gain was confirmed in time. Raise --budget to some 30 runs, or give a \
+                                  smaller workload with --run."
+            .into(),
+        Conclusion::Rejected(rejection) => format!("The finished patch was rejected: {rejection}"),
+    }
+}
+
+fn speedup(interval: &Interval) -> String {
+    let Interval { estimate, low, high, confidence, pairs } = *interval;
+    if pairs == 1 {
+        return format!("{estimate:.2}x (from one pair of runs)");
+    }
+    format!(
+        "{estimate:.2}x ({:.0}% interval {low:.2} to {high:.2}, {pairs} pairs of runs)",
+        confidence * 100.0
+    )
+}
+
+fn duration(seconds: f64) -> String {
+    format!("{:.1?}", std::time::Duration::try_from_secs_f64(seconds).unwrap_or_default())
+}

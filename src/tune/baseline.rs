@@ -1,0 +1,139 @@
+//! The original program: how long it takes, and what every candidate must print.
+
+use super::{Error, Options, Rejection};
+use crate::trial::{self, Conditions, Executable, Exit, Expected, Group, Lab, Mode, Recipe, Run};
+use itertools::Itertools;
+use std::time::{Duration, Instant};
+
+const MOST_RUNS: usize = 3;
+/// Of the time left, the most that one more run of the original may take.
+const AFFORDABLE_SHARE: f64 = 0.1;
+/// A program that fails sooner than this did no work: it lacks an argument or a file.
+const NO_WORK_SECONDS: f64 = 0.05;
+/// A shell's statuses for a command that it cannot start.
+const CANNOT_START: [Exit; 2] = [Exit::Code(126), Exit::Code(127)];
+/// A slowed run is paused this often, long enough in all to move a time printed in whole seconds.
+const PAUSES: u32 = 8;
+const LEAST_PAUSE: Duration = Duration::from_millis(200);
+const SHOWN_ERROR_LINES: usize = 5;
+
+pub struct Baseline {
+    pub executable: Executable,
+    /// Of the fastest run.
+    pub seconds: f64,
+    pub build_seconds: f64,
+    pub exits: Vec<Exit>,
+    pub expected: Expected,
+    threads: usize,
+    slowed_once: bool,
+}
+
+impl Baseline {
+    pub fn measure(lab: &mut Lab, options: &Options) -> Result<Self, Error> {
+        let explained = |error| match error {
+            trial::Error::Build(message) => Error::BaselineBuild(message),
+            trial::Error::OutOfTime => Error::BaselineTooSlow(options.budget.into()),
+            other => other.into(),
+        };
+        lab.journal.begin("baseline");
+        let start = Instant::now();
+        let executable = lab.build(&Recipe { edits: Vec::new(), mode: Mode::Original }).map_err(explained)?;
+        let build_seconds = start.elapsed().as_secs_f64();
+        let conditions = Conditions::on(options.threads);
+        let first = lab.run(&executable, &conditions, |_| None).map_err(explained)?;
+        let failed = |exit: &Exit| match exit {
+            Exit::Code(0) => false,
+            Exit::Code(_) => first.seconds < NO_WORK_SECONDS || CANNOT_START.contains(exit),
+            _ => true,
+        };
+        if let Some(exit) = first.exits.iter().find(|exit| failed(exit)) {
+            return Err(crashed(*exit, &first));
+        }
+        let mut baseline = Self {
+            executable,
+            seconds: first.seconds,
+            build_seconds,
+            exits: first.exits,
+            expected: Expected::new(first.output, options.rules.clone()),
+            threads: options.threads,
+            slowed_once: false,
+        };
+        for _ in 1..MOST_RUNS {
+            if baseline.seconds > lab.seconds_left() * AFFORDABLE_SHARE {
+                break;
+            }
+            let again = lab.run(&baseline.executable, &conditions, |_| None).map_err(explained)?;
+            if let Some(exit) = again.unexpected_exit(&baseline.exits) {
+                return Err(crashed(exit, &again));
+            }
+            baseline.seconds = baseline.seconds.min(again.seconds);
+            baseline.expected.learn(&again.output);
+        }
+        Ok(baseline)
+    }
+
+    /// Limits that only a broken candidate reaches.
+    pub fn conditions<'a>(&self, threads: usize) -> Conditions<'a> {
+        Conditions {
+            timeout: Duration::from_secs_f64(self.seconds * 10.0 + 2.0),
+            most_output_bytes: self.expected.bytes() as u64 * 2 + (1 << 20),
+            ..Conditions::on(threads)
+        }
+    }
+
+    /// `None` when the run behaved as the original does.
+    pub fn judge(&mut self, lab: &mut Lab, run: &Run) -> Result<Option<Rejection>, trial::Error> {
+        let rejection = if let Some(exit) = run.unexpected_exit(&self.exits) {
+            Some(Rejection::Exit(exit.to_string()))
+        } else {
+            if self.expected.check(&run.output).is_err() && !self.slowed_once {
+                self.learn_from_slowed_run(lab)?;
+            }
+            self.expected.check(&run.output).err().map(|difference| Rejection::Output(difference.to_string()))
+        };
+        lab.journal
+            .note(&rejection.as_ref().map_or("the output matches".into(), |why| format!("rejected: {why}")));
+        Ok(rejection)
+    }
+
+    /// A printed time may have been equal in every run so far, and would veto whatever is faster.
+    /// Pausing the original moves such a field and no result.
+    fn learn_from_slowed_run(&mut self, lab: &mut Lab) -> Result<(), trial::Error> {
+        let interval = Duration::from_secs_f64(self.seconds) / PAUSES;
+        let pause = interval.max(LEAST_PAUSE);
+        if (pause * PAUSES).as_secs_f64() + self.seconds > lab.seconds_left() / 2.0 {
+            return Ok(());
+        }
+        self.slowed_once = true;
+        lab.journal.note("the output differs; running the original slowly to see what depends on the clock");
+        let mut pauses = 0..2 * PAUSES;
+        let slow_down = |group: &Group| {
+            if pauses.next().is_some() {
+                group.pause(pause);
+            }
+            None
+        };
+        let run =
+            lab.run(&self.executable, &Conditions { interval, ..Conditions::on(self.threads) }, slow_down)?;
+        if run.exits == self.exits {
+            self.expected.learn(&run.output);
+        }
+        Ok(())
+    }
+
+    pub fn notes(&self) -> Vec<String> {
+        let exits = self.exits.iter().filter(|exit| **exit != Exit::Code(0));
+        let exits = exits.map(|exit| format!("the original {exit}, and every candidate had to do the same"));
+        let unchecked = (!self.expected.is_checkable()).then(|| {
+            "the program prints and writes nothing that can be checked, so only proven loops were considered".into()
+        });
+        exits.chain(self.expected.describe_masks()).chain(unchecked).collect()
+    }
+}
+
+fn crashed(exit: Exit, run: &Run) -> Error {
+    let errors = run.output.iter().rfind(|(name, _)| name.starts_with(trial::STANDARD_ERROR));
+    let lines = errors.into_iter().flat_map(|(_, bytes)| bytes.trim_ascii_end().split(|&byte| byte == b'\n'));
+    let lines = lines.filter(|line| !line.is_empty()).tail(SHOWN_ERROR_LINES);
+    Error::BaselineRun { exit, last_words: lines.map(|line| format!("\n  {}", trial::shown(line))).join("") }
+}

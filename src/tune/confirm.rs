@@ -1,0 +1,195 @@
+//! The finished patch, built as the user will build it, checked, and timed against the original.
+
+use super::interval::Interval;
+use super::nest::Pick;
+use super::search::Found;
+use super::{Conclusion, Rejection, Session};
+use crate::learn::SMALLER_EDIT_MARGIN;
+use crate::trial::{Conditions, Error, Executable, Mode, Recipe};
+use itertools::Itertools;
+
+/// With fewer pairs than this there is no 90% interval, and a gain must be large to count.
+const LEAST_PAIRS: usize = 5;
+const LEAST_GAIN_IN_FEW_PAIRS: f64 = 1.1;
+const MOST_PAIRS: usize = 15;
+/// A second patch gets this many rounds to beat the first.
+const RIVAL_ROUNDS: usize = 3;
+const LEAST_GAIN: f64 = 1.02;
+/// Timers alone carry a patch only if its loops gain this much, and that saves this share of the run.
+const CLEAR_LOOP_GAIN: f64 = 1.3;
+const LEAST_SAVED_SHARE: f64 = 0.03;
+/// Two of these, other than the planned count, share the iterations out in other ways.
+const OTHER_THREAD_COUNTS: [usize; 3] = [3, 7, 2];
+
+/// The runs that a confirmation is expected to need, in units of the original's time.
+pub const EXPECTED_RUNS: f64 = 2.0 + 1.8 * LEAST_PAIRS as f64;
+
+struct Contender {
+    picks: Vec<Pick>,
+    executable: Executable,
+    /// The original's time over its own, in each round.
+    ratios: Vec<f64>,
+}
+
+impl Contender {
+    fn interval(&self) -> Option<Interval> {
+        Interval::of(&self.ratios)
+    }
+}
+
+impl Session<'_> {
+    /// The picks are empty unless the conclusion is a gain.
+    pub fn confirm(&mut self, found: Found) -> Result<(Vec<Pick>, Conclusion), Error> {
+        let mut contenders = match self.admit_greedy(&found.greedy)? {
+            Ok(contender) => vec![contender],
+            Err(rejection) => return Ok((Vec::new(), Conclusion::Rejected(rejection))),
+        };
+        let changes = |picks: &[Pick]| picks.iter().map(|pick| pick.change.clone()).collect_vec();
+        let affordable = self.lab.seconds_left() > 2.0 * self.confirmation_seconds();
+        if changes(&found.fastest) != changes(&found.greedy) && affordable {
+            contenders.extend(self.admit(&found.fastest)?.ok());
+        }
+        self.begin("confirm");
+        for round in 1..=MOST_PAIRS {
+            match self.time_round(&mut contenders, round) {
+                Ok(None) => {}
+                Ok(Some(rejection)) => return Ok((Vec::new(), Conclusion::Rejected(rejection))),
+                Err(Error::OutOfTime) => break,
+                Err(other) => return Err(other),
+            }
+            if round == RIVAL_ROUNDS {
+                keep_the_better(&mut contenders);
+            }
+            let clear = |it: Interval| it.pairs >= LEAST_PAIRS && (it.low > LEAST_GAIN || it.high < 1.0);
+            if contenders[0].interval().is_some_and(clear) {
+                break;
+            }
+        }
+        let winner = contenders.swap_remove(0);
+        let conclusion =
+            conclude(winner.interval().ok_or(Error::OutOfTime)?, &winner.picks, self.baseline.seconds);
+        let picks = if matches!(conclusion, Conclusion::WithinNoise(_)) { Vec::new() } else { winner.picks };
+        Ok((picks, conclusion))
+    }
+
+    /// Rounding that only shows on other thread counts costs the loops that reorder, not the patch.
+    fn admit_greedy(&mut self, picks: &[Pick]) -> Result<Result<Contender, Rejection>, Error> {
+        let (reordering, in_order): (Vec<_>, Vec<_>) = picks.iter().cloned().partition(|pick| pick.reorders);
+        match self.admit(picks)? {
+            Err(rejection @ Rejection::Output(_)) if !reordering.is_empty() && !in_order.is_empty() => {
+                let fate = |pick: &Pick| (pick.change.at, super::Fate::Rejected(rejection.clone()));
+                self.fates.extend(reordering.iter().map(fate));
+                self.admit(&in_order)
+            }
+            other => Ok(other),
+        }
+    }
+
+    fn admit(&mut self, picks: &[Pick]) -> Result<Result<Contender, Rejection>, Error> {
+        self.begin("check");
+        let edits = picks.iter().map(|pick| pick.change.edit.clone()).collect();
+        let executable = match self.lab.build(&Recipe { edits, mode: Mode::Patched }) {
+            Err(Error::Build(message)) => return Ok(Err(Rejection::Build(message))),
+            other => other?,
+        };
+        let planned = self.options.threads;
+        for threads in OTHER_THREAD_COUNTS.into_iter().filter(|&threads| threads != planned).take(2) {
+            // Threads that outnumber the cores would spin against each other.
+            let environment = vec![("OMP_WAIT_POLICY", "passive".into())];
+            let timeout = std::time::Duration::MAX;
+            let run = self.lab.run(
+                &executable,
+                &Conditions { environment, timeout, ..self.baseline.conditions(threads) },
+                |_| None,
+            )?;
+            if let Some(rejection) = self.baseline.judge(&mut self.lab, &run)? {
+                return Ok(Err(rejection));
+            }
+        }
+        if self.options.check_races
+            && let Some(rejection) =
+                self.check_races(picks.iter().map(|pick| pick.race_check_edit.clone()).collect())?
+        {
+            return Ok(Err(rejection));
+        }
+        Ok(Ok(Contender { picks: picks.to_vec(), executable, ratios: Vec::new() }))
+    }
+
+    /// The original runs first and last by turns, so that a drift of the machine favours neither side.
+    fn time_round(&mut self, contenders: &mut [Contender], round: usize) -> Result<Option<Rejection>, Error> {
+        let conditions = self.baseline.conditions(self.options.threads);
+        let time_original = |session: &mut Self| {
+            session.lab.run(&session.baseline.executable, &conditions, |_| None).map(|run| run.seconds)
+        };
+        let first = if round % 2 == 1 { Some(time_original(self)?) } else { None };
+        let mut seconds = Vec::new();
+        for contender in contenders.iter() {
+            let run = self.lab.run(&contender.executable, &conditions, |_| None)?;
+            if let Some(rejection) = self.baseline.judge(&mut self.lab, &run)? {
+                return Ok(Some(rejection));
+            }
+            seconds.push(run.seconds);
+        }
+        let original = first.map_or_else(|| time_original(self), Ok)?;
+        contenders
+            .iter_mut()
+            .zip(seconds)
+            .for_each(|(contender, seconds)| contender.ratios.push(original / seconds));
+        Ok(None)
+    }
+}
+
+/// The first is the smaller edit, and stays unless the second is clearly faster.
+fn keep_the_better(contenders: &mut Vec<Contender>) {
+    let estimate = |contender: &Contender| contender.interval().map_or(0.0, |interval| interval.estimate);
+    if let [first, second] = &contenders[..] {
+        let loser = usize::from(estimate(second) <= estimate(first) * (1.0 + SMALLER_EDIT_MARGIN));
+        contenders.remove(loser);
+    }
+}
+
+fn conclude(whole: Interval, picks: &[Pick], baseline_seconds: f64) -> Conclusion {
+    let least = if whole.pairs < LEAST_PAIRS { LEAST_GAIN_IN_FEW_PAIRS } else { 1.0 };
+    if whole.low > least && whole.estimate > LEAST_GAIN {
+        return Conclusion::Faster(whole);
+    }
+    let sequential: f64 = picks.iter().map(|pick| pick.sequential_seconds).sum();
+    let saved: f64 = picks.iter().filter_map(|pick| pick.saved_seconds).sum();
+    judge_by_timers(whole, sequential, saved, baseline_seconds)
+}
+
+/// Whole runs overrule the timers when they show that the promised saving is not there.
+fn judge_by_timers(whole: Interval, sequential: f64, saved: f64, baseline_seconds: f64) -> Conclusion {
+    let (loops, share) = (sequential / (sequential - saved), saved / baseline_seconds);
+    let plausible = whole.estimate >= 1.0 && whole.high >= 1.0 + share / 2.0;
+    if loops >= CLEAR_LOOP_GAIN && share >= LEAST_SAVED_SHARE && plausible {
+        Conclusion::LoopsFaster { whole, loops }
+    } else {
+        Conclusion::WithinNoise(whole)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn kept(ratios: &[f64], sequential: f64, saved: f64) -> bool {
+        matches!(
+            judge_by_timers(Interval::of(ratios).unwrap(), sequential, saved, 1.0),
+            Conclusion::LoopsFaster { .. }
+        )
+    }
+
+    #[test]
+    fn a_clear_gain_in_a_kernel_survives_the_noise_around_it() {
+        assert!(kept(&[1.2, 0.9, 1.1, 1.3, 0.95], 0.2, 0.09));
+    }
+
+    #[test]
+    fn timers_carry_no_small_gain_and_no_slowdown() {
+        assert!(!kept(&[1.2, 0.9, 1.1, 1.3, 0.95], 0.9, 0.09));
+        assert!(!kept(&[1.2, 0.9, 1.1, 1.3, 0.95], 0.02, 0.01));
+        assert!(!kept(&[1.1, 0.9, 0.8, 0.9, 0.95], 0.2, 0.09));
+        assert!(!kept(&[1.01, 0.99, 1.0, 1.02, 1.0], 0.8, 0.4));
+    }
+}

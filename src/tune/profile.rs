@@ -1,0 +1,121 @@
+//! Where the original spends its time.
+
+use super::Session;
+use crate::analysis::{LoopFacts, LoopId};
+use crate::transform::timers::{self, Probe};
+use crate::trial::{Board, Conditions, Error, Executable, Group, Mode, Recipe};
+use itertools::Itertools;
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+const WANTED_SAMPLES: f64 = 1000.0;
+const SHORTEST_INTERVAL: f64 = 1e-4;
+/// An inner loop with less work than this is not marked: the compiler would unroll it away.
+const TINY_WORK: u64 = 400;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Cost {
+    /// Of the whole run, with the loops inside it.
+    pub share: f64,
+    pub entries: u64,
+    pub seconds: f64,
+}
+
+impl Cost {
+    /// The mean seconds from entry to exit, which must pay for starting the threads.
+    pub fn grain(self) -> f64 {
+        self.seconds / self.entries.max(1) as f64
+    }
+}
+
+/// Each loop that ran.
+pub type Profile = BTreeMap<LoopId, Cost>;
+
+impl Session<'_> {
+    /// Samples a flag that each loop raises. Unlike timers, flags leave small loops at their speed.
+    pub fn profile(&mut self) -> Result<Profile, Error> {
+        self.begin("profile");
+        let survey = self.survey;
+        let tiny = |facts: &LoopFacts| {
+            let work = facts.shape.trips.map(|trips| trips.saturating_mul(facts.shape.iteration_cost));
+            facts.parent.is_some() && !facts.shape.cost_is_guess && work.is_some_and(|work| work < TINY_WORK)
+        };
+        let wanted =
+            |facts: &&LoopFacts| facts.wrappable && (!tiny(facts) || self.requested.contains(&facts.id));
+        let mut loops = survey.own_loops().filter(wanted).collect_vec();
+        let executable = match self.instrument(Probe::Mark, &loops) {
+            // Some loops cannot stand in a block with a cleanup, as when a jump enters them.
+            Err(Error::Build(_)) => {
+                self.notes.push(
+                    "some loop cannot be marked, so only those that could be changed were profiled".into(),
+                );
+                loops.retain(|facts| facts.plan.is_some());
+                self.instrument(Probe::Mark, &loops)?
+            }
+            other => other?,
+        };
+        let board = self.lab.board(&vec![None; loops.len()])?;
+        let (mut hits, mut samples) = (vec![0u32; loops.len()], 0u32);
+        let sample = |_: &Group| {
+            samples += 1;
+            hits.iter_mut().zip(board.active()).for_each(|(hits, active)| *hits += u32::from(active));
+            None
+        };
+        let interval =
+            Duration::from_secs_f64((self.baseline.seconds / WANTED_SAMPLES).max(SHORTEST_INTERVAL));
+        let conditions =
+            Conditions { interval: interval.min(Duration::from_millis(10)), ..self.on_board(&board) };
+        self.lab.run(&executable, &conditions, sample)?;
+        let costs = hits.iter().zip(board.read()).map(|(&hits, slot)| {
+            let share = f64::from(hits) / f64::from(samples.max(1));
+            Cost { share, entries: slot.entries, seconds: share * self.baseline.seconds }
+        });
+        let profile: Profile =
+            loops.iter().map(|facts| facts.id).zip(costs).filter(|(_, cost)| cost.entries > 0).collect();
+        for (id, cost) in &profile {
+            let place = survey.place(&survey.facts(*id).location);
+            self.lab.journal.note(&format!(
+                "{place}: {:.1}% in {} entries",
+                cost.share * 100.0,
+                cost.entries
+            ));
+        }
+        Ok(profile)
+    }
+
+    /// Replaces the sampled times of these loops by those of the timers that trials will use.
+    pub fn time_sequentially(&mut self, loops: &[LoopId], profile: &mut Profile) -> Result<(), Error> {
+        let one_trial = self.baseline.build_seconds + self.baseline.seconds;
+        let runs = (self.lab.seconds_left() / one_trial / 5.0).min(2.0) as usize;
+        if runs == 0 || loops.is_empty() {
+            return Ok(());
+        }
+        self.begin("timers");
+        let survey = self.survey;
+        let executable =
+            self.instrument(Probe::Timer, &loops.iter().map(|&id| survey.facts(id)).collect_vec())?;
+        for run in 0..runs {
+            let board = self.lab.board(&vec![None; loops.len()])?;
+            self.lab.run(&executable, &self.on_board(&board), |_| None)?;
+            for (id, slot) in loops.iter().zip(board.read()).filter(|(_, slot)| slot.entries > 0) {
+                self.lab.journal.note(&format!(
+                    "{}: {:.6} s",
+                    survey.place(&survey.facts(*id).location),
+                    slot.seconds
+                ));
+                let cost = profile.entry(*id).or_default();
+                cost.seconds = if run == 0 { slot.seconds } else { cost.seconds.min(slot.seconds) };
+            }
+        }
+        Ok(())
+    }
+
+    pub fn on_board<'b>(&self, board: &'b Board) -> Conditions<'b> {
+        Conditions { board: Some(board), ..self.baseline.conditions(self.options.threads) }
+    }
+
+    fn instrument(&mut self, probe: Probe, loops: &[&LoopFacts]) -> Result<Executable, Error> {
+        let edits = timers::around_loops(probe, &loops.iter().map(|facts| &facts.location).collect_vec());
+        self.lab.build(&Recipe { edits, mode: Mode::Instrumented { openmp: false } })
+    }
+}

@@ -1,0 +1,98 @@
+//! What a tuning run found, as plain data.
+
+use super::Change;
+use super::interval::Interval;
+use crate::analysis::LoopId;
+use std::fmt;
+
+pub struct Tuning {
+    /// Empty unless the conclusion is a gain.
+    pub changes: Vec<Change>,
+    pub conclusion: Conclusion,
+    pub threads: usize,
+    pub baseline_seconds: f64,
+    /// In order of position.
+    pub hot_loops: Vec<HotLoop>,
+    /// What the user should know about the measurements, such as masked output.
+    pub notes: Vec<String>,
+    pub effort: Effort,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Effort {
+    pub candidates: usize,
+    pub builds: usize,
+    pub runs: usize,
+    pub search_seconds: f64,
+    pub total_seconds: f64,
+    /// The search ended by itself, and not for lack of time.
+    pub converged: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum Conclusion {
+    Faster(Interval),
+    /// The loops' own timers show a clear gain, which the noise of the rest of the program hides.
+    LoopsFaster {
+        whole: Interval,
+        loops: f64,
+    },
+    WithinNoise(Interval),
+    NothingHelps,
+    TooShort,
+    OutOfTime,
+    /// The finished patch failed its checks.
+    Rejected(Rejection),
+}
+
+pub struct HotLoop {
+    pub id: LoopId,
+    /// Of the whole run, with the loops inside it.
+    pub share: f64,
+    pub fate: Fate,
+}
+
+/// What became of a hot loop.
+#[derive(Clone, Debug)]
+pub enum Fate {
+    /// With the speedup of the loop alone, where it was timed.
+    Chosen(Option<f64>),
+    /// A loop around it or inside it was chosen.
+    Displaced(LoopId),
+    /// The analysis gives the reasons.
+    Blocked,
+    /// It could be tried with a race check.
+    Unproven,
+    NotRequested,
+    /// With the mean seconds from entry to exit.
+    TooFine(f64),
+    NoGain(f64),
+    Rejected(Rejection),
+    NotTried,
+}
+
+/// Why a candidate does not count, however fast it is.
+#[derive(Clone, Debug)]
+pub enum Rejection {
+    Build(String),
+    Exit(String),
+    Output(String),
+    Race(String),
+    Unchecked(String),
+}
+
+impl fmt::Display for Rejection {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Build(message) => write!(out, "it does not build:\n{message}"),
+            Self::Exit(exit) => write!(out, "the program {exit}"),
+            Self::Output(difference) => write!(
+                out,
+                "{difference}\nhelp: --ignore-output leaves out a line that may differ, such as a time, \
+                 and --tolerance allows more rounding"
+            ),
+            Self::Race(summary) => write!(out, "ThreadSanitizer found a {summary}"),
+            Self::Unchecked(why) => write!(out, "it cannot be checked: {why}"),
+        }
+    }
+}

@@ -1,0 +1,184 @@
+//! The search. Each run tries one candidate of every nest, each under its own timer.
+
+use super::form::Form;
+use super::nest::{self, Nest, Pick};
+use super::survey::related;
+use super::{Fate, Rejection, Session};
+use crate::learn::{Candidate, Observation, SMALLER_EDIT_MARGIN};
+use crate::transform::timers;
+use crate::trial::{Error, Exit, Group, Mode, Recipe, Slot, Stop};
+use itertools::Itertools;
+
+/// A nest below this share of all nests' time gets two runs, and then only those that others need.
+const MINOR_SHARE: f64 = 0.1;
+const RUNS_FOR_MINOR_NESTS: usize = 2;
+/// A candidate has lost once it takes this many times its sequential time, and this much more.
+const LOST_FACTOR: f64 = 1.5;
+const LOST_SLACK_SECONDS: f64 = 0.02;
+
+#[derive(Default)]
+pub struct Found {
+    pub greedy: Vec<Pick>,
+    pub fastest: Vec<Pick>,
+}
+
+/// One nest's part in a trial.
+#[derive(Clone)]
+struct Entry {
+    nest: usize,
+    candidate: Candidate,
+    /// False for a settled nest, which runs its pick and is measured again for free.
+    proposed: bool,
+}
+
+enum Measured {
+    /// Each entry's seconds; `None` where a stopped run left no answer.
+    Seconds(Vec<Option<f64>>),
+    Rejected(Rejection),
+}
+
+impl Session<'_> {
+    /// Searches in rounds: loops that a round leaves free, beside or inside its losers, get the next.
+    pub fn search(&mut self, forms: &[Form]) -> Result<Found, Error> {
+        let mut open = forms.iter().collect_vec();
+        let mut found = Found::default();
+        self.effort.converged = true;
+        while !open.is_empty() && self.effort.converged && !self.reaches_target(&found.greedy) {
+            let mut nests = nest::group(&open, self.options.seed);
+            match self.explore(&mut nests, &found.greedy) {
+                Err(Error::OutOfTime) => self.effort.converged = false,
+                other => other?,
+            }
+            for nest in &nests {
+                self.effort.candidates += nest.learner.measured();
+                let picks = nest.picks();
+                for (id, fate) in nest.fates() {
+                    let promising =
+                        matches!(fate, Fate::NoGain(speedup) if speedup > 1.0 + SMALLER_EDIT_MARGIN);
+                    open.retain(|form| form.facts.id != id || promising && picks.is_some());
+                    self.fates.insert(id, fate);
+                }
+                if let Some((greedy, fastest)) = picks {
+                    open.retain(|form| !related(form.facts, self.survey.facts(greedy.change.at)));
+                    found.greedy.push(greedy);
+                    found.fastest.push(fastest);
+                }
+            }
+        }
+        Ok(found)
+    }
+
+    fn explore(&mut self, nests: &mut [Nest], settled: &[Pick]) -> Result<(), Error> {
+        let minor_seconds =
+            nests.iter().map(Nest::seconds).reduce(f64::max).unwrap_or_default() * MINOR_SHARE;
+        for runs in 0.. {
+            let entry = |(index, nest): (usize, &mut Nest)| {
+                let proposal = nest.learner.propose();
+                let proposed = proposal.is_some();
+                Some(Entry { nest: index, candidate: proposal.or_else(|| nest.learner.greedy())?, proposed })
+            };
+            let entries = nests.iter_mut().enumerate().filter_map(entry).collect_vec();
+            let needs_a_run = |entry: &Entry| {
+                let nest = &nests[entry.nest];
+                let minor = nest.seconds() < minor_seconds && nest.learner.measured() > 0;
+                entry.proposed && (runs < RUNS_FOR_MINOR_NESTS || !minor)
+            };
+            let picks = nests.iter().filter_map(Nest::picks).map(|(greedy, _)| greedy);
+            if !entries.iter().any(needs_a_run)
+                || self.reaches_target(&picks.chain(settled.to_vec()).collect_vec())
+            {
+                break;
+            }
+            if self.lab.seconds_left() < self.baseline.seconds {
+                return Err(Error::OutOfTime);
+            }
+            self.trial(nests, &entries)?;
+        }
+        Ok(())
+    }
+
+    fn reaches_target(&self, picks: &[Pick]) -> bool {
+        let saved: f64 = picks.iter().filter_map(|pick| pick.saved_seconds).sum();
+        let whole = self.baseline.seconds;
+        self.options.target_speedup.is_some_and(|target| saved > 0.0 && (whole - saved) * target <= whole)
+    }
+
+    fn trial(&mut self, nests: &mut [Nest], entries: &[Entry]) -> Result<(), Error> {
+        self.begin("search");
+        match (self.measure(nests, entries)?, entries) {
+            (Measured::Seconds(seconds), _) => {
+                let answered =
+                    entries.iter().zip(seconds).filter_map(|(entry, seconds)| Some((entry, seconds?)));
+                for (entry, seconds) in answered {
+                    self.record(&mut nests[entry.nest], &entry.candidate, seconds)?;
+                }
+            }
+            (Measured::Rejected(rejection), [only]) => nests[only.nest].reject(&only.candidate, rejection),
+            // Only a run alone can tell which of them is at fault.
+            (Measured::Rejected(_), _) => {
+                for entry in entries.iter().filter(|entry| entry.proposed) {
+                    self.trial(nests, std::slice::from_ref(entry))?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// An unproven candidate earns a reward only once it has passed the race check.
+    fn record(&mut self, nest: &mut Nest, candidate: &Candidate, seconds: f64) -> Result<(), Error> {
+        let (form, speedup) = (nest.forms[candidate.form], nest.speedup(candidate, seconds));
+        let place = self.survey.place(&form.facts.location);
+        self.lab.journal.note(&format!("{place}: {seconds:.6} s, {speedup:.2}x for its nest"));
+        let must_check = !form.is_proven() && speedup > 1.0;
+        let rejection =
+            if must_check { self.check_races(vec![form.race_check_edit(&candidate.options)])? } else { None };
+        match rejection {
+            Some(rejection) => nest.reject(candidate, rejection),
+            None => nest.learner.observe(candidate, Observation::Speedup(speedup)),
+        }
+        Ok(())
+    }
+
+    fn measure(&mut self, nests: &[Nest], entries: &[Entry]) -> Result<Measured, Error> {
+        let forms = entries.iter().map(|entry| nests[entry.nest].forms[entry.candidate.form]).collect_vec();
+        let (mut edits, mut schedules) = (Vec::new(), Vec::new());
+        for (slot, (form, entry)) in forms.iter().zip(entries).enumerate() {
+            let directive = form.change(&entry.candidate.options).directive;
+            self.lab.journal.note(&format!("{}: {directive}", self.survey.place(&form.facts.location)));
+            let (edit, schedule) = form.trial_edit(&entry.candidate.options);
+            edits.push(timers::around_edit(slot, edit));
+            schedules.push(schedule);
+        }
+        let executable = match self.lab.build(&Recipe { edits, mode: Mode::Instrumented { openmp: true } }) {
+            Err(Error::Build(message)) => return Ok(Measured::Rejected(Rejection::Build(message))),
+            other => other?,
+        };
+        let board = self.lab.board(&schedules)?;
+        let overrun = |(form, slot): (&&Form, &Slot)| {
+            slot.seconds - form.cost.seconds * LOST_FACTOR - LOST_SLACK_SECONDS
+        };
+        let patience = self.baseline.seconds / 2.0;
+        // A loser is borne for a while, as long as the run may still teach something about the others.
+        let stop_if_lost = |_: &Group| {
+            let slots = board.read();
+            let overruns = forms.iter().zip(&slots).map(overrun).zip(entries);
+            let proposed =
+                overruns.filter(|(_, entry)| entry.proposed).map(|(overrun, _)| overrun).collect_vec();
+            (proposed.iter().all(|&it| it > 0.0) || proposed.iter().any(|&it| it > patience))
+                .then_some(Stop::Lost)
+        };
+        let run = self.lab.run(&executable, &self.on_board(&board), stop_if_lost)?;
+        let slots = board.read();
+        if run.exits.contains(&Exit::Stopped(Stop::Lost)) {
+            let losers =
+                forms.iter().zip(&slots).map(|timed| (overrun(timed) > 0.0).then_some(timed.1.seconds));
+            return Ok(Measured::Seconds(losers.collect()));
+        }
+        let unseen = slots.iter().any(|slot| slot.entries == 0);
+        let unseen = unseen.then(|| Rejection::Unchecked("the changed loop never ran".into()));
+        Ok(match self.baseline.judge(&mut self.lab, &run)?.or(unseen) {
+            Some(rejection) => Measured::Rejected(rejection),
+            None => Measured::Seconds(slots.iter().map(|slot| Some(slot.seconds)).collect()),
+        })
+    }
+}

@@ -1,0 +1,253 @@
+//! One tuning run: baseline, profile, search, confirmation, all within the budget.
+
+use super::baseline::Baseline;
+use super::form::Form;
+use super::nest::Pick;
+use super::profile::{Cost, Profile};
+use super::survey::{is_named, related};
+use super::{Conclusion, Effort, Error, Fate, HotLoop, Options, Rejection, Survey, Tuning, confirm};
+use crate::analysis::{LoopFacts, LoopId};
+use crate::project::Unit;
+use crate::store::OutputFolder;
+use crate::transform::Edit;
+use crate::trial::{self, Finding, Lab, RaceChecker};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use itertools::Itertools;
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
+/// Loops below this share of the run are neither tuned nor reported.
+const HOT_SHARE: f64 = 0.01;
+/// Starting and joining threads takes a microsecond or two, so shorter entries cannot gain.
+const LEAST_GRAIN_SECONDS: f64 = 4e-6;
+/// A shorter run is mostly the start of a process.
+const LEAST_RUN_SECONDS: f64 = 0.005;
+/// The race check's runs, in units of the original's time.
+const RACE_CHECK_RUNS: f64 = 30.0;
+/// Of the time left after the profile, the most that is kept back for confirmation.
+const MOST_RESERVED_SHARE: f64 = 0.6;
+/// Of the budget, what is kept for cleaning up and writing the reports.
+const CLOSING_SHARE: f64 = 0.02;
+
+pub struct Session<'a> {
+    pub survey: &'a Survey,
+    pub options: &'a Options,
+    pub requested: Vec<LoopId>,
+    pub lab: Lab<'a>,
+    pub baseline: Baseline,
+    pub fates: HashMap<LoopId, Fate>,
+    pub notes: Vec<String>,
+    pub effort: Effort,
+    profile: Profile,
+    checker: Option<RaceChecker>,
+    race_findings: HashMap<Vec<Edit>, Option<Rejection>>,
+    progress: ProgressBar,
+}
+
+/// The units of the program to tune: all but those with another `main`.
+pub fn program<'a>(survey: &'a Survey, options: &Options) -> Result<Vec<&'a Unit>, Error> {
+    let mains = survey.analysis.mains.iter().map(|main| main.canonicalize().unwrap_or_else(|_| main.clone()));
+    let mains = mains.unique().collect_vec();
+    let named = mains
+        .iter()
+        .filter(|main| options.main.as_ref().is_none_or(|name| is_named(main, name)))
+        .collect_vec();
+    let listed = || mains.iter().map(|main| survey.project.relative(main).display()).join(", ");
+    let main = match (&named[..], &options.main) {
+        ([main], _) => Some(*main),
+        (_, None) if options.setup.build.is_some() => None,
+        // It may be in a file that Clang cannot parse and the user's compiler can.
+        ([], None) if !survey.failures.is_empty() => None,
+        ([], None) => return Err(Error::NoMain),
+        ([], Some(name)) => return Err(Error::NotAMain(name.clone())),
+        _ => return Err(Error::SeveralMains(listed())),
+    };
+    let belongs =
+        |unit: &&Unit| main.is_none_or(|main| unit.source == *main || !mains.contains(&unit.source));
+    Ok(survey.project.units.iter().filter(belongs).unique_by(|unit| &unit.source).collect())
+}
+
+pub fn tune(
+    survey: &Survey,
+    units: Vec<&Unit>,
+    options: &Options,
+    out: &OutputFolder,
+) -> Result<Tuning, Error> {
+    let requested = survey.requested(&options.loops)?;
+    let style = ProgressStyle::with_template("{spinner} {elapsed} of {prefix}: {msg}");
+    let progress = ProgressBar::new_spinner()
+        .with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()))
+        .with_elapsed(options.started.elapsed())
+        .with_prefix(humantime::format_duration(options.budget).to_string())
+        .with_message("baseline")
+        .with_finish(ProgressFinish::AndClear);
+    progress.enable_steady_tick(Duration::from_millis(250));
+    let unoptimized = options.setup.build.is_none() && units.iter().all(|unit| !unit.is_optimized());
+    let notes = unoptimized
+        .then(|| "the compile lines do not optimize; tune the build that you ship, with -O2 or more".into());
+    let deadline = options.started + options.budget.mul_f64(1.0 - CLOSING_SHARE);
+    let mut lab = Lab::new(&survey.project, &survey.sources, units, &options.setup, out, deadline)?;
+    let baseline = Baseline::measure(&mut lab, options)?;
+    let mut session = Session {
+        survey,
+        options,
+        requested,
+        lab,
+        baseline,
+        fates: HashMap::new(),
+        notes: notes.into_iter().collect(),
+        effort: Effort::default(),
+        profile: Profile::new(),
+        checker: None,
+        race_findings: HashMap::new(),
+        progress,
+    };
+    let (picks, conclusion) = match session.run_phases() {
+        Err(trial::Error::OutOfTime) => (Vec::new(), Conclusion::OutOfTime),
+        Err(trial::Error::Build(message)) => return Err(Error::Instrumentation(message)),
+        other => other?,
+    };
+    Ok(session.finish(&picks, conclusion))
+}
+
+impl<'a> Session<'a> {
+    fn run_phases(&mut self) -> Result<(Vec<Pick>, Conclusion), trial::Error> {
+        if self.baseline.seconds < LEAST_RUN_SECONDS {
+            return Ok((Vec::new(), Conclusion::TooShort));
+        }
+        self.profile = self.profile()?;
+        let loops = self.choose_loops();
+        if self.options.check_races || loops.iter().any(|&id| !is_proven(self.survey.facts(id))) {
+            self.begin("self-test");
+            self.checker = Some(self.lab.race_checker()?);
+        }
+
+        let (start, end) = (Instant::now(), self.lab.deadline);
+        let reserved = self.confirmation_seconds().min(self.lab.seconds_left() * MOST_RESERVED_SHARE);
+        self.lab.deadline -= Duration::from_secs_f64(reserved);
+        let mut costs = self.profile.clone();
+        match self.time_sequentially(&loops, &mut costs) {
+            Err(trial::Error::OutOfTime) => {}
+            other => other?,
+        }
+        let forms = loops.iter().map(|id| Form::parallel(self.survey, self.survey.facts(*id), costs[id]));
+        let found = self.search(&forms.collect_vec())?;
+        self.effort.search_seconds = start.elapsed().as_secs_f64();
+        self.lab.deadline = end;
+
+        if found.greedy.is_empty() {
+            let conclusion =
+                if self.effort.converged { Conclusion::NothingHelps } else { Conclusion::OutOfTime };
+            return Ok((Vec::new(), conclusion));
+        }
+        self.confirm(found)
+    }
+
+    pub fn begin(&mut self, phase: &'static str) {
+        self.progress.set_message(format!("{phase}, run {}", self.lab.runs() + 1));
+        self.lab.journal.begin(phase);
+    }
+
+    pub fn confirmation_seconds(&self) -> f64 {
+        let (builds, runs) = if self.options.check_races { (3.0, RACE_CHECK_RUNS) } else { (1.5, 0.0) };
+        self.baseline.build_seconds * builds + self.baseline.seconds * (confirm::EXPECTED_RUNS + runs)
+    }
+
+    /// `None` when ThreadSanitizer finds nothing under any schedule.
+    pub fn check_races(&mut self, edits: Vec<Edit>) -> Result<Option<Rejection>, trial::Error> {
+        if let Some(known) = self.race_findings.get(&edits) {
+            return Ok(known.clone());
+        }
+        self.begin("race-check");
+        let finding = match &self.checker {
+            Some(checker) => self.lab.check_races(checker, edits.clone(), &self.baseline.exits),
+            None => Ok(Finding::Failed("the race checker was not set up".into())),
+        };
+        let rejection = match finding {
+            Ok(Finding::Clean) => None,
+            Ok(Finding::Race(summary)) => Some(Rejection::Race(summary)),
+            Ok(Finding::Failed(why)) => Some(Rejection::Unchecked(why)),
+            Err(trial::Error::OutOfTime) => Some(Rejection::Unchecked(
+                "the race check outlasts the budget\nhelp: raise --budget, or give a smaller workload with --run".into(),
+            )),
+            Err(other) => return Err(other),
+        };
+        self.race_findings.insert(edits, rejection.clone());
+        Ok(rejection)
+    }
+
+    fn hot(&self) -> impl Iterator<Item = (&'a LoopFacts, Cost)> {
+        let hot =
+            self.profile.iter().filter(|(id, cost)| cost.share >= HOT_SHARE || self.requested.contains(id));
+        hot.map(|(&id, &cost)| (self.survey.facts(id), cost))
+    }
+
+    /// The loops to search. Each other hot loop gets its fate here.
+    fn choose_loops(&mut self) -> Vec<LoopId> {
+        let (mut chosen, checkable) = (Vec::new(), self.baseline.expected.is_checkable());
+        for (facts, cost) in self.hot().collect_vec() {
+            let requested = self.requested.contains(&facts.id);
+            let fate = if facts.plan.is_none() {
+                Fate::Blocked
+            } else if !requested && !self.requested.is_empty() {
+                Fate::NotRequested
+            } else if !requested && cost.grain() < LEAST_GRAIN_SECONDS {
+                Fate::TooFine(cost.grain())
+            } else if !is_proven(facts) && !requested && !self.options.speculate {
+                Fate::Unproven
+            } else if !is_proven(facts) && !checkable {
+                Fate::Rejected(Rejection::Unchecked(
+                    "it is unproven, and the output would show no error".into(),
+                ))
+            } else {
+                chosen.push(facts.id);
+                Fate::NotTried
+            };
+            self.fates.insert(facts.id, fate);
+        }
+        for id in self.requested.iter().filter(|id| !self.profile.contains_key(id)) {
+            let place = self.survey.place(&self.survey.facts(*id).location);
+            self.notes.push(format!("{place} was asked for, but was not seen to run on this workload"));
+        }
+        chosen
+    }
+
+    fn finish(self, picks: &[Pick], conclusion: Conclusion) -> Tuning {
+        let hot_loop = |(facts, cost): (&LoopFacts, Cost)| {
+            let nearby = picks.iter().find(|pick| related(facts, self.survey.facts(pick.change.at)));
+            let own = self.fates.get(&facts.id).cloned().unwrap_or(Fate::NotTried);
+            let fate = match nearby {
+                Some(pick) if pick.change.at == facts.id => Fate::Chosen(pick.speedup()),
+                // A blocked loop around the chosen one is still worth explaining.
+                Some(pick)
+                    if facts.encloses.contains(&pick.change.at)
+                        && !matches!(own, Fate::NoGain(_) | Fate::NotTried) =>
+                {
+                    own
+                }
+                Some(pick) => Fate::Displaced(pick.change.at),
+                None => own,
+            };
+            HotLoop { id: facts.id, share: cost.share, fate }
+        };
+        let (builds, runs) = (self.lab.builds(), self.lab.runs());
+        Tuning {
+            changes: picks.iter().map(|pick| pick.change.clone()).sorted_by_key(|change| change.at).collect(),
+            conclusion,
+            threads: self.options.threads,
+            baseline_seconds: self.baseline.seconds,
+            hot_loops: self.hot().map(hot_loop).collect(),
+            notes: [self.baseline.notes(), self.notes.clone()].concat(),
+            effort: Effort {
+                builds,
+                runs,
+                total_seconds: self.options.started.elapsed().as_secs_f64(),
+                ..self.effort
+            },
+        }
+    }
+}
+
+fn is_proven(facts: &LoopFacts) -> bool {
+    facts.plan.as_ref().is_some_and(|plan| plan.proven)
+}
