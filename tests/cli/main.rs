@@ -1,0 +1,108 @@
+//! The command line, as a user meets it.
+//!
+//! No test depends on how fast the machine is. Where a gain is needed, the loop sleeps: threads then
+//! help even on one busy core.
+
+mod bad_input;
+mod patches;
+mod races;
+mod tuning;
+
+use serde_json::Value;
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+use tempfile::TempDir;
+
+/// `cell` takes a while without using a core. `--pure usleep` lets the analysis accept it.
+const SLOW_CELL: &str = "#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+static int cell(int i) { usleep(10000); return i * i; }
+";
+
+/// A budget that no test comes near.
+const TUNE: &str = "--pure usleep --threads 4 --budget 1h --target-speedup 1.5";
+
+struct Project(TempDir);
+
+#[derive(Debug)]
+struct Ran {
+    status: Option<i32>,
+    out: String,
+    errors: String,
+}
+
+impl Project {
+    fn new(files: &[(&str, &str)]) -> Self {
+        let project = Self(tempfile::tempdir().unwrap());
+        files.iter().for_each(|(name, text)| project.write(name, text));
+        project
+    }
+
+    /// A program with [`SLOW_CELL`] and this body for `main`, which starts on line 7.
+    fn slow(body: &str) -> Self {
+        Self::new(&[(
+            "a.c",
+            &format!("{SLOW_CELL}int main(int argc, char **argv) {{\n{body}\nreturn 0;\n}}\n"),
+        )])
+    }
+
+    fn path(&self) -> &Path {
+        self.0.path()
+    }
+
+    fn write(&self, name: &str, text: impl AsRef<[u8]>) {
+        let path = self.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, text).unwrap();
+    }
+
+    fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path().join(name)).unwrap()
+    }
+
+    fn patch(&self) -> String {
+        self.read("pragmatist.out/changes.patch")
+    }
+
+    fn tuning(&self) -> Value {
+        serde_json::from_str::<Value>(&self.read("pragmatist.out/report.json")).unwrap()["tuning"].take()
+    }
+
+    fn pragmatist(&self, arguments: &str) -> Ran {
+        self.run(Command::new(env!("CARGO_BIN_EXE_pragmatist")).args(shlex::split(arguments).unwrap()))
+    }
+
+    fn shell(&self, script: &str) -> Ran {
+        self.run(Command::new("sh").args(["-c", script]))
+    }
+
+    fn run(&self, command: &mut Command) -> Ran {
+        let output = command.current_dir(self.path()).output().unwrap();
+        let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+        Ran { status: output.status.code(), out: text(&output.stdout), errors: text(&output.stderr) }
+    }
+}
+
+impl Ran {
+    #[track_caller]
+    fn succeeds(self) -> String {
+        assert_eq!(self.status, Some(0), "{self:#?}");
+        self.out
+    }
+
+    #[track_caller]
+    fn prints(self, parts: &[&str]) {
+        let out = self.succeeds();
+        parts.iter().for_each(|part| assert!(out.contains(part), "no `{part}` in:\n{out}"));
+    }
+
+    #[track_caller]
+    fn complains(self, status: i32, parts: &[&str]) -> String {
+        assert_eq!(self.status, Some(status), "{self:#?}");
+        parts.iter().for_each(|part| assert!(self.errors.contains(part), "no `{part}` in:\n{}", self.errors));
+        self.out
+    }
+}

@@ -1,0 +1,119 @@
+//! `tune`, from the input to a confirmed patch.
+
+use crate::{Project, SLOW_CELL, TUNE};
+
+const SQUARES: &str = "int a[16];
+for (int i = 0; i < 16; i++) a[i] = cell(i);
+printf(\"%d\\n\", a[3] + a[15]);";
+
+fn directives(project: &Project) -> usize {
+    project.patch().matches("#pragma omp parallel").count()
+}
+
+#[test]
+fn tunes_a_cmake_project_with_a_loop_in_a_header() {
+    let header = format!(
+        "{SLOW_CELL}static void squares(int *a) {{\n for (int i = 0; i < 16; i++) a[i] = cell(i);\n}}\n"
+    );
+    let project = Project::new(&[
+        (
+            "CMakeLists.txt",
+            "cmake_minimum_required(VERSION 3.13)\nproject(p C)\nadd_executable(p main.c show.c)\n\
+                            target_include_directories(p PRIVATE include)\n",
+        ),
+        ("include/squares.h", &header),
+        (
+            "main.c",
+            "#include <squares.h>\nvoid show(int);\nint main(void) { int a[16]; squares(a); show(a[9]); }\n",
+        ),
+        ("show.c", "#include <stdio.h>\nvoid show(int n) { printf(\"%d\\n\", n); }\n"),
+    ]);
+    project.shell("cmake -S . -B build -DCMAKE_EXPORT_COMPILE_COMMANDS=ON").succeeds();
+    project.pragmatist(&format!("--compile-commands build/compile_commands.json {TUNE}")).prints(&[
+        "include/squares.h:7",
+        "Speedup",
+        "-fopenmp",
+        "do not optimize",
+    ]);
+    assert_eq!(project.read("include/squares.h"), header);
+    assert!(!project.patch().to_lowercase().contains("pragmatist") && !project.patch().contains("runtime"));
+    let log = project.shell("cat pragmatist.out/trials/*search.log").succeeds();
+    assert!(
+        log.contains("main.c") && !log.contains("show.c"),
+        "an unchanged file was compiled again:\n{log}"
+    );
+    let script =
+        "patch -sp1 < pragmatist.out/changes.patch && cc -fopenmp -Iinclude main.c show.c && ./a.out";
+    assert_eq!(project.shell(script).succeeds(), "81\n");
+}
+
+#[test]
+fn a_serial_program_gets_an_empty_patch_and_the_reason() {
+    let project = Project::slow(
+        "int a[16] = {0};\nfor (int i = 1; i < 16; i++) a[i] = cell(a[i - 1] % 7 + 2);\nprintf(\"%d\", a[15]);",
+    );
+    project.pragmatist(&format!("a.c {TUNE}")).prints(&["a.c:8", "a[i - 1]", "No gain"]);
+    assert_eq!(project.patch(), "");
+    assert_eq!(project.tuning()["hot_loops"][0]["outcome"], "blocked");
+}
+
+#[test]
+fn a_loop_is_not_charged_for_what_follows_a_jump_out_of_it() {
+    let project =
+        Project::slow(&format!("for (int i = 0;; i++) if (rand() + i > 3) goto next;\nnext:;\n{SQUARES}"));
+    project.pragmatist(&format!("a.c {TUNE}")).succeeds();
+    let tuning = project.tuning();
+    assert_eq!(tuning["hot_loops"].as_array().unwrap().len(), 1, "{tuning:#}");
+    assert_eq!(tuning["hot_loops"][0]["line"], 10);
+}
+
+#[test]
+fn a_time_that_was_equal_in_every_baseline_run_is_masked() {
+    let project = Project::slow(&format!(
+        "struct timespec from, to; clock_gettime(CLOCK_MONOTONIC, &from);\n{SQUARES}
+        clock_gettime(CLOCK_MONOTONIC, &to);
+        long took = (to.tv_sec - from.tv_sec) * 1000 + (to.tv_nsec - from.tv_nsec) / 1000000;
+        printf(\"pace %d\\n\", took < 160 ? 0 : took < 600 ? 1 : 2);"
+    ));
+    project.pragmatist(&format!("a.c {TUNE}")).prints(&["`pace *`", "Speedup"]);
+}
+
+#[test]
+fn a_candidate_that_writes_another_file_is_rejected_aloud() {
+    let project = Project::slow(&format!(
+        "{SQUARES}\nFILE *log = fopen(\"result.txt\", \"w\");\n#ifdef _OPENMP\nfputs(\"built 2\", log);\n#else\n\
+         fputs(\"built 1\", log);\n#endif"
+    ));
+    project.pragmatist(&format!("a.c {TUNE}")).prints(&[
+        "result.txt",
+        "`built 2` in place of `built 1`",
+        "--ignore-output",
+    ]);
+    assert_eq!(project.patch(), "");
+    assert!(!project.path().join("result.txt").exists());
+    project.pragmatist(&format!("a.c {TUNE} --ignore-output ^built")).succeeds();
+    assert_eq!(directives(&project), 1);
+}
+
+#[test]
+fn the_projects_own_build_and_several_workloads() {
+    let project = Project::slow(&format!("if (argc < 2 || getchar() != 'x') abort();\n{SQUARES}"));
+    project.write("Makefile", "a: a.c\n\t$(CC) $(CFLAGS) a.c -o a\n");
+    project.write("input", "x");
+    let build = "--build 'make CFLAGS=\"-O2 {flags}\" && cp a {exe}'";
+    project
+        .pragmatist(&format!("a.c {TUNE} {build} --run '{{exe}} 1 < input' --run 'echo x | {{exe}} 2'"))
+        .succeeds();
+    assert_eq!(directives(&project), 1);
+    assert!(!project.path().join("a").exists());
+}
+
+#[test]
+fn one_run_tries_every_nest_and_loop_restricts_the_search() {
+    let project = Project::slow(&format!("{{ {SQUARES} }}\n{{ {SQUARES} }}"));
+    project.pragmatist(&format!("a.c {TUNE}")).succeeds();
+    assert_eq!(directives(&project), 2);
+    assert_eq!(project.shell("ls pragmatist.out/trials | grep -c search").succeeds(), "1\n");
+    project.pragmatist(&format!("a.c {TUNE} --loop a.c:11")).prints(&["names other loops"]);
+    assert_eq!(directives(&project), 1);
+}
