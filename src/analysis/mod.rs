@@ -3,6 +3,7 @@
 mod facts;
 mod plan;
 mod reason;
+mod whole;
 
 pub use facts::*;
 pub use plan::*;

@@ -1,0 +1,471 @@
+//! What each function reads and writes, with everything that it calls.
+
+use super::calls::{is_main, manages_lifetime};
+use super::library::{Block, Extent, Hooks, Library};
+use super::origin::{Origin, Origins, Tracer};
+use super::pointers::Reach;
+use super::{Targets, Whole};
+use crate::ir::{Barrier, Callee, Expr, ExprKind, FuncId, Node, Span, Stmt, StmtKind, Type, VarId};
+use rustc_hash::FxHashSet;
+use std::collections::BTreeSet;
+
+/// Bounds the size of all summaries together. A function that touches more becomes an obstacle.
+const TOUCH_LIMIT: usize = 600;
+/// Beyond this many touches, those of one type through pointers are merged.
+const MERGE_LIMIT: usize = 48;
+
+#[derive(Clone, Debug, Default)]
+pub struct Effects {
+    pub obstacle: Option<Obstacle>,
+    /// Complete only without an obstacle. Memory that the call itself makes, its locals and its
+    /// allocations, is left out: others can reach that only through a write that is listed, or its result.
+    pub touches: Vec<Touch>,
+    /// It or a callee holds an OpenMP pragma.
+    pub opens_parallel_region: bool,
+    /// IR nodes with all callees inlined, saturating; `u64::MAX` when recursive.
+    pub size: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Obstacle {
+    pub kind: ObstacleKind,
+    /// The innermost culprit.
+    pub span: Span,
+    pub name: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ObstacleKind {
+    Call(Block),
+    Barrier(Barrier),
+    ThreadLocal,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Touch {
+    pub root: Root,
+    pub write: bool,
+    /// As accessed; `Void` for any.
+    pub ty: Type,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Root {
+    /// Anywhere in the object that this argument points into.
+    Parameter(usize),
+    /// A global, a static, or a variable that a lambda captures.
+    Variable(VarId),
+    Reached(Targets),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Mode {
+    write: bool,
+    ty: Type,
+}
+
+/// Like [`Root`], but able to say whose container storage is meant.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Subject {
+    /// Never [`Origin::Other`].
+    Traced(Origin),
+    Reached(Targets),
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Summary {
+    effects: Effects,
+    touches: Vec<(Subject, Mode, Span)>,
+    seen: FxHashSet<(Subject, Mode)>,
+    /// How often a touch has grown by a merge.
+    merges: usize,
+    /// It may run code of the program, or touch variables, beyond what the touches show.
+    pub opaque: bool,
+}
+
+/// An address, as its function's callers can describe it.
+struct Address {
+    origins: Origins,
+    targets: Targets,
+}
+
+struct CallSite<'a> {
+    targets: &'a [FuncId],
+    arguments: Vec<Address>,
+}
+
+/// Builds one function's summary.
+struct Collector<'a, 'p> {
+    whole: &'a Whole<'p>,
+    function: FuncId,
+    reach: Reach,
+    summary: Summary,
+}
+
+impl<'p> Whole<'p> {
+    pub fn effects(&self, function: FuncId) -> &Effects {
+        &self.summaries[function.0 as usize].effects
+    }
+
+    /// The first thing in a piece of a body, or in what it calls, that must keep its order.
+    pub fn obstacle_in(&self, node: Node) -> Option<Obstacle> {
+        let mut found = None;
+        node.each_expr(&mut |expr| {
+            if found.is_none() {
+                let mut callees = self.calls.targets(expr).unwrap_or_default().iter();
+                found = self
+                    .own_obstacle(expr)
+                    .or_else(|| callees.find_map(|&id| self.effects(id).obstacle.clone()));
+            }
+        });
+        found
+    }
+
+    fn own_obstacle(&self, expr: &Expr) -> Option<Obstacle> {
+        let (kind, name) = match &expr.kind {
+            ExprKind::Barrier(barrier, _) => (ObstacleKind::Barrier(barrier.clone()), barrier_name(barrier)),
+            &ExprKind::Variable(id) if self.program[id].thread_local => {
+                (ObstacleKind::ThreadLocal, self.program[id].name.as_str())
+            }
+            &ExprKind::Variable(id) if self.is_initialized_on_first_use(id) => {
+                let barrier = Barrier::NotUnderstood("a static local that is initialised at run time".into());
+                (ObstacleKind::Barrier(barrier), self.program[id].name.as_str())
+            }
+            ExprKind::Call { callee, arguments } if self.calls.targets(expr).is_none() => match callee {
+                Callee::External { name, .. } => match self.library_call(callee, arguments) {
+                    Library::Blocked(block) => (ObstacleKind::Call(block), name.as_str()),
+                    _ => return None,
+                },
+                Callee::Virtual { name, .. } => (ObstacleKind::Call(Block::Unknown), name.as_str()),
+                Callee::Pointer(pointer) => (
+                    ObstacleKind::Call(Block::Unknown),
+                    self.program.text(pointer.span).unwrap_or("a function pointer"),
+                ),
+                Callee::Defined(_) => return None,
+            },
+            _ => return None,
+        };
+        Some(Obstacle { kind, span: expr.span, name: name.to_owned() })
+    }
+
+    /// A static local whose value or effects depend on which call comes first.
+    fn is_initialized_on_first_use(&self, id: VarId) -> bool {
+        let variable = &self.program[id];
+        let in_body = |&function: &FuncId| self.program[function].span.contains(variable.span);
+        // Only its own function and that function's lambdas can name a static local.
+        if variable.initializer.is_empty() || !self.usage[id].functions.iter().take(8).any(in_body) {
+            return false;
+        }
+        *self.memo(id).initialized_on_first_use.get_or_init(|| {
+            let mut varies = false;
+            for initializer in &variable.initializer {
+                Node::Expr(initializer).each_expr(&mut |expr| {
+                    varies |= match &expr.kind {
+                        ExprKind::Load(place) => !place.as_variable().is_some_and(|read| {
+                            self.program[read].constant && self.program[read].owner().is_none()
+                        }),
+                        &ExprKind::Variable(named) => self.program[named].owner().is_some(),
+                        ExprKind::Call { callee, arguments } => {
+                            self.library_call(callee, arguments) != Library::Pure
+                        }
+                        ExprKind::Barrier(..) | ExprKind::Container(..) | ExprKind::Update { .. } => true,
+                        _ => false,
+                    };
+                });
+            }
+            varies
+        })
+    }
+
+    /// Whether a call may write a variable with static storage whose address is never taken.
+    pub(super) fn call_may_write(&self, call: &Expr, variable: VarId) -> bool {
+        let Some(targets) = self.calls.targets(call) else {
+            return self.own_obstacle(call).is_some_and(|obstacle| is_opaque(&obstacle));
+        };
+        targets.iter().map(|target| &self.summaries[target.0 as usize]).any(|summary| {
+            let writes = |touch: &Touch| touch.write && touch.root == Root::Variable(variable);
+            summary.opaque || summary.effects.touches.iter().any(writes)
+        })
+    }
+
+    pub(super) fn summarize(&mut self) {
+        self.summaries = summaries(self);
+        self.outside.distrusted = self.distrusted_hooks();
+        if self.outside.distrusted.is_some() {
+            self.summaries = summaries(self);
+        }
+    }
+
+    /// The least kind of user code that a library template may run unseen and that has outside effects.
+    fn distrusted_hooks(&self) -> Option<Hooks> {
+        let is_called_back = |&id: &FuncId| self.pointers.is_called_back(id) && !is_main(&self.program[id]);
+        let hook = |id: FuncId| {
+            let lifetime = manages_lifetime(&self.program[id]);
+            let summary = &self.summaries[id.0 as usize];
+            let reaches_outside = summary.touches.iter().any(|(subject, mode, _)| match subject {
+                Subject::Traced(Origin::Parameter(_) | Origin::ParameterStorage(_)) => {
+                    mode.write && !lifetime
+                }
+                Subject::Traced(Origin::Variable(variable)) => !self.is_fixed(*variable),
+                _ => true,
+            });
+            let kind = if lifetime { Hooks::Lifetime } else { Hooks::Operators };
+            (reaches_outside || summary.effects.obstacle.is_some()).then_some(kind)
+        };
+        self.program.function_ids().filter(is_called_back).filter_map(hook).min()
+    }
+}
+
+fn barrier_name(barrier: &Barrier) -> &str {
+    match barrier {
+        Barrier::Volatile => "volatile",
+        Barrier::Atomic => "atomic",
+        Barrier::Assembly => "asm",
+        Barrier::Exception => "exception",
+        Barrier::NotUnderstood(construct) => construct,
+    }
+}
+
+fn is_opaque(obstacle: &Obstacle) -> bool {
+    use ObstacleKind::{Barrier as Is, Call};
+    matches!(obstacle.kind, Call(Block::Unknown) | Is(Barrier::Assembly | Barrier::NotUnderstood(_)))
+}
+
+fn summaries(whole: &Whole) -> Vec<Summary> {
+    let mut summaries = vec![Summary::default(); whole.program.functions.len()];
+    for component in &whole.calls.components {
+        let mut members = std::collections::BTreeMap::new();
+        for &function in component {
+            let reach = whole.pointers.reach(&whole.program[function].parameters);
+            let mut collector = Collector { whole, function, reach, summary: Summary::default() };
+            let sites = collector.body();
+            members.insert(function, (collector, sites));
+        }
+        // Summaries only grow, and are bounded, so this ends.
+        let mut pending: BTreeSet<_> = component.iter().copied().collect();
+        while let Some(function) = pending.pop_first() {
+            let Some((collector, sites)) = members.get_mut(&function) else { continue };
+            for site in sites.iter() {
+                site.targets.iter().for_each(|callee| collector.inherit(&summaries[callee.0 as usize], site));
+            }
+            let opens = |callee: &FuncId| summaries[callee.0 as usize].effects.opens_parallel_region;
+            collector.summary.effects.opens_parallel_region |=
+                whole.calls.callees(function).iter().any(opens);
+            let published = &mut summaries[function.0 as usize];
+            if published.progress() != collector.summary.progress() {
+                *published = collector.summary.clone();
+                pending.extend(
+                    whole.calls.callers(function).iter().filter(|caller| members.contains_key(caller)),
+                );
+            }
+        }
+        for (function, (collector, sites)) in members {
+            let largest =
+                |site: &CallSite| site.targets.iter().map(|id| summaries[id.0 as usize].effects.size).max();
+            let inlined = sites.iter().filter_map(largest).fold(0, u64::saturating_add);
+            summaries[function.0 as usize] = collector.finish(inlined);
+        }
+    }
+    summaries
+}
+
+impl Summary {
+    fn progress(&self) -> (usize, bool, bool, bool) {
+        let effects = &self.effects;
+        (
+            self.touches.len() + self.merges,
+            self.opaque,
+            effects.obstacle.is_some(),
+            effects.opens_parallel_region,
+        )
+    }
+}
+
+impl<'a, 'p: 'a> Collector<'a, 'p> {
+    /// Notes what the body does itself, and returns its calls to the program's functions.
+    fn body(&mut self) -> Vec<CallSite<'a>> {
+        let whole = self.whole;
+        let tracer = Tracer::new(whole, self.function);
+        let mut sites = Vec::new();
+        Node::Stmt(&whole.program[self.function].body).walk(&mut |node| {
+            self.summary.effects.size += 1;
+            match node {
+                Node::Stmt(Stmt { kind: StmtKind::Pragma(pragma, _), .. }) => {
+                    self.summary.effects.opens_parallel_region |= pragma.text.starts_with("omp");
+                }
+                Node::Stmt(_) => {}
+                Node::Expr(expr) => sites.extend(self.expr(&tracer, expr)),
+            }
+        });
+        sites
+    }
+
+    fn expr(&mut self, tracer: &Tracer, expr: &'p Expr) -> Option<CallSite<'a>> {
+        let whole = self.whole;
+        let address = |pointer: &Expr| Address {
+            origins: tracer.pointer(pointer),
+            targets: whole.pointers.of(pointer),
+        };
+        if let Some(obstacle) = whole.own_obstacle(expr) {
+            self.summary.opaque |= is_opaque(&obstacle);
+            self.summary.effects.obstacle.get_or_insert(obstacle);
+        }
+        match &expr.kind {
+            ExprKind::Load(place) => self.access(tracer, place, false),
+            ExprKind::Assign { target, .. } => self.access(tracer, target, true),
+            ExprKind::Update { target, .. } => {
+                [false, true].into_iter().for_each(|write| self.access(tracer, target, write))
+            }
+            ExprKind::Container(_, container) => {
+                self.touch(&address(container), Mode { write: false, ty: Type::Pointer }, expr.span);
+            }
+            ExprKind::Call { callee, arguments } => {
+                if let Some(targets) = whole.calls.targets(expr) {
+                    return Some(CallSite { targets, arguments: arguments.iter().map(address).collect() });
+                }
+                let Library::Memory(memory) = whole.library_call(callee, arguments) else { return None };
+                for used in memory.arguments {
+                    let address = address(arguments.get(used.index)?);
+                    for write in [(used.read, false), (used.write, true)]
+                        .into_iter()
+                        .filter_map(|(is, write)| is.then_some(write))
+                    {
+                        let mode = Mode { write, ty: Type::Void };
+                        self.touch(&address, mode, expr.span);
+                        if used.extent == Extent::Container {
+                            self.touch_storage(&address, mode, expr.span);
+                        }
+                    }
+                }
+            }
+            _ => {}
+        }
+        None
+    }
+
+    fn access(&mut self, tracer: &Tracer, place: &Expr, write: bool) {
+        let origins = tracer.place(place);
+        if origins.is_empty() {
+            return;
+        }
+        let (mut outer, mut ty) = (place, place.ty);
+        while let Some(next) = match &outer.kind {
+            ExprKind::Field(next, field) => {
+                if field.in_union || field.bit_field_run.is_some() {
+                    ty = Type::Void;
+                }
+                Some(&**next)
+            }
+            _ => super::usage::indexed_array(outer),
+        } {
+            outer = next;
+        }
+        let targets = match &outer.kind {
+            ExprKind::Deref(pointer) => self.whole.pointers.of(pointer),
+            _ => self.whole.pointers.anything(),
+        };
+        self.touch(&Address { origins, targets }, Mode { write, ty }, place.span);
+    }
+
+    fn touch(&mut self, address: &Address, mode: Mode, span: Span) {
+        for &origin in &address.origins {
+            let subject = match origin {
+                Origin::Other => Subject::Reached(address.targets.widened()),
+                _ => Subject::Traced(origin),
+            };
+            self.add(subject, mode, span);
+        }
+    }
+
+    fn touch_storage(&mut self, container: &Address, mode: Mode, span: Span) {
+        container.origins.iter().for_each(|origin| self.add(Subject::Traced(origin.storage()), mode, span));
+    }
+
+    fn inherit(&mut self, callee: &Summary, site: &CallSite) {
+        self.summary.opaque |= callee.opaque;
+        if self.summary.effects.obstacle.is_none() {
+            self.summary.effects.obstacle.clone_from(&callee.effects.obstacle);
+        }
+        for &(ref subject, mode, span) in &callee.touches {
+            match *subject {
+                Subject::Traced(Origin::Parameter(index)) => {
+                    site.arguments
+                        .get(index)
+                        .into_iter()
+                        .for_each(|argument| self.touch(argument, mode, span));
+                }
+                Subject::Traced(Origin::ParameterStorage(index)) => {
+                    site.arguments
+                        .get(index)
+                        .into_iter()
+                        .for_each(|argument| self.touch_storage(argument, mode, span));
+                }
+                Subject::Traced(Origin::Variable(captured)) if self.is_own_capture(captured, mode) => {}
+                _ => self.add(subject.clone(), mode, span),
+            }
+        }
+    }
+
+    /// A lambda's access to this very call's local. Under recursion the lambda may be an outer call's,
+    /// and a captured copy lives in the closure, which may be older than the call.
+    fn is_own_capture(&self, captured: VarId, mode: Mode) -> bool {
+        let variable = &self.whole.program[captured];
+        variable.owner() == Some(self.function)
+            && !self.whole.calls.is_recursive(self.function)
+            && !(variable.hidden && mode.write)
+    }
+
+    fn add(&mut self, mut subject: Subject, mode: Mode, span: Span) {
+        let pointers = &self.whole.pointers;
+        if let Subject::Reached(targets) = &mut subject {
+            let Some(older) = pointers.within(targets, &self.reach) else { return };
+            *targets = older;
+        }
+        let summary = &mut self.summary;
+        if summary.touches.len() >= TOUCH_LIMIT {
+            let name = self.whole.program[self.function].name.clone();
+            let kind =
+                ObstacleKind::Barrier(Barrier::NotUnderstood("a function with too many effects".into()));
+            summary.effects.obstacle.get_or_insert(Obstacle { kind, span, name });
+            summary.opaque = true;
+            return;
+        }
+        if summary.touches.len() >= MERGE_LIMIT
+            && let Subject::Reached(added) = &subject
+            && let Some((Subject::Reached(targets), ..)) = summary
+                .touches
+                .iter_mut()
+                .rfind(|known| known.1 == mode && matches!(known.0, Subject::Reached(_)))
+        {
+            let joined = pointers.join(targets, added);
+            if joined != *targets && !summary.seen.contains(&(subject, mode)) {
+                *targets = joined;
+                summary.merges += 1;
+            }
+        } else if summary.seen.insert((subject.clone(), mode)) {
+            summary.touches.push((subject, mode, span));
+        }
+    }
+
+    fn finish(self, inlined: u64) -> Summary {
+        let mut summary = self.summary;
+        let recursive = self.whole.calls.is_recursive(self.function);
+        summary.effects.size =
+            if recursive { u64::MAX } else { summary.effects.size.saturating_add(inlined) };
+        summary.seen = FxHashSet::default();
+        let mut listed = FxHashSet::default();
+        for &(ref subject, mode, span) in &summary.touches {
+            let root = match subject {
+                Subject::Traced(Origin::Parameter(index)) => Root::Parameter(*index),
+                Subject::Traced(Origin::Variable(variable)) => Root::Variable(*variable),
+                Subject::Traced(_) => Root::Reached(self.whole.pointers.container_storage()),
+                Subject::Reached(targets) => Root::Reached(targets.clone()),
+            };
+            if listed.insert((root.clone(), mode)) {
+                summary.effects.touches.push(Touch { root, write: mode.write, ty: mode.ty, span });
+            }
+        }
+        summary
+    }
+}

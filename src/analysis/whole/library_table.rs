@@ -1,0 +1,233 @@
+//! The standard C and C++ functions that the analysis knows. A name that is absent blocks.
+
+use super::library::{ArgumentUse, Block, Entry, Extent, Hooks, Library, MemoryUse, PointerFlow};
+use rustc_hash::FxHashMap;
+use std::sync::LazyLock;
+
+/// Uses of a variadic function or an overload set are listed for this many arguments.
+pub const ARGUMENT_LIMIT: usize = 12;
+
+/// Each also with the suffixes `f` and `l`.
+const MATH: &str = "acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp2 exp10
+    expm1 fabs fdim floor fma fmax fmin fmod hypot ilogb ldexp llrint llround log log10 log1p log2 logb lrint
+    lround nearbyint nextafter nexttoward pow powi remainder rint round roundeven scalbln scalbn sin sinh sqrt
+    tan tanh tgamma trunc j0 j1 jn y0 y1 yn inf huge_val finite isnan isinf signbit __isnan __isinf __finite
+    __signbit __fpclassify cabs cacos cacosh carg casin casinh catan catanh ccos ccosh cexp cimag clog conj cpow
+    cproj creal csin csinh csqrt ctan ctanh";
+
+const PURE: &str = "abs labs llabs imaxabs div ldiv lldiv isfinite isnormal isinf_sign fpclassify isgreater
+    isgreaterequal isless islessequal islessgreater isunordered isalnum isalpha isblank iscntrl isdigit isgraph
+    islower isprint ispunct isspace isupper isxdigit tolower toupper htonl htons ntohl ntohs popcount popcountl
+    popcountll clz clzl clzll ctz ctzl ctzll ffs ffsl ffsll parity parityl parityll bswap16 bswap32 bswap64
+    expect expect_with_probability assume assume_aligned constant_p object_size prefetch std::norm std::real
+    std::imag std::arg std::polar std::proj std::gcd std::lcm std::lerp std::countl_zero std::countr_zero
+    std::rotl std::rotr std::bit_width std::allocator::allocator std::allocator::~allocator";
+
+const IO: &str =
+    "printf fprintf dprintf vprintf vfprintf puts fputs putc fputc putchar scanf fscanf getc fgetc
+    getchar gets fgets ungetc fread fwrite fopen fdopen freopen fclose fflush fseek ftell rewind feof ferror
+    clearerr fileno perror open close read write lseek unlink stat fstat system __printf_chk __fprintf_chk
+    std::operator<< std::operator>> std::endl std::flush";
+
+const IO_CLASSES: &str =
+    "basic_ostream basic_istream basic_iostream basic_ofstream basic_ifstream basic_fstream";
+
+const HIDDEN_STATE: &str = "rand srand random srandom drand48 erand48 lrand48 nrand48 mrand48 jrand48 srand48
+    time clock clock_gettime gettimeofday getrusage times localtime gmtime ctime asctime getenv setlocale strerror
+    sleep usleep nanosleep lgamma lgammaf lgammal gamma fesetround fegetround feclearexcept fetestexcept
+    __errno_location pthread_self std::random_device::operator()";
+
+const EXIT: &str =
+    "exit _exit _Exit quick_exit longjmp _longjmp siglongjmp setjmp _setjmp sigsetjmp __sigsetjmp";
+
+const SEQUENCES: &str =
+    "vector vector<bool> basic_string string deque list forward_list valarray queue stack";
+const ORDERED: &str = "map multimap set multiset unordered_map unordered_multimap unordered_set
+    unordered_multiset priority_queue";
+const RANDOM: &str = "mersenne_twister_engine mt19937 mt19937_64 linear_congruential_engine
+    subtract_with_carry_engine uniform_int_distribution uniform_real_distribution normal_distribution
+    bernoulli_distribution exponential_distribution lognormal_distribution";
+
+const READING_METHODS: &str =
+    "size length empty capacity front back top data c_str begin end cbegin cend find count contains lower_bound
+    upper_bound";
+const WRITING_METHODS: &str =
+    "push_back push_front push pop_back pop_front pop emplace emplace_back emplace_front
+    resize reserve shrink_to_fit clear swap insert erase operator[] operator() seed discard";
+const CHAINING_METHODS: &str = "operator= operator+= assign append";
+
+fn listed(names: &str, name: &str) -> bool {
+    names.split_whitespace().any(|candidate| candidate == name)
+}
+
+const fn read(index: usize, extent: Extent) -> ArgumentUse {
+    ArgumentUse { index, read: true, write: false, extent }
+}
+
+const fn write(index: usize, extent: Extent) -> ArgumentUse {
+    ArgumentUse { index, read: false, write: true, extent }
+}
+
+const fn update(index: usize, extent: Extent) -> ArgumentUse {
+    ArgumentUse { index, read: true, write: true, extent }
+}
+
+fn memory(uses: impl IntoIterator<Item = ArgumentUse>) -> Library {
+    Library::Memory(MemoryUse { arguments: uses.into_iter().collect() })
+}
+
+/// A use of objects of any type, which may be containers.
+fn deep(used: fn(usize, Extent) -> ArgumentUse, index: usize) -> [ArgumentUse; 2] {
+    [used(index, Extent::Object), used(index, Extent::Container)]
+}
+
+pub fn reads(indices: impl Iterator<Item = usize>) -> Library {
+    memory(indices.flat_map(|index| deep(read, index)))
+}
+
+static FUNCTIONS: LazyLock<FxHashMap<String, Entry>> = LazyLock::new(|| {
+    use Extent::{Argument, Bytes, Object};
+    use PointerFlow::*;
+    let copies = Copies { from: 1, to: 0 };
+    let formats = || (1..ARGUMENT_LIMIT).map(|index| read(index, Object)).chain([update(0, Object)]);
+    let c = [
+        (PURE, Library::Pure, Borrows),
+        ("nan nanf nanl", memory([read(0, Object)]), Borrows),
+        ("malloc calloc aligned_alloc memalign valloc alloca _mm_malloc", Library::Allocate, Allocates),
+        ("realloc reallocarray", memory([update(0, Object)]), Reallocates),
+        ("posix_memalign", memory([update(0, Object)]), StoresAllocation),
+        ("strdup strndup", memory([read(0, Object)]), Allocates),
+        ("free _mm_free rand_r", memory([update(0, Object)]), Borrows),
+        ("abort __assert_fail __assert_rtn trap unreachable std::terminate", Library::Aborts, Borrows),
+        ("memcpy memmove", memory([read(1, Argument(2)), write(0, Argument(2))]), copies),
+        ("memset", memory([write(0, Argument(2))]), Borrows),
+        ("bzero", memory([write(0, Argument(1))]), Borrows),
+        ("strlen strnlen strchr strrchr memchr atoi atol atoll atof", memory([read(0, Object)]), Borrows),
+        (
+            "memcmp strcmp strncmp strcasecmp strncasecmp strstr strspn strcspn strpbrk",
+            memory([read(0, Object), read(1, Object)]),
+            Borrows,
+        ),
+        ("strcpy strncpy stpcpy strcat strncat", memory([read(1, Object), update(0, Object)]), Borrows),
+        ("sprintf snprintf", memory(formats()), Borrows),
+        (
+            "strtol strtoll strtoul strtoull strtod strtof strtold",
+            memory([read(0, Object), update(1, Object)]),
+            StoresEnd,
+        ),
+        ("frexp frexpf frexpl modff", memory([write(1, Bytes(4))]), Borrows),
+        ("modf", memory([write(1, Bytes(8))]), Borrows),
+        ("remquo remquof remquol", memory([write(2, Bytes(4))]), Borrows),
+        ("sincos", memory([write(1, Bytes(8)), write(2, Bytes(8))]), Borrows),
+        ("sincosf", memory([write(1, Bytes(4)), write(2, Bytes(4))]), Borrows),
+        // `std::modf` is overloaded on the size of what it writes.
+        ("modfl std::modf", memory([update(1, Object)]), Borrows),
+        ("sincosl", memory([update(1, Object), update(2, Object)]), Borrows),
+        ("std::range::more", memory([read(0, Extent::Container)]), Method { returns_this: false }),
+        ("std::range::element", memory([read(0, Extent::Container)]), Method { returns_this: false }),
+        (IO, Library::Blocked(Block::Io), Inspects),
+        ("sscanf", Library::Blocked(Block::Io), Inspects),
+        (HIDDEN_STATE, Library::Blocked(Block::HiddenState), Inspects),
+        ("strtok", Library::Blocked(Block::HiddenState), Escapes),
+        (EXIT, Library::Blocked(Block::Exit), Inspects),
+    ];
+    let algorithms = [
+        ("std::fill std::fill_n", [deep(read, 2), deep(update, 0)], Copies { from: 2, to: 0 }),
+        (
+            "std::copy std::copy_n std::copy_backward",
+            [deep(read, 0), deep(update, 2)],
+            Copies { from: 0, to: 2 },
+        ),
+        ("std::swap std::iter_swap", [deep(update, 0), deep(update, 1)], Swaps),
+    ];
+
+    let mut table = FxHashMap::default();
+    for name in MATH.split_whitespace() {
+        for suffix in ["", "f", "l"] {
+            table.insert(format!("{name}{suffix}"), Entry::new(Library::Pure, Borrows));
+        }
+    }
+    let c = c.into_iter().map(|(names, library, flow)| (names, Entry::new(library, flow)));
+    let algorithms = algorithms.into_iter().map(|(names, uses, flow)| {
+        (names, Entry { library: memory(uses.concat()), flow, hooks: Hooks::Lifetime })
+    });
+    for (names, entry) in c.chain(algorithms) {
+        table.extend(names.split_whitespace().map(|name| (name.to_owned(), entry.clone())));
+    }
+    for suffix in ["", "[]"] {
+        table.insert(format!("operator new{suffix}"), Entry::new(Library::Allocate, Allocates));
+        table.insert(format!("operator delete{suffix}"), Entry::new(memory([update(0, Object)]), Borrows));
+    }
+    table
+});
+
+/// The entry for a function of a system header. `read_only` lists its pointer-to-const arguments.
+pub fn find(name: &str, read_only: &[u32]) -> Option<Entry> {
+    let unqualified = name.strip_prefix("std::");
+    if let Some(entry) = FUNCTIONS.get(name).or_else(|| FUNCTIONS.get(unqualified?)) {
+        let mut entry = entry.clone();
+        // The overloads for `std::complex` and `std::valarray` take references.
+        if entry.library == Library::Pure && unqualified.is_some() && !read_only.is_empty() {
+            entry.library = reads(read_only.iter().map(|&index| index as usize));
+        }
+        return Some(entry);
+    }
+    if name.starts_with("omp_") || (name.starts_with("std::chrono::") && name.ends_with("::now")) {
+        return Some(Entry::new(Library::Blocked(Block::HiddenState), PointerFlow::Inspects));
+    }
+    let unqualified = unqualified?;
+    let by_value = matches!(unqualified, "min" | "max" | "clamp") && read_only.is_empty();
+    if by_value || unqualified.starts_with("numeric_limits::") {
+        return Some(Entry::new(Library::Pure, PointerFlow::Borrows));
+    }
+    let (class, name) = unqualified.split_once("::")?;
+    if listed(IO_CLASSES, class) {
+        let flow = if matches!(name, "operator<<" | "operator>>") {
+            PointerFlow::Inspects
+        } else {
+            PointerFlow::Escapes
+        };
+        return Some(Entry::new(Library::Blocked(Block::Io), flow));
+    }
+    method(class, name, read_only)
+}
+
+fn method(class: &str, name: &str, read_only: &[u32]) -> Option<Entry> {
+    let is_string = matches!(class, "basic_string" | "string");
+    let is_ordered = listed(ORDERED, class);
+    if !(is_ordered || listed(SEQUENCES, class) || listed(RANDOM, class)) {
+        return None;
+    }
+    // These take a position, and throw when it is out of range.
+    if is_string && matches!(name, "insert" | "erase") {
+        return None;
+    }
+    let bare_class = class.trim_end_matches("<bool>");
+    let returns_this = listed(CHAINING_METHODS, name);
+    let indexes = name == "operator[]" && (class == "deque" || read_only.contains(&0));
+    let reading = indexes || listed(READING_METHODS, name);
+    let lifetime = name.trim_start_matches('~').trim_end_matches("<bool>") == bare_class;
+    if !(reading || lifetime || returns_this || listed(WRITING_METHODS, name)) {
+        return None;
+    }
+
+    let this = if reading { read(0, Extent::Container) } else { update(0, Extent::Container) };
+    let others = (1..ARGUMENT_LIMIT)
+        .flat_map(|index| deep(if read_only.contains(&(index as u32)) { read } else { update }, index));
+    let hooks = if is_ordered || (class.ends_with("_distribution") && !lifetime) {
+        Hooks::Operators
+    } else if reading || is_string || class == "vector<bool>" || listed(RANDOM, class) {
+        Hooks::None
+    } else {
+        Hooks::Lifetime
+    };
+    let library = memory([this].into_iter().chain(others));
+    Some(Entry { library, flow: PointerFlow::Method { returns_this }, hooks })
+}
+
+/// How a function of the C library or `operator new` hands out memory, whatever the user declares.
+pub fn allocation(name: &str) -> Option<PointerFlow> {
+    use PointerFlow::{Allocates, Reallocates, StoresAllocation};
+    let flow = FUNCTIONS.get(name.strip_prefix("std::").unwrap_or(name))?.flow;
+    matches!(flow, Allocates | Reallocates | StoresAllocation).then_some(flow)
+}

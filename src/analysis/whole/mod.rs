@@ -1,0 +1,103 @@
+//! Facts about the whole program: who calls whom, what pointers reach, what functions touch, and
+//! what variables hold. Every answer errs towards "may"; nothing here knows about dependences.
+
+mod calls;
+mod distinct;
+mod effects;
+mod flow;
+mod fresh;
+mod library;
+mod library_table;
+mod liveness;
+mod origin;
+mod pointers;
+mod ranges;
+mod restrict;
+mod usage;
+mod values;
+
+pub use calls::CallGraph;
+pub use effects::{Effects, Obstacle, ObstacleKind, Root, Touch};
+pub use library::{ArgumentUse, Block, Extent, Library, MemoryUse};
+pub use pointers::{PointsTo, Targets};
+
+use crate::ir::{Program, Storage, VarId};
+use std::sync::OnceLock;
+
+pub struct Whole<'p> {
+    pub program: &'p Program,
+    /// Every unit was parsed and there is exactly one `main`, so every call site is known.
+    pub closed: bool,
+    pub calls: CallGraph,
+    pub pointers: PointsTo,
+    outside: library::Outside,
+    usage: usage::Usage<'p>,
+    flows: Vec<flow::Flow<'p>>,
+    fresh: fresh::Fresh,
+    summaries: Vec<effects::Summary>,
+    ranges: Vec<Option<ranges::Range>>,
+    memos: Vec<Memo>,
+}
+
+/// Answers about one variable that take a search, kept from the first time they are asked for.
+#[derive(Default)]
+struct Memo {
+    fixed: OnceLock<bool>,
+    initialized_on_first_use: OnceLock<bool>,
+    written_before_read: OnceLock<bool>,
+    carried_between_functions: OnceLock<bool>,
+}
+
+impl<'p> Whole<'p> {
+    /// `pure` names outside functions that only read what their arguments point at.
+    pub fn new(program: &'p Program, pure: &[String]) -> Self {
+        let mains = program.functions.iter().filter(|function| calls::is_main(function)).count();
+        let closed = program.complete && mains == 1;
+        let outside = library::Outside::new(pure);
+        let usage = usage::Usage::new(program);
+        let flows: Vec<_> = program.functions.iter().map(flow::Flow::new).collect();
+        let order = calls::callees_first(program);
+        let fresh = fresh::Fresh::new(program, &usage, &flows, &order);
+        let inputs = pointers::Inputs {
+            program,
+            closed,
+            outside: &outside,
+            usage: &usage,
+            fresh: &fresh,
+            order: &order,
+        };
+        let pointers = PointsTo::new(&inputs);
+        let calls = CallGraph::new(program, closed, &pointers);
+        let mut whole = Self {
+            program,
+            closed,
+            calls,
+            pointers,
+            outside,
+            usage,
+            flows,
+            fresh,
+            summaries: Vec::new(),
+            ranges: Vec::new(),
+            memos: program.variables.iter().map(|_| Memo::default()).collect(),
+        };
+        whole.summarize();
+        whole.ranges = ranges::compute(&whole);
+        whole
+    }
+
+    /// No code outside the IR can name the variable.
+    fn sees_every_use(&self, variable: VarId) -> bool {
+        let variable = &self.program[variable];
+        variable.storage != Storage::Global || (self.closed && variable.defined)
+    }
+
+    fn memo(&self, variable: VarId) -> &Memo {
+        &self.memos[variable.0 as usize]
+    }
+}
+
+/// Identifies a node of the program, which is borrowed and so never moves, in a side table.
+fn key<T>(node: &T) -> usize {
+    std::ptr::from_ref(node).addr()
+}

@@ -1,0 +1,250 @@
+//! Solves inclusion constraints over locations. It knows nothing of the IR.
+//!
+//! Sets and the cells of an object are bounded, which keeps the work near-linear: what does not fit
+//! in a set escapes and is stood for by the unknown location.
+
+use super::location::{Cell, Location, ObjectId};
+use crate::ir::{FuncId, VarId};
+use rustc_hash::FxHashSet;
+use std::collections::VecDeque;
+
+const SET_LIMIT: usize = 192;
+const LOCATIONS_PER_OBJECT: usize = 12;
+const CELLS_PER_OBJECT: usize = 160;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct SetId(u32);
+
+impl SetId {
+    /// Whatever flows here escapes.
+    pub const ESCAPE: Self = Self(0);
+    /// Holds just the unknown location.
+    pub const UNKNOWN: Self = Self(1);
+}
+
+/// What follows from each location in a set.
+#[derive(Clone, Copy)]
+pub enum Rule {
+    Flow(SetId),
+    Shift {
+        to: SetId,
+        bytes: u64,
+    },
+    Step {
+        to: SetId,
+        period: u64,
+    },
+    Load {
+        to: SetId,
+        size: u64,
+    },
+    Store {
+        from: SetId,
+        size: u64,
+        fresh: bool,
+    },
+    /// Reported as [`Discovery::Call`].
+    Call(usize),
+}
+
+/// Something that calls for more constraints.
+pub enum Discovery {
+    Call(usize, ObjectId),
+    EscapedFunction(FuncId),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ObjectKind {
+    Opaque,
+    Variable(VarId),
+    Function(FuncId),
+    Heap,
+    /// The value of a brace initialiser.
+    Temporary,
+}
+
+pub struct Object {
+    pub kind: ObjectKind,
+    pub escaped: bool,
+    loads: Vec<(Cell, SetId)>,
+    pub stores: Vec<Stored>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Stored {
+    pub cell: Cell,
+    /// Only by assignments of fresh allocations.
+    pub fresh: bool,
+    pub values: SetId,
+}
+
+#[derive(Default)]
+struct Set {
+    /// Sorted.
+    locations: Vec<Location>,
+    rules: Vec<Rule>,
+}
+
+pub struct Solver {
+    pub objects: Vec<Object>,
+    pub discoveries: Vec<Discovery>,
+    sets: Vec<Set>,
+    flows: FxHashSet<(SetId, SetId)>,
+    pending: VecDeque<(SetId, Location)>,
+}
+
+impl Solver {
+    pub fn new() -> Self {
+        let mut solver = Self {
+            objects: Vec::new(),
+            discoveries: Vec::new(),
+            sets: vec![Set::default(), Set::default()],
+            flows: FxHashSet::default(),
+            pending: VecDeque::new(),
+        };
+        for _ in 0..ObjectId::RESERVED {
+            solver.object(ObjectKind::Opaque);
+        }
+        solver.insert(SetId::UNKNOWN, Location::start(ObjectId::UNKNOWN));
+        solver
+    }
+
+    pub fn object(&mut self, kind: ObjectKind) -> ObjectId {
+        let escaped = kind == ObjectKind::Opaque;
+        self.objects.push(Object { kind, escaped, loads: Vec::new(), stores: Vec::new() });
+        ObjectId(self.objects.len() as u32 - 1)
+    }
+
+    pub fn set(&mut self) -> SetId {
+        self.sets.push(Set::default());
+        SetId(self.sets.len() as u32 - 1)
+    }
+
+    pub fn locations(&self, set: SetId) -> &[Location] {
+        &self.sets[set.0 as usize].locations
+    }
+
+    pub fn flow(&mut self, from: SetId, to: SetId) {
+        if from != to && self.flows.insert((from, to)) {
+            self.rule(from, Rule::Flow(to));
+        }
+    }
+
+    pub fn rule(&mut self, set: SetId, rule: Rule) {
+        self.sets[set.0 as usize].rules.push(rule);
+        for location in self.locations(set).to_vec() {
+            self.apply(rule, location);
+        }
+    }
+
+    pub fn insert(&mut self, set: SetId, mut location: Location) {
+        let object = location.object;
+        if set == SetId::ESCAPE {
+            if !std::mem::replace(&mut self.objects[object.index()].escaped, true) {
+                self.pending.push_back((set, location));
+            }
+            return;
+        }
+        let locations = &mut self.sets[set.0 as usize].locations;
+        if locations.binary_search(&location).is_ok()
+            || locations.binary_search(&Location::anywhere(object)).is_ok()
+        {
+            return;
+        }
+        let first = locations.partition_point(|held| held.object < object);
+        let held = locations[first..].partition_point(|held| held.object == object);
+        if held >= LOCATIONS_PER_OBJECT {
+            location = Location::anywhere(object);
+        } else if held == 0 && locations.len() >= SET_LIMIT && !object.is_opaque() {
+            self.insert(SetId::ESCAPE, location);
+            return self.insert(set, Location::start(ObjectId::UNKNOWN));
+        }
+        let at = locations.partition_point(|held| *held < location);
+        locations.insert(at, location);
+        self.pending.push_back((set, location));
+    }
+
+    pub fn propagate(&mut self) {
+        while let Some((set, location)) = self.pending.pop_front() {
+            if set == SetId::ESCAPE {
+                self.expose(location.object);
+            }
+            // A rule added meanwhile has seen the location already.
+            for index in 0..self.sets[set.0 as usize].rules.len() {
+                self.apply(self.sets[set.0 as usize].rules[index], location);
+            }
+        }
+    }
+
+    /// Outside code may read and write all of an escaped object, or call it.
+    fn expose(&mut self, object: ObjectId) {
+        if let ObjectKind::Function(function) = self.objects[object.index()].kind {
+            return self.discoveries.push(Discovery::EscapedFunction(function));
+        }
+        let contents = self.loaded(Cell::whole(object));
+        self.flow(contents, SetId::ESCAPE);
+        let stored = self.stored(Cell::whole(object), false);
+        self.flow(SetId::UNKNOWN, stored);
+    }
+
+    fn apply(&mut self, rule: Rule, at: Location) {
+        match rule {
+            Rule::Flow(to) => self.insert(to, at),
+            Rule::Shift { to, bytes } => self.insert(to, at.shifted(bytes)),
+            Rule::Step { to, period } => self.insert(to, at.stepped(period)),
+            Rule::Load { to, .. } if at.object.is_opaque() => {
+                self.insert(to, Location::start(ObjectId::UNKNOWN))
+            }
+            Rule::Load { to, size } => {
+                let contents = self.loaded(Cell { at, size });
+                self.flow(contents, to);
+            }
+            Rule::Store { from, .. } if at.object.is_opaque() => self.flow(from, SetId::ESCAPE),
+            Rule::Store { from, size, fresh } => {
+                let stored = self.stored(Cell { at, size }, fresh);
+                self.flow(from, stored);
+            }
+            Rule::Call(site) => self.discoveries.push(Discovery::Call(site, at.object)),
+        }
+    }
+
+    /// The set of what a load from the cell may yield.
+    pub fn loaded(&mut self, cell: Cell) -> SetId {
+        let object = cell.at.object;
+        let loads = &self.objects[object.index()].loads;
+        if let Some(&(_, set)) = loads.iter().find(|(known, _)| *known == cell) {
+            return set;
+        }
+        if loads.len() >= CELLS_PER_OBJECT && cell != Cell::whole(object) {
+            return self.loaded(Cell::whole(object));
+        }
+        let set = self.set();
+        self.objects[object.index()].loads.push((cell, set));
+        for stored in self.objects[object.index()].stores.clone() {
+            if stored.cell.overlaps(cell) {
+                self.flow(stored.values, set);
+            }
+        }
+        set
+    }
+
+    /// The set that takes what is stored in the cell.
+    fn stored(&mut self, cell: Cell, fresh: bool) -> SetId {
+        let object = cell.at.object;
+        let stores = &self.objects[object.index()].stores;
+        if let Some(known) = stores.iter().find(|known| known.cell == cell && known.fresh == fresh) {
+            return known.values;
+        }
+        if stores.len() >= CELLS_PER_OBJECT && cell != Cell::whole(object) {
+            return self.stored(Cell::whole(object), false);
+        }
+        let values = self.set();
+        self.objects[object.index()].stores.push(Stored { cell, fresh, values });
+        for (loaded, set) in self.objects[object.index()].loads.clone() {
+            if loaded.overlaps(cell) {
+                self.flow(values, set);
+            }
+        }
+        values
+    }
+}

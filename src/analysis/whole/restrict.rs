@@ -1,0 +1,90 @@
+//! Which pointers may be based on a `restrict` pointer, and so may alias it after all.
+
+use super::Whole;
+use crate::ir::{Expr, ExprKind, FuncId, Node, Type, VarId};
+use rustc_hash::FxHashSet;
+
+impl Whole<'_> {
+    /// Whether `pointer`'s value may be based on `restricted`, anywhere in the function.
+    pub fn may_derive_from(&self, function: FuncId, pointer: VarId, restricted: VarId) -> bool {
+        // Callers may have derived anything from a pointer that is not this call's own.
+        if self.program[restricted].owner() != Some(function) {
+            return true;
+        }
+        let leaked = self.usage[restricted].address_taken();
+        let mut taint =
+            Taint { whole: self, function, variables: FxHashSet::from_iter([restricted]), leaked };
+        loop {
+            let before = (taint.variables.len(), taint.leaked);
+            Node::Stmt(&self.program[function].body).each_expr(&mut |expr| taint.spread(expr));
+            if before == (taint.variables.len(), taint.leaked) {
+                return taint.holds(pointer);
+            }
+        }
+    }
+}
+
+struct Taint<'a, 'p> {
+    whole: &'a Whole<'p>,
+    function: FuncId,
+    /// Integers too, since a pointer may pass through one.
+    variables: FxHashSet<VarId>,
+    /// A derived value has been stored in memory or passed to a call.
+    leaked: bool,
+}
+
+impl Taint<'_, '_> {
+    fn is_register(&self, id: VarId) -> bool {
+        let variable = &self.whole.program[id];
+        variable.ty.is_scalar()
+            && variable.owner() == Some(self.function)
+            && !self.whole.usage[id].address_taken()
+    }
+
+    fn holds(&self, variable: VarId) -> bool {
+        self.variables.contains(&variable) || (self.leaked && !self.is_register(variable))
+    }
+
+    fn spread(&mut self, expr: &Expr) {
+        match &expr.kind {
+            ExprKind::Assign { target, value } | ExprKind::Update { target, value, .. } => {
+                let only_steps = matches!(expr.kind, ExprKind::Update { .. }) && target.ty == Type::Pointer;
+                if !only_steps && self.is_derived(value) {
+                    match target.as_variable().filter(|&variable| self.is_register(variable)) {
+                        Some(variable) => _ = self.variables.insert(variable),
+                        None => self.leaked = true,
+                    }
+                }
+            }
+            ExprKind::Call { arguments: operands, .. } | ExprKind::Barrier(_, operands) => {
+                self.leaked |= operands.iter().any(|operand| self.is_derived(operand));
+            }
+            _ => {}
+        }
+    }
+
+    /// For a place, whether its address is derived.
+    fn is_derived(&self, expr: &Expr) -> bool {
+        match &expr.kind {
+            ExprKind::Variable(_) | ExprKind::Distance { .. } | ExprKind::Logical(..) => false,
+            ExprKind::Binary(op, ..) if op.is_comparison() => false,
+            ExprKind::Load(place) => place.as_variable().map_or(self.leaked, |variable| self.holds(variable)),
+            ExprKind::Update { target, value, .. } => {
+                target.as_variable().map_or(self.leaked, |variable| self.holds(variable))
+                    || self.is_derived(value)
+            }
+            ExprKind::Call { .. } => self.leaked && !self.whole.fresh.is_fresh(expr),
+            ExprKind::Barrier(..) | ExprKind::Container(..) => self.leaked,
+            ExprKind::Offset { pointer: inner, .. }
+            | ExprKind::Assign { value: inner, .. }
+            | ExprKind::Sequence(_, inner) => self.is_derived(inner),
+            _ => {
+                let mut derived = false;
+                Node::Expr(expr).each_child(&mut |child| {
+                    derived |= matches!(child, Node::Expr(child) if self.is_derived(child));
+                });
+                derived
+            }
+        }
+    }
+}
