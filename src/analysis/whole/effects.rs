@@ -128,10 +128,6 @@ impl<'p> Whole<'p> {
             &ExprKind::Variable(id) if self.program[id].thread_local => {
                 (ObstacleKind::ThreadLocal, self.program[id].name.as_str())
             }
-            &ExprKind::Variable(id) if self.is_initialized_on_first_use(id) => {
-                let barrier = Barrier::NotUnderstood("a static local that is initialised at run time".into());
-                (ObstacleKind::Barrier(barrier), self.program[id].name.as_str())
-            }
             ExprKind::Call { callee, arguments } if self.calls.targets(expr).is_none() => match callee {
                 Callee::External { name, .. } => match self.library_call(callee, arguments) {
                     Library::Blocked(block) => (ObstacleKind::Call(block), name.as_str()),
@@ -147,35 +143,6 @@ impl<'p> Whole<'p> {
             _ => return None,
         };
         Some(Obstacle { kind, span: expr.span, name: name.to_owned() })
-    }
-
-    /// A static local whose value or effects depend on which call comes first.
-    fn is_initialized_on_first_use(&self, id: VarId) -> bool {
-        let variable = &self.program[id];
-        let in_body = |&function: &FuncId| self.program[function].span.contains(variable.span);
-        // Only its own function and that function's lambdas can name a static local.
-        if variable.initializer.is_empty() || !self.usage[id].functions.iter().take(8).any(in_body) {
-            return false;
-        }
-        *self.memo(id).initialized_on_first_use.get_or_init(|| {
-            let mut varies = false;
-            for initializer in &variable.initializer {
-                Node::Expr(initializer).each_expr(&mut |expr| {
-                    varies |= match &expr.kind {
-                        ExprKind::Load(place) => !place.as_variable().is_some_and(|read| {
-                            self.program[read].constant && self.program[read].owner().is_none()
-                        }),
-                        &ExprKind::Variable(named) => self.program[named].owner().is_some(),
-                        ExprKind::Call { callee, arguments } => {
-                            self.library_call(callee, arguments) != Library::Pure
-                        }
-                        ExprKind::Barrier(..) | ExprKind::Container(..) | ExprKind::Update { .. } => true,
-                        _ => false,
-                    };
-                });
-            }
-            varies
-        })
     }
 
     /// Whether a call may write a variable with static storage whose address is never taken.

@@ -13,6 +13,8 @@ mod origin;
 mod pointers;
 mod ranges;
 mod restrict;
+#[cfg(test)]
+mod tests;
 mod usage;
 mod values;
 
@@ -43,7 +45,6 @@ pub struct Whole<'p> {
 #[derive(Default)]
 struct Memo {
     fixed: OnceLock<bool>,
-    initialized_on_first_use: OnceLock<bool>,
     written_before_read: OnceLock<bool>,
     carried_between_functions: OnceLock<bool>,
 }
