@@ -14,16 +14,17 @@ use std::path::Path;
 use std::process::Command;
 use tempfile::TempDir;
 
-/// `cell` takes a while without using a core. `--pure usleep` lets the analysis accept it.
+/// `cell` takes a while without using a core. `--pure nap` lets the analysis accept it.
 const SLOW_CELL: &str = "#include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
-static int cell(int i) { usleep(10000); return i * i; }
+int nap(int); static int cell(int i) { return nap(i) * i; }
 ";
+const NAP: &str = "#include <unistd.h>\nint nap(int i) { usleep(10000); return i; }\n";
 
 /// A budget that no test comes near.
-const TUNE: &str = "--pure usleep --threads 4 --budget 1h --target-speedup 1.5";
+const TUNE: &str = "--pure nap --link-flags nap.c --threads 4 --budget 1h --target-speedup 1.5";
 
 struct Project(TempDir);
 
@@ -37,6 +38,7 @@ struct Ran {
 impl Project {
     fn new(files: &[(&str, &str)]) -> Self {
         let project = Self(tempfile::tempdir().unwrap());
+        project.write("nap.c", NAP);
         files.iter().for_each(|(name, text)| project.write(name, text));
         project
     }

@@ -43,7 +43,7 @@ fn tunes_a_cmake_project_with_a_loop_in_a_header() {
         "an unchanged file was compiled again:\n{log}"
     );
     let script =
-        "patch -sp1 < pragmatist.out/changes.patch && cc -fopenmp -Iinclude main.c show.c && ./a.out";
+        "patch -sp1 < pragmatist.out/changes.patch && cc -fopenmp -Iinclude main.c show.c nap.c && ./a.out";
     assert_eq!(project.shell(script).succeeds(), "81\n");
 }
 
@@ -98,7 +98,7 @@ fn a_candidate_that_writes_another_file_is_rejected_aloud() {
 #[test]
 fn the_projects_own_build_and_several_workloads() {
     let project = Project::slow(&format!("if (argc < 2 || getchar() != 'x') abort();\n{SQUARES}"));
-    project.write("Makefile", "a: a.c\n\t$(CC) $(CFLAGS) a.c -o a\n");
+    project.write("Makefile", "a: a.c\n\t$(CC) $(CFLAGS) a.c nap.c -o a\n");
     project.write("input", "x");
     let build = "--build 'make CFLAGS=\"-O2 {flags}\" && cp a {exe}'";
     project
