@@ -1,0 +1,61 @@
+//! A small safe wrapper over isl. Each handle has one owner, and none outlives its context.
+#![allow(unsafe_code)]
+
+mod set;
+
+pub use set::{Constraint, Set};
+
+#[allow(warnings, clippy::all, clippy::undocumented_unsafe_blocks)]
+mod ffi {
+    include!(concat!(env!("OUT_DIR"), "/isl.rs"));
+}
+
+use std::ptr::NonNull;
+
+/// isl ran out of its allowance of work, or rejected its input.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct GaveUp;
+
+pub type Result<T> = std::result::Result<T, GaveUp>;
+
+/// An isl context. It stays on the thread that made it.
+pub struct Context(NonNull<ffi::isl_ctx>);
+
+impl Context {
+    pub fn new() -> Result<Self> {
+        // SAFETY: allocation has no preconditions, and null is checked.
+        let raw = NonNull::new(unsafe { ffi::isl_ctx_alloc() }).ok_or(GaveUp)?;
+        // SAFETY: the context is live. With this option an error returns null and prints nothing.
+        unsafe { ffi::isl_options_set_on_error(raw.as_ptr(), ffi::ISL_ON_ERROR_CONTINUE as i32) };
+        Ok(Self(raw))
+    }
+
+    /// Starts a new allowance: after this many steps every operation gives up.
+    pub fn allow(&self, operations: u64) {
+        // SAFETY: the context is live.
+        unsafe {
+            ffi::isl_ctx_reset_error(self.0.as_ptr());
+            ffi::isl_ctx_reset_operations(self.0.as_ptr());
+            ffi::isl_ctx_set_max_operations(self.0.as_ptr(), operations);
+        }
+    }
+
+    /// Fails once anything has gone wrong within the allowance, since a result may then be partial.
+    fn check(&self) -> Result<()> {
+        // SAFETY: the context is live.
+        let error = unsafe { ffi::isl_ctx_last_error(self.0.as_ptr()) };
+        if error == ffi::isl_error_isl_error_none { Ok(()) } else { Err(GaveUp) }
+    }
+
+    fn truth(&self, answer: ffi::isl_bool) -> Result<bool> {
+        self.check()?;
+        if answer < 0 { Err(GaveUp) } else { Ok(answer > 0) }
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        // SAFETY: every handle borrows the context, so none is left.
+        unsafe { ffi::isl_ctx_free(self.0.as_ptr()) }
+    }
+}
