@@ -4,10 +4,11 @@ mod analysis;
 mod cli;
 mod frontend;
 mod ir;
+mod isl;
 mod learn;
 mod project;
 mod report;
-mod stand_in;
+
 mod store;
 mod transform;
 mod trial;

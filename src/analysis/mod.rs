@@ -1,13 +1,43 @@
 //! IR to facts: which loops are safe to run in parallel, how, and why not.
 
+mod accumulate;
+mod audit;
+mod cost;
+mod dependence;
+mod directive;
 mod facts;
+mod form;
+mod judge;
+mod listing;
+mod merge;
 mod plan;
 mod reason;
+mod reduction;
+mod refusal;
+mod sharing;
+mod sites;
+mod study;
+mod symbolic;
+mod syntax;
+#[cfg(test)]
+pub mod tests;
+mod text;
 mod whole;
 
 pub use facts::*;
 pub use plan::*;
 pub use reason::Reason;
+pub use text::type_name;
+
+use crate::ir::Program;
+use form::Form;
+use itertools::Itertools;
+use judge::{Judgement, Roles};
+use rayon::prelude::*;
+use refusal::Refusal;
+use sites::{Site, Sites};
+use study::Study;
+use whole::Whole;
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -17,4 +47,37 @@ pub struct Options {
     pub pure: Vec<String>,
 }
 
-pub use crate::stand_in::analysis::*;
+pub fn analyze(program: &Program, options: &Options) -> Analysis {
+    let whole = Whole::new(program, &options.pure);
+    let sites = Sites::of(&whole);
+    let (judgements, races): (Vec<Judgement>, Vec<Vec<Warning>>) =
+        sites.loops.par_iter().map(|site| examine(&whole, &sites, site, options)).unzip();
+    let warnings = races.into_iter().flatten().chain(audit::pinned_threads(program, &sites));
+    let mains =
+        program.functions.iter().filter(|function| function.name == "main" && function.external_linkage);
+    Analysis {
+        loops: merge::merge(&whole, &sites, judgements),
+        warnings: warnings
+            .unique_by(|warning| {
+                (warning.location.file.clone(), warning.location.line, warning.reason.message.clone())
+            })
+            .collect(),
+        mains: mains.map(|main| program[main.unit].source.clone()).collect(),
+    }
+}
+
+fn examine<'p>(
+    whole: &'p Whole<'p>,
+    sites: &Sites<'p>,
+    site: &Site<'p>,
+    options: &Options,
+) -> (Judgement, Vec<Warning>) {
+    let form = Form::of(whole, site.source);
+    let Some(study) =
+        Study::new(whole, site.function, site.source, form.as_ref().ok().and_then(Form::cursor))
+    else {
+        return (Judgement::refused(Refusal::uneditable("isl could not be started")), Vec::new());
+    };
+    let roles = Roles::of(&study);
+    (judge::judge(&study, &form, &roles, options), audit::races(&study, site, sites, &roles))
+}

@@ -1,4 +1,10 @@
-//! What a loop needs in order to run in parallel, and the freedom that is left.
+//! What a loop needs in order to run in parallel, and the freedom that is left. Strings are source
+//! text that means the same just before the loop; ranges are bytes of the loop's file.
+
+pub use super::reduction::{Nan, Operator};
+use crate::ir::Type;
+use serde::{Deserialize, Serialize};
+use std::ops::Range;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Plan {
@@ -10,4 +16,124 @@ pub struct Plan {
     pub simd: bool,
     /// It changes the order of floating-point operations.
     pub reorders: bool,
+    /// Conditions that must all hold, in this order; else the original loop runs.
+    pub guard: Vec<String>,
+    /// That the loop runs at all, where its clauses would misbehave if it did not.
+    pub entry: Option<String>,
+    pub header: Header,
+    pub variables: Vec<SharedVariable>,
+    /// Each derived induction variable with its step.
+    pub linear: Vec<(String, String)>,
+    pub folds: Vec<Fold>,
+    pub winners: Vec<Winner>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Header {
+    pub form: HeaderForm,
+    /// An init that must run before the loop, as a statement; `entry` is tested after it.
+    pub hoisted: Option<String>,
+    /// What is left of the loop when it runs no iteration.
+    pub idle: Option<String>,
+    /// The body as written.
+    pub body: Range<usize>,
+    /// The body's last statement, when the new header does its work.
+    pub absorbed: Option<Range<usize>>,
+    /// About how often it runs.
+    pub trips: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum HeaderForm {
+    /// OpenMP takes it as it is.
+    #[default]
+    Canonical,
+    /// To be written as `for (init; test; step)`. With no `init` the index starts from its value.
+    Counted { index: String, init: Option<String>, test: String, step: String, other_steps: Vec<String> },
+    /// To be walked once to gather the nodes.
+    List { cursor: String, test: String, step: String },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Sharing {
+    Shared,
+    Private,
+    Firstprivate,
+    Lastprivate,
+    /// Both `firstprivate` and `lastprivate`.
+    FirstAndLastprivate,
+    /// A `reduction` clause, with copies on the threads' stacks.
+    Reduction,
+    /// A reduction with copies on the heap.
+    HeapCopies,
+    Atomic,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SharedVariable {
+    pub name: String,
+    /// The default first.
+    pub options: Vec<Sharing>,
+}
+
+/// A scalar that a clause must name.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Target {
+    pub text: String,
+    pub ty: Type,
+    /// Its type is a built-in one, not an enumeration or a class.
+    pub built_in: bool,
+    /// Where the loop names it, if it is no plain variable and a local must stand in for it.
+    pub stand_in: Option<Vec<Range<usize>>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Fold {
+    Scalar(Target, Operator),
+    /// Some iterations store this constant.
+    Flag(Target, i128),
+    Array(ArrayFold),
+    /// A struct variable whose members, such as `.x`, are accumulators.
+    Record {
+        name: String,
+        trivial: bool,
+        members: Vec<(String, Type, Operator)>,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ArrayFold {
+    pub name: String,
+    pub element: Type,
+    pub operator: Operator,
+    /// The default first.
+    pub options: Vec<Sharing>,
+    /// Enough elements for a private copy.
+    pub length: Option<String>,
+    /// It is a container, which a thread copies as a whole.
+    pub container: bool,
+    /// Where each update's statement starts.
+    pub updates: Vec<usize>,
+}
+
+/// Values stored together by the iteration that wins: the best by a key, or else the last.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Winner {
+    pub stored: Vec<Target>,
+    pub contest: Option<WinnerKey>,
+    /// The assignments that mark a win.
+    pub updates: Vec<Range<usize>>,
+    /// Grows from one iteration to the next.
+    pub order: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct WinnerKey {
+    /// How the key is looked up from the stored indices; `None` when it is the first stored value.
+    pub lookup: Option<String>,
+    pub ty: Type,
+    pub greatest: bool,
+    /// The first of equal keys wins; else the last.
+    pub first_wins: bool,
 }

@@ -251,7 +251,13 @@ impl Rewriter for Renamer<'_> {
                 let name = name.to_owned();
                 *callee = match self.overriders_of(&name, usr) {
                     Some(overriders) => Callee::Virtual { name, overriders },
-                    None => Callee::External { name, system: false, stateless: false, read_only: Vec::new() },
+                    None => Callee::External {
+                        name,
+                        system: false,
+                        stateless: false,
+                        plain_elements: false,
+                        read_only: Vec::new(),
+                    },
                 };
             }
             Callee::External { .. } | Callee::Pointer(_) => {}

@@ -118,6 +118,8 @@ pub enum Callee {
         system: bool,
         /// Declared with `__attribute__((const))`.
         stateless: bool,
+        /// A method of a library container whose elements are made, copied and destroyed by no user code.
+        plain_elements: bool,
         /// The indices of arguments passed as a pointer or reference to const, a const `this` too.
         read_only: Vec<u32>,
     },

@@ -123,6 +123,8 @@ pub struct Variable {
     pub thread_local: bool,
     /// Made by the front end; the source cannot name it. `this` is not hidden.
     pub hidden: bool,
+    /// The object of a structured binding, whose names are lowered to its parts.
+    pub decomposed: bool,
     /// False for a global that no parsed unit defines.
     pub defined: bool,
     /// Copying, constructing and destroying it runs no code: scalars, and arrays and structs of them.

@@ -1,5 +1,6 @@
 //! The choices that make up a directive.
 
+pub use crate::analysis::Sharing;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -27,18 +28,4 @@ pub enum Schedule {
     Guided,
     /// Read from `OMP_SCHEDULE`: for trials, never for a patch.
     Runtime,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Sharing {
-    Shared,
-    Private,
-    Firstprivate,
-    Lastprivate,
-    /// A `reduction` clause, with copies on the threads' stacks.
-    Reduction,
-    /// A reduction with copies on the heap.
-    HeapCopies,
-    Atomic,
 }

@@ -1,12 +1,19 @@
 //! Facts and a choice to byte-range edits, and their diff.
 
 mod choice;
+mod decision;
 mod diff;
 mod edit;
+mod layout;
+mod parallel;
+mod parts;
+mod reduction;
+#[cfg(test)]
+mod tests;
 pub mod timers;
 
 pub use choice::*;
+pub use decision::{Decision, Setting, decisions, suggested};
 pub use diff::diff;
 pub use edit::*;
-
-pub use crate::stand_in::transform::*;
+pub use parallel::{directive, parallelize};

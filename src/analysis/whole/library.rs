@@ -116,11 +116,12 @@ impl Outside {
     }
 
     fn entry(&self, callee: &Callee) -> Entry {
-        let Callee::External { name, system, stateless, read_only } = callee else {
+        let Callee::External { name, system, stateless, plain_elements, read_only } = callee else {
             return Entry::unknown();
         };
         if let Some(mut entry) = system.then(|| library_table::find(name, read_only)).flatten() {
-            if self.distrusted.is_some_and(|least| entry.hooks >= least) {
+            let runs_no_hook = *plain_elements && entry.hooks == Hooks::Lifetime;
+            if !runs_no_hook && self.distrusted.is_some_and(|least| entry.hooks >= least) {
                 entry.library = Library::Blocked(Block::Unknown);
             }
             entry

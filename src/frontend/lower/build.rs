@@ -30,7 +30,13 @@ pub fn call(callee: Callee, arguments: Vec<Expr>, ty: Type, span: Span) -> Expr 
 }
 
 pub fn system_function(name: impl Into<String>, read_only: &[u32]) -> Callee {
-    Callee::External { name: name.into(), system: true, stateless: false, read_only: read_only.to_vec() }
+    Callee::External {
+        name: name.into(),
+        system: true,
+        stateless: false,
+        plain_elements: false,
+        read_only: read_only.to_vec(),
+    }
 }
 
 pub fn binary(op: BinaryOp, left: Expr, right: Expr, ty: Type) -> Expr {

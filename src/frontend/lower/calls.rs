@@ -118,7 +118,13 @@ impl<'u> Lowering<'u> {
         }
         let name = functions::qualified_name(function);
         if function.is_in_system_header() || function.kind() == CXCursor_Destructor {
-            return Callee::External { name, system: false, stateless: false, read_only: Vec::new() };
+            return Callee::External {
+                name,
+                system: false,
+                stateless: false,
+                plain_elements: false,
+                read_only: Vec::new(),
+            };
         }
         self.symbol(function);
         Callee::Virtual {

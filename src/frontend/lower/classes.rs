@@ -147,6 +147,13 @@ pub fn is_plain_owner(ty: Ty<'_>) -> bool {
     })
 }
 
+/// A vector or string of trivial things, or of more such containers.
+pub fn holds_plain_elements(ty: Ty<'_>) -> bool {
+    let is_plain = |element| is_trivial(element) || holds_plain_elements(element);
+    matches!(library_name(ty).as_deref(), Some("std::vector" | "std::basic_string"))
+        && ty.template_arguments().first().copied().is_some_and(is_plain)
+}
+
 pub fn destructor(ty: Ty<'_>) -> Option<Cursor<'_>> {
     members(ty).into_iter().find(|member| member.kind() == CXCursor_Destructor)
 }

@@ -91,6 +91,8 @@ fn outside_callee(function: Cursor<'_>) -> Callee {
         system: is_system(function),
         stateless: function.has_attributes()
             && function.children().iter().any(|child| child.kind() == CXCursor_ConstAttr),
+        plain_elements: has_this(function)
+            && function.parent().is_some_and(|class| classes::holds_plain_elements(class.ty())),
         read_only: constant.positions(|constant| constant).map(|index| index as u32).collect(),
     }
 }

@@ -31,6 +31,7 @@ impl<'u> Lowering<'u> {
             restrict: false,
             thread_local: false,
             hidden: true,
+            decomposed: false,
             defined: true,
             trivial: true,
             element: None,
@@ -209,6 +210,8 @@ impl<'u> Lowering<'u> {
             node.children.iter().filter(|child| child.kind == CXCursor_UnexposedDecl).collect();
         let ty = node.ty().without_reference();
         let object = self.named_variable(node.cursor, node.span);
+        let declared = self.variable(node.cursor);
+        self.described(declared).decomposed = true;
         let fields = ty.fields();
         let by_field = match classes::library_name(ty) {
             Some(name) => name == "std::pair",

@@ -1,0 +1,66 @@
+//! A rough cost of a loop, to rank it and to set thresholds. It proves nothing.
+
+use super::facts::Shape;
+use super::study::Study;
+use super::symbolic::{AtomId, AtomKind, Poly};
+
+/// Assumed for a count that is only known at run time.
+const DEFAULT_TRIPS: i128 = 100;
+
+/// A likely value, and whether it is more than a guess.
+fn estimate(study: &Study, poly: &Poly) -> (i128, bool) {
+    let mut known = true;
+    let mut likely = |id: AtomId| {
+        let atom = study.atoms.get(id);
+        let context =
+            atom.notes.borrow().context.map(|((_, high), _)| high).filter(|&high| high < i32::MAX.into());
+        let (value, sure) = match &atom.kind {
+            AtomKind::Counter => (trips(study, id).0 / 2, trips(study, id).1),
+            AtomKind::Floor(inner, by) | AtomKind::Quotient(inner, by) => {
+                let (value, sure) = estimate(study, inner);
+                (value / by, sure)
+            }
+            AtomKind::Wrap(inner) => estimate(study, inner),
+            _ => context.map_or((DEFAULT_TRIPS, false), |high| (high, true)),
+        };
+        known &= sure;
+        Some(Poly::from(value))
+    };
+    let value = poly.map(&mut likely).and_then(|value| value.as_constant());
+    value.map_or((DEFAULT_TRIPS, false), |value| (value.clamp(i64::MIN.into(), i64::MAX.into()), known))
+}
+
+fn trips(study: &Study, counter: AtomId) -> (i128, bool) {
+    match study.trace.run(counter).and_then(|run| run.last.as_ref()).map(|last| estimate(study, last)) {
+        Some((last, true)) => ((last + 1).max(0), true),
+        Some((last, false)) => ((last + 1).max(DEFAULT_TRIPS), false),
+        None => (DEFAULT_TRIPS, false),
+    }
+}
+
+pub fn shape(study: &Study) -> Shape {
+    let mut shape = Shape { depth: 1, ..Shape::default() };
+    let count = |counter| u64::try_from(trips(study, counter).0).unwrap_or(u64::MAX);
+    for (counters, operations) in study.trace.work.iter().filter(|(counters, _)| !counters.is_empty()) {
+        let repeated =
+            counters[1..].iter().fold(*operations, |cost, &counter| cost.saturating_mul(count(counter)));
+        shape.iteration_cost = shape.iteration_cost.saturating_add(repeated);
+    }
+    for inner in study.trace.loops.iter().filter(|run| !run.outer.is_empty()) {
+        shape.depth = shape.depth.max(u8::try_from(inner.outer.len() + 1).unwrap_or(u8::MAX));
+        shape.cost_is_guess |= !trips(study, inner.counter).1;
+        shape.imbalanced |= inner.leaves_early || inner.last.as_ref().is_none_or(|last| study.varies(last));
+    }
+    shape.trips = trips(study, study.run.counter).1.then(|| count(study.run.counter));
+    shape.strided =
+        study.trace.accesses.iter().filter(|access| access.counters.len() == usize::from(shape.depth)).any(
+            |access| {
+                let rate = access.counters.last().map(|&counter| access.location.offset.factor(counter).0);
+                rate.is_some_and(|rate| {
+                    rate.as_constant()
+                        .is_none_or(|rate| rate.abs() > 2 * access.location.size.constant_term())
+                })
+            },
+        );
+    shape
+}

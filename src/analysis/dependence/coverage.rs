@@ -1,0 +1,160 @@
+//! Whether a read only ever sees what its own iteration wrote: for every point of the read there
+//! must be an earlier write, surely made, of the same byte.
+
+use super::encode::{Encoder, Mode, is_leaf, leaves, names, relevant};
+use crate::analysis::study::Study;
+use crate::analysis::symbolic::{Access, AccessId, AtomId, AtomKind, Guard, Poly};
+use crate::ir::Type;
+use itertools::Itertools;
+use std::collections::HashMap;
+
+const MOST_WRITES: usize = 24;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Coverage {
+    Covered,
+    /// It may see an earlier iteration's value.
+    Exposed,
+    /// Some write could not be described exactly.
+    Undecided,
+}
+
+/// A write, tried for the iterations of its loops from `depth` inwards.
+struct Attempt<'a, 'p> {
+    write: &'a Access<'p>,
+    depth: usize,
+    /// The loop at `depth` is the read's too, so only its earlier iterations count.
+    earlier: bool,
+    conditions: Vec<Poly>,
+}
+
+impl<'p> Study<'p> {
+    pub fn coverage(&self, read: AccessId, writes: &[AccessId]) -> Coverage {
+        let reader = &self.trace[read];
+        if reader.defined {
+            return Coverage::Covered;
+        }
+        let mut undecided = !reader.sure;
+        let mut attempts = Vec::new();
+        for &id in writes.iter().filter(|&&id| self.trace[id].location.base == reader.location.base) {
+            let write = &self.trace[id];
+            let common = write.counters.iter().zip(&reader.counters).take_while(|(a, b)| a == b).count();
+            let same_iteration =
+                (id < read && common > 0).then(|| self.attempt(write, reader, common, false));
+            let earlier_iteration = (common > 1).then(|| self.attempt(write, reader, common - 1, true));
+            undecided |= matches!(same_iteration, Some(None));
+            attempts.extend([same_iteration, earlier_iteration].into_iter().flatten().flatten());
+        }
+        attempts.truncate(MOST_WRITES);
+        if !attempts.is_empty()
+            && [false, true].into_iter().any(|context| self.covers(reader, &attempts, context))
+        {
+            Coverage::Covered
+        } else if undecided {
+            Coverage::Undecided
+        } else {
+            Coverage::Exposed
+        }
+    }
+
+    /// `None` unless the write surely happens wherever its conditions say.
+    fn attempt<'a>(
+        &self,
+        write: &'a Access<'p>,
+        read: &Access,
+        depth: usize,
+        earlier: bool,
+    ) -> Option<Attempt<'a, 'p>> {
+        let own = &write.counters[depth..];
+        let counted = |&counter: &AtomId| {
+            self.trace.run(counter).is_some_and(|run| !run.leaves_early && run.last.is_some())
+        };
+        let inside = |poly: &Poly| own.first().is_some_and(|&first| self.atoms.varies(poly, first));
+        let is_shared = |guard: &Guard| !inside(&guard.poly) && read.guards.contains(guard);
+        let mut conditions: Vec<Poly> =
+            write.guards.iter().filter(|guard| !is_shared(guard)).map(|guard| guard.poly.clone()).collect();
+        for &counter in own {
+            conditions
+                .push(self.atoms.at_least_zero(self.trace.run(counter)?.last.as_ref()? - &counter.into()));
+        }
+        let described = conditions.iter().chain([&write.location.offset, &write.location.size]).all(|poly| {
+            leaves(&self.atoms, poly).into_iter().all(|leaf| own.contains(&leaf) || !inside(&leaf.into()))
+        });
+        (write.sure && own.iter().all(counted) && described).then_some(Attempt {
+            write,
+            depth,
+            earlier,
+            conditions,
+        })
+    }
+
+    fn covers(&self, read: &Access, attempts: &[Attempt], context: bool) -> bool {
+        // Everything is shared: each write's own counters are renamed instead.
+        let mut encoder = Encoder::new(&self.atoms, AtomId(u32::MAX), Mode { context, witness: false });
+        let byte = encoder.fresh(None, None);
+        let touches = |encoder: &mut Encoder, offset: &Poly, size: &Poly| {
+            let within = &byte - &encoder.import(offset, 0);
+            format!("0 <= {} < {}", encoder.linear(&within), encoder.value(size, 0))
+        };
+        let conditions = attempts.iter().flat_map(|attempt| &attempt.conditions);
+        let about: Vec<&Poly> =
+            [&read.location.offset, &read.location.size].into_iter().chain(conditions).collect();
+        encoder.assume(&relevant(&self.atoms, &read.guards, &about), 0);
+        let reads = touches(&mut encoder, &read.location.offset, &read.location.size);
+        let (mut facts, mut hidden, mut written) = (vec![reads], Vec::new(), Vec::new());
+        for attempt in attempts {
+            let Some((polys, first_own)) = self.renamed(attempt) else { continue };
+            // What the write shares with the read is a fact, not something to choose.
+            for atom in polys
+                .iter()
+                .flat_map(|poly| self.atoms.closure(poly))
+                .filter(|&atom| !self.atoms.varies(&atom.into(), first_own))
+            {
+                if self.atoms.get(atom).ty != Type::Bool || is_leaf(&self.atoms.get(atom).kind) {
+                    encoder.import(&atom.into(), 0);
+                }
+            }
+            facts.push(encoder.take_facts());
+            let (start, was_relaxed) = (encoder.unknowns.len(), std::mem::take(&mut encoder.relaxed));
+            let mut parts = vec![touches(&mut encoder, &polys[0], &polys[1])];
+            parts.extend(polys[2..].iter().map(|condition| encoder.condition(condition, true, 0)));
+            parts.push(encoder.take_facts());
+            let own = start..encoder.unknowns.len();
+            if !std::mem::replace(&mut encoder.relaxed, was_relaxed) {
+                let formula = parts.join(" and ");
+                written.push(if own.is_empty() {
+                    format!("({formula})")
+                } else {
+                    format!("(exists ({} : {formula}))", names(own.clone()))
+                });
+            }
+            encoder.forget_from(start);
+            hidden.extend(own);
+        }
+        let covered = !written.is_empty() && {
+            let reads = encoder.set(&self.solver, &[], &hidden, &facts.join(" and "));
+            reads.and_then(|reads| {
+                reads.is_subset(&encoder.set(&self.solver, &[], &hidden, &written.iter().join(" or "))?)
+            }) == Ok(true)
+        };
+        self.used_closed_world.set(self.used_closed_world.get() || (covered && encoder.used_closed_world));
+        covered
+    }
+
+    /// The write's offset, size and conditions over new counters, and an atom older than only those.
+    fn renamed(&self, attempt: &Attempt) -> Option<(Vec<Poly>, AtomId)> {
+        let marker = self.atoms.make(AtomKind::Counter, Type::INDEX);
+        let own = &attempt.write.counters[attempt.depth..];
+        let copies: HashMap<AtomId, Poly> =
+            own.iter().map(|&counter| (counter, self.atoms.poly(AtomKind::Counter, Type::INDEX))).collect();
+        let location = &attempt.write.location;
+        let originals = [&location.offset, &location.size].into_iter().chain(&attempt.conditions);
+        let mut polys: Vec<Poly> =
+            originals.map(|poly| self.atoms.substitute(poly, &copies)).collect::<Option<_>>()?;
+        if attempt.earlier {
+            let shared = *own.first()?;
+            polys.push(self.atoms.at_least_zero((&Poly::from(shared) - &copies[&shared]).plus(-1)));
+        }
+        Some((polys, marker))
+    }
+}

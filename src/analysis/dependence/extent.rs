@@ -1,0 +1,196 @@
+//! The range of addresses that an access covers over the whole loop, as values known before it.
+
+use super::{Clause, Renderer};
+use crate::analysis::study::Study;
+use crate::analysis::symbolic::{Access, AtomId, AtomKind, Location, Poly};
+use crate::ir::{ContainerPart, Type};
+
+/// An atom with a range no wider than this is bounded by it.
+const NARROW: i128 = 1 << 16;
+
+/// Absolute addresses; `end` is one past the last byte.
+#[derive(Clone)]
+pub struct Extent {
+    base: AtomId,
+    pub start: Poly,
+    pub end: Poly,
+}
+
+impl Extent {
+    /// Grows to take in another, if their ends are a known distance apart.
+    pub fn absorb(&mut self, other: &Extent) -> bool {
+        let distances =
+            (&other.start - &self.start).as_constant().zip((&other.end - &self.end).as_constant());
+        let Some((earlier, later)) = distances.filter(|_| self.base == other.base) else { return false };
+        (self.start, self.end) = (self.start.plus(earlier.min(0)), self.end.plus(later.max(0)));
+        true
+    }
+}
+
+impl Study<'_> {
+    /// `needs` receives what must hold for the answer to be right.
+    pub(super) fn extent(
+        &self,
+        access: &Access,
+        location: &Location,
+        needs: &mut Vec<Clause>,
+    ) -> Option<Extent> {
+        let base = Poly::from(location.base);
+        let renderer = Renderer::new(self);
+        let mut own_needs = Vec::new();
+        let touched = self
+            .byte_range(access, location, &mut own_needs)
+            .filter(|(start, end)| renderer.can_read(start) && renderer.can_read(end));
+        needs.extend(own_needs.into_iter().filter(|_| touched.is_some()));
+        let (start, end) = touched.or_else(|| Some((0.into(), self.object_size(location)?)))?;
+        let extent = Extent { base: location.base, start: &base + &start, end: &base + &end };
+        (renderer.can_read(&extent.start) && renderer.can_read(&extent.end)).then_some(extent)
+    }
+
+    /// The offsets that the access stays between.
+    pub fn byte_range(
+        &self,
+        access: &Access,
+        location: &Location,
+        needs: &mut Vec<Clause>,
+    ) -> Option<(Poly, Poly)> {
+        let location = self.unwrapped(access, location, needs)?;
+        let end = &location.offset + &location.size;
+        Some((
+            self.extreme(access, &location.offset, false, needs)?,
+            self.extreme(access, &end, true, needs)?,
+        ))
+    }
+
+    /// The size of the whole variable, or of a container's scalar elements.
+    fn object_size(&self, location: &Location) -> Option<Poly> {
+        let atom = self.atoms.get(location.base);
+        match &atom.kind {
+            AtomKind::Object(variable) => Some(i128::from(self.program[*variable].ty.size()?).into()),
+            AtomKind::Container { base, offset, .. } => {
+                let element = location
+                    .size
+                    .as_constant()
+                    .filter(|&size| location.offset.variable_divisor() == size && location.ty.is_scalar())?;
+                let length = self.atoms.make(
+                    AtomKind::Container { part: ContainerPart::Size, base: *base, offset: offset.clone() },
+                    Type::SIZE,
+                );
+                Some(Poly::term(vec![length], element)).filter(|_| self.holds_only(location))
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether the container's elements are of the accessed type, and not structs that hold it.
+    fn holds_only(&self, location: &Location) -> bool {
+        let owner = self.atoms.owner(location.base);
+        let variable = self.trace.variable(owner).or_else(|| self.trace.loaded_variable(owner));
+        let element = crate::analysis::text::type_name(location.ty);
+        variable.zip(element).is_some_and(|(variable, element)| {
+            let name = self.program[variable].type_name.trim_start_matches("const ");
+            name.strip_prefix("std::vector<")
+                .and_then(|rest| rest.strip_prefix(&element))
+                .is_some_and(|rest| rest.starts_with(['>', ',']))
+        })
+    }
+
+    /// The location with its offset in plain arithmetic. `needs` receives the tests that nothing wraps,
+    /// where that cannot be proven.
+    pub(super) fn unwrapped(
+        &self,
+        access: &Access,
+        location: &Location,
+        needs: &mut Vec<Clause>,
+    ) -> Option<Location> {
+        let mut offset = location.offset.clone();
+        loop {
+            let wrap =
+                offset.atoms().map(|id| (id, self.atoms.get(id))).find_map(|(id, atom)| match &atom.kind {
+                    AtomKind::Wrap(inner) if self.varies(inner) => Some((id, inner.clone(), atom.interval)),
+                    _ => None,
+                });
+            let Some((id, inner, (least, most))) = wrap else {
+                return Some(Location { offset, ..location.clone() });
+            };
+            if !self.stays_within(access, &inner, (least, most)) {
+                let low = self.extreme(access, &inner, false, needs)?.plus(-least);
+                let high = (-&self.extreme(access, &inner, true, needs)?).plus(most.min(i64::MAX.into()));
+                self.require(low, needs)?;
+                self.require(high, needs)?;
+            }
+            offset = offset.map(&mut |atom| Some(if atom == id { inner.clone() } else { atom.into() }))?;
+        }
+    }
+
+    /// Asks for `value >= 0`, unless that is known or cannot be tested.
+    fn require(&self, value: Poly, needs: &mut Vec<Clause>) -> Option<()> {
+        match self.atoms.interval(&value) {
+            (0.., _) => {}
+            (_, 0..) if Renderer::new(self).can_read(&value) => needs.push(vec![value]),
+            _ => return None,
+        }
+        Some(())
+    }
+
+    /// A bound on a value over all iterations: each varying atom in turn, newest first, gives way to
+    /// the end of its range that its coefficient's sign calls for.
+    fn extreme(
+        &self,
+        access: &Access,
+        value: &Poly,
+        greatest: bool,
+        needs: &mut Vec<Clause>,
+    ) -> Option<Poly> {
+        let mut value = value.clone();
+        while let Some(newest) = value.atoms().filter(|&atom| self.varies(&atom.into())).max() {
+            let (rate, rest) = value.factor(newest);
+            let rises = match self.atoms.interval(&rate) {
+                _ if rate.atoms().any(|atom| atom == newest) => return None,
+                (0.., _) => true,
+                (_, ..=0) => false,
+                _ => self.require(rate.clone(), needs).map(|()| true)?,
+            };
+            let end = self.end_of_range(access, newest, rises == greatest, needs)?;
+            value = Some(&rate.times(&end)? + &rest).filter(Poly::is_tame)?;
+        }
+        Some(value)
+    }
+
+    fn end_of_range(
+        &self,
+        access: &Access,
+        id: AtomId,
+        upper: bool,
+        needs: &mut Vec<Clause>,
+    ) -> Option<Poly> {
+        let atom = self.atoms.get(id);
+        match &atom.kind {
+            AtomKind::Counter if !upper => Some(0.into()),
+            AtomKind::Counter => self.trace.run(id)?.last.clone(),
+            AtomKind::Floor(inner, by) => {
+                Some(self.atoms.floor(&self.extreme(access, inner, upper, needs)?, *by))
+            }
+            AtomKind::Quotient(inner, by) => {
+                Some(self.atoms.quotient(&self.extreme(access, inner, upper, needs)?, *by))
+            }
+            AtomKind::Select(condition, a, b) => self.bound_of_choice(condition, a, b, upper),
+            _ if atom.interval.1 - atom.interval.0 <= NARROW => {
+                Some(if upper { atom.interval.1 } else { atom.interval.0 }.into())
+            }
+            AtomKind::Wrap(_) => {
+                let location = Location { offset: id.into(), ..access.location.clone() };
+                self.unwrapped(access, &location, needs).map(|location| location.offset)
+            }
+            _ => None,
+        }
+    }
+
+    /// A minimum is at most either operand, and a maximum at least either.
+    fn bound_of_choice(&self, condition: &Poly, a: &Poly, b: &Poly, upper: bool) -> Option<Poly> {
+        let AtomKind::AtLeastZero(slack) = self.atoms.kind_of(condition)? else { return None };
+        let chosen_by = if upper { b - a } else { a - b };
+        let is_extreme = matches!((&chosen_by - &slack).as_constant(), Some(0 | 1));
+        [a, b].into_iter().min_by_key(|operand| self.atoms.born(operand)).filter(|_| is_extreme).cloned()
+    }
+}

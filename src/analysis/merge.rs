@@ -1,0 +1,276 @@
+//! One verdict for each loop of the source, from those of every unit and instantiation that holds it.
+
+use super::facts::{LoopFacts, LoopId, Verdict};
+use super::judge::Judgement;
+use super::plan::{HeaderForm, Plan, Sharing};
+use super::refusal::{Refusal, locate};
+use super::sites::{Site, Sites};
+use super::syntax;
+use super::whole::Whole;
+use crate::ir::{BinaryOp, ExprKind, Language, Loop, LoopKind, Node, Program, Span, Stmt, StmtKind};
+use itertools::Itertools;
+use std::collections::{BTreeMap, HashMap};
+
+type Copies<'a, 'p> = Vec<(&'a Site<'p>, Judgement)>;
+
+pub fn merge<'p>(whole: &Whole<'p>, sites: &Sites<'p>, judgements: Vec<Judgement>) -> Vec<LoopFacts> {
+    let program = whole.program;
+    let order = |span: Span| (&program[span.file].path, span.start, std::cmp::Reverse(span.end));
+    let mut by_place: BTreeMap<_, (Span, &str, Copies)> = BTreeMap::new();
+    for (site, judgement) in sites.loops.iter().zip(judgements) {
+        let span = site.source.span;
+        by_place
+            .entry(order(span))
+            .or_insert((span, &program[site.function].name, Vec::new()))
+            .2
+            .push((site, judgement));
+    }
+    for (span, template) in program.units.iter().flat_map(|unit| &unit.uninstantiated_loops) {
+        by_place.entry(order(*span)).or_insert((*span, template, Vec::new()));
+    }
+    let places: Vec<(Span, &str, Copies)> =
+        by_place.into_values().filter(|(span, ..)| !program[span.file].system).collect();
+    let ids: HashMap<Span, LoopId> =
+        places.iter().enumerate().map(|(at, (span, ..))| (*span, LoopId(at))).collect();
+    let by_function = sites
+        .loops
+        .iter()
+        .filter_map(|site| Some((site.function, *ids.get(&site.source.span)?)))
+        .into_group_map();
+
+    let mut loops: Vec<LoopFacts> = Vec::new();
+    for (span, function, copies) in &places {
+        let mut facts = combine(program, LoopId(loops.len()), *span, function, copies);
+        for (site, _) in copies {
+            let (mut callees, mut inner) = (Vec::new(), Vec::new());
+            site.source.repeated().for_each(|part| {
+                part.walk(&mut |node| match node {
+                    Node::Stmt(Stmt { kind: StmtKind::Loop(nested), .. }) => {
+                        inner.extend(ids.get(&nested.span))
+                    }
+                    Node::Expr(call) if matches!(call.kind, ExprKind::Call { .. }) => {
+                        callees.extend(whole.calls.targets(call).unwrap_or_default())
+                    }
+                    _ => {}
+                });
+            });
+            let called = whole
+                .calls
+                .reachable(callees)
+                .into_iter()
+                .filter_map(|callee| by_function.get(&callee))
+                .flatten();
+            facts
+                .encloses
+                .extend(inner.into_iter().chain(called.copied()).filter(|&id: &LoopId| id != facts.id));
+            facts.parent =
+                site.parent.and_then(|parent| ids.get(&parent).copied()).filter(|&parent| parent != facts.id);
+            facts.marked |= site.pragmas.iter().any(|pragma| pragma.text.starts_with("neuromp"));
+            facts.wrappable &= site.source.verbatim
+                && site.pragmas.iter().all(|pragma| pragma.text.starts_with("neuromp"))
+                && site.constructs.is_empty()
+                && !program[site.function].constexpr;
+            if let Some(why) =
+                facts.plan.as_ref().and_then(|plan| obstacle_to_editing(program, sites, site, plan))
+            {
+                facts.reasons.push(Refusal::uneditable(why).reason);
+                facts.plan = None;
+            }
+        }
+        facts.encloses = facts.encloses.into_iter().sorted().dedup().collect();
+        loops.push(facts);
+    }
+    // An inner loop comes after its parent, so its own depth is settled first.
+    for (at, (_, _, copies)) in places.iter().enumerate().rev() {
+        let inner = copies
+            .first()
+            .and_then(|(site, _)| sole_inner_loop(site.source))
+            .and_then(|inner| ids.get(&inner.span));
+        let deeper = inner.and_then(|inner| {
+            loops[inner.0].plan.clone().filter(|_| loops[inner.0].verdict == Verdict::Parallel)
+        });
+        if let (Some(plan), Some(inner)) = (&mut loops[at].plan, deeper)
+            && collapses(plan, &inner)
+        {
+            (plan.max_collapse, plan.simd) = (inner.max_collapse.saturating_add(1), false);
+        }
+    }
+    loops
+}
+
+fn combine(program: &Program, id: LoopId, span: Span, function: &str, copies: &Copies) -> LoopFacts {
+    let never_instantiated = || {
+        Judgement::refused(Refusal::uneditable(
+            "its template is never instantiated, so its types are not known",
+        ))
+    };
+    let judgements = || copies.iter().map(|(_, judgement)| judgement);
+    let mut worst = judgements()
+        .min_by_key(|judgement| std::cmp::Reverse(judgement.verdict))
+        .cloned()
+        .unwrap_or_else(never_instantiated);
+    let plans: Option<Vec<&Plan>> = judgements().map(|judgement| judgement.plan.as_ref()).collect();
+    let agreed = plans.as_ref().and_then(|plans| common_plan(plans));
+    let in_header =
+        !program.units.iter().any(|unit| unit.source.file_name() == program[span.file].path.file_name());
+    let doubt = match (worst.verdict <= Verdict::Guarded, &agreed) {
+        (true, _)
+            if copies.iter().any(|(site, _)| {
+                program[site.function].instantiated && program[site.function].called_invisibly
+            }) =>
+        {
+            Some("library code may instantiate its template with types that the analysis does not see")
+        }
+        (true, None) => Some("its units or instantiations need different directives"),
+        (true, _) if in_header && !program.complete => Some("a file that did not parse may include it"),
+        _ => None,
+    };
+    worst.plan = agreed.filter(|_| doubt.is_none());
+    if let Some(why) = doubt {
+        (worst.verdict, worst.reasons) = (Verdict::Unknown, vec![Refusal::uneditable(why).reason]);
+    }
+    worst.reductions.retain(|found| {
+        judgements()
+            .all(|judgement| judgement.reductions.iter().any(|other| other.variable == found.variable))
+    });
+
+    let mut notes = Vec::new();
+    let units = copies.iter().map(|(site, _)| program[site.function].unit).unique().count();
+    if copies.len() > 1 && copies.iter().all(|(site, _)| site.source.verbatim) {
+        notes.push(format!(
+            "the verdict covers {} copies or instantiations, in {units} of the database's units",
+            copies.len()
+        ));
+    }
+    if worst.verdict <= Verdict::Guarded && judgements().any(|judgement| judgement.rests_on_whole_program) {
+        notes.push("the proof uses what the whole program passes to this function; analyse again if you add a caller".to_owned());
+    }
+    let cpp = copies.iter().any(|(site, _)| program[program[site.function].unit].language == Language::Cpp);
+    LoopFacts {
+        id,
+        location: locate(program, span),
+        function: function.to_owned(),
+        cpp,
+        parent: None,
+        encloses: Vec::new(),
+        verdict: worst.verdict,
+        reasons: worst.reasons,
+        notes,
+        reductions: worst.reductions,
+        suspects: worst.suspects,
+        plan: worst.plan,
+        wrappable: !copies.is_empty(),
+        marked: false,
+        shape: worst.shape,
+    }
+}
+
+/// Plans that differ only in their guards have one that tests them all, unless a test reads memory by its layout.
+fn common_plan(plans: &[&Plan]) -> Option<Plan> {
+    let unguarded = |plan: &Plan| Plan { guard: Vec::new(), simd: false, reorders: false, ..plan.clone() };
+    let shared = plans.iter().map(|plan| unguarded(plan)).all_equal_value().ok()?;
+    let guard: Vec<String> = plans.iter().flat_map(|plan| plan.guard.clone()).unique().collect();
+    let portable =
+        plans.iter().all(|plan| plan.guard == guard) || !guard.iter().any(|test| test.contains("const *)"));
+    portable.then(|| Plan {
+        guard,
+        simd: plans.iter().all(|plan| plan.simd),
+        reorders: plans.iter().any(|plan| plan.reorders),
+        ..shared
+    })
+}
+
+fn obstacle_to_editing(program: &Program, sites: &Sites, site: &Site, plan: &Plan) -> Option<&'static str> {
+    let text = program[site.source.span.file].bytes.get(site.source.span.range()).unwrap_or_default();
+    let mut names_a_binding = false;
+    site.source.repeated().for_each(|part| {
+        part.each_expr(&mut |expr| {
+            let declared = expr.as_variable().map(|variable| &program[variable]);
+            names_a_binding |= declared
+                .is_some_and(|declared| declared.decomposed && !site.source.span.contains(declared.span));
+        });
+    });
+    let reasons = [
+        (
+            names_a_binding,
+            "Clang cannot use an outer structured binding in an OpenMP loop; copy it to a variable",
+        ),
+        (!site.source.verbatim, "a macro writes it, so there is no line for a directive"),
+        (!site.constructs.is_empty(), "it is already under an OpenMP directive"),
+        (
+            sites.under_openmp.contains(&site.function),
+            "existing OpenMP code calls its function, and regions are not nested",
+        ),
+        (
+            site.pragmas.iter().any(|pragma| !pragma.text.starts_with("neuromp")),
+            "another pragma must stay next to it",
+        ),
+        (program[site.function].constexpr, "a constexpr function may hold no OpenMP"),
+        (!conditionals_balance(text), "a preprocessor conditional starts or ends inside it"),
+        (
+            !plan.guard.is_empty() && !syntax::labels(site.source).is_empty(),
+            "its guard needs a second copy of it, and a label cannot be repeated",
+        ),
+    ];
+    reasons.into_iter().find_map(|(applies, why)| applies.then_some(why))
+}
+
+fn conditionals_balance(text: &[u8]) -> bool {
+    let directives =
+        text.split(|&byte| byte == b'\n').filter_map(|line| line.trim_ascii_start().strip_prefix(b"#"));
+    let depth =
+        directives.map(<[u8]>::trim_ascii_start).try_fold(0usize, |depth, directive| match directive {
+            [b'i', b'f', ..] => Some(depth + 1),
+            [b'e', b'n', b'd', ..] => depth.checked_sub(1),
+            [b'e', b'l', ..] => (depth > 0).then_some(depth),
+            _ => Some(depth),
+        });
+    depth == Some(0)
+}
+
+/// The only statement of the body, if it is a loop whose bounds are the same each time and cannot fault.
+fn sole_inner_loop(outer: &Loop) -> Option<&Loop> {
+    let &[Stmt { kind: StmtKind::Loop(inner), .. }] = syntax::flattened(&outer.body).as_slice() else {
+        return None;
+    };
+    let index = inner.step.as_ref().and_then(syntax::target)?.as_variable();
+    let changed = [syntax::assigned_variables(outer), syntax::declared_variables(outer)].concat();
+    let mut rectangular = [outer, inner].iter().all(|looped| looped.kind == LoopKind::For);
+    for part in
+        inner.init.iter().map(Node::Stmt).chain(inner.condition.iter().chain(&inner.step).map(Node::Expr))
+    {
+        part.each_expr(&mut |expr| {
+            rectangular &= match expr.kind {
+                ExprKind::Variable(variable) => Some(variable) == index || !changed.contains(&variable),
+                ExprKind::Deref(_)
+                | ExprKind::Call { .. }
+                | ExprKind::Container(..)
+                | ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, ..) => false,
+                _ => true,
+            };
+        });
+    }
+    rectangular.then_some(inner)
+}
+
+/// Both loops are parallel, and the outer one's clauses do all that the inner one needs.
+fn collapses(outer: &Plan, inner: &Plan) -> bool {
+    let is_simple = |plan: &Plan| {
+        let copies_in_only = plan
+            .variables
+            .iter()
+            .all(|variable| matches!(variable.options[0], Sharing::Private | Sharing::Shared));
+        plan.proven
+            && plan.header.form == HeaderForm::Canonical
+            && plan.entry.is_none()
+            && plan.linear.is_empty()
+            && plan.winners.is_empty()
+            && copies_in_only
+    };
+    let mut private = inner.variables.iter().filter(|variable| variable.options[0] == Sharing::Private);
+    is_simple(outer)
+        && is_simple(inner)
+        && inner.guard.is_empty()
+        && inner.folds.iter().all(|fold| outer.folds.contains(fold))
+        && private.all(|variable| outer.variables.contains(variable))
+}

@@ -1,0 +1,421 @@
+//! Proves reductions: the operator, and that no partial result escapes. Names play no part.
+
+mod flow;
+mod name;
+mod score;
+
+pub use flow::{Nan, Operator};
+pub use name::array_of;
+pub use score::Scores;
+
+use super::dependence::{Doubt, Scope};
+use super::study::Study;
+use super::symbolic::{Access, AccessId, Aliasing, AtomKind, Event, Phase, Piece, Poly, TermId};
+use super::whole::{Block, ObstacleKind};
+use crate::ir::{BinaryOp, Type, VarId};
+use flow::{Contest, Flow, Flows};
+use itertools::Itertools;
+use std::collections::{HashMap, HashSet};
+
+/// A scalar location, or the elements of an array, that the loop writes.
+#[derive(Clone)]
+pub struct Accumulator {
+    /// The first access to exactly it.
+    pub model: AccessId,
+    /// Every access to it, or to an aggregate that holds it.
+    pub accesses: Vec<AccessId>,
+    pub is_array: bool,
+}
+
+#[derive(Clone)]
+pub enum Kind {
+    Folded(Operator),
+    /// Some iterations store one constant.
+    Flag(i128),
+    /// A minimum or maximum, with the values stored beside it.
+    Winner {
+        operator: Operator,
+        /// The first of equal candidates wins.
+        strict: bool,
+        companions: Vec<Accumulator>,
+        /// The accumulator is an index too, and the key is looked up through the indices.
+        by_index: bool,
+        update: AccessId,
+        key: Type,
+    },
+}
+
+#[derive(Clone)]
+pub struct Proven {
+    pub accumulator: Accumulator,
+    pub kind: Kind,
+}
+
+/// Why a location that carries a value is no reduction.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Failure {
+    /// Its partial results are used.
+    Scan,
+    /// Its next value is some other function of the last.
+    Recurrence,
+    Other,
+}
+
+#[derive(Default)]
+pub struct Reductions {
+    pub proven: Vec<Proven>,
+    pub failed: Vec<(Accumulator, Failure)>,
+}
+
+impl Proven {
+    pub fn accumulators(&self) -> impl Iterator<Item = &Accumulator> {
+        let companions = match &self.kind {
+            Kind::Winner { companions, .. } => companions.as_slice(),
+            _ => &[],
+        };
+        std::iter::once(&self.accumulator).chain(companions)
+    }
+}
+
+/// `is_temporary` accepts an access to memory whose value no other iteration and no later code sees.
+pub fn find(study: &Study, is_temporary: &dyn Fn(&Access) -> bool) -> Reductions {
+    let prover = Prover { study, is_temporary, candidates: candidates(study) };
+    let mut found = Reductions::default();
+    for candidate in &prover.candidates {
+        let model = &study.trace[candidate.model];
+        let is_read = candidate.accesses.iter().any(|&id| !study.trace[id].write);
+        let taken =
+            found.proven.iter().flat_map(Proven::accumulators).any(|other| other.model == candidate.model);
+        if taken || (is_read && is_temporary(model)) || !prover.is_out_of_sight(model) {
+            continue;
+        }
+        match prover.prove(candidate).or_else(|failure| prover.winner_by_index(candidate).ok_or(failure)) {
+            Ok(kind) => found.proven.push(Proven { accumulator: candidate.clone(), kind }),
+            Err(failure) => found.failed.push((candidate.clone(), failure)),
+        }
+    }
+    // A companion that is written first has been judged on its own.
+    let companions: HashSet<AccessId> = found
+        .proven
+        .iter()
+        .flat_map(|proven| proven.accumulators().skip(1))
+        .map(|other| other.model)
+        .collect();
+    found.proven.retain(|proven| !companions.contains(&proven.accumulator.model));
+    found.failed.retain(|(failed, _)| !companions.contains(&failed.model));
+    found
+}
+
+fn candidates(study: &Study) -> Vec<Accumulator> {
+    let trace = &study.trace;
+    let shared = study.shared_accesses().filter(|&id| trace[id].phase != Phase::Init);
+    let by_owner = shared.into_group_map_by(|&id| study.atoms.owner(trace[id].location.base));
+    let mut found = Vec::new();
+    for (owner, accesses) in by_owner.into_iter().filter(|(owner, _)| !study.varies(&Poly::from(*owner))) {
+        let moves = |access: &Access| {
+            study.varies(&access.location.offset) || study.varies(&access.location.base.into())
+        };
+        for &id in accesses.iter().filter(|&&id| trace[id].write) {
+            for model in scalar_parts(study, id, &accesses) {
+                let (location, is_array) = (&trace[model].location, moves(&trace[model]));
+                let overlaps = |other: &Access| match other.location.base == location.base {
+                    true => {
+                        !Aliasing::never_overlap(location, &other.location, |atom| study.varies(&atom.into()))
+                    }
+                    false => {
+                        other.location.base != owner
+                            && location.base != owner
+                            && other.location.ty != Type::Pointer
+                            || other.location.deep
+                    }
+                };
+                // A scalar's distance from other elements of its array is the dependence test's to judge.
+                let belongs = |other: &Access| {
+                    overlaps(other)
+                        && (is_array || !moves(other) || !other.sure && overlaps_type(location.ty, other))
+                };
+                let members: Vec<AccessId> =
+                    accesses.iter().copied().filter(|&other| belongs(&trace[other])).collect();
+                let is_new = !found
+                    .iter()
+                    .any(|known: &Accumulator| known.is_array == is_array && known.accesses.contains(&model));
+                if is_new
+                    && (is_array
+                        || members.iter().all(|&other| {
+                            !trace[other].sure
+                                || (&trace[other].location.offset - &location.offset).as_constant().is_some()
+                        }))
+                {
+                    found.push(Accumulator { model, accesses: members, is_array });
+                } else if is_new {
+                    let same = members.into_iter().filter(|&other| {
+                        (&trace[other].location.offset - &location.offset).as_constant().is_some()
+                    });
+                    found.push(Accumulator { model, accesses: same.collect(), is_array });
+                }
+            }
+        }
+    }
+    found.sort_by_key(|candidate| candidate.model);
+    found
+}
+
+fn overlaps_type(ty: Type, other: &Access) -> bool {
+    other.location.ty == ty || !other.location.ty.is_scalar()
+}
+
+/// The write itself if it is of a scalar; for a whole struct, the reads of its members.
+fn scalar_parts(study: &Study, write: AccessId, accesses: &[AccessId]) -> Vec<AccessId> {
+    let is_scalar = |access: &Access| access.sure && access.location.ty.is_scalar();
+    let written = &study.trace[write];
+    if is_scalar(written) {
+        return vec![write];
+    }
+    let inside = |access: &Access| {
+        is_scalar(access)
+            && access.location.base == written.location.base
+            && !study.varies(&access.location.offset)
+    };
+    accesses.iter().copied().filter(|&id| written.sure && inside(&study.trace[id])).collect()
+}
+
+struct Prover<'a, 'p> {
+    study: &'a Study<'p>,
+    is_temporary: &'a dyn Fn(&Access) -> bool,
+    candidates: Vec<Accumulator>,
+}
+
+impl Prover<'_, '_> {
+    /// Code that the analysis cannot see may read anything but a variable whose address is never taken.
+    fn is_out_of_sight(&self, model: &Access) -> bool {
+        let study = self.study;
+        let is_blind = |event: &Event| match event {
+            Event::Obstacle(obstacle, _) => matches!(obstacle.kind, ObstacleKind::Call(Block::Unknown)),
+            Event::Unsupported(..) => true,
+            _ => false,
+        };
+        let is_own = |variable: VarId| {
+            study.program[variable].owner().is_some() && !study.whole.pointers.address_taken(variable)
+        };
+        !study.trace.events.iter().any(|event| matches!(event, Event::Unsupported(..)))
+            && (!study.trace.events.iter().any(is_blind) || study.variable_of(model).is_some_and(is_own))
+    }
+
+    fn writes<'a>(&'a self, candidate: &'a Accumulator) -> impl Iterator<Item = AccessId> + 'a {
+        candidate.accesses.iter().copied().filter(|&id| self.study.trace[id].write)
+    }
+
+    fn prove(&self, candidate: &Accumulator) -> Result<Kind, Failure> {
+        let (trace, model) = (&self.study.trace, &self.study.trace[candidate.model]);
+        if candidate.accesses.iter().all(|&id| trace[id].write) {
+            return self.flag(candidate).ok_or(Failure::Other);
+        }
+        if candidate.is_array && !self.is_revisited(candidate) {
+            return Err(Failure::Other);
+        }
+        let members = candidate.accesses.iter().copied().collect();
+        let flows =
+            Flows::compute(self.study, &members, Some(model), self.is_temporary).ok_or(Failure::Other)?;
+        let (mut operators, mut contests) = (Vec::new(), Vec::new());
+        for id in self.writes(candidate) {
+            let write = &trace[id];
+            let stored = self
+                .stored_value(write, model, &flows)
+                .filter(|_| flows.is_clean(write.address))
+                .ok_or(Failure::Other)?;
+            match flows.of(stored) {
+                Flow::Partial(operator, read)
+                    if flows.are_clean(&write.guards) && flows.same_element(read, id) =>
+                {
+                    operators.extend(operator)
+                }
+                Flow::Clean => {
+                    let contest = self
+                        .contest_for(id, &flows)
+                        .filter(|&contest| flows.is_fair(contest, stored))
+                        .ok_or(Failure::Other)?;
+                    let Flow::Partial(None, read) = flows.of(contest.current) else {
+                        return Err(Failure::Other);
+                    };
+                    let is_current = trace[read].counters == write.counters
+                        && !self.writes(candidate).any(|other| read < other && other < id);
+                    if !is_current || !flows.same_element(read, id) {
+                        return Err(Failure::Other);
+                    }
+                    operators.push(contest.operator(model.location.ty));
+                    contests.push((id, contest));
+                }
+                _ => {
+                    return Err(if model.location.ty == Type::Pointer {
+                        Failure::Other
+                    } else {
+                        Failure::Recurrence
+                    });
+                }
+            }
+        }
+        let operator = operators
+            .iter()
+            .copied()
+            .all_equal_value()
+            .map_err(|mixed| if mixed.is_some() { Failure::Recurrence } else { Failure::Other })?;
+        if flows.reaches_sink(matches!(operator, Operator::All | Operator::Any)) {
+            return Err(Failure::Scan);
+        }
+        match (flows.escaping_writes(), contests.as_slice()) {
+            (escapes, _) if escapes.is_empty() => Ok(Kind::Folded(operator)),
+            (escapes, &[(update, contest)]) if operators.len() == 1 && !candidate.is_array => {
+                let companions = self.companions(&escapes, update, &flows).ok_or(Failure::Scan)?;
+                Ok(self.winner(contest, companions, update, false))
+            }
+            _ => Err(Failure::Scan),
+        }
+    }
+
+    fn winner(
+        &self,
+        contest: Contest,
+        companions: Vec<Accumulator>,
+        update: AccessId,
+        by_index: bool,
+    ) -> Kind {
+        let key = self.study.trace[contest.current].ty;
+        Kind::Winner {
+            operator: contest.operator(key),
+            strict: matches!(contest.op, BinaryOp::Lt | BinaryOp::Gt),
+            companions,
+            by_index,
+            update,
+            key,
+        }
+    }
+
+    /// Whether two iterations may update one element, whatever a test before the loop finds.
+    fn is_revisited(&self, candidate: &Accumulator) -> bool {
+        let trace = &self.study.trace;
+        let mut pairs =
+            self.writes(candidate).collect::<Vec<_>>().into_iter().combinations_with_replacement(2);
+        pairs.any(|pair| {
+            matches!(
+                self.study.independence(&trace[pair[0]], &trace[pair[1]], Scope::Across),
+                Err(Doubt::Certain { .. } | Doubt::Subscript)
+            )
+        })
+    }
+
+    /// What a write puts in the accumulator. What a write of a whole struct puts elsewhere must be clean.
+    fn stored_value(&self, write: &Access, model: &Access, flows: &Flows) -> Option<TermId> {
+        if write.location.ty == model.location.ty {
+            return write.sure.then_some(write.value);
+        }
+        let trace = &self.study.trace;
+        let offset = (&model.location.offset - &write.location.offset).as_constant()?;
+        let mut pending = vec![(0, write.value)];
+        let mut stored = None;
+        while let Some((start, value)) = pending.pop() {
+            match &trace[value].contents {
+                _ if start == offset && trace[value].ty == model.location.ty => stored = Some(value),
+                _ if flows.is_clean(value) => {}
+                Some(contents) => {
+                    let is_whole =
+                        |piece: &Piece| piece.skip == 0 && trace[piece.value].ty.size() == Some(piece.size);
+                    contents.pieces.iter().all(is_whole).then_some(())?;
+                    pending.extend(
+                        contents.pieces.iter().map(|piece| (start + i128::from(piece.offset), piece.value)),
+                    );
+                }
+                None => return None,
+            }
+        }
+        stored
+    }
+
+    /// The one condition on the way to a write that the accumulator has a part in.
+    fn contest_for(&self, write: AccessId, flows: &Flows) -> Option<Contest> {
+        let conditions =
+            self.study.trace[write].guards.iter().flat_map(|guard| flows.conjuncts(guard.term, true));
+        let (comparison, holds) = conditions.filter(|&(term, _)| !flows.is_clean(term)).exactly_one().ok()?;
+        flows.contest(comparison, holds)
+    }
+
+    /// Locations that are only ever stored, with clean values, exactly when the update is.
+    fn companions(&self, escapes: &[AccessId], update: AccessId, flows: &Flows) -> Option<Vec<Accumulator>> {
+        let trace = &self.study.trace;
+        let companion = |&id: &AccessId| {
+            let write = &trace[id];
+            let with_update =
+                write.guards == trace[update].guards && write.counters == trace[update].counters;
+            let found =
+                self.candidates.iter().find(|candidate| candidate.accesses == [id] && !candidate.is_array)?;
+            (with_update && flows.is_clean(write.value) && flows.is_clean(write.address))
+                .then(|| found.clone())
+        };
+        escapes.iter().map(companion).collect()
+    }
+
+    fn flag(&self, candidate: &Accumulator) -> Option<Kind> {
+        let writes = || candidate.accesses.iter().map(|&id| &self.study.trace[id]);
+        let model = &self.study.trace[candidate.model];
+        let stored = writes().map(|write| {
+            self.study.trace[write.value].poly.as_constant().filter(|_| write.location == model.location)
+        });
+        let value = stored.into_iter().all_equal_value().ok()??;
+        let by_data = |write: &Access| {
+            write.guards.iter().any(|guard| guard.continues.is_none() && self.study.varies(&guard.poly))
+        };
+        (model.location.ty.is_integer()
+            && !candidate.is_array
+            && writes().all(by_data)
+            && !(self.is_temporary)(model))
+        .then_some(Kind::Flag(value))
+    }
+
+    /// `if (key(i) > key(best)) best = i`: the key of the indices that are stored is the one that won.
+    fn winner_by_index(&self, candidate: &Accumulator) -> Option<Kind> {
+        let (study, trace) = (self.study, &self.study.trace);
+        let update = self.writes(candidate).exactly_one().ok().filter(|_| !candidate.is_array)?;
+        let with_update = |other: &&Accumulator| {
+            let only_write = self.writes(other).exactly_one().ok().map(|id| &trace[id]);
+            !other.is_array
+                && !(self.is_temporary)(&trace[other.model])
+                && only_write.is_some_and(|write| {
+                    write.guards == trace[update].guards && write.counters == trace[update].counters
+                })
+        };
+        let team: Vec<&Accumulator> = self.candidates.iter().filter(with_update).collect();
+        let members: HashSet<AccessId> = team.iter().flat_map(|member| &member.accesses).copied().collect();
+        let flows = Flows::compute(study, &members, None, self.is_temporary)?;
+        let contest = self.contest_for(update, &flows)?;
+        let mut stored = HashMap::new();
+        for member in &team {
+            let write = &trace[self.writes(member).next()?];
+            for read in member.accesses.iter().map(|&id| &trace[id]).filter(|access| !access.write) {
+                let held = trace[read.value].poly.as_atom().filter(|&atom| {
+                    study.atoms.get(atom).kind == AtomKind::Opaque && read.counters == write.counters
+                })?;
+                stored.insert(held, trace[write.value].poly.clone());
+            }
+            (flows.is_clean(write.value) && flows.is_clean(write.address)).then_some(())?;
+        }
+        let follows =
+            study.atoms.substitute(&trace[contest.current].poly, &stored)? == trace[contest.candidate].poly;
+        // The key must depend on the indices alone, or an old winner's key would drift.
+        let unknowns = study
+            .atoms
+            .closure(&trace[contest.current].poly)
+            .into_iter()
+            .filter(|atom| study.atoms.get(*atom).born == Some(*atom));
+        let is_pure = unknowns.into_iter().all(|atom| stored.contains_key(&atom));
+        let companions = team
+            .iter()
+            .filter(|member| member.model != candidate.model)
+            .map(|&member| member.clone())
+            .collect();
+        (follows
+            && is_pure
+            && members.contains(&update)
+            && !flows.reaches_sink(false)
+            && flows.escaping_writes().is_empty())
+        .then(|| self.winner(contest, companions, update, true))
+    }
+}

@@ -1,0 +1,250 @@
+//! Whether two locations can be the same memory.
+
+use super::atom::{AtomKind, Atoms};
+use super::poly::{AtomId, Poly, gcd};
+use super::trace::Location;
+use crate::analysis::whole::Whole;
+use crate::ir::{ContainerPart, FuncId, Loop, Storage, Type, VarId};
+use std::cell::Cell;
+use std::rc::Rc;
+
+pub enum Meeting {
+    Never,
+    /// Exactly when the offsets overlap in every pair: each pair has one base, once those before
+    /// it meet.
+    When(Vec<(Location, Location)>),
+    /// Unless these two, which have unrelated bases, lie apart.
+    Unless(Box<(Location, Location)>),
+}
+
+pub struct Aliasing<'p> {
+    pub whole: &'p Whole<'p>,
+    pub function: FuncId,
+    pub target: &'p Loop,
+    pub atoms: Rc<Atoms>,
+    /// Some answer came from where the program's pointers may point.
+    pub used_points_to: Cell<bool>,
+}
+
+impl<'p> Aliasing<'p> {
+    pub fn new(whole: &'p Whole<'p>, function: FuncId, target: &'p Loop, atoms: Rc<Atoms>) -> Self {
+        Self { whole, function, target, atoms, used_points_to: Cell::new(false) }
+    }
+
+    /// The ways in which the two may meet, in any two iterations.
+    pub fn meetings(&self, a: &Location, b: &Location) -> Vec<Meeting> {
+        let mut found = vec![self.meet(a, b)];
+        if a.deep {
+            found.extend(self.owners(b).iter().map(|owner| self.meet(a, owner)));
+        }
+        if b.deep {
+            found.extend(self.owners(a).iter().map(|owner| self.meet(owner, b)));
+        }
+        if (a.deep && self.may_reach_storage(b, a)) || (b.deep && self.may_reach_storage(a, b)) {
+            found.push(Meeting::Unless(Box::new((a.clone(), b.clone()))));
+        }
+        found.retain(|meeting| !matches!(meeting, Meeting::Never));
+        found
+    }
+
+    fn owners(&self, location: &Location) -> Vec<Location> {
+        std::iter::successors(self.container_of(location), |owner| self.container_of(owner)).collect()
+    }
+
+    /// Whether a plain pointer may lead into what a container owns.
+    fn may_reach_storage(&self, plain: &Location, container: &Location) -> bool {
+        let pointers = &self.whole.pointers;
+        let root = self.owners(plain).pop().unwrap_or_else(|| plain.clone());
+        root.base != self.atoms.owner(container.base)
+            && !self.is_identified(root.base)
+            && !self.cannot_hold(root.base, self.atoms.owner(container.base))
+            && pointers.may_share_object(&root.targets, &pointers.container_storage())
+    }
+
+    /// The container whose storage this is.
+    pub fn container_of(&self, location: &Location) -> Option<Location> {
+        let is_storage = matches!(
+            self.atoms.get(location.base).kind,
+            AtomKind::Container { part: ContainerPart::Data, .. }
+        );
+        self.cell_of(location.base).filter(|_| is_storage)
+    }
+
+    /// The cell that a base pointer was loaded from.
+    fn cell_of(&self, base: AtomId) -> Option<Location> {
+        let atom = self.atoms.get(base);
+        let (AtomKind::Load { base, offset } | AtomKind::Container { base, offset, .. }) = &atom.kind else {
+            return None;
+        };
+        let targets = atom.notes.borrow().home.clone()?;
+        Some(Location {
+            base: *base,
+            offset: offset.clone(),
+            size: 8.into(),
+            ty: Type::Pointer,
+            targets,
+            deep: false,
+        })
+    }
+
+    fn meet(&self, a: &Location, b: &Location) -> Meeting {
+        let pair = || (a.clone(), b.clone());
+        let base = self.atoms.get(a.base);
+        if a.base == b.base
+            && (base.born.is_none() || matches!(base.kind, AtomKind::Local(_) | AtomKind::Node))
+        {
+            return Meeting::When(vec![pair()]);
+        }
+        let through = |first: &Location, second: &Location| match self.meet(first, second) {
+            Meeting::When(mut pairs) => {
+                pairs.push(pair());
+                Meeting::When(pairs)
+            }
+            other => other,
+        };
+        if let (Some(first), Some(second)) = (self.container_of(a), self.container_of(b)) {
+            return match through(&first, &second) {
+                Meeting::Unless(_) if self.types_differ(a, b) => Meeting::Never,
+                other => other,
+            };
+        }
+        if self.are_apart(a, b) {
+            return Meeting::Never;
+        }
+        if let (Some(first), Some(second)) = (self.owning_cell(a), self.owning_cell(b)) {
+            let pointers = &self.whole.pointers;
+            if pointers.owning(&pointers.join(&first.targets, &second.targets)) {
+                self.used_points_to.set(true);
+                return through(&first, &second);
+            }
+        }
+        Meeting::Unless(Box::new(pair()))
+    }
+
+    /// A variable is no owning cell: another activation's variable has the same points-to facts.
+    fn owning_cell(&self, location: &Location) -> Option<Location> {
+        let loaded = matches!(self.atoms.get(location.base).kind, AtomKind::Load { .. });
+        self.cell_of(location.base).filter(|_| loaded && self.pointer_variable(location.base).is_none())
+    }
+
+    /// The address of a known object, which no other base can equal by accident.
+    fn is_identified(&self, base: AtomId) -> bool {
+        matches!(
+            self.atoms.get(base).kind,
+            AtomKind::Object(_) | AtomKind::Local(_) | AtomKind::Container { part: ContainerPart::Data, .. }
+        )
+    }
+
+    fn are_apart(&self, a: &Location, b: &Location) -> bool {
+        if (self.is_identified(a.base) && self.is_identified(b.base))
+            || self.cannot_hold(a.base, b.base)
+            || self.cannot_hold(b.base, a.base)
+            || self.is_restricted(a.base, b.base)
+            || self.is_restricted(b.base, a.base)
+            || self.types_differ(a, b)
+        {
+            return true;
+        }
+        let rotate_apart = || match (self.pointer_variable(a.base), self.pointer_variable(b.base)) {
+            (Some(first), Some(second)) => self.whole.distinct_at(self.function, self.target, first, second),
+            _ => false,
+        };
+        let apart = !self.whole.pointers.may_share_object(&a.targets, &b.targets) || rotate_apart();
+        self.used_points_to.set(self.used_points_to.get() || apart);
+        apart
+    }
+
+    /// Whether `pointer` cannot have been made from the address `object`.
+    fn cannot_hold(&self, pointer: AtomId, object: AtomId) -> bool {
+        let program = self.whole.program;
+        match self.atoms.get(self.atoms.owner(object)).kind {
+            AtomKind::Local(Some(variable))
+                if self.atoms.owner(object) == object && !self.whole.pointers.address_taken(variable) =>
+            {
+                true
+            }
+            AtomKind::Local(_) => self.predates_iteration(pointer),
+            AtomKind::Object(variable) if self.atoms.owner(object) == object => {
+                // An argument is older than the variables of the call that receives it.
+                let is_argument = |held: VarId| {
+                    program[held].storage == Storage::Parameter(self.function) && self.whole.is_fixed(held)
+                };
+                let automatic = program[variable].owner();
+                (automatic.is_some() && !self.whole.pointers.address_taken(variable))
+                    || (automatic == Some(self.function)
+                        && self.pointer_variable(pointer).is_some_and(is_argument))
+            }
+            _ => false,
+        }
+    }
+
+    /// A value that was in memory before the loop began.
+    fn predates_iteration(&self, pointer: AtomId) -> bool {
+        let atom = self.atoms.get(pointer);
+        atom.born.is_none() || matches!(atom.kind, AtomKind::Load { .. } | AtomKind::Node)
+    }
+
+    /// The pointer variable whose value on entry to the loop this is.
+    fn pointer_variable(&self, base: AtomId) -> Option<VarId> {
+        let AtomKind::Load { base: cell, .. } = self.atoms.get(base).kind else { return None };
+        match self.atoms.get(cell).kind {
+            AtomKind::Object(variable) if self.whole.program[variable].ty == Type::Pointer => Some(variable),
+            _ => None,
+        }
+    }
+
+    fn is_restricted(&self, base: AtomId, other: AtomId) -> bool {
+        let program = self.whole.program;
+        let Some(restricted) = self.pointer_variable(base) else { return false };
+        program[restricted].restrict
+            && program[restricted].owner() == Some(self.function)
+            && (self.is_identified(other)
+                || self
+                    .pointer_variable(other)
+                    .is_some_and(|pointer| !self.whole.may_derive_from(self.function, pointer, restricted)))
+    }
+
+    /// C's rule that an object is accessed by its own type. It is not trusted where the program
+    /// visibly points both at one object.
+    fn types_differ(&self, a: &Location, b: &Location) -> bool {
+        let program = self.whole.program;
+        let class = |location: &Location| match location.ty {
+            // Bytes in a container are its elements, not a view of something else.
+            Type::Int { bits: 8, .. } | Type::Bool if self.container_of(location).is_some() => {
+                Some(Type::Bool)
+            }
+            Type::Int { bits: 8, .. } | Type::Bool | Type::Void | Type::Aggregate { .. } => None,
+            Type::Int { bits, .. } => Some(Type::Int { bits, signed: true }),
+            Type::Complex { bits } => Some(Type::Float { bits }),
+            other => Some(other),
+        };
+        program[program[self.function].unit].strict_aliasing
+            && matches!((class(a), class(b)), (Some(first), Some(second)) if first != second)
+            && !self.whole.pointers.share_known_object(&a.targets, &b.targets)
+    }
+
+    /// The GCD test: offsets `g·x + a` and `g·y + b` cannot overlap if `a` and `b` do not, modulo
+    /// `g`. The parts for which `differs` is false are the same on both sides, and cancel.
+    pub fn never_overlap(a: &Location, b: &Location, differs: impl Fn(AtomId) -> bool) -> bool {
+        let (Some(first_size), Some(second_size)) = (a.size.as_constant(), b.size.as_constant()) else {
+            return false;
+        };
+        let mut divisor = 0;
+        let mut common = |offset: &Poly| {
+            offset.terms().fold(Poly::default(), |sum, (monomial, coefficient)| {
+                if monomial.iter().any(|&atom| differs(atom)) {
+                    divisor = gcd(divisor, coefficient);
+                    return sum;
+                }
+                &sum + &Poly::term(monomial.clone(), coefficient)
+            })
+        };
+        let gap = &common(&b.offset) - &common(&a.offset);
+        match (gcd(divisor, gap.variable_divisor()), gap.constant_term()) {
+            (0, gap) => gap >= first_size || -gap >= second_size,
+            (divisor, gap) => {
+                gap.rem_euclid(divisor) >= first_size && (-gap).rem_euclid(divisor) >= second_size
+            }
+        }
+    }
+}

@@ -1,0 +1,259 @@
+//! Calls: inlined where possible, else by the callee's summary or the library table.
+
+use super::atom::AtomKind;
+use super::executor::{Executor, Frame};
+use super::memory::Place;
+use super::state::Destination;
+use super::trace::*;
+use crate::analysis::whole::{ArgumentUse, Block, Extent, Library, Obstacle, ObstacleKind, Root};
+use crate::ir::{BinaryOp, Callee, Expr, ExprKind, FuncId, Type, UnaryOp};
+use std::collections::HashMap;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::rc::Rc;
+
+/// A callee is inlined while the work done so far plus its size stays below this.
+const INLINING_BUDGET: u64 = 20_000;
+const LIBRARY_COST: u64 = 20;
+/// Assumed for a callee that is not inlined, when it is at least this large or recursive.
+const SUMMARY_COST: u64 = 2_000;
+
+impl<'p> Executor<'p, '_> {
+    pub fn call(&mut self, expr: &'p Expr, callee: &'p Callee, arguments: &'p [Expr]) -> TermId {
+        if let Callee::Pointer(pointer) = callee {
+            let pointer = self.value(pointer);
+            self.sink(pointer);
+        }
+        let values = self.values(arguments);
+        if let Callee::External { name, .. } = callee {
+            return self.library(expr, self.whole.library_call(callee, arguments), name, values);
+        }
+        let Some(targets) = self.whole.calls.targets(expr) else {
+            let name = match callee {
+                Callee::Virtual { name, .. } => name.clone(),
+                _ => "a function pointer".to_owned(),
+            };
+            self.obstacle(Obstacle { kind: ObstacleKind::Call(Block::Unknown), span: expr.span, name });
+            return self.escape(&values, expr);
+        };
+        if targets.iter().any(|&target| self.whole.effects(target).opens_parallel_region) {
+            self.event(Event::OpenMp(self.outermost_call().unwrap_or(expr).span));
+        }
+        if let (&[target], false) = (targets, matches!(callee, Callee::Virtual { .. }))
+            && let Some(result) = self.inline(expr, target, &values)
+        {
+            return result;
+        }
+        self.summarised(expr, targets, values)
+    }
+
+    fn inline(&mut self, expr: &'p Expr, function: FuncId, arguments: &[TermId]) -> Option<TermId> {
+        let (callee, effects) = (&self.program[function], self.whole.effects(function));
+        if effects.obstacle.is_some()
+            || self.spent.saturating_add(effects.size) > INLINING_BUDGET
+            || callee.variadic
+            || callee.parameters.len() != arguments.len()
+            || self.frames.iter().any(|frame| frame.function == function)
+        {
+            return None;
+        }
+        let before = self.checkpoint();
+        let path = BuildHasherDefault::<DefaultHasher>::default()
+            .hash_one((self.frame().path, std::ptr::from_ref(expr)));
+        self.frames.push(Frame { function, variables: HashMap::new(), path, call: Some(expr) });
+        for (&parameter, &argument) in callee.parameters.iter().zip(arguments) {
+            self.declare(parameter);
+            let (address, ty) = (self.address_of_variable(parameter), self.program[parameter].ty);
+            let value = if ty.is_scalar() { self.convert(argument, ty, expr) } else { argument };
+            self.store(&self.place_at(address, ty, expr), value, None);
+        }
+        self.state.result = None;
+        self.statement(&callee.body);
+        self.arrive(Destination::Return, before.jumps);
+        let frame = self.frames.pop()?;
+        // A backward `goto` has nowhere to arrive.
+        if self.jumps.len() > before.jumps {
+            self.roll_back(&before);
+            return None;
+        }
+        self.state.guards = Rc::clone(&before.state.guards);
+        self.state.cells.retain(|cell| !frame.variables.values().any(|&base| base == cell.location.base));
+        let result = std::mem::replace(&mut self.state.result, before.state.result);
+        Some(result.filter(|&result| self.trace[result].ty == expr.ty).unwrap_or_else(|| {
+            let operands = result.into_iter().chain(arguments.iter().copied()).collect();
+            self.unknown(operands, expr)
+        }))
+    }
+
+    pub fn summarised(&mut self, expr: &'p Expr, targets: &[FuncId], mut inputs: Vec<TermId>) -> TermId {
+        let (arguments, whole) = (inputs.clone(), self.whole);
+        // What a recursion or an inner loop of the callee does with them is not seen.
+        arguments.iter().for_each(|&argument| self.sink(argument));
+        let mut written = Vec::new();
+        for effects in targets.iter().map(|&target| whole.effects(target)) {
+            self.charge(effects.size.min(SUMMARY_COST));
+            if let Some(obstacle) = &effects.obstacle {
+                let call = self.outermost_call().unwrap_or(expr).span;
+                self.event(Event::Obstacle(obstacle.clone(), Some(call)));
+            }
+            for touch in &effects.touches {
+                let address = match &touch.root {
+                    Root::Parameter(index) => arguments.get(*index).copied(),
+                    Root::Variable(variable) => {
+                        self.trace.named_by_callees.insert(*variable);
+                        Some(self.address_of_variable(*variable))
+                    }
+                    Root::Reached(targets) => {
+                        let atom = self.atoms.make(AtomKind::Opaque, Type::Pointer);
+                        Some(self.atomic(TermKind::Mix(Vec::new()), Type::Pointer, atom, || targets.clone()))
+                    }
+                };
+                let Some(mut place) = address.and_then(|address| self.anywhere(address, expr)) else {
+                    continue;
+                };
+                place.location.ty = touch.ty;
+                if touch.write {
+                    written.push(place);
+                } else {
+                    inputs.push(self.load(&place, Type::Void));
+                }
+            }
+        }
+        self.conclude(expr, inputs, &written)
+    }
+
+    /// Anywhere in the object that a pointer points into; nowhere for null.
+    fn anywhere(&self, address: TermId, expr: &'p Expr) -> Option<Place<'p>> {
+        (self.trace[address].poly.as_constant() != Some(0)).then(|| self.place_at(address, Type::Void, expr))
+    }
+
+    /// Stores unknown values made from the inputs, and yields another.
+    fn conclude(&mut self, expr: &'p Expr, inputs: Vec<TermId>, written: &[Place<'p>]) -> TermId {
+        for place in written {
+            let value = self.term(TermKind::Mix(inputs.clone()), Type::Void, self.atoms.opaque(Type::Void));
+            self.store(place, value, None);
+        }
+        self.unknown(inputs, expr)
+    }
+
+    fn library(
+        &mut self,
+        expr: &'p Expr,
+        library: Library,
+        name: &str,
+        mut arguments: Vec<TermId>,
+    ) -> TermId {
+        match library {
+            Library::Pure => self.pure(expr, name, arguments),
+            Library::Memory(uses) => {
+                self.charge(LIBRARY_COST);
+                let mut written = Vec::new();
+                let given = arguments.clone();
+                for used in &uses.arguments {
+                    let Some(place) = self
+                        .appended(used, name, &given, expr)
+                        .or_else(|| self.used_place(used, &given, expr))
+                    else {
+                        continue;
+                    };
+                    if used.read {
+                        arguments.push(self.load(&place, Type::Void));
+                    }
+                    written.extend(used.write.then_some(place));
+                }
+                self.conclude(expr, arguments, &written)
+            }
+            Library::Allocate => {
+                self.charge(LIBRARY_COST);
+                arguments.iter().for_each(|&argument| self.sink(argument));
+                let kind = if self.counters.is_empty() { AtomKind::Opaque } else { AtomKind::Local(None) };
+                let (atom, whole) = (self.atoms.make(kind, expr.ty), self.whole);
+                self.atomic(TermKind::Mix(Vec::new()), expr.ty, atom, || whole.pointers.of(expr))
+            }
+            Library::Aborts => {
+                let value = self.unknown(arguments, expr);
+                self.sink(value);
+                self.state.live = false;
+                value
+            }
+            Library::Blocked(block) => {
+                self.obstacle(Obstacle {
+                    kind: ObstacleKind::Call(block),
+                    span: expr.span,
+                    name: name.to_owned(),
+                });
+                self.escape(&arguments, expr)
+            }
+        }
+    }
+
+    /// A scalar that `push_back` takes by reference is one object, not the start of a range.
+    fn appended(
+        &self,
+        used: &ArgumentUse,
+        name: &str,
+        arguments: &[TermId],
+        expr: &'p Expr,
+    ) -> Option<Place<'p>> {
+        let ExprKind::Call { arguments: written, .. } = &expr.kind else { return None };
+        let ExprKind::AddressOf(element) = &written.get(used.index)?.kind else { return None };
+        let by_reference =
+            name.ends_with("::push_back") && used.index == 1 && !used.write && element.ty.is_scalar();
+        by_reference.then(|| self.place_at(arguments[used.index], element.ty, expr))
+    }
+
+    fn used_place(&self, used: &ArgumentUse, arguments: &[TermId], expr: &'p Expr) -> Option<Place<'p>> {
+        let address = *arguments.get(used.index)?;
+        let anywhere = self.anywhere(address, expr)?;
+        let mut place = self.place_at(address, Type::Pointer, expr);
+        place.location.ty = Type::Void;
+        match used.extent {
+            Extent::Bytes(bytes) => place.location.size = i128::from(bytes).into(),
+            Extent::Argument(index) => match arguments.get(index) {
+                Some(&size) => place.location.size = self.atoms.congruent(&self.trace[size].poly, 64),
+                None => return Some(anywhere),
+            },
+            Extent::Object => return Some(anywhere),
+            Extent::Container => (place.location.deep, place.exact) = (true, false),
+        }
+        Some(place)
+    }
+
+    fn pure(&mut self, expr: &'p Expr, name: &str, arguments: Vec<TermId>) -> TermId {
+        let same_types = arguments.iter().all(|&argument| self.trace[argument].ty == expr.ty);
+        match (name, arguments.as_slice()) {
+            ("std::min" | "std::max", &[a, b]) if same_types => {
+                let (lesser, greater) = if name == "std::min" { (b, a) } else { (a, b) };
+                let second_wins = self.binary(BinaryOp::Lt, lesser, greater, Type::Bool);
+                self.select(second_wins, b, a)
+            }
+            ("abs" | "labs" | "llabs" | "std::abs", &[a]) if same_types && expr.ty.is_integer() => {
+                let zero = self.constant(0, expr.ty);
+                let (negative, negated) =
+                    (self.binary(BinaryOp::Lt, a, zero, Type::Bool), self.unary(UnaryOp::Negate, a, expr.ty));
+                self.select(negative, negated, a)
+            }
+            _ if expr.ty == Type::Pointer || !expr.ty.is_scalar() => self.unknown(arguments, expr),
+            _ => {
+                self.charge(LIBRARY_COST);
+                let operands: Vec<_> = arguments.iter().map(|&argument| &self.trace[argument].poly).collect();
+                let poly = self.atoms.apply(name, &operands, expr.ty);
+                self.term(TermKind::Call(name.to_owned(), arguments), expr.ty, poly)
+            }
+        }
+    }
+
+    pub fn obstacle(&mut self, obstacle: Obstacle) {
+        self.event(Event::Obstacle(obstacle, self.outermost_call().map(|call| call.span)));
+    }
+
+    /// Hands values to code that the analysis cannot see, which may use what they point at.
+    pub fn escape(&mut self, operands: &[TermId], expr: &'p Expr) -> TermId {
+        let pointers = operands.iter().filter(|&&operand| self.trace[operand].pointer.is_some());
+        let places: Vec<Place> = pointers.filter_map(|&operand| self.anywhere(operand, expr)).collect();
+        let mut inputs = operands.to_vec();
+        inputs.extend(places.iter().map(|place| self.load(place, Type::Void)).collect::<Vec<_>>());
+        inputs.iter().for_each(|&input| self.sink(input));
+        self.forget_reachable_memory();
+        self.conclude(expr, inputs, &places)
+    }
+}

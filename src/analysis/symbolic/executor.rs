@@ -1,0 +1,232 @@
+//! The executor's state, and the driver that repeats it until its assumptions hold.
+
+use super::alias::{Aliasing, Meeting};
+use super::atom::{AtomKind, Atoms};
+use super::poly::{AtomId, Poly};
+use super::state::{Jump, State};
+use super::trace::*;
+use crate::analysis::whole::{Targets, Whole};
+use crate::ir::{Expr, FuncId, Loop, Program, Type, VarId};
+use itertools::Itertools;
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+
+/// Expressions that one run may evaluate.
+pub const FUEL: u64 = 150_000;
+
+/// Runs with refined assumptions, after which nothing is assumed.
+const ATTEMPTS: usize = 5;
+
+pub struct Frame<'p> {
+    pub function: FuncId,
+    pub variables: HashMap<VarId, AtomId>,
+    /// Identifies the chain of calls that leads here.
+    pub path: u64,
+    pub call: Option<&'p Expr>,
+}
+
+pub struct Executor<'p, 'a> {
+    pub whole: &'p Whole<'p>,
+    pub program: &'p Program,
+    pub aliasing: Aliasing<'p>,
+    pub atoms: Rc<Atoms>,
+    pub trace: Trace<'p>,
+    pub state: State,
+    /// The analysed loop's function first.
+    pub frames: Vec<Frame<'p>>,
+    pub counters: Vec<AtomId>,
+    /// Paths that have jumped and not yet arrived.
+    pub jumps: Vec<Jump<'p>>,
+    pub phase: Phase,
+    /// The variable that walks a list, if the analysed loop has that form.
+    pub cursor: Option<VarId>,
+    /// Reads known to be reached by a write; `None` for all of them.
+    pub unstable: Option<&'a HashSet<Site>>,
+    pub spent: u64,
+    /// Evaluating a variable's definition, which the loop itself does not do.
+    pub silent: bool,
+}
+
+/// Enough to undo a trial execution.
+pub struct Checkpoint {
+    accesses: usize,
+    loops: usize,
+    events: usize,
+    sinks: usize,
+    work: usize,
+    pub jumps: usize,
+    pub state: State,
+}
+
+pub fn execute<'p>(
+    whole: &'p Whole<'p>,
+    function: FuncId,
+    target: &'p Loop,
+    cursor: Option<VarId>,
+) -> Trace<'p> {
+    let mut unstable = HashSet::new();
+    let run = |unstable: Option<&HashSet<Site>>| {
+        let atoms = Rc::new(Atoms::default());
+        let mut executor = Executor {
+            whole,
+            program: whole.program,
+            aliasing: Aliasing::new(whole, function, target, Rc::clone(&atoms)),
+            trace: Trace { atoms: Rc::clone(&atoms), ..Trace::default() },
+            atoms,
+            state: State::default(),
+            frames: vec![Frame { function, variables: HashMap::new(), path: 0, call: None }],
+            counters: Vec::new(),
+            jumps: Vec::new(),
+            phase: Phase::Init,
+            cursor,
+            unstable,
+            spent: 0,
+            silent: false,
+        };
+        executor.analysed_loop(target);
+        let refuted = executor.refuted_assumptions();
+        (executor.trace, refuted)
+    };
+    for _ in 0..ATTEMPTS {
+        let (trace, refuted) = run(Some(&unstable));
+        if refuted.is_empty() {
+            return trace;
+        }
+        unstable.extend(refuted);
+    }
+    run(None).0
+}
+
+impl<'p> Executor<'p, '_> {
+    /// Reads assumed stable that a write may reach. A write through an unrelated base is left to the
+    /// dependence test, which refuses the loop or keeps the two apart at run time.
+    fn refuted_assumptions(&self) -> Vec<Site> {
+        let writes = self.trace.accesses.iter().filter(|access| access.write && access.phase != Phase::Init);
+        let written: Vec<&Location> = writes.map(|access| &access.location).unique().collect();
+        let mut answers: HashMap<&Location, bool> = HashMap::new();
+        let differs = |atom: AtomId| self.atoms.get(atom).born.is_some();
+        let reaches = |write: &Location, read: &Location| {
+            self.aliasing.meetings(write, read).iter().any(|meeting| match meeting {
+                Meeting::When(pairs) => !pairs.iter().any(|(a, b)| Aliasing::never_overlap(a, b, differs)),
+                _ => self.atoms.is_local(write.base) || self.atoms.get(read.base).kind == AtomKind::Opaque,
+            })
+        };
+        let assumed =
+            self.trace.accesses.iter().filter_map(|read| Some((read.assumed_stable?, &read.location)));
+        assumed
+            .filter(|(_, read)| {
+                *answers.entry(read).or_insert_with(|| written.iter().any(|write| reaches(write, read)))
+            })
+            .map(|(site, _)| site)
+            .collect()
+    }
+
+    pub fn frame(&self) -> &Frame<'p> {
+        &self.frames[self.frames.len() - 1]
+    }
+
+    pub fn in_callee(&self) -> bool {
+        self.frames.len() > 1
+    }
+
+    /// The call in the analysed loop that is being followed.
+    pub fn outermost_call(&self) -> Option<&'p Expr> {
+        self.frames.get(1).and_then(|frame| frame.call)
+    }
+
+    pub fn term(&mut self, kind: TermKind, ty: Type, poly: Poly) -> TermId {
+        self.push(Term { kind, ty, poly, pointer: None, contents: None })
+    }
+
+    pub fn push(&mut self, term: Term) -> TermId {
+        self.trace.terms.push(term);
+        TermId(self.trace.terms.len() - 1)
+    }
+
+    pub fn constant(&mut self, value: i128, ty: Type) -> TermId {
+        self.term(TermKind::Mix(Vec::new()), ty, value.into())
+    }
+
+    /// A value that is one atom; `targets` is asked only for a pointer.
+    pub fn atomic(
+        &mut self,
+        kind: TermKind,
+        ty: Type,
+        atom: AtomId,
+        targets: impl FnOnce() -> Targets,
+    ) -> TermId {
+        let pointer = (ty == Type::Pointer).then(|| Pointer {
+            base: atom,
+            targets: targets(),
+            members: Some("".into()),
+        });
+        self.push(Term { kind, ty, poly: atom.into(), pointer, contents: None })
+    }
+
+    /// Some value of an expression's type, computed from these operands.
+    pub fn unknown(&mut self, operands: Vec<TermId>, expr: &Expr) -> TermId {
+        let (atom, whole) = (self.atoms.make(AtomKind::Opaque, expr.ty), self.whole);
+        self.atomic(TermKind::Mix(operands), expr.ty, atom, || whole.pointers.of(expr))
+    }
+
+    /// The same value, arrived at in another way.
+    pub fn renamed(&mut self, value: TermId, kind: TermKind) -> TermId {
+        self.push(Term { kind, ..self.trace[value].clone() })
+    }
+
+    pub fn poly(&self, term: TermId) -> Poly {
+        self.trace[term].poly.clone()
+    }
+
+    pub fn sink(&mut self, term: TermId) {
+        if self.state.live {
+            self.trace.sinks.push(Sink { term, guards: Rc::clone(&self.state.guards) });
+        }
+    }
+
+    pub fn event(&mut self, event: Event) {
+        if self.state.live {
+            self.trace.events.push(event);
+            let happened = self.constant(0, Type::Void);
+            self.sink(happened);
+        }
+    }
+
+    pub fn charge(&mut self, operations: u64) {
+        match self.trace.work.last_mut() {
+            Some((counters, total)) if *counters == self.counters => {
+                *total = total.saturating_add(operations)
+            }
+            _ => self.trace.work.push((self.counters.clone(), operations)),
+        }
+    }
+
+    pub fn checkpoint(&self) -> Checkpoint {
+        let trace = &self.trace;
+        Checkpoint {
+            accesses: trace.accesses.len(),
+            loops: trace.loops.len(),
+            events: trace.events.len(),
+            sinks: trace.sinks.len(),
+            work: trace.work.len(),
+            jumps: self.jumps.len(),
+            state: self.state.clone(),
+        }
+    }
+
+    /// Terms made since stay behind, but nothing refers to them.
+    pub fn roll_back(&mut self, to: &Checkpoint) {
+        for term in &mut self.trace.terms {
+            if matches!(term.kind, TermKind::Read { access, .. } if access.0 >= to.accesses) {
+                term.kind = TermKind::Mix(Vec::new());
+            }
+        }
+        self.trace.accesses.truncate(to.accesses);
+        self.trace.loops.truncate(to.loops);
+        self.trace.events.truncate(to.events);
+        self.trace.sinks.truncate(to.sinks);
+        self.trace.work.truncate(to.work);
+        self.jumps.truncate(to.jumps);
+        self.state = to.state.clone();
+    }
+}

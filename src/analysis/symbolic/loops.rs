@@ -1,0 +1,356 @@
+//! Executes a loop as one iteration that stands for all of them.
+//!
+//! At the head, a location that the loop changes holds `first + step * counter` if every iteration
+//! adds the same step, else an unknown value. The body is run again until those guesses hold.
+
+use super::atom::AtomKind;
+use super::executor::{Executor, FUEL};
+use super::poly::{AtomId, Poly};
+use super::state::{Cell, Destination, State, same_place};
+use super::trace::*;
+use crate::analysis::syntax;
+use crate::ir::{BinaryOp, ExprKind, Loop, LoopKind, Span, Stride, Type, VarId};
+use std::rc::Rc;
+
+/// A location that the loop changes.
+struct Changing {
+    location: Location,
+    first: TermId,
+    step: Option<Poly>,
+    /// It has been seen not to grow evenly.
+    irregular: bool,
+}
+
+impl<'p> Executor<'p, '_> {
+    pub fn analysed_loop(&mut self, target: &'p Loop) {
+        self.iterate(target);
+        for jump in std::mem::take(&mut self.jumps) {
+            self.trace.events.push(match jump.to {
+                Destination::Label(label) if syntax::labels(target).contains(&label) => {
+                    Event::Unsupported("this `goto` jumps backwards or into a loop", jump.span)
+                }
+                Destination::Label(_) => Event::Leaves("goto", jump.span),
+                _ => Event::Leaves("return", jump.span),
+            });
+        }
+        if self.spent > FUEL {
+            self.trace.events.push(Event::Unsupported("it is too large to analyse", target.span));
+        }
+    }
+
+    pub fn inner_loop(&mut self, inner: &'p Loop) {
+        if self.counters.is_empty() {
+            self.event(Event::Unsupported("its initialisation runs a loop", inner.span));
+        }
+        self.iterate(inner);
+    }
+
+    fn iterate(&mut self, source: &'p Loop) {
+        source.init.iter().for_each(|init| self.statement(init));
+        let mut changing = self.assigned_variables(source);
+        let before = self.checkpoint();
+        let outer_phase = self.phase;
+        loop {
+            let counter = self.atoms.make(AtomKind::Counter, Type::INDEX);
+            let heads: Vec<TermId> =
+                changing.iter().map(|changed| self.enter_head(changed, source, counter)).collect();
+            self.counters.push(counter);
+            let (exit, last) = self.one_iteration(source, counter, before.jumps);
+            let end = std::mem::replace(&mut self.state, exit);
+            let settled = self.revise(&mut changing, &heads, &before.state, &end, counter);
+            if settled || self.spent > FUEL {
+                self.close_carried(&changing, &heads, &end);
+                let leaves_early = self.leave(&before.state, before.jumps);
+                self.counters.pop();
+                self.phase = outer_phase;
+                if let Some(last) = last.as_ref().filter(|_| !leaves_early) {
+                    self.set_final_values(&changing, &heads, counter, last);
+                }
+                let inductions = changing.iter().filter_map(|changed| {
+                    Some(Induction {
+                        base: changed.location.base,
+                        first: self.poly(changed.first),
+                        step: changed.step.clone()?,
+                    })
+                });
+                let (inductions, outer) = (inductions.collect(), self.counters.clone());
+                self.trace.loops.push(LoopRun { counter, last, leaves_early, inductions, outer });
+                return;
+            }
+            self.counters.pop();
+            self.roll_back(&before);
+        }
+    }
+
+    /// The scalar variables that the loop's text assigns, each given a cell. The step of a `for` is
+    /// guessed from its text, which saves most loops a second run.
+    fn assigned_variables(&mut self, source: &'p Loop) -> Vec<Changing> {
+        let mut found = Vec::new();
+        for variable in syntax::assigned_variables(source) {
+            let ty = self.program[variable].ty;
+            if !ty.is_scalar() {
+                continue;
+            }
+            let address = self.address_of_variable(variable);
+            let location = self.location_at(address, ty);
+            let first = match self.state.cell(&location) {
+                Some(cell) => cell.value,
+                None if self.counters.is_empty() => self.initial(&location, ty),
+                None => continue,
+            };
+            if self.state.cell(&location).is_none() {
+                self.state.cells.push(Rc::new(Cell { location: location.clone(), value: first, skip: 0 }));
+            }
+            found.push(Changing { location, first, step: written_step(source, variable), irregular: false });
+        }
+        found
+    }
+
+    /// Gives a changing location its value at the head of the iteration.
+    fn enter_head(&mut self, changed: &Changing, source: &'p Loop, counter: AtomId) -> TermId {
+        let first = self.trace[changed.first].clone();
+        let kind = TermKind::Carried { counter, first: changed.first, next: None };
+        let variable = match self.atoms.get(changed.location.base).kind {
+            AtomKind::Object(variable) | AtomKind::Local(Some(variable)) => Some(variable),
+            _ => None,
+        };
+        let grown = changed.step.as_ref().and_then(|step| Some(&first.poly + &step.times(&counter.into())?));
+        let whole = self.whole;
+        let anywhere = || whole.pointers.load(&changed.location.targets);
+        let head = match grown {
+            Some(poly) if first.ty == Type::Pointer => {
+                let pointer =
+                    first.pointer.map(|pointer| Pointer { targets: anywhere(), members: None, ..pointer });
+                self.push(Term { kind, poly, pointer, ..first })
+            }
+            Some(poly) if self.cannot_wrap(changed, variable, source) => self.term(kind, first.ty, poly),
+            Some(poly) => self.term(kind, first.ty, self.atoms.wrap(&poly, first.ty)),
+            None => {
+                let walks = self.counters.is_empty() && variable.is_some() && variable == self.cursor;
+                let atom = self.atoms.make(if walks { AtomKind::Node } else { AtomKind::Opaque }, first.ty);
+                self.atomic(kind, first.ty, atom, anywhere)
+            }
+        };
+        self.set_cell(&changed.location, head);
+        head
+    }
+
+    fn set_cell(&mut self, location: &Location, value: TermId) {
+        self.state.cells.retain(|cell| !same_place(&cell.location, location));
+        if self.trace[value].ty.is_scalar() {
+            self.state.cells.push(Rc::new(Cell { location: location.clone(), value, skip: 0 }));
+        }
+    }
+
+    /// Signed overflow is undefined. Any other index is taken not to wrap when it moves towards the
+    /// bound that ends the loop: downwards by one, or upwards through 32 bits or more.
+    fn cannot_wrap(&self, changed: &Changing, variable: Option<VarId>, source: &Loop) -> bool {
+        let Type::Int { bits: 32.., signed } = self.trace[changed.first].ty else { return false };
+        if signed && !self.program[self.program[self.frame().function].unit].signed_wraps {
+            return true;
+        }
+        let test = variable
+            .zip(source.condition.as_ref())
+            .and_then(|(variable, condition)| syntax::test_of(condition, variable));
+        let step = changed.step.as_ref().map(|step| self.atoms.interval(step));
+        let tested_first = source.kind != LoopKind::Do;
+        match (test.map(|(op, _)| op), step) {
+            (Some(BinaryOp::Lt), Some((1, 1))) | (Some(BinaryOp::Gt), Some((-1, -1))) => tested_first,
+            (Some(BinaryOp::Lt | BinaryOp::Le), Some((0.., _))) | (Some(BinaryOp::Ge), Some((-1, -1))) => {
+                syntax::exits(source).is_empty()
+            }
+            _ => false,
+        }
+    }
+
+    /// Leaves the state at the end of the iteration, and returns the state in which the loop's test
+    /// fails, with the counter's last value.
+    fn one_iteration(&mut self, source: &'p Loop, counter: AtomId, jumps: usize) -> (State, Option<Poly>) {
+        let tests_first = source.kind != LoopKind::Do;
+        let early = tests_first.then(|| self.test(source, counter));
+        let guards = Rc::clone(&self.state.guards);
+        self.enter_phase(Phase::Body);
+        self.statement(&source.body);
+        self.arrive(Destination::Continue, jumps);
+        if self.jumps.len() == jumps {
+            self.state.guards = guards;
+        }
+        self.enter_phase(Phase::Step);
+        self.values(source.step.as_slice());
+        self.charge(1);
+        early.unwrap_or_else(|| {
+            let (exit, last) = self.test(source, counter);
+            // A `do` loop runs once more than its test holds, and at least once.
+            (exit, last.map(|last| self.at_least_zero(&last.plus(1))))
+        })
+    }
+
+    fn at_least_zero(&self, poly: &Poly) -> Poly {
+        self.atoms.select(&self.atoms.at_least_zero(poly.clone()), poly, &0.into(), Type::INDEX)
+    }
+
+    fn enter_phase(&mut self, phase: Phase) {
+        if self.counters.len() == 1 {
+            self.phase = phase;
+        }
+    }
+
+    fn test(&mut self, source: &'p Loop, counter: AtomId) -> (State, Option<Poly>) {
+        self.enter_phase(Phase::Condition);
+        let mut condition = match &source.condition {
+            Some(condition) => self.value(condition),
+            None => self.constant(1, Type::Bool),
+        };
+        self.sink(condition);
+        if let Some(ordered) = self.as_ordering(condition, source, counter) {
+            condition = self.term(TermKind::Mix(vec![condition]), Type::Bool, ordered);
+        }
+        let last = self.last_iteration(&self.atoms.truth(&self.trace[condition].poly), counter);
+        (self.fork(condition, Some(counter)), last)
+    }
+
+    /// A loop that only `a != b` can end must bring the two together.
+    fn as_ordering(&self, condition: TermId, source: &Loop, counter: AtomId) -> Option<Poly> {
+        let TermKind::Binary(BinaryOp::Ne, left, right) =
+            self.trace[self.trace.without_casts(condition)].kind
+        else {
+            return None;
+        };
+        let gap = &self.trace[left].poly - &self.trace[right].poly;
+        let (rate, rest) = gap.factor(counter);
+        let rate = rate.as_constant().filter(|&rate| rate != 0)?;
+        (!self.atoms.varies(&rest, counter) && syntax::exits(source).is_empty())
+            .then(|| self.atoms.compare(if rate > 0 { BinaryOp::Lt } else { BinaryOp::Gt }, &gap, &0.into()))
+    }
+
+    /// From a test `rest - rate * counter >= 0`.
+    fn last_iteration(&self, condition: &Poly, counter: AtomId) -> Option<Poly> {
+        if condition.as_constant() == Some(0) {
+            return Some((-1).into());
+        }
+        let AtomKind::AtLeastZero(slack) = self.atoms.kind_of(condition)? else { return None };
+        let (rate, rest) = slack.factor(counter);
+        let rate = rate.as_constant().filter(|&rate| rate < 0 && !self.atoms.varies(&rest, counter))?;
+        Some(self.atoms.floor(&rest, -rate))
+    }
+
+    /// Corrects the guesses from what the iteration did; true if they all held.
+    fn revise(
+        &self,
+        changing: &mut Vec<Changing>,
+        heads: &[TermId],
+        before: &State,
+        end: &State,
+        counter: AtomId,
+    ) -> bool {
+        if !end.live {
+            return true;
+        }
+        let mut settled = true;
+        for (changed, &head) in changing.iter_mut().zip(heads) {
+            let step = end.cell(&changed.location).and_then(|cell| self.growth(head, cell.value, counter));
+            if changed.step.is_some() && step != changed.step {
+                (changed.step, changed.irregular, settled) = (None, true, false);
+            } else if changed.step.is_none() && !changed.irregular && step.is_some() {
+                (changed.step, settled) = (step, false);
+            }
+        }
+        for cell in &before.cells {
+            let kept = end
+                .cell(&cell.location)
+                .is_some_and(|after| (after.value, after.skip) == (cell.value, cell.skip));
+            if !kept && !changing.iter().any(|changed| same_place(&changed.location, &cell.location)) {
+                changing.push(Changing {
+                    location: cell.location.clone(),
+                    first: cell.value,
+                    step: None,
+                    irregular: false,
+                });
+                settled = false;
+            }
+        }
+        settled
+    }
+
+    /// What one iteration adds, if every iteration adds the same.
+    fn growth(&self, head: TermId, end: TermId, counter: AtomId) -> Option<Poly> {
+        let (head, end) = (&self.trace[head], &self.trace[end]);
+        let difference = &end.poly - &head.poly;
+        let step = match head.ty {
+            _ if head.ty != end.ty => return None,
+            Type::Int { bits: bits @ ..=64, .. } => self.atoms.congruent(&difference, bits),
+            Type::Pointer if head.pointer.as_ref()?.base == end.pointer.as_ref()?.base => difference,
+            _ => return None,
+        };
+        (!self.atoms.varies(&step, counter)).then_some(step)
+    }
+
+    fn close_carried(&mut self, changing: &[Changing], heads: &[TermId], end: &State) {
+        for (changed, &head) in changing.iter().zip(heads) {
+            let value = end.cell(&changed.location).map(|cell| cell.value);
+            if self.atoms.kind_of(&self.trace[head].poly) == Some(AtomKind::Node) {
+                self.trace.next_node = value.map(|value| self.poly(value));
+            }
+            if let TermKind::Carried { next, .. } = &mut self.trace.terms[head.0].kind {
+                *next = value;
+            }
+        }
+        if self.counters.len() == 1 && end.live {
+            self.trace.always_written = end.written.clone();
+        }
+    }
+
+    /// Gathers the paths that end the loop; true if any ends it from inside.
+    fn leave(&mut self, before: &State, jumps: usize) -> bool {
+        let early: Vec<(Destination, Span, Sink)> = (jumps..self.jumps.len())
+            .map(|at| {
+                let term = self.constant(0, Type::Void);
+                let jump = &self.jumps[at];
+                (jump.to, jump.span, Sink { term, guards: Rc::clone(&jump.state.guards) })
+            })
+            .collect();
+        let leaves_early = !early.is_empty();
+        for (to, span, sink) in early {
+            self.trace.sinks.push(sink);
+            if to == Destination::Break && self.counters.len() == 1 {
+                self.trace.events.push(Event::Leaves("break", span));
+            }
+        }
+        self.arrive(Destination::Break, jumps);
+        self.state.guards = Rc::clone(&before.guards);
+        if self.jumps.len() > jumps {
+            let stayed = self.term(TermKind::Mix(Vec::new()), Type::Bool, self.atoms.opaque(Type::Bool));
+            self.assume(stayed, None);
+        }
+        leaves_early
+    }
+
+    /// Puts the count of iterations in place of the counter in what a counted loop leaves behind.
+    fn set_final_values(&mut self, changing: &[Changing], heads: &[TermId], counter: AtomId, last: &Poly) {
+        let trips = [(counter, self.at_least_zero(&last.plus(1)))].into();
+        for (changed, &head) in changing.iter().zip(heads).filter(|(changed, _)| changed.step.is_some()) {
+            let untouched = self.state.cell(&changed.location).is_some_and(|cell| cell.value == head);
+            if let Some(poly) = self.atoms.substitute(&self.trace[head].poly, &trips).filter(|_| untouched) {
+                let value = self.push(Term { kind: TermKind::Cast(head), poly, ..self.trace[head].clone() });
+                self.set_cell(&changed.location, value);
+            }
+        }
+    }
+}
+
+/// The constant that a `for` header adds to this variable, in bytes for a pointer.
+fn written_step(source: &Loop, variable: VarId) -> Option<Poly> {
+    let ExprKind::Update { op, target, value, stride, .. } = &source.step.as_ref()?.kind else { return None };
+    let ExprKind::Int(amount) = value.without_casts().kind else { return None };
+    let scale = match stride {
+        None if target.ty.is_integer() => 1,
+        Some(Stride::Known { bytes, extents }) if extents.is_empty() => i128::from(*bytes),
+        _ => return None,
+    };
+    let sign = match op {
+        BinaryOp::Add => 1,
+        BinaryOp::Sub => -1,
+        _ => return None,
+    };
+    Poly::from(amount).times(&(sign * scale).into()).filter(|_| target.as_variable() == Some(variable))
+}

@@ -1,0 +1,421 @@
+//! Loads and stores.
+
+use super::alias::{Aliasing, Meeting};
+use super::atom::AtomKind;
+use super::executor::Executor;
+use super::poly::{AtomId, Poly};
+use super::state::{Cell, covers};
+use super::trace::*;
+use crate::analysis::whole::{Obstacle, ObstacleKind};
+use crate::ir::{ContainerPart, Expr, ExprKind, Field, Type, VarId};
+use std::ops::Range;
+use std::rc::Rc;
+
+/// An evaluated place.
+#[derive(Clone)]
+pub struct Place<'p> {
+    pub location: Location,
+    pub address: TermId,
+    pub expr: &'p Expr,
+    /// The location is exactly the place, not a bit-field's run or a part of unknown extent.
+    pub exact: bool,
+}
+
+fn constant_bytes(location: &Location) -> Option<Range<i128>> {
+    let start = location.offset.as_constant()?;
+    Some(start..start + location.size.as_constant()?)
+}
+
+/// Where `inner` starts within `outer`, if it lies wholly inside.
+fn position_in(outer: &Location, inner: &Location) -> Option<u64> {
+    let start = (&inner.offset - &outer.offset).as_constant().filter(|_| outer.base == inner.base)?;
+    let fits = start + inner.size.as_constant()? <= outer.size.as_constant()?;
+    u64::try_from(start).ok().filter(|_| fits)
+}
+
+fn through_union(place: &Expr) -> bool {
+    match &place.kind {
+        ExprKind::Field(base, field) => field.in_union || through_union(base),
+        ExprKind::Deref(inner) | ExprKind::AddressOf(inner) | ExprKind::Offset { pointer: inner, .. } => {
+            through_union(inner)
+        }
+        _ => false,
+    }
+}
+
+impl<'p> Executor<'p, '_> {
+    /// Begins a variable's life in the current frame.
+    pub fn declare(&mut self, variable: VarId) -> AtomId {
+        let kind = if self.counters.is_empty() && !self.in_callee() {
+            AtomKind::Object(variable)
+        } else {
+            AtomKind::Local(Some(variable))
+        };
+        let base = self.atoms.make(kind, Type::Pointer);
+        let top = self.frames.len() - 1;
+        self.frames[top].variables.insert(variable, base);
+        base
+    }
+
+    pub fn address_of_variable(&mut self, variable: VarId) -> TermId {
+        let declared = &self.program[variable];
+        let frame = self.frames.iter().rposition(|frame| Some(frame.function) == declared.owner());
+        let base = match frame.and_then(|frame| self.frames[frame].variables.get(&variable)) {
+            Some(&base) => base,
+            // A jump can pass a declaration.
+            None if frame == Some(self.frames.len() - 1)
+                && (self.in_callee()
+                    || self.aliasing.target.body.span.contains(declared.span)
+                        && self.aliasing.target.verbatim) =>
+            {
+                self.declare(variable)
+            }
+            None => self.atoms.make(AtomKind::Object(variable), Type::Pointer),
+        };
+        if self.in_callee() && self.trace.variable(base).is_some() {
+            self.trace.named_by_callees.insert(variable);
+        }
+        let whole = self.whole;
+        self.atomic(TermKind::Mix(Vec::new()), Type::Pointer, base, || whole.pointers.variable(variable))
+    }
+
+    pub fn address(&mut self, place: &'p Expr) -> TermId {
+        match &place.kind {
+            ExprKind::Variable(variable) => {
+                if self.program[*variable].thread_local {
+                    let name = self.program[*variable].name.clone();
+                    self.obstacle(Obstacle { kind: ObstacleKind::ThreadLocal, span: place.span, name });
+                }
+                self.address_of_variable(*variable)
+            }
+            ExprKind::Deref(pointer) => self.value(pointer),
+            ExprKind::Field(base, field) => {
+                let outer = self.address(base);
+                self.member(outer, field)
+            }
+            // A value where a place should be is an unnamed temporary.
+            _ => {
+                let (value, whole) = (self.value(place), self.whole);
+                let base = self.atoms.make(AtomKind::Local(None), Type::Pointer);
+                let address =
+                    self.atomic(TermKind::Mix(Vec::new()), Type::Pointer, base, || whole.pointers.anything());
+                let temporary = self.place_at(address, place.ty, place);
+                self.store(&temporary, value, None);
+                address
+            }
+        }
+    }
+
+    fn member(&mut self, outer: TermId, field: &Field) -> TermId {
+        let pointer = self.pointer(outer);
+        let nameable = field.public && !field.name.is_empty();
+        let members =
+            pointer.members.as_ref().filter(|_| nameable).map(|path| format!("{path}.{}", field.name).into());
+        let pointer = Pointer {
+            targets: self.whole.pointers.field(&pointer.targets, field.offset),
+            members,
+            ..pointer
+        };
+        let poly = self.absolute(outer, &pointer).plus(field.offset.into());
+        self.push(Term {
+            kind: TermKind::Mix(vec![outer]),
+            ty: Type::Pointer,
+            poly,
+            pointer: Some(pointer),
+            contents: None,
+        })
+    }
+
+    /// A value used as a pointer.
+    pub fn pointer(&self, term: TermId) -> Pointer {
+        self.trace[term].pointer.clone().unwrap_or_else(|| Pointer {
+            base: self.atoms.make(AtomKind::Opaque, Type::Pointer),
+            targets: self.whole.pointers.anything(),
+            members: None,
+        })
+    }
+
+    /// The term's polynomial, in terms of what [`Self::pointer`] gave.
+    pub fn absolute(&self, term: TermId, pointer: &Pointer) -> Poly {
+        if self.trace[term].pointer.is_some() { self.poly(term) } else { pointer.base.into() }
+    }
+
+    pub fn place(&mut self, expr: &'p Expr) -> Place<'p> {
+        let address = self.address(expr);
+        let mut place = self.place_at(address, expr.ty, expr);
+        if let ExprKind::Field(_, Field { bit_field_run: Some(run), .. }) = expr.kind {
+            (place.location.size, place.location.ty, place.exact) =
+                (i128::from(run).into(), Type::Void, false);
+        } else if through_union(expr) {
+            place.location.ty = Type::Void;
+        }
+        place
+    }
+
+    /// An object of this type at an address; with no size, anywhere in the object pointed into.
+    pub fn location_at(&self, address: TermId, ty: Type) -> Location {
+        let pointer = self.pointer(address);
+        let mut offset = &self.absolute(address, &pointer) - &pointer.base.into();
+        if ty.size().is_none() {
+            offset = self.atoms.opaque(Type::INDEX);
+        }
+        let size = i128::from(ty.size().unwrap_or(1)).into();
+        Location { base: pointer.base, offset, size, ty, targets: pointer.targets, deep: false }
+    }
+
+    pub fn place_at(&self, address: TermId, ty: Type, expr: &'p Expr) -> Place<'p> {
+        Place { location: self.location_at(address, ty), address, expr, exact: ty.size().is_some() }
+    }
+
+    fn record(&mut self, place: &Place<'p>, write: bool, value: TermId) -> Option<&mut Access<'p>> {
+        if !self.state.live || self.silent {
+            return None;
+        }
+        let bytes = constant_bytes(&place.location);
+        let access = Access {
+            write,
+            location: place.location.clone(),
+            address: place.address,
+            value,
+            sure: place.exact,
+            defined: bytes.is_some_and(|bytes| covers(&self.state.written, place.location.base, bytes)),
+            assumed_stable: None,
+            guards: Rc::clone(&self.state.guards),
+            counters: self.counters.clone(),
+            phase: self.phase,
+            expr: place.expr,
+            assignment: None,
+            call: self.outermost_call(),
+        };
+        self.trace.accesses.push(access);
+        self.trace.accesses.last_mut()
+    }
+
+    /// Records a read and gives its value a term of its own.
+    fn read_as(&mut self, place: &Place<'p>, value: TermId, forwarded: bool, site: Option<Site>) -> TermId {
+        let (access, term) = (AccessId(self.trace.accesses.len()), TermId(self.trace.terms.len()));
+        let Some(recorded) = self.record(place, false, term) else { return value };
+        recorded.assumed_stable = site;
+        self.renamed(value, TermKind::Read { access, forwarded: forwarded.then_some(value) })
+    }
+
+    /// The read's site, if it may be taken to see a value that the loop never changes.
+    fn stable_site(&self, place: &Place<'p>) -> Option<Site> {
+        let site = (self.frame().path, std::ptr::from_ref(place.expr) as usize);
+        let stable =
+            self.counters.is_empty() || self.unstable.is_some_and(|unstable| !unstable.contains(&site));
+        (stable && place.exact && !self.atoms.is_local(place.location.base)).then_some(site)
+    }
+
+    pub fn load(&mut self, place: &Place<'p>, ty: Type) -> TermId {
+        let location = &place.location;
+        let known = self
+            .state
+            .cells
+            .iter()
+            .find_map(|cell| Some((cell.value, cell.skip + position_in(&cell.location, location)?)));
+        if let Some((value, skip)) = known.filter(|_| place.exact) {
+            let value = self.extract(value, skip, ty, location);
+            self.record_member_read(value, place);
+            return self.read_as(place, value, true, None);
+        }
+        let site = self.stable_site(place);
+        let value = match site {
+            _ if !ty.is_scalar() => self.snapshot(location, ty, site.is_some()),
+            Some(_) => self.initial(location, ty),
+            None => self.opaque_contents(location, ty),
+        };
+        // What the loop's init reads, it reads before anything is changed.
+        let read = self.read_as(place, value, false, site.filter(|_| !self.counters.is_empty()));
+        if site.is_none() && place.exact && ty.is_scalar() {
+            self.state.cells.push(Rc::new(Cell { location: location.clone(), value: read, skip: 0 }));
+        }
+        read
+    }
+
+    /// A member taken from a copy of a shared struct counts as a read of that member too, which lets a
+    /// reduction be found in a struct that is only ever copied whole.
+    fn record_member_read(&mut self, member: TermId, place: &Place<'p>) {
+        let TermKind::Part { mut whole, offset } = self.trace[member].kind else { return };
+        while let TermKind::Read { access, forwarded } = self.trace[whole].kind {
+            let copied = &self.trace[access];
+            if self.trace.variable(copied.location.base).is_some()
+                && place.location.offset.as_constant() == Some(offset.into())
+            {
+                let location = Location {
+                    offset: copied.location.offset.plus(offset.into()),
+                    size: place.location.size.clone(),
+                    ty: place.location.ty,
+                    ..copied.location.clone()
+                };
+                let whole_variable = copied.location.offset.as_constant() == Some(0);
+                let read = Access {
+                    location,
+                    address: place.address,
+                    value: member,
+                    assumed_stable: None,
+                    expr: place.expr,
+                    call: self.outermost_call(),
+                    ..copied.clone()
+                };
+                return self.trace.accesses.extend((whole_variable && self.state.live).then_some(read));
+            }
+            let Some(earlier) = forwarded else { return };
+            whole = earlier;
+        }
+    }
+
+    pub fn opaque_contents(&mut self, location: &Location, ty: Type) -> TermId {
+        let (atom, whole) = (self.atoms.make(AtomKind::Opaque, ty), self.whole);
+        self.atomic(TermKind::Mix(Vec::new()), ty, atom, || whole.pointers.load(&location.targets))
+    }
+
+    /// What the location held when the loop began.
+    pub fn initial(&mut self, location: &Location, ty: Type) -> TermId {
+        let variable = self.trace.variable(location.base).filter(|&variable| self.program[variable].ty == ty);
+        if let Some(defined) = variable.and_then(|variable| self.by_definition(variable)) {
+            return defined;
+        }
+        let atom =
+            self.atoms.make(AtomKind::Load { base: location.base, offset: location.offset.clone() }, ty);
+        self.note_load(atom, location, variable);
+        let whole = self.whole;
+        self.atomic(TermKind::Mix(Vec::new()), ty, atom, || whole.pointers.load(&location.targets))
+    }
+
+    /// The data pointer or size of the container at an address.
+    pub fn container(&mut self, part: ContainerPart, address: TermId, expr: &'p Expr) -> TermId {
+        let place = self.place_at(address, Type::Pointer, expr);
+        let Location { base, offset, .. } = place.location.clone();
+        // Whichever block holds the elements, it is this container's alone.
+        let site = self.stable_site(&place).filter(|_| part == ContainerPart::Size);
+        let atom = if part == ContainerPart::Data || site.is_some() {
+            self.atoms.make(AtomKind::Container { part, base, offset }, expr.ty)
+        } else {
+            self.atoms.make(AtomKind::Opaque, expr.ty)
+        };
+        self.note_load(atom, &place.location, None);
+        let whole = self.whole;
+        let value =
+            self.atomic(TermKind::Mix(Vec::new()), expr.ty, atom, || whole.pointers.container_storage());
+        self.read_as(&place, value, false, site.filter(|_| !self.counters.is_empty()))
+    }
+
+    fn snapshot(&mut self, location: &Location, ty: Type, stable: bool) -> TermId {
+        let piece = |cell: &Rc<Cell>| {
+            let size = u64::try_from(cell.location.size.as_constant()?).ok()?;
+            Some(Piece {
+                offset: position_in(location, &cell.location)?,
+                size,
+                value: cell.value,
+                skip: cell.skip,
+            })
+        };
+        let contents = Contents {
+            pieces: self.state.cells.iter().filter_map(piece).collect(),
+            source: stable.then(|| location.clone()),
+        };
+        self.aggregate(contents, ty)
+    }
+
+    pub fn aggregate(&mut self, contents: Contents, ty: Type) -> TermId {
+        let kind = TermKind::Mix(contents.pieces.iter().map(|piece| piece.value).collect());
+        let poly = self.atoms.opaque(ty);
+        self.push(Term { kind, ty, poly, pointer: None, contents: Some(Rc::new(contents)) })
+    }
+
+    /// The value of type `ty` at a byte of another value, which lies at `home`.
+    fn extract(&mut self, whole: TermId, offset: u64, ty: Type, home: &Location) -> TermId {
+        if offset == 0 && self.trace[whole].ty == ty {
+            return whole;
+        }
+        let end = offset + ty.size().unwrap_or(0);
+        let contents = self.trace[whole].contents.clone().filter(|_| ty.is_scalar());
+        let overlapping = contents
+            .iter()
+            .flat_map(|contents| &contents.pieces)
+            .find(|piece| piece.offset < end && offset < piece.offset + piece.size);
+        let value = match (overlapping, contents.as_ref().and_then(|contents| contents.source.as_ref())) {
+            (Some(piece), _) if piece.offset <= offset && end <= piece.offset + piece.size => {
+                return self.extract(piece.value, offset - piece.offset + piece.skip, ty, home);
+            }
+            (None, Some(source)) => {
+                let targets = self.whole.pointers.field(&source.targets, offset);
+                self.initial(
+                    &Location { offset: source.offset.plus(offset.into()), targets, ..source.clone() },
+                    ty,
+                )
+            }
+            _ => self.opaque_contents(home, ty),
+        };
+        self.renamed(value, TermKind::Part { whole, offset })
+    }
+
+    pub fn store(&mut self, place: &Place<'p>, value: TermId, assignment: Option<&'p Expr>) {
+        if let Some(access) = self.record(place, true, value) {
+            access.assignment = assignment;
+        }
+        let location = &place.location;
+        let cells = std::mem::take(&mut self.state.cells);
+        for cell in cells {
+            if !self.may_change(location, &cell.location) {
+                self.state.cells.push(cell);
+            } else if let Some(start) = position_in(&cell.location, location)
+                .filter(|_| !self.trace[cell.value].ty.is_scalar() && !location.deep)
+            {
+                self.keep_around(&cell, start, location);
+            }
+        }
+        if place.exact && location.size.as_constant().is_some() {
+            self.state.cells.push(Rc::new(Cell { location: location.clone(), value, skip: 0 }));
+        }
+        let is_variable =
+            self.trace.variable(location.base).is_some() && place.exact && !self.counters.is_empty();
+        if let Some(bytes) = constant_bytes(location).filter(|_| is_variable)
+            && !covers(&self.state.written, location.base, bytes.clone())
+        {
+            self.state.written.push((location.base, bytes));
+        }
+    }
+
+    fn may_change(&self, written: &Location, held: &Location) -> bool {
+        if written.base == held.base {
+            return !Aliasing::never_overlap(written, held, |_| false);
+        }
+        self.aliasing.meetings(written, held).iter().any(|meeting| match meeting {
+            Meeting::When(pairs) => !pairs.iter().any(|(a, b)| Aliasing::never_overlap(a, b, |_| false)),
+            _ => true,
+        })
+    }
+
+    /// Keeps the bytes of an aggregate on either side of a store into it.
+    fn keep_around(&mut self, cell: &Cell, start: u64, written: &Location) {
+        let end = written.size.plus(start.into());
+        let after = Location {
+            offset: &cell.location.offset + &end,
+            size: &cell.location.size - &end,
+            ..cell.location.clone()
+        };
+        let before = Location { size: i128::from(start).into(), ..cell.location.clone() };
+        for (location, skip) in [(before, Some(0)), (after, end.as_constant())] {
+            if let (Some(1..), Some(skip @ 0..)) = (location.size.as_constant(), skip) {
+                self.state.cells.push(Rc::new(Cell {
+                    location,
+                    value: cell.value,
+                    skip: cell.skip + skip as u64,
+                }));
+            }
+        }
+    }
+
+    /// Forgets whatever code that the analysis cannot see may have changed.
+    pub fn forget_reachable_memory(&mut self) {
+        let (atoms, whole) = (&self.atoms, self.whole);
+        self.state.cells.retain(|cell| match atoms.get(cell.location.base).kind {
+            AtomKind::Object(variable) | AtomKind::Local(Some(variable)) => {
+                whole.program[variable].owner().is_some() && !whole.pointers.address_taken(variable)
+            }
+            _ => false,
+        });
+    }
+}

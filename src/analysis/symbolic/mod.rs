@@ -1,0 +1,27 @@
+//! Symbolic execution of one iteration of a loop, with its callees inlined.
+//!
+//! Every value is a polynomial over atoms, and every access is a base address plus a polynomial.
+//! Reads of memory that the iteration has not written are first assumed to see a value that the loop
+//! never changes; a run is repeated without that assumption for each read that a write may reach.
+
+mod alias;
+mod arithmetic;
+mod atom;
+mod calls;
+mod executor;
+mod expressions;
+mod loops;
+mod memory;
+mod naming;
+mod poly;
+mod state;
+mod statements;
+mod trace;
+
+pub use alias::{Aliasing, Meeting};
+pub use atom::{AtomKind, Atoms, Notes, UNBOUNDED};
+pub use executor::execute;
+pub use naming::{is_nameable, is_repeatable};
+pub use poly::{AtomId, Poly, gcd};
+pub use state::covers;
+pub use trace::*;

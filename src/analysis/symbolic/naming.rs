@@ -1,0 +1,198 @@
+//! What the code around the loop tells about a value, and how source text there can name it.
+
+use super::atom::{AtomKind, Notes};
+use super::executor::Executor;
+use super::poly::AtomId;
+use super::trace::{Location, Phase, TermId, TermKind};
+use crate::analysis::text::operand;
+use crate::analysis::whole::{Library, Whole};
+use crate::ir::{
+    Callee, ContainerPart, Expr, ExprKind, FuncId, Language, Loop, Node, Program, Span, Stmt, StmtKind, Type,
+    VarId,
+};
+
+/// Whether the variable's name means that variable just before the loop.
+pub fn is_nameable(whole: &Whole, function: FuncId, target: &Loop, variable: VarId) -> bool {
+    let program = whole.program;
+    let declared = &program[variable];
+    let here = Span { end: target.span.start, ..target.span };
+    let open = |id: VarId| {
+        program[id].scope.is_none_or(|scope| scope.contains(here)) && !target.span.contains(program[id].span)
+    };
+    let rivals = locals_named(program, function, &declared.name)
+        .into_iter()
+        .filter(|&rival| rival != variable && open(rival));
+    let written_here = program[function].span.contains(declared.span) || declared.owner() == Some(function);
+    if written_here {
+        return !declared.hidden
+            && open(variable)
+            && rivals.into_iter().all(|rival| program[rival].span.start < declared.span.start);
+    }
+    // In a method, a member could hide it.
+    let visible = program[program[function].unit].visible_globals.get(&variable);
+    visible.is_some_and(|&position| position <= program[function].position)
+        && rivals.count() == 0
+        && program[function].record.is_none()
+}
+
+fn locals_named(program: &Program, function: FuncId, name: &str) -> Vec<VarId> {
+    let mut found = program[function].parameters.clone();
+    Node::Stmt(&program[function].body).walk(&mut |node| match node {
+        Node::Stmt(Stmt { kind: StmtKind::Declare(variable, _), .. }) => found.push(*variable),
+        Node::Expr(expr) => {
+            found.extend(expr.as_variable().filter(|&id| program[function].span.contains(program[id].span)))
+        }
+        Node::Stmt(_) => {}
+    });
+    found.retain(|&variable| program[variable].name == name);
+    found
+}
+
+/// Whether evaluating it once more changes nothing.
+pub fn is_repeatable(whole: &Whole, expr: &Expr) -> bool {
+    let mut repeatable = true;
+    Node::Expr(expr).each_expr(&mut |part| {
+        repeatable &= match &part.kind {
+            ExprKind::Assign { target, .. } | ExprKind::Update { target, .. } => {
+                target.as_variable().is_some_and(|variable| whole.program[variable].hidden)
+            }
+            ExprKind::Barrier(..) => false,
+            ExprKind::Call { callee: callee @ Callee::External { .. }, arguments } => {
+                match whole.library_call(callee, arguments) {
+                    Library::Pure => true,
+                    Library::Memory(uses) => uses.arguments.iter().all(|argument| !argument.write),
+                    _ => false,
+                }
+            }
+            ExprKind::Call { .. } => whole.calls.targets(part).is_some_and(|targets| {
+                let mut effects = targets.iter().map(|&target| whole.effects(target));
+                effects.all(|effects| {
+                    effects.obstacle.is_none() && effects.touches.iter().all(|touch| !touch.write)
+                })
+            }),
+            _ => true,
+        };
+    });
+    repeatable
+}
+
+impl<'p> Executor<'p, '_> {
+    /// A variable's value in terms of older ones, where that says more than its name does.
+    pub fn by_definition(&mut self, variable: VarId) -> Option<TermId> {
+        let declared = &self.program[variable];
+        if declared.restrict || declared.owner() != Some(self.frames[0].function) {
+            return None;
+        }
+        let definition = self.whole.definition(variable)?;
+        let callees = self.frames.split_off(1);
+        let (was_silent, state) =
+            (std::mem::replace(&mut self.silent, true), std::mem::take(&mut self.state));
+        let value = self.value(definition);
+        (self.silent, self.state) = (was_silent, state);
+        self.frames.extend(callees);
+        let plain = self.atoms.closure(&self.trace[value].poly).into_iter().all(|id| {
+            let atom = self.atoms.get(id);
+            match atom.kind {
+                AtomKind::Load { .. } => atom.notes.borrow().text.is_some(),
+                AtomKind::Object(_) | AtomKind::Floor(..) | AtomKind::Quotient(..) => true,
+                AtomKind::Select(..) | AtomKind::AtLeastZero(_) => false,
+                _ => declared.hidden && atom.born.is_none(),
+            }
+        });
+        (plain && self.trace[value].ty == declared.ty).then(|| self.renamed(value, TermKind::Mix(Vec::new())))
+    }
+
+    pub fn note_load(&self, id: AtomId, location: &Location, variable: Option<VarId>) {
+        let atom = self.atoms.get(id);
+        let mut notes = atom.notes.borrow_mut();
+        let pointers = &self.whole.pointers;
+        let first_time = notes.home.is_none();
+        notes.home = Some(
+            notes
+                .home
+                .as_ref()
+                .map_or(location.targets.clone(), |home| pointers.join(home, &location.targets)),
+        );
+        self.note_evaluation(&mut notes);
+        let Some(variable) = variable.filter(|_| first_time) else { return };
+        let declared = &self.program[variable];
+        if is_nameable(self.whole, self.frames[0].function, self.aliasing.target, variable) {
+            notes.text = Some(match &declared.name {
+                name if declared.reference => format!("&{name}"),
+                name if declared.type_name.contains("__normal_iterator") => format!("{name}.base()"),
+                name => name.clone(),
+            });
+        }
+        notes.context =
+            self.whole.range(variable).map(|range| (range, self.whole.range_needs_closed_world(variable)));
+    }
+
+    fn note_evaluation(&self, notes: &mut Notes) {
+        if self.state.live && !self.silent {
+            let guards = &self.state.guards;
+            let outermost = self.counters.first().copied();
+            notes.certain |= self.counters.len() <= 1
+                && guards.iter().all(|guard| guard.continues.is_some() && guard.continues == outermost);
+            notes.unconditional |= guards.iter().all(|guard| guard.continues.is_some());
+        }
+    }
+
+    /// Lets an expression's own text stand for its value, if it means the same before the loop.
+    pub fn note_text(&self, value: TermId, expr: &'p Expr) {
+        let term = &self.trace[value];
+        let Some(atom) = term.poly.as_atom().map(|id| self.atoms.get(id)) else { return };
+        let useful =
+            atom.ty == expr.ty && (expr.ty.is_integer() || expr.ty == Type::Pointer) && atom.born.is_none();
+        let names_it = matches!(
+            (&atom.kind, &expr.kind),
+            (AtomKind::Load { .. }, ExprKind::Load(_))
+                | (AtomKind::Container { .. }, ExprKind::Container(..))
+                | (
+                    AtomKind::Load { .. } | AtomKind::Container { .. } | AtomKind::Apply(..),
+                    ExprKind::Call { .. }
+                )
+                | (AtomKind::Apply(..), ExprKind::Binary(..))
+        );
+        if !useful || !names_it || self.in_callee() || self.silent || self.phase == Phase::Step {
+            return;
+        }
+        let mut notes = atom.notes.borrow_mut();
+        if matches!(atom.kind, AtomKind::Apply(..)) {
+            self.note_evaluation(&mut notes);
+        }
+        if notes.text.is_some() {
+            return;
+        }
+        notes.text = match &expr.kind {
+            ExprKind::Container(part, address) => match &address.kind {
+                ExprKind::AddressOf(place) => self.outside_text(place),
+                _ => None,
+            }
+            .map(|container| match part {
+                ContainerPart::Data => format!("&{container}[0]"),
+                ContainerPart::Size => format!("{container}.size()"),
+            }),
+            // The text of a reference names what it refers to, and an iterator is no address.
+            _ if expr.ty == Type::Pointer
+                && self.program[self.program[self.frames[0].function].unit].language == Language::Cpp =>
+            {
+                None
+            }
+            _ => self.outside_text(expr),
+        };
+    }
+
+    /// The expression's text, in parentheses where it needs them, if the loop changes none of its variables.
+    fn outside_text(&self, expr: &Expr) -> Option<String> {
+        let mut unchanged = expr.verbatim && is_repeatable(self.whole, expr);
+        Node::Expr(expr).each_expr(&mut |part| {
+            if let Some(variable) = part.as_variable() {
+                let base = self.atoms.make(AtomKind::Object(variable), Type::Pointer);
+                unchanged &= !self.frames[0].variables.contains_key(&variable)
+                    && !self.state.cells.iter().any(|cell| cell.location.base == base);
+            }
+        });
+        let text = self.program.text(expr.span).filter(|text| unchanged && !text.contains('\n'))?;
+        Some(operand(text))
+    }
+}

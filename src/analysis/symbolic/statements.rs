@@ -1,0 +1,131 @@
+//! Executes statements other than loops.
+
+use super::executor::Executor;
+use super::state::{Destination, State};
+use super::trace::{Event, TermId};
+use crate::analysis::syntax;
+use crate::ir::{BinaryOp, Expr, ExprKind, LogicalOp, Node, Stmt, StmtKind, Type};
+use std::rc::Rc;
+
+impl<'p> Executor<'p, '_> {
+    pub fn statement(&mut self, stmt: &'p Stmt) {
+        match &stmt.kind {
+            StmtKind::Block(stmts) => stmts.iter().for_each(|stmt| self.statement(stmt)),
+            StmtKind::Label(name) => self.arrive(Destination::Label(name), 0),
+            StmtKind::Case(_) => {
+                self.trace
+                    .events
+                    .push(Event::Unsupported("a `case` label stands inside another statement", stmt.span));
+            }
+            _ if !self.state.live => {}
+            StmtKind::Expr(expr) => {
+                self.value(expr);
+            }
+            StmtKind::Declare(variable, initializers) => {
+                self.declare(*variable);
+                self.values(initializers);
+            }
+            StmtKind::Deferred(call) => self.deferred(call),
+            StmtKind::If(condition, then, otherwise) => {
+                let test = self.value(condition);
+                let other_path = self.fork(test, None);
+                self.statement(then);
+                let taken = std::mem::replace(&mut self.state, other_path);
+                otherwise.iter().for_each(|otherwise| self.statement(otherwise));
+                let passed = std::mem::replace(&mut self.state, taken);
+                self.join(passed);
+            }
+            StmtKind::Loop(inner) => self.inner_loop(inner),
+            StmtKind::Switch(selector, body) => self.switch(selector, body),
+            StmtKind::Goto(label) => self.jump(Destination::Label(label), stmt.span),
+            StmtKind::Break => self.jump(Destination::Break, stmt.span),
+            StmtKind::Continue => self.jump(Destination::Continue, stmt.span),
+            StmtKind::Return(value) => {
+                self.state.result = value.as_ref().map(|value| self.value(value));
+                if let Some(result) = self.state.result.filter(|_| !self.in_callee()) {
+                    self.sink(result);
+                }
+                self.jump(Destination::Return, stmt.span);
+            }
+            StmtKind::Pragma(pragma, body) => {
+                if pragma.text.starts_with("omp") && !self.in_callee() {
+                    self.trace.events.push(Event::OpenMp(pragma.span));
+                }
+                self.statement(body);
+            }
+        }
+    }
+
+    /// A destructor runs later, on values that are not known yet, so only its summary applies.
+    fn deferred(&mut self, call: &'p Expr) {
+        match (&call.kind, self.whole.calls.targets(call)) {
+            (ExprKind::Call { arguments, .. }, Some(targets)) => {
+                let arguments = self.values(arguments);
+                self.summarised(call, targets, arguments)
+            }
+            _ => self.value(call),
+        };
+    }
+
+    fn switch(&mut self, selector: &'p Expr, body: &'p Stmt) {
+        let value = self.value(selector);
+        let stmts = syntax::flattened(body);
+        let mut unmatched = self.constant(1, Type::Bool);
+        let mut matches = Vec::new();
+        for stmt in &stmts {
+            if let StmtKind::Case(Some(range)) = stmt.kind {
+                let matched = self.within(value, range);
+                let missed = self.negation(matched);
+                unmatched = self.logical(LogicalOp::And, unmatched, missed, Type::Bool);
+                matches.push(matched);
+            }
+        }
+        let (entry, jumps) = (self.state.clone(), self.jumps.len());
+        let (mut matches, mut default) = (matches.into_iter(), Some(unmatched));
+        self.state.live = false;
+        for stmt in stmts {
+            match stmt.kind {
+                StmtKind::Case(Some(_)) => self.enter(&entry, matches.next()),
+                StmtKind::Case(None) => self.enter(&entry, default.take()),
+                _ => {
+                    if !self.state.live && hides_case(stmt) {
+                        self.trace.events.push(Event::Unsupported(
+                            "a `case` label stands inside another statement",
+                            stmt.span,
+                        ));
+                    }
+                    self.statement(stmt);
+                }
+            }
+        }
+        self.enter(&entry, default);
+        self.arrive(Destination::Break, jumps);
+        if self.jumps.len() == jumps {
+            self.state.guards = Rc::clone(&entry.guards);
+        }
+    }
+
+    /// Joins the path that comes straight from the head of a `switch`.
+    fn enter(&mut self, entry: &State, condition: Option<TermId>) {
+        let Some(condition) = condition else { return };
+        let falling_through = std::mem::replace(&mut self.state, entry.clone());
+        self.assume(condition, None);
+        self.join(falling_through);
+    }
+
+    fn within(&mut self, value: TermId, (low, high): (i128, i128)) -> TermId {
+        let ty = self.trace[value].ty;
+        let [low, high] = [low, high].map(|end| self.constant(end.clamp(-(1 << 64), 1 << 64), ty));
+        let (above, below) = (
+            self.binary(BinaryOp::Ge, value, low, Type::Bool),
+            self.binary(BinaryOp::Le, value, high, Type::Bool),
+        );
+        self.logical(LogicalOp::And, above, below, Type::Bool)
+    }
+}
+
+fn hides_case(stmt: &Stmt) -> bool {
+    let mut found = false;
+    Node::Stmt(stmt).each_stmt(&mut |inner| found |= matches!(inner.kind, StmtKind::Case(_)));
+    found
+}

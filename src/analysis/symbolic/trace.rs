@@ -1,0 +1,269 @@
+//! What one symbolic iteration of a loop did.
+
+use super::atom::{AtomKind, Atoms};
+use super::poly::{AtomId, Poly};
+use crate::analysis::whole::{Obstacle, Targets};
+use crate::ir::{BinaryOp, ContainerPart, Expr, LogicalOp, Span, Type, UnaryOp, VarId};
+use std::collections::HashSet;
+use std::ops::Index;
+use std::rc::Rc;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct TermId(pub usize);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct AccessId(pub usize);
+
+/// A value: `poly` says what it equals, and `kind` how it was computed.
+#[derive(Clone)]
+pub struct Term {
+    pub kind: TermKind,
+    pub ty: Type,
+    pub poly: Poly,
+    pub pointer: Option<Pointer>,
+    pub contents: Option<Rc<Contents>>,
+}
+
+#[derive(Clone)]
+pub enum TermKind {
+    /// `forwarded` is the value that this iteration is known to have left there.
+    Read {
+        access: AccessId,
+        forwarded: Option<TermId>,
+    },
+    /// A scalar taken out of an aggregate.
+    Part {
+        whole: TermId,
+        offset: u64,
+    },
+    /// What a location holds at the head of a loop: `first`, or the `next` of the iteration before.
+    Carried {
+        counter: AtomId,
+        first: TermId,
+        next: Option<TermId>,
+    },
+    Unary(UnaryOp, TermId),
+    Binary(BinaryOp, TermId, TermId),
+    Logical(LogicalOp, TermId, TermId),
+    Cast(TermId),
+    Select(TermId, TermId, TermId),
+    /// A pure library function.
+    Call(String, Vec<TermId>),
+    /// Anything else, computed from these.
+    Mix(Vec<TermId>),
+}
+
+/// The part of a pointer's value beside its polynomial, which is `base` plus an offset.
+#[derive(Clone)]
+pub struct Pointer {
+    pub base: AtomId,
+    pub targets: Targets,
+    /// The public members that lead here from the base, such as `.pos.x`, when nothing else does.
+    pub members: Option<Rc<str>>,
+}
+
+/// What is known of an aggregate's value.
+pub struct Contents {
+    pub pieces: Vec<Piece>,
+    /// Unchanging memory that the other bytes were copied from.
+    pub source: Option<Location>,
+}
+
+/// `size` bytes of `value`, from its byte `skip`, that lie at `offset`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Piece {
+    pub offset: u64,
+    pub size: u64,
+    pub value: TermId,
+    pub skip: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Location {
+    pub base: AtomId,
+    /// In bytes.
+    pub offset: Poly,
+    pub size: Poly,
+    /// As accessed; `Void` when any type may be.
+    pub ty: Type,
+    pub targets: Targets,
+    /// It is a library container, and the storage that it owns is meant too.
+    pub deep: bool,
+}
+
+/// A condition that holds on the way to an access.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Guard {
+    pub term: TermId,
+    pub poly: Poly,
+    /// It is the test that keeps the loop with this counter going.
+    pub continues: Option<AtomId>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Phase {
+    Init,
+    Condition,
+    Body,
+    Step,
+}
+
+/// Identifies a read across runs: the chain of calls that leads to it, and its expression.
+pub type Site = (u64, usize);
+
+#[derive(Clone)]
+pub struct Access<'p> {
+    pub write: bool,
+    pub location: Location,
+    pub address: TermId,
+    /// What is stored, or the term of what is read.
+    pub value: TermId,
+    /// Exactly these bytes are touched whenever the guards hold.
+    pub sure: bool,
+    /// A read of bytes that this iteration has written on every path.
+    pub defined: bool,
+    /// A read whose value was taken to be the same throughout the loop.
+    pub assumed_stable: Option<Site>,
+    pub guards: Rc<Vec<Guard>>,
+    /// The counters of the loops around it, the analysed loop's first.
+    pub counters: Vec<AtomId>,
+    pub phase: Phase,
+    /// The place as written, or the call that stands for it.
+    pub expr: &'p Expr,
+    /// The assignment, for a write that is one.
+    pub assignment: Option<&'p Expr>,
+    /// The call in the analysed loop through which it is reached.
+    pub call: Option<&'p Expr>,
+}
+
+/// A location whose value grows by the same amount in every iteration.
+#[derive(Clone)]
+pub struct Induction {
+    pub base: AtomId,
+    pub first: Poly,
+    pub step: Poly,
+}
+
+#[derive(Clone)]
+pub struct LoopRun {
+    pub counter: AtomId,
+    /// The counter's last value if nothing leaves early; negative when the loop does not run.
+    pub last: Option<Poly>,
+    pub leaves_early: bool,
+    pub inductions: Vec<Induction>,
+    /// The counters of the loops around it.
+    pub outer: Vec<AtomId>,
+}
+
+/// Something that keeps the analysed loop from being a set of independent iterations.
+#[derive(Clone)]
+pub enum Event {
+    /// With the call in the loop that leads to it.
+    Obstacle(Obstacle, Option<Span>),
+    /// `break`, `return` or `goto`.
+    Leaves(&'static str, Span),
+    Unsupported(&'static str, Span),
+    OpenMp(Span),
+}
+
+/// A use of a value that no access shows.
+#[derive(Clone)]
+pub struct Sink {
+    pub term: TermId,
+    pub guards: Rc<Vec<Guard>>,
+}
+
+#[derive(Default)]
+pub struct Trace<'p> {
+    pub atoms: Rc<Atoms>,
+    pub terms: Vec<Term>,
+    pub accesses: Vec<Access<'p>>,
+    /// Inner loops first; the analysed loop is last.
+    pub loops: Vec<LoopRun>,
+    pub events: Vec<Event>,
+    pub sinks: Vec<Sink>,
+    /// Variables that a callee names itself, so that it would not see a private copy.
+    pub named_by_callees: HashSet<VarId>,
+    /// The bytes of variables that every iteration writes.
+    pub always_written: Vec<(AtomId, std::ops::Range<i128>)>,
+    /// The list cursor's value in the next iteration, for a loop that walks a list.
+    pub next_node: Option<Poly>,
+    /// Operations in one iteration, by the counters of the loops that repeat them.
+    pub work: Vec<(Vec<AtomId>, u64)>,
+}
+
+impl<'p> Trace<'p> {
+    pub fn access_ids(&self) -> impl Iterator<Item = AccessId> + use<> {
+        (0..self.accesses.len()).map(AccessId)
+    }
+
+    pub fn run(&self, counter: AtomId) -> Option<&LoopRun> {
+        self.loops.iter().find(|run| run.counter == counter)
+    }
+
+    /// The variable, older than the loop, whose address this is.
+    pub fn variable(&self, base: AtomId) -> Option<VarId> {
+        match self.atoms.get(base).kind {
+            AtomKind::Object(variable) => Some(variable),
+            _ => None,
+        }
+    }
+
+    /// The variable whose value this atom is.
+    pub fn loaded_variable(&self, atom: AtomId) -> Option<VarId> {
+        match &self.atoms.get(atom).kind {
+            AtomKind::Load { base, offset } if offset.as_constant() == Some(0) => self.variable(*base),
+            _ => None,
+        }
+    }
+
+    pub fn without_casts(&self, term: TermId) -> TermId {
+        match self[term].kind {
+            TermKind::Cast(operand) => self.without_casts(operand),
+            _ => term,
+        }
+    }
+}
+
+impl Atoms {
+    /// The address that a base belongs to: its own, or its container's if it is a container's storage.
+    pub fn owner(&self, base: AtomId) -> AtomId {
+        match self.get(base).kind {
+            AtomKind::Container { part: ContainerPart::Data, base, .. } => self.owner(base),
+            _ => base,
+        }
+    }
+
+    /// Memory that one iteration makes for itself.
+    pub fn is_local(&self, base: AtomId) -> bool {
+        matches!(self.get(self.owner(base)).kind, AtomKind::Local(_))
+    }
+}
+
+impl Index<TermId> for Trace<'_> {
+    type Output = Term;
+
+    fn index(&self, id: TermId) -> &Term {
+        &self.terms[id.0]
+    }
+}
+
+impl<'p> Index<AccessId> for Trace<'p> {
+    type Output = Access<'p>;
+
+    fn index(&self, id: AccessId) -> &Access<'p> {
+        &self.accesses[id.0]
+    }
+}
+
+impl Access<'_> {
+    /// Where the analysed loop's own text shows it.
+    pub fn span_in_loop(&self) -> Span {
+        self.call.unwrap_or(self.expr).span
+    }
+
+    /// Nothing but loops' own tests decides whether it happens.
+    pub fn is_unconditional(&self) -> bool {
+        self.guards.iter().all(|guard| guard.continues.is_some())
+    }
+}

@@ -1,0 +1,56 @@
+use super::{Options, analysed};
+use crate::analysis::{Analysis, WarningKind};
+
+fn audit(body: &str) -> Analysis {
+    let source = format!(
+        "#include <omp.h>\ndouble a[100], b[100];\nvoid fill(void) {{ for (int k = 0; k < 100; k++) b[k] = k; }}\ndouble f(int n) {{\nint i, j; double s = 0, t;\n{body}\nreturn s; }}\n"
+    );
+    analysed(&[("a.c", &source)], &Options::default())
+}
+
+fn helps(body: &str) -> Vec<String> {
+    let races = audit(body).warnings.into_iter().filter(|warning| warning.kind == WarningKind::Race);
+    races.map(|warning| warning.reason.help.unwrap()).collect()
+}
+
+#[test]
+fn missing_clauses_are_named_and_fixed() {
+    let body =
+        "#pragma omp parallel for\nfor (i = 0; i < n; i++) { t = a[i]; for (j = 0; j < 9; j++) s += t; }";
+    assert_eq!(helps(body), ["add `private(t)`", "add `private(j)`", "add `reduction(+:s)`"]);
+    assert_eq!(audit(body).warnings[0].fix.as_deref(), Some("#pragma omp parallel for private(t)"));
+}
+
+#[test]
+fn a_dependence_has_no_fix() {
+    let warnings = audit("#pragma omp parallel for\nfor (i = 0; i < n; i++) a[i] = a[i + 1];").warnings;
+    assert_eq!((warnings[0].reason.code, &warnings[0].fix), ("anti-dependence", &None));
+}
+
+#[test]
+fn correct_openmp_gets_no_warning() {
+    for body in [
+        "#pragma omp parallel for private(t, j) reduction(+:s)\nfor (i = 0; i < n; i++) { t = a[i]; for (j = 0; j < 9; j++) s += t; }",
+        "#pragma omp parallel\n{ double own = 0;\n#pragma omp for\nfor (i = 0; i < n; i++) own += a[i]; }",
+        "#pragma omp parallel for\nfor (i = 0; i < n; i++) {\n#pragma omp atomic\ns += a[i]; }",
+        "#pragma omp parallel for collapse(2)\nfor (i = 0; i < 10; i++) for (j = 0; j < 10; j++) a[10 * i + j] = 0;",
+        "#pragma omp parallel for\nfor (i = 0; i < n; i++) b[omp_get_thread_num()] += a[i];",
+    ] {
+        assert_eq!(helps(body), [""; 0], "{body}");
+    }
+}
+
+#[test]
+fn nothing_is_nested_in_or_around_existing_openmp() {
+    let analysis = audit(
+        "for (j = 0; j < n; j++) {\n#pragma omp parallel\n{ fill(); for (int k = 0; k < 9; k++) a[k] = 0; } }",
+    );
+    assert_eq!(analysis.loops.len(), 3);
+    assert!(analysis.loops.iter().all(|facts| facts.plan.is_none() && !facts.reasons.is_empty()));
+}
+
+#[test]
+fn a_pinned_thread_count_is_reported() {
+    let warnings = audit("omp_set_num_threads(4);").warnings;
+    assert_eq!(warnings.iter().map(|warning| warning.kind).collect::<Vec<_>>(), [WarningKind::PinnedThreads]);
+}

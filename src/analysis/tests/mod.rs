@@ -1,0 +1,80 @@
+//! The analysis on labelled fixtures. A loop's line ends in `// expect: LABEL`:
+//!
+//! | label | meaning |
+//! |---|---|
+//! | `parallel` | proven with no run-time test |
+//! | `safe` | `parallel` or `guarded` |
+//! | `depends` | anything but `parallel` |
+//! | `serial` | `serial` or `unknown` |
+//! | `reduction NAMES` | exactly these reductions |
+//! | `rewritten NAMES` | the same, and the loop gets a proven plan |
+//! | `none` | no reduction |
+
+mod audit;
+mod generated;
+mod reports;
+
+use super::{Analysis, LoopFacts, Options, Verdict, analyze};
+use crate::frontend::parse_snippets;
+use itertools::Itertools;
+use std::fs;
+use std::path::Path;
+
+pub fn analysed(files: &[(&str, &str)], options: &Options) -> Analysis {
+    analyze(&parse_snippets(files), options)
+}
+
+/// Each file of a folder in `testdata`, by name.
+pub fn fixtures(folder: &str) -> Vec<(String, String)> {
+    let paths = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("testdata").join(folder)).unwrap();
+    let read = |path: std::path::PathBuf| {
+        (path.file_name().unwrap().to_str().unwrap().to_owned(), fs::read_to_string(&path).unwrap())
+    };
+    paths.map(|entry| read(entry.unwrap().path())).sorted().collect()
+}
+
+fn meets(facts: &LoopFacts, label: &str) -> bool {
+    let words: Vec<&str> = label.split_whitespace().collect();
+    let found = facts.reductions.iter().map(|reduction| reduction.variable.as_str()).sorted().collect_vec();
+    let lists = |names: &str| names.split(',').sorted().collect_vec() == found;
+    let planned = facts.plan.as_ref().is_some_and(|plan| plan.proven);
+    match words[0] {
+        "parallel" => facts.verdict == Verdict::Parallel && planned,
+        "safe" => planned,
+        "depends" => facts.verdict != Verdict::Parallel,
+        "serial" => facts.verdict >= Verdict::Unknown && !facts.reasons.is_empty(),
+        "reduction" => lists(words[1]),
+        "rewritten" => lists(words[1]) && planned,
+        "none" => found.is_empty(),
+        other => panic!("no such label: {other}"),
+    }
+}
+
+fn check(folder: &str) {
+    let (mut wrong, mut checked) = (Vec::new(), 0);
+    for (name, text) in fixtures(folder) {
+        let analysis = analysed(&[(&name, &text)], &Options::default());
+        for (line, label) in
+            text.lines().zip(1..).filter_map(|(text, line)| Some((line, text.split_once("// expect: ")?.1)))
+        {
+            let facts = analysis.loops.iter().find(|facts| facts.location.line == line).unwrap();
+            let reasons = facts.reasons.iter().map(|reason| &reason.message).join("; ");
+            let reductions = facts.reductions.iter().map(|reduction| &reduction.variable).join(",");
+            wrong.extend((!meets(facts, label)).then(|| {
+                format!("{name}:{line}: {label}: got {:?} [{reductions}] {reasons}", facts.verdict)
+            }));
+            checked += 1;
+        }
+    }
+    assert!(checked > 0 && wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+fn verdicts_match_their_labels() {
+    check("loops");
+}
+
+#[test]
+fn reductions_match_their_labels() {
+    check("reductions");
+}

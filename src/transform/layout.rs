@@ -1,0 +1,68 @@
+//! The white space of the code around a loop, which new lines follow.
+
+use std::ops::Range;
+
+pub struct Layout {
+    pub newline: &'static str,
+    /// The indentation of the loop's line.
+    pub indent: String,
+    /// One level more.
+    pub level: String,
+    /// Where the line starts, if nothing precedes the loop on it.
+    pub line_start: Option<usize>,
+}
+
+fn indentation(line: &[u8]) -> String {
+    line.iter().take_while(|byte| matches!(byte, b' ' | b'\t')).map(|&byte| char::from(byte)).collect()
+}
+
+impl Layout {
+    pub fn around(source: &[u8], statement: &Range<usize>) -> Self {
+        let (before, after) = source.split_at(statement.start.min(source.len()));
+        let start = before.iter().rposition(|&byte| byte == b'\n').map_or(0, |at| at + 1);
+        let indent = indentation(&before[start..]);
+        // After a backslash, the line before goes on.
+        let continued = before[..start].trim_ascii_end().ends_with(b"\\");
+        let line_break = after
+            .iter()
+            .position(|&byte| byte == b'\n')
+            .map(|at| statement.start + at)
+            .or(start.checked_sub(1));
+        let inner = after.split(|&byte| byte == b'\n').skip(1).take(3).map(indentation);
+        let level = inner.into_iter().find_map(|inner| {
+            inner.strip_prefix(&indent).filter(|level| !level.is_empty()).map(str::to_owned)
+        });
+        Self {
+            newline: if line_break.is_some_and(|at| source[..at].ends_with(b"\r")) { "\r\n" } else { "\n" },
+            level: level.unwrap_or_else(|| if indent.contains('\t') { "\t" } else { "    " }.to_owned()),
+            line_start: (start + indent.len() == before.len() && !continued).then_some(start),
+            indent,
+        }
+    }
+
+    /// A whole line, `depth` levels in; each leading tab of the text is one level more.
+    pub fn line(&self, depth: usize, text: &str) -> String {
+        let statement = text.trim_start_matches('\t');
+        format!(
+            "{}{}{statement}{}",
+            self.indent,
+            self.level.repeat(depth + text.len() - statement.len()),
+            self.newline
+        )
+    }
+
+    /// The text with its later lines moved in, unless white space there could be part of a literal.
+    pub fn indented(&self, text: &[u8], depth: usize) -> Vec<u8> {
+        let holds = |pattern: &[u8]| text.windows(pattern.len()).any(|window| window == pattern);
+        if holds(b"\\\n") || holds(b"\\\r") || holds(b"R\"") {
+            return text.to_vec();
+        }
+        let more = self.level.repeat(depth);
+        let lines = text.split_inclusive(|&byte| byte == b'\n').enumerate();
+        lines
+            .flat_map(|(at, line)| {
+                [if at > 0 && !line.trim_ascii().is_empty() { more.as_bytes() } else { &[] }, line].concat()
+            })
+            .collect()
+    }
+}

@@ -1,0 +1,180 @@
+//! Writes a loop's parallel form:
+//!
+//! ```text
+//! if (guard) {
+//!     hoisted init; if (entry) { before; directive; loop; after } else { what an empty loop does }
+//! } else
+//! the original loop, untouched
+//! ```
+//!
+//! Each layer appears only when the plan needs it. A guard is never an `if` clause, which would
+//! still make private copies and vectorize.
+
+use super::layout::Layout;
+use super::parts::Parts;
+use super::{Choice, Edit};
+use crate::analysis::{LoopFacts, Plan};
+use itertools::Itertools;
+
+/// The directive's text, for reports; empty for a loop with no plan.
+pub fn directive(facts: &LoopFacts, choice: &Choice) -> String {
+    let Some(plan) = &facts.plan else { return String::new() };
+    match Parts::gather(facts, plan, choice, &[]).directives(facts, plan, choice) {
+        (Some(region), own) => format!("{region} {}", own.trim_start_matches("#pragma omp ")),
+        (None, own) => own,
+    }
+}
+
+/// One statement in place of the loop. A loop with no plan stays as it is.
+pub fn parallelize(facts: &LoopFacts, choice: &Choice, source: &[u8]) -> Edit {
+    let place = facts.location.bytes.clone();
+    let (file, original) = (facts.location.file.clone(), source.get(place.clone()).unwrap_or_default());
+    let Some(plan) = &facts.plan else { return Edit { file, bytes: place, text: original.to_vec() } };
+    let layout = Layout::around(source, &place);
+    let mut writer =
+        Writer { layout: &layout, source, text: Vec::new(), depth: 0, indents: !plan.guard.is_empty() };
+    if layout.line_start.is_none() {
+        writer.text.extend(layout.newline.as_bytes());
+    }
+    writer.statement(facts, plan, choice);
+    let mut text = writer.text;
+    if plan.guard.is_empty() {
+        text.truncate(text.len() - layout.newline.len());
+    } else {
+        text.extend([layout.indent.as_bytes(), original].concat());
+    }
+    Edit { file, bytes: layout.line_start.unwrap_or(place.start)..place.end, text }
+}
+
+struct Writer<'a> {
+    layout: &'a Layout,
+    source: &'a [u8],
+    text: Vec<u8>,
+    depth: usize,
+    /// The parallel loop is a copy. Otherwise it is the user's own lines, which keep their place.
+    indents: bool,
+}
+
+impl Writer<'_> {
+    fn line(&mut self, text: &str) {
+        self.text.extend(self.layout.line(self.depth, text).into_bytes());
+    }
+
+    fn lines(&mut self, lines: &[String]) {
+        lines.iter().for_each(|line| self.line(line));
+    }
+
+    fn open(&mut self, text: &str) {
+        self.line(text);
+        self.depth += usize::from(self.indents);
+    }
+
+    fn close(&mut self, text: &str) {
+        self.depth -= usize::from(self.indents);
+        self.line(text);
+    }
+
+    fn statement(&mut self, facts: &LoopFacts, plan: &Plan, choice: &Choice) {
+        const WIDTH: usize = 90;
+        let parts = Parts::gather(facts, plan, choice, self.source);
+        let (guarded, hoisted) = (!plan.guard.is_empty(), &plan.header.hoisted);
+        let own_block = hoisted.is_some() || (plan.entry.is_none() && !parts.before.is_empty());
+        if guarded {
+            let long = plan.guard.iter().map(String::len).sum::<usize>() > WIDTH;
+            let and = if long {
+                format!("{}{}    && ", self.layout.newline, self.layout.indent)
+            } else {
+                " && ".to_owned()
+            };
+            let test = match plan.guard.as_slice() {
+                [only] => only.clone(),
+                all => all
+                    .iter()
+                    .map(|test| if test.contains("||") { format!("({test})") } else { test.clone() })
+                    .join(&and),
+            };
+            self.open(&format!("if ({test}) {{"));
+        } else if own_block {
+            self.open("{");
+        }
+        self.lines(hoisted.as_slice());
+        if let Some(entry) = &plan.entry {
+            self.open(&format!("if ({entry}) {{"));
+        }
+        self.lines(&parts.before);
+        self.threads(facts, plan, choice, &parts);
+        self.lines(&parts.after);
+        if plan.entry.is_some() {
+            // An `else` keeps one that follows the loop from binding to this `if`.
+            self.close(
+                &plan
+                    .header
+                    .idle
+                    .as_ref()
+                    .map_or("} else {}".to_owned(), |idle| format!("}} else {{ {idle} }}")),
+            );
+        }
+        if guarded {
+            self.close("} else");
+        } else if own_block {
+            self.close("}");
+        }
+    }
+
+    fn threads(&mut self, facts: &LoopFacts, plan: &Plan, choice: &Choice, parts: &Parts) {
+        let (region, own) = parts.directives(facts, plan, choice);
+        if let Some(region) = &region {
+            self.line(region);
+            self.open("{");
+            self.lines(&parts.thread_start);
+        }
+        self.line(&own);
+        self.the_loop(facts, plan, parts);
+        if region.is_some() {
+            self.line("#pragma omp critical");
+            self.line("{");
+            parts.merge.iter().for_each(|line| self.line(&format!("\t{line}")));
+            self.line("}");
+            self.lines(&parts.thread_end);
+            self.close("}");
+        }
+    }
+
+    fn the_loop(&mut self, facts: &LoopFacts, plan: &Plan, parts: &Parts) {
+        let kept =
+            if parts.header.is_some() { plan.header.body.clone() } else { facts.location.bytes.clone() };
+        let atomics = parts.atomics.iter().map(|&start| {
+            let Layout { newline, indent, line_start, .. } = Layout::around(self.source, &(start..start));
+            let own_line = if line_start.is_some() { String::new() } else { format!("{newline}{indent}") };
+            (start..start, format!("{own_line}#pragma omp atomic{newline}{indent}"))
+        });
+        let (mut edited, mut done) = (Vec::new(), kept.start);
+        for (bytes, text) in
+            parts.edits.iter().cloned().chain(atomics).sorted_by_key(|(bytes, _)| (bytes.start, bytes.end))
+        {
+            edited.extend([self.source.get(done..bytes.start).unwrap_or_default(), text.as_bytes()].concat());
+            done = done.max(bytes.end);
+        }
+        edited.extend(self.source.get(done..kept.end).unwrap_or_default());
+
+        let (mut first, mut last, mut depth) = (String::new(), None, self.depth);
+        match &parts.header {
+            None => {}
+            Some((header, begin, end)) if begin.is_empty() && end.is_empty() => first = format!("{header} "),
+            Some((header, begin, end)) => {
+                self.line(&format!("{header} {{"));
+                begin.iter().for_each(|line| self.line(&format!("\t{line}")));
+                (last, depth) = (Some(end), depth + 1);
+            }
+        }
+        let start = format!("{}{}{first}", self.layout.indent, self.layout.level.repeat(depth));
+        self.text.extend(
+            [start.as_bytes(), &self.layout.indented(&edited, depth), self.layout.newline.as_bytes()]
+                .concat(),
+        );
+        if let Some(end) = last {
+            end.iter().for_each(|line| self.line(&format!("\t{line}")));
+            self.line("}");
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! The pieces of a parallel loop, gathered from its plan before they are laid out.
+
+use super::decision::threshold;
+use super::{Choice, Schedule};
+use crate::analysis::{HeaderForm, LoopFacts, Plan, Sharing};
+use itertools::Itertools;
+use regex::bytes::Regex;
+use std::ops::Range;
+
+/// Statements, one a line; a leading tab stands for a level of indentation.
+pub type Lines = Vec<String>;
+
+#[derive(Default)]
+pub struct Parts<'a> {
+    source: &'a [u8],
+    names: Vec<String>,
+    pub before: Lines,
+    /// What each thread does before its share of the loop.
+    pub thread_start: Lines,
+    /// What each thread does after the loop, one thread at a time.
+    pub merge: Lines,
+    pub thread_end: Lines,
+    pub after: Lines,
+    /// `(clause, item)`; items of one clause are listed together.
+    pub listed: Vec<(String, String)>,
+    /// Changes inside the loop's body.
+    pub edits: Vec<(Range<usize>, String)>,
+    /// The body's statements that need a line of their own for a directive, by where they start.
+    pub atomics: Vec<usize>,
+    /// A new header, with what the body then begins and ends with.
+    pub header: Option<(String, Lines, Lines)>,
+    /// A thread must take its iterations in order.
+    pub monotonic: bool,
+}
+
+impl<'a> Parts<'a> {
+    pub fn gather(facts: &LoopFacts, plan: &Plan, choice: &Choice, source: &'a [u8]) -> Self {
+        let mut parts = Self { source, ..Self::default() };
+        parts.rewrite_header(plan);
+        for variable in &plan.variables {
+            let clauses: &[&str] = match choice.sharing_among(&variable.name, &variable.options) {
+                Sharing::Private => &["private"],
+                Sharing::Firstprivate => &["firstprivate"],
+                Sharing::Lastprivate => &["lastprivate"],
+                Sharing::FirstAndLastprivate => &["firstprivate", "lastprivate"],
+                _ => &[],
+            };
+            clauses.iter().for_each(|clause| parts.list(format!("{clause}("), &variable.name));
+        }
+        // With work stealing, Clang's runtime loses the last iteration's values.
+        parts.monotonic =
+            !plan.linear.is_empty() || parts.listed.iter().any(|(clause, _)| clause == "lastprivate(");
+        plan.folds.iter().for_each(|fold| parts.fold(fold, choice, facts.cpp));
+        plan.winners.iter().for_each(|winner| parts.winner(winner));
+        parts
+    }
+
+    pub fn list(&mut self, clause: String, item: &str) {
+        self.listed.push((clause, item.to_owned()));
+    }
+
+    /// An identifier that the file does not use, made from the last word of `about` and a suffix.
+    pub fn fresh(&mut self, about: &str, suffix: &str) -> String {
+        let mut words = about
+            .split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+            .filter(|word| word.starts_with(|c: char| !c.is_ascii_digit()));
+        let word = if about.ends_with(']') { words.next() } else { words.next_back() };
+        let stem = format!("{}_{suffix}", word.unwrap_or("value").trim_matches('_'));
+        let is_used = |name: &String| {
+            self.names.contains(name)
+                || Regex::new(&format!(r"(?-u)\b{name}\b")).is_ok_and(|word| word.is_match(self.source))
+        };
+        let name = std::iter::once(stem.clone())
+            .chain((2..).map(|number| format!("{stem}{number}")))
+            .find(|name| !is_used(name))
+            .unwrap_or(stem);
+        self.names.push(name.clone());
+        name
+    }
+
+    fn rewrite_header(&mut self, plan: &Plan) {
+        self.edits.extend(plan.header.absorbed.clone().map(|step| (self.with_its_line(step), String::new())));
+        match &plan.header.form {
+            HeaderForm::Canonical => {}
+            HeaderForm::Counted { index, init, test, step, other_steps } => {
+                let init = init.clone().unwrap_or_else(|| {
+                    let first = self.fresh(index, "first");
+                    self.before.push(format!("__typeof__({index}) const {first} = {index};"));
+                    format!("{index} = {first}")
+                });
+                self.header = Some((
+                    format!("for ({init}; {test}; {step})"),
+                    Vec::new(),
+                    other_steps.iter().map(|step| format!("{step};")).collect(),
+                ));
+            }
+            HeaderForm::List { cursor, test, step } => {
+                let [first, nodes, count, at] =
+                    ["first", "nodes", "count", "at"].map(|suffix| self.fresh(cursor, suffix));
+                self.before.extend([
+                    format!("__typeof__({cursor}) {first} = {cursor}, *{nodes};"),
+                    format!("long {count} = 0, {at} = 0;"),
+                    format!("for (; {test}; {step})"),
+                    format!("\t{count}++;"),
+                    format!(
+                        "{nodes} = (__typeof__({nodes}))__builtin_malloc(({count} + 1) * sizeof *{nodes});"
+                    ),
+                    format!("if (!{nodes})"),
+                    "\t__builtin_abort();".to_owned(),
+                    format!("for ({cursor} = {first}; {test}; {step})"),
+                    format!("\t{nodes}[{at}++] = {cursor};"),
+                ]);
+                let visit = format!("__typeof__({first}) {cursor} = {nodes}[{at}];");
+                self.header =
+                    Some((format!("for ({at} = 0; {at} < {count}; {at}++)"), vec![visit], Vec::new()));
+                self.after.push(format!("__builtin_free({nodes});"));
+            }
+        }
+    }
+
+    /// A statement that is alone on its line, with the line break and indentation before it.
+    fn with_its_line(&self, statement: Range<usize>) -> Range<usize> {
+        let before = self.source.get(..statement.start).unwrap_or_default();
+        let kept = before.trim_ascii_end().len();
+        let ends_line = matches!(self.source.get(statement.end), Some(b'\n' | b'\r'));
+        let starts_line = before[kept..].contains(&b'\n');
+        if ends_line && starts_line { kept..statement.end } else { statement }
+    }
+
+    pub fn has_region(&self) -> bool {
+        !self.thread_start.is_empty()
+    }
+
+    /// The `parallel` directive, if it stands apart, and the loop's own.
+    pub fn directives(&self, facts: &LoopFacts, plan: &Plan, choice: &Choice) -> (Option<String>, String) {
+        let collapse = choice.collapse.min(plan.max_collapse);
+        let simd = choice.simd && plan.simd && !self.has_region();
+        let mut clauses: Vec<String> = Vec::new();
+        clauses.extend((collapse > 1).then(|| format!("collapse({collapse})")));
+        for clause in self.listed.iter().map(|(clause, _)| clause).unique() {
+            clauses.push(format!(
+                "{clause}{})",
+                self.listed.iter().filter(|(of, _)| of == clause).map(|(_, item)| item).join(", ")
+            ));
+        }
+        clauses.extend(plan.linear.iter().map(|(name, step)| format!("linear({name}:{step})")));
+        let order = if self.monotonic { "monotonic: " } else { "" };
+        clauses.extend(match choice.schedule {
+            Schedule::Blocks => None,
+            Schedule::Static(chunk) => Some(format!("schedule(static, {})", chunk.max(1))),
+            Schedule::Dynamic(0 | 1) => Some(format!("schedule({order}dynamic)")),
+            Schedule::Dynamic(chunk) => Some(format!("schedule({order}dynamic, {chunk})")),
+            Schedule::Guided => Some(format!("schedule({order}guided)")),
+            Schedule::Runtime => Some(format!("schedule({order}runtime)")),
+        });
+        let only = if simd { "parallel: " } else { "" };
+        let enough = threshold(facts, plan)
+            .filter(|_| choice.threshold)
+            .map(|(trips, least)| format!("if({only}{trips} >= {least})"));
+        let line = |words: &str, clauses: &[String]| {
+            format!(
+                "#pragma omp {}",
+                std::iter::once(words).chain(clauses.iter().map(String::as_str)).join(" ")
+            )
+        };
+        if self.has_region() {
+            return (Some(line("parallel", enough.as_slice())), line("for", &clauses));
+        }
+        clauses.extend(enough);
+        (None, line(if simd { "parallel for simd" } else { "parallel for" }, &clauses))
+    }
+}

@@ -1,0 +1,136 @@
+//! Patches every fixture in several ways, and compares the result with the original under both compilers.
+
+use super::{Choice, Setting, decisions, parallelize};
+use crate::analysis::tests::{analysed, fixtures};
+use crate::analysis::{LoopFacts, Options};
+use itertools::Itertools;
+use rayon::prelude::*;
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+/// Variant 0 takes the defaults on the outermost loops; later ones other options, and inner loops first.
+fn patched(name: &str, text: &str, variant: usize) -> Vec<u8> {
+    let analysis = analysed(&[(name, text)], &Options::default());
+    let proven = analysis.loops.iter().filter(|facts| facts.plan.as_ref().is_some_and(|plan| plan.proven));
+    let mut chosen: Vec<&LoopFacts> = Vec::new();
+    for facts in
+        proven.sorted_by_key(|facts| facts.encloses.len() as isize * if variant == 2 { 1 } else { -1 })
+    {
+        if !chosen
+            .iter()
+            .any(|other| other.encloses.contains(&facts.id) || facts.encloses.contains(&other.id))
+        {
+            chosen.push(facts);
+        }
+    }
+    let mut bytes = text.as_bytes().to_vec();
+    for facts in chosen.into_iter().sorted_by_key(|facts| facts.id).rev() {
+        let settings = decisions(facts)
+            .into_iter()
+            .map(|decision| decision.options[variant.min(decision.options.len() - 1)].clone());
+        let choice = settings
+            .filter(|setting| *setting != Setting::Threshold(true) || variant == 2)
+            .fold(Choice::default(), |choice, setting| choice.with(&setting));
+        let edit = parallelize(facts, &choice, text.as_bytes());
+        bytes.splice(edit.bytes, edit.text);
+    }
+    bytes
+}
+
+fn outputs(folder: &Path, name: &str, text: &[u8], compiler: &str, flags: &[&str]) -> Vec<String> {
+    fs::write(folder.join(name), text).unwrap();
+    let compiler = if name.ends_with(".cpp") {
+        compiler.replace("gcc", "g++").replace("clang", "clang++")
+    } else {
+        compiler.to_owned()
+    };
+    let built = Command::new(&compiler)
+        .current_dir(folder)
+        .args(["-O1", "-w", name, "-lm", "-o", "program"])
+        .args(flags)
+        .output()
+        .unwrap();
+    assert!(built.status.success(), "{compiler} {name}: {}", String::from_utf8_lossy(&built.stderr));
+    let run = |threads: &str| {
+        let settings = [
+            ("OMP_NUM_THREADS", threads),
+            ("OMP_WAIT_POLICY", "passive"),
+            ("TSAN_OPTIONS", "ignore_noninstrumented_modules=1"),
+        ];
+        let archer = flags
+            .contains(&"-fsanitize=thread")
+            .then_some(("OMP_TOOL_LIBRARIES", "/usr/lib/llvm-19/lib/libarcher.so"));
+        let ran = Command::new(folder.join("program")).envs(settings).envs(archer).output().unwrap();
+        assert!(
+            ran.status.success(),
+            "{compiler} {name} {flags:?}: {}",
+            String::from_utf8_lossy(&ran.stderr)
+        );
+        String::from_utf8(ran.stdout).unwrap()
+    };
+    ["3", "7"].map(run).into()
+}
+
+fn assert_same(expected: &str, got: &str, context: &str) {
+    let agree = |(a, b): (&str, &str)| {
+        a == b
+            || a.parse::<f64>()
+                .ok()
+                .zip(b.parse::<f64>().ok())
+                .is_some_and(|(a, b)| (a - b).abs() <= 1e-9 * a.abs())
+    };
+    let same = expected.split_whitespace().count() == got.split_whitespace().count()
+        && expected.split_whitespace().zip(got.split_whitespace()).all(agree);
+    assert!(same, "{context}:\n{}", similar::TextDiff::from_lines(expected, got).unified_diff());
+}
+
+fn behaves_as_before(folder: &str) {
+    let builds: [(usize, &str, &[&str]); 6] = [
+        (0, "gcc", &["-fopenmp"]),
+        (0, "clang-19", &["-fopenmp", "-fsanitize=thread"]),
+        (1, "gcc", &["-fopenmp"]),
+        (1, "clang-19", &["-fopenmp", "-fsanitize=thread"]),
+        (2, "clang-19", &["-fopenmp"]),
+        (2, "gcc", &[]),
+    ];
+    let pool = rayon::ThreadPoolBuilder::new().stack_size(64 << 20).build().unwrap();
+    let check = |(name, text): (String, String)| {
+        let scratch = tempfile::tempdir().unwrap();
+        let variants = [0, 1, 2].map(|variant| patched(&name, &text, variant));
+        assert_ne!(variants[0], text.as_bytes(), "{name} has nothing to patch");
+        let expected = outputs(scratch.path(), &name, text.as_bytes(), "gcc", &[]).remove(0);
+        for (variant, compiler, flags) in builds {
+            for got in outputs(scratch.path(), &name, &variants[variant], compiler, flags) {
+                assert_same(&expected, &got, &format!("{name}, variant {variant}, {compiler} {flags:?}"));
+            }
+        }
+    };
+    pool.install(|| fixtures(folder).into_par_iter().for_each(check));
+}
+
+#[test]
+fn patched_loops_behave_as_before() {
+    behaves_as_before("loops");
+}
+
+#[test]
+fn patched_reductions_behave_as_before() {
+    behaves_as_before("reductions");
+}
+
+#[test]
+fn a_plain_loop_gains_one_line_in_the_file_s_own_style() {
+    let source = "double a[99];\r\nvoid f(void)\r\n{\r\n\tfor (int i = 0; i < 99; i++) /* all */\r\n\t\ta[i] = 0;\r\n}";
+    assert_eq!(
+        patched("a.c", source, 0),
+        source.replace("\tfor", "\t#pragma omp parallel for\r\n\tfor").into_bytes()
+    );
+}
+
+#[test]
+fn a_guard_leaves_the_original_loop_as_its_else() {
+    let source =
+        "void f(int n, float *x, float *y)\n{\n    for (int i = 0; i < n; i++)\n        y[i] += x[i];\n}\n";
+    insta::assert_snapshot!(String::from_utf8(patched("a.c", source, 0)).unwrap());
+}
