@@ -1,6 +1,6 @@
 //! Checks the OpenMP that a program already has. It claims a race only where it has found one.
 
-use super::dependence::{Doubt, Scope};
+use super::dependence::{Conflict, Doubt, Scope};
 use super::directive::Directive;
 use super::facts::{Warning, WarningKind};
 use super::judge::Roles;
@@ -12,8 +12,9 @@ use super::sites::{Site, Sites};
 use super::study::Study;
 use super::symbolic::{Access, AccessId, Event, Phase};
 use super::syntax;
-use crate::ir::{Callee, Expr, ExprKind, Node, Program, Span, VarId};
+use crate::ir::{Callee, Expr, ExprKind, Node, Program, Span, StmtKind, VarId};
 use itertools::Itertools;
+use std::collections::HashMap;
 
 const COPYING_CLAUSES: [&str; 6] =
     ["private", "firstprivate", "lastprivate", "reduction", "linear", "in_reduction"];
@@ -56,6 +57,7 @@ pub fn races<'p>(study: &Study<'p>, site: &Site<'p>, sites: &Sites<'p>, roles: &
         !(audit.is_protected(&study.trace[a]) && audit.is_protected(&study.trace[b]))
     };
     let mut warnings = Vec::new();
+    warnings.extend(audit.lost_swap(&exposed, roles));
     // Each variable on its own, so that one's conflicts do not crowd out another's.
     let by_base =
         exposed.into_iter().into_group_map_by(|&id| study.atoms.owner(study.trace[id].location.base));
@@ -167,6 +169,60 @@ impl Audit<'_, '_> {
             !access.sure && self.study.trace.events.iter().any(|event| matches!(event, Event::OpenMp(_)));
         may_synchronise
             || protecting.into_iter().any(|statement| places.iter().any(|&place| statement.contains(place)))
+    }
+
+    /// For each pointer that the enclosing loop copies after this one, the pointer whose value it ends with.
+    fn copies_between_runs(&self) -> Option<HashMap<VarId, VarId>> {
+        let outer = self.sites.loops.iter().find(|outer| {
+            outer.function == self.site.function && Some(outer.source.span) == self.site.parent
+        })?;
+        let mut origins = HashMap::new();
+        for stmt in syntax::flattened(&outer.source.body)
+            .into_iter()
+            .filter(|stmt| !stmt.span.contains(self.site.source.span))
+        {
+            let assignment = match &stmt.kind {
+                StmtKind::Expr(assignment) => assignment,
+                StmtKind::Declare(_, initializers) => initializers.first()?,
+                _ => return None,
+            };
+            let ExprKind::Assign { target, value } = &assignment.kind else { return None };
+            let (to, from) = target
+                .as_variable()
+                .zip(value.loaded_variable())
+                .filter(|_| stmt.span.start > self.site.source.span.start)?;
+            origins.insert(to, origins.get(&from).copied().unwrap_or(from));
+        }
+        Some(origins)
+    }
+
+    /// Half a swap between time steps leaves two pointers equal from the second step on.
+    fn lost_swap(&self, exposed: &[AccessId], roles: &Roles) -> Option<Warning> {
+        let (study, origins) = (self.study, self.copies_between_runs()?);
+        let origin = |id: AccessId| {
+            let pointer = study.trace.loaded_variable(study.trace[id].location.base)?;
+            Some(origins.get(&pointer).copied().unwrap_or(pointer))
+        };
+        let writes =
+            exposed.iter().filter(|&&id| study.trace[id].write && !self.is_protected(&study.trace[id]));
+        writes.cartesian_product(exposed).find_map(|(&write, &other)| {
+            let (written, mut moved) = (&study.trace[write], study.trace[other].clone());
+            (origin(write)? == origin(other)? && written.location.base != moved.location.base)
+                .then_some(())?;
+            moved.location.base = written.location.base;
+            let doubt = study
+                .independence(written, &moved, Scope::Across)
+                .err()
+                .filter(|doubt| matches!(doubt, Doubt::Certain { .. }))?;
+            let mut warning = self.warning(
+                Refusal::conflict(study, &Conflict { write, other, doubt }).reason,
+                write,
+                roles,
+            );
+            warning.reason.help =
+                Some("the enclosing loop makes the two pointers equal; was a swap meant?".to_owned());
+            Some(warning)
+        })
     }
 
     fn missing_clause(&self, write: AccessId, roles: &Roles) -> Option<String> {

@@ -143,6 +143,7 @@ impl Refusal {
                 .help("if they never overlap, declare the pointers `restrict`"),
             Doubt::Subscript => unknown("unknown-subscript", format!("which element `{written}` and `{touched}` touch depends on data"))
                 .help("if no two iterations meet, mark the loop with `#pragma neuromp` to have it race-checked"),
+            Doubt::Undecided if study.solver.is_spent() => unknown("solver-limit", "its subscripts and bounds take more work than the solver is allowed for one loop".into()),
             Doubt::Undecided => unknown("undecided", format!("`{written}` and `{touched}` could not be shown to stay apart")),
         };
         let shown = refusal.showing(study, write, "written here");

@@ -1,11 +1,11 @@
 //! One loop, executed symbolically, with the tools that every question about it needs.
 
+use super::dependence::Solver;
 use super::symbolic::{
     self, Access, AccessId, Aliasing, AtomId, AtomKind, Atoms, LoopRun, Phase, Poly, Trace,
 };
 use super::whole::Whole;
 use crate::ir::{FuncId, Language, Loop, Program, Span, VarId};
-use crate::isl;
 use std::cell::Cell;
 use std::rc::Rc;
 
@@ -18,7 +18,7 @@ pub struct Study<'p> {
     pub atoms: Rc<Atoms>,
     pub run: LoopRun,
     pub aliasing: Aliasing<'p>,
-    pub solver: isl::Context,
+    pub solver: Solver,
     /// Some proof used a value that only holds if the whole program is known.
     pub used_closed_world: Cell<bool>,
 }
@@ -42,7 +42,7 @@ impl<'p> Study<'p> {
             trace,
             aliasing: Aliasing::new(whole, function, source, Rc::clone(&atoms)),
             atoms,
-            solver: isl::Context::new().ok()?,
+            solver: Solver::new().ok()?,
             used_closed_world: Cell::new(false),
         })
     }

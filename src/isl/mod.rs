@@ -41,7 +41,7 @@ impl Context {
     }
 
     /// Fails once anything has gone wrong within the allowance, since a result may then be partial.
-    fn check(&self) -> Result<()> {
+    pub fn check(&self) -> Result<()> {
         // SAFETY: the context is live.
         let error = unsafe { ffi::isl_ctx_last_error(self.0.as_ptr()) };
         if error == ffi::isl_error_isl_error_none { Ok(()) } else { Err(GaveUp) }

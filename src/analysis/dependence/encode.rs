@@ -3,15 +3,14 @@
 //! A question involves two *sides*, such as two iterations. Atoms older than a given counter are
 //! the same on both; every other atom has a copy on each.
 
+use super::Solver;
 use crate::analysis::symbolic::{AtomId, AtomKind, Atoms, Guard, Poly, UNBOUNDED, gcd};
 use crate::isl::{self, Set};
 use itertools::Itertools;
 use std::collections::{BTreeSet, HashMap};
 
-/// isl's steps for one question.
-const ALLOWANCE: u64 = 400_000;
 /// Each case split can double isl's work.
-const MOST_CASE_SPLITS: usize = 14;
+const MOST_CASE_SPLITS: usize = 8;
 /// Larger bounds of a type matter only where something wraps.
 const SMALL_BOUND: i128 = 1 << 16;
 
@@ -45,6 +44,7 @@ pub struct Encoder<'a> {
     wraps: bool,
     /// A product was bounded, not stated exactly.
     pub relaxed: bool,
+    pub used_context: bool,
     pub used_closed_world: bool,
 }
 
@@ -105,6 +105,7 @@ impl<'a> Encoder<'a> {
             wide_bounds: Vec::new(),
             wraps: false,
             relaxed: false,
+            used_context: false,
             used_closed_world: false,
         }
     }
@@ -137,6 +138,7 @@ impl<'a> Encoder<'a> {
         }
         if let Some(((low, high), closed)) = atom.notes.borrow().context.filter(|_| self.mode.context) {
             self.facts.push(format!("{low} <= {name} <= {high}"));
+            self.used_context = true;
             self.used_closed_world |= closed;
         }
         self.define(id, &name, side, own_side);
@@ -309,17 +311,17 @@ impl<'a> Encoder<'a> {
     /// The points that satisfy a formula, over every unknown but `hidden`.
     pub fn set<'c>(
         &self,
-        solver: &'c isl::Context,
+        solver: &'c Solver,
         parameters: &[usize],
         hidden: &[usize],
         formula: &str,
     ) -> isl::Result<Set<'c>> {
         let points = (0..self.unknowns.len()).filter(|at| !parameters.contains(at) && !hidden.contains(at));
-        solver.allow(ALLOWANCE);
-        Set::parse(
-            solver,
-            &format!("[{}] -> {{ [{}] : {formula} }}", names(parameters.iter().copied()), names(points)),
-        )
+        solver.ask(&format!(
+            "[{}] -> {{ [{}] : {formula} }}",
+            names(parameters.iter().copied()),
+            names(points)
+        ))
     }
 }
 

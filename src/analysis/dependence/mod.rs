@@ -5,9 +5,11 @@ mod encode;
 mod extent;
 mod overlap;
 mod render;
+mod solver;
 
 pub use coverage::Coverage;
 pub use render::Renderer;
+pub use solver::Solver;
 
 use super::study::Study;
 use super::symbolic::{Access, AccessId, AtomKind, Location, Meeting, Poly};

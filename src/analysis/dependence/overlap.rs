@@ -146,6 +146,9 @@ impl Study<'_> {
     fn is_impossible(&self, pair: &Pair) -> bool {
         [false, true].into_iter().any(|context| {
             let question = self.question(pair, Mode { context, witness: false });
+            if context && !question.encoder.used_context {
+                return false;
+            }
             let empty = question
                 .encoder
                 .set(&self.solver, &[], &[], &question.conflict())

@@ -210,7 +210,11 @@ impl Prover<'_, '_> {
         if candidate.accesses.iter().all(|&id| trace[id].write) {
             return self.flag(candidate).ok_or(Failure::Other);
         }
-        if candidate.is_array && !self.is_revisited(candidate) {
+        // Two pointers into one array are a matter of aliasing, not one accumulator.
+        let written_here = self.writes(candidate).map(|id| &trace[id]).filter(|write| write.call.is_none());
+        let one_name =
+            written_here.filter_map(|write| self.study.place_text(array_of(write.expr)?)).all_equal();
+        if candidate.is_array && !(one_name && self.is_revisited(candidate)) {
             return Err(Failure::Other);
         }
         let members = candidate.accesses.iter().copied().collect();

@@ -5,7 +5,8 @@ use super::poly::{AtomId, Poly, gcd};
 use super::trace::Location;
 use crate::analysis::whole::Whole;
 use crate::ir::{ContainerPart, FuncId, Loop, Storage, Type, VarId};
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
 use std::rc::Rc;
 
 pub enum Meeting {
@@ -24,11 +25,20 @@ pub struct Aliasing<'p> {
     pub atoms: Rc<Atoms>,
     /// Some answer came from where the program's pointers may point.
     pub used_points_to: Cell<bool>,
+    /// Answers of the flow-sensitive analysis, which walks the whole function for each.
+    distinct: RefCell<HashMap<(VarId, VarId), bool>>,
 }
 
 impl<'p> Aliasing<'p> {
     pub fn new(whole: &'p Whole<'p>, function: FuncId, target: &'p Loop, atoms: Rc<Atoms>) -> Self {
-        Self { whole, function, target, atoms, used_points_to: Cell::new(false) }
+        Self {
+            whole,
+            function,
+            target,
+            atoms,
+            used_points_to: Cell::new(false),
+            distinct: RefCell::default(),
+        }
     }
 
     /// The ways in which the two may meet, in any two iterations.
@@ -146,7 +156,11 @@ impl<'p> Aliasing<'p> {
             return true;
         }
         let rotate_apart = || match (self.pointer_variable(a.base), self.pointer_variable(b.base)) {
-            (Some(first), Some(second)) => self.whole.distinct_at(self.function, self.target, first, second),
+            (Some(first), Some(second)) => *self
+                .distinct
+                .borrow_mut()
+                .entry((first.min(second), first.max(second)))
+                .or_insert_with(|| self.whole.distinct_at(self.function, self.target, first, second)),
             _ => false,
         };
         let apart = !self.whole.pointers.may_share_object(&a.targets, &b.targets) || rotate_apart();

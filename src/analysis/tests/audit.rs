@@ -28,6 +28,15 @@ fn a_dependence_has_no_fix() {
 }
 
 #[test]
+fn half_a_swap_is_a_race_and_a_whole_one_is_not() {
+    let steps = |swap: &str| {
+        let sweep = "#pragma omp parallel for\nfor (i = 1; i < n; i++) q[i] = p[i - 1];";
+        helps(&format!("double *p = a, *q = b, *r; for (j = 0; j < 9; j++) {{\n{sweep}\n{swap} }}")).len()
+    };
+    assert_eq!([steps("r = p; p = q;"), steps("r = p; p = q; q = r;")], [1, 0]);
+}
+
+#[test]
 fn correct_openmp_gets_no_warning() {
     for body in [
         "#pragma omp parallel for private(t, j) reduction(+:s)\nfor (i = 0; i < n; i++) { t = a[i]; for (j = 0; j < 9; j++) s += t; }",

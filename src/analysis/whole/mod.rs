@@ -19,8 +19,8 @@ mod usage;
 mod values;
 
 pub use calls::CallGraph;
-pub use effects::{Effects, Obstacle, ObstacleKind, Root, Touch};
-pub use library::{ArgumentUse, Block, Extent, Library, MemoryUse};
+pub use effects::{Obstacle, ObstacleKind, Root};
+pub use library::{ArgumentUse, Block, Extent, Library};
 pub use pointers::{PointsTo, Targets};
 
 use crate::ir::{Program, Storage, VarId};

@@ -50,7 +50,7 @@ fn effects_of_f(whole: &Whole) -> String {
     if let Some(obstacle) = &effects.obstacle {
         return format!("!{}", obstacle.name);
     }
-    let word = |touch: &Touch| {
+    let word = |touch: &effects::Touch| {
         let root = match &touch.root {
             Root::Parameter(index) => index.to_string(),
             Root::Variable(id) => whole.program[*id].name.clone(),
