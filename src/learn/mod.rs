@@ -226,14 +226,16 @@ impl Learner {
     }
 
     /// A candidate whose place may be owed to noise. The fastest is one even when it is slow, so that
-    /// one disturbed run cannot cost a nest.
+    /// one disturbed run cannot cost a nest, and the plainest, so that it cannot cost a needless clause.
     fn contender(&self) -> Option<Candidate> {
         let lead = self.ranked().next()?.1.speedup;
         let close = self.ranked().take_while(|(_, record)| record.speedup >= lead * CLOSE).take(CONTENDERS);
         let outermost = self.ranked().find(|(candidate, _)| candidate.form == 0);
-        let contenders = self.greedy().into_iter().chain(close.chain(outermost).map(|(it, _)| it.clone()));
-        contenders
-            .into_iter()
-            .find(|it| self.records.get(it).is_some_and(|it| it.samples < SAMPLES_OF_A_CONTENDER))
+        let plainest = self.ranked().find(|(candidate, record)| {
+            candidate.options.iter().all(|&option| option == 0) && record.speedup >= lead * HOPELESS
+        });
+        let measured = close.chain(outermost).chain(plainest).map(|(candidate, _)| candidate.clone());
+        let mut contenders = self.greedy().into_iter().chain(measured);
+        contenders.find(|it| self.records.get(it).is_some_and(|it| it.samples < SAMPLES_OF_A_CONTENDER))
     }
 }

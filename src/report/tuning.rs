@@ -1,6 +1,7 @@
 //! The results of tuning, in words.
 
 use super::{Report, Style, counted, describe, text, verdict_name};
+use crate::analysis::LoopFacts;
 use crate::tune::{Conclusion, Fate, HotLoop, Interval, Tuning};
 use itertools::Itertools;
 
@@ -13,6 +14,7 @@ pub fn lines(report: &Report, tuning: &Tuning, style: Style) -> Vec<String> {
         let mut block = vec![fate(report, hot)];
         match hot.fate {
             Fate::Displaced(_) => continue,
+            Fate::Blocked if repeats_its_parent(report, tuning, facts) => continue,
             Fate::Blocked | Fate::Unproven => block.extend(text::reasons(survey, facts, style).take(1)),
             Fate::Chosen(_) => block.extend(facts.notes.iter().map(|note| format!("note: {note}"))),
             _ => {}
@@ -37,6 +39,13 @@ pub fn lines(report: &Report, tuning: &Tuning, style: Style) -> Vec<String> {
     ));
     lines.push(conclusion(tuning));
     lines
+}
+
+/// Whether the summary already gives this loop's reason for the loop around it.
+fn repeats_its_parent(report: &Report, tuning: &Tuning, facts: &LoopFacts) -> bool {
+    let mut blocked = tuning.hot_loops.iter().filter(|hot| matches!(hot.fate, Fate::Blocked));
+    let message = |facts: &LoopFacts| facts.reasons.first().map(|reason| reason.message.clone());
+    blocked.any(|hot| Some(hot.id) == facts.parent && message(report.survey.facts(hot.id)) == message(facts))
 }
 
 pub fn fate(report: &Report, hot: &HotLoop) -> String {

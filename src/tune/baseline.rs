@@ -5,9 +5,9 @@ use crate::trial::{self, Conditions, Executable, Exit, Expected, Group, Lab, Mod
 use itertools::Itertools;
 use std::time::{Duration, Instant};
 
-const MOST_RUNS: usize = 3;
-/// Of the time left, the most that one more run of the original may take.
-const AFFORDABLE_SHARE: f64 = 0.1;
+/// Of the time left, the most that the original's second and third run may take. The second shows what
+/// varies; the third only sharpens that.
+const AFFORDABLE_SHARES: [f64; 2] = [0.2, 0.025];
 /// A program that fails sooner than this did no work: it lacks an argument or a file.
 const NO_WORK_SECONDS: f64 = 0.05;
 /// A shell's statuses for a command that it cannot start.
@@ -58,8 +58,8 @@ impl Baseline {
             threads: options.threads,
             slowed_once: false,
         };
-        for _ in 1..MOST_RUNS {
-            if baseline.seconds > lab.seconds_left() * AFFORDABLE_SHARE {
+        for share in AFFORDABLE_SHARES {
+            if baseline.seconds > lab.seconds_left() * share {
                 break;
             }
             let again = lab.run(&baseline.executable, &conditions, |_| None).map_err(explained)?;
@@ -100,8 +100,8 @@ impl Baseline {
     /// Pausing the original moves such a field and no result.
     fn learn_from_slowed_run(&mut self, lab: &mut Lab) -> Result<(), trial::Error> {
         let interval = Duration::from_secs_f64(self.seconds) / PAUSES;
-        let pause = interval.max(LEAST_PAUSE);
-        if (pause * PAUSES).as_secs_f64() + self.seconds > lab.seconds_left() / 2.0 {
+        let pause = (interval / 2).max(LEAST_PAUSE);
+        if (pause * PAUSES).as_secs_f64() + self.seconds > lab.seconds_left() {
             return Ok(());
         }
         self.slowed_once = true;

@@ -18,7 +18,7 @@ const LEAST_GAIN: f64 = 1.02;
 /// Timers alone carry a patch only if its loops gain this much, and that saves this share of the run.
 const CLEAR_LOOP_GAIN: f64 = 1.3;
 const LEAST_SAVED_SHARE: f64 = 0.03;
-/// Two of these, other than the planned count, share the iterations out in other ways.
+/// They share the iterations out in other ways than the planned count. Two are used, or one in a hurry.
 const OTHER_THREAD_COUNTS: [usize; 3] = [3, 7, 2];
 
 /// The runs that a confirmation is expected to need, in units of the original's time.
@@ -51,6 +51,9 @@ impl Session<'_> {
         }
         self.begin("confirm");
         for round in 1..=MOST_PAIRS {
+            if round > 1 && self.lab.seconds_left() < 1.5 * self.baseline.seconds {
+                break;
+            }
             match self.time_round(&mut contenders, round) {
                 Ok(None) => {}
                 Ok(Some(rejection)) => return Ok((Vec::new(), Conclusion::Rejected(rejection))),
@@ -93,7 +96,8 @@ impl Session<'_> {
             other => other?,
         };
         let planned = self.options.threads;
-        for threads in OTHER_THREAD_COUNTS.into_iter().filter(|&threads| threads != planned).take(2) {
+        let checks = if self.lab.seconds_left() < self.baseline.seconds * EXPECTED_RUNS { 1 } else { 2 };
+        for threads in OTHER_THREAD_COUNTS.into_iter().filter(|&threads| threads != planned).take(checks) {
             // Threads that outnumber the cores would spin against each other.
             let environment = vec![("OMP_WAIT_POLICY", "passive".into())];
             let timeout = std::time::Duration::MAX;
@@ -161,7 +165,11 @@ fn conclude(whole: Interval, picks: &[Pick], baseline_seconds: f64) -> Conclusio
 /// Whole runs overrule the timers when they show that the promised saving is not there.
 fn judge_by_timers(whole: Interval, sequential: f64, saved: f64, baseline_seconds: f64) -> Conclusion {
     let (loops, share) = (sequential / (sequential - saved), saved / baseline_seconds);
-    let plausible = whole.estimate >= 1.0 && whole.high >= 1.0 + share / 2.0;
+    let plausible = if whole.pairs < LEAST_PAIRS {
+        whole.high * LEAST_GAIN_IN_FEW_PAIRS >= 1.0 + share / 2.0
+    } else {
+        whole.estimate >= 1.0 && whole.high >= 1.0 + share / 2.0
+    };
     if loops >= CLEAR_LOOP_GAIN && share >= LEAST_SAVED_SHARE && plausible {
         Conclusion::LoopsFaster { whole, loops }
     } else {
@@ -183,6 +191,7 @@ mod tests {
     #[test]
     fn a_clear_gain_in_a_kernel_survives_the_noise_around_it() {
         assert!(kept(&[1.2, 0.9, 1.1, 1.3, 0.95], 0.2, 0.09));
+        assert!(kept(&[0.98], 0.2, 0.09));
     }
 
     #[test]
@@ -190,6 +199,7 @@ mod tests {
         assert!(!kept(&[1.2, 0.9, 1.1, 1.3, 0.95], 0.9, 0.09));
         assert!(!kept(&[1.2, 0.9, 1.1, 1.3, 0.95], 0.02, 0.01));
         assert!(!kept(&[1.1, 0.9, 0.8, 0.9, 0.95], 0.2, 0.09));
+        assert!(!kept(&[0.85], 0.2, 0.09));
         assert!(!kept(&[1.01, 0.99, 1.0, 1.02, 1.0], 0.8, 0.4));
     }
 }
