@@ -2,12 +2,14 @@
 
 use std::{env, error::Error, path::PathBuf};
 
-const HEADERS: [&str; 7] = ["ctx", "options", "val", "set", "constraint", "space", "local_space"];
+const HEADERS: &str = "ctx options val id space local_space constraint aff set union_set union_map flow \
+                       schedule schedule_node ast ast_build";
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=build.rs");
     println!("cargo::rustc-link-lib=isl");
-    let includes: String = HEADERS.iter().map(|name| format!("#include <isl/{name}.h>\n")).collect();
+    let includes: String =
+        HEADERS.split_whitespace().map(|name| format!("#include <isl/{name}.h>\n")).collect();
     bindgen::builder()
         .header_contents("isl.h", &includes)
         .allowlist_function("isl_.*")

@@ -38,7 +38,7 @@ impl<'p> Accumulating<'_, 'p> {
     pub fn fold(&mut self, proven: &Proven) -> Result<Fold, Why> {
         let accumulator = &proven.accumulator;
         match proven.kind {
-            Kind::Flag(value) => Ok(Fold::Flag(self.target(accumulator)?, value)),
+            Kind::Flag(value) => Ok(Fold::Flag(self.untouched_target(accumulator)?, value)),
             Kind::Folded(operator) if accumulator.is_array => {
                 self.array(accumulator, operator).map(Fold::Array)
             }
@@ -78,8 +78,27 @@ impl<'p> Accumulating<'_, 'p> {
         Ok(())
     }
 
-    /// A plain variable, or a place that a local can stand in for.
+    /// A target that is loaded before the loop and stored after it.
     fn target(&self, accumulator: &Accumulator) -> Result<Target, Why> {
+        let (study, model) = (self.study, &self.study.trace[accumulator.model]);
+        let target = self.untouched_target(accumulator)?;
+        if target.stand_in.is_some() {
+            let certain = self
+                .accesses(accumulator)
+                .any(|access| access.counters.len() == 1 && access.is_unconditional());
+            let is_argument =
+                |variable: VarId| matches!(study.program[variable].storage, Storage::Parameter(_));
+            let if_not_null = self.accesses(accumulator).any(Access::is_unconditional)
+                || study.trace.loaded_variable(model.location.base).is_some_and(is_argument);
+            self.renderer
+                .make_safe(model.location.base, &model.location.offset, certain, if_not_null)
+                .ok_or("it may not exist when no iteration updates it")?;
+        }
+        Ok(target)
+    }
+
+    /// A plain variable, or a place that a local can stand in for.
+    fn untouched_target(&self, accumulator: &Accumulator) -> Result<Target, Why> {
         let (study, model) = (self.study, &self.study.trace[accumulator.model]);
         let ty = model.location.ty;
         if let Some(variable) = study
@@ -105,14 +124,6 @@ impl<'p> Accumulating<'_, 'p> {
             .accesses(accumulator)
             .find_map(|access| self.outside_text(access.expr, &[]))
             .ok_or("it has no name outside the loop")?;
-        let certain =
-            self.accesses(accumulator).any(|access| access.counters.len() == 1 && access.is_unconditional());
-        let is_argument = |variable: VarId| matches!(study.program[variable].storage, Storage::Parameter(_));
-        let if_not_null = self.accesses(accumulator).any(Access::is_unconditional)
-            || study.trace.loaded_variable(model.location.base).is_some_and(is_argument);
-        self.renderer
-            .make_safe(model.location.base, &model.location.offset, certain, if_not_null)
-            .ok_or("it may not exist when no iteration updates it")?;
         let places = self
             .accesses(accumulator)
             .map(|access| access.expr.span)

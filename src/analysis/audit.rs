@@ -6,7 +6,7 @@ use super::facts::{Warning, WarningKind};
 use super::judge::Roles;
 use super::plan::Sharing;
 use super::reason::Reason;
-use super::reduction::Kind;
+use super::reduction::{Kind, array_of};
 use super::refusal::{Refusal, locate};
 use super::sites::{Site, Sites};
 use super::study::Study;
@@ -14,7 +14,9 @@ use super::symbolic::{Access, AccessId, Event, Phase};
 use super::syntax;
 use crate::ir::{Callee, Expr, ExprKind, Node, Program, Span, StmtKind, VarId};
 use itertools::Itertools;
+use regex::{Captures, Regex};
 use std::collections::HashMap;
+use std::sync::LazyLock;
 
 const COPYING_CLAUSES: [&str; 6] =
     ["private", "firstprivate", "lastprivate", "reduction", "linear", "in_reduction"];
@@ -200,7 +202,7 @@ impl Audit<'_, '_> {
     fn lost_swap(&self, exposed: &[AccessId], roles: &Roles) -> Option<Warning> {
         let (study, origins) = (self.study, self.copies_between_runs()?);
         let origin = |id: AccessId| {
-            let pointer = study.trace.loaded_variable(study.trace[id].location.base)?;
+            let pointer = array_of(study.trace[id].expr)?.as_variable()?;
             Some(origins.get(&pointer).copied().unwrap_or(pointer))
         };
         let writes =
@@ -263,12 +265,25 @@ impl Audit<'_, '_> {
             None => "no clause removes this dependence: run the loop sequentially, or protect the update"
                 .to_owned(),
         });
-        let written = program
-            .text(pragma.span)
-            .filter(|text| text.starts_with('#') && !text.contains('/') && !listed_shared);
+        let written = program.text(pragma.span).filter(|text| text.starts_with('#') && !text.contains('/'));
+        let written = written.zip(name).map(|(written, name)| without_shared(written, name));
         let fix = clause.zip(written).map(|(clause, written)| format!("{} {clause}", written.trim_end()));
         Warning { kind: WarningKind::Race, location: locate(program, pragma.span), reason, fix }
     }
+}
+
+fn without_shared(directive: &str, name: &str) -> String {
+    static SHARED: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r",? *\bshared\s*\(([^)]*)\)").expect("the pattern is valid"));
+    let shortened = |clause: &Captures| {
+        let names = clause[1].split(',').map(str::trim);
+        match names.clone().filter(|&other| other != name).join(", ") {
+            _ if !names.into_iter().contains(&name) => clause[0].to_owned(),
+            others if others.is_empty() => others,
+            others => format!(" shared({others})"),
+        }
+    };
+    SHARED.replace_all(directive, shortened).into_owned()
 }
 
 pub fn pinned_threads(program: &Program, sites: &Sites) -> Vec<Warning> {

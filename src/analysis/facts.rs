@@ -1,5 +1,6 @@
 //! What the analysis hands on: plain data about each loop, with no reference to the IR.
 
+use super::nest::{Region, Unsuited};
 use super::plan::Plan;
 use super::reason::Reason;
 use serde::Serialize;
@@ -68,6 +69,15 @@ pub struct LoopFacts {
     /// `#pragma neuromp` stands above it.
     pub marked: bool,
     pub shape: Shape,
+    /// It and the loops inside it as an affine nest, which may be restructured whatever its verdict.
+    pub nest: Result<Region, Unsuited>,
+}
+
+impl LoopFacts {
+    /// It has a plan that needs no race check.
+    pub fn is_proven(&self) -> bool {
+        self.plan.as_ref().is_some_and(|plan| plan.proven)
+    }
 }
 
 /// The cost model's view of a loop.

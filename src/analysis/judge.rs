@@ -6,6 +6,7 @@ use super::accumulate::Accumulating;
 use super::dependence::{Conditions, Coverage, Doubt, Renderer, Scope};
 use super::facts::{Reduction, Shape, Suspect, Verdict};
 use super::form::{Counting, Form};
+use super::nest::{self, Region, Unsuited};
 use super::plan::*;
 use super::reason::Reason;
 use super::reduction::{self, Kind, Proven, Reductions};
@@ -29,6 +30,7 @@ pub struct Judgement {
     pub suspects: Vec<Suspect>,
     pub plan: Option<Plan>,
     pub shape: Shape,
+    pub nest: Result<Region, Unsuited>,
 }
 
 impl Judgement {
@@ -41,6 +43,7 @@ impl Judgement {
             suspects: Vec::new(),
             plan: None,
             shape: Shape::default(),
+            nest: Err("it was not analysed"),
         }
     }
 }
@@ -117,6 +120,7 @@ pub fn judge(study: &Study, form: &Result<Form, Refusal>, roles: &Roles, options
         .collect();
     let (reductions, suspects) = listing::list(study, roles, index);
     Judgement {
+        nest: nest::describe(study),
         verdict,
         reasons,
         rests_on_whole_program: plan.proven
@@ -191,8 +195,7 @@ impl Planner<'_, '_> {
         for one in proven {
             let (model, name) =
                 (&study.trace[one.accumulator.model], study.accumulator_name(&one.accumulator));
-            let is_fold = matches!(one.kind, Kind::Folded(_));
-            if is_fold && model.location.ty.is_floating() {
+            if one.rounds {
                 self.plan.reorders = true;
                 self.refusals.extend(self.options.exact.then(|| Refusal::reorders(study, &name, model)));
             }

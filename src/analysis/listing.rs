@@ -28,7 +28,7 @@ pub fn list(study: &Study, roles: &Roles, index: Option<VarId>) -> (Vec<Reductio
             let variable = study.accumulator_name(accumulator);
             let terms = scores.terms(&variable);
             let is_arithmetic = matches!(proven.kind, Kind::Folded(Operator::Sum | Operator::Product));
-            let reorders = is_arithmetic && study.trace[accumulator.model].location.ty.is_floating();
+            let reorders = is_arithmetic && proven.rounds;
             reductions.push(Reduction { variable, operator, score: total(&terms), terms, reorders });
         }
     }

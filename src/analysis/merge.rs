@@ -70,8 +70,14 @@ pub fn merge<'p>(whole: &Whole<'p>, sites: &Sites<'p>, judgements: Vec<Judgement
                 && site.pragmas.iter().all(|pragma| pragma.text.starts_with("neuromp"))
                 && site.constructs.is_empty()
                 && !program[site.function].constexpr;
-            if let Some(why) =
-                facts.plan.as_ref().and_then(|plan| obstacle_to_editing(program, sites, site, plan))
+            if let Some(why) = obstacle_to_editing(program, sites, site, true).filter(|_| facts.nest.is_ok())
+            {
+                facts.nest = Err(why);
+            }
+            if let Some(why) = facts
+                .plan
+                .as_ref()
+                .and_then(|plan| obstacle_to_editing(program, sites, site, !plan.guard.is_empty()))
             {
                 facts.reasons.push(Refusal::uneditable(why).reason);
                 facts.plan = None;
@@ -113,6 +119,12 @@ fn combine(program: &Program, id: LoopId, span: Span, function: &str, copies: &C
     let agreed = plans.as_ref().and_then(|plans| common_plan(plans));
     let in_header =
         !program.units.iter().any(|unit| unit.source.file_name() == program[span.file].path.file_name());
+    let has_unseen_copies = in_header && !program.complete
+        || copies
+            .iter()
+            .any(|(site, _)| program[site.function].instantiated && program[site.function].called_invisibly);
+    let same_nest = !has_unseen_copies && judgements().all(|judgement| judgement.nest == worst.nest);
+    let nest = if same_nest { worst.nest.clone() } else { Err("its units or instantiations may differ") };
     let doubt = match (worst.verdict <= Verdict::Guarded, &agreed) {
         (true, _)
             if copies.iter().any(|(site, _)| {
@@ -162,6 +174,7 @@ fn combine(program: &Program, id: LoopId, span: Span, function: &str, copies: &C
         wrappable: !copies.is_empty(),
         marked: false,
         shape: worst.shape,
+        nest,
     }
 }
 
@@ -180,7 +193,7 @@ fn common_plan(plans: &[&Plan]) -> Option<Plan> {
     })
 }
 
-fn obstacle_to_editing(program: &Program, sites: &Sites, site: &Site, plan: &Plan) -> Option<&'static str> {
+fn obstacle_to_editing(program: &Program, sites: &Sites, site: &Site, guarded: bool) -> Option<&'static str> {
     let text = program[site.source.span.file].bytes.get(site.source.span.range()).unwrap_or_default();
     let mut names_a_binding = false;
     site.source.repeated().for_each(|part| {
@@ -208,7 +221,7 @@ fn obstacle_to_editing(program: &Program, sites: &Sites, site: &Site, plan: &Pla
         (program[site.function].constexpr, "a constexpr function may hold no OpenMP"),
         (!conditionals_balance(text), "a preprocessor conditional starts or ends inside it"),
         (
-            !plan.guard.is_empty() && !syntax::labels(site.source).is_empty(),
+            guarded && !syntax::labels(site.source).is_empty(),
             "its guard needs a second copy of it, and a label cannot be repeated",
         ),
     ];

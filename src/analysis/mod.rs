@@ -10,6 +10,7 @@ mod form;
 mod judge;
 mod listing;
 mod merge;
+pub mod nest;
 mod plan;
 mod reason;
 mod reduction;

@@ -1,10 +1,11 @@
 //! The command line. Every flag here is promised.
 
+use crate::learn::{Policy, Search};
 use crate::project::Input;
 use crate::trial::{Rules, Setup};
 use crate::tune::{self, LoopName};
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
-use regex::bytes::Regex;
+use regex::bytes::{Regex, RegexBuilder};
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -81,6 +82,18 @@ pub struct Tune {
     /// Cores to plan for [default: those available]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..), help_heading = "Search")]
     threads: Option<u16>,
+    /// How candidates are chosen
+    #[arg(long, value_enum, default_value = "q", help_heading = "Search")]
+    search: Strategy,
+    /// Start from what this file has learned, or from the built-in policy if it is new, and add to it
+    #[arg(long, value_name = "FILE", help_heading = "Search")]
+    pub policy: Option<PathBuf>,
+    /// Take the time from the program's output: the first group of each match, added up
+    #[arg(long, value_name = "REGEX", value_parser = by_line, help_heading = "Search")]
+    metric: Option<Regex>,
+    /// Never interchange, tile or otherwise restructure a nest
+    #[arg(long, help_heading = "Search")]
+    pragmas_only: bool,
     /// Also try hot loops that are not proven, under a race check
     #[arg(long, help_heading = "Search")]
     speculate: bool,
@@ -98,7 +111,7 @@ pub struct Tune {
 }
 
 impl Tune {
-    pub fn options(&self, started: Instant) -> tune::Options {
+    pub fn options(&self, started: Instant, policy: Policy) -> tune::Options {
         let available = || std::thread::available_parallelism().map_or(1, usize::from);
         tune::Options {
             started,
@@ -108,12 +121,20 @@ impl Tune {
             threads: self.threads.map_or_else(available, usize::from),
             main: self.main.clone(),
             loops: self.patching.loops.clone(),
+            search: match self.search {
+                Strategy::Q => Search::Q,
+                Strategy::Random => Search::Random,
+                Strategy::Exhaustive => Search::Exhaustive,
+            },
+            policy,
+            pragmas_only: self.pragmas_only,
             speculate: self.speculate,
             check_races: self.check_races,
             setup: Setup {
                 workloads: self.run.clone(),
                 link_flags: self.link_flags.concat(),
                 build: self.build.clone(),
+                metric: self.metric.clone(),
             },
             rules: Rules {
                 tolerance: (!self.common.exact).then_some(self.tolerance),
@@ -196,6 +217,19 @@ pub struct Patching {
 pub enum Format {
     Text,
     Json,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Strategy {
+    /// Q-learning, from the policy
+    Q,
+    Random,
+    /// Every candidate, twice
+    Exhaustive,
+}
+
+fn by_line(pattern: &str) -> Result<Regex, regex::Error> {
+    RegexBuilder::new(pattern).multi_line(true).crlf(true).build()
 }
 
 fn workload(command: &str) -> Result<String, &'static str> {

@@ -2,6 +2,7 @@
 
 mod arguments;
 
+use crate::learn::Policy;
 use crate::project::Project;
 use crate::report::{self, Patch, Report, Style};
 use crate::store::{self, OutputFolder};
@@ -34,7 +35,8 @@ pub fn main() -> ExitCode {
 }
 
 fn tune(arguments: &Tune) -> Outcome {
-    let (options, format) = (arguments.options(Instant::now()), arguments.common.format);
+    let policy = store::load(Policy::SCHEMA, arguments.policy.as_deref(), Policy::SHIPPED)?;
+    let (mut options, format) = (arguments.options(Instant::now(), policy), arguments.common.format);
     let survey = survey(&arguments.common)?;
     let out = OutputFolder::claim(&arguments.patching.out)?;
     let units = match tune::program(&survey, &options) {
@@ -46,7 +48,12 @@ fn tune(arguments: &Tune) -> Outcome {
         other => other?,
     };
     let tuning = tune::tune(&survey, units, &options, &out)?;
-    deliver(&survey, &tuning.changes, Some(&tuning), &out, &arguments.patching, format)
+    let status = deliver(&survey, &tuning.changes, Some(&tuning), &out, &arguments.patching, format)?;
+    if let Some(path) = &arguments.policy {
+        options.policy.learn(&tuning.lessons);
+        store::replace(path, store::to_json(Policy::SCHEMA, &options.policy).as_bytes())?;
+    }
+    Ok(status)
 }
 
 fn analyze(arguments: &Analyze) -> Outcome {

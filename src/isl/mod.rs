@@ -1,8 +1,14 @@
 //! A small safe wrapper over isl. Each handle has one owner, and none outlives its context.
 #![allow(unsafe_code)]
 
+mod ast;
+mod relation;
+mod scheduler;
 mod set;
 
+pub use ast::{Ast, Operator, Term};
+pub use relation::{Condition, Points, Relation};
+pub use scheduler::{Hyperplane, outermost_band};
 pub use set::{Constraint, Set};
 
 #[allow(warnings, clippy::all, clippy::undocumented_unsafe_blocks)]

@@ -6,47 +6,39 @@
 //! the end, so that discounting favours none for being short.
 //!
 //! A new episode costs a run, and replaying an old one costs nothing. So the table is replayed to
-//! rest after each measurement, and runs are spent one step away from the greedy walk.
+//! rest after each measurement, and `explore` spends the runs.
 
+mod explore;
+mod policy;
+mod space;
 mod table;
 #[cfg(test)]
 mod tests;
 
+pub use policy::{Lesson, Policy};
+pub use space::{Candidate, Decision, Form};
+
 use itertools::Itertools;
+use rand::SeedableRng;
 use rand::rngs::StdRng;
-use rand::seq::IndexedRandom;
-use rand::{Rng, SeedableRng};
 use std::collections::BTreeMap;
 use table::{DISCOUNT, Table};
 
 /// An earlier action, which is a smaller edit, wins unless a later one is this much better.
 pub const SMALLER_EDIT_MARGIN: f64 = 0.05;
-/// Candidates this close to the fastest could be it but for noise.
-const CLOSE: f64 = 0.85;
-const CONTENDERS: usize = 3;
-const SAMPLES_OF_A_CONTENDER: usize = 2;
-/// A form that starts below this speedup will not be saved by its decisions.
+/// Candidates this slow say nothing about their decisions, and are not saved by them.
 const HOPELESS: f64 = 0.7;
-/// An option that lost beside two different sets of other options is not tried beside a third.
-const TRIES_OF_AN_OPTION: usize = 2;
-const FIRST_EXPLORATION: f64 = 0.2;
-const EXPLORATION_DECAY: f64 = 0.7;
 const REPLAYS: usize = 24;
 const LEAVE_ALONE: usize = 0;
+/// The policy's name for the state before a form is picked.
+const START: &str = "start";
 
-/// One way to edit the nest.
-#[derive(Clone, Debug)]
-pub struct Form {
-    /// How many options each decision has. Earlier options are smaller edits.
-    pub options: Vec<usize>,
-    /// The options to measure first.
-    pub start: Vec<usize>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Candidate {
-    pub form: usize,
-    pub options: Vec<usize>,
+/// How the next candidate is chosen.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Search {
+    Q,
+    Random,
+    Exhaustive,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -70,39 +62,67 @@ impl Record {
     }
 }
 
+/// The policy's values for one form, and for each action of each of its decisions.
+struct Prior {
+    form: f64,
+    actions: Vec<Vec<f64>>,
+}
+
 pub struct Learner {
     forms: Vec<Form>,
+    priors: Vec<Prior>,
+    search: Search,
     steps: usize,
     table: Table<Vec<usize>>,
     records: BTreeMap<Candidate, Record>,
+    /// Candidates that cost no run: each is the same code as another, or cannot be written.
+    free: BTreeMap<Candidate, Option<Candidate>>,
     random: StdRng,
 }
 
 impl Learner {
-    pub fn new(forms: Vec<Form>, seed: u64) -> Self {
-        let steps = 1 + forms.iter().map(|form| form.options.len()).max().unwrap_or_default();
-        let actions =
-            forms.iter().flat_map(|form| &form.options).fold(forms.len() + 1, |most, &n| most.max(n));
-        let (table, random) = (Table::new(actions), StdRng::seed_from_u64(seed));
-        let mut learner = Self { forms, steps, table, records: BTreeMap::new(), random };
+    pub fn new(forms: Vec<Form>, policy: &Policy, search: Search, seed: u64) -> Self {
+        let prior = |form: &Form| {
+            let value = |action: &String| policy.value(form.kind, &form.features, action);
+            Prior {
+                form: policy.value(START, &form.features, form.kind),
+                actions: form.decisions.iter().map(|it| it.actions.iter().map(value).collect()).collect(),
+            }
+        };
+        let decisions = forms.iter().flat_map(|form| &form.decisions);
+        let mut learner = Self {
+            priors: forms.iter().map(prior).collect(),
+            search,
+            steps: 1 + forms.iter().map(|form| form.decisions.len()).max().unwrap_or_default(),
+            table: Table::new(decisions.fold(forms.len() + 1, |most, it| most.max(it.actions.len()))),
+            forms,
+            records: BTreeMap::new(),
+            free: BTreeMap::new(),
+            random: StdRng::seed_from_u64(seed),
+        };
         learner.replay();
         learner
     }
 
-    /// What to measure next; `None` at convergence.
-    pub fn propose(&mut self) -> Option<Candidate> {
-        let unstarted =
-            (0..self.forms.len()).map(|form| self.start(form)).find(|it| !self.records.contains_key(it));
-        unstarted.or_else(|| self.explore()).or_else(|| self.contender())
-    }
-
     pub fn observe(&mut self, candidate: &Candidate, observation: Observation) {
-        let record = self.records.entry(candidate.clone()).or_default();
+        let original = self.original(candidate).clone();
+        let record = self.records.entry(original.clone()).or_default();
         record.samples += 1;
         match observation {
             Observation::Speedup(speedup) => record.speedup = record.speedup.max(speedup),
             Observation::Failed => record.failed = true,
         }
+        let (record, twins) = (*record, self.free.iter().filter(|(_, of)| of.as_ref() == Some(&original)));
+        self.records.extend(twins.map(|(twin, _)| (twin.clone(), record)));
+        self.replay();
+    }
+
+    /// Settles a candidate without a run: as the same code as a measured one, or with `None` as impossible.
+    pub fn equate(&mut self, candidate: &Candidate, measured: Option<&Candidate>) {
+        let impossible = Record { samples: usize::MAX, speedup: 0.0, failed: true };
+        let record = measured.and_then(|it| self.records.get(it)).copied().unwrap_or(impossible);
+        self.records.insert(candidate.clone(), record);
+        self.free.insert(candidate.clone(), measured.cloned());
         self.replay();
     }
 
@@ -119,13 +139,51 @@ impl Learner {
         self.records.get(candidate).filter(|record| !record.failed).map(|record| record.speedup)
     }
 
-    /// How many different candidates were measured.
-    pub fn measured(&self) -> usize {
-        self.records.len()
+    pub fn knows(&self, candidate: &Candidate) -> bool {
+        self.records.contains_key(candidate)
     }
 
-    fn start(&self, form: usize) -> Candidate {
-        Candidate { form, options: self.forms[form].start.clone() }
+    /// How many different candidates were measured.
+    pub fn measured(&self) -> usize {
+        self.records.len() - self.free.len()
+    }
+
+    /// What each action that had a rival was worth, for the policy to learn.
+    pub fn lessons(&self) -> Vec<Lesson> {
+        let best = |wanted: &dyn Fn(&Candidate) -> bool| {
+            self.ranked().find(|(candidate, _)| wanted(candidate)).map(|(_, record)| record.speedup)
+        };
+        let mut lessons = Vec::new();
+        for (index, form) in self.forms.iter().enumerate() {
+            let Some(own) = best(&|it| it.form == index) else { continue };
+            let lesson = |stage, action: &str, value| Lesson {
+                stage,
+                features: form.features.clone(),
+                action: action.to_owned(),
+                value,
+            };
+            lessons.push(lesson(START, form.kind, own / self.lead()));
+            for (at, decision) in form.decisions.iter().enumerate().filter(|_| own >= HOPELESS) {
+                let tried = decision.actions.iter().enumerate().filter_map(|(option, action)| {
+                    Some(lesson(
+                        form.kind,
+                        action,
+                        best(&|it| it.form == index && it.options[at] == option)? / own,
+                    ))
+                });
+                lessons.extend(Some(tried.collect_vec()).filter(|tried| tried.len() > 1).unwrap_or_default());
+            }
+        }
+        lessons
+    }
+
+    fn original<'a>(&'a self, candidate: &'a Candidate) -> &'a Candidate {
+        self.free.get(candidate).and_then(Option::as_ref).unwrap_or(candidate)
+    }
+
+    /// The best speedup so far, leaving the nest alone included.
+    fn lead(&self) -> f64 {
+        self.ranked().next().map_or(1.0, |(_, record)| record.speedup.max(1.0))
     }
 
     fn ranked(&self) -> impl Iterator<Item = (&Candidate, &Record)> {
@@ -167,75 +225,6 @@ impl Learner {
             }
         }
         let form = state[0].checked_sub(1)?;
-        Some(Candidate { form, options: state[1..=self.forms[form].options.len()].to_vec() })
-    }
-
-    /// The greedy walk through each form that may yet win. The first form is the nest's outermost loop,
-    /// which the right schedule can lift from far behind.
-    fn anchors(&self) -> Vec<Candidate> {
-        let lead = self.ranked().next().map_or(0.0, |(_, record)| record.speedup);
-        let walks = (0..self.forms.len()).filter_map(|form| self.walk_from(vec![form + 1]));
-        let promising = |anchor: &Candidate| {
-            let best = self.ranked().find(|(other, _)| other.form == anchor.form);
-            best.is_none_or(|(_, it)| {
-                it.speedup >= HOPELESS
-                    && (anchor.form == 0 || it.speedup >= lead * (1.0 - SMALLER_EDIT_MARGIN))
-            })
-        };
-        let winner = self.greedy().map(|candidate| candidate.form);
-        let earlier = |anchor: &Candidate| winner.is_none_or(|winner| anchor.form <= winner);
-        walks.filter(promising).filter(earlier).collect()
-    }
-
-    fn explore(&mut self) -> Option<Candidate> {
-        let (anchor, neighbours) = self.anchors().into_iter().find_map(|anchor| {
-            let mut by_decision =
-                (0..anchor.options.len()).map(|decision| self.neighbours(&anchor, decision));
-            let neighbours = by_decision.find(|neighbours| !neighbours.is_empty())?;
-            Some((anchor, neighbours))
-        })?;
-        let mut candidate = neighbours.choose(&mut self.random)?.clone();
-        // Early on it also strays further, to find options that only help together.
-        let exploration = FIRST_EXPLORATION * EXPLORATION_DECAY.powi(self.records.len() as i32 - 1);
-        let mut stray = candidate.clone();
-        for (option, &count) in stray.options.iter_mut().zip(&self.forms[anchor.form].options) {
-            if self.random.random_bool(exploration.min(1.0)) {
-                *option = self.random.random_range(0..count);
-            }
-        }
-        if !self.records.contains_key(&stray) {
-            candidate = stray;
-        }
-        Some(candidate)
-    }
-
-    /// Unmeasured candidates that differ from the anchor in one decision.
-    fn neighbours(&self, anchor: &Candidate, decision: usize) -> Vec<Candidate> {
-        let tries = |option: usize| {
-            self.records.keys().filter(|it| it.form == anchor.form && it.options[decision] == option).count()
-        };
-        let with = |option: usize| {
-            let mut neighbour = anchor.clone();
-            neighbour.options[decision] = option;
-            neighbour
-        };
-        // The default always gets its turn: it is the smallest edit.
-        let options = 0..self.forms[anchor.form].options[decision];
-        let options = options.filter(|&option| option == 0 || tries(option) < TRIES_OF_AN_OPTION);
-        options.map(with).filter(|it| !self.records.contains_key(it)).collect()
-    }
-
-    /// A candidate whose place may be owed to noise. The fastest is one even when it is slow, so that
-    /// one disturbed run cannot cost a nest, and the plainest, so that it cannot cost a needless clause.
-    fn contender(&self) -> Option<Candidate> {
-        let lead = self.ranked().next()?.1.speedup;
-        let close = self.ranked().take_while(|(_, record)| record.speedup >= lead * CLOSE).take(CONTENDERS);
-        let outermost = self.ranked().find(|(candidate, _)| candidate.form == 0);
-        let plainest = self.ranked().find(|(candidate, record)| {
-            candidate.options.iter().all(|&option| option == 0) && record.speedup >= lead * HOPELESS
-        });
-        let measured = close.chain(outermost).chain(plainest).map(|(candidate, _)| candidate.clone());
-        let mut contenders = self.greedy().into_iter().chain(measured);
-        contenders.find(|it| self.records.get(it).is_some_and(|it| it.samples < SAMPLES_OF_A_CONTENDER))
+        Some(Candidate { form, options: state[1..=self.forms[form].decisions.len()].to_vec() })
     }
 }

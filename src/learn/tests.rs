@@ -3,19 +3,38 @@
 use super::*;
 
 /// Three forms of 5 x 2 x 2 x 2 candidates each.
-fn forms() -> Vec<Form> {
-    vec![Form { options: vec![5, 2, 2, 2], start: vec![0; 4] }; 3]
+fn forms(feature: &str) -> Vec<Form> {
+    let decision = |(at, count): (usize, usize)| Decision {
+        actions: (0..count).map(|option| format!("{at}/{option}")).collect(),
+        ceiling: f64::INFINITY,
+    };
+    let decisions: Vec<_> = [5, 2, 2, 2].into_iter().enumerate().map(decision).collect();
+    let features = vec![feature.to_owned(), "any".to_owned()];
+    let form = |kind| Form {
+        kind,
+        features: features.clone(),
+        decisions: decisions.clone(),
+        ceiling: f64::INFINITY,
+    };
+    ["outer", "middle", "inner"].map(form).into()
 }
 
 /// Runs to convergence, and gives what was proposed.
-fn search(seed: u64, mut nest: impl FnMut(&Candidate) -> Observation) -> (Learner, Vec<Candidate>) {
-    let (mut learner, mut trials) = (Learner::new(forms(), seed), Vec::new());
+fn converge(
+    mut learner: Learner,
+    mut nest: impl FnMut(&Candidate) -> Observation,
+) -> (Learner, Vec<Candidate>) {
+    let mut trials = Vec::new();
     while let Some(candidate) = learner.propose() {
         learner.observe(&candidate, nest(&candidate));
         trials.push(candidate);
-        assert!(trials.len() < 120, "no convergence");
+        assert!(trials.len() <= 240, "no convergence");
     }
     (learner, trials)
+}
+
+fn search(seed: u64, nest: impl FnMut(&Candidate) -> Observation) -> (Learner, Vec<Candidate>) {
+    converge(Learner::new(forms("plain"), &Policy::default(), Search::Q, seed), nest)
 }
 
 fn uneven(candidate: &Candidate) -> Observation {
@@ -72,10 +91,64 @@ fn one_disturbed_run_does_not_lose_a_gain() {
 
 #[test]
 fn a_candidate_that_failed_once_is_never_chosen() {
-    let mut learner = Learner::new(vec![Form { options: vec![], start: vec![] }], 0);
+    let mut learner = Learner::new(
+        vec![Form { decisions: vec![], ..forms("").remove(0) }],
+        &Policy::default(),
+        Search::Q,
+        0,
+    );
     let candidate = learner.propose().unwrap();
     for observation in [Observation::Speedup(2.0), Observation::Failed, Observation::Speedup(2.0)] {
         learner.observe(&candidate, observation);
     }
     assert_eq!((learner.greedy(), learner.fastest_of(0)), (None, None));
+}
+
+#[test]
+fn the_other_searches_visit_every_candidate() {
+    for search in [Search::Random, Search::Exhaustive] {
+        let (learner, trials) = converge(Learner::new(forms("plain"), &Policy::default(), search, 1), uneven);
+        assert_eq!(trials.iter().unique().count(), 120);
+        assert_eq!(learner.greedy(), Some(Candidate { form: 0, options: vec![3, 0, 1, 0] }));
+    }
+}
+
+#[test]
+fn a_policy_starts_each_kind_of_loop_at_its_own_optimum() {
+    let strided = |it: &Candidate| {
+        Observation::Speedup(
+            1.1 + f64::from(u8::from(it.form == 2)) + f64::from(u8::from(it.options[0] == 1)),
+        )
+    };
+    let mut policy = Policy::default();
+    for (feature, nest) in [("uneven", &uneven as &dyn Fn(&Candidate) -> Observation), ("strided", &strided)]
+    {
+        let (learner, _) = converge(Learner::new(forms(feature), &policy, Search::Exhaustive, 0), nest);
+        policy.learn(&learner.lessons());
+    }
+    let first = |feature| Learner::new(forms(feature), &policy, Search::Q, 0).propose().unwrap();
+    assert_eq!(first("uneven"), Candidate { form: 0, options: vec![3, 0, 1, 0] });
+    assert_eq!((first("strided").form, first("strided").options[0]), (2, 1));
+}
+
+#[test]
+fn a_form_that_cannot_win_gets_no_run() {
+    let mut forms = forms("plain");
+    forms[2].ceiling = 1.5;
+    let (_, trials) =
+        converge(Learner::new(forms, &Policy::default(), Search::Q, 0), |_| Observation::Speedup(1.9));
+    assert_eq!(trials.iter().map(|it| it.form).unique().collect_vec(), [0, 1]);
+}
+
+#[test]
+fn the_same_code_is_measured_once() {
+    let mut learner = Learner::new(forms("plain"), &Policy::default(), Search::Q, 0);
+    let [first, twin] = [0, 1].map(|form| Candidate { form, options: vec![0; 4] });
+    learner.observe(&first, Observation::Speedup(1.2));
+    learner.equate(&twin, Some(&first));
+    learner.observe(&twin, Observation::Speedup(1.5));
+    assert_eq!(
+        (learner.measured(), learner.speedup(&first), learner.speedup(&twin)),
+        (1, Some(1.5), Some(1.5))
+    );
 }

@@ -2,8 +2,8 @@
 
 use super::{Report, tuning};
 use crate::analysis::{Location, LoopFacts, Reason, Warning};
-use crate::store::Versioned;
-use crate::tune::{Conclusion, Fate, HotLoop, Survey, Tuning};
+use crate::store;
+use crate::tune::{Conclusion, Fate, HotLoop, Survey, Trial, Tuning};
 use itertools::Itertools;
 use serde_json::{Value, json};
 use std::path::Path;
@@ -29,7 +29,7 @@ pub fn json(report: &Report) -> String {
     if let Some(results) = report.tuning {
         content["tuning"] = tuning_results(report, results);
     }
-    format!("{:#}\n", json!(Versioned { schema: SCHEMA, content }))
+    store::to_json(SCHEMA, content)
 }
 
 fn file(survey: &Survey, path: &Path) -> String {
@@ -54,6 +54,7 @@ fn one_loop(report: &Report, facts: &LoopFacts) -> Value {
         "notes": facts.notes,
         "reductions": facts.reductions,
         "suspects": facts.suspects,
+        "nest_obstacle": facts.nest.as_ref().err(),
     });
     if let Some(change) = report.change_at(facts.id) {
         fields["change"] = json!({"directive": change.directive, "proven": change.proven});
@@ -93,6 +94,7 @@ fn tuning_results(report: &Report, results: &Tuning) -> Value {
         "baseline_seconds": results.baseline_seconds,
         "hot_loops": results.hot_loops.iter().map(|hot| hot_loop(report, hot)).collect_vec(),
         "notes": results.notes,
+        "trials": results.trials.iter().map(|it| trial(report.survey, it)).collect_vec(),
         "candidates": effort.candidates,
         "builds": effort.builds,
         "runs": effort.runs,
@@ -100,6 +102,12 @@ fn tuning_results(report: &Report, results: &Tuning) -> Value {
         "search_seconds": effort.search_seconds,
         "total_seconds": effort.total_seconds,
     })
+}
+
+fn trial(survey: &Survey, trial: &Trial) -> Value {
+    let nest = at(survey, &survey.facts(trial.nest).location, Value::Null);
+    let fields = json!({"nest": nest, "directive": trial.directive, "speedup": trial.speedup});
+    at(survey, &survey.facts(trial.at).location, fields)
 }
 
 fn hot_loop(report: &Report, hot: &HotLoop) -> Value {

@@ -19,6 +19,10 @@ pub fn lines(report: &Report, tuning: &Tuning, style: Style) -> Vec<String> {
             Fate::Chosen(_) => block.extend(facts.notes.iter().map(|note| format!("note: {note}"))),
             _ => {}
         }
+        if let (Fate::Blocked | Fate::NoGain(_), Err(why), 2..) = (&hot.fate, &facts.nest, facts.shape.depth)
+        {
+            block.push(format!("note: its nest cannot be restructured: {why}"));
+        }
         let heading = format!("{:.0}% of the time: {}", hot.share * 100.0, text::heading(survey, facts));
         lines.push(format!("{heading}\n{}\n", text::indent(&block.join("\n"))));
     }
@@ -56,7 +60,7 @@ pub fn fate(report: &Report, hot: &HotLoop) -> String {
             report.change_at(hot.id).map(describe).into_iter().chain(speedup).join("")
         }
         Fate::Displaced(by) => {
-            format!("left, since {} runs in parallel", survey.place(&survey.facts(*by).location))
+            format!("left, since the change at {} covers it", survey.place(&survey.facts(*by).location))
         }
         Fate::Blocked => format!("left: its verdict is {}", verdict_name(survey.facts(hot.id).verdict)),
         Fate::Unproven => "left: not proven; --speculate or --loop would try it under a race check".into(),

@@ -1,6 +1,7 @@
 //! The files that pragmatist leaves behind: written whole or not at all, and versioned.
 
-use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
@@ -14,6 +15,18 @@ pub enum Error {
     InUse(PathBuf),
     #[error("{0} changed since it was read, so nothing was applied; run pragmatist again")]
     Changed(PathBuf),
+    #[error("cannot read {0}: {1}")]
+    Read(PathBuf, Unreadable),
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Unreadable {
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    #[error(transparent)]
+    Malformed(#[from] serde_json::Error),
+    #[error("it has schema {0}, which this release does not know; a newer pragmatist may have written it")]
+    Schema(u32),
 }
 
 pub const PATCH: &str = "changes.patch";
@@ -23,11 +36,32 @@ const LOGS: &str = "trials";
 const LOCK: &str = ".pragmatist-lock";
 
 /// A JSON document. Fields may be added within a schema; any other change takes a new number.
-#[derive(Serialize)]
-pub struct Versioned<T> {
-    pub schema: u32,
+#[derive(Serialize, Deserialize)]
+struct Versioned<T> {
+    schema: u32,
     #[serde(flatten)]
-    pub content: T,
+    content: T,
+}
+
+pub fn to_json(schema: u32, content: impl Serialize) -> String {
+    format!("{:#}\n", serde_json::json!(Versioned { schema, content }))
+}
+
+fn from_json<T: DeserializeOwned>(schema: u32, bytes: &[u8]) -> Result<T, Unreadable> {
+    let document: Versioned<serde_json::Value> = serde_json::from_slice(bytes)?;
+    if document.schema != schema {
+        return Err(Unreadable::Schema(document.schema));
+    }
+    Ok(serde_json::from_value(document.content)?)
+}
+
+/// A document that the user keeps, or `initial` where there is none yet.
+pub fn load<T: DeserializeOwned>(schema: u32, path: Option<&Path>, initial: &[u8]) -> Result<T, Error> {
+    let read = || match path.filter(|path| path.exists()) {
+        Some(path) => from_json(schema, &fs::read(path)?),
+        None => from_json(schema, initial),
+    };
+    read().map_err(|why| Error::Read(path.unwrap_or(Path::new("the built-in default")).to_owned(), why))
 }
 
 /// The output folder, held by one run at a time.

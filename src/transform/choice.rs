@@ -11,6 +11,8 @@ pub struct Choice {
     /// Levels to collapse; 0 and 1 both mean none.
     pub collapse: u8,
     pub simd: bool,
+    /// Vector lanes in place of threads.
+    pub lanes_only: bool,
     /// Stay on one thread when the loop has little work.
     pub threshold: bool,
     /// For each variable with more than one legal sharing. One left out takes its first.

@@ -2,16 +2,12 @@
 
 use super::{Choice, Schedule};
 use crate::analysis::{Fold, LoopFacts, Plan, Sharing};
-use std::fmt;
 
 /// Work, in the cost model's units, that pays for waking the threads.
 pub const WORTH_THREADS: u64 = 40_000;
 
-pub struct Decision {
-    pub name: String,
-    /// At least two, the default first.
-    pub options: Vec<Setting>,
-}
+/// At least two options, the default first, each with a name that is the same for every loop.
+pub type Decision = Vec<(String, Setting)>;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Setting {
@@ -20,22 +16,6 @@ pub enum Setting {
     Simd(bool),
     Threshold(bool),
     Sharing(String, Sharing),
-}
-
-impl fmt::Display for Setting {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Schedule(Schedule::Blocks) => write!(out, "schedule(static)"),
-            Self::Schedule(Schedule::Static(chunk)) => write!(out, "schedule(static, {chunk})"),
-            Self::Schedule(Schedule::Dynamic(chunk)) => write!(out, "schedule(dynamic, {chunk})"),
-            Self::Schedule(Schedule::Guided) => write!(out, "schedule(guided)"),
-            Self::Schedule(Schedule::Runtime) => write!(out, "schedule(runtime)"),
-            Self::Collapse(depth) => write!(out, "collapse({})", depth.max(&1)),
-            Self::Simd(on) => write!(out, "{}simd", if *on { "" } else { "no " }),
-            Self::Threshold(on) => write!(out, "{}threshold", if *on { "" } else { "no " }),
-            Self::Sharing(name, sharing) => write!(out, "{}({name})", format!("{sharing:?}").to_lowercase()),
-        }
-    }
 }
 
 impl Choice {
@@ -80,37 +60,33 @@ pub fn decisions(facts: &LoopFacts) -> Vec<Decision> {
     let Some(plan) = &facts.plan else { return Vec::new() };
     let chunk = chunk(facts);
     let schedules = [
-        Schedule::Blocks,
-        Schedule::Dynamic(chunk),
-        Schedule::Guided,
-        Schedule::Static(chunk),
-        Schedule::Dynamic(chunk * 8),
+        ("blocks", Schedule::Blocks),
+        ("dynamic", Schedule::Dynamic(chunk)),
+        ("guided", Schedule::Guided),
+        ("round robin", Schedule::Static(chunk)),
+        ("coarse dynamic", Schedule::Dynamic(chunk * 8)),
     ];
-    let switch = |setting: fn(bool) -> Setting, legal: bool| {
-        [false, true].into_iter().filter(|&on| legal || !on).map(setting).collect()
+    let switch = |name: &str, setting: fn(bool) -> Setting, legal: bool| -> Decision {
+        let both = [(format!("no {name}"), setting(false)), (name.to_owned(), setting(true))];
+        both.into_iter().filter(|_| legal).collect()
     };
     let arrays = plan.folds.iter().filter_map(|fold| match fold {
         Fold::Array(array) => Some((&array.name, &array.options)),
         _ => None,
     });
-    let sharings = arrays
-        .chain(plan.variables.iter().map(|variable| (&variable.name, &variable.options)))
-        .map(|(name, options)| {
-            (
-                format!("sharing of {name}"),
-                options.iter().map(|&sharing| Setting::Sharing(name.clone(), sharing)).collect(),
-            )
-        });
-    let clauses: [(&str, Vec<Setting>); 4] = [
-        ("schedule", schedules.map(Setting::Schedule).into()),
-        ("collapse", std::iter::once(0).chain(2..=plan.max_collapse.min(3)).map(Setting::Collapse).collect()),
-        ("simd", switch(Setting::Simd, plan.simd)),
-        ("threshold", switch(Setting::Threshold, threshold(facts, plan).is_some())),
+    let sharing = |(name, options): (&String, &Vec<Sharing>)| -> Decision {
+        let option = |&it: &Sharing| (format!("{it:?}").to_lowercase(), Setting::Sharing(name.clone(), it));
+        options.iter().map(option).collect()
+    };
+    let depths = 1..=plan.max_collapse.min(3);
+    let clauses = [
+        schedules.map(|(name, schedule)| (format!("schedule {name}"), Setting::Schedule(schedule))).into(),
+        depths.map(|depth| (format!("collapse {depth}"), Setting::Collapse(depth))).collect(),
+        switch("simd", Setting::Simd, plan.simd),
+        switch("threshold", Setting::Threshold, threshold(facts, plan).is_some()),
     ];
-    let all = sharings.chain(clauses.map(|(name, options)| (name.to_owned(), options)));
-    all.map(|(name, options)| Decision { name, options })
-        .filter(|decision| decision.options.len() > 1)
-        .collect()
+    let variables = plan.variables.iter().map(|variable| sharing((&variable.name, &variable.options)));
+    arrays.map(sharing).chain(clauses).chain(variables).filter(|options| options.len() > 1).collect()
 }
 
 /// What to write without measuring; `None` when the loop has too little work.

@@ -48,6 +48,14 @@ impl Sources {
     }
 }
 
+impl Edit {
+    /// The same change as these edits, which lie in order within `bytes`, made as one.
+    pub fn spanning(file: &Path, bytes: Range<usize>, source: &[u8], edits: &[Edit]) -> Option<Self> {
+        let text = splice(source.get(..bytes.end)?, edits.iter())?.split_off(bytes.start);
+        Some(Self { file: file.to_owned(), bytes, text })
+    }
+}
+
 fn splice<'a>(source: &[u8], edits: impl Iterator<Item = &'a Edit>) -> Option<Vec<u8>> {
     let (mut result, mut copied) = (Vec::new(), 0);
     for edit in edits {

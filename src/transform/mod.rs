@@ -5,15 +5,16 @@ mod decision;
 mod diff;
 mod edit;
 mod layout;
+pub mod nest;
 mod parallel;
 mod parts;
 mod reduction;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 pub mod timers;
 
 pub use choice::*;
 pub use decision::{Decision, Setting, decisions, suggested};
 pub use diff::diff;
 pub use edit::*;
-pub use parallel::{directive, parallelize};
+pub use parallel::{admits_inner_edits, directive, parallelize};

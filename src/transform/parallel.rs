@@ -25,8 +25,14 @@ pub fn directive(facts: &LoopFacts, choice: &Choice) -> String {
     }
 }
 
-/// One statement in place of the loop. A loop with no plan stays as it is.
-pub fn parallelize(facts: &LoopFacts, choice: &Choice, source: &[u8]) -> Edit {
+/// Whether edits of the loops inside this one keep their meaning under its directive.
+pub fn admits_inner_edits(facts: &LoopFacts, choice: &Choice) -> bool {
+    let plain = |plan: &Plan| plan.proven && !Parts::gather(facts, plan, choice, &[]).has_region();
+    choice.collapse <= 1 && facts.plan.as_ref().is_some_and(plain)
+}
+
+/// One statement in place of the loop, with the edits of loops inside it. A loop with no plan stays as it is.
+pub fn parallelize(facts: &LoopFacts, choice: &Choice, inner: &[Edit], source: &[u8]) -> Edit {
     let place = facts.location.bytes.clone();
     let (file, original) = (facts.location.file.clone(), source.get(place.clone()).unwrap_or_default());
     let Some(plan) = &facts.plan else { return Edit { file, bytes: place, text: original.to_vec() } };
@@ -36,7 +42,9 @@ pub fn parallelize(facts: &LoopFacts, choice: &Choice, source: &[u8]) -> Edit {
     if layout.line_start.is_none() {
         writer.text.extend(layout.newline.as_bytes());
     }
-    writer.statement(facts, plan, choice);
+    let mut parts = Parts::gather(facts, plan, choice, source);
+    parts.include(inner);
+    writer.statement(facts, plan, choice, &parts);
     let mut text = writer.text;
     if plan.guard.is_empty() {
         text.truncate(text.len() - layout.newline.len());
@@ -74,9 +82,8 @@ impl Writer<'_> {
         self.line(text);
     }
 
-    fn statement(&mut self, facts: &LoopFacts, plan: &Plan, choice: &Choice) {
+    fn statement(&mut self, facts: &LoopFacts, plan: &Plan, choice: &Choice, parts: &Parts) {
         const WIDTH: usize = 90;
-        let parts = Parts::gather(facts, plan, choice, self.source);
         let (guarded, hoisted) = (!plan.guard.is_empty(), &plan.header.hoisted);
         let own_block = hoisted.is_some() || (plan.entry.is_none() && !parts.before.is_empty());
         if guarded {
@@ -102,7 +109,7 @@ impl Writer<'_> {
             self.open(&format!("if ({entry}) {{"));
         }
         self.lines(&parts.before);
-        self.threads(facts, plan, choice, &parts);
+        self.threads(facts, plan, choice, parts);
         self.lines(&parts.after);
         if plan.entry.is_some() {
             // An `else` keeps one that follows the loop from binding to this `if`.
@@ -146,13 +153,13 @@ impl Writer<'_> {
         let atomics = parts.atomics.iter().map(|&start| {
             let Layout { newline, indent, line_start, .. } = Layout::around(self.source, &(start..start));
             let own_line = if line_start.is_some() { String::new() } else { format!("{newline}{indent}") };
-            (start..start, format!("{own_line}#pragma omp atomic{newline}{indent}"))
+            (start..start, format!("{own_line}#pragma omp atomic{newline}{indent}").into_bytes())
         });
         let (mut edited, mut done) = (Vec::new(), kept.start);
         for (bytes, text) in
             parts.edits.iter().cloned().chain(atomics).sorted_by_key(|(bytes, _)| (bytes.start, bytes.end))
         {
-            edited.extend([self.source.get(done..bytes.start).unwrap_or_default(), text.as_bytes()].concat());
+            edited.extend([self.source.get(done..bytes.start).unwrap_or_default(), &text].concat());
             done = done.max(bytes.end);
         }
         edited.extend(self.source.get(done..kept.end).unwrap_or_default());

@@ -1,7 +1,7 @@
 //! The pieces of a parallel loop, gathered from its plan before they are laid out.
 
 use super::decision::threshold;
-use super::{Choice, Schedule};
+use super::{Choice, Edit, Schedule};
 use crate::analysis::{HeaderForm, LoopFacts, Plan, Sharing};
 use itertools::Itertools;
 use regex::bytes::Regex;
@@ -24,7 +24,7 @@ pub struct Parts<'a> {
     /// `(clause, item)`; items of one clause are listed together.
     pub listed: Vec<(String, String)>,
     /// Changes inside the loop's body.
-    pub edits: Vec<(Range<usize>, String)>,
+    pub edits: Vec<(Range<usize>, Vec<u8>)>,
     /// The body's statements that need a line of their own for a directive, by where they start.
     pub atomics: Vec<usize>,
     /// A new header, with what the body then begins and ends with.
@@ -79,7 +79,7 @@ impl<'a> Parts<'a> {
     }
 
     fn rewrite_header(&mut self, plan: &Plan) {
-        self.edits.extend(plan.header.absorbed.clone().map(|step| (self.with_its_line(step), String::new())));
+        self.edits.extend(plan.header.absorbed.clone().map(|step| (self.with_its_line(step), Vec::new())));
         match &plan.header.form {
             HeaderForm::Canonical => {}
             HeaderForm::Counted { index, init, test, step, other_steps } => {
@@ -127,6 +127,13 @@ impl<'a> Parts<'a> {
         if ends_line && starts_line { kept..statement.end } else { statement }
     }
 
+    /// Takes in those edits of inner loops that touch nothing which this loop's own edits do.
+    pub fn include(&mut self, inner: &[Edit]) {
+        let own = self.edits.iter().map(|(bytes, _)| bytes.start).chain(self.atomics.clone()).collect_vec();
+        let apart = inner.iter().filter(|edit| !own.iter().any(|at| edit.bytes.contains(at)));
+        self.edits.extend(apart.map(|edit| (edit.bytes.clone(), edit.text.clone())));
+    }
+
     pub fn has_region(&self) -> bool {
         !self.thread_start.is_empty()
     }
@@ -167,6 +174,7 @@ impl<'a> Parts<'a> {
             return (Some(line("parallel", enough.as_slice())), line("for", &clauses));
         }
         clauses.extend(enough);
-        (None, line(if simd { "parallel for simd" } else { "parallel for" }, &clauses))
+        let threads = if simd { "parallel for simd" } else { "parallel for" };
+        (None, line(if choice.lanes_only { "simd" } else { threads }, &clauses))
     }
 }

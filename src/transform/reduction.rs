@@ -40,12 +40,39 @@ fn combine(operator: Operator, into: &str, from: &str) -> String {
 impl Parts<'_> {
     /// The variable that a clause can name.
     fn name(&mut self, target: &Target) -> String {
-        let Some(places) = &target.stand_in else { return target.text.clone() };
-        let (text, local) = (&target.text, self.fresh(&target.text, "local"));
-        self.before.push(format!("__typeof__({text}) {local} = {text};"));
-        self.after.push(format!("{text} = {local};"));
-        self.edits.extend(places.iter().map(|place| (place.clone(), local.clone())));
+        let Some(local) = self.stand_in(target, &target.text) else { return target.text.clone() };
+        self.after.push(format!("{} = {local};", target.text));
         local
+    }
+
+    fn stand_in(&mut self, target: &Target, initial: &str) -> Option<String> {
+        let (places, local) = (target.stand_in.as_ref()?, self.fresh(&target.text, "local"));
+        self.before.push(format!("__typeof__({}) {local} = {initial};", target.text));
+        self.edits.extend(places.iter().map(|place| (place.clone(), local.clone().into())));
+        Some(local)
+    }
+
+    /// A flag in memory is touched only if some iteration sets it, since otherwise it need not exist.
+    fn flag(&mut self, target: &Target, value: i128, cpp: bool) {
+        let is_class = cpp && !target.built_in;
+        let unset = |of: &str| match is_class {
+            true => format!("(__typeof__({of})){}", i32::from(value == 0)),
+            false => i32::from(value == 0).to_string(),
+        };
+        let name = self.stand_in(target, &unset(&target.text)).unwrap_or_else(|| target.text.clone());
+        let unset = unset(&name);
+        if target.stand_in.is_some() {
+            self.after.extend([format!("if ({name} != {unset})"), format!("\t{} = {name};", target.text)]);
+        }
+        match (target.ty, value) {
+            (Type::Bool, 0) => self.list("reduction(&&:".to_owned(), &name),
+            (Type::Bool, _) => self.list("reduction(||:".to_owned(), &name),
+            (_, 0) if !is_class => self.list("reduction(&:".to_owned(), &name),
+            _ => {
+                let combiner = format!("omp_out = omp_in != {unset} ? omp_in : omp_out");
+                self.declare(&name, "set", &combiner, Some(&unset));
+            }
+        }
     }
 
     fn declare(&mut self, name: &str, about: &str, combiner: &str, initial: Option<&str>) {
@@ -61,26 +88,7 @@ impl Parts<'_> {
     pub(super) fn fold(&mut self, fold: &Fold, choice: &Choice, cpp: bool) {
         match fold {
             Fold::Scalar(target, operator) => self.scalar(target, *operator),
-            Fold::Flag(target, value) => {
-                let name = self.name(target);
-                match (target.ty, value, target.built_in || !cpp) {
-                    (Type::Bool, 0, _) => self.list("reduction(&&:".to_owned(), &name),
-                    (Type::Bool, _, _) => self.list("reduction(||:".to_owned(), &name),
-                    (_, 0, true) => self.list("reduction(&:".to_owned(), &name),
-                    (_, _, true) => {
-                        self.declare(&name, "set", "omp_out = omp_in ? omp_in : omp_out", Some("0"))
-                    }
-                    _ => {
-                        let unset = format!("(__typeof__({name})){}", i32::from(*value == 0));
-                        self.declare(
-                            &name,
-                            "set",
-                            &format!("omp_out = omp_in != {unset} ? omp_in : omp_out"),
-                            Some(&unset),
-                        );
-                    }
-                }
-            }
+            Fold::Flag(target, value) => self.flag(target, *value, cpp),
             Fold::Array(array) => match choice.sharing_among(&array.name, &array.options) {
                 Sharing::Reduction => {
                     self.list(format!("reduction({}:", array.operator.symbol()), &array.name)
@@ -182,12 +190,9 @@ impl Parts<'_> {
             names.iter().zip(&bests).map(|(name, best)| format!("__typeof__({best}) {name} = {best};")),
         );
         self.thread_start.push(format!("long {won} = 0, {time} = 0;"));
-        self.edits.extend(
-            winner
-                .updates
-                .iter()
-                .map(|update| (update.end..update.end, format!(", {won} = 1, {time} = {}", winner.order))),
-        );
+        self.edits.extend(winner.updates.iter().map(|update| {
+            (update.end..update.end, format!(", {won} = 1, {time} = {}", winner.order).into())
+        }));
 
         let mut taken: Vec<String> =
             names.iter().zip(&bests).map(|(name, best)| format!("{best} = {name};")).collect();

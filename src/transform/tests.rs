@@ -1,6 +1,6 @@
 //! Patches every fixture in several ways, and compares the result with the original under both compilers.
 
-use super::{Choice, Setting, decisions, parallelize};
+use super::{Choice, Setting, admits_inner_edits, decisions, parallelize};
 use crate::analysis::tests::{analysed, fixtures};
 use crate::analysis::{LoopFacts, Options};
 use itertools::Itertools;
@@ -9,7 +9,8 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-/// Variant 0 takes the defaults on the outermost loops; later ones other options, and inner loops first.
+/// Variant 0 takes the defaults on the outermost loops, with `simd` inside; later ones other options, and
+/// inner loops first.
 fn patched(name: &str, text: &str, variant: usize) -> Vec<u8> {
     let analysis = analysed(&[(name, text)], &Options::default());
     let proven = analysis.loops.iter().filter(|facts| facts.plan.as_ref().is_some_and(|plan| plan.proven));
@@ -26,19 +27,28 @@ fn patched(name: &str, text: &str, variant: usize) -> Vec<u8> {
     }
     let mut bytes = text.as_bytes().to_vec();
     for facts in chosen.into_iter().sorted_by_key(|facts| facts.id).rev() {
-        let settings = decisions(facts)
-            .into_iter()
-            .map(|decision| decision.options[variant.min(decision.options.len() - 1)].clone());
+        let settings =
+            decisions(facts).into_iter().map(|options| options[variant.min(options.len() - 1)].1.clone());
         let choice = settings
             .filter(|setting| *setting != Setting::Threshold(true) || variant == 2)
             .fold(Choice::default(), |choice, setting| choice.with(&setting));
-        let edit = parallelize(facts, &choice, text.as_bytes());
+        let has_lanes = |inner: &&LoopFacts| {
+            variant == 0
+                && inner.location.bytes.start > facts.location.bytes.start
+                && inner.location.bytes.end <= facts.location.bytes.end
+                && inner.plan.as_ref().is_some_and(|plan| plan.simd)
+                && admits_inner_edits(facts, &choice)
+        };
+        let lanes_only = Choice { lanes_only: true, ..Choice::default() };
+        let lanes = analysis.loops.iter().filter(has_lanes);
+        let lanes = lanes.map(|inner| parallelize(inner, &lanes_only, &[], text.as_bytes())).collect_vec();
+        let edit = parallelize(facts, &choice, &lanes, text.as_bytes());
         bytes.splice(edit.bytes, edit.text);
     }
     bytes
 }
 
-fn outputs(folder: &Path, name: &str, text: &[u8], compiler: &str, flags: &[&str]) -> Vec<String> {
+pub fn outputs(folder: &Path, name: &str, text: &[u8], compiler: &str, flags: &[&str]) -> Vec<String> {
     fs::write(folder.join(name), text).unwrap();
     let compiler = if name.ends_with(".cpp") {
         compiler.replace("gcc", "g++").replace("clang", "clang++")

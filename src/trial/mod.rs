@@ -58,6 +58,8 @@ pub struct Setup {
     pub link_flags: Vec<String>,
     /// A shell command with `{flags}` and `{exe}`, in place of the compile lines.
     pub build: Option<String>,
+    /// Finds the program's own timings in what it prints and writes.
+    pub metric: Option<regex::bytes::Regex>,
 }
 
 pub struct Lab<'a> {

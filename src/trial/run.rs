@@ -2,6 +2,7 @@
 
 use super::process::{self, Exit, Group, Stop};
 use super::{Board, Error, Executable, Lab, Output};
+use regex::bytes::{Captures, Regex};
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -38,12 +39,19 @@ impl Conditions<'_> {
 #[derive(Default)]
 pub struct Run {
     pub seconds: f64,
+    /// The sum of the times that `--metric` found.
+    pub metric: Option<f64>,
     /// One for each workload, up to the first that was killed.
     pub exits: Vec<Exit>,
     pub output: Output,
 }
 
 impl Run {
+    /// What the user wants to shorten.
+    pub fn measure(&self) -> f64 {
+        self.metric.unwrap_or(self.seconds)
+    }
+
     pub fn unexpected_exit(&self, expected: &[Exit]) -> Option<Exit> {
         self.exits.iter().zip(expected).find(|(exit, expected)| exit != expected).map(|(exit, _)| *exit)
     }
@@ -115,13 +123,32 @@ impl Lab<'_> {
             for (name, path) in streams.iter().cloned().chain(files) {
                 let several = self.setup.workloads.len() > 1;
                 let name = if several { format!("{name} of workload {}", workload + 1) } else { name };
-                run.output.insert(name, fs::read(path).map_err(failed)?);
+                let mut bytes = fs::read(path).map_err(failed)?;
+                if let Some(pattern) = &self.setup.metric {
+                    bytes = take_times(pattern, &bytes, &mut run.metric);
+                }
+                run.output.insert(name, bytes);
             }
         }
         run.seconds += elapsed.as_secs_f64();
         run.exits.push(exit);
         Ok(exit)
     }
+}
+
+/// Adds up the times, and gives the output without them: they are no result to compare.
+fn take_times(pattern: &Regex, output: &[u8], total: &mut Option<f64>) -> Vec<u8> {
+    let without_time = |found: &Captures| {
+        let Some((whole, time)) = found.get(0).zip(found.get(1).or(found.get(0))) else { return Vec::new() };
+        let Ok(value) = String::from_utf8_lossy(time.as_bytes()).trim().parse::<f64>() else {
+            return whole.as_bytes().to_vec();
+        };
+        if value > 0.0 && value.is_finite() {
+            *total.get_or_insert(0.0) += value;
+        }
+        [&output[whole.start()..time.start()], b"*", &output[time.end()..whole.end()]].concat()
+    };
+    pattern.replace_all(output, without_time).into_owned()
 }
 
 /// Truncating instead would make some file systems flush the new data during the timing.

@@ -11,7 +11,7 @@ use std::cmp::Reverse;
 pub fn annotate(survey: &Survey, requested: &[LoopId], all: bool) -> Vec<Change> {
     let proven = survey
         .own_loops()
-        .filter(|facts| facts.plan.as_ref().is_some_and(|plan| plan.proven))
+        .filter(|facts| facts.is_proven())
         .filter(|facts| requested.is_empty() || requested.contains(&facts.id));
     let mut chosen: Vec<(&LoopFacts, Choice)> = Vec::new();
     // A loop encloses more loops than any that it encloses, so outer loops come first.
@@ -24,5 +24,5 @@ pub fn annotate(survey: &Survey, requested: &[LoopId], all: bool) -> Vec<Change>
         }
     }
     chosen.sort_by_key(|(facts, _)| facts.id);
-    chosen.iter().map(|(facts, choice)| Change::parallel(survey, facts, choice)).collect()
+    chosen.iter().map(|(facts, choice)| Change::parallel(survey, facts, choice, &[])).collect()
 }

@@ -21,6 +21,8 @@ pub struct Baseline {
     pub executable: Executable,
     /// Of the fastest run.
     pub seconds: f64,
+    /// Of a run, the part that `--metric` covers; else 1.
+    pub measured_share: f64,
     pub build_seconds: f64,
     pub exits: Vec<Exit>,
     pub expected: Expected,
@@ -49,8 +51,12 @@ impl Baseline {
         if let Some(exit) = first.exits.iter().find(|exit| failed(exit)) {
             return Err(crashed(*exit, &first));
         }
+        if options.setup.metric.is_some() && first.metric.is_none() {
+            return Err(Error::NoMetric);
+        }
         let mut baseline = Self {
             executable,
+            measured_share: (first.measure() / first.seconds).min(1.0),
             seconds: first.seconds,
             build_seconds,
             exits: first.exits,

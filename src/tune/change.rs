@@ -3,6 +3,7 @@
 use super::Survey;
 use crate::analysis::{LoopFacts, LoopId};
 use crate::transform::{self, Choice, Edit};
+use itertools::Itertools;
 
 const UNPROVEN: &[u8] = b"/* Tested for races on one workload, not proven. */";
 
@@ -10,26 +11,70 @@ const UNPROVEN: &[u8] = b"/* Tested for races on one workload, not proven. */";
 pub struct Change {
     /// The loop that it is reported under.
     pub at: LoopId,
+    /// One statement in place of that loop.
     pub edit: Edit,
+    /// Edits in the functions that the loop calls.
+    pub elsewhere: Vec<Edit>,
     pub directive: String,
     /// False when only a race check speaks for it.
     pub proven: bool,
 }
 
 impl Change {
-    pub fn parallel(survey: &Survey, facts: &LoopFacts, choice: &Choice) -> Self {
+    /// Threads for the loop, and `simd` for the `lanes` that run inside it.
+    pub fn parallel(survey: &Survey, facts: &LoopFacts, choice: &Choice, lanes: &[&LoopFacts]) -> Self {
         let source = survey.sources.bytes(&facts.location.file);
-        let mut edit = transform::parallelize(facts, choice, source);
-        let proven = facts.plan.as_ref().is_some_and(|plan| plan.proven);
-        if !proven {
+        let lanes = if transform::admits_inner_edits(facts, choice) { lanes } else { &[] };
+        let (inside, elsewhere) = vectorized(survey, facts, lanes);
+        let mut edit = transform::parallelize(facts, choice, &inside, source);
+        if !facts.is_proven() {
             let indentation = source.get(edit.bytes.start..facts.location.bytes.start).unwrap_or_default();
             let crlf = source.windows(2).any(|pair| pair == b"\r\n");
             edit.text = [indentation, UNPROVEN, if crlf { b"\r\n" } else { b"\n" }, &edit.text].concat();
         }
-        Self { at: facts.id, edit, directive: transform::directive(facts, choice), proven }
+        let directive = [transform::directive(facts, choice)].into_iter().chain(described(survey, lanes));
+        Self { at: facts.id, edit, elsewhere, directive: { directive }.join("; "), proven: facts.is_proven() }
+    }
+
+    /// `simd` for the `lanes`, which are this loop or run inside it.
+    pub fn lanes(survey: &Survey, facts: &LoopFacts, lanes: &[&LoopFacts]) -> Option<Self> {
+        let (place, (inside, elsewhere)) = (&facts.location, vectorized(survey, facts, lanes));
+        let start = inside.iter().fold(place.bytes.start, |start, edit| start.min(edit.bytes.start));
+        let edit =
+            Edit::spanning(&place.file, start..place.bytes.end, survey.sources.bytes(&place.file), &inside)?;
+        Some(Self {
+            at: facts.id,
+            edit,
+            elsewhere,
+            directive: described(survey, lanes).join("; "),
+            proven: true,
+        })
     }
 }
 
-pub fn edits(changes: &[Change]) -> Vec<Edit> {
-    changes.iter().map(|change| change.edit.clone()).collect()
+fn lanes_only() -> Choice {
+    Choice { lanes_only: true, ..Choice::default() }
+}
+
+/// The edits within the loop's own text, and the others.
+fn vectorized(survey: &Survey, around: &LoopFacts, lanes: &[&LoopFacts]) -> (Vec<Edit>, Vec<Edit>) {
+    let edit = |facts: &&LoopFacts| {
+        transform::parallelize(facts, &lanes_only(), &[], survey.sources.bytes(&facts.location.file))
+    };
+    let place = &around.location;
+    lanes
+        .iter()
+        .map(edit)
+        .partition(|edit| edit.file == place.file && place.bytes.contains(&(edit.bytes.end - 1)))
+}
+
+fn described(survey: &Survey, lanes: &[&LoopFacts]) -> impl Iterator<Item = String> {
+    let directive = |facts| transform::directive(facts, &lanes_only());
+    lanes.iter().map(move |facts| format!("{} at {}", directive(facts), survey.place(&facts.location)))
+}
+
+/// Two changes may reach the same loop of a function that both call.
+pub fn edits<'a>(changes: impl IntoIterator<Item = &'a Change>) -> Vec<Edit> {
+    let all = changes.into_iter().flat_map(|change| std::iter::once(&change.edit).chain(&change.elsewhere));
+    all.unique().cloned().collect()
 }

@@ -3,7 +3,7 @@
 use super::interval::Interval;
 use super::nest::Pick;
 use super::search::Found;
-use super::{Conclusion, Rejection, Session};
+use super::{Conclusion, Rejection, Session, edits};
 use crate::learn::SMALLER_EDIT_MARGIN;
 use crate::trial::{Conditions, Error, Executable, Mode, Recipe};
 use itertools::Itertools;
@@ -69,8 +69,9 @@ impl Session<'_> {
             }
         }
         let winner = contenders.swap_remove(0);
-        let conclusion =
-            conclude(winner.interval().ok_or(Error::OutOfTime)?, &winner.picks, self.baseline.seconds);
+        // The timers cannot tell which loops the program's own clock covers.
+        let timed = if self.options.setup.metric.is_some() { &[] } else { &winner.picks[..] };
+        let conclusion = conclude(winner.interval().ok_or(Error::OutOfTime)?, timed, self.baseline.seconds);
         let picks = if matches!(conclusion, Conclusion::WithinNoise(_)) { Vec::new() } else { winner.picks };
         Ok((picks, conclusion))
     }
@@ -90,8 +91,8 @@ impl Session<'_> {
 
     fn admit(&mut self, picks: &[Pick]) -> Result<Result<Contender, Rejection>, Error> {
         self.begin("check");
-        let edits = picks.iter().map(|pick| pick.change.edit.clone()).collect();
-        let executable = match self.lab.build(&Recipe { edits, mode: Mode::Patched }) {
+        let patch = edits(picks.iter().map(|pick| &pick.change));
+        let executable = match self.lab.build(&Recipe { edits: patch, mode: Mode::Patched }) {
             Err(Error::Build(message)) => return Ok(Err(Rejection::Build(message))),
             other => other?,
         };
@@ -112,7 +113,7 @@ impl Session<'_> {
         }
         if self.options.check_races
             && let Some(rejection) =
-                self.check_races(picks.iter().map(|pick| pick.race_check_edit.clone()).collect())?
+                self.check_races(edits(picks.iter().map(|pick| &pick.race_check_change)))?
         {
             return Ok(Err(rejection));
         }
@@ -123,7 +124,7 @@ impl Session<'_> {
     fn time_round(&mut self, contenders: &mut [Contender], round: usize) -> Result<Option<Rejection>, Error> {
         let conditions = self.baseline.conditions(self.options.threads);
         let time_original = |session: &mut Self| {
-            session.lab.run(&session.baseline.executable, &conditions, |_| None).map(|run| run.seconds)
+            session.lab.run(&session.baseline.executable, &conditions, |_| None).map(|run| run.measure())
         };
         let first = if round % 2 == 1 { Some(time_original(self)?) } else { None };
         let mut seconds = Vec::new();
@@ -132,7 +133,7 @@ impl Session<'_> {
             if let Some(rejection) = self.baseline.judge(&mut self.lab, &run)? {
                 return Ok(Some(rejection));
             }
-            seconds.push(run.seconds);
+            seconds.push(run.measure());
         }
         let original = first.map_or_else(|| time_original(self), Ok)?;
         contenders

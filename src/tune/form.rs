@@ -1,78 +1,189 @@
 //! A form is one way to speed up a nest: an edit of a region, with the decisions that complete it.
 //! The search knows edits only through this file, so a new kind of edit is added here.
 
+use super::features::features;
 use super::profile::Cost;
 use super::{Change, Survey};
 use crate::analysis::LoopFacts;
 use crate::learn;
-use crate::transform::{self, Choice, Decision, Edit, Schedule, Setting};
+use crate::transform::nest::{self, Recipe};
+use crate::transform::{self, Choice, Decision, Schedule, Setting};
+use std::cell::RefCell;
+use std::collections::HashMap;
 
 /// Entries that last this long on average are never small enough for a work threshold to pay.
 const COARSE_GRAIN_SECONDS: f64 = 2e-3;
+/// What a directive can give for each thread: at most, with caches that add up; and in practice.
+const MOST_PER_THREAD: f64 = 1.1;
+const LIKELY_PER_THREAD: f64 = 0.9;
+/// What `simd` can add, where the compiler had not vectorized.
+const MOST_FROM_LANES: f64 = 1.5;
+const LANES_ACTIONS: [&str; 2] = ["no simd inside", "simd inside"];
+
+/// From the smallest edit to the largest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    /// A directive on the loop.
+    Threads,
+    /// `simd` on the innermost loops, and no threads.
+    Lanes,
+    Restructured,
+    /// Restructured, with skewed tiles.
+    Wavefront,
+}
 
 pub struct Form<'a> {
     survey: &'a Survey,
+    pub kind: Kind,
     /// The loop whose text the edit replaces.
     pub facts: &'a LoopFacts,
     /// Of that region in the original.
     pub cost: Cost,
+    /// Hot loops inside it that can take `simd`.
+    lanes: Vec<&'a LoopFacts>,
+    /// Those of a directive.
     decisions: Vec<Decision>,
+    /// isl takes a while for each.
+    restructured: RefCell<HashMap<Vec<usize>, Option<Change>>>,
+}
+
+/// A change as a trial builds it: its schedule is left to run time, so that one build serves them all.
+#[derive(Clone, PartialEq)]
+pub struct Attempt {
+    pub change: Change,
+    pub schedule: Option<Schedule>,
 }
 
 impl<'a> Form<'a> {
-    /// A directive on the loop.
-    pub fn parallel(survey: &'a Survey, facts: &'a LoopFacts, cost: Cost) -> Self {
-        let mut form = Self { survey, facts, cost, decisions: Vec::new() };
-        let worth_deciding = |decision: &Decision| match decision.options.first() {
-            Some(Setting::Threshold(_)) => cost.grain() < COARSE_GRAIN_SECONDS,
+    pub fn new(
+        survey: &'a Survey,
+        kind: Kind,
+        facts: &'a LoopFacts,
+        cost: Cost,
+        lanes: &[&'a LoopFacts],
+    ) -> Self {
+        let worth_deciding = |decision: &Decision| match decision[0].1 {
+            Setting::Threshold(_) => cost.grain() < COARSE_GRAIN_SECONDS,
             // The race check vouches only for the iterations that it saw on different threads.
-            Some(Setting::Simd(_) | Setting::Collapse(_)) => form.is_proven(),
+            Setting::Simd(_) | Setting::Collapse(_) => facts.is_proven(),
             _ => true,
         };
-        form.decisions = transform::decisions(facts).into_iter().filter(worth_deciding).collect();
-        form
+        let decisions = if kind == Kind::Threads { transform::decisions(facts) } else { Vec::new() };
+        let decisions = decisions.into_iter().filter(worth_deciding).collect();
+        let takes = |inner: &&LoopFacts| match kind {
+            Kind::Threads => facts.is_proven() && facts.encloses.contains(&inner.id),
+            Kind::Lanes => facts.id == inner.id || facts.encloses.contains(&inner.id),
+            _ => false,
+        };
+        let lanes = lanes.iter().copied().filter(takes).collect();
+        Self { survey, kind, facts, cost, lanes, decisions, restructured: RefCell::default() }
     }
 
     pub fn is_proven(&self) -> bool {
-        self.facts.plan.as_ref().is_some_and(|plan| plan.proven)
+        self.kind != Kind::Threads || self.facts.is_proven()
     }
 
-    /// The search starts from the cost model's schedule, and the defaults for the rest.
-    pub fn space(&self) -> learn::Form {
-        let suggested = transform::suggested(self.facts).map(|choice| Setting::Schedule(choice.schedule));
-        let start =
-            |decision: &Decision| decision.options.iter().position(|it| Some(it) == suggested.as_ref());
-        learn::Form {
-            options: self.decisions.iter().map(|decision| decision.options.len()).collect(),
-            start: self.decisions.iter().map(|decision| start(decision).unwrap_or(0)).collect(),
+    pub fn restructures(&self) -> bool {
+        self.kind >= Kind::Restructured
+    }
+
+    /// Whether the candidate changes the order of floating-point operations.
+    pub fn reorders(&self, options: &[usize]) -> bool {
+        let own = (self.kind == Kind::Threads).then_some(&self.facts);
+        let mut changed = own.into_iter().chain(self.lanes_of(options));
+        changed.any(|facts| facts.plan.as_ref().is_some_and(|plan| plan.reorders))
+    }
+
+    /// The most that its own region can be expected to gain.
+    pub fn ceiling(&self, threads: usize) -> f64 {
+        let lanes = if self.lanes.is_empty() { 1.0 } else { MOST_FROM_LANES };
+        match self.kind {
+            Kind::Threads => MOST_PER_THREAD * threads as f64 * lanes,
+            Kind::Lanes => lanes,
+            _ => f64::INFINITY,
         }
     }
 
-    pub fn change(&self, options: &[usize]) -> Change {
-        Change::parallel(self.survey, self.facts, &self.choice(options))
+    /// `for_nest` turns a speedup of this region into one of its nest. Threads do better on no loop than on
+    /// the `outermost` that can have them, unless that one falls short.
+    pub fn space(&self, threads: usize, outermost: bool, for_nest: impl Fn(f64) -> f64) -> learn::Form {
+        let balanced = for_nest(LIKELY_PER_THREAD * threads as f64);
+        let open = |actions: &[&str]| learn::Decision {
+            actions: actions.iter().map(|&action| action.to_owned()).collect(),
+            ceiling: f64::INFINITY,
+        };
+        let of_directive = |decision: &Decision| learn::Decision {
+            actions: decision.iter().map(|(name, _)| name.clone()).collect(),
+            ceiling: if matches!(decision[0].1, Setting::Simd(_) | Setting::Sharing(..)) {
+                f64::INFINITY
+            } else {
+                balanced
+            },
+        };
+        let lanes = (!self.lanes.is_empty()).then(|| open(&LANES_ACTIONS));
+        let (kind, decisions) = match self.kind {
+            Kind::Threads => ("threads", self.decisions.iter().map(of_directive).chain(lanes).collect()),
+            Kind::Lanes => ("lanes", Vec::new()),
+            Kind::Restructured => ("restructure", nest::DECISIONS.map(open).into()),
+            Kind::Wavefront => ("wavefront", nest::DECISIONS.map(open).into()),
+        };
+        let inner_threads = self.kind == Kind::Threads && !outermost;
+        let ceiling = if inner_threads { balanced } else { for_nest(self.ceiling(threads)) };
+        learn::Form { kind, features: features(self.facts, self.cost, outermost), decisions, ceiling }
     }
 
-    /// The edit with its schedule left to run time, so that one build serves them all, and that schedule.
-    pub fn trial_edit(&self, options: &[usize]) -> (Edit, Option<Schedule>) {
-        let mut choice = self.choice(options);
-        let free = self.settings(options).any(|setting| matches!(setting, Setting::Schedule(_)));
-        let schedule = free.then(|| std::mem::replace(&mut choice.schedule, Schedule::Runtime));
-        (Change::parallel(self.survey, self.facts, &choice).edit, schedule)
+    /// `None` when these options cannot be proven for this nest. Options left out take their defaults.
+    pub fn change(&self, options: &[usize]) -> Option<Change> {
+        match self.kind {
+            Kind::Threads => Some(self.directive(options, &self.choice(options))),
+            Kind::Lanes => Change::lanes(self.survey, self.facts, &self.lanes),
+            _ => {
+                let mut known = self.restructured.borrow_mut();
+                let key = (0..nest::DECISIONS.len()).map(|at| options.get(at).copied().unwrap_or(0));
+                known.entry(key.collect()).or_insert_with_key(|options| self.restructure(options)).clone()
+            }
+        }
+    }
+
+    pub fn attempt(&self, options: &[usize]) -> Option<Attempt> {
+        self.attempt_with(options, self.choice(options))
     }
 
     /// Like the trial's, and parallel however little work there is.
-    pub fn race_check_edit(&self, options: &[usize]) -> Edit {
-        let unconditional = self.decisions.iter().zip(options).map(|(decision, &option)| {
-            decision.options.iter().position(|it| *it == Setting::Threshold(false)).unwrap_or(option)
-        });
-        self.trial_edit(&unconditional.collect::<Vec<_>>()).0
+    pub fn race_check_change(&self, options: &[usize]) -> Option<Change> {
+        Some(self.attempt_with(options, Choice { threshold: false, ..self.choice(options) })?.change)
     }
 
-    fn settings(&self, options: &[usize]) -> impl Iterator<Item = &Setting> {
-        self.decisions.iter().zip(options).map(|(decision, &option)| &decision.options[option])
+    fn attempt_with(&self, options: &[usize], choice: Choice) -> Option<Attempt> {
+        if self.kind != Kind::Threads {
+            return Some(Attempt { change: self.change(options)?, schedule: None });
+        }
+        let schedule = Some(choice.schedule);
+        Some(Attempt {
+            change: self.directive(options, &Choice { schedule: Schedule::Runtime, ..choice }),
+            schedule,
+        })
+    }
+
+    fn directive(&self, options: &[usize], choice: &Choice) -> Change {
+        Change::parallel(self.survey, self.facts, choice, self.lanes_of(options))
+    }
+
+    fn restructure(&self, options: &[usize]) -> Option<Change> {
+        let (place, recipe) = (&self.facts.location, Recipe::new(self.kind == Kind::Wavefront, options));
+        let source = self.survey.sources.bytes(&place.file);
+        let new = nest::restructure(self.facts.nest.as_ref().ok()?, place, source, &recipe)?;
+        let directive = format!("restructured: {}", new.summary);
+        Some(Change { at: self.facts.id, edit: new.edit, elsewhere: Vec::new(), directive, proven: true })
+    }
+
+    fn lanes_of(&self, options: &[usize]) -> &[&'a LoopFacts] {
+        let taken = self.kind == Kind::Lanes || options.get(self.decisions.len()) == Some(&1);
+        if taken { &self.lanes } else { &[] }
     }
 
     fn choice(&self, options: &[usize]) -> Choice {
-        self.settings(options).fold(Choice::default(), Choice::with)
+        let settings = self.decisions.iter().zip(options).map(|(decision, &option)| &decision[option].1);
+        settings.fold(Choice::default(), Choice::with)
     }
 }

@@ -4,9 +4,11 @@ mod annotate;
 mod baseline;
 mod change;
 mod confirm;
+mod features;
 mod form;
 mod interval;
 mod nest;
+mod offer;
 mod profile;
 mod results;
 mod search;
@@ -20,6 +22,7 @@ pub use results::*;
 pub use session::{program, tune};
 pub use survey::{LoopName, Survey};
 
+use crate::learn::{Policy, Search};
 use crate::trial::{self, Exit, Rules, Setup};
 use session::Session;
 use std::path::PathBuf;
@@ -34,6 +37,9 @@ pub struct Options {
     pub threads: usize,
     pub main: Option<PathBuf>,
     pub loops: Vec<LoopName>,
+    pub search: Search,
+    pub policy: Policy,
+    pub pragmas_only: bool,
     pub speculate: bool,
     pub check_races: bool,
     pub setup: Setup,
@@ -74,6 +80,11 @@ pub enum Error {
         "the program does not build with timers around its loops:\n{0}\nhelp: `pragmatist annotate` needs none"
     )]
     Instrumentation(String),
+    #[error(
+        "--metric matches no time above zero in the program's output\nhelp: its first group, or else the \
+         whole match, must be a number, as in 'elapsed: ([0-9.]+)'"
+    )]
+    NoMetric,
     #[error(transparent)]
     Trial(#[from] trial::Error),
 }

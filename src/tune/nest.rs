@@ -1,32 +1,37 @@
 //! Forms that compete for the same stretch of time, and the learner that picks among them.
 
-use super::form::Form;
+use super::form::{Attempt, Form, Kind};
 use super::survey::related;
-use super::{Change, Fate, Rejection};
+use super::{Change, Fate, Options, Rejection};
 use crate::analysis::LoopId;
 use crate::learn::{Candidate, Learner, Observation};
-use crate::transform::Edit;
 use itertools::Itertools;
+use std::cmp::Reverse;
 use std::collections::HashMap;
 
 /// Loops further in wait for a later round, which they get only if these all lose.
-const MOST_FORMS: usize = 4;
+const MOST_FORMS_OF_A_KIND: usize = 4;
 /// With no time for a trial, a loop with entries this long goes straight to confirmation.
 const SURE_GRAIN_SECONDS: f64 = 2e-4;
 
 pub struct Nest<'a> {
-    /// The outermost first.
+    /// Its outermost loop.
+    pub root: LoopId,
+    /// By kind, then the outermost first.
     pub forms: Vec<&'a Form<'a>>,
     pub learner: Learner,
     /// The first for each form.
     rejections: HashMap<usize, Rejection>,
+    /// The first candidate that gave each piece of code.
+    attempts: Vec<(Attempt, Candidate)>,
 }
 
 /// A candidate that goes to confirmation.
 #[derive(Clone)]
 pub struct Pick {
     pub change: Change,
-    pub race_check_edit: Edit,
+    pub race_check_change: Change,
+    pub restructures: bool,
     pub reorders: bool,
     pub sequential_seconds: f64,
     /// `None` when it had no trial.
@@ -41,10 +46,10 @@ impl Pick {
 
 /// Groups forms so that no loop of one nest runs inside a loop of another, and one run can try them
 /// all. A loop that two nests reach is left for a later round.
-pub fn group<'a>(forms: &[&'a Form<'a>], seed: u64) -> Vec<Nest<'a>> {
+pub fn group<'a>(forms: &[&'a Form<'a>], options: &Options) -> Vec<Nest<'a>> {
     let mut roots: Vec<&Form> = Vec::new();
-    let outermost_first = forms.iter().sorted_by_key(|form| std::cmp::Reverse(form.facts.encloses.len()));
-    for &form in outermost_first.clone() {
+    let outermost_first = forms.iter().copied().sorted_by_key(|form| Reverse(form.facts.encloses.len()));
+    for form in outermost_first.clone() {
         if !roots.iter().any(|root| related(root.facts, form.facts)) {
             roots.push(form);
         }
@@ -53,22 +58,63 @@ pub fn group<'a>(forms: &[&'a Form<'a>], seed: u64) -> Vec<Nest<'a>> {
     let nest = |root: &&Form| {
         let members =
             outermost_first.clone().filter(|form| owner(form).is_some_and(|it| it.facts.id == root.facts.id));
-        let forms = members.take(MOST_FORMS).copied().collect_vec();
-        let spaces = forms.iter().map(|form| form.space()).collect();
-        let learner = Learner::new(spaces, seed.wrapping_add(root.facts.id.0 as u64));
-        Nest { forms, learner, rejections: HashMap::new() }
+        let kinds = members.sorted_by_key(|form| form.kind).chunk_by(|form| form.kind);
+        let forms = kinds.into_iter().flat_map(|(_, forms)| forms.take(MOST_FORMS_OF_A_KIND)).collect_vec();
+        Nest::new(root.facts.id, forms, options)
     };
     roots.iter().map(nest).collect()
 }
 
-impl Nest<'_> {
+fn longest(forms: &[&Form]) -> f64 {
+    forms.iter().map(|form| form.cost.seconds).fold(f64::MIN_POSITIVE, f64::max)
+}
+
+/// Of a nest, when the form's region takes this long.
+fn speedup(nest_seconds: f64, form: &Form, seconds: f64) -> f64 {
+    nest_seconds / (nest_seconds - form.cost.seconds + seconds.max(1e-9))
+}
+
+impl<'a> Nest<'a> {
+    fn new(root: LoopId, forms: Vec<&'a Form<'a>>, options: &Options) -> Self {
+        let space = |form: &&Form| {
+            let is_around =
+                |other: &&Form| other.kind == Kind::Threads && other.facts.encloses.contains(&form.facts.id);
+            let for_nest = |own: f64| speedup(longest(&forms), form, form.cost.seconds / own);
+            form.space(options.threads, !forms.iter().any(is_around), for_nest)
+        };
+        let seed = options.seed.wrapping_add(root.0 as u64);
+        let learner = Learner::new(forms.iter().map(space).collect(), &options.policy, options.search, seed);
+        Self { root, forms, learner, rejections: HashMap::new(), attempts: Vec::new() }
+    }
+
     pub fn seconds(&self) -> f64 {
-        self.forms.iter().map(|form| form.cost.seconds).fold(f64::MIN_POSITIVE, f64::max)
+        longest(&self.forms)
     }
 
     /// The speedup of the nest when the candidate's region takes this long.
     pub fn speedup(&self, candidate: &Candidate, seconds: f64) -> f64 {
-        self.seconds() / (self.seconds() - self.forms[candidate.form].cost.seconds + seconds.max(1e-9))
+        speedup(self.seconds(), self.forms[candidate.form], seconds)
+    }
+
+    /// The learner's next candidate that can be written, and is no other's code.
+    pub fn propose(&mut self) -> Option<Candidate> {
+        loop {
+            let candidate = self.learner.propose()?;
+            if self.learner.knows(&candidate) {
+                return Some(candidate);
+            }
+            let Some(attempt) = self.forms[candidate.form].attempt(&candidate.options) else {
+                self.learner.equate(&candidate, None);
+                continue;
+            };
+            match self.attempts.iter().find(|(known, first)| *known == attempt && self.learner.knows(first)) {
+                Some((_, first)) => self.learner.equate(&candidate, Some(first)),
+                None => {
+                    self.attempts.push((attempt, candidate.clone()));
+                    return Some(candidate);
+                }
+            }
+        }
     }
 
     pub fn reject(&mut self, candidate: &Candidate, rejection: Rejection) {
@@ -78,45 +124,43 @@ impl Nest<'_> {
 
     /// The greedy walk, and the fastest candidate measured.
     pub fn picks(&self) -> Option<(Pick, Pick)> {
-        let outermost = self.forms.first()?;
-        if self.learner.measured() == 0
-            && outermost.is_proven()
-            && outermost.cost.grain() >= SURE_GRAIN_SECONDS
-        {
-            let untried = self.pick(&Candidate { form: 0, options: outermost.space().start });
+        if self.learner.measured() == 0 {
+            let is_sure = |start: &Candidate| {
+                let form = self.forms[start.form];
+                form.is_proven() && form.cost.grain() >= SURE_GRAIN_SECONDS && form.facts.id == self.root
+            };
+            let untried = self.learner.starts().filter(is_sure).find_map(|start| self.pick(&start))?;
             return Some((untried.clone(), untried));
         }
         let greedy = self.learner.greedy()?;
         // On another loop, it could clash with what a later round adds beside the greedy one.
         let fastest = self.learner.fastest_of(greedy.form)?;
-        Some((self.pick(&greedy), self.pick(&fastest)))
+        self.pick(&greedy).zip(self.pick(&fastest))
     }
 
     /// What the trials of each form came to, chosen or not.
-    pub fn fates(&self) -> impl Iterator<Item = (LoopId, Fate)> {
-        self.forms.iter().enumerate().map(|(index, form)| {
-            let speedup = self.learner.fastest_of(index).and_then(|fastest| self.pick(&fastest).speedup());
+    pub fn fates(&self) -> impl Iterator<Item = (&'a Form<'a>, Fate)> {
+        self.forms.iter().enumerate().map(|(index, &form)| {
+            let speedup = self.learner.fastest_of(index).and_then(|fastest| self.pick(&fastest)?.speedup());
             let fate = match (speedup, self.rejections.get(&index)) {
                 (Some(speedup), Some(_)) if speedup > 1.0 => Fate::NoGain(speedup),
                 (_, Some(rejection)) => Fate::Rejected(rejection.clone()),
                 (Some(speedup), None) => Fate::NoGain(speedup),
                 (None, None) => Fate::NotTried,
             };
-            (form.facts.id, fate)
+            (form, fate)
         })
     }
 
-    fn pick(&self, candidate: &Candidate) -> Pick {
-        let form = self.forms[candidate.form];
-        Pick {
-            change: form.change(&candidate.options),
-            race_check_edit: form.race_check_edit(&candidate.options),
-            reorders: form.facts.plan.as_ref().is_some_and(|plan| plan.reorders),
+    fn pick(&self, candidate: &Candidate) -> Option<Pick> {
+        let (form, speedup) = (self.forms[candidate.form], self.learner.speedup(candidate));
+        Some(Pick {
+            change: form.change(&candidate.options)?,
+            race_check_change: form.race_check_change(&candidate.options)?,
+            restructures: form.restructures(),
+            reorders: form.reorders(&candidate.options),
             sequential_seconds: form.cost.seconds,
-            saved_seconds: self
-                .learner
-                .speedup(candidate)
-                .map(|speedup| self.seconds() * (1.0 - 1.0 / speedup)),
-        }
+            saved_seconds: speedup.map(|speedup| self.seconds() * (1.0 - 1.0 / speedup)),
+        })
     }
 }

@@ -1,6 +1,7 @@
 //! Where the original spends its time.
 
 use super::Session;
+use super::form::Form;
 use crate::analysis::{LoopFacts, LoopId};
 use crate::transform::timers::{self, Probe};
 use crate::trial::{Board, Conditions, Error, Executable, Group, Mode, Recipe};
@@ -83,8 +84,9 @@ impl Session<'_> {
         Ok(profile)
     }
 
-    /// Replaces the sampled times of these loops by those of the timers that trials will use.
-    pub fn time_sequentially(&mut self, loops: &[LoopId], profile: &mut Profile) -> Result<(), Error> {
+    /// Replaces the sampled times of the forms' loops by those of the timers that trials will use.
+    pub fn time_sequentially(&mut self, forms: &mut [Form]) -> Result<(), Error> {
+        let loops = forms.iter().map(|form| form.facts.id).sorted().dedup().collect_vec();
         let one_trial = self.baseline.build_seconds + self.baseline.seconds;
         let runs = (self.lab.seconds_left() / one_trial / 5.0).min(2.0) as usize;
         if runs == 0 || loops.is_empty() {
@@ -103,8 +105,9 @@ impl Session<'_> {
                     survey.place(&survey.facts(*id).location),
                     slot.seconds
                 ));
-                let cost = profile.entry(*id).or_default();
-                cost.seconds = if run == 0 { slot.seconds } else { cost.seconds.min(slot.seconds) };
+                for Form { cost, .. } in forms.iter_mut().filter(|form| form.facts.id == *id) {
+                    cost.seconds = if run == 0 { slot.seconds } else { cost.seconds.min(slot.seconds) };
+                }
             }
         }
         Ok(())

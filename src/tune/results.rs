@@ -3,6 +3,7 @@
 use super::Change;
 use super::interval::Interval;
 use crate::analysis::LoopId;
+use crate::learn::Lesson;
 use std::fmt;
 
 pub struct Tuning {
@@ -16,6 +17,20 @@ pub struct Tuning {
     /// What the user should know about the measurements, such as masked output.
     pub notes: Vec<String>,
     pub effort: Effort,
+    /// In the order measured.
+    pub trials: Vec<Trial>,
+    /// For the policy.
+    pub lessons: Vec<Lesson>,
+}
+
+/// One measurement of one candidate.
+pub struct Trial {
+    pub at: LoopId,
+    /// The outermost of the loops that it competes with.
+    pub nest: LoopId,
+    pub directive: String,
+    /// Of that nest; `None` when it was rejected.
+    pub speedup: Option<f64>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]

@@ -1,9 +1,9 @@
 //! The search. Each run tries one candidate of every nest, each under its own timer.
 
-use super::form::Form;
+use super::form::{Attempt, Form, Kind};
 use super::nest::{self, Nest, Pick};
 use super::survey::related;
-use super::{Fate, Rejection, Session};
+use super::{Change, Fate, Rejection, Session, Trial, edits};
 use crate::learn::{Candidate, Observation, SMALLER_EDIT_MARGIN};
 use crate::transform::timers;
 use crate::trial::{Error, Exit, Group, Mode, Recipe, Slot, Stop};
@@ -27,6 +27,8 @@ pub struct Found {
 struct Entry {
     nest: usize,
     candidate: Candidate,
+    attempt: Attempt,
+    directive: String,
     /// False for a settled nest, which runs its pick and is measured again for free.
     proposed: bool,
 }
@@ -38,34 +40,69 @@ enum Measured {
 }
 
 impl Session<'_> {
-    /// Searches in rounds: loops that a round leaves free, beside or inside its losers, get the next.
+    /// Searches in rounds: loops that a round leaves free, beside or inside its losers, get the next. So
+    /// do the loops of a restructured nest, whose directives together may match it with a smaller edit.
     pub fn search(&mut self, forms: &[Form]) -> Result<Found, Error> {
         let mut open = forms.iter().collect_vec();
-        let mut found = Found::default();
+        let (mut picks, mut found) = (Vec::new(), Found::default());
         self.effort.converged = true;
         while !open.is_empty() && self.effort.converged && !self.reaches_target(&found.greedy) {
-            let mut nests = nest::group(&open, self.options.seed);
+            let mut nests = nest::group(&open, self.options);
             match self.explore(&mut nests, &found.greedy) {
                 Err(Error::OutOfTime) => self.effort.converged = false,
                 other => other?,
             }
-            for nest in &nests {
-                self.effort.candidates += nest.learner.measured();
-                let picks = nest.picks();
-                for (id, fate) in nest.fates() {
-                    let promising =
-                        matches!(fate, Fate::NoGain(speedup) if speedup > 1.0 + SMALLER_EDIT_MARGIN);
-                    open.retain(|form| form.facts.id != id || promising && picks.is_some());
-                    self.fates.insert(id, fate);
-                }
-                if let Some((greedy, fastest)) = picks {
-                    open.retain(|form| !related(form.facts, self.survey.facts(greedy.change.at)));
-                    found.greedy.push(greedy);
-                    found.fastest.push(fastest);
-                }
-            }
+            nests.iter().for_each(|nest| picks.extend(self.close(nest, &mut open)));
+            let kept = picks.iter().filter(|(pick, _)| self.prevails(pick, &picks));
+            (found.greedy, found.fastest) = kept.cloned().unzip();
         }
         Ok(found)
+    }
+
+    /// Takes in a nest's results, and leaves open only the forms that may add to them.
+    fn close(&mut self, nest: &Nest, open: &mut Vec<&Form>) -> Option<(Pick, Pick)> {
+        self.effort.candidates += nest.learner.measured();
+        self.lessons.extend(nest.learner.lessons());
+        let picks = nest.picks();
+        for (form, fate) in nest.fates() {
+            let promising = match fate {
+                Fate::NoGain(speedup) => speedup > 1.0 + SMALLER_EDIT_MARGIN,
+                _ => matches!(fate, Fate::NotTried),
+            };
+            open.retain(|&other| !std::ptr::eq(other, form) || promising && picks.is_some());
+            // Why a loop can have no threads is worth more than that another edit of it gained nothing.
+            if form.kind == Kind::Threads || matches!(fate, Fate::Rejected(_)) {
+                self.fates.insert(form.facts.id, fate);
+            }
+        }
+        let (pick, _) = picks.as_ref()?;
+        let chosen = self.survey.facts(pick.change.at);
+        let challenges = |form: &Form| {
+            let within_reach =
+                |speedup| speedup * (1.0 - SMALLER_EDIT_MARGIN) <= form.ceiling(self.options.threads);
+            pick.restructures
+                && form.kind == Kind::Threads
+                && chosen.encloses.contains(&form.facts.id)
+                && form.cost.seconds < pick.sequential_seconds * (1.0 - MINOR_SHARE)
+                && pick.speedup().is_some_and(within_reach)
+        };
+        open.retain(|form| !related(form.facts, chosen) || challenges(form));
+        picks
+    }
+
+    /// A restructured nest and the directives inside it exclude each other.
+    fn prevails(&self, pick: &Pick, all: &[(Pick, Pick)]) -> bool {
+        let all = all.iter().map(|(greedy, _)| greedy);
+        let holds = |outer: &Pick, inner: &Pick| {
+            outer.restructures && self.survey.facts(outer.change.at).encloses.contains(&inner.change.at)
+        };
+        let stands = |outer: &Pick| {
+            let saved: f64 =
+                all.clone().filter(|it| holds(outer, it)).filter_map(|it| it.saved_seconds).sum();
+            let own = outer.sequential_seconds - outer.saved_seconds.unwrap_or_default();
+            saved == 0.0 || outer.sequential_seconds - saved > own * (1.0 + SMALLER_EDIT_MARGIN)
+        };
+        stands(pick) && !all.clone().any(|outer| holds(outer, pick) && stands(outer))
     }
 
     fn explore(&mut self, nests: &mut [Nest], settled: &[Pick]) -> Result<(), Error> {
@@ -73,9 +110,13 @@ impl Session<'_> {
             nests.iter().map(Nest::seconds).reduce(f64::max).unwrap_or_default() * MINOR_SHARE;
         for runs in 0.. {
             let entry = |(index, nest): (usize, &mut Nest)| {
-                let proposal = nest.learner.propose();
+                let proposal = nest.propose();
                 let proposed = proposal.is_some();
-                Some(Entry { nest: index, candidate: proposal.or_else(|| nest.learner.greedy())?, proposed })
+                let candidate = proposal.or_else(|| nest.learner.greedy())?;
+                let form = nest.forms[candidate.form];
+                let (attempt, change) =
+                    form.attempt(&candidate.options).zip(form.change(&candidate.options))?;
+                Some(Entry { nest: index, candidate, attempt, directive: change.directive, proposed })
             };
             let entries = nests.iter_mut().enumerate().filter_map(entry).collect_vec();
             let needs_a_run = |entry: &Entry| {
@@ -110,10 +151,12 @@ impl Session<'_> {
                 let answered =
                     entries.iter().zip(seconds).filter_map(|(entry, seconds)| Some((entry, seconds?)));
                 for (entry, seconds) in answered {
-                    self.record(&mut nests[entry.nest], &entry.candidate, seconds)?;
+                    self.record(&mut nests[entry.nest], entry, Ok(seconds))?;
                 }
             }
-            (Measured::Rejected(rejection), [only]) => nests[only.nest].reject(&only.candidate, rejection),
+            (Measured::Rejected(rejection), [only]) => {
+                self.record(&mut nests[only.nest], only, Err(rejection))?
+            }
             // Only a run alone can tell which of them is at fault.
             (Measured::Rejected(_), _) => {
                 for entry in entries.iter().filter(|entry| entry.proposed) {
@@ -125,30 +168,46 @@ impl Session<'_> {
     }
 
     /// An unproven candidate earns a reward only once it has passed the race check.
-    fn record(&mut self, nest: &mut Nest, candidate: &Candidate, seconds: f64) -> Result<(), Error> {
-        let (form, speedup) = (nest.forms[candidate.form], nest.speedup(candidate, seconds));
-        let place = self.survey.place(&form.facts.location);
-        self.lab.journal.note(&format!("{place}: {seconds:.6} s, {speedup:.2}x for its nest"));
-        let must_check = !form.is_proven() && speedup > 1.0;
-        let rejection =
-            if must_check { self.check_races(vec![form.race_check_edit(&candidate.options)])? } else { None };
-        match rejection {
-            Some(rejection) => nest.reject(candidate, rejection),
-            None => nest.learner.observe(candidate, Observation::Speedup(speedup)),
+    fn record(
+        &mut self,
+        nest: &mut Nest,
+        entry: &Entry,
+        seconds: Result<f64, Rejection>,
+    ) -> Result<(), Error> {
+        let (candidate, form) = (&entry.candidate, nest.forms[entry.candidate.form]);
+        let mut outcome = seconds.map(|seconds| {
+            let (place, speedup) =
+                (self.survey.place(&form.facts.location), nest.speedup(candidate, seconds));
+            self.lab.journal.note(&format!("{place}: {seconds:.6} s, {speedup:.2}x for its nest"));
+            speedup
+        });
+        if !form.is_proven() && matches!(outcome, Ok(speedup) if speedup > 1.0) {
+            outcome =
+                self.check_races(edits(&form.race_check_change(&candidate.options)))?.map_or(outcome, Err);
+        }
+        let (directive, speedup) = (entry.directive.clone(), outcome.as_ref().ok().copied());
+        self.trials.push(Trial { at: form.facts.id, nest: nest.root, directive, speedup });
+        match outcome {
+            Ok(speedup) => nest.learner.observe(candidate, Observation::Speedup(speedup)),
+            Err(rejection) => nest.reject(candidate, rejection),
         }
         Ok(())
     }
 
     fn measure(&mut self, nests: &[Nest], entries: &[Entry]) -> Result<Measured, Error> {
         let forms = entries.iter().map(|entry| nests[entry.nest].forms[entry.candidate.form]).collect_vec();
-        let (mut edits, mut schedules) = (Vec::new(), Vec::new());
+        let mut timed = Vec::new();
         for (slot, (form, entry)) in forms.iter().zip(entries).enumerate() {
-            let directive = form.change(&entry.candidate.options).directive;
-            self.lab.journal.note(&format!("{}: {directive}", self.survey.place(&form.facts.location)));
-            let (edit, schedule) = form.trial_edit(&entry.candidate.options);
-            edits.push(timers::around_edit(slot, edit));
-            schedules.push(schedule);
+            self.lab.journal.note(&format!(
+                "{}: {}",
+                self.survey.place(&form.facts.location),
+                entry.directive
+            ));
+            let change = entry.attempt.change.clone();
+            timed.push(Change { edit: timers::around_edit(slot, change.edit), ..change });
         }
+        let (edits, schedules) =
+            (edits(&timed), entries.iter().map(|entry| entry.attempt.schedule).collect_vec());
         let executable = match self.lab.build(&Recipe { edits, mode: Mode::Instrumented { openmp: true } }) {
             Err(Error::Build(message)) => return Ok(Measured::Rejected(Rejection::Build(message))),
             other => other?,

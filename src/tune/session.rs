@@ -1,12 +1,12 @@
 //! One tuning run: baseline, profile, search, confirmation, all within the budget.
 
 use super::baseline::Baseline;
-use super::form::Form;
 use super::nest::Pick;
 use super::profile::{Cost, Profile};
 use super::survey::{is_named, related};
-use super::{Conclusion, Effort, Error, Fate, HotLoop, Options, Rejection, Survey, Tuning, confirm};
+use super::{Conclusion, Effort, Error, Fate, HotLoop, Options, Rejection, Survey, Trial, Tuning, confirm};
 use crate::analysis::{LoopFacts, LoopId};
+use crate::learn::Lesson;
 use crate::project::Unit;
 use crate::store::OutputFolder;
 use crate::transform::Edit;
@@ -18,8 +18,6 @@ use std::time::{Duration, Instant};
 
 /// Loops below this share of the run are neither tuned nor reported.
 const HOT_SHARE: f64 = 0.01;
-/// Starting and joining threads takes a microsecond or two, so shorter entries cannot gain.
-const LEAST_GRAIN_SECONDS: f64 = 4e-6;
 /// A shorter run is mostly the start of a process.
 const LEAST_RUN_SECONDS: f64 = 0.005;
 /// The race check's runs, in units of the original's time.
@@ -38,6 +36,8 @@ pub struct Session<'a> {
     pub fates: HashMap<LoopId, Fate>,
     pub notes: Vec<String>,
     pub effort: Effort,
+    pub trials: Vec<Trial>,
+    pub lessons: Vec<Lesson>,
     profile: Profile,
     checker: Option<RaceChecker>,
     race_findings: HashMap<Vec<Edit>, Option<Rejection>>,
@@ -97,6 +97,8 @@ pub fn tune(
         fates: HashMap::new(),
         notes: notes.into_iter().collect(),
         effort: Effort::default(),
+        trials: Vec::new(),
+        lessons: Vec::new(),
         profile: Profile::new(),
         checker: None,
         race_findings: HashMap::new(),
@@ -112,12 +114,16 @@ pub fn tune(
 
 impl<'a> Session<'a> {
     fn run_phases(&mut self) -> Result<(Vec<Pick>, Conclusion), trial::Error> {
-        if self.baseline.seconds < LEAST_RUN_SECONDS {
+        if self.baseline.seconds < LEAST_RUN_SECONDS && self.options.setup.metric.is_none() {
             return Ok((Vec::new(), Conclusion::TooShort));
         }
         self.profile = self.profile()?;
-        let loops = self.choose_loops();
-        if self.options.check_races || loops.iter().any(|&id| !is_proven(self.survey.facts(id))) {
+        for id in self.requested.iter().filter(|id| !self.profile.contains_key(id)) {
+            let place = self.survey.place(&self.survey.facts(*id).location);
+            self.notes.push(format!("{place} was asked for, but was not seen to run on this workload"));
+        }
+        let mut forms = self.offer_forms();
+        if self.options.check_races || forms.iter().any(|form| !form.is_proven()) {
             self.begin("self-test");
             self.checker = Some(self.lab.race_checker()?);
         }
@@ -125,13 +131,11 @@ impl<'a> Session<'a> {
         let (start, end) = (Instant::now(), self.lab.deadline);
         let reserved = self.confirmation_seconds().min(self.lab.seconds_left() * MOST_RESERVED_SHARE);
         self.lab.deadline -= Duration::from_secs_f64(reserved);
-        let mut costs = self.profile.clone();
-        match self.time_sequentially(&loops, &mut costs) {
+        match self.time_sequentially(&mut forms) {
             Err(trial::Error::OutOfTime) => {}
             other => other?,
         }
-        let forms = loops.iter().map(|id| Form::parallel(self.survey, self.survey.facts(*id), costs[id]));
-        let found = self.search(&forms.collect_vec())?;
+        let found = self.search(&forms)?;
         self.effort.search_seconds = start.elapsed().as_secs_f64();
         self.lab.deadline = end;
 
@@ -176,40 +180,11 @@ impl<'a> Session<'a> {
         Ok(rejection)
     }
 
-    fn hot(&self) -> impl Iterator<Item = (&'a LoopFacts, Cost)> {
+    pub fn hot(&self) -> impl Iterator<Item = (&'a LoopFacts, Cost)> {
+        let least = HOT_SHARE * self.baseline.measured_share;
         let hot =
-            self.profile.iter().filter(|(id, cost)| cost.share >= HOT_SHARE || self.requested.contains(id));
+            self.profile.iter().filter(move |(id, cost)| cost.share >= least || self.requested.contains(id));
         hot.map(|(&id, &cost)| (self.survey.facts(id), cost))
-    }
-
-    /// The loops to search. Each other hot loop gets its fate here.
-    fn choose_loops(&mut self) -> Vec<LoopId> {
-        let (mut chosen, checkable) = (Vec::new(), self.baseline.expected.is_checkable());
-        for (facts, cost) in self.hot().collect_vec() {
-            let requested = self.requested.contains(&facts.id);
-            let fate = if facts.plan.is_none() {
-                Fate::Blocked
-            } else if !requested && !self.requested.is_empty() {
-                Fate::NotRequested
-            } else if !requested && cost.grain() < LEAST_GRAIN_SECONDS {
-                Fate::TooFine(cost.grain())
-            } else if !is_proven(facts) && !requested && !self.options.speculate {
-                Fate::Unproven
-            } else if !is_proven(facts) && !checkable {
-                Fate::Rejected(Rejection::Unchecked(
-                    "it is unproven, and the output would show no error".into(),
-                ))
-            } else {
-                chosen.push(facts.id);
-                Fate::NotTried
-            };
-            self.fates.insert(facts.id, fate);
-        }
-        for id in self.requested.iter().filter(|id| !self.profile.contains_key(id)) {
-            let place = self.survey.place(&self.survey.facts(*id).location);
-            self.notes.push(format!("{place} was asked for, but was not seen to run on this workload"));
-        }
-        chosen
     }
 
     fn finish(self, picks: &[Pick], conclusion: Conclusion) -> Tuning {
@@ -244,10 +219,8 @@ impl<'a> Session<'a> {
                 total_seconds: self.options.started.elapsed().as_secs_f64(),
                 ..self.effort
             },
+            trials: self.trials,
+            lessons: self.lessons,
         }
     }
-}
-
-fn is_proven(facts: &LoopFacts) -> bool {
-    facts.plan.as_ref().is_some_and(|plan| plan.proven)
 }

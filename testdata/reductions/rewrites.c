@@ -168,6 +168,27 @@ static void narrowing(int n)
     printf("%d %d %ld\n", checksum, peak, wide);
 }
 
+static void counted_in_reals(int n)
+{
+    long count = 0, cut = 0, scaled = 1;
+    for (int i = 0; i < n; i++) { // expect: rewritten count (only whole numbers are added)
+        count += 1.0;
+        count -= (float)key[i];
+    }
+    for (int i = 0; i < n; i++) // expect: none (the fraction is cut off towards zero at each step)
+        cut += key[i] - 49.5;
+    for (int i = 0; i < n; i++) // expect: none
+        scaled = fma(0.25, (double)(key[i] - 50), scaled);
+    printf("%ld %ld %ld\n", count, cut, scaled);
+}
+
+static void flag_in_a_table(int n, int *seen, int slot, int wanted)
+{
+    for (int i = 0; i < n; i++) // expect: rewritten seen[slot] (need not exist unless it is set)
+        if (i * 37 % 100 == wanted)
+            seen[slot] = 3;
+}
+
 int main(void)
 {
     const int sizes[] = {0, 1, N};
@@ -182,7 +203,8 @@ int main(void)
         }
         in_memory(n ? &s : NULL, key, n);
         in_memory(&s, &s.widest, n > 0);
-        printf("%d\n", s.widest);
+        flag_in_a_table(n, NULL, size, -1), flag_in_a_table(n, counts, size, 74), counted_in_reals(n);
+        printf("%d %d\n", s.widest, counts[size]);
         extremes(n), winners(n), flags(n), histograms(n, counts, by_byte), records(n), lists(n), narrowing(n);
     }
     return 0;

@@ -44,6 +44,8 @@ pub struct Encoder<'a> {
     wraps: bool,
     /// A product was bounded, not stated exactly.
     pub relaxed: bool,
+    /// A fact was left out, so a point of the set may be no real one.
+    pub incomplete: bool,
     pub used_context: bool,
     pub used_closed_world: bool,
 }
@@ -78,7 +80,10 @@ pub fn relevant(atoms: &Atoms, guards: &[Guard], about: &[&Poly]) -> Vec<Poly> {
     while let Some(condition) = pending.pop() {
         match atoms.kind_of(&condition) {
             Some(AtomKind::Both(a, b)) => pending.extend([a, b]),
-            _ => conjuncts.push((leaves(atoms, &condition), condition)),
+            _ => match for_both_choices(atoms, &condition) {
+                Some(both) => pending.extend(both),
+                None => conjuncts.push((leaves(atoms, &condition), condition)),
+            },
         }
     }
     let mut involved: BTreeSet<AtomId> = about.iter().flat_map(|poly| leaves(atoms, poly)).collect();
@@ -89,6 +94,21 @@ pub fn relevant(atoms: &Atoms, guards: &[Guard], about: &[&Poly]) -> Vec<Poly> {
         found.push(condition);
     }
     found
+}
+
+/// `i <= min(a, b)` is `i <= a` and `i <= b`, which needs no case split; so is `i >= max(a, b)`.
+fn for_both_choices(atoms: &Atoms, condition: &Poly) -> Option<[Poly; 2]> {
+    let AtomKind::AtLeastZero(slack) = atoms.kind_of(condition)? else { return None };
+    slack.atoms().find_map(|atom| {
+        let AtomKind::Select(test, then, otherwise) = &atoms.get(atom).kind else { return None };
+        let AtomKind::AtLeastZero(test) = atoms.kind_of(test)? else { return None };
+        let (rate, rest) = slack.factor(atom);
+        let [then, otherwise] = [then, otherwise].map(|choice| Some(&rest + &rate.times(choice)?));
+        let (then, otherwise) = then.zip(otherwise)?;
+        let lead = (&otherwise - &then).divided_exactly(rate.as_constant()?.abs())?;
+        let takes_the_less = matches!((&lead - &test).as_constant()?, 0 | 1);
+        takes_the_less.then(|| [then, otherwise].map(|slack| atoms.at_least_zero(slack)))
+    })
 }
 
 impl<'a> Encoder<'a> {
@@ -105,6 +125,7 @@ impl<'a> Encoder<'a> {
             wide_bounds: Vec::new(),
             wraps: false,
             relaxed: false,
+            incomplete: false,
             used_context: false,
             used_closed_world: false,
         }
@@ -118,7 +139,7 @@ impl<'a> Encoder<'a> {
     /// The polynomial as one side sees it.
     pub fn import(&mut self, poly: &Poly, side: Side) -> Poly {
         poly.map(&mut |atom| Some(self.import_atom(atom, side))).unwrap_or_else(|| {
-            self.relaxed = true;
+            (self.relaxed, self.incomplete) = (true, true);
             self.fresh(None, Some(side))
         })
     }
@@ -170,7 +191,7 @@ impl<'a> Encoder<'a> {
                 self.wraps = true;
             }
             kind if is_leaf(kind) => {}
-            _ if self.case_splits.len() >= MOST_CASE_SPLITS => self.relaxed = true,
+            _ if self.case_splits.len() >= MOST_CASE_SPLITS => (self.relaxed, self.incomplete) = (true, true),
             AtomKind::Quotient(poly, by) => {
                 let value = self.value(poly, side);
                 self.case_splits.push(towards_zero(&value, &format!("{value} - {by}*{name}"), *by));
@@ -226,6 +247,8 @@ impl<'a> Encoder<'a> {
             {
                 let text = self.condition(condition, true, side);
                 if simple { self.facts.push(text) } else { self.case_splits.push(text) }
+            } else {
+                self.incomplete = true;
             }
         }
     }

@@ -226,6 +226,9 @@ impl Study<'_> {
     /// Finds a real conflict, and says whether the write comes first in it.
     fn witness(&self, pair: &Pair) -> Option<bool> {
         let question = self.question(pair, Mode { context: true, witness: true });
+        if question.encoder.incomplete {
+            return None;
+        }
         let [t, u] = &question.iterations;
         [true, false].into_iter().find(|&write_first| {
             let formula = format!(

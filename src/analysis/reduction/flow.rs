@@ -229,7 +229,7 @@ impl<'a, 'p> Flows<'a, 'p> {
                 ("fmax" | "fmaxf" | "fmaxl", &[a, b]) => {
                     self.combined(Operator::Max(Nan::Library), a, b, true)
                 }
-                ("fma" | "fmaf" | "fmal", &[a, b, c]) if self.is_clean(a) => {
+                ("fma" | "fmaf" | "fmal", &[a, b, c]) if self.is_clean(a) && !self.is_integer() => {
                     self.combined(Operator::Sum, c, b, false)
                 }
                 _ => self.mixed(arguments),
@@ -287,10 +287,38 @@ impl<'a, 'p> Flows<'a, 'p> {
         }
     }
 
-    /// A conversion may not drop bits of the accumulator, nor round an integer one.
+    fn is_integer(&self) -> bool {
+        self.model.is_some_and(|model| model.location.ty.is_integer())
+    }
+
+    /// Whether floating-point arithmetic is done on the accumulator, whatever its own type.
+    pub fn rounds(&self) -> bool {
+        let mut terms = self.study.trace.terms.iter().zip(&self.flows);
+        terms.any(|(term, flow)| term.ty.is_floating() && matches!(flow, Some(Flow::Partial(..))))
+    }
+
+    /// An integer, or one written or converted as a real.
+    fn is_whole(&self, term: TermId) -> bool {
+        let term = &self.study.trace[term];
+        match term.kind {
+            _ if term.ty.is_integer() => true,
+            TermKind::Cast(operand) => self.is_whole(operand),
+            // A real constant is an atom named by its value.
+            _ => matches!(self.study.atoms.kind_of(&term.poly), Some(AtomKind::Apply(name, operands))
+                if operands.is_empty() && name.parse::<i64>().is_ok()),
+        }
+    }
+
+    /// A conversion may not drop bits of the accumulator. An integer one may become a real only to have
+    /// whole numbers added, as in `count += 1.0`: a fraction would be cut off at each step.
     fn converted(&self, operand: TermId, to: Type) -> Flow {
-        let flow @ Flow::Partial(operator, _) = self.of(operand) else { return self.of(operand) };
+        let flow @ Flow::Partial(operator, read) = self.of(operand) else { return self.of(operand) };
         let keeps = match (self.model.map(|model| model.location.ty), to) {
+            (Some(Type::Int { bits: 32.., signed: true }), Type::Float { .. })
+                if operator.is_none_or(|operator| operator == Operator::Sum) =>
+            {
+                return Flow::Partial(Some(Operator::Sum), read);
+            }
             (_, Type::Bool | Type::Int { .. }) if matches!(operator, Some(Operator::All | Operator::Any)) => {
                 true
             }
@@ -310,6 +338,9 @@ impl<'a, 'p> Flows<'a, 'p> {
             (Flow::Clean, partial) if commutes => (partial, left),
             _ => return Flow::Tainted,
         };
+        if self.is_integer() && self.study.trace[left].ty.is_floating() && !self.is_whole(operand) {
+            return Flow::Tainted;
+        }
         // Storing into a `bool` is no wrapping arithmetic.
         let is_truth = self.study.atoms.is_truth(&self.study.trace[operand].poly);
         let operator = match operator {

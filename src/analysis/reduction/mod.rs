@@ -49,6 +49,8 @@ pub enum Kind {
 pub struct Proven {
     pub accumulator: Accumulator,
     pub kind: Kind,
+    /// It is folded by floating-point operations.
+    pub rounds: bool,
 }
 
 /// Why a location that carries a value is no reduction.
@@ -89,8 +91,9 @@ pub fn find(study: &Study, is_temporary: &dyn Fn(&Access) -> bool) -> Reductions
         if taken || (is_read && is_temporary(model)) || !prover.is_out_of_sight(model) {
             continue;
         }
-        match prover.prove(candidate).or_else(|failure| prover.winner_by_index(candidate).ok_or(failure)) {
-            Ok(kind) => found.proven.push(Proven { accumulator: candidate.clone(), kind }),
+        let by_index = |failure| Ok((prover.winner_by_index(candidate).ok_or(failure)?, false));
+        match prover.prove(candidate).or_else(by_index) {
+            Ok((kind, rounds)) => found.proven.push(Proven { accumulator: candidate.clone(), kind, rounds }),
             Err(failure) => found.failed.push((candidate.clone(), failure)),
         }
     }
@@ -205,10 +208,11 @@ impl Prover<'_, '_> {
         candidate.accesses.iter().copied().filter(|&id| self.study.trace[id].write)
     }
 
-    fn prove(&self, candidate: &Accumulator) -> Result<Kind, Failure> {
+    /// Its kind, and whether it rounds.
+    fn prove(&self, candidate: &Accumulator) -> Result<(Kind, bool), Failure> {
         let (trace, model) = (&self.study.trace, &self.study.trace[candidate.model]);
         if candidate.accesses.iter().all(|&id| trace[id].write) {
-            return self.flag(candidate).ok_or(Failure::Other);
+            return Ok((self.flag(candidate).ok_or(Failure::Other)?, false));
         }
         // Two pointers into one array are a matter of aliasing, not one accumulator.
         let written_here = self.writes(candidate).map(|id| &trace[id]).filter(|write| write.call.is_none());
@@ -267,10 +271,10 @@ impl Prover<'_, '_> {
             return Err(Failure::Scan);
         }
         match (flows.escaping_writes(), contests.as_slice()) {
-            (escapes, _) if escapes.is_empty() => Ok(Kind::Folded(operator)),
+            (escapes, _) if escapes.is_empty() => Ok((Kind::Folded(operator), flows.rounds())),
             (escapes, &[(update, contest)]) if operators.len() == 1 && !candidate.is_array => {
                 let companions = self.companions(&escapes, update, &flows).ok_or(Failure::Scan)?;
-                Ok(self.winner(contest, companions, update, false))
+                Ok((self.winner(contest, companions, update, false), false))
             }
             _ => Err(Failure::Scan),
         }

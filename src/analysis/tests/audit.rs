@@ -22,6 +22,26 @@ fn missing_clauses_are_named_and_fixed() {
 }
 
 #[test]
+fn a_fix_takes_the_variable_out_of_shared() {
+    let fix = |list: &str| {
+        let body = format!("#pragma omp parallel for shared({list})\nfor (i = 0; i < n; i++) s += a[i];");
+        audit(&body).warnings.remove(0).fix.unwrap()
+    };
+    assert_eq!(fix("s"), "#pragma omp parallel for reduction(+:s)");
+    assert_eq!(fix("a,s, n"), "#pragma omp parallel for shared(a, n) reduction(+:s)");
+}
+
+#[test]
+fn bounds_too_intricate_to_state_are_no_evidence_of_a_race() {
+    let bound = (1..12).fold("n".to_owned(), |bound, by| format!("{bound} + (n % {}) / 2", by + 2));
+    let body = format!(
+        "#pragma omp parallel for private(j)\nfor (i = 0; i < {bound}; i++)\n\
+         for (j = n > 5 ? 8 * i : 8 * i + 1; j < 8 * i + 8; j++) a[j] += 1;"
+    );
+    assert_eq!(helps(&body), [""; 0]);
+}
+
+#[test]
 fn a_dependence_has_no_fix() {
     let warnings = audit("#pragma omp parallel for\nfor (i = 0; i < n; i++) a[i] = a[i + 1];").warnings;
     assert_eq!((warnings[0].reason.code, &warnings[0].fix), ("anti-dependence", &None));

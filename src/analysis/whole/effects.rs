@@ -108,20 +108,6 @@ impl<'p> Whole<'p> {
         &self.summaries[function.0 as usize].effects
     }
 
-    /// The first thing in a piece of a body, or in what it calls, that must keep its order.
-    pub fn obstacle_in(&self, node: Node) -> Option<Obstacle> {
-        let mut found = None;
-        node.each_expr(&mut |expr| {
-            if found.is_none() {
-                let mut callees = self.calls.targets(expr).unwrap_or_default().iter();
-                found = self
-                    .own_obstacle(expr)
-                    .or_else(|| callees.find_map(|&id| self.effects(id).obstacle.clone()));
-            }
-        });
-        found
-    }
-
     fn own_obstacle(&self, expr: &Expr) -> Option<Obstacle> {
         let (kind, name) = match &expr.kind {
             ExprKind::Barrier(barrier, _) => (ObstacleKind::Barrier(barrier.clone()), barrier_name(barrier)),

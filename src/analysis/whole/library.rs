@@ -182,12 +182,6 @@ fn points_at_plain(pointer: &Expr) -> bool {
 }
 
 impl Whole<'_> {
-    /// What holds for every overload of an outside function. The uses may name arguments that a call
-    /// lacks or that are no pointers; [`Whole::library_call`] is exact.
-    pub fn library(&self, callee: &Callee) -> Library {
-        self.outside.entry(callee).library
-    }
-
     /// What one call does. Every use names a pointer argument. Placement `new`, and a call that takes
     /// a class holding pointers by value, are blocked.
     pub fn library_call(&self, callee: &Callee, arguments: &[Expr]) -> Library {

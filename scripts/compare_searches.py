@@ -1,0 +1,61 @@
+#!/usr/bin/env python3
+"""Counts the trials that Q-learning and random search need to come within 5% of the exhaustive best.
+
+Every trial is judged by what the exhaustive search measured for its candidate, so that luck in one
+run decides nothing. Only the nest with the most time in each project counts.
+"""
+
+from __future__ import annotations
+
+import statistics
+from pathlib import Path
+from typing import Any
+
+from projects import parser, projects
+
+WITHIN = 0.95
+
+
+def place(item: dict[str, Any]) -> tuple[str, int]:
+    return item["file"], item["line"]
+
+
+def trials(tuning: dict[str, Any], nest: tuple[str, int]) -> list[tuple[tuple[str, int, str], float]]:
+    own = (trial for trial in tuning["trials"] if place(trial["nest"]) == nest)
+    return [((*place(trial), trial["directive"]), trial["speedup"] or 0.0) for trial in own]
+
+
+def main() -> None:
+    options = parser(__doc__)
+    options.add_argument("folder", type=Path, help="holds a folder for each project")
+    options.add_argument("--seeds", type=int, default=5)
+    options.add_argument("--budget", default="60s", help="of each seeded search")
+    args = options.parse_args()
+    totals = {"q": 0.0, "random": 0.0}
+    for project in projects(args.folder, args.only):
+        whole = project.tune(args.bin, ["--search=exhaustive", "--budget=20m"])
+        nests = {place(trial["nest"]) for trial in whole["trials"]}
+        shares = {place(hot): hot["share"] for hot in whole["hot_loops"] if place(hot) in nests}
+        if not shares:
+            continue
+        nest = max(shares, key=lambda it: shares[it])
+        worth = dict(sorted(trials(whole, nest), key=lambda trial: trial[1]))
+        good = {candidate for candidate, speedup in worth.items() if speedup >= WITHIN * max(worth.values())}
+        print(f"{project.name}: {len(good)} of {len(worth)} candidates are within 5% of {max(worth.values()):.2f}x")
+        for search in totals:
+            counts, shown = [], []
+            for seed in range(args.seeds):
+                tuning = project.tune(args.bin, [f"--search={search}", f"--seed={seed}", f"--budget={args.budget}"])
+                tried = [candidate for candidate, _ in trials(tuning, nest)]
+                hit = next((at for at, candidate in enumerate(tried, 1) if candidate in good), None)
+                # A search that ends short is charged what random draws from the rest would need.
+                counts.append(hit or len(tried) + (len(worth) - len(set(tried)) + 1) / (len(good) + 1))
+                shown.append(str(hit) if hit else f"~{counts[-1]:.0f}")
+            totals[search] += statistics.mean(counts)
+            print(f"  {search:<7}{statistics.mean(counts):>6.1f}  ({' '.join(shown)})", flush=True)
+    if totals["random"]:
+        print(f"in all: q {totals['q']:.1f}, random {totals['random']:.1f}, ratio {totals['q'] / totals['random']:.2f}")
+
+
+if __name__ == "__main__":
+    main()

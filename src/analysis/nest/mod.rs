@@ -1,0 +1,118 @@
+//! Describes a loop nest exactly enough for its iterations to be reordered.
+//!
+//! Accepted: `for` loops with an integer index, a constant step and affine bounds; affine `if`s
+//! around loops; and any other code without loops or jumps, as long as each write goes to a scalar
+//! or to an array with affine subscripts, flat ones such as `i * n + j` included.
+//!
+//! Nothing here calls isl, so describing every nest of a project is cheap.
+
+mod accesses;
+mod affine;
+mod overlap;
+mod places;
+mod region;
+mod structure;
+mod temporaries;
+mod values;
+
+pub use affine::{Sum, Symbol};
+pub use region::*;
+
+use super::study::Study;
+use crate::ir::{Expr, Span, VarId};
+use std::collections::{HashMap, HashSet};
+
+/// Why a nest cannot be restructured: the end of a sentence about it.
+pub type Unsuited = &'static str;
+
+type Result<T> = std::result::Result<T, Unsuited>;
+
+/// isl's work grows quickly with each of these.
+const MOST_STATEMENTS: usize = 24;
+const MOST_LEVELS: usize = 6;
+const MOST_PARAMETERS: usize = 16;
+
+pub fn describe(study: &Study) -> Result<Region> {
+    let mut reader = Reader::new(study);
+    reader.nest()?;
+    reader.privatize()?;
+    reader.separate_arrays()?;
+    reader.measure_rows()?;
+    if reader.region.parameters.len() > MOST_PARAMETERS {
+        return Err("it depends on too many sizes");
+    }
+    Ok(reader.region)
+}
+
+/// A region in the making.
+struct Reader<'a, 'p> {
+    study: &'a Study<'p>,
+    region: Region,
+    /// Variables that the nest declares or assigns.
+    changing: HashSet<VarId>,
+    /// The indices of all its loops.
+    counters: HashSet<VarId>,
+    /// The loops around the code being read, with their indices.
+    open: Vec<(usize, VarId)>,
+    /// What holds there.
+    conditions: Vec<String>,
+    /// The depth of the innermost `if` around it.
+    branch_depth: Option<usize>,
+    /// Local constants that stand for a subscript or an address.
+    definitions: HashMap<VarId, &'p Expr>,
+    /// Those of them that are declared between loops and in scope, with their declarations.
+    bindings: Vec<(VarId, String)>,
+    /// Other scalars declared between loops, with their depth and type.
+    declared: HashMap<VarId, (usize, String)>,
+    /// For each array of the region.
+    roots: Vec<places::Root>,
+    /// For each statement of the region.
+    notes: Vec<accesses::Notes>,
+    /// The array of each place that is described.
+    described: HashMap<*const Expr, usize>,
+}
+
+impl<'a, 'p> Reader<'a, 'p> {
+    fn new(study: &'a Study<'p>) -> Self {
+        Self {
+            study,
+            region: Region::default(),
+            changing: HashSet::new(),
+            counters: HashSet::new(),
+            open: Vec::new(),
+            conditions: Vec::new(),
+            branch_depth: None,
+            definitions: HashMap::new(),
+            bindings: Vec::new(),
+            declared: HashMap::new(),
+            roots: Vec::new(),
+            notes: Vec::new(),
+            described: HashMap::new(),
+        }
+    }
+
+    fn text(&self, span: Span) -> Result<&'p str> {
+        self.study.program.text(span).ok_or("its text is not UTF-8")
+    }
+
+    fn condition(&self) -> String {
+        if self.conditions.is_empty() { "true".to_owned() } else { self.conditions.join(" and ") }
+    }
+
+    fn is_inside(&self, variable: VarId) -> bool {
+        self.study.source.span.contains(self.study.program[variable].span)
+    }
+
+    /// Only the nest's own text can reach it, and its last value is not needed.
+    fn is_replaceable(&self, variable: VarId) -> bool {
+        let study = self.study;
+        !study.whole.pointers.address_taken(variable)
+            && !study.trace.named_by_callees.contains(&variable)
+            && !study.is_live_after(variable)
+    }
+}
+
+/// The names and numbers in a piece of C text.
+pub fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
+}

@@ -1,0 +1,241 @@
+//! Reads a nest's loops, branches and declarations.
+
+use super::{Counter, MOST_LEVELS, Reader, Result, Sum, Symbol, words};
+use crate::analysis::syntax;
+use crate::analysis::text::type_name;
+use crate::ir::{BinaryOp, Expr, ExprKind, Loop, LoopKind, Node, Span, Stmt, StmtKind, Type, VarId};
+use itertools::Itertools;
+
+const NOT_COUNTED: &str = "a loop is not a `for` with one integer index, a constant step and an affine bound";
+
+fn holds_loop(stmt: &Stmt) -> bool {
+    let mut found = false;
+    Node::Stmt(stmt).each_stmt(&mut |inner| found |= matches!(inner.kind, StmtKind::Loop(_)));
+    found
+}
+
+/// The variable and value of `variable = value`.
+pub(super) fn assignment(expr: &Expr) -> Option<(VarId, &Expr)> {
+    match &expr.kind {
+        ExprKind::Assign { target, value } => Some((target.as_variable()?, value)),
+        _ => None,
+    }
+}
+
+fn start(looped: &Loop) -> Option<(VarId, &Expr)> {
+    match &looped.init.as_ref()?.kind {
+        StmtKind::Expr(init) => assignment(init),
+        StmtKind::Declare(_, initializers) => assignment(initializers.iter().exactly_one().ok()?),
+        _ => None,
+    }
+}
+
+impl<'p> Reader<'_, 'p> {
+    pub(super) fn nest(&mut self) -> Result<()> {
+        let source = self.study.source;
+        if !holds_loop(&source.body) {
+            return Err("it has no inner loop");
+        }
+        if self.text(source.span)?.lines().any(|line| line.trim_start().starts_with('#')) {
+            return Err("it holds a preprocessor line");
+        }
+        self.survey_variables()?;
+        self.counted_loop(source)
+    }
+
+    fn survey_variables(&mut self) -> Result<()> {
+        let (program, source) = (self.study.program, self.study.source);
+        self.counters.extend(start(source).map(|(index, _)| index));
+        self.changing
+            .extend([syntax::assigned_variables(source), syntax::declared_variables(source)].concat());
+        let mut used = Vec::new();
+        for part in source.init.iter().map(Node::Stmt).chain(source.repeated()) {
+            part.walk(&mut |node| match node {
+                Node::Expr(expr) => used.extend(expr.as_variable()),
+                Node::Stmt(Stmt { kind: StmtKind::Loop(inner), .. }) => {
+                    self.counters.extend(start(inner).map(|(index, _)| index));
+                }
+                Node::Stmt(_) => {}
+            });
+        }
+        let used = used.into_iter().unique().map(|variable| &program[variable]).collect_vec();
+        if used.iter().any(|it| it.thread_local || it.owner().is_none() && source.span.contains(it.span)) {
+            return Err("it declares a static variable or uses a thread-local one");
+        }
+        let disjoint = |a: Span, b: Span| a.end <= b.start || b.end <= a.start;
+        let shadows = used
+            .iter()
+            .filter(|it| !it.hidden)
+            .tuple_combinations()
+            .any(|(a, b)| a.name == b.name && !a.scope.zip(b.scope).is_some_and(|(a, b)| disjoint(a, b)));
+        self.region.names = used.iter().map(|variable| variable.name.clone()).collect();
+        if shadows { Err("one of its variables hides another") } else { Ok(()) }
+    }
+
+    fn counted_loop(&mut self, looped: &'p Loop) -> Result<()> {
+        let (index, first) =
+            start(looped).filter(|_| looped.verbatim && looped.kind == LoopKind::For).ok_or(NOT_COUNTED)?;
+        let variable = &self.study.program[index];
+        let depth = self.open.len();
+        if depth == MOST_LEVELS {
+            return Err("it is too deep");
+        }
+        if !self.is_replaceable(index) {
+            return Err("the value that an index is left with may be read");
+        }
+        let reused = self.open.iter().any(|&(_, outer)| outer == index);
+        let wide = matches!(variable.ty, Type::Int { bits: 32 | 64, .. });
+        if reused || !wide || type_name(variable.ty).is_none() {
+            return Err(NOT_COUNTED);
+        }
+        let step = self.step(looped, index).ok_or(NOT_COUNTED)?;
+        let test = looped.condition.as_ref().and_then(|test| syntax::test_of(test, index));
+        let (comparison, bound) = test.ok_or(NOT_COUNTED)?;
+        let compared_as = bound.ty;
+        let (first, bound) = self.affine(first).zip(self.affine(bound)).ok_or(NOT_COUNTED)?;
+        let here = Sum::symbol(Symbol::Index(depth));
+        let range = match (comparison, step > 0) {
+            (BinaryOp::Lt | BinaryOp::Le, true) => {
+                format!("{first} <= {here} {} {bound}", comparison.symbol())
+            }
+            (BinaryOp::Gt | BinaryOp::Ge, false) => {
+                format!("{first} >= {here} {} {bound}", comparison.symbol())
+            }
+            _ => return Err(NOT_COUNTED),
+        };
+        let stride = if step.abs() > 1 {
+            format!(" and {} mod {} = 0", here.minus(&first), step.abs())
+        } else {
+            String::new()
+        };
+        let wrapping = [variable.ty, compared_as].into_iter().filter(|&ty| self.wraps(ty)).collect_vec();
+        wrapping.iter().for_each(|&ty| self.must_fit(&first, ty));
+
+        self.open.push((self.region.loops.len(), index));
+        self.conditions.push(range + &stride);
+        let (name, type_name) = (variable.name.clone(), variable.type_name.clone());
+        self.region.loops.push(Counter { name, type_name, descending: step < 0 });
+        wrapping.iter().for_each(|&ty| self.must_fit(&here.plus(&Sum::constant(step)), ty));
+        self.part(&looped.body)?;
+        self.conditions.pop();
+        self.open.pop();
+        Ok(())
+    }
+
+    fn step(&self, looped: &Loop, index: VarId) -> Option<i64> {
+        let ExprKind::Update { op, target, value, .. } = &looped.step.as_ref()?.kind else { return None };
+        // `++` has no text of its own for the 1; a named step may be given another value.
+        let named = words(self.text(looped.step.as_ref()?.span).ok()?)
+            .any(|word| word != self.study.program[index].name && word.parse::<u32>().is_err());
+        let ExprKind::Int(amount @ 1..=1024) = value.without_casts().kind else { return None };
+        let sign = match op {
+            BinaryOp::Add => 1,
+            BinaryOp::Sub => -1,
+            _ => return None,
+        };
+        (target.as_variable() == Some(index) && !named).then_some(sign * amount as i64)
+    }
+
+    /// A loop's body, a branch, or one statement of a block.
+    fn part(&mut self, stmt: &'p Stmt) -> Result<()> {
+        match &stmt.kind {
+            _ if !holds_loop(stmt) => self.statement(stmt, stmt.span),
+            StmtKind::Loop(inner) => self.counted_loop(inner),
+            StmtKind::Block(stmts) => self.block(stmts, stmt.span),
+            StmtKind::If(test, then, otherwise) => {
+                let test = self.test(test).ok_or("an inner loop is under a condition that is not affine")?;
+                let outer = self.branch_depth.replace(self.open.len());
+                for (test, branch) in
+                    [(format!("({test})"), Some(then)), (format!("(not ({test}))"), otherwise.as_ref())]
+                {
+                    self.conditions.push(test);
+                    branch.map_or(Ok(()), |branch| self.part(branch))?;
+                    self.conditions.pop();
+                }
+                self.branch_depth = outer;
+                Ok(())
+            }
+            _ => Err("an inner loop is under a `switch` or a pragma"),
+        }
+    }
+
+    fn block(&mut self, stmts: &'p [Stmt], span: Span) -> Result<()> {
+        let in_order = stmts.iter().tuple_windows().all(|(a, b)| a.span.end <= b.span.start);
+        if !in_order || !self.text(span)?.starts_with('{') {
+            return Err("a macro writes some of its statements");
+        }
+        let outer_bindings = self.bindings.len();
+        for stmt in stmts {
+            let is_list =
+                matches!(stmt.kind, StmtKind::Block(_)) && !self.text(stmt.span)?.starts_with(['{', ';']);
+            match &stmt.kind {
+                StmtKind::Declare(..) => self.declaration(stmt, true)?,
+                StmtKind::Block(list) if is_list && !list.is_empty() => {
+                    list.iter().try_for_each(|one| self.declaration(one, false))?;
+                }
+                StmtKind::Block(_) if is_list => {
+                    return Err("it declares something other than a scalar between loops");
+                }
+                _ => self.part(stmt)?,
+            }
+        }
+        self.bindings.truncate(outer_bindings);
+        Ok(())
+    }
+
+    /// A declaration between loops. Its statements may be moved apart, so each gets the variable anew.
+    fn declaration(&mut self, stmt: &'p Stmt, alone: bool) -> Result<()> {
+        const UNSUPPORTED: &str = "it declares something other than a scalar between loops";
+        let StmtKind::Declare(id, initializers) = &stmt.kind else { return Err(UNSUPPORTED) };
+        let variable = &self.study.program[*id];
+        if self.counters.contains(id) && initializers.is_empty() {
+            return Ok(());
+        }
+        if alone && !variable.hidden && self.define(*id, initializers) {
+            self.bindings.push((*id, self.text(stmt.span)?.to_owned()));
+            return Ok(());
+        }
+        let is_number = matches!(variable.ty, Type::Bool | Type::Int { .. } | Type::Float { .. });
+        if !is_number || variable.hidden || self.study.whole.pointers.address_taken(*id) {
+            return Err(UNSUPPORTED);
+        }
+        let written = self.text(Span { end: variable.span.start, ..stmt.span }).ok();
+        let plain = |text: &&str| {
+            alone
+                && words(text).all(|word| !matches!(word, "auto" | "__auto_type" | "register" | "constexpr"))
+        };
+        let spelled = written.filter(plain).unwrap_or(&variable.type_name);
+        let type_name = spelled.split_whitespace().filter(|&word| word != "const").join(" ");
+        self.declared.insert(*id, (self.open.len(), type_name));
+        match &initializers[..] {
+            [] => Ok(()),
+            [init] => {
+                let (_, value) = assignment(init).filter(|(_, value)| value.verbatim).ok_or(UNSUPPORTED)?;
+                if self.text(Span { start: variable.span.end, end: value.span.start, ..stmt.span })?.trim()
+                    != "="
+                {
+                    return Err(UNSUPPORTED);
+                }
+                self.statement(stmt, Span { start: variable.span.start, ..value.span })
+            }
+            _ => Err(UNSUPPORTED),
+        }
+    }
+
+    /// Takes a local for its initial value, if it keeps it and that is a subscript or an address.
+    pub(super) fn define(&mut self, variable: VarId, initializers: &'p [Expr]) -> bool {
+        let Some((_, value)) = initializers.iter().exactly_one().ok().and_then(assignment) else {
+            return false;
+        };
+        let understood = self.study.whole.is_fixed(variable)
+            && match self.study.program[variable].ty {
+                Type::Int { .. } => self.exact(value).is_some(),
+                Type::Pointer => self.address(value).is_some(),
+                _ => false,
+            };
+        if understood {
+            self.definitions.insert(variable, value);
+        }
+        understood
+    }
+}

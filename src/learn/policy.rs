@@ -1,0 +1,79 @@
+//! What earlier programs taught: the values that a new nest's actions start from.
+//!
+//! The state is tile-coded. Each feature of a loop has a row of its own, and an action's value is the
+//! mean over the loop's rows, so a loop never met before still draws on each trait that it shares. A row
+//! counts for more the more its loops agreed.
+
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+/// Of an action never tried: high enough for it to get its turn.
+const UNTRIED_VALUE: f64 = 0.9;
+/// Keeps a well-trained policy able to follow a new machine.
+const LEAST_LEARNING_RATE: f64 = 0.1;
+/// A row has half its full say after this many visits.
+const HALF_TRUST_VISITS: f64 = 2.0;
+/// Measurements vary this much even on one loop.
+const NOISE_VARIANCE: f64 = 0.005;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Policy {
+    states: BTreeMap<String, BTreeMap<String, Estimate>>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+struct Estimate {
+    /// The best reward after the action, as a share of the best after any.
+    value: f64,
+    variance: f64,
+    visits: u32,
+}
+
+/// What one action turned out to be worth in one nest.
+#[derive(Clone, Debug)]
+pub struct Lesson {
+    pub(super) stage: &'static str,
+    pub(super) features: Vec<String>,
+    pub(super) action: String,
+    pub(super) value: f64,
+}
+
+fn state(stage: &str, feature: &str) -> String {
+    format!("{stage}, {feature}")
+}
+
+/// Keeps the file readable.
+fn rounded(value: f64) -> f64 {
+    (value * 1e4).round() / 1e4
+}
+
+impl Policy {
+    pub const SCHEMA: u32 = 1;
+    /// Made by `scripts/train-policy`.
+    pub const SHIPPED: &[u8] = include_bytes!("policy.json");
+
+    pub(super) fn value(&self, stage: &str, features: &[String], action: &str) -> f64 {
+        let known =
+            features.iter().filter_map(|feature| self.states.get(&state(stage, feature))?.get(action));
+        let (sum, weights) = known.fold((0.0, 0.0), |(sum, weights), estimate| {
+            let trust = f64::from(estimate.visits) / (f64::from(estimate.visits) + HALF_TRUST_VISITS);
+            let weight = trust / (estimate.variance.abs() + NOISE_VARIANCE);
+            (sum + weight * estimate.value, weights + weight)
+        });
+        if weights > 0.0 { sum / weights } else { UNTRIED_VALUE }
+    }
+
+    pub fn learn(&mut self, lessons: &[Lesson]) {
+        for lesson in lessons {
+            for feature in &lesson.features {
+                let row = self.states.entry(state(lesson.stage, feature)).or_default();
+                let Estimate { value, variance, visits } = row.entry(lesson.action.clone()).or_default();
+                *visits = visits.saturating_add(1);
+                let rate = f64::from(*visits).recip().max(LEAST_LEARNING_RATE);
+                let surprise = lesson.value - *value;
+                *variance = rounded((1.0 - rate) * (*variance + rate * surprise * surprise));
+                *value = rounded(*value + rate * surprise);
+            }
+        }
+    }
+}

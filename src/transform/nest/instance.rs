@@ -1,0 +1,192 @@
+//! Writes the user's statements, and the innermost loops around them with their unrolled copies.
+
+use super::emit::{Emitter, For, calls};
+use super::registers::Register;
+use super::schedule::Mark;
+use super::term;
+use super::tree::Role;
+use crate::analysis::nest::words;
+use crate::isl::{Ast, Term};
+use itertools::Itertools;
+use std::ops::Range;
+
+type Replacement = (Range<usize>, String);
+
+fn replaced(text: &str, replacements: &[Replacement]) -> String {
+    let (mut result, mut done) = (String::new(), 0);
+    // A macro may use its argument twice.
+    for (bytes, new) in replacements.iter().sorted_by_key(|(bytes, _)| bytes.start).dedup() {
+        result.extend([text.get(done..bytes.start).unwrap_or_default(), new]);
+        done = bytes.end;
+    }
+    result + text.get(done..).unwrap_or_default()
+}
+
+impl<'e> Emitter<'e> {
+    /// One run of a statement, with its indices bound to these values.
+    pub fn instance(&mut self, at: usize, values: &[Term], registers: &[Replacement], alone: bool) {
+        let statement = &self.region.statements[at];
+        let text = replaced(&statement.text, registers);
+        let is_used = |depth: usize, name: &str| {
+            let mut texts = statement.bindings.iter().chain([&text]);
+            statement.hidden_indices.contains(&depth)
+                || texts.any(|text| words(text).any(|word| word == name))
+        };
+        let mut before = Vec::new();
+        for (depth, value) in values.iter().map(|value| self.text(value)).enumerate() {
+            let counter = self.counter(at, depth).filter(|it| it.name != value && is_used(depth, &it.name));
+            before.extend(counter.map(|it| format!("const {} {} = {value};", it.type_name, it.name)));
+        }
+        before.extend(statement.bindings.iter().cloned());
+        let after = self.open_temporaries(at, values, &mut before);
+        self.scoped(alone || before.is_empty(), |this| {
+            before.iter().chain([&text]).chain(&after).for_each(|line| this.line(line));
+        });
+    }
+
+    /// Lends each stored copy to the statement under the user's name, and gives the lines that take it back.
+    fn open_temporaries(&self, at: usize, values: &[Term], before: &mut Vec<String>) -> Vec<String> {
+        let statement = &self.region.statements[at];
+        let (mut tiles, mut after) = (values.iter().skip(statement.loops.len()), Vec::new());
+        for (storage, array) in
+            self.generated.storages.iter().zip(&self.storage_names).filter(|(it, _)| it.users.contains(&at))
+        {
+            let Some(mut copy) = array.clone() else { continue };
+            for (&(depth, row), tile) in storage.dimensions.iter().zip(&mut tiles) {
+                let (Some((place, size)), Some(index)) = (row.single(at), values.get(depth)) else {
+                    continue;
+                };
+                let index = if place.coefficient(depth) < 0 {
+                    term::infix(Term::Number(0), "-", index.clone())
+                } else {
+                    index.clone()
+                };
+                let start = term::infix(Term::Number(size), "*", tile.clone());
+                copy +=
+                    &format!("[{}]", self.text(&term::infix(term::plus(index, place.offset()), "-", start)));
+            }
+            let temporary = storage.temporary;
+            let own =
+                statement.accesses.iter().filter(|access| access.array == temporary.array).collect_vec();
+            let value = if own.first().is_some_and(|first| first.read) {
+                format!(" = {copy}")
+            } else {
+                String::new()
+            };
+            before.push(format!("{} {}{value};", temporary.type_name, temporary.name));
+            after.extend(
+                own.iter().any(|access| access.write).then(|| format!("{copy} = {};", temporary.name)),
+            );
+        }
+        after
+    }
+
+    /// This loop and those inside it, if it is innermost, or to be jammed and no bound inside moves with it.
+    pub fn jammed_chain(&self, looped: For<'e>) -> Option<Vec<For<'e>>> {
+        if matches!(looped.body, Ast::Call(..)) {
+            return Some(vec![looped]);
+        }
+        let Role::Jam(_) = looped.role() else { return None };
+        let inside = self.jammed_chain(self.as_loop(looped.body, None)?)?;
+        let is_fixed = |inner: &For| {
+            ![inner.first, inner.last].iter().any(|bound| term::mentions(bound, looped.iterator))
+        };
+        inside.iter().all(is_fixed).then(|| [vec![looped], inside].concat())
+    }
+
+    pub fn jam(&mut self, chain: &[For<'e>], alone: bool) {
+        let Some(innermost) = chain.last() else { return };
+        for (statement, values) in calls(innermost.body) {
+            self.unroll(chain, statement, vec![values.to_vec()], alone);
+        }
+    }
+
+    fn unroll(&mut self, chain: &[For<'e>], statement: usize, copies: Vec<Vec<Term>>, alone: bool) {
+        let Some((&looped, inside)) = chain.split_first() else { return };
+        if inside.is_empty() {
+            return self.innermost(looped, statement, &copies);
+        }
+        let times = if let Role::Jam(times) = looped.role() { times as i64 } else { 1 };
+        let later = |(values, copy): (&Vec<Term>, i64)| {
+            values.iter().map(|it| term::shifted(it, looped.iterator, copy * looped.step)).collect()
+        };
+        let jammed = copies.iter().cartesian_product(0..times).map(later).collect();
+        self.scoped(alone, |this| {
+            let name = this.fresh(&this.stem(looped));
+            this.line(&format!("{} {name} = {};", this.index_type, this.text(looped.first)));
+            this.names.insert(looped.iterator.to_owned(), name.clone());
+            let whole = this.test(&format!("{name} + {}", (times - 1) * looped.step), looped.last);
+            this.braced(&format!("for (; {whole}; {name} += {})", times * looped.step), |this| {
+                this.unroll(inside, statement, jammed, true)
+            });
+            let rest = format!("for (; {}; {name} += {})", this.test(&name, looped.last), looped.step);
+            this.braced(&rest, |this| match inside {
+                [middle, _] if copies.len() == 1 => {
+                    this.header(*middle, |this| this.unroll(&inside[1..], statement, copies, true))
+                }
+                _ => this.unroll(inside, statement, copies, true),
+            });
+        });
+    }
+
+    fn innermost(&mut self, looped: For<'e>, statement: usize, copies: &[Vec<Term>]) {
+        let registers: &[Register] = match looped.mark {
+            Some(Mark::Loop(_, registers)) => registers,
+            _ => &[],
+        };
+        let run = |this: &mut Self, replacements: &[Vec<Replacement>]| {
+            this.header(looped, |this| {
+                for (values, replacements) in copies.iter().zip(replacements) {
+                    this.instance(statement, values, replacements, copies.len() == 1);
+                }
+            });
+        };
+        let mut replacements = vec![Vec::new(); copies.len()];
+        if registers.is_empty() {
+            return run(self, &replacements);
+        }
+        // An element may not exist if the loop does not run.
+        let runs = self.test(&term::comparand(looped.first, &self.names), looped.last);
+        self.braced(&format!("if ({runs})"), |this| {
+            let mut held: Vec<(String, String, bool)> = Vec::new();
+            for (register, (copy, values)) in registers.iter().cartesian_product(copies.iter().enumerate()) {
+                let element = this.element(statement, register, values);
+                let known =
+                    held.iter().find(|(known, ..)| *known == element).map(|(_, name, _)| name.clone());
+                let name = known.unwrap_or_else(|| {
+                    let name = this.fresh(words(&element).next().unwrap_or("value"));
+                    this.line(&format!("__typeof__({element}) {name} = {element};"));
+                    held.push((element, name.clone(), register.written));
+                    name
+                });
+                replacements[copy]
+                    .extend(register.spellings.iter().map(|it| (it.bytes.clone(), name.clone())));
+            }
+            run(this, &replacements);
+            held.iter()
+                .filter(|(.., written)| *written)
+                .for_each(|(element, name, _)| this.line(&format!("{element} = {name};")));
+        });
+    }
+
+    fn element(&self, statement: usize, register: &Register, values: &[Term]) -> String {
+        let spelling = register.spellings[0];
+        let text = self.region.statements[statement].text.get(spelling.bytes.clone()).unwrap_or_default();
+        let value = |(bytes, depth): &(Range<usize>, usize)| {
+            let (value, counter) = (values.get(*depth)?, self.counter(statement, *depth)?);
+            let stands_alone =
+                text.get(..bytes.start)?.ends_with('[') && text.get(bytes.end..)?.starts_with(']');
+            Some((
+                bytes.clone(),
+                match (stands_alone, counter.type_name == self.index_type) {
+                    (true, _) => self.text(value),
+                    (false, true) => term::operand(value, &self.names),
+                    (false, false) => {
+                        format!("(({}){})", counter.type_name, term::operand(value, &self.names))
+                    }
+                },
+            ))
+        };
+        replaced(text, &spelling.indices.iter().filter_map(value).collect_vec())
+    }
+}

@@ -1,0 +1,27 @@
+//! A loop's traits, coarse enough that loops of other programs share them.
+
+use super::profile::Cost;
+use crate::analysis::LoopFacts;
+
+fn class(value: f64, [low, high]: [f64; 2], names: [&'static str; 3]) -> &'static str {
+    names[usize::from(value >= low) + usize::from(value >= high)]
+}
+
+/// These names are stored in policy files: add new ones, and rename none.
+pub fn features(facts: &LoopFacts, cost: Cost, outermost: bool) -> Vec<String> {
+    let shape = facts.shape;
+    let trips = shape.trips.map_or("unknown", |it| class(it as f64, [64.0, 8192.0], ["few", "some", "many"]));
+    let level = if outermost { "outermost" } else { "inner" };
+    let traits = [
+        ("trips", trips),
+        ("cost", class(shape.iteration_cost as f64, [100.0, 20_000.0], ["light", "medium", "heavy"])),
+        ("grain", class(cost.grain(), [1e-4, 5e-3], ["fine", "medium", "coarse"])),
+        ("balance", if shape.imbalanced { "uneven" } else { "even" }),
+        ("stride", if shape.strided { "long" } else { "short" }),
+        ("depth", class(shape.depth.into(), [2.0, 3.0], ["1", "2", "3 or more"])),
+        ("iterations", if facts.is_proven() { "independent" } else { "dependent" }),
+    ];
+    let together = traits[3..].iter().map(|(_, value)| *value).collect::<Vec<_>>().join(" / ");
+    let all = traits.into_iter().chain([("shape", together.as_str())]);
+    all.map(|(name, value)| format!("{level}, {name}: {value}")).collect()
+}

@@ -1,0 +1,69 @@
+//! Which forms the hot loops get.
+
+use super::form::{Form, Kind};
+use super::profile::Cost;
+use super::{Fate, Rejection, Session};
+use crate::analysis::LoopFacts;
+use itertools::Itertools;
+use std::cmp::Reverse;
+
+/// Starting and joining threads takes a microsecond or two, so shorter entries cannot gain.
+const LEAST_GRAIN_SECONDS: f64 = 4e-6;
+/// A restructured nest is much to review, so it must hold this share of what is measured.
+const LEAST_RESTRUCTURED_SHARE: f64 = 0.03;
+
+impl<'a> Session<'a> {
+    /// The forms to search. Each hot loop that gets no directive to try gets its fate here.
+    pub fn offer_forms(&mut self) -> Vec<Form<'a>> {
+        let hot = self.hot().sorted_by_key(|(facts, _)| Reverse(facts.encloses.len())).collect_vec();
+        for &(facts, cost) in &hot {
+            self.fates.insert(facts.id, self.obstacle_to_threads(facts, cost).unwrap_or(Fate::NotTried));
+        }
+        let wanted =
+            |(facts, _): &(&LoopFacts, Cost)| self.requested.is_empty() || self.requested.contains(&facts.id);
+        let hot = hot.into_iter().filter(wanted).collect_vec();
+        let vectorizable = |facts: &&LoopFacts| facts.plan.as_ref().is_some_and(|plan| plan.simd);
+        let lanes =
+            hot.iter().map(|&(facts, _)| facts).filter(vectorizable).sorted_by_key(|it| it.id).collect_vec();
+        let form =
+            |kind, &(facts, cost): &(&'a LoopFacts, Cost)| Form::new(self.survey, kind, facts, cost, &lanes);
+        let timeable = hot.iter().filter(|(_, cost)| cost.grain() >= LEAST_GRAIN_SECONDS);
+
+        let threaded = hot.iter().filter(|(facts, _)| matches!(self.fates[&facts.id], Fate::NotTried));
+        let mut forms = threaded.map(|it| form(Kind::Threads, it)).collect_vec();
+        // A loop too short for a timer of its own is timed by the nearest around it.
+        let timed_by = |inner: &&LoopFacts| {
+            timeable.clone().rfind(|(facts, _)| facts.id == inner.id || facts.encloses.contains(&inner.id))
+        };
+        forms.extend(
+            lanes.iter().filter_map(timed_by).unique_by(|it| it.0.id).map(|it| form(Kind::Lanes, it)),
+        );
+        let least_share = LEAST_RESTRUCTURED_SHARE * self.baseline.measured_share;
+        for nest in timeable.filter(|(facts, cost)| facts.nest.is_ok() && cost.share >= least_share) {
+            let covered = forms.iter().any(|it| it.restructures() && it.facts.encloses.contains(&nest.0.id));
+            if !covered && !self.options.pragmas_only && self.lab.seconds_left() > 0.0 {
+                let both = [Kind::Restructured, Kind::Wavefront].map(|kind| form(kind, nest));
+                let written = both.into_iter().filter_map(|form| Some((form.change(&[])?.edit, form)));
+                forms.extend(written.unique_by(|(edit, _)| edit.clone()).map(|(_, form)| form));
+            }
+        }
+        forms
+    }
+
+    fn obstacle_to_threads(&self, facts: &LoopFacts, cost: Cost) -> Option<Fate> {
+        let requested = self.requested.contains(&facts.id);
+        Some(if facts.plan.is_none() {
+            Fate::Blocked
+        } else if !requested && !self.requested.is_empty() {
+            Fate::NotRequested
+        } else if !requested && cost.grain() < LEAST_GRAIN_SECONDS {
+            Fate::TooFine(cost.grain())
+        } else if !facts.is_proven() && !requested && !self.options.speculate {
+            Fate::Unproven
+        } else if !facts.is_proven() && !self.baseline.expected.is_checkable() {
+            Fate::Rejected(Rejection::Unchecked("it is unproven, and the output would show no error".into()))
+        } else {
+            return None;
+        })
+    }
+}
