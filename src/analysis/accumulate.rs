@@ -8,7 +8,7 @@ use super::sharing::{STACK_ALLOWANCE, Usage};
 use super::study::Study;
 use super::symbolic::{Access, AccessId, AtomKind, Poly, is_repeatable};
 use super::syntax;
-use super::text::{is_built_in, is_identifier, type_name};
+use super::text::{is_built_in, is_identifier, type_name, words};
 use crate::ir::{Expr, ExprKind, Node, StmtKind, Storage, Type, VarId};
 use itertools::Itertools;
 use std::ops::Range;
@@ -16,6 +16,11 @@ use std::ops::Range;
 type Why = &'static str;
 
 const IN_A_CALLEE: Why = "a function that the loop calls updates it where a private copy cannot reach";
+
+fn is_element_of_container(place: &Expr) -> bool {
+    let ExprKind::Deref(address) = &place.kind else { return false };
+    matches!(&address.kind, ExprKind::Offset { pointer, .. } if matches!(pointer.without_casts().kind, ExprKind::Container(..)))
+}
 
 pub struct Accumulating<'a, 'p> {
     pub study: &'a Study<'p>,
@@ -51,7 +56,7 @@ impl<'p> Accumulating<'_, 'p> {
                     && target.ty.is_integer()
                     && self.study.is_cpp()
                     && target.stand_in.is_none();
-                if is_enumeration || target.ty == Type::Pointer {
+                if is_enumeration || matches!(target.ty, Type::Pointer | Type::Int { bits: 65.., .. }) {
                     Err("OpenMP cannot combine its type")
                 } else {
                     Ok(Fold::Scalar(target, operator))
@@ -192,7 +197,11 @@ impl<'p> Accumulating<'_, 'p> {
         let filled = members.iter().map(|(_, ty, _)| ty.size()).sum::<Option<u64>>() == declared.ty.size();
         let plain =
             matches!(declared.ty, Type::Aggregate { size: Some(..=STACK_ALLOWANCE), holds_pointers: false });
-        (plain && self.can_copy(variable) && all.all(|id| covered.contains(&id)) && (filled || !stored_whole))
+        (plain
+            && declared.plain_copies
+            && self.can_copy(variable)
+            && all.all(|id| covered.contains(&id))
+            && (filled || !stored_whole))
             .then(|| Fold::Record {
                 name: declared.name.clone(),
                 trivial: declared.trivial && !study.is_cpp(),
@@ -209,7 +218,6 @@ impl<'p> Accumulating<'_, 'p> {
         {
             return Err("its elements cannot be combined");
         }
-        let name = study.accumulator_name(accumulator);
         let owner = study.atoms.owner(model.location.base);
         let mut on_owner = study.shared_accesses().filter(|&id| {
             study.atoms.owner(study.trace[id].location.base) == owner
@@ -222,6 +230,8 @@ impl<'p> Accumulating<'_, 'p> {
             .trace
             .variable(model.location.base)
             .filter(|&variable| study.program[variable].element == Some(element) && self.can_copy(variable));
+        let name =
+            variable.map_or_else(|| study.accumulator_name(accumulator), |it| study.program[it].name.clone());
         let shadowable = alone && self.can_shadow(accumulator, &name);
         if let Some(declared) = variable.map(|variable| &study.program[variable]).filter(|_| alone) {
             // Clang miscompiles array reductions of static arrays, and starts a maximum from -DBL_MAX.
@@ -245,7 +255,7 @@ impl<'p> Accumulating<'_, 'p> {
             container = base == owner
                 && own_sizes_only
                 && self.accesses(accumulator).all(|access| {
-                    matches!(access.expr.kind, ExprKind::Deref(_))
+                    is_element_of_container(access.expr)
                         && access.location.offset.variable_divisor() == access.location.size.constant_term()
                 });
             length = container.then(|| format!("{name}.size()"));
@@ -306,7 +316,20 @@ impl<'p> Accumulating<'_, 'p> {
             && self.accesses(accumulator).all(by_name)
             && !is_declared_inside
             && (is_container || uses <= places)
-            && study.program.text(study.source.span).is_some_and(|text| !text.contains("sizeof"))
+            && study.program.text(study.source.span).is_some_and(|text| {
+                !text.contains("sizeof")
+                    && (is_container || words(text).filter(|&word| word == name).count() <= places)
+            })
+            && !self.is_measured_by_a_macro(name)
+    }
+
+    /// The front end folds `sizeof`, so only the text shows it.
+    fn is_measured_by_a_macro(&self, name: &str) -> bool {
+        let files = self.study.program.files.iter().filter(|file| !file.system);
+        files.map(|file| String::from_utf8_lossy(&file.bytes).replace("\\\n", " ")).any(|text| {
+            let mut macros = text.lines().filter(|line| line.trim_start().starts_with('#'));
+            macros.any(|line| line.contains("sizeof") && words(line).any(|word| word == name))
+        })
     }
 
     /// How many elements after a pointer the updates can reach.
@@ -390,7 +413,11 @@ impl<'p> Accumulating<'_, 'p> {
     }
 
     fn order(&self) -> Result<String, Why> {
-        self.counting.order.clone().ok_or("the loop has no integer index to break ties by")
+        let order = self.counting.order.clone().ok_or("the loop has no integer index to break ties by")?;
+        let declared = syntax::declared_variables(self.study.source);
+        let hidden =
+            declared.iter().any(|&inner| words(&order).any(|word| word == self.study.program[inner].name));
+        if hidden { Err("a variable of the body hides the index that breaks ties") } else { Ok(order) }
     }
 
     fn assignments(&self, writes: &[AccessId]) -> Result<Vec<Range<usize>>, Why> {

@@ -226,6 +226,11 @@ impl Planner<'_, '_> {
         let options = if Some(usage.variable) == index {
             // A list's cursor ends where the walk that gathers the nodes leaves it.
             let kept = usage.live && !matches!(self.plan.header.form, HeaderForm::List { .. });
+            let declared = &study.program[usage.variable];
+            if kept && declared.type_name.contains("iterator") && !study.source.span.contains(declared.span) {
+                self.refusals
+                    .push(Refusal::uneditable("Clang loses the value that an iterator is left with"));
+            }
             let in_header = self.plan.header.hoisted.is_none()
                 && study.source.span.contains(study.program[usage.variable].span);
             Vec::from_iter((kept && !in_header).then_some(Sharing::Lastprivate))

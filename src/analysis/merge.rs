@@ -178,13 +178,13 @@ fn combine(program: &Program, id: LoopId, span: Span, function: &str, copies: &C
     }
 }
 
-/// Plans that differ only in their guards have one that tests them all, unless a test reads memory by its layout.
+/// Plans that differ only in their guards have one that tests them all, unless a test rests on a type.
 fn common_plan(plans: &[&Plan]) -> Option<Plan> {
     let unguarded = |plan: &Plan| Plan { guard: Vec::new(), simd: false, reorders: false, ..plan.clone() };
     let shared = plans.iter().map(|plan| unguarded(plan)).all_equal_value().ok()?;
     let guard: Vec<String> = plans.iter().flat_map(|plan| plan.guard.clone()).unique().collect();
-    let portable =
-        plans.iter().all(|plan| plan.guard == guard) || !guard.iter().any(|test| test.contains("const *)"));
+    let portable = plans.iter().all(|plan| plan.guard == guard)
+        || !guard.iter().any(|test| test.contains("const *)") || test.contains(".base()"));
     portable.then(|| Plan {
         guard,
         simd: plans.iter().all(|plan| plan.simd),
@@ -217,6 +217,10 @@ fn obstacle_to_editing(program: &Program, sites: &Sites, site: &Site, guarded: b
         (
             site.pragmas.iter().any(|pragma| !pragma.text.starts_with("neuromp")),
             "another pragma must stay next to it",
+        ),
+        (
+            !syntax::exits(site.source).is_empty(),
+            "OpenMP allows no jump out of a loop, even one that never runs",
         ),
         (program[site.function].constexpr, "a constexpr function may hold no OpenMP"),
         (!conditionals_balance(text), "a preprocessor conditional starts or ends inside it"),

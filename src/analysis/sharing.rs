@@ -3,7 +3,7 @@
 use super::dependence::{Coverage, Renderer, Scope};
 use super::plan::Sharing;
 use super::study::Study;
-use super::symbolic::{Access, AccessId, AtomKind, Phase, covers};
+use super::symbolic::{Access, AccessId, Aliasing, AtomKind, Phase, covers};
 use super::text::is_built_in;
 use crate::ir::{ExprKind, Node, Storage, Stride, Type, VarId};
 use itertools::Itertools;
@@ -49,7 +49,7 @@ impl<'p> Study<'p> {
         {
             return None;
         }
-        let (mut exposed, mut reads_initial) = (None, false);
+        let (mut exposed, mut reads_initial, mut feeds_next_run) = (None, false, false);
         for &read in reads.iter().filter(|&&read| !self.trace[read].defined) {
             let apart = |&write: &AccessId| {
                 self.independence(&self.trace[write], &self.trace[read], Scope::Any)
@@ -57,6 +57,12 @@ impl<'p> Study<'p> {
             };
             if !is_scalar && writes.iter().all(apart) {
                 reads_initial = true;
+                // Apart in this run of the loop, perhaps; the next may read what this one writes.
+                let always_apart = |&write: &AccessId| {
+                    let [written, seen] = [write, read].map(|id| &self.trace[id].location);
+                    written.base != seen.base || Aliasing::never_overlap(written, seen, |_| true)
+                };
+                feeds_next_run |= !writes.iter().all(always_apart);
                 continue;
             }
             let coverage = self.coverage(read, &writes);
@@ -70,7 +76,7 @@ impl<'p> Study<'p> {
             accesses,
             exposed,
             reads_initial,
-            live: self.is_live_after(variable) && !self.is_scratch_vector(variable),
+            live: feeds_next_run || self.is_live_after(variable) && !self.is_scratch_vector(variable),
         })
     }
 
@@ -110,7 +116,7 @@ impl<'p> Study<'p> {
         (if in_header { init_is_hoisted } else { self.is_nameable(variable) })
             && !declared.reference
             && declared.owner().is_none_or(|owner| owner == self.function)
-            && !self.trace.named_by_callees.contains(&variable)
+            && !self.trace.bypassed.contains(&variable)
             && !self.trace.accesses.iter().any(publishes_address)
     }
 

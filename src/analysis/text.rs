@@ -27,7 +27,7 @@ pub fn type_name(ty: Type) -> Option<String> {
     let real = |bits| match bits {
         32 => Some("float"),
         64 => Some("double"),
-        128 => Some("long double"),
+        // `long double` and `__float128` have one size.
         _ => None,
     };
     Some(match ty {
@@ -46,4 +46,9 @@ pub fn type_name(ty: Type) -> Option<String> {
         Type::Pointer => "void *".to_owned(),
         _ => return None,
     })
+}
+
+/// The names and numbers in a piece of C text.
+pub fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
 }

@@ -226,6 +226,7 @@ fn merge(known: &mut Variable, mut other: Variable) {
         std::mem::swap(known, &mut other);
     }
     known.thread_local |= other.thread_local;
+    known.named_out_of_sight |= other.named_out_of_sight;
     if other.span != known.span {
         // Two programs of one database may each define the name, in different ways.
         known.constant &= other.constant;

@@ -105,6 +105,10 @@ pub struct Field {
     pub restrict: bool,
 }
 
+/// Ends the name of a standard algorithm whose iterators all run over one type of number, and whose other
+/// arguments are numbers, passed by value.
+pub const ON_NUMBERS: &str = "<numbers>";
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Callee {
     Defined(FuncId),

@@ -84,11 +84,13 @@ pub struct Unit {
     pub strict_aliasing: bool,
     /// True under `-fwrapv` or `-fno-strict-overflow`.
     pub signed_wraps: bool,
-    /// Each file-scope variable that this unit can name unqualified, with the position of its first
+    /// Each file-scope variable that this unit can name unqualified from any scope, with the position of its first
     /// declaration among the unit's top-level declarations.
     pub visible_globals: HashMap<VarId, u32>,
     /// Likewise for each complete struct or class, keyed by [`Field::record`].
     pub visible_records: HashMap<String, u32>,
+    /// It has a template's method, which only the library instantiates, that may have outside effects.
+    pub has_unseen_hooks: bool,
     /// Loops in templates that the unit never instantiates, with the template's name.
     pub uninstantiated_loops: Vec<(Span, String)>,
 }
@@ -129,6 +131,11 @@ pub struct Variable {
     pub defined: bool,
     /// Copying, constructing and destroying it runs no code: scalars, and arrays and structs of them.
     pub trivial: bool,
+    /// It can be copied, by copying its bytes, and destroying it runs no code.
+    pub plain_copies: bool,
+    /// A static that is named where no text can be changed or no effect is seen: by a default argument,
+    /// a default member initialiser, or a template that only the library instantiates.
+    pub named_out_of_sight: bool,
     /// The element type, when it is an array (of any rank) of scalars.
     pub element: Option<Type>,
     /// For static storage, the expressions that initialise it, in the form of [`StmtKind::Declare`].

@@ -79,7 +79,17 @@ impl<'a> Parts<'a> {
     }
 
     fn rewrite_header(&mut self, plan: &Plan) {
-        self.edits.extend(plan.header.absorbed.clone().map(|step| (self.with_its_line(step), Vec::new())));
+        if let Some(step) = plan.header.absorbed.clone() {
+            // A label, and a loop without braces, still need a statement.
+            let labelled =
+                self.source.get(..step.start).is_some_and(|text| text.trim_ascii_end().ends_with(b":"));
+            let needed = labelled || step == plan.header.body;
+            self.edits.push(if needed {
+                (step, b";".to_vec())
+            } else {
+                (self.with_its_line(step), Vec::new())
+            });
+        }
         match &plan.header.form {
             HeaderForm::Canonical => {}
             HeaderForm::Counted { index, init, test, step, other_steps } => {

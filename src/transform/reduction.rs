@@ -60,17 +60,17 @@ impl Parts<'_> {
             false => i32::from(value == 0).to_string(),
         };
         let name = self.stand_in(target, &unset(&target.text)).unwrap_or_else(|| target.text.clone());
-        let unset = unset(&name);
         if target.stand_in.is_some() {
-            self.after.extend([format!("if ({name} != {unset})"), format!("\t{} = {name};", target.text)]);
+            self.after
+                .extend([format!("if ({name} != {})", unset(&name)), format!("\t{} = {name};", target.text)]);
         }
         match (target.ty, value) {
             (Type::Bool, 0) => self.list("reduction(&&:".to_owned(), &name),
             (Type::Bool, _) => self.list("reduction(||:".to_owned(), &name),
             (_, 0) if !is_class => self.list("reduction(&:".to_owned(), &name),
             _ => {
-                let combiner = format!("omp_out = omp_in != {unset} ? omp_in : omp_out");
-                self.declare(&name, "set", &combiner, Some(&unset));
+                let combiner = format!("omp_out = omp_in != {} ? omp_in : omp_out", unset("omp_in"));
+                self.declare(&name, "set", &combiner, Some(&unset("omp_priv")));
             }
         }
     }

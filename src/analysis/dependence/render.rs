@@ -2,11 +2,14 @@
 
 use super::Clause;
 use crate::analysis::study::Study;
-use crate::analysis::symbolic::{AtomId, AtomKind, Notes, Poly};
+use crate::analysis::symbolic::{AtomId, AtomKind, Notes, Phase, Poly};
 use crate::analysis::text::type_name;
 use crate::ir::{ContainerPart, Type, VarId};
 use itertools::Itertools;
 use std::cell::{Cell, RefCell};
+
+/// A value that is used twice is written twice, so text can double at each step of a computation.
+const LONGEST_VALUE: usize = 1500;
 
 pub struct Renderer<'a, 'p> {
     study: &'a Study<'p>,
@@ -25,8 +28,13 @@ impl<'a, 'p> Renderer<'a, 'p> {
         self.value(poly).is_some()
     }
 
-    /// Text that is safe to evaluate wherever the loop stands.
+    /// Text that is safe to evaluate wherever the loop stands, and means the same after its init.
     pub fn plain_value(study: &Study, poly: &Poly) -> Option<String> {
+        let mut set_by_init = study.trace.accesses.iter().filter(|it| it.write && it.phase == Phase::Init);
+        let atoms = study.atoms.closure(poly);
+        if set_by_init.any(|write| atoms.contains(&write.location.base)) {
+            return None;
+        }
         let renderer = Renderer::new(study);
         renderer
             .value(poly)
@@ -87,7 +95,7 @@ impl<'a, 'p> Renderer<'a, 'p> {
             };
             text += &factors.join(" * ");
         }
-        Some(if text.is_empty() { "0".to_owned() } else { text })
+        Some(if text.is_empty() { "0".to_owned() } else { text }).filter(|text| text.len() <= LONGEST_VALUE)
     }
 
     /// `widened` says that the arithmetic around it is in `long` already.

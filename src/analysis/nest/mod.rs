@@ -15,6 +15,7 @@ mod structure;
 mod temporaries;
 mod values;
 
+pub use super::text::words;
 pub use affine::{Sum, Symbol};
 pub use region::*;
 
@@ -107,12 +108,7 @@ impl<'a, 'p> Reader<'a, 'p> {
     fn is_replaceable(&self, variable: VarId) -> bool {
         let study = self.study;
         !study.whole.pointers.address_taken(variable)
-            && !study.trace.named_by_callees.contains(&variable)
+            && !study.trace.bypassed.contains(&variable)
             && !study.is_live_after(variable)
     }
-}
-
-/// The names and numbers in a piece of C text.
-pub fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
 }

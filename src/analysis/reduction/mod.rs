@@ -10,7 +10,7 @@ pub use score::Scores;
 
 use super::dependence::{Doubt, Scope};
 use super::study::Study;
-use super::symbolic::{Access, AccessId, Aliasing, AtomKind, Event, Phase, Piece, Poly, TermId};
+use super::symbolic::{Access, AccessId, Aliasing, AtomKind, Event, Guard, Phase, Piece, Poly, TermId};
 use super::whole::{Block, ObstacleKind};
 use crate::ir::{BinaryOp, Type, VarId};
 use flow::{Contest, Flow, Flows};
@@ -105,6 +105,13 @@ pub fn find(study: &Study, is_temporary: &dyn Fn(&Access) -> bool) -> Reductions
         .map(|other| other.model)
         .collect();
     found.proven.retain(|proven| !companions.contains(&proven.accumulator.model));
+    // One fixed element, such as a histogram's overflow bin, is folded with the rest of its array.
+    let arrays = found.proven.iter().filter(|proven| proven.accumulator.is_array);
+    let in_arrays: HashSet<AccessId> =
+        arrays.flat_map(|proven| proven.accumulator.accesses.clone()).collect();
+    found.proven.retain(|it| {
+        it.accumulator.is_array || !it.accumulator.accesses.iter().any(|id| in_arrays.contains(id))
+    });
     found.failed.retain(|(failed, _)| !companions.contains(&failed.model));
     found
 }
@@ -270,14 +277,43 @@ impl Prover<'_, '_> {
         if flows.reaches_sink(matches!(operator, Operator::All | Operator::Any)) {
             return Err(Failure::Scan);
         }
+        if self.skips_risky_reads(&flows) {
+            return Err(Failure::Other);
+        }
+        // Were the stored key rounded, an equal candidate could win again.
+        let keeps_its_key = |contest: Contest| {
+            let source = trace[trace.without_casts(contest.candidate)].ty;
+            model.location.ty.is_integer()
+                || source.size() <= model.location.ty.size() && source.is_floating()
+                || trace[contest.current].ty == model.location.ty
+        };
         match (flows.escaping_writes(), contests.as_slice()) {
             (escapes, _) if escapes.is_empty() => Ok((Kind::Folded(operator), flows.rounds())),
-            (escapes, &[(update, contest)]) if operators.len() == 1 && !candidate.is_array => {
+            (escapes, &[(update, contest)])
+                if operators.len() == 1 && !candidate.is_array && keeps_its_key(contest) =>
+            {
                 let companions = self.companions(&escapes, update, &flows).ok_or(Failure::Scan)?;
                 Ok((self.winner(contest, companions, update, false), false))
             }
             _ => Err(Failure::Scan),
         }
+    }
+
+    /// In `ok = ok && *p[i] > 0`, other threads would follow pointers that the original never does.
+    fn skips_risky_reads(&self, flows: &Flows) -> bool {
+        let study = self.study;
+        study.shared_accesses().map(|id| &study.trace[id]).any(|access| {
+            let address = &access.location.offset + &access.location.base.into();
+            let from_data = |atom| {
+                matches!(study.atoms.get(atom).kind, AtomKind::Load { .. } | AtomKind::Opaque)
+                    && study.varies(&atom.into())
+            };
+            let is_skipped = |guard: &Guard| {
+                let mut parts = flows.conjuncts(guard.term, true).into_iter();
+                parts.any(|(part, _)| matches!(flows.of(study.trace.without_casts(part)), Flow::Partial(..)))
+            };
+            access.guards.iter().any(is_skipped) && study.atoms.closure(&address).into_iter().any(from_data)
+        })
     }
 
     fn winner(

@@ -146,7 +146,11 @@ impl<'p> Aliasing<'p> {
     }
 
     fn are_apart(&self, a: &Location, b: &Location) -> bool {
+        let is_owned_by =
+            |storage: AtomId, object: AtomId| storage != object && self.atoms.owner(storage) == object;
         if (self.is_identified(a.base) && self.is_identified(b.base))
+            || is_owned_by(a.base, b.base)
+            || is_owned_by(b.base, a.base)
             || self.cannot_hold(a.base, b.base)
             || self.cannot_hold(b.base, a.base)
             || self.is_restricted(a.base, b.base)
@@ -222,9 +226,13 @@ impl<'p> Aliasing<'p> {
     /// visibly points both at one object.
     fn types_differ(&self, a: &Location, b: &Location) -> bool {
         let program = self.whole.program;
+        let is_no_view =
+            |location: &Location| location.ty == Type::Pointer || self.container_of(location).is_some();
         let class = |location: &Location| match location.ty {
-            // Bytes in a container are its elements, not a view of something else.
-            Type::Int { bits: 8, .. } | Type::Bool if self.container_of(location).is_some() => {
+            // Bytes in a container are no view of another container, nor of a pointer.
+            Type::Int { bits: 8, .. } | Type::Bool
+                if self.container_of(location).is_some() && [a, b].into_iter().all(is_no_view) =>
+            {
                 Some(Type::Bool)
             }
             Type::Int { bits: 8, .. } | Type::Bool | Type::Void | Type::Aggregate { .. } => None,

@@ -38,12 +38,29 @@ impl<'p> Executor<'p, '_> {
         if targets.iter().any(|&target| self.whole.effects(target).opens_parallel_region) {
             self.event(Event::OpenMp(self.outermost_call().unwrap_or(expr).span));
         }
+        targets.iter().for_each(|&target| self.note_closure(target, values.first().copied(), expr));
         if let (&[target], false) = (targets, matches!(callee, Callee::Virtual { .. }))
             && let Some(result) = self.inline(expr, target, &values)
         {
             return result;
         }
         self.summarised(expr, targets, values)
+    }
+
+    /// What a lambda captures has one name for all its closures, so only one may take part.
+    fn note_closure(&mut self, function: FuncId, closure: Option<TermId>, call: &Expr) {
+        let Some((maker, closure)) = self.program[function].enclosing.zip(closure) else { return };
+        if self.frames.iter().any(|frame| frame.function == maker) {
+            return;
+        }
+        let address = self.poly(closure);
+        let varies = self.atoms.born(&address).is_some() && !self.atoms.is_local(self.pointer(closure).base);
+        if varies
+            || *self.closures.entry((function, self.counters.first().copied())).or_insert(address.clone())
+                != address
+        {
+            self.event(Event::Unsupported("it may call several closures of one lambda", call.span));
+        }
     }
 
     fn inline(&mut self, expr: &'p Expr, function: FuncId, arguments: &[TermId]) -> Option<TermId> {
@@ -99,7 +116,7 @@ impl<'p> Executor<'p, '_> {
                 let address = match &touch.root {
                     Root::Parameter(index) => arguments.get(*index).copied(),
                     Root::Variable(variable) => {
-                        self.trace.named_by_callees.insert(*variable);
+                        self.trace.bypassed.insert(*variable);
                         Some(self.address_of_variable(*variable))
                     }
                     Root::Reached(targets) => {
@@ -160,7 +177,18 @@ impl<'p> Executor<'p, '_> {
                     }
                     written.extend(used.write.then_some(place));
                 }
-                self.conclude(expr, arguments, &written)
+                let result = self.conclude(expr, arguments, &written);
+                let range = uses.arguments.last().filter(|used| used.extent == Extent::Range);
+                match range.and_then(|used| self.trace[given[used.index]].pointer.clone()) {
+                    // The iterator that an algorithm returns lies in the last range that it was given.
+                    Some(pointer) if expr.ty == Type::Pointer => {
+                        let poly = &self.atoms.opaque(Type::INDEX) + &pointer.base.into();
+                        let pointer =
+                            Some(Pointer { members: None, targets: self.pointer(result).targets, ..pointer });
+                        self.push(Term { poly, pointer, ..self.trace[result].clone() })
+                    }
+                    _ => result,
+                }
             }
             Library::Allocate => {
                 self.charge(LIBRARY_COST);
@@ -212,6 +240,14 @@ impl<'p> Executor<'p, '_> {
                 Some(&size) => place.location.size = self.atoms.congruent(&self.trace[size].poly, 64),
                 None => return Some(anywhere),
             },
+            Extent::Range => {
+                let [first, last] =
+                    [0, 1].map(|at| arguments.get(at).map(|&end| self.location_at(end, Type::Pointer)));
+                match first.zip(last).filter(|(first, last)| first.base == last.base) {
+                    Some((first, last)) => place.location.size = &last.offset - &first.offset,
+                    None => return Some(anywhere),
+                }
+            }
             Extent::Object => return Some(anywhere),
             Extent::Container => (place.location.deep, place.exact) = (true, false),
         }

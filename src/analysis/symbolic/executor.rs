@@ -42,6 +42,8 @@ pub struct Executor<'p, 'a> {
     pub cursor: Option<VarId>,
     /// Reads known to be reached by a write; `None` for all of them.
     pub unstable: Option<&'a HashSet<Site>>,
+    /// The address of the closure that each lambda was called on, in each run of the loop.
+    pub closures: HashMap<(FuncId, Option<AtomId>), Poly>,
     pub spent: u64,
     /// Evaluating a variable's definition, which the loop itself does not do.
     pub silent: bool,
@@ -80,6 +82,7 @@ pub fn execute<'p>(
             phase: Phase::Init,
             cursor,
             unstable,
+            closures: HashMap::new(),
             spent: 0,
             silent: false,
         };

@@ -199,6 +199,10 @@ impl<'p> Executor<'p, '_> {
             .times(&elements)
             .map(|bytes| if op == BinaryOp::Sub { -&bytes } else { bytes });
         let pointer = self.pointer(start);
+        if self.atoms.get(pointer.base).kind == AtomKind::Node && pointer.members.as_deref() == Some("") {
+            let span = self.aliasing.target.span;
+            self.event(Event::Unsupported("it reaches from a list's node to its neighbour in memory", span));
+        }
         let moved = bytes.map(|bytes| &self.absolute(start, &pointer) + &bytes).filter(Poly::is_tame);
         let poly = moved.unwrap_or_else(|| &Poly::from(pointer.base) + &self.atoms.opaque(Type::INDEX));
         let pointer =

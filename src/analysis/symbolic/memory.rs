@@ -72,8 +72,8 @@ impl<'p> Executor<'p, '_> {
             }
             None => self.atoms.make(AtomKind::Object(variable), Type::Pointer),
         };
-        if self.in_callee() && self.trace.variable(base).is_some() {
-            self.trace.named_by_callees.insert(variable);
+        if (self.in_callee() || declared.named_out_of_sight) && self.trace.variable(base).is_some() {
+            self.trace.bypassed.insert(variable);
         }
         let whole = self.whole;
         self.atomic(TermKind::Mix(Vec::new()), Type::Pointer, base, || whole.pointers.variable(variable))
@@ -354,6 +354,9 @@ impl<'p> Executor<'p, '_> {
     pub fn store(&mut self, place: &Place<'p>, value: TermId, assignment: Option<&'p Expr>) {
         if let Some(access) = self.record(place, true, value) {
             access.assignment = assignment;
+        }
+        if self.counters.is_empty() && !self.in_callee() {
+            self.note_older_pointer(value);
         }
         let location = &place.location;
         let cells = std::mem::take(&mut self.state.cells);

@@ -99,7 +99,16 @@ impl<'p> Executor<'p, '_> {
                 _ => declared.hidden && atom.born.is_none(),
             }
         });
-        (plain && self.trace[value].ty == declared.ty).then(|| self.renamed(value, TermKind::Mix(Vec::new())))
+        (plain && self.trace[value].ty == declared.ty).then(|| {
+            self.note_older_pointer(value);
+            self.renamed(value, TermKind::Mix(Vec::new()))
+        })
+    }
+
+    /// A pointer made before the loop leads to the variable itself, never to a thread's copy.
+    pub fn note_older_pointer(&mut self, value: TermId) {
+        let base = self.trace[value].pointer.as_ref().map(|pointer| self.atoms.owner(pointer.base));
+        self.trace.bypassed.extend(base.and_then(|base| self.trace.variable(base)));
     }
 
     pub fn note_load(&self, id: AtomId, location: &Location, variable: Option<VarId>) {

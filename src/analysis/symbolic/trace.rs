@@ -182,8 +182,9 @@ pub struct Trace<'p> {
     pub loops: Vec<LoopRun>,
     pub events: Vec<Event>,
     pub sinks: Vec<Sink>,
-    /// Variables that a callee names itself, so that it would not see a private copy.
-    pub named_by_callees: HashSet<VarId>,
+    /// Variables that some access would reach past a private copy: by name in a callee, or through a
+    /// pointer that is older than the loop.
+    pub bypassed: HashSet<VarId>,
     /// The bytes of variables that every iteration writes.
     pub always_written: Vec<(AtomId, std::ops::Range<i128>)>,
     /// The list cursor's value in the next iteration, for a loop that walks a list.

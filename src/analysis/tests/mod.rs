@@ -12,6 +12,7 @@
 
 mod audit;
 mod generated;
+mod programs;
 mod reports;
 
 use super::{Analysis, LoopFacts, Options, Verdict, analyze};

@@ -157,8 +157,10 @@ impl<'p> Whole<'p> {
             let lifetime = manages_lifetime(&self.program[id]);
             let summary = &self.summaries[id.0 as usize];
             let reaches_outside = summary.touches.iter().any(|(subject, mode, _)| match subject {
-                Subject::Traced(Origin::Parameter(_) | Origin::ParameterStorage(_)) => {
-                    mode.write && !lifetime
+                Subject::Traced(Origin::Parameter(index) | Origin::ParameterStorage(index)) => {
+                    let parameter = self.program[id].parameters.get(*index).map(|&it| &self.program[it]);
+                    let is_moved_from = parameter.is_some_and(|it| it.type_name.ends_with("&&"));
+                    mode.write && !(lifetime && (*index == 0 || is_moved_from))
                 }
                 Subject::Traced(Origin::Variable(variable)) => !self.is_fixed(*variable),
                 _ => true,
@@ -166,7 +168,8 @@ impl<'p> Whole<'p> {
             let kind = if lifetime { Hooks::Lifetime } else { Hooks::Operators };
             (reaches_outside || summary.effects.obstacle.is_some()).then_some(kind)
         };
-        self.program.function_ids().filter(is_called_back).filter_map(hook).min()
+        let unseen = self.program.units.iter().any(|unit| unit.has_unseen_hooks).then_some(Hooks::Lifetime);
+        self.program.function_ids().filter(is_called_back).filter_map(hook).chain(unseen).min()
     }
 }
 

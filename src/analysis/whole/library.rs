@@ -2,7 +2,7 @@
 
 use super::Whole;
 use super::library_table::{self, ARGUMENT_LIMIT};
-use crate::ir::{Callee, Expr, ExprKind, Stride, Type};
+use crate::ir::{Callee, Expr, ExprKind, Program, Stride, Type};
 use rustc_hash::FxHashSet;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -37,6 +37,8 @@ pub enum Extent {
     Bytes(u64),
     /// Exactly as many bytes as this argument says.
     Argument(usize),
+    /// Exactly as many bytes as lie between the first two arguments.
+    Range,
     /// Anywhere in the object that the argument points into.
     Object,
     /// The library object at that address, and all the storage it owns.
@@ -108,11 +110,14 @@ pub(super) struct Outside {
     pure: FxHashSet<String>,
     /// Entries that run these hooks or more are blocked, because one such hook has outside effects.
     pub distrusted: Option<Hooks>,
+    /// The program defines `operator new`, which need not be thread-safe.
+    own_heap: bool,
 }
 
 impl Outside {
-    pub fn new(pure: &[String]) -> Self {
-        Self { pure: pure.iter().cloned().collect(), distrusted: None }
+    pub fn new(program: &Program, pure: &[String]) -> Self {
+        let own_heap = program.functions.iter().any(|function| function.name.starts_with("operator new"));
+        Self { pure: pure.iter().cloned().collect(), distrusted: None, own_heap }
     }
 
     fn entry(&self, callee: &Callee) -> Entry {
@@ -121,7 +126,11 @@ impl Outside {
         };
         if let Some(mut entry) = system.then(|| library_table::find(name, read_only)).flatten() {
             let runs_no_hook = *plain_elements && entry.hooks == Hooks::Lifetime;
-            if !runs_no_hook && self.distrusted.is_some_and(|least| entry.hooks >= least) {
+            let may_allocate =
+                name.starts_with("operator ") || matches!(entry.flow, PointerFlow::Method { .. });
+            if !runs_no_hook && self.distrusted.is_some_and(|least| entry.hooks >= least)
+                || self.own_heap && may_allocate
+            {
                 entry.library = Library::Blocked(Block::Unknown);
             }
             entry
@@ -143,7 +152,11 @@ impl Outside {
             .iter()
             .any(|argument| matches!(argument.ty, Type::Aggregate { holds_pointers: true, .. }));
         let is_method = matches!(entry.flow, PointerFlow::Method { .. });
+        // `string(other, position)` throws when the position is out of range.
+        let takes_position = matches!(callee, Callee::External { name, .. } if name.starts_with("std::basic_string::"))
+            && matches!(arguments, [_, text, position, ..] if is_pointer(text) && position.ty.is_integer());
         match &mut entry.library {
+            Library::Memory(_) if takes_position => entry.library = Library::Blocked(Block::Unknown),
             Library::Allocate if arguments.iter().any(is_pointer) => return Entry::unknown(),
             Library::Pure | Library::Memory(_) if hides_pointers || arguments.len() > ARGUMENT_LIMIT => {
                 entry.library = Library::Blocked(Block::Unknown);

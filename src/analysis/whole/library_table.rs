@@ -1,6 +1,7 @@
 //! The standard C and C++ functions that the analysis knows. A name that is absent blocks.
 
 use super::library::{ArgumentUse, Block, Entry, Extent, Hooks, Library, MemoryUse, PointerFlow};
+use crate::ir::ON_NUMBERS;
 use rustc_hash::FxHashMap;
 use std::sync::LazyLock;
 
@@ -86,14 +87,16 @@ pub fn reads(indices: impl Iterator<Item = usize>) -> Library {
 }
 
 static FUNCTIONS: LazyLock<FxHashMap<String, Entry>> = LazyLock::new(|| {
-    use Extent::{Argument, Bytes, Object};
+    use Extent::{Argument, Bytes, Object, Range};
     use PointerFlow::*;
     let copies = Copies { from: 1, to: 0 };
     let formats = || (1..ARGUMENT_LIMIT).map(|index| read(index, Object)).chain([update(0, Object)]);
     let c = [
         (PURE, Library::Pure, Borrows),
         ("nan nanf nanl", memory([read(0, Object)]), Borrows),
-        ("malloc calloc aligned_alloc memalign valloc alloca _mm_malloc", Library::Allocate, Allocates),
+        ("malloc calloc aligned_alloc memalign valloc _mm_malloc", Library::Allocate, Allocates),
+        // Its memory would end with the thread's share of the loop.
+        ("alloca", Library::Blocked(Block::Unknown), Allocates),
         ("realloc reallocarray", memory([update(0, Object)]), Reallocates),
         ("posix_memalign", memory([update(0, Object)]), StoresAllocation),
         ("strdup strndup", memory([read(0, Object)]), Allocates),
@@ -153,6 +156,21 @@ static FUNCTIONS: LazyLock<FxHashMap<String, Entry>> = LazyLock::new(|| {
     });
     for (names, entry) in c.chain(algorithms) {
         table.extend(names.split_whitespace().map(|name| (name.to_owned(), entry.clone())));
+    }
+    let on_numbers = [
+        (
+            "accumulate count find max_element min_element lower_bound upper_bound binary_search",
+            vec![read(0, Range)],
+        ),
+        ("inner_product equal", vec![read(0, Range), read(2, Range)]),
+        ("fill iota", vec![write(0, Range)]),
+        ("copy", vec![read(0, Range), write(2, Range)]),
+        ("sort stable_sort reverse", vec![update(0, Range)]),
+    ];
+    for (names, uses) in on_numbers {
+        let entry = Entry::new(memory(uses), Borrows);
+        table
+            .extend(names.split_whitespace().map(|name| (format!("std::{name}{ON_NUMBERS}"), entry.clone())));
     }
     for suffix in ["", "[]"] {
         table.insert(format!("operator new{suffix}"), Entry::new(Library::Allocate, Allocates));

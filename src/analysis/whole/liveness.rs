@@ -3,6 +3,7 @@
 use super::Whole;
 use super::flow::{Event, Flow, Step, Visit};
 use super::usage::assignment;
+use crate::analysis::text::words;
 use crate::ir::{FuncId, Loop, Node, VarId};
 use petgraph::Direction;
 
@@ -49,9 +50,7 @@ impl Whole<'_> {
 
     /// What an event means to a search for a read of the variable's current value.
     fn visit(&self, id: VarId, event: Event) -> Visit {
-        let is_named = |text: &str| {
-            text.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == self.program[id].name)
-        };
+        let is_named = |text: &str| words(text).any(|word| word == self.program[id].name);
         match event {
             Event::Read(read) if read == id => Visit::Found,
             Event::Pragma(pragma) if is_named(&pragma.text) => Visit::Found,

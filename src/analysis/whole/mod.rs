@@ -23,13 +23,15 @@ pub use effects::{Obstacle, ObstacleKind, Root};
 pub use library::{ArgumentUse, Block, Extent, Library};
 pub use pointers::{PointsTo, Targets};
 
-use crate::ir::{Program, Storage, VarId};
+use crate::ir::{Callee, ExprKind, Program, Span, Storage, VarId, Variable};
 use std::sync::OnceLock;
 
 pub struct Whole<'p> {
     pub program: &'p Program,
     /// Every unit was parsed and there is exactly one `main`, so every call site is known.
     pub closed: bool,
+    /// A call that changes the floating-point environment, which belongs to one thread.
+    pub sets_rounding: Option<Span>,
     pub calls: CallGraph,
     pub pointers: PointsTo,
     outside: library::Outside,
@@ -54,7 +56,7 @@ impl<'p> Whole<'p> {
     pub fn new(program: &'p Program, pure: &[String]) -> Self {
         let mains = program.functions.iter().filter(|function| calls::is_main(function)).count();
         let closed = program.complete && mains == 1;
-        let outside = library::Outside::new(pure);
+        let outside = library::Outside::new(program, pure);
         let usage = usage::Usage::new(program);
         let flows: Vec<_> = program.functions.iter().map(flow::Flow::new).collect();
         let order = calls::callees_first(program);
@@ -69,9 +71,18 @@ impl<'p> Whole<'p> {
         };
         let pointers = PointsTo::new(&inputs);
         let calls = CallGraph::new(program, closed, &pointers);
+        let mut sets_rounding = None;
+        calls::each_expr(program, &mut |_, expr| {
+            if let ExprKind::Call { callee: Callee::External { name, .. }, .. } = &expr.kind
+                && matches!(name.trim_start_matches("std::"), "fesetround" | "fesetenv" | "feupdateenv")
+            {
+                sets_rounding = Some(expr.span);
+            }
+        });
         let mut whole = Self {
             program,
             closed,
+            sets_rounding,
             calls,
             pointers,
             outside,
@@ -89,13 +100,16 @@ impl<'p> Whole<'p> {
 
     /// No code outside the IR can name the variable.
     fn sees_every_use(&self, variable: VarId) -> bool {
-        let variable = &self.program[variable];
-        variable.storage != Storage::Global || (self.closed && variable.defined)
+        is_in_sight(&self.program[variable], self.closed)
     }
 
     fn memo(&self, variable: VarId) -> &Memo {
         &self.memos[variable.0 as usize]
     }
+}
+
+fn is_in_sight(variable: &Variable, closed: bool) -> bool {
+    !variable.named_out_of_sight && (variable.storage != Storage::Global || (closed && variable.defined))
 }
 
 /// Identifies a node of the program, which is borrowed and so never moves, in a side table.

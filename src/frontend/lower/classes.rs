@@ -132,6 +132,24 @@ pub fn copies_trivially(ty: Ty<'_>) -> bool {
         && bases(ty).is_some_and(|bases| bases.into_iter().all(copies_trivially))
 }
 
+pub fn has_plain_copies(ty: Ty<'_>) -> bool {
+    let forbids = |member: Cursor<'_>| is_copier(member) && (member.is_deleted() || !member.is_public());
+    let ty = ty.innermost();
+    !ty.is_record()
+        || types::object_type(ty).is_scalar()
+        || copies_trivially(ty)
+            && !members(ty).into_iter().any(forbids)
+            && ty.fields().into_iter().all(|field| has_plain_copies(field.ty()))
+}
+
+/// Whether a container takes its memory from something other than the heap, which threads may share.
+pub fn has_own_allocator(ty: Ty<'_>) -> bool {
+    ty.template_arguments().into_iter().any(|part| {
+        let allocates = || members(part).iter().any(|member| member.name() == "allocate");
+        library_name(part).as_deref() != Some("std::allocator") && (allocates() || has_own_allocator(part))
+    })
+}
+
 /// Whether making, copying and destroying an object all run no code.
 pub fn is_trivial(ty: Ty<'_>) -> bool {
     let ty = ty.innermost();

@@ -81,6 +81,8 @@ fn is_system(function: Cursor<'_>) -> bool {
 fn outside_callee(function: Cursor<'_>) -> Callee {
     let name = qualified_name(function);
     let this = has_this(function).then(|| function.is_const_method());
+    let may_use_own_allocator =
+        this == Some(false) && function.parent().is_some_and(|class| classes::has_own_allocator(class.ty()));
     let is_read_only = |parameter: crate::frontend::clang::Ty<'_>| {
         parameter.is_array() && parameter.is_const()
             || parameter.pointee().is_some_and(|pointee| pointee.is_const())
@@ -88,7 +90,7 @@ fn outside_callee(function: Cursor<'_>) -> Callee {
     let constant = this.into_iter().chain(function.ty().parameters().into_iter().map(is_read_only));
     Callee::External {
         name: name.strip_prefix("__builtin_").unwrap_or(&name).to_owned(),
-        system: is_system(function),
+        system: is_system(function) && !may_use_own_allocator,
         stateless: function.has_attributes()
             && function.children().iter().any(|child| child.kind() == CXCursor_ConstAttr),
         plain_elements: has_this(function)

@@ -9,8 +9,9 @@ use super::types::{object_type, value_type};
 use super::{Lowering, classes, functions, layout, operators};
 use crate::frontend::clang::Ty;
 use crate::frontend::syntax::Node;
-use crate::ir::{Barrier, BinaryOp, ContainerPart, Expr, ExprKind, Type, UnaryOp};
+use crate::ir::{Barrier, BinaryOp, ContainerPart, Expr, ExprKind, ON_NUMBERS, Span, Type, UnaryOp};
 use clang_sys::*;
+use itertools::Itertools;
 
 const OPERATIONS: [BinaryOp; 10] = {
     use BinaryOp::*;
@@ -31,6 +32,31 @@ fn written_object<'n, 'u>(call: &Call<'n, 'u>) -> Option<&'n Node<'u>> {
         object = inner;
     }
     Some(object)
+}
+
+/// Whether these are the operands of an algorithm's plainest overload, which runs none of the user's code.
+fn is_on_numbers(algorithm: &str, arguments: &[&Node<'_>]) -> bool {
+    let (iterators, numbers) = match algorithm {
+        "max_element" | "min_element" | "sort" | "stable_sort" | "reverse" => (2, 0),
+        "accumulate" | "count" | "find" | "lower_bound" | "upper_bound" | "binary_search" | "fill"
+        | "iota" => (2, 1),
+        "copy" | "equal" => (3, 0),
+        "inner_product" => (3, 1),
+        _ => return false,
+    };
+    let number = |ty: Ty<'_>| {
+        let is_built_in = (CXType_Bool..=CXType_LongDouble).contains(&ty.kind()) && !ty.is_volatile();
+        is_built_in.then(|| object_type(ty))
+    };
+    let element = |iterator: &&Node<'_>| {
+        let ty = iterator.ty();
+        let pointer = if ty.is_record() { *ty.template_arguments().first()? } else { ty };
+        number(pointer.pointee().or(pointer.element())?)
+            .filter(|_| !ty.is_record() || object_type(ty) == Type::Pointer)
+    };
+    arguments.len() == iterators + numbers
+        && matches!(arguments[..iterators].iter().map(element).all_equal_value(), Ok(Some(_)))
+        && arguments[iterators..].iter().all(|value| number(value.ty()).is_some())
 }
 
 impl<'u> Lowering<'u> {
@@ -70,9 +96,36 @@ impl<'u> Lowering<'u> {
             ("real" | "imag" | "conj" | "norm", [number]) if object_type(number.ty()).is_floating() => {
                 Some(unspecified(vec![self.value(number)], ty, span))
             }
+            ("swap", [a, b])
+                if object_type(a.ty()).is_scalar() && !a.ty().is_record() && a.ty().is_like(b.ty()) =>
+            {
+                Some(self.swap(a, b, span))
+            }
+            (algorithm, arguments) if is_on_numbers(algorithm, arguments) => {
+                let values = arguments.iter().map(|value| self.value(value)).collect();
+                Some(build::call(system_function(format!("{name}{ON_NUMBERS}"), &[]), values, ty, span))
+            }
             (other, []) if other.starts_with("numeric_limits::") => constant(call.node),
             _ => None,
         }
+    }
+
+    /// Variables are assigned by name, which keeps their addresses from counting as taken.
+    fn swap(&mut self, a: &Node<'u>, b: &Node<'u>, span: Span) -> Expr {
+        let mut stmts = Vec::new();
+        let [a, b] = [a, b].map(|operand| match self.place(operand) {
+            variable if variable.as_variable().is_some() => variable,
+            place => {
+                let ty = place.ty;
+                let (declaration, pointer) = self.store_hidden("swapped", place.address());
+                stmts.push(declaration);
+                Expr { span: operand.span, ..pointer.loaded().pointee(ty) }
+            }
+        });
+        let (declaration, held) = self.store_hidden("held", a.clone().loaded());
+        stmts.extend([declaration, build::assign(a, b.clone().loaded()).statement()]);
+        stmts.push(build::assign(b, held.loaded()).statement());
+        sequence(stmts, unspecified(Vec::new(), Type::Void, span))
     }
 
     fn library_method(&mut self, call: &Call<'_, 'u>, object: &Node<'u>, name: &str) -> Option<Expr> {

@@ -49,6 +49,8 @@ struct Lowering<'u> {
     /// Function templates, methods of class templates and generic lambdas.
     patterns: Vec<Cursor<'u>>,
     unseen_overriders: HashSet<String>,
+    /// Names, other than those of local variables, that hide a global in some scope.
+    inner_names: HashSet<String>,
     /// The position of each top-level declaration.
     positions: BTreeMap<Span, u32>,
     /// How many default arguments and initialisers are being expanded within each other.
@@ -87,6 +89,7 @@ pub fn lower_unit(parsed: &Parsed, request: &Request, flags: &Flags) -> Result<O
             signed_wraps: flags.signed_wraps,
             visible_globals: HashMap::new(),
             visible_records: HashMap::new(),
+            has_unseen_hooks: false,
             uninstantiated_loops: Vec::new(),
         },
         variables: Vec::new(),
@@ -100,6 +103,7 @@ pub fn lower_unit(parsed: &Parsed, request: &Request, flags: &Flags) -> Result<O
         closures: HashMap::new(),
         patterns: Vec::new(),
         unseen_overriders: HashSet::new(),
+        inner_names: HashSet::new(),
         positions: BTreeMap::new(),
         expansions: 0,
         frame: Frame::default(),
@@ -111,7 +115,8 @@ pub fn lower_unit(parsed: &Parsed, request: &Request, flags: &Flags) -> Result<O
     if let Some(place) = lowering.sources.too_deep() {
         return Err(format!("{place}: statements are nested too deeply; split the function"));
     }
-    let Lowering { unit, sources, variables, symbols, unseen_overriders, .. } = lowering;
+    let Lowering { mut unit, sources, variables, symbols, unseen_overriders, inner_names, .. } = lowering;
+    unit.visible_globals.retain(|id, _| !inner_names.contains(&variables[id.0 as usize].1.name));
     Ok(Object { unit, files: sources.into_files(), variables, symbols, unseen_overriders, unseen_callees })
 }
 
@@ -124,6 +129,14 @@ fn is_function(cursor: Cursor<'_>) -> bool {
             | CXCursor_Destructor
             | CXCursor_ConversionFunction
     )
+}
+
+/// A static that can change, or a function that is not the library's.
+fn may_hold_state(declaration: Cursor<'_>) -> bool {
+    match declaration.kind() {
+        CXCursor_VarDecl => declaration.has_static_storage() && !declaration.ty().is_const(),
+        _ => is_function(declaration) && !declaration.is_in_system_header(),
+    }
 }
 
 fn is_record(cursor: Cursor<'_>) -> bool {
@@ -168,6 +181,9 @@ impl<'u> Lowering<'u> {
                     let span = self.sources.span(declaration);
                     self.positions.entry(span).or_insert(position);
                     self.scan_declaration(declaration, position);
+                    if !unqualified {
+                        self.note_inner_names(declaration);
+                    }
                     let member = declaration.parent().is_some_and(is_record);
                     if kind == CXCursor_VarDecl && unqualified && !member && !is_pattern(declaration) {
                         let variable = self.variable(declaration);
@@ -176,6 +192,12 @@ impl<'u> Lowering<'u> {
                 }
             }
         }
+    }
+
+    fn note_inner_names(&mut self, declaration: Cursor<'u>) {
+        let constants =
+            if declaration.kind() == CXCursor_EnumDecl { declaration.children() } else { Vec::new() };
+        self.inner_names.extend(constants.into_iter().chain([declaration]).map(Cursor::name));
     }
 
     fn scan_declaration(&mut self, declaration: Cursor<'u>, position: u32) {
@@ -239,6 +261,7 @@ impl<'u> Lowering<'u> {
             if lowered.contains(&(span.file, span.end)) {
                 continue;
             }
+            let mut statics = Vec::new();
             self.sources.tree(pattern).walk(&mut |node: &Node<'u>| match node.kind {
                 CXCursor_ForStmt | CXCursor_WhileStmt | CXCursor_DoStmt | CXCursor_CXXForRangeStmt => {
                     self.unit.uninstantiated_loops.push((node.statement, functions::display_name(pattern)));
@@ -247,9 +270,21 @@ impl<'u> Lowering<'u> {
                     let word = self.sources.text(node.span.file).word_before(node.span.end);
                     names.extend([node.cursor.name(), String::from_utf8_lossy(word).into_owned()]);
                 }
-                CXCursor_DeclRefExpr | CXCursor_OverloadedDeclRef => drop(names.insert(node.cursor.name())),
+                CXCursor_DeclRefExpr | CXCursor_OverloadedDeclRef => {
+                    names.insert(node.cursor.name());
+                    statics.extend(node.cursor.referenced().filter(|&used| may_hold_state(used)));
+                }
                 _ => {}
             });
+            let is_hook = matches!(pattern.kind(), CXCursor_Constructor | CXCursor_Destructor)
+                || pattern.name().starts_with("operator");
+            self.unit.has_unseen_hooks |= is_hook && !statics.is_empty();
+            for used in
+                statics.into_iter().filter(|&used| used.kind() == CXCursor_VarDecl && !is_pattern(used))
+            {
+                let variable = self.variable(used);
+                self.described(variable).named_out_of_sight = true;
+            }
         }
         self.unit.uninstantiated_loops.sort();
         self.unit.uninstantiated_loops.dedup_by_key(|(span, _)| *span);

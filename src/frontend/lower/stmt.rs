@@ -98,6 +98,9 @@ impl<'u> Lowering<'u> {
         let alone = node.children.len() == 1;
         for child in &node.children {
             let span = if alone { node.statement } else { child.span };
+            if child.kind != CXCursor_VarDecl {
+                self.note_inner_names(child.cursor);
+            }
             match child.kind {
                 CXCursor_VarDecl => self.declare(child, span, &mut stmts),
                 CXCursor_UnexposedDecl if child.cursor.initializer().is_some() => {

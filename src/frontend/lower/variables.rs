@@ -34,6 +34,8 @@ impl<'u> Lowering<'u> {
             decomposed: false,
             defined: true,
             trivial: true,
+            plain_copies: true,
+            named_out_of_sight: false,
             element: None,
             initializer: Vec::new(),
         };
@@ -78,7 +80,10 @@ impl<'u> Lowering<'u> {
             variable.ty = types::object_type(ty);
             variable.constant = ty.is_const() && !has_mutable_part(ty);
             variable.restrict = ty.is_restrict();
-            variable.trivial = !cpp || classes::is_trivial(ty);
+            variable.plain_copies = !cpp || classes::has_plain_copies(ty);
+            // A class with a constant member cannot be made without a value for it.
+            variable.trivial =
+                !cpp || classes::is_trivial(ty) && variable.plain_copies && !has_constant_part(ty);
             variable.element =
                 Some(types::object_type(ty.innermost())).filter(|e| ty.is_array() && e.is_scalar());
         }
@@ -135,7 +140,13 @@ impl<'u> Lowering<'u> {
         let declared = self.variable(declaration);
         let variable = self.frame.captures.get(&declared).copied().unwrap_or(declared);
         let place = self.place_of(variable, span);
-        if self.described(variable).reference {
+        self.described(variable).named_out_of_sight |=
+            self.expansions > 0 && declaration.has_static_storage();
+        if declaration.has_static_storage() && declaration.has_attribute("alias") {
+            let ty = place.ty;
+            not_understood("a variable that is another's alias", vec![place.address()], Type::Pointer, span)
+                .pointee(ty)
+        } else if self.described(variable).reference {
             place.loaded().pointee(types::object_type(declaration.ty().without_reference()))
         } else {
             place
@@ -313,6 +324,10 @@ fn type_name(ty: Ty<'_>, decayed: bool) -> String {
         Some((scalar, rest)) => format!("{qualifier}{scalar} (*)[{rest}"),
         None => format!("{qualifier}{} *", element.spelling()),
     }
+}
+
+fn has_constant_part(ty: Ty<'_>) -> bool {
+    ty.innermost().fields().into_iter().any(|field| field.ty().is_const() || has_constant_part(field.ty()))
 }
 
 fn has_mutable_part(ty: Ty<'_>) -> bool {

@@ -62,7 +62,7 @@ impl<'u> Macros<'u> {
         false
     }
 
-    /// Whether a macro of the user's may expand to an OpenMP `_Pragma`.
+    /// Whether a macro of the user's may expand to a `_Pragma` of OpenMP, or one that must touch its loop.
     pub fn may_make_pragma(&self, name: &'u [u8]) -> bool {
         if let Some(&known) = self.making_pragmas.borrow().get(name) {
             return known;
@@ -73,7 +73,10 @@ impl<'u> Macros<'u> {
             self.definitions_of(name).filter(|cursor| !cursor.is_in_system_header()).any(|definition| {
                 let words = self.words(definition);
                 words.iter().enumerate().any(|(at, &word)| match (word, words.get(at + 2)) {
-                    (b"_Pragma", Some([b'"', text @ ..])) => text.trim_ascii_start().starts_with(b"omp"),
+                    (b"_Pragma", Some([b'"', text @ ..])) => {
+                        let kinds = ["omp", "GCC unroll", "GCC ivdep", "clang loop", "unroll"];
+                        kinds.iter().any(|kind| text.trim_ascii_start().starts_with(kind.as_bytes()))
+                    }
                     (b"_Pragma", _) => true,
                     _ => self.may_make_pragma(word),
                 })

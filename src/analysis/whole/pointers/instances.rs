@@ -8,7 +8,7 @@ use super::location::{Cell, Location, ObjectId};
 use super::solver::{Discovery, ObjectKind, Rule, SetId, Solver};
 use crate::analysis::whole::calls::{each_call, is_constructor, is_main, manages_lifetime, simple_name};
 use crate::analysis::whole::fresh::allocation;
-use crate::ir::{Callee, ExprKind, FuncId, Node, Program, Stmt, StmtKind, Storage, Type, VarId};
+use crate::ir::{Callee, ExprKind, FuncId, Node, Program, Stmt, StmtKind, Type, VarId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 const CLONE_DEPTH: u32 = 5;
@@ -107,8 +107,7 @@ impl<'a, 'p> Builder<'a, 'p> {
         };
 
         for id in program.variable_ids() {
-            let variable = &program[id];
-            if variable.storage == Storage::Global && !(inputs.closed && variable.defined) {
+            if !crate::analysis::whole::is_in_sight(&program[id], inputs.closed) {
                 builder.solver.insert(SetId::ESCAPE, Location::start(variable_object(id)));
             }
         }

@@ -1,0 +1,233 @@
+//! The shapes of loop that can be given to OpenMP:
+//!
+//! - `for (i = a; i < b; i += c)`, with any ordering test or `!=`, for integers, pointers and iterators;
+//! - a range-for over a container that can be indexed;
+//! - what rewriting makes of the first: `while` and `do` with the step last, a missing or compound
+//!   init, further steps after a comma, and `i + k < b`;
+//! - a walk along a list, `p = p->next`.
+
+mod counted;
+mod text;
+
+use super::dependence::Scope;
+use super::plan::{Header, HeaderForm};
+use super::refusal::Refusal;
+use super::study::Study;
+use super::symbolic::{AtomKind, Phase, is_repeatable};
+use super::syntax;
+use super::whole::Whole;
+use crate::ir::{BinaryOp, Expr, ExprKind, Loop, LoopKind, Node, Span, Stmt, StmtKind, Type, VarId};
+use text::{init_statement, text};
+
+pub struct Form<'p> {
+    pub index: VarId,
+    pub motion: Motion<'p>,
+    /// The assignment that moves the index on.
+    pub step: &'p Expr,
+    other_steps: Vec<&'p Expr>,
+    /// The body's last statement, when that is the step.
+    absorbed: Option<&'p Stmt>,
+}
+
+pub enum Motion<'p> {
+    /// The test is `index + lead op bound`.
+    Counted {
+        op: BinaryOp,
+        lead: i128,
+        bound: &'p Expr,
+    },
+    Range,
+    List,
+}
+
+/// A form checked against what the loop does.
+#[derive(Default)]
+pub struct Counting {
+    pub header: Header,
+    /// That it runs at least once, in the loop's own words.
+    pub entry: Option<String>,
+    /// OpenMP would count differently from C if it did not run at all.
+    pub needs_entry: bool,
+    /// It runs its first iteration without a test.
+    pub tests_last: bool,
+    /// An integer that grows from one iteration to the next.
+    pub order: Option<String>,
+}
+
+impl<'p> Form<'p> {
+    pub fn of(whole: &Whole<'p>, source: &'p Loop) -> Result<Self, Refusal> {
+        let refuse = |why: &str, span: Span| Refusal::not_counted(whole.program, why, span);
+        let header = source
+            .condition
+            .as_ref()
+            .map_or(Span { end: source.span.start + 1, ..source.span }, |condition| condition.span);
+        let last = syntax::flattened(&source.body)
+            .pop()
+            .filter(|_| source.step.is_none() && !syntax::has_continue(source));
+        let steps = match (&source.step, last.map(|last| &last.kind)) {
+            (Some(step), _) => syntax::comma_parts(step),
+            (None, Some(StmtKind::Expr(step))) => vec![step],
+            _ => Vec::new(),
+        };
+        let condition = source.condition.as_ref().ok_or_else(|| refuse("it has no test", header))?;
+        let tested = |step: &&Expr| {
+            syntax::target(step)
+                .and_then(Expr::as_variable)
+                .filter(|&index| syntax::mentions(Node::Expr(condition), index))
+        };
+        if source.kind == (LoopKind::Range { contiguous: false }) {
+            return Err(refuse("its container cannot be indexed", header));
+        }
+        let (step, index) = steps.iter().find_map(|step| Some((*step, tested(step)?))).ok_or_else(|| {
+            refuse("no variable of its test is stepped at the end of each iteration", header)
+        })?;
+        let later = steps.iter().skip_while(|other| !std::ptr::eq(**other, step)).skip(1);
+        if let Some(late) = later.copied().find(|other| syntax::mentions(Node::Expr(other), index)) {
+            return Err(refuse("a later step uses the index's next value", late.span));
+        }
+        let other_steps: Vec<&Expr> = steps.into_iter().filter(|other| !std::ptr::eq(*other, step)).collect();
+        if !other_steps.is_empty() && syntax::has_continue(source) {
+            return Err(refuse("it has several steps and a `continue`", step.span));
+        }
+        let motion = match &step.kind {
+            _ if matches!(source.kind, LoopKind::Range { .. }) => Motion::Range,
+            ExprKind::Assign { value, .. }
+                if step.ty == Type::Pointer
+                    && matches!(&value.without_casts().kind, ExprKind::Load(link) if matches!(link.kind, ExprKind::Field(..))) =>
+            {
+                Motion::List
+            }
+            _ => counted(condition, index)
+                .ok_or_else(|| refuse("its test does not compare the index with a bound", header))?,
+        };
+        Ok(Self { index, motion, step, other_steps, absorbed: last })
+    }
+
+    pub fn cursor(&self) -> Option<VarId> {
+        matches!(self.motion, Motion::List).then_some(self.index)
+    }
+
+    pub fn check(&self, study: &Study<'p>) -> Result<Counting, Refusal> {
+        let base = study.base_of(self.index);
+        let is_step = |assignment: Option<&Expr>| {
+            assignment.is_some_and(|assignment| std::ptr::eq(assignment, self.step))
+        };
+        let mut writes =
+            study.trace.accesses.iter().filter(|access| access.write && access.phase != Phase::Init);
+        if let Some(stray) = writes.find(|write| write.location.base == base && !is_step(write.assignment)) {
+            return Err(Refusal::index_changed(study, stray));
+        }
+        let declared = &study.program[self.index];
+        let refuse = |why: &str| Refusal::not_counted(study.program, why, self.step.span);
+        if study.trace.bypassed.contains(&self.index) {
+            return Err(refuse("its index is also reached by a callee, or through a pointer"));
+        }
+        if declared.owner().is_some_and(|owner| owner != study.function) || declared.reference {
+            return Err(refuse("its index belongs to another function"));
+        }
+        if !study.source.span.contains(declared.span) && !study.is_nameable(self.index) {
+            return Err(refuse("its index has no plain name here"));
+        }
+        if self.is_steered_by_body(study) {
+            return Err(refuse("its bound or step changes as it runs"));
+        }
+        if study.source.condition.as_ref().is_some_and(|condition| !is_repeatable(study.whole, condition)) {
+            return Err(refuse("its test has an effect"));
+        }
+        let header = Header {
+            body: study.source.body.span.range(),
+            absorbed: self.absorbed.map(|last| last.span.range()),
+            ..Header::default()
+        };
+        match self.motion {
+            Motion::Range if !is_range_repeatable(study) => Err(refuse(
+                "each thread would evaluate its range, which has an effect; store the range first",
+            )),
+            Motion::Range => Ok(Counting { header, ..Counting::default() }),
+            Motion::List => self.check_list(study, header).map_err(refuse),
+            Motion::Counted { op, lead, bound } => {
+                self.check_counted(study, header, op, lead, bound).map_err(refuse)
+            }
+        }
+    }
+
+    /// OpenMP reads the test and the step once, before any iteration and outside the body's scope.
+    fn is_steered_by_body(&self, study: &Study<'p>) -> bool {
+        let declared = syntax::declared_variables(study.source);
+        let inside = declared.into_iter().filter(|&variable| !study.program[variable].hidden);
+        let accesses = || study.trace.accesses.iter().filter(|access| access.phase != Phase::Init);
+        let mut steering = accesses().filter(|read| {
+            let in_header = read.phase == Phase::Condition || self.step.span.contains(read.span_in_loop());
+            in_header
+                && !read.write
+                && study.trace.variable(read.location.base).is_some_and(|it| it != self.index)
+        });
+        inside.into_iter().any(|variable| syntax::mentions(Node::Expr(self.step), variable))
+            || steering.any(|read| {
+                let mut writes =
+                    accesses().filter(|write| write.write && write.location.base == read.location.base);
+                writes.any(|write| study.independence(write, read, Scope::Any).is_err())
+            })
+    }
+
+    fn check_list(&self, study: &Study<'p>, header: Header) -> Result<Counting, &'static str> {
+        let next = study.trace.next_node.as_ref().and_then(|next| study.atoms.kind_of(next));
+        if !matches!(next, Some(AtomKind::Load { base, .. }) if study.atoms.get(base).kind == AtomKind::Node)
+        {
+            return Err("the loop may change the links that it follows");
+        }
+        let mut tested = study
+            .trace
+            .accesses
+            .iter()
+            .filter(|access| access.phase == Phase::Condition && !study.is_local(access));
+        if !tested
+            .all(|read| read.location.base == study.base_of(self.index) || read.assumed_stable.is_some())
+        {
+            return Err("its test reads what the loop changes");
+        }
+        if study.source.kind == LoopKind::Do || !self.other_steps.is_empty() {
+            return Err("it does more than walk a list");
+        }
+        let test = study.source.condition.as_ref().and_then(|condition| text(study, condition));
+        let (test, step) = test.zip(text(study, self.step)).ok_or(FROM_A_MACRO)?;
+        let form = HeaderForm::List { cursor: study.program[self.index].name.clone(), test, step };
+        Ok(Counting {
+            header: Header { form, hoisted: init_statement(study)?, ..header },
+            ..Counting::default()
+        })
+    }
+}
+
+const FROM_A_MACRO: &str = "part of its header comes from a macro";
+
+fn counted(condition: &Expr, index: VarId) -> Option<Motion<'_>> {
+    let ExprKind::Binary(op, left, right) = &condition.without_casts().kind else { return None };
+    let lead = |side: &Expr| match &side.kind {
+        _ if syntax::is_value_of(side, index) => Some(0),
+        ExprKind::Binary(BinaryOp::Add, value, lead) if syntax::is_value_of(value, index) => {
+            match lead.without_casts().kind {
+                ExprKind::Int(lead @ 1..=1024) => Some(lead),
+                _ => None,
+            }
+        }
+        _ => None,
+    };
+    let (op, lead, bound) =
+        lead(left).map(|lead| (*op, lead, right)).or_else(|| Some((op.mirrored(), lead(right)?, left)))?;
+    (op.is_comparison() && !syntax::mentions(Node::Expr(bound), index)).then_some(Motion::Counted {
+        op,
+        lead,
+        bound,
+    })
+}
+
+fn is_range_repeatable(study: &Study) -> bool {
+    let mut repeatable = true;
+    study.source.init.iter().for_each(|init| {
+        Node::Stmt(init).each_expr(&mut |expr| {
+            repeatable &= !matches!(expr.kind, ExprKind::Call { .. }) || is_repeatable(study.whole, expr)
+        });
+    });
+    repeatable
+}

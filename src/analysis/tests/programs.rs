@@ -1,0 +1,80 @@
+//! One line anywhere in a program can make a loop unsafe. Each case gives the loop with and without it.
+
+use super::{Options, analysed};
+use crate::analysis::Verdict;
+
+#[track_caller]
+fn assert_spoils(name: &str, program: &str, [harmless, harmful]: [&str; 2]) {
+    let verdict = |part: &str| {
+        let analysis = analysed(&[(name, &program.replace('@', part))], &Options::default());
+        analysis.loops.last().unwrap().verdict
+    };
+    assert_eq!(verdict(harmless), Verdict::Parallel);
+    assert_ne!(verdict(harmful), Verdict::Parallel);
+}
+
+#[test]
+fn a_heap_of_the_program_s_own() {
+    let program = "#include <vector>\nchar pool[9999]; int used;\n@\n\
+                   void f(int *a) { for (int i = 0; i < 9; i++) { std::vector<int> t(4); a[i] = t[0]; } }";
+    assert_spoils("a.cpp", program, ["", "void *operator new(std::size_t n) { return pool + (used += n); }"]);
+    let program = "#include <vector>\n#include <memory_resource>\n\
+                   void f(std::vector<@<int>> &v) { for (int i = 0; i < 9; i++) v[i].push_back(i); }";
+    assert_spoils("a.cpp", program, ["std::vector", "std::pmr::vector"]);
+}
+
+#[test]
+fn a_constructor_that_only_the_library_calls() {
+    let program = "#include <vector>\nint made; template <class T> struct Item { T id; Item() : id(@) {} };\n\
+                   void f(std::vector<std::vector<Item<int>>> &v) { for (int i = 0; i < 9; i++) v[i].resize(1); }";
+    assert_spoils("a.cpp", program, ["1", "made++"]);
+    let program = "#include <vector>\nstruct Item { int id; Item(int *next) : id(@) {} };\nint main() { int next = 0;\n\
+                   std::vector<std::vector<Item>> v(9); for (int i = 0; i < 9; i++) v[i].emplace_back(&next); }";
+    assert_spoils("a.cpp", program, ["1", "++*next"]);
+}
+
+#[test]
+fn a_comparison_that_only_the_library_calls() {
+    let program = "#include <algorithm>\nstatic int shift, a[99];\n\
+                   template <class T> struct Less { bool operator()(T x, T y) const { @ return x < y; } };\n\
+                   int main() { std::sort(a, a + 5, Less<int>()); for (int i = 0; i < 9; i++) a[i + shift] = a[i] + 1; }";
+    assert_spoils("a.cpp", program, ["", "shift = 1;"]);
+}
+
+#[test]
+fn state_that_belongs_to_one_thread() {
+    let program = "#include <fenv.h>\ndouble a[9]; void f(void) { @ for (int i = 0; i < 9; i++) a[i] /= 3; }";
+    assert_spoils("a.c", program, ["", "fesetround(FE_UPWARD);"]);
+    let program = "void *a[9]; void f(void) { for (int i = 0; i < 9; i++) a[i] = __builtin_@(8); }";
+    assert_spoils("a.c", program, ["malloc", "alloca"]);
+}
+
+#[test]
+fn a_second_name_for_an_array() {
+    let program =
+        "int a[99]; extern int b[99] @; void f(void) { for (int i = 0; i < 9; i++) b[i + 1] = a[i]; }";
+    assert_spoils("a.c", program, ["", "__attribute__((alias(\"a\")))"]);
+}
+
+#[test]
+fn a_constructor_that_throws() {
+    let program = "#include <string>\nint a[9];\n\
+                   void f() { std::string s = \"abc\"; for (int i = 0; i < 9; i++) { std::string t(@); a[i] = t.size(); } }";
+    assert_spoils("a.cpp", program, ["s", "s, i"]);
+}
+
+#[test]
+fn a_container_lies_outside_its_own_storage_and_not_another_s() {
+    let program = "#include <vector>\nstruct Tree { int size; std::vector<Tree> parts; };\n\
+                   void f(Tree &tree, Tree &other) { for (int i = 0; i < 9; i++) tree.parts[i].size = @.size + 1; }";
+    assert_spoils("a.cpp", program, ["tree", "other"]);
+}
+
+#[test]
+fn a_guard_too_long_to_write() {
+    let steps = "k = k > n ? k / 3 : k + k / 5;".repeat(40);
+    let program = format!(
+        "void f(int *a, int *b, int n) {{ for (int i = 0; i < n; i++) {{ int k = n; {steps} a[i + k] = b[i]; }} }}"
+    );
+    assert_eq!(analysed(&[("a.c", &program)], &Options::default()).loops[0].verdict, Verdict::Unknown);
+}
