@@ -88,7 +88,9 @@ def agree(expected: bytes, got: bytes) -> bool:
     return len(left) == len(right) and all(a == b or close(a, b) for a, b in zip(left, right, strict=True))
 
 
-def compare(project: Project, original: Path, rivals: dict[str, Path], seconds: float) -> tuple[float, dict[str, Result]]:
+def compare(
+    project: Project, original: Path, rivals: dict[str, Path], seconds: float
+) -> tuple[float, dict[str, Result]]:
     """The programs take turns, so that a drift of the machine cancels in each round's ratios."""
     results = {name: Result() for name in rivals}
     times: list[float] = []
@@ -111,14 +113,24 @@ def main() -> int:
     options = parser(__doc__)
     options.add_argument("folder", type=Path, help="holds a folder for each project")
     options.add_argument("--columns", nargs="+", choices=COLUMNS, default=COLUMNS)
-    options.add_argument("--seconds", type=float, default=10, help="of timing for each project, after which no round starts")
-    options.add_argument("--keep", type=Path, metavar="DIR", help="where to keep each project's patch and reports")
+    options.add_argument(
+        "--seconds", type=float, default=10, help="of timing for each project, after which no round starts"
+    )
+    options.add_argument(
+        "--keep", type=Path, metavar="DIR", help="where to keep each project's patch and reports"
+    )
     args, tune_options = options.parse_known_args()
     peers: dict[str, Callable[[Project], Path]] = {
-        "polly": lambda it: it.build("polly", ["-mllvm", "-polly", "-mllvm", "-polly-parallel", "-lgomp"], clang=True),
+        "polly": lambda it: it.build(
+            "polly", ["-mllvm", "-polly", "-mllvm", "-polly-parallel", "-lgomp"], clang=True
+        ),
         "gcc": lambda it: it.build("gcc", [f"-ftree-parallelize-loops={len(os.sched_getaffinity(0))}"]),
     }
-    print(f"{'project':<18}{'sequential':>11}", *(f"{name:>14}" for name in args.columns), " trials  tuning  in runs")
+    print(
+        f"{'project':<18}{'sequential':>11}",
+        *(f"{name:>14}" for name in args.columns),
+        " trials  tuning  in runs",
+    )
     rows, faults = [], 0
     for project in projects(args.folder, args.only):
         rivals = {}
@@ -146,7 +158,9 @@ def main() -> int:
         spent = tuning["total_seconds"]
         effort = f"{len(tuning['trials']):>7}{spent:>6.0f} s{spent / tuning['baseline_seconds']:>9.0f}"
         print(f"{project.name:<18}{seconds:>9.4f} s", *cells, effort, flush=True)
-    means = (statistics.geometric_mean(result.speedup for result in column) for column in zip(*rows, strict=True))
+    means = (
+        statistics.geometric_mean(result.speedup for result in column) for column in zip(*rows, strict=True)
+    )
     print(f"{'geometric mean':<29}", *(f"{mean:>13.2f}x" for mean in means))
     return int(faults > 0 or not rows)
 

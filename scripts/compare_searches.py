@@ -41,11 +41,15 @@ def main() -> None:
         nest = max(shares, key=lambda it: shares[it])
         worth = dict(sorted(trials(whole, nest), key=lambda trial: trial[1]))
         good = {candidate for candidate, speedup in worth.items() if speedup >= WITHIN * max(worth.values())}
-        print(f"{project.name}: {len(good)} of {len(worth)} candidates are within 5% of {max(worth.values()):.2f}x")
+        print(
+            f"{project.name}: {len(good)} of {len(worth)} candidates are within 5% of {max(worth.values()):.2f}x"
+        )
         for search in totals:
             counts, shown = [], []
             for seed in range(args.seeds):
-                tuning = project.tune(args.bin, [f"--search={search}", f"--seed={seed}", f"--budget={args.budget}"])
+                tuning = project.tune(
+                    args.bin, [f"--search={search}", f"--seed={seed}", f"--budget={args.budget}"]
+                )
                 tried = [candidate for candidate, _ in trials(tuning, nest)]
                 hit = next((at for at, candidate in enumerate(tried, 1) if candidate in good), None)
                 # A search that ends short is charged what random draws from the rest would need.
@@ -54,7 +58,9 @@ def main() -> None:
             totals[search] += statistics.mean(counts)
             print(f"  {search:<7}{statistics.mean(counts):>6.1f}  ({' '.join(shown)})", flush=True)
     if totals["random"]:
-        print(f"in all: q {totals['q']:.1f}, random {totals['random']:.1f}, ratio {totals['q'] / totals['random']:.2f}")
+        print(
+            f"in all: q {totals['q']:.1f}, random {totals['random']:.1f}, ratio {totals['q'] / totals['random']:.2f}"
+        )
 
 
 if __name__ == "__main__":

@@ -25,7 +25,9 @@ class Failed(Exception):
 def call(command: Sequence[str | Path], folder: Path) -> bytes:
     done = subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, check=False)
     if done.returncode:
-        raise Failed(f"{command[0]} exited with {done.returncode}: {done.stderr[-500:].decode(errors='replace')}")
+        raise Failed(
+            f"{command[0]} exited with {done.returncode}: {done.stderr[-500:].decode(errors='replace')}"
+        )
     return done.stdout
 
 
@@ -59,7 +61,9 @@ class Project:
             call([compiler, *unit.arguments[1:], *flags, "-c", "-o", objects[-1]], unit.directory)
             linker = compiler if number == 0 or "++" in compiler else linker
         program = self.root.parent / name
-        call([linker, *objects, *flags, *self.settings.get("link_flags", []), "-lm", "-o", program], self.root)
+        call(
+            [linker, *objects, *flags, *self.settings.get("link_flags", []), "-lm", "-o", program], self.root
+        )
         return program
 
     def tune(self, tool: Path, options: Sequence[str]) -> dict[str, Any]:
