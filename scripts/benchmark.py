@@ -23,7 +23,7 @@ from projects import Failed, Project, call, parser, projects
 
 NUMBER = re.compile(rb"(-?\d+\.?\d*(?:[eE][-+]?\d+)?)")
 COLUMNS = ["tuned", "polly", "gcc"]
-MOST_ROUNDS = 7
+MOST_ROUNDS = 21
 # A run is stopped at this many times the sequential one, and counts as no slower than that.
 PATIENCE = 2.0
 

@@ -17,6 +17,9 @@ mod ffi {
 }
 
 use std::ptr::NonNull;
+use std::sync::atomic::{AtomicPtr, Ordering};
+use std::sync::mpsc;
+use std::time::Duration;
 
 /// isl ran out of its allowance of work, or rejected its input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,6 +49,24 @@ impl Context {
         }
     }
 
+    /// Does some work, in which every operation gives up once the time is over. One step can take long
+    /// when its numbers grow, so an allowance of steps alone does not bound the time.
+    pub fn within<T>(&self, time: Duration, work: impl FnOnce() -> T) -> T {
+        let context = &AtomicPtr::new(self.0.as_ptr());
+        let (working, finished) = mpsc::channel::<()>();
+        std::thread::scope(|scope| {
+            scope.spawn(move || {
+                if finished.recv_timeout(time) == Err(mpsc::RecvTimeoutError::Timeout) {
+                    // SAFETY: the context outlives this scope. The call only raises a flag that isl polls,
+                    // and is made to interrupt a running operation.
+                    unsafe { ffi::isl_ctx_abort(context.load(Ordering::Relaxed)) }
+                }
+            });
+            let _working = working;
+            work()
+        })
+    }
+
     /// Fails once anything has gone wrong within the allowance, since a result may then be partial.
     pub fn check(&self) -> Result<()> {
         // SAFETY: the context is live.
@@ -63,5 +84,19 @@ impl Drop for Context {
     fn drop(&mut self) {
         // SAFETY: every handle borrows the context, so none is left.
         unsafe { ffi::isl_ctx_free(self.0.as_ptr()) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn work_gives_up_when_its_time_is_over() {
+        let context = Context::new().unwrap();
+        let works = || Condition::parse(&context, "[n] -> { : n > 2 }").is_ok();
+        assert!(context.within(Duration::MAX, works));
+        context.within(Duration::ZERO, || while works() {});
+        assert_eq!(context.check(), Err(GaveUp));
     }
 }

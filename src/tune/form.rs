@@ -8,8 +8,9 @@ use crate::analysis::LoopFacts;
 use crate::learn;
 use crate::transform::nest::{self, Recipe};
 use crate::transform::{self, Choice, Decision, Schedule, Setting};
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
+use std::time::{Duration, Instant};
 
 /// Entries that last this long on average are never small enough for a work threshold to pay.
 const COARSE_GRAIN_SECONDS: f64 = 2e-3;
@@ -45,6 +46,8 @@ pub struct Form<'a> {
     decisions: Vec<Decision>,
     /// isl takes a while for each.
     restructured: RefCell<HashMap<Vec<usize>, Option<Change>>>,
+    /// The time that isl may take for one. Failures use it up.
+    pub patience: Cell<Duration>,
 }
 
 /// A change as a trial builds it: its schedule is left to run time, so that one build serves them all.
@@ -76,7 +79,16 @@ impl<'a> Form<'a> {
             _ => false,
         };
         let lanes = lanes.iter().copied().filter(takes).collect();
-        Self { survey, kind, facts, cost, lanes, decisions, restructured: RefCell::default() }
+        Self {
+            survey,
+            kind,
+            facts,
+            cost,
+            lanes,
+            decisions,
+            restructured: RefCell::default(),
+            patience: Cell::default(),
+        }
     }
 
     pub fn is_proven(&self) -> bool {
@@ -172,7 +184,12 @@ impl<'a> Form<'a> {
     fn restructure(&self, options: &[usize]) -> Option<Change> {
         let (place, recipe) = (&self.facts.location, Recipe::new(self.kind == Kind::Wavefront, options));
         let source = self.survey.sources.bytes(&place.file);
-        let new = nest::restructure(self.facts.nest.as_ref().ok()?, place, source, &recipe)?;
+        let (start, patience) = (Instant::now(), Some(self.patience.get()).filter(|it| !it.is_zero())?);
+        let Some(new) = nest::restructure(self.facts.nest.as_ref().ok()?, place, source, &recipe, patience)
+        else {
+            self.patience.set(patience.saturating_sub(start.elapsed()));
+            return None;
+        };
         let directive = format!("restructured: {}", new.summary);
         Some(Change { at: self.facts.id, edit: new.edit, elsewhere: Vec::new(), directive, proven: true })
     }

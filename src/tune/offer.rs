@@ -6,11 +6,15 @@ use super::{Fate, Rejection, Session};
 use crate::analysis::LoopFacts;
 use itertools::Itertools;
 use std::cmp::Reverse;
+use std::time::Duration;
 
 /// Starting and joining threads takes a microsecond or two, so shorter entries cannot gain.
 const LEAST_GRAIN_SECONDS: f64 = 4e-6;
 /// A restructured nest is much to review, so it must hold this share of what is measured.
 const LEAST_RESTRUCTURED_SHARE: f64 = 0.03;
+/// Of the time left, the most that isl may spend on one way to restructure a nest.
+const PATIENCE_SHARE: f64 = 0.12;
+const MOST_PATIENCE_SECONDS: f64 = 10.0;
 
 impl<'a> Session<'a> {
     /// The forms to search. Each hot loop that gets no directive to try gets its fate here.
@@ -41,8 +45,10 @@ impl<'a> Session<'a> {
         let least_share = LEAST_RESTRUCTURED_SHARE * self.baseline.measured_share;
         for nest in timeable.filter(|(facts, cost)| facts.nest.is_ok() && cost.share >= least_share) {
             let covered = forms.iter().any(|it| it.restructures() && it.facts.encloses.contains(&nest.0.id));
-            if !covered && !self.options.pragmas_only && self.lab.seconds_left() > 0.0 {
+            if !covered && !self.options.pragmas_only {
                 let both = [Kind::Restructured, Kind::Wavefront].map(|kind| form(kind, nest));
+                let patience = (self.lab.seconds_left() * PATIENCE_SHARE).min(MOST_PATIENCE_SECONDS);
+                both.iter().for_each(|form| form.patience.set(Duration::from_secs_f64(patience)));
                 let written = both.into_iter().filter_map(|form| Some((form.change(&[])?.edit, form)));
                 forms.extend(written.unique_by(|(edit, _)| edit.clone()).map(|(_, form)| form));
             }

@@ -45,6 +45,7 @@ use guard::{Guard, SIZE_BITS};
 use itertools::Itertools;
 use model::Model;
 use schedule::Generated;
+use std::time::Duration;
 use team::Team;
 
 /// isl's allowance for one recipe.
@@ -61,16 +62,17 @@ pub struct Restructured {
     pub summary: String,
 }
 
-/// `None` when the recipe cannot be proven for this nest within isl's allowance.
+/// `None` when the recipe cannot be proven for this nest within isl's allowance of steps and time.
 pub fn restructure(
     region: &Region,
     location: &Location,
     source: &[u8],
     recipe: &Recipe,
+    patience: Duration,
 ) -> Option<Restructured> {
     let context = Context::new().ok()?;
     context.allow(MOST_OPERATIONS);
-    let (lines, summary) = new_code(&context, region, source, recipe).ok()?;
+    let (lines, summary) = context.within(patience, || new_code(&context, region, source, recipe)).ok()?;
     Some(Restructured { edit: edit(&lines, location, source)?, summary })
 }
 

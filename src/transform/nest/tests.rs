@@ -24,8 +24,9 @@ fn patched(name: &str, text: &str, recipe: &Recipe) -> (String, Vec<String>) {
         let line = text.lines().nth(facts.location.line as usize - 1).unwrap();
         let Some((_, label)) = line.split_once("// expect: ") else { continue };
         let region = facts.nest.as_ref().ok();
-        let Some(new) = region.and_then(|it| restructure(it, &facts.location, text.as_bytes(), recipe))
-        else {
+        let Some(new) = region.and_then(|it| {
+            restructure(it, &facts.location, text.as_bytes(), recipe, std::time::Duration::MAX)
+        }) else {
             assert!(
                 label != "restructured" || recipe.wavefront,
                 "{line}: {:?} {recipe:?}",
