@@ -6,7 +6,7 @@ use super::plan::*;
 use super::reduction::{Accumulator, Kind, Proven, array_of};
 use super::sharing::{STACK_ALLOWANCE, Usage};
 use super::study::Study;
-use super::symbolic::{Access, AccessId, AtomKind, Poly, is_repeatable};
+use super::symbolic::{Access, AccessId, AtomKind, Poly};
 use super::syntax;
 use super::text::{is_built_in, is_identifier, type_name, words};
 use crate::ir::{Expr, ExprKind, Node, StmtKind, Storage, Type, VarId};
@@ -127,7 +127,7 @@ impl<'p> Accumulating<'_, 'p> {
         }
         let text = self
             .accesses(accumulator)
-            .find_map(|access| self.outside_text(access.expr, &[]))
+            .find_map(|access| self.study.outside_text(access.expr, &[]))
             .ok_or("it has no name outside the loop")?;
         let places = self
             .accesses(accumulator)
@@ -147,28 +147,6 @@ impl<'p> Accumulating<'_, 'p> {
         let declared = &self.study.program[variable];
         let built_in = is_built_in(&declared.type_name);
         Target { text: declared.name.clone(), ty: declared.ty, built_in, stand_in: None }
-    }
-
-    /// The expression's text, if the loop changes none of its variables but those allowed.
-    fn outside_text(&self, expr: &Expr, allowed: &[VarId]) -> Option<String> {
-        let study = self.study;
-        let header =
-            study.source.init.iter().flat_map(syntax::flattened).filter_map(|stmt| match stmt.kind {
-                StmtKind::Declare(variable, _) => Some(variable),
-                _ => None,
-            });
-        let mut changed = [
-            syntax::assigned_variables(study.source),
-            syntax::declared_variables(study.source),
-            header.collect(),
-        ]
-        .concat();
-        changed.retain(|variable| !allowed.contains(variable));
-        let unchanged = !changed.iter().any(|&variable| syntax::mentions(Node::Expr(expr), variable));
-        study
-            .one_line(expr.span)
-            .filter(|_| expr.verbatim && unchanged && is_repeatable(study.whole, expr))
-            .map(str::to_owned)
     }
 
     /// A struct variable that is nothing but accumulators, however the loop reaches them.
@@ -306,7 +284,7 @@ impl<'p> Accumulating<'_, 'p> {
             self.accesses(accumulator).map(|access| std::ptr::from_ref(access.expr)).unique().count();
         let is_declared_inside = self.accesses(accumulator).any(|access| {
             array_of(access.expr)
-                .is_none_or(|array| self.outside_text(array, &[]).is_none() && array.verbatim)
+                .is_none_or(|array| self.study.outside_text(array, &[]).is_none() && array.verbatim)
         });
         let is_container = matches!(
             study.atoms.get(study.trace[accumulator.model].location.base).kind,
@@ -458,7 +436,8 @@ impl<'p> Accumulating<'_, 'p> {
             .accumulators()
             .flat_map(|accumulator| self.accesses(accumulator))
             .filter(|access| !access.write);
-        self.outside_text(side, &indices)
+        self.study
+            .outside_text(side, &indices)
             .filter(|_| reads.all(|read| side.span.contains(read.span_in_loop())))
     }
 }

@@ -6,7 +6,7 @@ use crate::ir::Pragma;
 pub struct Directive<'p> {
     pub pragma: &'p Pragma,
     /// Each word after `omp`, with the text in its parentheses.
-    parts: Vec<(&'p str, &'p str)>,
+    pub parts: Vec<(&'p str, &'p str)>,
 }
 
 impl<'p> Directive<'p> {

@@ -1,5 +1,7 @@
 //! What the analysis hands on: plain data about each loop, with no reference to the IR.
 
+use super::approx::ApproxDirective;
+use super::form::Progression;
 use super::nest::{Region, Unsuited};
 use super::plan::Plan;
 use super::reason::Reason;
@@ -13,6 +15,8 @@ pub struct Analysis {
     pub loops: Vec<LoopFacts>,
     /// Findings about the OpenMP that the program already has.
     pub warnings: Vec<Warning>,
+    /// In order of file and position.
+    pub approx_directives: Vec<ApproxDirective>,
     /// The source of each unit that defines `main`.
     pub mains: Vec<PathBuf>,
 }
@@ -71,6 +75,26 @@ pub struct LoopFacts {
     pub shape: Shape,
     /// It and the loops inside it as an affine nest, which may be restructured whatever its verdict.
     pub nest: Result<Region, Unsuited>,
+    /// `None` unless approximation was asked for; else how to skip iterations, or why not.
+    pub skippable: Option<Result<Skippable, &'static str>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Skippable {
+    pub progression: Progression,
+    /// These can be scaled up by the share of iterations that ran.
+    pub sums: Vec<Sum>,
+    /// Places that a skipped iteration must take from its neighbour, as text over the index.
+    pub filled: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Sum {
+    pub text: String,
+    /// The name of its type, or of its elements' type.
+    pub element: String,
+    pub is_integer: bool,
+    pub is_array: bool,
 }
 
 impl LoopFacts {

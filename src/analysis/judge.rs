@@ -4,7 +4,7 @@
 use super::Options;
 use super::accumulate::Accumulating;
 use super::dependence::{Conditions, Coverage, Doubt, Renderer, Scope};
-use super::facts::{Reduction, Shape, Suspect, Verdict};
+use super::facts::{Reduction, Shape, Skippable, Suspect, Verdict};
 use super::form::{Counting, Form};
 use super::nest::{self, Region, Unsuited};
 use super::plan::*;
@@ -31,6 +31,7 @@ pub struct Judgement {
     pub plan: Option<Plan>,
     pub shape: Shape,
     pub nest: Result<Region, Unsuited>,
+    pub skippable: Option<Result<Skippable, &'static str>>,
 }
 
 impl Judgement {
@@ -44,6 +45,7 @@ impl Judgement {
             plan: None,
             shape: Shape::default(),
             nest: Err("it was not analysed"),
+            skippable: None,
         }
     }
 }
@@ -121,6 +123,7 @@ pub fn judge(study: &Study, form: &Result<Form, Refusal>, roles: &Roles, options
     let (reductions, suspects) = listing::list(study, roles, index);
     Judgement {
         nest: nest::describe(study),
+        skippable: None,
         verdict,
         reasons,
         rests_on_whole_program: plan.proven

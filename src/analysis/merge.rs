@@ -70,9 +70,11 @@ pub fn merge<'p>(whole: &Whole<'p>, sites: &Sites<'p>, judgements: Vec<Judgement
                 && site.pragmas.iter().all(|pragma| pragma.text.starts_with("neuromp"))
                 && site.constructs.is_empty()
                 && !program[site.function].constexpr;
-            if let Some(why) = obstacle_to_editing(program, sites, site, true).filter(|_| facts.nest.is_ok())
+            if (facts.nest.is_ok() || matches!(facts.skippable, Some(Ok(_))))
+                && let Some(why) = obstacle_to_editing(program, sites, site, facts.nest.is_ok())
             {
-                facts.nest = Err(why);
+                facts.nest = facts.nest.and(Err(why));
+                facts.skippable = facts.skippable.map(|skippable| skippable.and(Err(why)));
             }
             if let Some(why) = facts
                 .plan
@@ -125,6 +127,9 @@ fn combine(program: &Program, id: LoopId, span: Span, function: &str, copies: &C
             .any(|(site, _)| program[site.function].instantiated && program[site.function].called_invisibly);
     let same_nest = !has_unseen_copies && judgements().all(|judgement| judgement.nest == worst.nest);
     let nest = if same_nest { worst.nest.clone() } else { Err("its units or instantiations may differ") };
+    let same_skipping = !has_unseen_copies && judgements().map(|judgement| &judgement.skippable).all_equal();
+    let differing = Err("its units or instantiations may differ");
+    let skippable = worst.skippable.take().map(|own| if same_skipping { own } else { differing });
     let doubt = match (worst.verdict <= Verdict::Guarded, &agreed) {
         (true, _)
             if copies.iter().any(|(site, _)| {
@@ -175,6 +180,7 @@ fn combine(program: &Program, id: LoopId, span: Span, function: &str, copies: &C
         marked: false,
         shape: worst.shape,
         nest,
+        skippable,
     }
 }
 

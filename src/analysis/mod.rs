@@ -1,6 +1,7 @@
 //! IR to facts: which loops are safe to run in parallel, how, and why not.
 
 mod accumulate;
+mod approx;
 mod audit;
 mod cost;
 mod dependence;
@@ -17,6 +18,7 @@ mod reduction;
 mod refusal;
 mod sharing;
 mod sites;
+mod skipping;
 mod study;
 mod symbolic;
 mod syntax;
@@ -25,10 +27,13 @@ pub mod tests;
 mod text;
 mod whole;
 
+pub use approx::{ApproxDirective, ApproxLoop};
 pub use facts::*;
+pub use form::Progression;
 pub use plan::*;
 pub use reason::Reason;
-pub use text::type_name;
+pub use symbolic::gcd;
+pub use text::{type_name, words};
 
 use crate::ir::Program;
 use form::Form;
@@ -38,7 +43,7 @@ use rayon::prelude::*;
 use refusal::Refusal;
 use sites::{Site, Sites};
 use study::Study;
-use whole::Whole;
+use whole::{Steering, Whole};
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -46,13 +51,16 @@ pub struct Options {
     pub exact: bool,
     /// Outside functions that the user declares free of effects.
     pub pure: Vec<String>,
+    /// Also work out which loops may have iterations skipped.
+    pub approximate: bool,
 }
 
 pub fn analyze(program: &Program, options: &Options) -> Analysis {
     let whole = Whole::new(program, &options.pure);
     let sites = Sites::of(&whole);
+    let steering = options.approximate.then(|| Steering::of(&whole));
     let (judgements, races): (Vec<Judgement>, Vec<Vec<Warning>>) =
-        sites.loops.par_iter().map(|site| examine(&whole, &sites, site, options)).unzip();
+        sites.loops.par_iter().map(|site| examine(&whole, &sites, site, steering.as_ref(), options)).unzip();
     let warnings = races.into_iter().flatten().chain(audit::pinned_threads(program, &sites));
     let mains =
         program.functions.iter().filter(|function| function.name == "main" && function.external_linkage);
@@ -63,6 +71,7 @@ pub fn analyze(program: &Program, options: &Options) -> Analysis {
                 (warning.location.file.clone(), warning.location.line, warning.reason.message.clone())
             })
             .collect(),
+        approx_directives: approx::directives(&whole, &sites),
         mains: mains.map(|main| program[main.unit].source.clone()).collect(),
     }
 }
@@ -71,6 +80,7 @@ fn examine<'p>(
     whole: &'p Whole<'p>,
     sites: &Sites<'p>,
     site: &Site<'p>,
+    steering: Option<&Steering>,
     options: &Options,
 ) -> (Judgement, Vec<Warning>) {
     let form = Form::of(whole, site.source);
@@ -80,5 +90,12 @@ fn examine<'p>(
         return (Judgement::refused(Refusal::uneditable("isl could not be started")), Vec::new());
     };
     let roles = Roles::of(&study);
-    (judge::judge(&study, &form, &roles, options), audit::races(&study, site, sites, &roles))
+    let skippable = steering.map(|steering| {
+        let form = form.as_ref().map_err(|_| "its iterations cannot be counted beforehand")?;
+        skipping::describe(&study, form, &roles, steering)
+    });
+    (
+        Judgement { skippable, ..judge::judge(&study, &form, &roles, options) },
+        audit::races(&study, site, sites, &roles),
+    )
 }

@@ -147,7 +147,7 @@ impl<'p> Study<'p> {
     }
 
     /// Whether the last iteration writes every byte that this write ever does.
-    fn is_rewritten_each_time(&self, write: &Access) -> bool {
+    pub fn is_rewritten_each_time(&self, write: &Access) -> bool {
         let location = &write.location;
         let bytes = location.offset.as_constant().zip(location.size.as_constant());
         let same_each_time = |poly| {

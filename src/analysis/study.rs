@@ -2,10 +2,11 @@
 
 use super::dependence::Solver;
 use super::symbolic::{
-    self, Access, AccessId, Aliasing, AtomId, AtomKind, Atoms, LoopRun, Phase, Poly, Trace,
+    self, Access, AccessId, Aliasing, AtomId, AtomKind, Atoms, LoopRun, Phase, Poly, Trace, is_repeatable,
 };
+use super::syntax;
 use super::whole::Whole;
-use crate::ir::{FuncId, Language, Loop, Program, Span, VarId};
+use crate::ir::{Expr, FuncId, Language, Loop, Node, Program, Span, StmtKind, VarId};
 use std::cell::Cell;
 use std::rc::Rc;
 
@@ -113,6 +114,25 @@ impl<'p> Study<'p> {
             .map(str::to_owned)
             .or_else(|| named().map(|variable| self.program[variable].name.clone()))
             .unwrap_or_else(|| self.one_line(access.expr.span).unwrap_or("memory").to_owned())
+    }
+
+    /// The expression's text, if the loop changes none of its variables but those allowed.
+    pub fn outside_text(&self, expr: &Expr, allowed: &[VarId]) -> Option<String> {
+        let header = self.source.init.iter().flat_map(syntax::flattened).filter_map(|stmt| match stmt.kind {
+            StmtKind::Declare(variable, _) => Some(variable),
+            _ => None,
+        });
+        let mut changed = [
+            syntax::assigned_variables(self.source),
+            syntax::declared_variables(self.source),
+            header.collect(),
+        ]
+        .concat();
+        changed.retain(|variable| !allowed.contains(variable));
+        let unchanged = !changed.iter().any(|&variable| syntax::mentions(Node::Expr(expr), variable));
+        self.one_line(expr.span)
+            .filter(|_| expr.verbatim && unchanged && is_repeatable(self.whole, expr))
+            .map(str::to_owned)
     }
 
     pub fn one_line(&self, span: Span) -> Option<&'p str> {

@@ -2,8 +2,8 @@
 
 use crate::learn::{Policy, Search};
 use crate::project::Input;
-use crate::trial::{Rules, Setup};
-use crate::tune::{self, LoopName};
+use crate::trial::{Rules, Setup, parse_share};
+use crate::tune::{self, ErrorBudget, LoopName, Measure};
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use regex::bytes::{Regex, RegexBuilder};
 use std::ffi::OsString;
@@ -47,6 +47,20 @@ pub enum Command {
     Analyze(Analyze),
     /// Write a patch from the analysis and the cost model alone
     Annotate(Annotate),
+    /// Turn `approx` directives into standard OpenMP
+    Lower(Lower),
+}
+
+#[derive(Args)]
+pub struct Lower {
+    /// A C or C++ source file
+    pub file: PathBuf,
+    /// Where the lowered source goes
+    #[arg(short, long, value_name = "OUT")]
+    pub output: PathBuf,
+    /// Compiler flags for the file
+    #[arg(last = true)]
+    pub flags: Vec<String>,
 }
 
 #[derive(Args)]
@@ -105,6 +119,17 @@ pub struct Tune {
     /// Lines to leave out of the comparison (repeatable)
     #[arg(long, value_name = "REGEX", help_heading = "Checks")]
     ignore_output: Vec<Regex>,
+    /// Allow loop perforation up to this error, such as 5%
+    #[arg(long, value_name = "SHARE", value_parser = share, conflicts_with = "exact", help_heading = "Approximation")]
+    pub max_error: Option<f64>,
+    /// The relative error of the printed numbers that --max-error bounds
+    #[arg(long, value_enum, default_value = "mean", requires = "max_error", help_heading = "Approximation")]
+    error_metric: ErrorMetric,
+    /// A shell command that prints the error, given the folders {exact} and {approx} of two runs' output
+    #[arg(long, value_name = "CMD", value_parser = error_command, requires = "max_error")]
+    #[arg(conflicts_with = "error_metric", help_heading = "Approximation")]
+    error_command: Option<String>,
+
     /// Run the finished patch under ThreadSanitizer, even where it is proven
     #[arg(long, help_heading = "Checks")]
     check_races: bool,
@@ -128,6 +153,11 @@ impl Tune {
             },
             policy,
             pragmas_only: self.pragmas_only,
+            error_budget: self.max_error.map(|most| {
+                let built_in =
+                    if self.error_metric == ErrorMetric::Max { Measure::Max } else { Measure::Mean };
+                ErrorBudget { most, measure: self.error_command.clone().map_or(built_in, Measure::Command) }
+            }),
             speculate: self.speculate,
             check_races: self.check_races,
             setup: Setup {
@@ -226,6 +256,24 @@ enum Strategy {
     Random,
     /// Every candidate, twice
     Exhaustive,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum ErrorMetric {
+    Mean,
+    Max,
+}
+
+/// A bare `5` is more likely a slip than 500%.
+fn share(text: &str) -> Result<f64, &'static str> {
+    parse_share(text)
+        .filter(|&share| share > 0.0 && share < 1.0)
+        .ok_or("expected a share above 0% and below 100%, such as 5%")
+}
+
+fn error_command(command: &str) -> Result<String, &'static str> {
+    let example = "it must hold {approx}, as in './compare {exact}/image.pgm {approx}/image.pgm'";
+    command.contains("{approx}").then(|| command.to_owned()).ok_or(example)
 }
 
 fn by_line(pattern: &str) -> Result<Regex, regex::Error> {

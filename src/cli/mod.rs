@@ -3,12 +3,12 @@
 mod arguments;
 
 use crate::learn::Policy;
-use crate::project::Project;
+use crate::project::{Input, Project};
 use crate::report::{self, Patch, Report, Style};
 use crate::store::{self, OutputFolder};
 use crate::tune::{self, Change, Survey, Tuning};
 use crate::{analysis, frontend, transform};
-use arguments::{Analyze, Annotate, Command, Common, Format, Patching, Tune};
+use arguments::{Analyze, Annotate, Command, Common, Format, Lower, Patching, Tune};
 use std::env;
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
@@ -27,6 +27,7 @@ pub fn main() -> ExitCode {
         Command::Tune(arguments) => tune(&arguments),
         Command::Analyze(arguments) => analyze(&arguments),
         Command::Annotate(arguments) => annotate(&arguments),
+        Command::Lower(arguments) => lower(&arguments),
     };
     outcome.unwrap_or_else(|error| {
         complain(&error.to_string());
@@ -37,7 +38,7 @@ pub fn main() -> ExitCode {
 fn tune(arguments: &Tune) -> Outcome {
     let policy = store::load(Policy::SCHEMA, arguments.policy.as_deref(), Policy::SHIPPED)?;
     let (mut options, format) = (arguments.options(Instant::now(), policy), arguments.common.format);
-    let survey = survey(&arguments.common)?;
+    let survey = survey(&arguments.common, arguments.max_error.is_some())?;
     let out = OutputFolder::claim(&arguments.patching.out)?;
     let units = match tune::program(&survey, &options) {
         Err(error @ (tune::Error::NoMain | tune::Error::SeveralMains(_))) => {
@@ -57,22 +58,51 @@ fn tune(arguments: &Tune) -> Outcome {
 }
 
 fn analyze(arguments: &Analyze) -> Outcome {
-    let survey = survey(&arguments.common)?;
+    let survey = survey(&arguments.common, false)?;
     print_analysis(&survey, arguments.common.format, Style { explain: arguments.explain, ..style() })?;
     Ok(status(&survey))
 }
 
 fn annotate(arguments: &Annotate) -> Outcome {
-    let survey = survey(&arguments.common)?;
+    let survey = survey(&arguments.common, false)?;
     let requested = survey.requested(&arguments.patching.loops)?;
     let out = OutputFolder::claim(&arguments.patching.out)?;
     let changes = tune::annotate(&survey, &requested, arguments.all);
     deliver(&survey, &changes, None, &out, &arguments.patching, arguments.common.format)
 }
 
-fn survey(common: &Common) -> Outcome<Survey> {
+fn lower(arguments: &Lower) -> Outcome {
+    let Lower { file, output, flags } = arguments;
+    let project = Project::load(&Input::Files { sources: vec![file.clone()], flags: flags.clone() }, None)?;
+    let survey = examine(project, &analysis::Options::default())?;
+    let path = file.canonicalize()?;
+    if output.canonicalize().is_ok_and(|output| output == path) {
+        return Err(format!("-o {} would overwrite the source; name another file", output.display()).into());
+    }
+    if !survey.failures.is_empty() {
+        return Ok(ExitCode::FAILURE);
+    }
+    let directives: Vec<_> =
+        survey.analysis.approx_directives.iter().filter(|it| it.location.file == path).collect();
+    match transform::perforate::lower(&directives, survey.sources.bytes(&path), &file.to_string_lossy()) {
+        Ok(text) => store::replace(output, &text)?,
+        Err(reasons) => {
+            reasons.iter().for_each(|reason| {
+                drop(writeln!(io::stderr(), "{}", report::error(&survey, reason, Style::default())))
+            });
+            return Ok(ExitCode::FAILURE);
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn survey(common: &Common, approximate: bool) -> Outcome<Survey> {
     let project = Project::load(&common.input(), common.root.as_deref())?;
-    let survey = Survey::of(project, &analysis::Options { exact: common.exact, pure: common.pure.clone() })?;
+    examine(project, &analysis::Options { exact: common.exact, pure: common.pure.clone(), approximate })
+}
+
+fn examine(project: Project, options: &analysis::Options) -> Outcome<Survey> {
+    let survey = Survey::of(project, options)?;
     for failure in &survey.failures {
         let file = survey.project.relative(&failure.source).display();
         complain(&format!("{file} was not analysed: {}", failure.message));

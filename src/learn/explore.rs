@@ -110,7 +110,8 @@ impl Learner {
 
     fn deserves_a_try(&self, anchor: &Candidate, decision: usize, option: usize) -> bool {
         let with_option = |it: &&Candidate| it.form == anchor.form && it.options[decision] == option;
-        let tries = self.records.keys().filter(with_option).collect_vec();
+        let was_written = |it: &&Candidate| self.free.get(it) != Some(&None);
+        let tries = self.records.keys().filter(with_option).filter(was_written).collect_vec();
         let best = self.speedup(anchor).unwrap_or_default();
         let came_close = |it: &&Candidate| self.speedup(it).is_some_and(|speedup| speedup >= best * HOPELESS);
         let matches_the_best = |it: &&Candidate| self.speedup(it) >= Some(best * (1.0 - SMALLER_EDIT_MARGIN));

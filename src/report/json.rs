@@ -3,7 +3,7 @@
 use super::{Report, tuning};
 use crate::analysis::{Location, LoopFacts, Reason, Warning};
 use crate::store;
-use crate::tune::{Conclusion, Fate, HotLoop, Survey, Trial, Tuning};
+use crate::tune::{Approximated, Conclusion, Fate, HotLoop, Point, Survey, Trial, Tuning};
 use itertools::Itertools;
 use serde_json::{Value, json};
 use std::path::Path;
@@ -57,7 +57,7 @@ fn one_loop(report: &Report, facts: &LoopFacts) -> Value {
         "nest_obstacle": facts.nest.as_ref().err(),
     });
     if let Some(change) = report.change_at(facts.id) {
-        fields["change"] = json!({"directive": change.directive, "proven": change.proven});
+        fields["change"] = json!({"directive": change.directive, "proven": change.proven, "approximate": change.approximate});
     }
     at(survey, &facts.location, fields)
 }
@@ -95,12 +95,31 @@ fn tuning_results(report: &Report, results: &Tuning) -> Value {
         "hot_loops": results.hot_loops.iter().map(|hot| hot_loop(report, hot)).collect_vec(),
         "notes": results.notes,
         "trials": results.trials.iter().map(|it| trial(report.survey, it)).collect_vec(),
+        "approximation": results.approximated.as_ref().map(|it| approximation(report.survey, it)),
         "candidates": effort.candidates,
         "builds": effort.builds,
         "runs": effort.runs,
         "converged": effort.converged,
         "search_seconds": effort.search_seconds,
         "total_seconds": effort.total_seconds,
+    })
+}
+
+fn approximation(survey: &Survey, approximated: &Approximated) -> Value {
+    let point = |point: &Point| {
+        let fields = json!({
+            "directive": point.directive,
+            "speedup": point.speedup,
+            "error": point.error,
+            "optimal": approximated.is_optimal(point),
+        });
+        at(survey, &survey.facts(point.at).location, fields)
+    };
+    json!({
+        "max_error": approximated.budget.most,
+        "measure": tuning::measure_name(&approximated.budget.measure),
+        "error": approximated.error,
+        "front": approximated.front.iter().map(point).collect_vec(),
     })
 }
 

@@ -8,7 +8,7 @@ mod tuning;
 
 pub use html::html;
 pub use json::json;
-pub use text::{Style, analysis, summary};
+pub use text::{Style, analysis, error, summary};
 
 use crate::analysis::{LoopId, Verdict};
 use crate::tune::{Change, Survey, Tuning};

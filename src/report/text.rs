@@ -1,7 +1,7 @@
 //! Results for a terminal.
 
 use super::{Patch, Report, counted, describe, diagnostic, tuning, verdict_name};
-use crate::analysis::{LoopFacts, ScoreTerm, Verdict};
+use crate::analysis::{LoopFacts, Reason, ScoreTerm, Verdict};
 use crate::tune::Survey;
 use annotate_snippets::Level;
 use itertools::Itertools;
@@ -36,6 +36,14 @@ pub fn summary(report: &Report, style: Style) -> String {
     }
     lines.extend(report.patch.iter().map(|patch| next_step(survey, patch)));
     lines.join("\n") + "\n"
+}
+
+pub fn error(survey: &Survey, reason: &Reason, style: Style) -> String {
+    let subject = reason.labels.first().map(|(place, _)| place);
+    subject.map_or_else(
+        || reason.message.clone(),
+        |at| diagnostic::render(survey, Level::Error, at, reason, style),
+    )
 }
 
 pub(super) fn heading(survey: &Survey, facts: &LoopFacts) -> String {

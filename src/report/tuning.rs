@@ -2,7 +2,8 @@
 
 use super::{Report, Style, counted, describe, text, verdict_name};
 use crate::analysis::LoopFacts;
-use crate::tune::{Conclusion, Fate, HotLoop, Interval, Tuning};
+use crate::transform::perforate::EXACT_MACRO;
+use crate::tune::{Approximated, Conclusion, Fate, HotLoop, Interval, Measure, Tuning};
 use itertools::Itertools;
 
 /// Each hot loop with what became of it, the notes, and the conclusion.
@@ -23,9 +24,15 @@ pub fn lines(report: &Report, tuning: &Tuning, style: Style) -> Vec<String> {
         {
             block.push(format!("note: its nest cannot be restructured: {why}"));
         }
+        if let Some(Err(why)) =
+            facts.skippable.as_ref().filter(|_| !repeats_its_parent(report, tuning, facts))
+        {
+            block.push(format!("note: it cannot be perforated: {why}"));
+        }
         let heading = format!("{:.0}% of the time: {}", hot.share * 100.0, text::heading(survey, facts));
         lines.push(format!("{heading}\n{}\n", text::indent(&block.join("\n"))));
     }
+    lines.extend(tuning.approximated.iter().map(front));
     lines.extend(tuning.notes.iter().map(|note| format!("note: {note}")));
     let effort = tuning.effort;
     lines.push(format!(
@@ -43,6 +50,33 @@ pub fn lines(report: &Report, tuning: &Tuning, style: Style) -> Vec<String> {
     ));
     lines.push(conclusion(tuning));
     lines
+}
+
+pub fn measure_name(measure: &Measure) -> &'static str {
+    match measure {
+        Measure::Mean => "mean",
+        Measure::Max => "max",
+        Measure::Command(_) => "command",
+    }
+}
+
+fn front(approximated: &Approximated) -> String {
+    let optimal = approximated.front.iter().filter(|point| approximated.is_optimal(point));
+    let rows = optimal
+        .sorted_by(|a, b| a.speedup.total_cmp(&b.speedup))
+        .map(|point| format!("  {:7.2}x {:8.2}%  {}\n", point.speedup, point.error * 100.0, point.directive));
+    let table = Some(rows.collect::<String>()).filter(|rows| !rows.is_empty());
+    let table =
+        table.map(|rows| format!("Speed against error, from single runs:\n{rows}")).unwrap_or_default();
+    let (allowed, measure) = (approximated.budget.most * 100.0, measure_name(&approximated.budget.measure));
+    match approximated.error {
+        Some(error) => format!(
+            "{table}The patch is approximate. Its error on these workloads is {:.2}% ({measure}), of {allowed:.2}% allowed; \
+             other inputs may differ.\nBuild with -D{EXACT_MACRO} for the exact loops.\n",
+            error * 100.0
+        ),
+        None => format!("{table}No perforation both helps and keeps within {allowed:.2}% ({measure}).\n"),
+    }
 }
 
 /// Whether the summary already gives this loop's reason for the loop around it.

@@ -1,5 +1,6 @@
 //! Byte-range edits of a source file.
 
+use crate::analysis::Location;
 use crate::store::Rewrite;
 use itertools::Itertools;
 use std::collections::BTreeMap;
@@ -49,6 +50,11 @@ impl Sources {
 }
 
 impl Edit {
+    /// An edit of a loop may start with the indentation before it, so its end decides.
+    pub fn lies_in(&self, place: &Location) -> bool {
+        self.file == place.file && place.bytes.start < self.bytes.end && self.bytes.end <= place.bytes.end
+    }
+
     /// The same change as these edits, which lie in order within `bytes`, made as one.
     pub fn spanning(file: &Path, bytes: Range<usize>, source: &[u8], edits: &[Edit]) -> Option<Self> {
         let text = splice(source.get(..bytes.end)?, edits.iter())?.split_off(bytes.start);

@@ -8,6 +8,7 @@ mod layout;
 pub mod nest;
 mod parallel;
 mod parts;
+pub mod perforate;
 mod reduction;
 #[cfg(test)]
 pub mod tests;

@@ -13,7 +13,7 @@
 use super::layout::Layout;
 use super::parts::Parts;
 use super::{Choice, Edit};
-use crate::analysis::{LoopFacts, Plan};
+use crate::analysis::{Location, LoopFacts, Plan};
 use itertools::Itertools;
 
 /// The directive's text, for reports; empty for a loop with no plan.
@@ -33,18 +33,25 @@ pub fn admits_inner_edits(facts: &LoopFacts, choice: &Choice) -> bool {
 
 /// One statement in place of the loop, with the edits of loops inside it. A loop with no plan stays as it is.
 pub fn parallelize(facts: &LoopFacts, choice: &Choice, inner: &[Edit], source: &[u8]) -> Edit {
+    let Some(plan) = &facts.plan else {
+        let Location { file, bytes, .. } = facts.location.clone();
+        return Edit { file, text: source.get(bytes.clone()).unwrap_or_default().to_vec(), bytes };
+    };
+    let mut parts = Parts::gather(facts, plan, choice, source);
+    parts.include(inner);
+    write(facts, plan, choice, &parts, source)
+}
+
+pub(super) fn write(facts: &LoopFacts, plan: &Plan, choice: &Choice, parts: &Parts, source: &[u8]) -> Edit {
     let place = facts.location.bytes.clone();
     let (file, original) = (facts.location.file.clone(), source.get(place.clone()).unwrap_or_default());
-    let Some(plan) = &facts.plan else { return Edit { file, bytes: place, text: original.to_vec() } };
     let layout = Layout::around(source, &place);
     let mut writer =
         Writer { layout: &layout, source, text: Vec::new(), depth: 0, indents: !plan.guard.is_empty() };
     if layout.line_start.is_none() {
         writer.text.extend(layout.newline.as_bytes());
     }
-    let mut parts = Parts::gather(facts, plan, choice, source);
-    parts.include(inner);
-    writer.statement(facts, plan, choice, &parts);
+    writer.statement(facts, plan, choice, parts);
     let mut text = writer.text;
     if plan.guard.is_empty() {
         text.truncate(text.len() - layout.newline.len());
@@ -135,7 +142,9 @@ impl Writer<'_> {
             self.open("{");
             self.lines(&parts.thread_start);
         }
-        self.line(&own);
+        if !parts.sequential {
+            self.line(&own);
+        }
         self.the_loop(facts, plan, parts);
         if region.is_some() {
             self.line("#pragma omp critical");
@@ -164,10 +173,14 @@ impl Writer<'_> {
         }
         edited.extend(self.source.get(done..kept.end).unwrap_or_default());
 
+        let edited = edited.trim_ascii_start();
+        let starts_with_directive = edited.starts_with(b"#");
         let (mut first, mut last, mut depth) = (String::new(), None, self.depth);
         match &parts.header {
             None => {}
-            Some((header, begin, end)) if begin.is_empty() && end.is_empty() => first = format!("{header} "),
+            Some((header, begin, end)) if begin.is_empty() && end.is_empty() && !starts_with_directive => {
+                first = format!("{header} ")
+            }
             Some((header, begin, end)) => {
                 self.line(&format!("{header} {{"));
                 begin.iter().for_each(|line| self.line(&format!("\t{line}")));
@@ -176,8 +189,7 @@ impl Writer<'_> {
         }
         let start = format!("{}{}{first}", self.layout.indent, self.layout.level.repeat(depth));
         self.text.extend(
-            [start.as_bytes(), &self.layout.indented(&edited, depth), self.layout.newline.as_bytes()]
-                .concat(),
+            [start.as_bytes(), &self.layout.indented(edited, depth), self.layout.newline.as_bytes()].concat(),
         );
         if let Some(end) = last {
             end.iter().for_each(|line| self.line(&format!("\t{line}")));

@@ -31,11 +31,17 @@ pub struct Parts<'a> {
     pub header: Option<(String, Lines, Lines)>,
     /// A thread must take its iterations in order.
     pub monotonic: bool,
+    /// The loop gets no directive.
+    pub sequential: bool,
 }
 
 impl<'a> Parts<'a> {
+    pub fn new(source: &'a [u8]) -> Self {
+        Self { source, ..Self::default() }
+    }
+
     pub fn gather(facts: &LoopFacts, plan: &Plan, choice: &Choice, source: &'a [u8]) -> Self {
-        let mut parts = Self { source, ..Self::default() };
+        let mut parts = Self::new(source);
         parts.rewrite_header(plan);
         for variable in &plan.variables {
             let clauses: &[&str] = match choice.sharing_among(&variable.name, &variable.options) {

@@ -26,6 +26,8 @@ pub enum Mode {
     Patched,
     /// With this Clang and ThreadSanitizer.
     Sanitized(PathBuf),
+    /// Patched, with AddressSanitizer and UBSan.
+    MemoryChecked,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -194,6 +196,9 @@ impl Lab<'_> {
             Mode::Instrumented { openmp: false } => &["-w", "-include", &header],
             Mode::Instrumented { openmp: true } => &["-w", "-include", &header, "-fopenmp"],
             Mode::Patched => &["-fopenmp"],
+            Mode::MemoryChecked => {
+                &["-w", "-g", "-fopenmp", "-fsanitize=address,undefined", "-fsanitize-recover=address"]
+            }
             Mode::Sanitized(_) => &["-O1", "-g", "-Wno-everything", "-fopenmp", "-fsanitize=thread"],
         };
         flags.iter().map(|flag| flag.to_string()).collect()

@@ -39,7 +39,7 @@ struct Mask {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Difference {
     pub stream: String,
-    detail: String,
+    pub(super) detail: String,
 }
 
 impl fmt::Display for Difference {
@@ -196,13 +196,13 @@ impl Mask {
 }
 
 /// The lines that count, each with its number in the stream.
-fn lines<'a>(rules: &'a Rules, bytes: &'a [u8]) -> impl Iterator<Item = (usize, &'a [u8])> {
+pub(super) fn lines<'a>(rules: &'a Rules, bytes: &'a [u8]) -> impl Iterator<Item = (usize, &'a [u8])> {
     let all =
         bytes.split_inclusive(|&byte| byte == b'\n').map(|line| line.strip_suffix(b"\n").unwrap_or(line));
     (1..).zip(all).filter(|(_, line)| !rules.ignored_lines.iter().any(|pattern| pattern.is_match(line)))
 }
 
-fn is_binary(bytes: &[u8]) -> bool {
+pub(super) fn is_binary(bytes: &[u8]) -> bool {
     bytes.contains(&0)
 }
 

@@ -48,6 +48,10 @@ fn value(field: Field) -> Option<(f64, Option<f64>)> {
     value.is_finite().then_some((value, text.contains(['.', 'e', 'E']).then_some(unit)))
 }
 
+pub fn number(field: Field) -> Option<f64> {
+    value(field).map(|(value, _)| value)
+}
+
 /// Whether two reals are within a relative tolerance, or with `last_digit` one unit in the finer last digit.
 pub fn close(a: Field, b: Field, tolerance: f64, last_digit: bool) -> bool {
     let Some(((a, a_unit), (b, b_unit))) = value(a).zip(value(b)) else { return false };

@@ -4,19 +4,24 @@
 mod board;
 mod build;
 mod compare;
+mod deviation;
 mod fields;
 mod flags;
 mod process;
 mod race;
 mod run;
+mod sanitize;
+mod scoring;
 mod scratch;
 
 pub use board::{Board, Slot};
 pub use build::{Executable, Mode, Recipe};
 pub use compare::{Expected, Output, Rules, shown};
+pub use deviation::Reference;
 pub use process::{Exit, Group, Stop, quoted};
 pub use race::{Finding, RaceChecker};
 pub use run::{Conditions, Run, STANDARD_ERROR};
+pub use scoring::parse_share;
 
 use crate::project::{Project, Unit};
 use crate::store::{self, OutputFolder};

@@ -11,6 +11,19 @@ use std::time::{Duration, Instant};
 
 const MOST_OUTPUT_BYTES: u64 = 1 << 30;
 pub const STANDARD_ERROR: &str = "standard error";
+const STANDARD_OUTPUT: &str = "standard output";
+const THE_FILE: &str = "the file ";
+const OF_WORKLOAD: &str = " of workload ";
+
+/// From the name of a part of a run's output: a relative path for it, and its workload.
+pub(super) fn workload_of(name: &str) -> (&str, usize) {
+    let split = name.rsplit_once(OF_WORKLOAD).and_then(|(name, number)| Some((name, number.parse().ok()?)));
+    match split.unwrap_or((name, 1)) {
+        (STANDARD_OUTPUT, workload) => ("stdout", workload),
+        (STANDARD_ERROR, workload) => ("stderr", workload),
+        (name, workload) => (name.strip_prefix(THE_FILE).unwrap_or(name), workload),
+    }
+}
 
 pub struct Conditions<'a> {
     pub threads: usize,
@@ -95,7 +108,7 @@ impl Lab<'_> {
         let script = self.setup.workloads.get(workload).map(|script| self.script(script, program));
         let mut command = script.as_deref().map_or_else(|| Command::new(program), process::shell);
         let streams =
-            ["standard output", STANDARD_ERROR].map(|name| (name.to_owned(), self.scratch.beside(name)));
+            [STANDARD_OUTPUT, STANDARD_ERROR].map(|name| (name.to_owned(), self.scratch.beside(name)));
         command
             .current_dir(self.working_directory())
             .env("OMP_NUM_THREADS", conditions.threads.to_string())
@@ -119,10 +132,10 @@ impl Lab<'_> {
         if !matches!(exit, Exit::Stopped(_)) {
             let files = self.scratch.written().into_iter();
             let files =
-                files.map(|path| (format!("the file {}", path.display()), self.scratch.root.join(path)));
+                files.map(|path| (format!("{THE_FILE}{}", path.display()), self.scratch.root.join(path)));
             for (name, path) in streams.iter().cloned().chain(files) {
                 let several = self.setup.workloads.len() > 1;
-                let name = if several { format!("{name} of workload {}", workload + 1) } else { name };
+                let name = if several { format!("{name}{OF_WORKLOAD}{}", workload + 1) } else { name };
                 let mut bytes = fs::read(path).map_err(failed)?;
                 if let Some(pattern) = &self.setup.metric {
                     bytes = take_times(pattern, &bytes, &mut run.metric);

@@ -1,7 +1,7 @@
 //! The original program: how long it takes, and what every candidate must print.
 
 use super::{Error, Options, Rejection};
-use crate::trial::{self, Conditions, Executable, Exit, Expected, Group, Lab, Mode, Recipe, Run};
+use crate::trial::{self, Conditions, Executable, Exit, Expected, Group, Lab, Mode, Output, Recipe, Run};
 use itertools::Itertools;
 use std::time::{Duration, Instant};
 
@@ -93,7 +93,9 @@ impl Baseline {
             Some(Rejection::Exit(exit.to_string()))
         } else {
             if self.expected.check(&run.output).is_err() && !self.slowed_once {
-                self.learn_from_slowed_run(lab)?;
+                lab.journal
+                    .note("the output differs; running the original slowly to see what depends on the clock");
+                self.slowed_output(lab)?;
             }
             self.expected.check(&run.output).err().map(|difference| Rejection::Output(difference.to_string()))
         };
@@ -103,15 +105,14 @@ impl Baseline {
     }
 
     /// A printed time may have been equal in every run so far, and would veto whatever is faster.
-    /// Pausing the original moves such a field and no result.
-    fn learn_from_slowed_run(&mut self, lab: &mut Lab) -> Result<(), trial::Error> {
+    /// Pausing the original moves such a field and no result, so what it moves is masked.
+    pub fn slowed_output(&mut self, lab: &mut Lab) -> Result<Option<Output>, trial::Error> {
         let interval = Duration::from_secs_f64(self.seconds) / PAUSES;
         let pause = (interval / 2).max(LEAST_PAUSE);
         if (pause * PAUSES).as_secs_f64() + self.seconds > lab.seconds_left() {
-            return Ok(());
+            return Ok(None);
         }
         self.slowed_once = true;
-        lab.journal.note("the output differs; running the original slowly to see what depends on the clock");
         let mut pauses = 0..2 * PAUSES;
         let slow_down = |group: &Group| {
             if pauses.next().is_some() {
@@ -121,10 +122,9 @@ impl Baseline {
         };
         let run =
             lab.run(&self.executable, &Conditions { interval, ..Conditions::on(self.threads) }, slow_down)?;
-        if run.exits == self.exits {
-            self.expected.learn(&run.output);
-        }
-        Ok(())
+        let output = (run.exits == self.exits).then_some(run.output);
+        output.iter().for_each(|output| self.expected.learn(output));
+        Ok(output)
     }
 
     pub fn notes(&self) -> Vec<String> {

@@ -18,6 +18,8 @@ pub struct Change {
     pub directive: String,
     /// False when only a race check speaks for it.
     pub proven: bool,
+    /// It skips iterations.
+    pub approximate: bool,
 }
 
 impl Change {
@@ -33,7 +35,14 @@ impl Change {
             edit.text = [indentation, UNPROVEN, if crlf { b"\r\n" } else { b"\n" }, &edit.text].concat();
         }
         let directive = [transform::directive(facts, choice)].into_iter().chain(described(survey, lanes));
-        Self { at: facts.id, edit, elsewhere, directive: { directive }.join("; "), proven: facts.is_proven() }
+        Self {
+            at: facts.id,
+            edit,
+            elsewhere,
+            directive: { directive }.join("; "),
+            proven: facts.is_proven(),
+            approximate: false,
+        }
     }
 
     /// `simd` for the `lanes`, which are this loop or run inside it.
@@ -48,6 +57,7 @@ impl Change {
             elsewhere,
             directive: described(survey, lanes).join("; "),
             proven: true,
+            approximate: false,
         })
     }
 }
@@ -61,11 +71,7 @@ fn vectorized(survey: &Survey, around: &LoopFacts, lanes: &[&LoopFacts]) -> (Vec
     let edit = |facts: &&LoopFacts| {
         transform::parallelize(facts, &lanes_only(), &[], survey.sources.bytes(&facts.location.file))
     };
-    let place = &around.location;
-    lanes
-        .iter()
-        .map(edit)
-        .partition(|edit| edit.file == place.file && place.bytes.contains(&(edit.bytes.end - 1)))
+    lanes.iter().map(edit).partition(|edit| edit.lies_in(&around.location))
 }
 
 fn described(survey: &Survey, lanes: &[&LoopFacts]) -> impl Iterator<Item = String> {

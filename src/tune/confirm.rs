@@ -107,7 +107,7 @@ impl Session<'_> {
                 &Conditions { environment, timeout, ..self.baseline.conditions(threads) },
                 |_| None,
             )?;
-            if let Some(rejection) = self.baseline.judge(&mut self.lab, &run)? {
+            if let Some(rejection) = self.judge(&run)? {
                 return Ok(Err(rejection));
             }
         }
@@ -130,7 +130,7 @@ impl Session<'_> {
         let mut seconds = Vec::new();
         for contender in contenders.iter() {
             let run = self.lab.run(&contender.executable, &conditions, |_| None)?;
-            if let Some(rejection) = self.baseline.judge(&mut self.lab, &run)? {
+            if let Some(rejection) = self.judge(&run)? {
                 return Ok(Some(rejection));
             }
             seconds.push(run.measure());

@@ -191,7 +191,14 @@ impl<'a> Form<'a> {
             return None;
         };
         let directive = format!("restructured: {}", new.summary);
-        Some(Change { at: self.facts.id, edit: new.edit, elsewhere: Vec::new(), directive, proven: true })
+        Some(Change {
+            at: self.facts.id,
+            edit: new.edit,
+            elsewhere: Vec::new(),
+            directive,
+            proven: true,
+            approximate: false,
+        })
     }
 
     fn lanes_of(&self, options: &[usize]) -> &[&'a LoopFacts] {
@@ -199,7 +206,7 @@ impl<'a> Form<'a> {
         if taken { &self.lanes } else { &[] }
     }
 
-    fn choice(&self, options: &[usize]) -> Choice {
+    pub fn choice(&self, options: &[usize]) -> Choice {
         let settings = self.decisions.iter().zip(options).map(|(decision, &option)| &decision[option].1);
         settings.fold(Choice::default(), Choice::with)
     }

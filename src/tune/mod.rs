@@ -1,8 +1,11 @@
 //! The drivers: from a project to its analysis, and from there to a patch.
 
+mod accuracy;
 mod annotate;
+mod approximate;
 mod baseline;
 mod change;
+mod compose;
 mod confirm;
 mod features;
 mod form;
@@ -15,6 +18,7 @@ mod search;
 mod session;
 mod survey;
 
+pub use accuracy::{ErrorBudget, Measure};
 pub use annotate::annotate;
 pub use change::{Change, edits};
 pub use interval::Interval;
@@ -24,6 +28,7 @@ pub use survey::{LoopName, Survey};
 
 use crate::learn::{Policy, Search};
 use crate::trial::{self, Exit, Rules, Setup};
+use baseline::Baseline;
 use session::Session;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -40,6 +45,7 @@ pub struct Options {
     pub search: Search,
     pub policy: Policy,
     pub pragmas_only: bool,
+    pub error_budget: Option<ErrorBudget>,
     pub speculate: bool,
     pub check_races: bool,
     pub setup: Setup,
@@ -85,6 +91,11 @@ pub enum Error {
          whole match, must be a number, as in 'elapsed: ([0-9.]+)'"
     )]
     NoMetric,
+    #[error(
+        "--max-error has nothing to judge by: {0}\nhelp: have the program print its results, leave out lines \
+         with --ignore-output, or give an --error-command that prints the error"
+    )]
+    NothingToJudge(String),
     #[error(transparent)]
     Trial(#[from] trial::Error),
 }

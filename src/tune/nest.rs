@@ -5,6 +5,7 @@ use super::survey::related;
 use super::{Change, Fate, Options, Rejection};
 use crate::analysis::LoopId;
 use crate::learn::{Candidate, Learner, Observation};
+use crate::transform::Choice;
 use itertools::Itertools;
 use std::cmp::Reverse;
 use std::collections::HashMap;
@@ -31,6 +32,8 @@ pub struct Nest<'a> {
 pub struct Pick {
     pub change: Change,
     pub race_check_change: Change,
+    /// Of a directive.
+    pub choice: Option<Choice>,
     pub restructures: bool,
     pub reorders: bool,
     pub sequential_seconds: f64,
@@ -39,6 +42,20 @@ pub struct Pick {
 }
 
 impl Pick {
+    /// A change that is judged by whole runs alone.
+    pub fn untimed(change: Change) -> Self {
+        let (race_check_change, (choice, saved_seconds)) = (change.clone(), (None, None));
+        Self {
+            change,
+            race_check_change,
+            choice,
+            restructures: false,
+            reorders: false,
+            sequential_seconds: 0.0,
+            saved_seconds,
+        }
+    }
+
     pub fn speedup(&self) -> Option<f64> {
         Some(self.sequential_seconds / (self.sequential_seconds - self.saved_seconds?))
     }
@@ -157,6 +174,7 @@ impl<'a> Nest<'a> {
         Some(Pick {
             change: form.change(&candidate.options)?,
             race_check_change: form.race_check_change(&candidate.options)?,
+            choice: (form.kind == Kind::Threads).then(|| form.choice(&candidate.options)),
             restructures: form.restructures(),
             reorders: form.reorders(&candidate.options),
             sequential_seconds: form.cost.seconds,

@@ -1,7 +1,7 @@
 //! What a tuning run found, as plain data.
 
-use super::Change;
 use super::interval::Interval;
+use super::{Change, ErrorBudget};
 use crate::analysis::LoopId;
 use crate::learn::Lesson;
 use std::fmt;
@@ -21,6 +21,32 @@ pub struct Tuning {
     pub trials: Vec<Trial>,
     /// For the policy.
     pub lessons: Vec<Lesson>,
+    /// Present under `--max-error`.
+    pub approximated: Option<Approximated>,
+}
+
+pub struct Approximated {
+    pub budget: ErrorBudget,
+    /// The patch's; `None` when it is exact.
+    pub error: Option<f64>,
+    /// Every run of a perforated program whose error could be measured.
+    pub front: Vec<Point>,
+}
+
+pub struct Point {
+    /// The loop that was perforated last.
+    pub at: LoopId,
+    pub directive: String,
+    /// Over the original, from one run.
+    pub speedup: f64,
+    pub error: f64,
+}
+
+impl Approximated {
+    /// No other point is both faster and nearer.
+    pub fn is_optimal(&self, point: &Point) -> bool {
+        !self.front.iter().any(|other| other.speedup > point.speedup && other.error <= point.error)
+    }
 }
 
 /// One measurement of one candidate.
@@ -93,6 +119,8 @@ pub enum Rejection {
     Exit(String),
     Output(String),
     Race(String),
+    /// Over the budget.
+    Error(f64),
     Unchecked(String),
 }
 
@@ -106,6 +134,7 @@ impl fmt::Display for Rejection {
                 "{difference}\nhelp: --ignore-output leaves out a line that may differ, such as a time, \
                  and --tolerance allows more rounding"
             ),
+            Self::Error(error) => write!(out, "its error of {:.2}% is over the budget", error * 100.0),
             Self::Race(summary) => write!(out, "ThreadSanitizer found a {summary}"),
             Self::Unchecked(why) => write!(out, "it cannot be checked: {why}"),
         }

@@ -1,16 +1,21 @@
 //! One tuning run: baseline, profile, search, confirmation, all within the budget.
 
+use super::accuracy::Accuracy;
 use super::baseline::Baseline;
 use super::nest::Pick;
 use super::profile::{Cost, Profile};
+use super::search::Found;
 use super::survey::{is_named, related};
-use super::{Conclusion, Effort, Error, Fate, HotLoop, Options, Rejection, Survey, Trial, Tuning, confirm};
+use super::{
+    Approximated, Conclusion, Effort, Error, Fate, HotLoop, Options, Point, Rejection, Survey, Trial, Tuning,
+    confirm,
+};
 use crate::analysis::{LoopFacts, LoopId};
 use crate::learn::Lesson;
 use crate::project::Unit;
 use crate::store::OutputFolder;
 use crate::transform::Edit;
-use crate::trial::{self, Finding, Lab, RaceChecker};
+use crate::trial::{self, Finding, Lab, RaceChecker, Run};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use itertools::Itertools;
 use std::collections::HashMap;
@@ -24,6 +29,8 @@ const LEAST_RUN_SECONDS: f64 = 0.005;
 const RACE_CHECK_RUNS: f64 = 30.0;
 /// Of the time left after the profile, the most that is kept back for confirmation.
 const MOST_RESERVED_SHARE: f64 = 0.6;
+/// Under `--max-error`, how much of the search is for exact changes.
+const EXACT_SHARE: f64 = 0.3;
 /// Of the budget, what is kept for cleaning up and writing the reports.
 const CLOSING_SHARE: f64 = 0.02;
 
@@ -37,6 +44,11 @@ pub struct Session<'a> {
     pub notes: Vec<String>,
     pub effort: Effort,
     pub trials: Vec<Trial>,
+    /// Present under `--max-error`.
+    pub accuracy: Option<Accuracy>,
+    pub front: Vec<Point>,
+    /// The largest of the confirmation's runs, while an approximate patch is being confirmed.
+    pub confirmed_error: Option<f64>,
     pub lessons: Vec<Lesson>,
     profile: Profile,
     checker: Option<RaceChecker>,
@@ -87,7 +99,10 @@ pub fn tune(
         .then(|| "the compile lines do not optimize; tune the build that you ship, with -O2 or more".into());
     let deadline = options.started + options.budget.mul_f64(1.0 - CLOSING_SHARE);
     let mut lab = Lab::new(&survey.project, &survey.sources, units, &options.setup, out, deadline)?;
-    let baseline = Baseline::measure(&mut lab, options)?;
+    let mut baseline = Baseline::measure(&mut lab, options)?;
+    let learned =
+        options.error_budget.clone().map(|budget| Accuracy::learn(&mut lab, &mut baseline, options, budget));
+    let (accuracy, spread_note) = learned.transpose()?.unzip();
     let mut session = Session {
         survey,
         options,
@@ -95,7 +110,10 @@ pub fn tune(
         lab,
         baseline,
         fates: HashMap::new(),
-        notes: notes.into_iter().collect(),
+        notes: notes.into_iter().chain(spread_note.flatten()).collect(),
+        accuracy,
+        front: Vec::new(),
+        confirmed_error: None,
         effort: Effort::default(),
         trials: Vec::new(),
         lessons: Vec::new(),
@@ -135,10 +153,26 @@ impl<'a> Session<'a> {
             Err(trial::Error::OutOfTime) => {}
             other => other?,
         }
+        let share = if self.accuracy.is_some() { 1.0 - EXACT_SHARE } else { 0.0 };
+        let for_perforation = Duration::from_secs_f64(self.lab.seconds_left() * share);
+        self.lab.deadline -= for_perforation;
         let found = self.search(&forms)?;
+        self.lab.deadline += for_perforation;
+        let approximate = if self.accuracy.is_some() { self.approximate(&found.greedy)? } else { None };
         self.effort.search_seconds = start.elapsed().as_secs_f64();
         self.lab.deadline = end;
 
+        if let Some(changes) = approximate {
+            let picks = changes.into_iter().map(Pick::untimed).collect_vec();
+            self.confirmed_error = Some(0.0);
+            match self.confirm(Found { greedy: picks.clone(), fastest: picks })? {
+                (_, Conclusion::Rejected(why)) => {
+                    self.notes.push(format!("the approximate patch was rejected: {why}"))
+                }
+                confirmed => return Ok(confirmed),
+            }
+            self.confirmed_error = None;
+        }
         if found.greedy.is_empty() {
             let conclusion =
                 if self.effort.converged { Conclusion::NothingHelps } else { Conclusion::OutOfTime };
@@ -150,6 +184,17 @@ impl<'a> Session<'a> {
     pub fn begin(&mut self, phase: &'static str) {
         self.progress.set_message(format!("{phase}, run {}", self.lab.runs() + 1));
         self.lab.journal.begin(phase);
+    }
+
+    /// `None` when the run is as the original's, or for an approximate patch near enough.
+    pub fn judge(&mut self, run: &Run) -> Result<Option<Rejection>, trial::Error> {
+        let Some((accuracy, worst)) = self.accuracy.as_mut().zip(self.confirmed_error.as_mut()) else {
+            return self.baseline.judge(&mut self.lab, run);
+        };
+        let error = accuracy.error(&mut self.lab, &self.baseline, run)?;
+        *worst = worst.max(error.as_ref().copied().unwrap_or_default());
+        Ok(error
+            .map_or_else(Some, |error| (!self.is_within_budget(error)).then_some(Rejection::Error(error))))
     }
 
     pub fn confirmation_seconds(&self) -> f64 {
@@ -219,6 +264,11 @@ impl<'a> Session<'a> {
                 total_seconds: self.options.started.elapsed().as_secs_f64(),
                 ..self.effort
             },
+            approximated: self.accuracy.map(|accuracy| Approximated {
+                budget: accuracy.budget,
+                error: self.confirmed_error.filter(|_| !picks.is_empty()),
+                front: self.front,
+            }),
             trials: self.trials,
             lessons: self.lessons,
         }

@@ -97,6 +97,9 @@ static int spelled(int n)
         out[i] += 1;
     for (i = 0; i < n; (i)++)
         out[i] += 1;
+    for ((i) = 0; i < 20; i++) // expect: parallel (the new header is followed by a directive)
+        for (int k = 0; k < 20; k++)
+            out[20 * i + k] += k;
     UNROLL
     for (int k = 0; k < n; k++)
         out[k] += 1;

@@ -3,6 +3,7 @@
 //! No test depends on how fast the machine is. Where a gain is needed, the loop sleeps: threads then
 //! help even on one busy core.
 
+mod approx;
 mod bad_input;
 mod patches;
 mod races;

@@ -117,3 +117,46 @@ fn one_run_tries_every_nest_and_loop_restricts_the_search() {
     project.pragmatist(&format!("a.c {TUNE} --loop a.c:11")).prints(&["names other loops"]);
     assert_eq!(directives(&project), 1);
 }
+
+#[test]
+fn a_policy_file_grows_and_a_foreign_one_is_left_alone() {
+    let project = Project::slow(SQUARES);
+    let empty = r#"{"schema": 1, "states": {}}"#;
+    project.write("policy.json", empty);
+    for visits in [1, 2] {
+        project.pragmatist(&format!("a.c {TUNE} --policy policy.json")).succeeds();
+        let policy: serde_json::Value = serde_json::from_str(&project.read("policy.json")).unwrap();
+        assert_eq!(policy["states"]["start, outermost, depth: 1"]["threads"]["visits"], visits);
+    }
+    project.write("policy.json", empty.replace('1', "9"));
+    project
+        .pragmatist(&format!("a.c {TUNE} --policy policy.json"))
+        .complains(1, &["policy.json", "schema 9"]);
+    assert_eq!(project.read("policy.json"), empty.replace('1', "9"));
+}
+
+#[test]
+fn the_metric_decides_in_place_of_the_clock() {
+    let project = Project::slow(&format!(
+        "{SQUARES}\n#ifdef _OPENMP\nputs(\"took 2.0, or 8.0\");\n#else\nputs(\"took 8.0, or 4.0\");\n#endif"
+    ));
+    let tune =
+        |metric: &str| project.pragmatist(&format!("a.c {TUNE} --ignore-output took --metric '{metric}'"));
+    tune("took ([0-9.]+)").prints(&["4.00x"]);
+    tune("or ([0-9.]+)").prints(&["No gain", "0.50x"]);
+    tune("lasted (.*)").complains(1, &["--metric"]);
+}
+
+#[test]
+fn a_nest_is_restructured_unless_only_pragmas_are_wanted() {
+    let project = Project::slow(
+        "static int a[120][120];\nfor (int j = 0; j < 120; j++) for (int i = 0; i < 120; i++)\n\
+         a[i][j] = i + j > 0 ? i + j : nap(1) + nap(1);\nprintf(\"%d\", a[7][9]);",
+    );
+    let tried = |options: &str| {
+        project.pragmatist(&format!("a.c {TUNE} --search random {options}")).succeeds();
+        project.tuning()["trials"].to_string()
+    };
+    assert!(tried("").contains("interchanged to i j"));
+    assert!(!tried("--pragmas-only").contains("restructured"));
+}

@@ -7,7 +7,10 @@
 //! - a walk along a list, `p = p->next`.
 
 mod counted;
+mod progression;
 mod text;
+
+pub use progression::Progression;
 
 use super::dependence::Scope;
 use super::plan::{Header, HeaderForm};

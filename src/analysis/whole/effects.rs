@@ -108,7 +108,7 @@ impl<'p> Whole<'p> {
         &self.summaries[function.0 as usize].effects
     }
 
-    fn own_obstacle(&self, expr: &Expr) -> Option<Obstacle> {
+    pub fn own_obstacle(&self, expr: &Expr) -> Option<Obstacle> {
         let (kind, name) = match &expr.kind {
             ExprKind::Barrier(barrier, _) => (ObstacleKind::Barrier(barrier.clone()), barrier_name(barrier)),
             &ExprKind::Variable(id) if self.program[id].thread_local => {

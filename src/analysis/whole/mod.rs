@@ -13,6 +13,7 @@ mod origin;
 mod pointers;
 mod ranges;
 mod restrict;
+mod steering;
 #[cfg(test)]
 mod tests;
 mod usage;
@@ -22,6 +23,7 @@ pub use calls::CallGraph;
 pub use effects::{Obstacle, ObstacleKind, Root};
 pub use library::{ArgumentUse, Block, Extent, Library};
 pub use pointers::{PointsTo, Targets};
+pub use steering::Steering;
 
 use crate::ir::{Callee, ExprKind, Program, Span, Storage, VarId, Variable};
 use std::sync::OnceLock;

@@ -1,0 +1,153 @@
+//! Whether some of a loop's iterations may be skipped at no cost but accuracy.
+
+use super::facts::{Skippable, Sum};
+use super::form::Form;
+use super::judge::Roles;
+use super::reduction::{Kind, Operator, Proven};
+use super::study::Study;
+use super::symbolic::{Access, AccessId, Event, Phase};
+use super::syntax;
+use super::text::type_name;
+use super::whole::{Block, Library, ObstacleKind, Steering};
+use crate::ir::{Callee, ExprKind, Node, StmtKind, Storage, Type, VarId};
+use itertools::Itertools;
+
+type Why = &'static str;
+
+/// Fewer draws only give other random numbers.
+const GENERATORS: [&str; 8] =
+    ["rand", "random", "drand48", "erand48", "lrand48", "nrand48", "mrand48", "jrand48"];
+const RELEASES: [&str; 6] = ["free", "realloc", "strdup", "strndup", "posix_memalign", "operator delete"];
+/// A rescaled array is copied to the stack first.
+const LARGEST_RESCALED_BYTES: u64 = 64 << 10;
+
+pub fn describe(study: &Study, form: &Form, roles: &Roles, steering: &Steering) -> Result<Skippable, Why> {
+    form.check(study).map_err(|_| "its iterations cannot be counted beforehand")?;
+    let progression = form.progression(study)?;
+    if study.trace.events.iter().any(|event| !matches!(event, Event::Obstacle(..))) {
+        return Err("it holds a jump, OpenMP, or code that is not understood");
+    }
+    check_calls(study)?;
+    let is_temporary = |write: &Access| {
+        let variable = study.variable_of(write);
+        variable == Some(form.index)
+            || roles.usages.iter().any(|it| Some(it.variable) == variable && it.is_temporary())
+    };
+    let mut filled = Vec::new();
+    for id in study.shared_accesses() {
+        let write = &study.trace[id];
+        if !write.write || write.phase == Phase::Init || is_temporary(write) {
+            continue;
+        }
+        check_type(study, write, steering)?;
+        if !leaves_a_value(study, id) {
+            filled.push(
+                neighbour_text(study, write, form.index)
+                    .ok_or("skipping could leave memory uninitialised")?,
+            );
+        }
+    }
+    let sums = roles.reductions.proven.iter().filter_map(|proven| sum(study, proven)).collect();
+    Ok(Skippable { progression, sums, filled: filled.into_iter().unique().collect() })
+}
+
+/// Looks at every call that the loop can reach: a summary keeps only its first obstacle.
+fn check_calls(study: &Study) -> Result<(), Why> {
+    let (whole, mut callees, mut verdict) = (study.whole, Vec::new(), Ok(()));
+    for part in study.source.repeated() {
+        part.each_expr(&mut |expr| callees.extend(whole.calls.targets(expr).unwrap_or_default()));
+    }
+    let bodies =
+        whole.calls.reachable(callees).into_iter().sorted().map(|id| Node::Stmt(&study.program[id].body));
+    for part in study.source.repeated().chain(bodies) {
+        part.each_expr(&mut |expr| {
+            match whole.own_obstacle(expr) {
+                Some(it) if GENERATORS.contains(&it.name.trim_start_matches("std::")) => {}
+                Some(it) if it.kind == ObstacleKind::Call(Block::Io) => {
+                    verdict = Err("it does input or output")
+                }
+                Some(_) => {
+                    verdict = verdict.and(Err("it has an effect that must not be skipped, or is not known"))
+                }
+                None => {}
+            }
+            if let ExprKind::Call { callee: callee @ Callee::External { name, .. }, arguments } = &expr.kind
+                && (whole.library_call(callee, arguments) == Library::Allocate
+                    || RELEASES.iter().any(|release| name.trim_start_matches("std::").starts_with(release)))
+            {
+                verdict = verdict.and(Err("it allocates or releases memory"));
+            }
+        });
+    }
+    verdict
+}
+
+fn check_type(study: &Study, write: &Access, steering: &Steering) -> Result<(), Why> {
+    let location = &write.location;
+    match location.ty {
+        _ if location.deep => Err("it changes a container"),
+        Type::Float { .. } | Type::Complex { .. } => Ok(()),
+        Type::Pointer | Type::Void | Type::Aggregate { holds_pointers: true, .. } => {
+            Err("it may change a pointer")
+        }
+        _ if steering.holds(study.whole, study.trace.variable(location.base), &location.targets) => {
+            Err("it changes an integer that is used as an index, a bound or a size")
+        }
+        _ => Ok(()),
+    }
+}
+
+/// What the write touches holds a value even if this iteration is skipped: the original reads it first,
+/// every iteration writes it, or it is the same initialised variable each time.
+fn leaves_a_value(study: &Study, id: AccessId) -> bool {
+    let (write, earlier) = (&study.trace[id], &study.trace.accesses[..id.0]);
+    let is_read_first = earlier.iter().find(|it| it.location == write.location).is_some_and(|it| !it.write);
+    let stays = |variable: VarId| {
+        let offset = study.atoms.closure(&write.location.offset);
+        study.program[variable].ty.is_scalar() || write.sure && !offset.contains(&study.run.counter)
+    };
+    is_read_first
+        || !study.varies(&write.location.base.into()) && study.is_rewritten_each_time(write)
+        || study.trace.variable(write.location.base).is_some_and(|it| stays(it) && is_initialised(study, it))
+}
+
+fn is_initialised(study: &Study, variable: VarId) -> bool {
+    let Storage::Local(function) = study.program[variable].storage else { return true };
+    let mut found = false;
+    Node::Stmt(&study.program[function].body).each_stmt(&mut |stmt| {
+        found |= matches!(&stmt.kind, StmtKind::Declare(declared, values) if *declared == variable && !values.is_empty());
+    });
+    found
+}
+
+/// The place's text, if every iteration writes it and only the index decides where it is.
+fn neighbour_text(study: &Study, write: &Access, index: VarId) -> Option<String> {
+    let is_plain = write.call.is_none() && write.assignment.is_some() && write.location.ty.is_scalar();
+    let always = write.counters.len() == 1 && write.is_unconditional() && !syntax::has_continue(study.source);
+    study.outside_text(write.expr, &[index]).filter(|_| is_plain && always)
+}
+
+fn sum(study: &Study, proven: &Proven) -> Option<Sum> {
+    let (Kind::Folded(Operator::Sum), model) = (&proven.kind, &study.trace[proven.accumulator.model]) else {
+        return None;
+    };
+    let (ty, variable) = (model.location.ty, study.trace.variable(model.location.base));
+    let named = variable.filter(|&it| study.is_nameable(it)).map(|it| &study.program[it]);
+    let element = type_name(ty).filter(|_| ty != Type::Pointer)?;
+    let text = match named {
+        Some(array) if proven.accumulator.is_array => {
+            let fits = array.element == Some(ty) && array.ty.size()? <= LARGEST_RESCALED_BYTES;
+            fits.then(|| array.name.clone())?
+        }
+        Some(scalar) if scalar.ty == ty => scalar.name.clone(),
+        _ if proven.accumulator.is_array => return None,
+        _ => {
+            let accesses = proven.accumulator.accesses.iter().map(|&id| &study.trace[id]);
+            let exists = |it: &&Access| named.is_some() || it.counters.len() == 1 && it.is_unconditional();
+            let mut written_here =
+                accesses.filter(exists).filter(|it| it.call.is_none() && it.location.ty == ty);
+            written_here.find_map(|access| study.outside_text(access.expr, &[]))?
+        }
+    };
+    Some(Sum { text, element, is_integer: ty.is_integer(), is_array: proven.accumulator.is_array })
+}

@@ -1,0 +1,105 @@
+//! The error budget, and whether a run keeps within it.
+
+use super::{Baseline, Error, Options, Rejection};
+use crate::trial::{self, Conditions, Lab, Output, Reference, Run};
+use itertools::Itertools;
+use std::time::{Duration, Instant};
+
+/// Of a program that is random by itself.
+const SPREAD_SAMPLES: usize = 5;
+/// So that a program that seeds from the clock gets a new seed each time.
+const BETWEEN_SAMPLES: Duration = Duration::from_secs(1);
+/// Of the time left, the most that one further sample may take.
+const SAMPLE_SHARE: f64 = 0.08;
+
+#[derive(Clone, Debug)]
+pub struct ErrorBudget {
+    /// A share, such as 0.05.
+    pub most: f64,
+    pub measure: Measure,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Measure {
+    Mean,
+    Max,
+    /// A shell command with `{exact}` and `{approx}`.
+    Command(String),
+}
+
+enum Judge {
+    Numbers(Reference),
+    /// With the original's output.
+    Command(String, Output),
+}
+
+pub struct Accuracy {
+    pub budget: ErrorBudget,
+    judge: Judge,
+}
+
+impl Accuracy {
+    /// Also gives a note for the user, if the program's results vary by themselves.
+    pub fn learn(
+        lab: &mut Lab,
+        baseline: &mut Baseline,
+        options: &Options,
+        budget: ErrorBudget,
+    ) -> Result<(Self, Option<String>), Error> {
+        lab.journal.begin("spread");
+        let mut runs: Vec<Output> = Vec::new();
+        let affordable = |lab: &Lab| {
+            baseline.seconds.max(BETWEEN_SAMPLES.as_secs_f64()) < lab.seconds_left() * SAMPLE_SHARE
+        };
+        while runs.is_empty()
+            || affordable(lab) && runs.len() < if runs.iter().all_equal() { 2 } else { SPREAD_SAMPLES }
+        {
+            let start = Instant::now();
+            runs.push(lab.run(&baseline.executable, &Conditions::on(options.threads), |_| None)?.output);
+            std::thread::sleep(
+                BETWEEN_SAMPLES.saturating_sub(start.elapsed()).min(options.budget.mul_f64(SAMPLE_SHARE)),
+            );
+        }
+        if let Measure::Command(command) = &budget.measure {
+            let exact = runs.swap_remove(0);
+            lab.score(command, &exact, &exact)?.map_err(Error::NothingToJudge)?;
+            return Ok((Self { judge: Judge::Command(command.clone(), exact), budget }, None));
+        }
+        let slowed = baseline.slowed_output(lab)?;
+        let reference = Reference::new(options.rules.clone(), &runs, slowed.as_ref(), baseline.seconds)
+            .map_err(|stream| {
+                Error::NothingToJudge(format!("the text of {stream} varies from run to run"))
+            })?;
+        let nothing =
+            || Error::NothingToJudge("the program prints and writes no number that is not a time".into());
+        let spread = reference.own_spread().ok_or_else(nothing)?;
+        let note = format!(
+            "the original's numbers vary by up to {:.1}% by themselves, and error is counted beyond that; leave out any that are times with --ignore-output",
+            spread * 100.0
+        );
+        Ok((Self { budget, judge: Judge::Numbers(reference) }, (spread > 0.0).then_some(note)))
+    }
+
+    /// The run's error, whether or not it is within the budget.
+    pub fn error(
+        &mut self,
+        lab: &mut Lab,
+        baseline: &Baseline,
+        run: &Run,
+    ) -> Result<Result<f64, Rejection>, trial::Error> {
+        if let Some(exit) = run.unexpected_exit(&baseline.exits) {
+            return Ok(Err(Rejection::Exit(exit.to_string())));
+        }
+        Ok(match &mut self.judge {
+            Judge::Command(command, exact) => {
+                lab.score(command, exact, &run.output)?.map_err(Rejection::Unchecked)
+            }
+            Judge::Numbers(reference) => match reference.deviation(&run.output) {
+                Ok(deviation) => {
+                    Ok(if self.budget.measure == Measure::Max { deviation.max } else { deviation.mean })
+                }
+                Err(difference) => Err(Rejection::Output(difference.to_string())),
+            },
+        })
+    }
+}
