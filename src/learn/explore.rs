@@ -92,6 +92,11 @@ impl Learner {
             _ if behind => 1,
             _ => usize::MAX,
         };
+        // A loser may owe that to any of the policy's choices, so it is also tried with none of them.
+        let plainest = Candidate { form, options: vec![0; anchor.options.len()] };
+        if speedup.is_none_or(|speedup| speedup < 1.0) && !self.records.contains_key(&plainest) {
+            return vec![(plainest, 0.0)];
+        }
         let mut found = Vec::new();
         for (at, decision) in self.forms[form].decisions.iter().enumerate().take(decisions) {
             let exhausted = speedup.is_some_and(|speedup| speedup >= decision.ceiling);

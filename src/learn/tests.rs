@@ -152,3 +152,13 @@ fn the_same_code_is_measured_once() {
         (1, Some(1.5), Some(1.5))
     );
 }
+
+#[test]
+fn a_policy_that_is_wrong_about_a_loop_does_not_cost_its_gain() {
+    let learner = |policy: &Policy, search| Learner::new(forms("plain")[..1].to_vec(), policy, search, 0);
+    let mut policy = Policy::default();
+    policy.learn(&converge(learner(&policy, Search::Exhaustive), uneven).0.lessons());
+    let against_simd = |it: &Candidate| Observation::Speedup(if it.options[2] == 1 { 0.3 } else { 1.8 });
+    let (learner, trials) = converge(learner(&policy, Search::Q), against_simd);
+    assert_eq!((trials[0].options[2], learner.greedy().map(|it| it.options[2])), (1, Some(0)));
+}

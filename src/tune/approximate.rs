@@ -7,13 +7,14 @@ use super::nest::Pick;
 use super::profile::Cost;
 use super::survey::related;
 use super::{Change, Point, Rejection, Session, edits};
-use crate::analysis::LoopFacts;
-use crate::learn::{self, Candidate, Learner, Observation};
+use crate::analysis::{LoopFacts, Skippable};
+use crate::learn::{self, Candidate, Learner, Observation, SMALLER_EDIT_MARGIN};
 use crate::transform::perforate::{Approximation, Kind, Perforation};
 use crate::transform::{self, Choice};
 use crate::trial::{Error, Mode, Recipe};
 use itertools::Itertools;
 use std::cmp::Reverse;
+use std::time::Duration;
 
 const PERCENTS: [f64; 11] = [25.0, 40.0, 50.0, 66.0, 75.0, 80.0, 87.5, 90.0, 95.0, 98.0, 99.0];
 /// A loop with less of the time is not worth an error.
@@ -40,7 +41,7 @@ impl<'a> Form<'a> {
         Some(Perforated { facts: self.facts, approximation: Approximation { perforation, rescale, threads } })
     }
 
-    fn space(&self, threads: usize) -> learn::Form {
+    fn space(&self, threads: usize, so_far: f64) -> learn::Form {
         let named = |on: bool, name: &str| format!("{}{name}", if on { "" } else { "no " });
         let actions: [Vec<String>; 3] = [
             PERCENTS.iter().map(|percent| format!("skip {percent}%")).collect(),
@@ -48,8 +49,8 @@ impl<'a> Form<'a> {
             self.threads.iter().map(|choice| named(choice.is_some(), "threads")).collect(),
         ];
         let decisions = actions.map(|actions| learn::Decision { actions, ceiling: f64::INFINITY }).into();
-        let ceiling =
-            if self.kind == Kind::Small { 2.0 } else { threads as f64 / (1.0 - self.cost.share).max(0.01) };
+        let most_skipped = if self.kind == Kind::Small { 0.5 } else { 1.0 };
+        let ceiling = threads as f64 / (1.0 / so_far - most_skipped * self.cost.share).max(1e-3);
         learn::Form {
             kind: self.kind.name(),
             features: features(self.facts, self.cost, true),
@@ -63,6 +64,8 @@ impl<'a> Form<'a> {
 struct Round<'a, 'r> {
     exact: &'r [Pick],
     taken: &'r [Perforated<'a>],
+    /// The speedup of those two together.
+    to_beat: f64,
     forms: Vec<Form<'a>>,
     learner: Learner,
     /// Each candidate that ran, and whether it kept within the budget.
@@ -85,25 +88,18 @@ impl<'a> Session<'a> {
     pub fn approximate(&mut self, exact: &[Pick]) -> Result<Option<Vec<Change>>, Error> {
         let end = self.lab.deadline;
         let reserved = SANITIZER_COST * (self.baseline.seconds + self.baseline.build_seconds);
-        let reserved = std::time::Duration::from_secs_f64(reserved.min(self.lab.seconds_left() / 2.0));
+        let reserved = Duration::from_secs_f64(reserved.min(self.lab.seconds_left() / 2.0));
         let mut taken = Vec::new();
         loop {
             let forms = self.perforable(exact, &taken);
-            let spaces = forms.iter().map(|form| form.space(self.options.threads)).collect();
-            let learner = Learner::new(spaces, &self.options.policy, self.options.search, self.options.seed);
-            let mut round = Round { exact, taken: &taken, forms, learner, verdicts: Vec::new() };
+            let so_far = compose(self.survey, exact, &taken);
             self.lab.deadline = end - reserved;
-            let explored = self.explore_perforations(&mut round);
+            let round =
+                self.explore_perforations(exact, &taken, forms, so_far.as_deref().unwrap_or_default());
             self.lab.deadline = end;
-            self.effort.candidates += round.learner.measured();
-            let winner = match explored {
-                Ok(()) | Err(Error::OutOfTime) => self.sound_winner(&mut round)?,
-                Err(other) => return Err(other),
-            };
-            self.effort.converged &= explored.is_ok();
-            match winner {
+            match round?.map(|mut round| self.sound_winner(&mut round)).transpose()?.flatten() {
                 Some(winner) => taken.push(winner),
-                None => return Ok(compose(self.survey, exact, &taken).filter(|_| !taken.is_empty())),
+                None => return Ok(so_far.filter(|_| !taken.is_empty())),
             }
         }
     }
@@ -118,23 +114,22 @@ impl<'a> Session<'a> {
             open.filter_map(|(facts, cost)| Some((facts, cost, facts.skippable.as_ref()?.as_ref().ok()?)));
         let outermost_first = open.sorted_by(|a, b| b.1.share.total_cmp(&a.1.share)).take(MOST_LOOPS);
         let outermost_first = outermost_first.sorted_by_key(|(facts, ..)| Reverse(facts.encloses.len()));
-        let form =
-            |((facts, cost, skippable), kind): ((&'a LoopFacts, Cost, &crate::analysis::Skippable), Kind)| {
-                let own = exact.iter().find(|pick| pick.change.at == facts.id);
-                let choice = own.and_then(|pick| pick.choice.clone()).or_else(|| transform::suggested(facts));
-                let choice = choice.filter(|_| Approximation::admits_threads(facts));
-                let mut threads = [None].into_iter().chain(choice.map(Some)).collect_vec();
-                if own.is_some() {
-                    threads.reverse();
-                }
-                Form {
-                    facts,
-                    cost,
-                    kind,
-                    threads,
-                    rescalings: if skippable.sums.is_empty() { &[false] } else { &[true, false] },
-                }
-            };
+        let form = |((facts, cost, skippable), kind): ((&'a LoopFacts, Cost, &Skippable), Kind)| {
+            let own = exact.iter().find(|pick| pick.change.at == facts.id);
+            let choice = own.and_then(|pick| pick.choice.clone()).or_else(|| transform::suggested(facts));
+            let choice = choice.filter(|_| Approximation::admits_threads(facts));
+            let mut threads = [None].into_iter().chain(choice.map(Some)).collect_vec();
+            if own.is_some() {
+                threads.reverse();
+            }
+            Form {
+                facts,
+                cost,
+                kind,
+                threads,
+                rescalings: if skippable.sums.is_empty() { &[false] } else { &[true, false] },
+            }
+        };
         outermost_first.cartesian_product(Kind::ALL).map(form).collect()
     }
 
@@ -145,14 +140,37 @@ impl<'a> Session<'a> {
         Some((added, changes))
     }
 
-    fn explore_perforations(&mut self, round: &mut Round<'a, '_>) -> Result<(), Error> {
-        let Some(so_far) = compose(self.survey, round.exact, round.taken).filter(|_| !round.forms.is_empty())
-        else {
-            return Ok(());
-        };
-        let (Ok((first, _)), Ok((second, _))) = (self.time_whole(&so_far)?, self.time_whole(&so_far)?) else {
-            return Ok(());
-        };
+    /// `None` when there is nothing to try, or no time.
+    fn explore_perforations<'r>(
+        &mut self,
+        exact: &'r [Pick],
+        taken: &'r [Perforated<'a>],
+        forms: Vec<Form<'a>>,
+        so_far: &[Change],
+    ) -> Result<Option<Round<'a, 'r>>, Error> {
+        let mut to_beat = 0.0f64;
+        for _ in 0..if forms.is_empty() { 0 } else { 2 } {
+            match self.time_whole(so_far) {
+                Ok(Ok((speedup, _))) => to_beat = to_beat.max(speedup),
+                Ok(Err(_)) | Err(Error::OutOfTime) => break,
+                Err(other) => return Err(other),
+            }
+        }
+        if to_beat == 0.0 {
+            return Ok(None);
+        }
+        let spaces = forms.iter().map(|form| form.space(self.options.threads, to_beat)).collect();
+        let learner = Learner::new(spaces, &self.options.policy, self.options.search, self.options.seed);
+        let mut round = Round { exact, taken, to_beat, forms, learner, verdicts: Vec::new() };
+        match self.try_candidates(&mut round) {
+            Err(Error::OutOfTime) => self.effort.converged = false,
+            other => other?,
+        }
+        self.effort.candidates += round.learner.measured();
+        Ok(Some(round))
+    }
+
+    fn try_candidates(&mut self, round: &mut Round<'a, '_>) -> Result<(), Error> {
         while let Some(candidate) = round.learner.propose() {
             let known = round.learner.knows(&candidate);
             let Some((added, changes)) =
@@ -163,24 +181,24 @@ impl<'a> Session<'a> {
             };
             let outcome = self.time_whole(&changes)?;
             let fine = outcome.as_ref().ok().filter(|&&(_, error)| self.is_within_budget(error));
-            let speedup = fine.map(|(seconds, _)| first.min(second) / seconds);
+            let speedup = fine.map(|&(speedup, _)| speedup);
             round.learner.observe(&candidate, speedup.map_or(Observation::Failed, Observation::Speedup));
             round.verdicts.push((candidate, speedup.is_some()));
             let approximate = changes.iter().filter(|change| change.approximate);
             let place = |change: &Change| self.survey.place(&self.survey.facts(change.at).location);
             let directive =
                 approximate.map(|change| format!("{}: {}", place(change), change.directive)).join("; ");
-            self.front.extend(outcome.ok().map(|(seconds, error)| Point {
+            self.front.extend(outcome.ok().map(|(speedup, error)| Point {
                 at: added.facts.id,
                 directive,
-                speedup: self.baseline.seconds * self.baseline.measured_share / seconds,
+                speedup,
                 error,
             }));
         }
         Ok(())
     }
 
-    /// The seconds and the error of one run.
+    /// The speedup over the original, and the error, of one run.
     fn time_whole(&mut self, changes: &[Change]) -> Result<Result<(f64, f64), Rejection>, Error> {
         self.begin("approximate");
         changes.iter().for_each(|change| self.lab.journal.note(&change.directive));
@@ -198,7 +216,7 @@ impl<'a> Session<'a> {
                 .as_ref()
                 .map_or_else(|why| format!("rejected: {why}"), |it| format!("error {:.3}%", it * 100.0)),
         );
-        Ok(error.map(|error| (run.measure(), error)))
+        Ok(error.map(|error| (self.baseline.seconds * self.baseline.measured_share / run.measure(), error)))
     }
 
     pub fn is_within_budget(&self, error: f64) -> bool {
@@ -208,7 +226,10 @@ impl<'a> Session<'a> {
     /// The greedy candidate, once the sanitizers have passed it.
     fn sound_winner(&mut self, round: &mut Round<'a, '_>) -> Result<Option<Perforated<'a>>, Error> {
         for _ in 0..MOST_SANITIZER_RUNS {
-            let Some(candidate) = round.learner.greedy() else { break };
+            let gains = |it: &Candidate| {
+                round.learner.speedup(it) > Some(round.to_beat * (1.0 + SMALLER_EDIT_MARGIN))
+            };
+            let Some(candidate) = round.learner.greedy().filter(gains) else { break };
             let Some((winner, changes)) = self.changes(round, &candidate) else { break };
             self.begin("sanitize");
             let fault = match self.lab.new_fault(edits(&changes), &self.baseline.exits, self.options.threads)

@@ -16,6 +16,7 @@ const CANNOT_START: [Exit; 2] = [Exit::Code(126), Exit::Code(127)];
 const PAUSES: u32 = 8;
 const LEAST_PAUSE: Duration = Duration::from_millis(200);
 const SHOWN_ERROR_LINES: usize = 5;
+const BINDING: &str = "OMP_PROC_BIND";
 
 pub struct Baseline {
     pub executable: Executable,
@@ -27,6 +28,7 @@ pub struct Baseline {
     pub exits: Vec<Exit>,
     pub expected: Expected,
     threads: usize,
+    repeated: bool,
     slowed_once: bool,
 }
 
@@ -62,6 +64,7 @@ impl Baseline {
             exits: first.exits,
             expected: Expected::new(first.output, options.rules.clone()),
             threads: options.threads,
+            repeated: false,
             slowed_once: false,
         };
         for share in AFFORDABLE_SHARES {
@@ -74,13 +77,24 @@ impl Baseline {
             }
             baseline.seconds = baseline.seconds.min(again.seconds);
             baseline.expected.learn(&again.output);
+            baseline.repeated = true;
         }
         Ok(baseline)
     }
 
+    /// The profile's run stands in for a second run of the original that the budget did not allow.
+    pub fn learn_from_profile(&mut self, run: &Run) {
+        if !self.repeated && run.exits == self.exits {
+            self.expected.learn(&run.output);
+        }
+    }
+
     /// Limits that only a broken candidate reaches.
     pub fn conditions<'a>(&self, threads: usize) -> Conditions<'a> {
+        // Unbound, two threads can share one core for seconds, which would hide a gain.
+        let binding = std::env::var_os(BINDING).is_none().then(|| (BINDING, "spread".into()));
         Conditions {
+            environment: binding.into_iter().collect(),
             timeout: Duration::from_secs_f64(self.seconds * 10.0 + 2.0),
             most_output_bytes: self.expected.bytes() as u64 * 2 + (1 << 20),
             ..Conditions::on(threads)

@@ -10,6 +10,8 @@ use std::time::Duration;
 
 /// Starting and joining threads takes a microsecond or two, so shorter entries cannot gain.
 const LEAST_GRAIN_SECONDS: f64 = 4e-6;
+/// A shorter loop does not pay for filling the lanes and adding them up.
+const LEAST_LANES_SECONDS: f64 = 2e-8;
 /// A restructured nest is much to review, so it must hold this share of what is measured.
 const LEAST_RESTRUCTURED_SHARE: f64 = 0.03;
 /// Of the time left, the most that isl may spend on one way to restructure a nest.
@@ -26,9 +28,10 @@ impl<'a> Session<'a> {
         let wanted =
             |(facts, _): &(&LoopFacts, Cost)| self.requested.is_empty() || self.requested.contains(&facts.id);
         let hot = hot.into_iter().filter(wanted).collect_vec();
-        let vectorizable = |facts: &&LoopFacts| facts.plan.as_ref().is_some_and(|plan| plan.simd);
-        let lanes =
-            hot.iter().map(|&(facts, _)| facts).filter(vectorizable).sorted_by_key(|it| it.id).collect_vec();
+        let vectorizable = |&(facts, cost): &(&'a LoopFacts, Cost)| {
+            (facts.plan.as_ref()?.simd && cost.grain() >= LEAST_LANES_SECONDS).then_some(facts)
+        };
+        let lanes = hot.iter().filter_map(vectorizable).sorted_by_key(|it| it.id).collect_vec();
         let form =
             |kind, &(facts, cost): &(&'a LoopFacts, Cost)| Form::new(self.survey, kind, facts, cost, &lanes);
         let timeable = hot.iter().filter(|(_, cost)| cost.grain() >= LEAST_GRAIN_SECONDS);

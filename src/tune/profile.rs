@@ -66,7 +66,8 @@ impl Session<'_> {
             Duration::from_secs_f64((self.baseline.seconds / WANTED_SAMPLES).max(SHORTEST_INTERVAL));
         let conditions =
             Conditions { interval: interval.min(Duration::from_millis(10)), ..self.on_board(&board) };
-        self.lab.run(&executable, &conditions, sample)?;
+        let run = self.lab.run(&executable, &conditions, sample)?;
+        self.baseline.learn_from_profile(&run);
         let costs = hits.iter().zip(board.read()).map(|(&hits, slot)| {
             let share = f64::from(hits) / f64::from(samples.max(1));
             Cost { share, entries: slot.entries, seconds: share * self.baseline.seconds }

@@ -24,6 +24,15 @@ struct Grid {
     }
 };
 
+static int row, table[9][9];
+
+static void qualified()
+{
+    for (::row = 0; ::row < 9; ::row++) // expect: kept (a local index would not be `::row`)
+        for (int column = 0; column < 9; column++)
+            table[column][::row] += column;
+}
+
 int main()
 {
     for (int n : {0, 1, 5, 23}) {
@@ -39,6 +48,7 @@ int main()
             grid.cells.insert(grid.cells.end(), row.begin(), row.end());
         grid.addColumns();
         grid.shrink();
+        qualified();
         for (int i = 0; i < n; i++)
             std::printf("%a\n", grid.sums[i]);
     }

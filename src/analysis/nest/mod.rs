@@ -109,6 +109,7 @@ impl<'a, 'p> Reader<'a, 'p> {
         let study = self.study;
         !study.whole.pointers.address_taken(variable)
             && !study.trace.bypassed.contains(&variable)
+            && (self.is_inside(variable) || study.is_nameable(variable))
             && !study.is_live_after(variable)
     }
 }

@@ -86,6 +86,10 @@ impl<'p> Executor<'p, '_> {
                     let name = self.program[*variable].name.clone();
                     self.obstacle(Obstacle { kind: ObstacleKind::ThreadLocal, span: place.span, name });
                 }
+                // A copy that takes the variable's name does not take its qualified name.
+                if place.verbatim && self.program.text(place.span).is_some_and(|text| text.contains("::")) {
+                    self.trace.bypassed.insert(*variable);
+                }
                 self.address_of_variable(*variable)
             }
             ExprKind::Deref(pointer) => self.value(pointer),

@@ -182,8 +182,8 @@ pub struct Trace<'p> {
     pub loops: Vec<LoopRun>,
     pub events: Vec<Event>,
     pub sinks: Vec<Sink>,
-    /// Variables that some access would reach past a private copy: by name in a callee, or through a
-    /// pointer that is older than the loop.
+    /// Variables that some access would reach past a private copy: by name in a callee, by a qualified
+    /// name, or through a pointer that is older than the loop.
     pub bypassed: HashSet<VarId>,
     /// The bytes of variables that every iteration writes.
     pub always_written: Vec<(AtomId, std::ops::Range<i128>)>,
