@@ -5,6 +5,7 @@ use super::form::Progression;
 use super::nest::{Region, Unsuited};
 use super::plan::Plan;
 use super::reason::Reason;
+use super::stream::Pipeline;
 use serde::Serialize;
 use std::ops::Range;
 use std::path::PathBuf;
@@ -13,10 +14,13 @@ use std::path::PathBuf;
 pub struct Analysis {
     /// In order of file and position. A loop seen in several units or instantiations is listed once.
     pub loops: Vec<LoopFacts>,
-    /// Findings about the OpenMP that the program already has.
+    /// Findings about the OpenMP and SPar that the program already has.
     pub warnings: Vec<Warning>,
     /// In order of file and position.
     pub approx_directives: Vec<ApproxDirective>,
+    pub pipelines: Vec<Pipeline>,
+    /// What their replicas were chosen for.
+    pub threads: usize,
     /// The source of each unit that defines `main`.
     pub mains: Vec<PathBuf>,
 }
@@ -164,4 +168,8 @@ pub enum WarningKind {
     Race,
     /// The program sets its own thread count.
     PinnedThreads,
+    /// A SPar region does not run as it is annotated.
+    Spar,
+    /// SPar attributes that cannot be lowered.
+    SparMisuse,
 }

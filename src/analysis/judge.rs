@@ -14,7 +14,7 @@ use super::refusal::{Refusal, locate};
 use super::sharing::Usage;
 use super::study::Study;
 use super::symbolic::{Access, AccessId, Phase};
-use super::{cost, listing, syntax};
+use super::{listing, syntax};
 use crate::ir::{Type, VarId};
 use itertools::Itertools;
 use std::collections::HashMap;
@@ -131,7 +131,7 @@ pub fn judge(study: &Study, form: &Result<Form, Refusal>, roles: &Roles, options
         reductions,
         suspects,
         plan: writable.then_some(plan),
-        shape: cost::shape(study),
+        shape: Shape::default(),
     }
 }
 

@@ -19,6 +19,7 @@ mod refusal;
 mod sharing;
 mod sites;
 mod skipping;
+pub mod stream;
 mod study;
 mod symbolic;
 mod syntax;
@@ -28,12 +29,13 @@ mod text;
 mod whole;
 
 pub use approx::{ApproxDirective, ApproxLoop};
+pub use cost::{Cost, Weights};
 pub use facts::*;
 pub use form::Progression;
 pub use plan::*;
 pub use reason::Reason;
 pub use symbolic::gcd;
-pub use text::{type_name, words};
+pub use text::{split_list, type_name, words};
 
 use crate::ir::Program;
 use form::Form;
@@ -53,15 +55,24 @@ pub struct Options {
     pub pure: Vec<String>,
     /// Also work out which loops may have iterations skipped.
     pub approximate: bool,
+    pub weights: Weights,
+    /// The cores that pipelines are planned for; 0 counts as 1.
+    pub threads: usize,
 }
 
 pub fn analyze(program: &Program, options: &Options) -> Analysis {
     let whole = Whole::new(program, &options.pure);
     let sites = Sites::of(&whole);
     let steering = options.approximate.then(|| Steering::of(&whole));
-    let (judgements, races): (Vec<Judgement>, Vec<Vec<Warning>>) =
-        sites.loops.par_iter().map(|site| examine(&whole, &sites, site, steering.as_ref(), options)).unzip();
-    let warnings = races.into_iter().flatten().chain(audit::pinned_threads(program, &sites));
+    let (model, threads) = (cost::Model::new(&whole, options.weights.clone()), options.threads.max(1));
+    let (pipelines, about_spar) = stream::pipelines(&whole, &model, threads);
+    let (judgements, races): (Vec<Judgement>, Vec<Vec<Warning>>) = sites
+        .loops
+        .par_iter()
+        .map(|site| examine(&whole, &sites, site, steering.as_ref(), &model, options))
+        .unzip();
+    let warnings =
+        races.into_iter().flatten().chain(audit::pinned_threads(program, &sites)).chain(about_spar);
     let mains =
         program.functions.iter().filter(|function| function.name == "main" && function.external_linkage);
     Analysis {
@@ -72,6 +83,8 @@ pub fn analyze(program: &Program, options: &Options) -> Analysis {
             })
             .collect(),
         approx_directives: approx::directives(&whole, &sites),
+        pipelines,
+        threads,
         mains: mains.map(|main| program[main.unit].source.clone()).collect(),
     }
 }
@@ -81,6 +94,7 @@ fn examine<'p>(
     sites: &Sites<'p>,
     site: &Site<'p>,
     steering: Option<&Steering>,
+    model: &cost::Model<'p>,
     options: &Options,
 ) -> (Judgement, Vec<Warning>) {
     let form = Form::of(whole, site.source);
@@ -95,7 +109,11 @@ fn examine<'p>(
         skipping::describe(&study, form, &roles, steering)
     });
     (
-        Judgement { skippable, ..judge::judge(&study, &form, &roles, options) },
+        Judgement {
+            skippable,
+            shape: cost::shape(&study, model),
+            ..judge::judge(&study, &form, &roles, options)
+        },
         audit::races(&study, site, sites, &roles),
     )
 }

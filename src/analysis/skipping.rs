@@ -51,34 +51,24 @@ pub fn describe(study: &Study, form: &Form, roles: &Roles, steering: &Steering) 
     Ok(Skippable { progression, sums, filled: filled.into_iter().unique().collect() })
 }
 
-/// Looks at every call that the loop can reach: a summary keeps only its first obstacle.
 fn check_calls(study: &Study) -> Result<(), Why> {
-    let (whole, mut callees, mut verdict) = (study.whole, Vec::new(), Ok(()));
-    for part in study.source.repeated() {
-        part.each_expr(&mut |expr| callees.extend(whole.calls.targets(expr).unwrap_or_default()));
-    }
-    let bodies =
-        whole.calls.reachable(callees).into_iter().sorted().map(|id| Node::Stmt(&study.program[id].body));
-    for part in study.source.repeated().chain(bodies) {
-        part.each_expr(&mut |expr| {
-            match whole.own_obstacle(expr) {
-                Some(it) if GENERATORS.contains(&it.name.trim_start_matches("std::")) => {}
-                Some(it) if it.kind == ObstacleKind::Call(Block::Io) => {
-                    verdict = Err("it does input or output")
-                }
-                Some(_) => {
-                    verdict = verdict.and(Err("it has an effect that must not be skipped, or is not known"))
-                }
-                None => {}
+    let (whole, mut verdict) = (study.whole, Ok(()));
+    whole.each_expr_reached(study.source.repeated(), &mut |expr| {
+        match whole.own_obstacle(expr) {
+            Some(it) if GENERATORS.contains(&it.name.trim_start_matches("std::")) => {}
+            Some(it) if it.kind == ObstacleKind::Call(Block::Io) => verdict = Err("it does input or output"),
+            Some(_) => {
+                verdict = verdict.and(Err("it has an effect that must not be skipped, or is not known"))
             }
-            if let ExprKind::Call { callee: callee @ Callee::External { name, .. }, arguments } = &expr.kind
-                && (whole.library_call(callee, arguments) == Library::Allocate
-                    || RELEASES.iter().any(|release| name.trim_start_matches("std::").starts_with(release)))
-            {
-                verdict = verdict.and(Err("it allocates or releases memory"));
-            }
-        });
-    }
+            None => {}
+        }
+        if let ExprKind::Call { callee: callee @ Callee::External { name, .. }, arguments } = &expr.kind
+            && (whole.library_call(callee, arguments) == Library::Allocate
+                || RELEASES.iter().any(|release| name.trim_start_matches("std::").starts_with(release)))
+        {
+            verdict = verdict.and(Err("it allocates or releases memory"));
+        }
+    });
     verdict
 }
 

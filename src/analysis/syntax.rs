@@ -4,8 +4,12 @@ use crate::ir::{BinaryOp, Expr, ExprKind, Loop, Node, Span, Stmt, StmtKind, VarI
 use itertools::Itertools;
 
 pub fn labels(looped: &Loop) -> Vec<&str> {
+    labels_in(&looped.body)
+}
+
+fn labels_in(body: &Stmt) -> Vec<&str> {
     let mut found = Vec::new();
-    Node::Stmt(&looped.body).each_stmt(&mut |stmt| {
+    Node::Stmt(body).each_stmt(&mut |stmt| {
         if let StmtKind::Label(name) = &stmt.kind {
             found.push(name.as_str());
         }
@@ -26,9 +30,19 @@ fn each_own<'a>(node: Node<'a>, breaks: bool, continues: bool, visit: &mut impl 
 
 /// The jumps that end the loop from inside.
 pub fn exits(looped: &Loop) -> Vec<Span> {
-    let (inside, mut found) = (labels(looped), Vec::new());
-    each_own(Node::Stmt(&looped.body), true, true, &mut |stmt, breaks, _| match &stmt.kind {
+    jumps_out(&looped.body, false)
+}
+
+/// A jump, `continue` included, that leaves the statement.
+pub fn jump_out_of(stmt: &Stmt) -> Option<Span> {
+    jumps_out(stmt, true).pop()
+}
+
+fn jumps_out(body: &Stmt, with_continue: bool) -> Vec<Span> {
+    let (inside, mut found) = (labels_in(body), Vec::new());
+    each_own(Node::Stmt(body), true, with_continue, &mut |stmt, breaks, continues| match &stmt.kind {
         StmtKind::Break if breaks => found.push(stmt.span),
+        StmtKind::Continue if continues => found.push(stmt.span),
         StmtKind::Return(_) => found.push(stmt.span),
         StmtKind::Goto(label) if !inside.contains(&label.as_str()) => found.push(stmt.span),
         _ => {}

@@ -1,5 +1,6 @@
 //! The command line. Every flag here is promised.
 
+use crate::analysis::{self, Weights};
 use crate::learn::{Policy, Search};
 use crate::project::Input;
 use crate::trial::{Rules, Setup, parse_share};
@@ -47,7 +48,7 @@ pub enum Command {
     Analyze(Analyze),
     /// Write a patch from the analysis and the cost model alone
     Annotate(Annotate),
-    /// Turn `approx` directives into standard OpenMP
+    /// Turn `approx` directives and SPar attributes into standard C or C++
     Lower(Lower),
 }
 
@@ -58,6 +59,8 @@ pub struct Lower {
     /// Where the lowered source goes
     #[arg(short, long, value_name = "OUT")]
     pub output: PathBuf,
+    #[command(flatten)]
+    pub planning: Planning,
     /// Compiler flags for the file
     #[arg(last = true)]
     pub flags: Vec<String>,
@@ -93,9 +96,6 @@ pub struct Tune {
     /// The seed of the search
     #[arg(long, value_name = "N", default_value_t = 0, help_heading = "Search")]
     seed: u64,
-    /// Cores to plan for [default: those available]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..), help_heading = "Search")]
-    threads: Option<u16>,
     /// How candidates are chosen
     #[arg(long, value_enum, default_value = "q", help_heading = "Search")]
     search: Strategy,
@@ -137,13 +137,12 @@ pub struct Tune {
 
 impl Tune {
     pub fn options(&self, started: Instant, policy: Policy) -> tune::Options {
-        let available = || std::thread::available_parallelism().map_or(1, usize::from);
         tune::Options {
             started,
             budget: self.budget,
             target_speedup: self.target_speedup,
             seed: self.seed,
-            threads: self.threads.map_or_else(available, usize::from),
+            threads: self.common.planning.threads(),
             main: self.main.clone(),
             loops: self.patching.loops.clone(),
             search: match self.search {
@@ -218,6 +217,33 @@ pub struct Common {
     /// What standard output carries
     #[arg(long, value_enum, default_value = "text")]
     pub format: Format,
+    #[command(flatten)]
+    pub planning: Planning,
+}
+
+#[derive(Args)]
+pub struct Planning {
+    /// Cores to plan for [default: those available]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    pub threads: Option<u16>,
+    /// Set a weight of the cost model, as in divide=20 (repeatable)
+    #[arg(long, value_name = "NAME=N", value_parser = weight)]
+    weight: Vec<(String, u64)>,
+}
+
+impl Planning {
+    fn threads(&self) -> usize {
+        self.threads.map_or_else(|| std::thread::available_parallelism().map_or(1, usize::from), usize::from)
+    }
+
+    pub fn options(&self) -> analysis::Options {
+        let mut weights = Weights::default();
+        for (name, weight) in weights.by_name() {
+            *weight =
+                self.weight.iter().rfind(|(given, _)| given == name).map_or(*weight, |&(_, value)| value);
+        }
+        analysis::Options { weights, threads: self.threads(), ..analysis::Options::default() }
+    }
 }
 
 impl Common {
@@ -274,6 +300,13 @@ fn share(text: &str) -> Result<f64, &'static str> {
 fn error_command(command: &str) -> Result<String, &'static str> {
     let example = "it must hold {approx}, as in './compare {exact}/image.pgm {approx}/image.pgm'";
     command.contains("{approx}").then(|| command.to_owned()).ok_or(example)
+}
+
+fn weight(text: &str) -> Result<(String, u64), String> {
+    let names = Weights::default().by_name().map(|(name, _)| name);
+    let parts = text.split_once('=').filter(|(name, _)| names.contains(name));
+    let weight = parts.and_then(|(name, value)| Some((name.to_owned(), value.parse().ok()?)));
+    weight.ok_or_else(|| format!("expected a whole number for one of {}, as in divide=20", names.join(", ")))
 }
 
 fn by_line(pattern: &str) -> Result<Regex, regex::Error> {

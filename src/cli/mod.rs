@@ -2,6 +2,7 @@
 
 mod arguments;
 
+use crate::analysis::{Reason, WarningKind};
 use crate::learn::Policy;
 use crate::project::{Input, Project};
 use crate::report::{self, Patch, Report, Style};
@@ -72,9 +73,9 @@ fn annotate(arguments: &Annotate) -> Outcome {
 }
 
 fn lower(arguments: &Lower) -> Outcome {
-    let Lower { file, output, flags } = arguments;
+    let Lower { file, output, planning, flags } = arguments;
     let project = Project::load(&Input::Files { sources: vec![file.clone()], flags: flags.clone() }, None)?;
-    let survey = examine(project, &analysis::Options::default())?;
+    let survey = examine(project, &planning.options())?;
     let path = file.canonicalize()?;
     if output.canonicalize().is_ok_and(|output| output == path) {
         return Err(format!("-o {} would overwrite the source; name another file", output.display()).into());
@@ -82,14 +83,16 @@ fn lower(arguments: &Lower) -> Outcome {
     if !survey.failures.is_empty() {
         return Ok(ExitCode::FAILURE);
     }
-    let directives: Vec<_> =
-        survey.analysis.approx_directives.iter().filter(|it| it.location.file == path).collect();
-    match transform::perforate::lower(&directives, survey.sources.bytes(&path), &file.to_string_lossy()) {
-        Ok(text) => store::replace(output, &text)?,
+    let show = |reason: &Reason, is_error| {
+        drop(writeln!(io::stderr(), "{}", report::complaint(&survey, reason, is_error)))
+    };
+    let warnings = survey.analysis.warnings.iter().filter(|warning| warning.kind == WarningKind::Spar);
+    warnings.for_each(|warning| show(&warning.reason, false));
+    let (name, threads) = (file.to_string_lossy(), planning.threads.map(usize::from));
+    match &transform::lower(&survey.analysis, &path, &name, survey.sources.bytes(&path), threads) {
+        Ok(text) => store::replace(output, text)?,
         Err(reasons) => {
-            reasons.iter().for_each(|reason| {
-                drop(writeln!(io::stderr(), "{}", report::error(&survey, reason, Style::default())))
-            });
+            reasons.iter().for_each(|reason| show(reason, true));
             return Ok(ExitCode::FAILURE);
         }
     }
@@ -98,7 +101,15 @@ fn lower(arguments: &Lower) -> Outcome {
 
 fn survey(common: &Common, approximate: bool) -> Outcome<Survey> {
     let project = Project::load(&common.input(), common.root.as_deref())?;
-    examine(project, &analysis::Options { exact: common.exact, pure: common.pure.clone(), approximate })
+    examine(
+        project,
+        &analysis::Options {
+            exact: common.exact,
+            pure: common.pure.clone(),
+            approximate,
+            ..common.planning.options()
+        },
+    )
 }
 
 fn examine(project: Project, options: &analysis::Options) -> Outcome<Survey> {

@@ -33,7 +33,7 @@ pub enum StmtKind {
     Continue,
     Return(Option<Expr>),
     /// A pragma and the statement after it; a stand-alone one, such as `omp barrier`, has an empty
-    /// block. Only `omp`, `neuromp` and pragmas that must touch their loop (`GCC ivdep`,
+    /// block. Only `omp`, `neuromp`, SPar's attributes and pragmas that must touch their loop (`GCC ivdep`,
     /// `GCC unroll`, `clang loop`, `unroll`) are kept.
     Pragma(Pragma, Box<Stmt>),
 }

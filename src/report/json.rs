@@ -16,6 +16,7 @@ pub fn json(report: &Report) -> String {
     let mut content = json!({
         "root": survey.project.root.to_string_lossy(),
         "loops": survey.analysis.loops.iter().map(|facts| one_loop(report, facts)).collect_vec(),
+        "pipelines": super::pipeline::json(report),
         "warnings": survey.analysis.warnings.iter().map(|it| warning(survey, it)).collect_vec(),
         "errors": failures.map(|it| json!({"file": file(survey, &it.source), "message": it.message})).collect_vec(),
     });
@@ -37,7 +38,7 @@ fn file(survey: &Survey, path: &Path) -> String {
 }
 
 /// An object with the place's fields first.
-fn at(survey: &Survey, place: &Location, fields: Value) -> Value {
+pub(super) fn at(survey: &Survey, place: &Location, fields: Value) -> Value {
     let mut object = json!({"file": file(survey, &place.file), "line": place.line, "column": place.column});
     if let (Value::Object(object), Value::Object(fields)) = (&mut object, fields) {
         object.extend(fields);
@@ -62,7 +63,7 @@ fn one_loop(report: &Report, facts: &LoopFacts) -> Value {
     at(survey, &facts.location, fields)
 }
 
-fn reason(survey: &Survey, reason: &Reason) -> Value {
+pub(super) fn reason(survey: &Survey, reason: &Reason) -> Value {
     let labels = reason.labels.iter().map(|(place, label)| at(survey, place, json!({"message": label})));
     json!({"code": reason.code, "message": reason.message, "labels": labels.collect_vec(), "help": reason.help})
 }

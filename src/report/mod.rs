@@ -3,12 +3,13 @@
 mod diagnostic;
 mod html;
 mod json;
+mod pipeline;
 mod text;
 mod tuning;
 
 pub use html::html;
 pub use json::json;
-pub use text::{Style, analysis, error, summary};
+pub use text::{Style, analysis, complaint, summary};
 
 use crate::analysis::{LoopId, Verdict};
 use crate::tune::{Change, Survey, Tuning};

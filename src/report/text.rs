@@ -1,8 +1,8 @@
 //! Results for a terminal.
 
-use super::{Patch, Report, counted, describe, diagnostic, tuning, verdict_name};
+use super::{Patch, Report, counted, describe, diagnostic, pipeline, tuning, verdict_name};
 use crate::analysis::{LoopFacts, Reason, ScoreTerm, Verdict};
-use crate::tune::Survey;
+use crate::tune::{Change, Survey};
 use annotate_snippets::Level;
 use itertools::Itertools;
 
@@ -19,13 +19,14 @@ pub fn analysis(survey: &Survey, style: Style) -> String {
         let heading = format!("{}: {}", heading(survey, facts), verdict_name(facts.verdict));
         [heading].into_iter().chain(details(survey, facts, style).iter().map(|text| indent(text))).join("\n")
     });
-    loops.chain(warnings(survey, style)).chain([tally(survey)]).join("\n") + "\n"
+    let pipelines = pipeline::tables(&Report { survey, patch: None, tuning: None }, style);
+    loops.chain(pipelines).chain(warnings(survey, style)).chain([tally(survey)]).join("\n") + "\n"
 }
 
 /// What the patch holds, and what to do with it.
 pub fn summary(report: &Report, style: Style) -> String {
     let survey = report.survey;
-    let mut lines = warnings(survey, style).collect_vec();
+    let mut lines = warnings(survey, style).chain(pipeline::tables(report, style)).collect_vec();
     if let Some(tuning) = report.tuning {
         lines.extend(tuning::lines(report, tuning, style));
     } else {
@@ -38,11 +39,13 @@ pub fn summary(report: &Report, style: Style) -> String {
     lines.join("\n") + "\n"
 }
 
-pub fn error(survey: &Survey, reason: &Reason, style: Style) -> String {
+/// A reason that points at its own place.
+pub fn complaint(survey: &Survey, reason: &Reason, is_error: bool) -> String {
+    let level = if is_error { Level::Error } else { Level::Warning };
     let subject = reason.labels.first().map(|(place, _)| place);
     subject.map_or_else(
         || reason.message.clone(),
-        |at| diagnostic::render(survey, Level::Error, at, reason, style),
+        |at| diagnostic::render(survey, level, at, reason, Style::default()),
     )
 }
 
@@ -92,8 +95,20 @@ fn next_step(survey: &Survey, patch: &Patch) -> String {
     if patch.changes.is_empty() {
         return format!("{path} is empty.");
     }
+    let is_region = |change: &Change| {
+        survey
+            .analysis
+            .pipelines
+            .iter()
+            .any(|it| it.feeder.as_ref() == Some(&survey.facts(change.at).location))
+    };
+    let build = match patch.changes.iter().map(is_region).all_equal_value() {
+        Ok(false) => "compile and link with -fopenmp",
+        Ok(true) => "build with SPar, or with `pragmatist lower` and -ltbb",
+        Err(_) => "build with -fopenmp, and with SPar or with `pragmatist lower` and -ltbb",
+    };
     if patch.applied {
-        return format!("Changed {loops} in the sources, as {path} shows.\nCompile and link with -fopenmp.");
+        return format!("Changed {loops} in the sources, as {path} shows.\nNow {build}.");
     }
     let quoted = |path: &std::path::Path| {
         let text = path.to_string_lossy();
@@ -105,10 +120,7 @@ fn next_step(survey: &Survey, patch: &Patch) -> String {
     } else {
         format!(" -d {}", quoted(&project.root))
     };
-    format!(
-        "{path} changes {loops}. Apply it, then compile and link with -fopenmp:\n  patch -p1{folder} < {}",
-        quoted(patch.path)
-    )
+    format!("{path} changes {loops}. Apply it, then {build}:\n  patch -p1{folder} < {}", quoted(patch.path))
 }
 
 pub(super) fn indent(text: &str) -> String {

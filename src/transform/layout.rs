@@ -66,3 +66,8 @@ impl Layout {
             .collect()
     }
 }
+
+/// Makes the line after it count as the line of this byte.
+pub fn line_directive(source: &[u8], byte: usize) -> String {
+    format!("#line {}\n", 1 + source.iter().take(byte).filter(|&&byte| byte == b'\n').count())
+}

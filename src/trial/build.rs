@@ -28,6 +28,8 @@ pub enum Mode {
     Sanitized(PathBuf),
     /// Patched, with AddressSanitizer and UBSan.
     MemoryChecked,
+    /// With SPar regions lowered, which needs oneTBB.
+    Lowered,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -119,7 +121,7 @@ impl Lab<'_> {
         let files = recipe.edits.iter().unique_by(|edit| &edit.file).filter(reads).map(|edit| &edit.file);
         let files: HashSet<_> = files.collect();
         let edits = recipe.edits.iter().filter(|edit| files.contains(&edit.file)).cloned().collect_vec();
-        let untouched = edits.is_empty() && matches!(recipe.mode, Mode::Instrumented { .. });
+        let untouched = edits.is_empty() && matches!(recipe.mode, Mode::Instrumented { .. } | Mode::Lowered);
         Recipe { edits, mode: if untouched { Mode::Original } else { recipe.mode.clone() } }
     }
 
@@ -196,6 +198,8 @@ impl Lab<'_> {
             Mode::Instrumented { openmp: false } => &["-w", "-include", &header],
             Mode::Instrumented { openmp: true } => &["-w", "-include", &header, "-fopenmp"],
             Mode::Patched => &["-fopenmp"],
+            // These flags come before the objects, where a library would otherwise be dropped.
+            Mode::Lowered => &["-w", "-Wl,--no-as-needed", "-ltbb"],
             Mode::MemoryChecked => {
                 &["-w", "-g", "-fopenmp", "-fsanitize=address,undefined", "-fsanitize-recover=address"]
             }

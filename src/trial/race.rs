@@ -111,16 +111,16 @@ impl Lab<'_> {
         archer.exists().then(|| RaceChecker { clang: clang.into(), archer })
     }
 
-    fn checker_environment(&self, checker: &RaceChecker, schedule: &str) -> Vec<(&'static str, OsString)> {
+    fn checker_environment(&self, checker: &RaceChecker, schedule: &str) -> Vec<(String, OsString)> {
         let options = format!(
             "ignore_noninstrumented_modules=1 halt_on_error=1 report_thread_leaks=0 exitcode={RACE_STATUS} log_path='{}'",
             self.scratch.beside("race").display()
         );
         vec![
-            ("OMP_TOOL_LIBRARIES", checker.archer.clone().into()),
-            ("TSAN_OPTIONS", options.into()),
-            ("OMP_SCHEDULE", schedule.into()),
-            ("OMP_WAIT_POLICY", "passive".into()),
+            ("OMP_TOOL_LIBRARIES".into(), checker.archer.clone().into()),
+            ("TSAN_OPTIONS".into(), options.into()),
+            ("OMP_SCHEDULE".into(), schedule.into()),
+            ("OMP_WAIT_POLICY".into(), "passive".into()),
         ]
     }
 

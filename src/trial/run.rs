@@ -27,7 +27,7 @@ pub(super) fn workload_of(name: &str) -> (&str, usize) {
 
 pub struct Conditions<'a> {
     pub threads: usize,
-    pub environment: Vec<(&'static str, OsString)>,
+    pub environment: Vec<(String, OsString)>,
     pub board: Option<&'a Board>,
     /// For all workloads together.
     pub timeout: Duration,

@@ -38,7 +38,7 @@ impl Lab<'_> {
             other => other?,
         };
         let environment =
-            vec![("ASAN_OPTIONS", "detect_leaks=0:halt_on_error=0:verify_asan_link_order=0".into())];
+            vec![("ASAN_OPTIONS".into(), "detect_leaks=0:halt_on_error=0:verify_asan_link_order=0".into())];
         let run = self.run(&executable, &Conditions { environment, ..Conditions::on(threads) }, |_| None)?;
         let errors = run.output.iter().filter(|(name, _)| name.starts_with(STANDARD_ERROR));
         let lines =

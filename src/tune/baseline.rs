@@ -27,6 +27,8 @@ pub struct Baseline {
     pub build_seconds: f64,
     pub exits: Vec<Exit>,
     pub expected: Expected,
+    /// Unbound, two threads can share one core for seconds, which would hide a gain.
+    pub binds_threads: bool,
     threads: usize,
     repeated: bool,
     slowed_once: bool,
@@ -64,6 +66,7 @@ impl Baseline {
             exits: first.exits,
             expected: Expected::new(first.output, options.rules.clone()),
             threads: options.threads,
+            binds_threads: std::env::var_os(BINDING).is_none(),
             repeated: false,
             slowed_once: false,
         };
@@ -91,8 +94,7 @@ impl Baseline {
 
     /// Limits that only a broken candidate reaches.
     pub fn conditions<'a>(&self, threads: usize) -> Conditions<'a> {
-        // Unbound, two threads can share one core for seconds, which would hide a gain.
-        let binding = std::env::var_os(BINDING).is_none().then(|| (BINDING, "spread".into()));
+        let binding = self.binds_threads.then(|| (BINDING.into(), "spread".into()));
         Conditions {
             environment: binding.into_iter().collect(),
             timeout: Duration::from_secs_f64(self.seconds * 10.0 + 2.0),

@@ -92,7 +92,9 @@ impl Session<'_> {
     fn admit(&mut self, picks: &[Pick]) -> Result<Result<Contender, Rejection>, Error> {
         self.begin("check");
         let patch = edits(picks.iter().map(|pick| &pick.change));
-        let executable = match self.lab.build(&Recipe { edits: patch, mode: Mode::Patched }) {
+        let (patch, mode) =
+            self.lowered.clone().map_or((patch, Mode::Patched), |lowered| (lowered, Mode::Lowered));
+        let executable = match self.lab.build(&Recipe { edits: patch, mode }) {
             Err(Error::Build(message)) => return Ok(Err(Rejection::Build(message))),
             other => other?,
         };
@@ -100,7 +102,7 @@ impl Session<'_> {
         let checks = if self.lab.seconds_left() < self.baseline.seconds * EXPECTED_RUNS { 1 } else { 2 };
         for threads in OTHER_THREAD_COUNTS.into_iter().filter(|&threads| threads != planned).take(checks) {
             // Threads that outnumber the cores would spin against each other.
-            let environment = vec![("OMP_WAIT_POLICY", "passive".into())];
+            let environment = vec![("OMP_WAIT_POLICY".into(), "passive".into())];
             let timeout = std::time::Duration::MAX;
             let run = self.lab.run(
                 &executable,

@@ -12,6 +12,7 @@ mod form;
 mod interval;
 mod nest;
 mod offer;
+mod pipelines;
 mod profile;
 mod results;
 mod search;

@@ -23,6 +23,17 @@ pub struct Tuning {
     pub lessons: Vec<Lesson>,
     /// Present under `--max-error`.
     pub approximated: Option<Approximated>,
+    pub pipelines: Vec<Measured>,
+}
+
+/// A SPar region's times in the sequential program.
+pub struct Measured {
+    /// Its place among the analysis's.
+    pub pipeline: usize,
+    pub source_seconds: f64,
+    pub stage_seconds: Vec<f64>,
+    /// Empty if the region was not tuned.
+    pub replicas: Vec<usize>,
 }
 
 pub struct Approximated {

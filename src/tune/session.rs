@@ -7,8 +7,8 @@ use super::profile::{Cost, Profile};
 use super::search::Found;
 use super::survey::{is_named, related};
 use super::{
-    Approximated, Conclusion, Effort, Error, Fate, HotLoop, Options, Point, Rejection, Survey, Trial, Tuning,
-    confirm,
+    Approximated, Conclusion, Effort, Error, Fate, HotLoop, Measured, Options, Point, Rejection, Survey,
+    Trial, Tuning, confirm,
 };
 use crate::analysis::{LoopFacts, LoopId};
 use crate::learn::Lesson;
@@ -47,6 +47,9 @@ pub struct Session<'a> {
     /// Present under `--max-error`.
     pub accuracy: Option<Accuracy>,
     pub front: Vec<Point>,
+    pub measured: Vec<Measured>,
+    /// What confirmation builds in place of the patch, when that only annotates SPar regions.
+    pub lowered: Option<Vec<Edit>>,
     /// The largest of the confirmation's runs, while an approximate patch is being confirmed.
     pub confirmed_error: Option<f64>,
     pub lessons: Vec<Lesson>,
@@ -113,6 +116,8 @@ pub fn tune(
         notes: notes.into_iter().chain(spread_note.flatten()).collect(),
         accuracy,
         front: Vec::new(),
+        measured: Vec::new(),
+        lowered: None,
         confirmed_error: None,
         effort: Effort::default(),
         trials: Vec::new(),
@@ -134,6 +139,9 @@ impl<'a> Session<'a> {
     fn run_phases(&mut self) -> Result<(Vec<Pick>, Conclusion), trial::Error> {
         if self.baseline.seconds < LEAST_RUN_SECONDS && self.options.setup.metric.is_none() {
             return Ok((Vec::new(), Conclusion::TooShort));
+        }
+        if let Some(tuned) = self.tune_pipelines()? {
+            return Ok(tuned);
         }
         self.profile = self.profile()?;
         for id in self.requested.iter().filter(|id| !self.profile.contains_key(id)) {
@@ -269,6 +277,7 @@ impl<'a> Session<'a> {
                 error: self.confirmed_error.filter(|_| !picks.is_empty()),
                 front: self.front,
             }),
+            pipelines: self.measured,
             trials: self.trials,
             lessons: self.lessons,
         }

@@ -6,6 +6,7 @@
 mod approx;
 mod bad_input;
 mod patches;
+mod pipelines;
 mod races;
 mod tuning;
 

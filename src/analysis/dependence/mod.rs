@@ -110,6 +110,8 @@ impl Study<'_> {
             let access = &self.trace[*id];
             (
                 access.write,
+                // Accesses that the caller treats differently must both be kept.
+                accesses.first().map(|&first| scope(first, *id).is_some()),
                 &access.location,
                 &access.counters,
                 access.guards.iter().map(|guard| &guard.poly).collect::<Vec<_>>(),

@@ -21,6 +21,7 @@ use super::syntax;
 use super::whole::Whole;
 use crate::ir::{BinaryOp, Expr, ExprKind, Loop, LoopKind, Node, Span, Stmt, StmtKind, Type, VarId};
 use text::{init_statement, text};
+pub use text::{sole_start, step_amount};
 
 pub struct Form<'p> {
     pub index: VarId,

@@ -13,9 +13,6 @@ use std::rc::Rc;
 
 /// A callee is inlined while the work done so far plus its size stays below this.
 const INLINING_BUDGET: u64 = 20_000;
-const LIBRARY_COST: u64 = 20;
-/// Assumed for a callee that is not inlined, when it is at least this large or recursive.
-const SUMMARY_COST: u64 = 2_000;
 
 impl<'p> Executor<'p, '_> {
     pub fn call(&mut self, expr: &'p Expr, callee: &'p Callee, arguments: &'p [Expr]) -> TermId {
@@ -107,7 +104,6 @@ impl<'p> Executor<'p, '_> {
         arguments.iter().for_each(|&argument| self.sink(argument));
         let mut written = Vec::new();
         for effects in targets.iter().map(|&target| whole.effects(target)) {
-            self.charge(effects.size.min(SUMMARY_COST));
             if let Some(obstacle) = &effects.obstacle {
                 let call = self.outermost_call().unwrap_or(expr).span;
                 self.event(Event::Obstacle(obstacle.clone(), Some(call)));
@@ -162,7 +158,6 @@ impl<'p> Executor<'p, '_> {
         match library {
             Library::Pure => self.pure(expr, name, arguments),
             Library::Memory(uses) => {
-                self.charge(LIBRARY_COST);
                 let mut written = Vec::new();
                 let given = arguments.clone();
                 for used in &uses.arguments {
@@ -191,7 +186,6 @@ impl<'p> Executor<'p, '_> {
                 }
             }
             Library::Allocate => {
-                self.charge(LIBRARY_COST);
                 arguments.iter().for_each(|&argument| self.sink(argument));
                 let kind = if self.counters.is_empty() { AtomKind::Opaque } else { AtomKind::Local(None) };
                 let (atom, whole) = (self.atoms.make(kind, expr.ty), self.whole);
@@ -270,7 +264,6 @@ impl<'p> Executor<'p, '_> {
             }
             _ if expr.ty == Type::Pointer || !expr.ty.is_scalar() => self.unknown(arguments, expr),
             _ => {
-                self.charge(LIBRARY_COST);
                 let operands: Vec<_> = arguments.iter().map(|&argument| &self.trace[argument].poly).collect();
                 let poly = self.atoms.apply(name, &operands, expr.ty);
                 self.term(TermKind::Call(name.to_owned(), arguments), expr.ty, poly)

@@ -55,7 +55,6 @@ pub struct Checkpoint {
     loops: usize,
     events: usize,
     sinks: usize,
-    work: usize,
     pub jumps: usize,
     pub state: State,
 }
@@ -195,15 +194,6 @@ impl<'p> Executor<'p, '_> {
         }
     }
 
-    pub fn charge(&mut self, operations: u64) {
-        match self.trace.work.last_mut() {
-            Some((counters, total)) if *counters == self.counters => {
-                *total = total.saturating_add(operations)
-            }
-            _ => self.trace.work.push((self.counters.clone(), operations)),
-        }
-    }
-
     pub fn checkpoint(&self) -> Checkpoint {
         let trace = &self.trace;
         Checkpoint {
@@ -211,7 +201,6 @@ impl<'p> Executor<'p, '_> {
             loops: trace.loops.len(),
             events: trace.events.len(),
             sinks: trace.sinks.len(),
-            work: trace.work.len(),
             jumps: self.jumps.len(),
             state: self.state.clone(),
         }
@@ -228,7 +217,6 @@ impl<'p> Executor<'p, '_> {
         self.trace.loops.truncate(to.loops);
         self.trace.events.truncate(to.events);
         self.trace.sinks.truncate(to.sinks);
-        self.trace.work.truncate(to.work);
         self.jumps.truncate(to.jumps);
         self.state = to.state.clone();
     }

@@ -7,8 +7,6 @@ use super::trace::*;
 use crate::analysis::whole::{Obstacle, ObstacleKind};
 use crate::ir::{BinaryOp, Expr, ExprKind, LogicalOp, Stride, Type, UnaryOp};
 
-const DIVISION_COST: u64 = 8;
-
 impl<'p> Executor<'p, '_> {
     pub fn value(&mut self, expr: &'p Expr) -> TermId {
         self.spent += 1;
@@ -154,7 +152,6 @@ impl<'p> Executor<'p, '_> {
 
     fn load_place(&mut self, expr: &'p Expr) -> TermId {
         let place = self.place(expr);
-        self.charge(u64::from(expr.as_variable().is_none()));
         self.load(&place, expr.ty)
     }
 
@@ -237,7 +234,6 @@ impl<'p> Executor<'p, '_> {
     }
 
     pub fn binary(&mut self, op: BinaryOp, left: TermId, right: TermId, ty: Type) -> TermId {
-        self.charge(if matches!(op, BinaryOp::Div | BinaryOp::Rem) { DIVISION_COST } else { 1 });
         let (a, b) = (&self.trace[left], &self.trace[right]);
         let whole_numbers = [a.ty, b.ty].iter().all(|ty| ty.limits().is_some() || *ty == Type::Pointer);
         let poly = match (op.is_comparison(), whole_numbers) {

@@ -185,7 +185,6 @@ impl<'p> Executor<'p, '_> {
         }
         self.enter_phase(Phase::Step);
         self.values(source.step.as_slice());
-        self.charge(1);
         early.unwrap_or_else(|| {
             let (exit, last) = self.test(source, counter);
             // A `do` loop runs once more than its test holds, and at least once.

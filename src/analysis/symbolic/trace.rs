@@ -189,8 +189,6 @@ pub struct Trace<'p> {
     pub always_written: Vec<(AtomId, std::ops::Range<i128>)>,
     /// The list cursor's value in the next iteration, for a loop that walks a list.
     pub next_node: Option<Poly>,
-    /// Operations in one iteration, by the counters of the loops that repeat them.
-    pub work: Vec<(Vec<AtomId>, u64)>,
 }
 
 impl<'p> Trace<'p> {

@@ -108,6 +108,24 @@ impl<'p> Whole<'p> {
         &self.summaries[function.0 as usize].effects
     }
 
+    /// Visits this code, and every function that it can call. A summary keeps only its first obstacle.
+    pub fn each_expr_reached<'a>(
+        &'a self,
+        code: impl IntoIterator<Item = Node<'a>>,
+        visit: &mut impl FnMut(&'a Expr),
+    ) {
+        let mut callees = Vec::new();
+        for part in code {
+            part.each_expr(&mut |expr| {
+                callees.extend(self.calls.targets(expr).unwrap_or_default());
+                visit(expr);
+            });
+        }
+        for function in self.calls.reachable(callees).into_iter().collect::<BTreeSet<_>>() {
+            Node::Stmt(&self.program[function].body).each_expr(visit);
+        }
+    }
+
     pub fn own_obstacle(&self, expr: &Expr) -> Option<Obstacle> {
         let (kind, name) = match &expr.kind {
             ExprKind::Barrier(barrier, _) => (ObstacleKind::Barrier(barrier.clone()), barrier_name(barrier)),

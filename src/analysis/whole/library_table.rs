@@ -194,6 +194,15 @@ pub fn find(name: &str, read_only: &[u32]) -> Option<Entry> {
         return Some(Entry::new(Library::Blocked(Block::HiddenState), PointerFlow::Inspects));
     }
     let unqualified = unqualified?;
+    if listed("to_string operator+ operator== operator!= operator<", unqualified) {
+        let operands = (0..2)
+            .flat_map(|index| deep(if read_only.contains(&(index as u32)) { read } else { update }, index));
+        return Some(Entry {
+            library: memory(operands),
+            flow: PointerFlow::Escapes,
+            hooks: Hooks::Operators,
+        });
+    }
     let by_value = matches!(unqualified, "min" | "max" | "clamp") && read_only.is_empty();
     if by_value || unqualified.starts_with("numeric_limits::") {
         return Some(Entry::new(Library::Pure, PointerFlow::Borrows));

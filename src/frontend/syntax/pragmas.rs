@@ -3,8 +3,17 @@
 /// The text of a pragma that a macro makes.
 pub const UNKNOWN: &str = "omp ?";
 
-const KEPT: &[&str] =
-    &["omp", "neuromp", "GCC ivdep", "GCC unroll", "GCC novector", "clang loop", "unroll", "nounroll"];
+const KEPT: &[&str] = &[
+    "omp",
+    "neuromp",
+    "spar",
+    "GCC ivdep",
+    "GCC unroll",
+    "GCC novector",
+    "clang loop",
+    "unroll",
+    "nounroll",
+];
 /// They are about declarations, not about the statement after them.
 const DECLARATIVE: &[&str] =
     &["omp declare", "omp begin declare", "omp end", "omp threadprivate", "omp requires", "omp allocate"];

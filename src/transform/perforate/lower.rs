@@ -3,9 +3,12 @@
 
 use super::{EXACT_MACRO, Perforation, Plan};
 use crate::analysis::{ApproxDirective, ApproxLoop, Reason, words};
+use crate::transform::Edit;
+use crate::transform::layout::line_directive;
 use crate::transform::parts::Parts;
 use itertools::Itertools;
 use std::ops::Range;
+use std::path::Path;
 
 /// Each level doubles the text.
 const DEEPEST: usize = 8;
@@ -55,11 +58,11 @@ fn read<'a>(directive: &'a ApproxDirective, all: &[&ApproxDirective]) -> Result<
     Ok(Lowered { directive, target, perforation: Perforation::parse(arguments)? })
 }
 
-/// The file with its directives lowered, or what is wrong with each that is. `name` is for `#line`.
+/// The file with its directives lowered, and with some other edits, or else what is wrong with each directive.
 pub fn lower<'a>(
     directives: &[&'a ApproxDirective],
+    mut others: Vec<Edit>,
     source: &[u8],
-    name: &str,
 ) -> Result<Vec<u8>, Vec<Reason>> {
     let explained = |directive: &&'a ApproxDirective| {
         let labels = vec![(directive.location.clone(), String::new())];
@@ -69,21 +72,16 @@ pub fn lower<'a>(
     if !wrong.is_empty() {
         return Err(wrong);
     }
-    let escaped = |byte: u8| match byte {
-        b'"' | b'\\' | b'?' | ..b' ' => format!("\\{byte:03o}").into_bytes(),
-        _ => vec![byte],
-    };
-    let name = String::from_utf8_lossy(&name.bytes().flat_map(escaped).collect_vec()).into_owned();
-    let mut writer = Writer { loops: &loops, source, names: Parts::new(source), text: Vec::new() };
-    // A byte-order mark is only allowed at the very start.
-    let start = if source.starts_with(b"\xef\xbb\xbf") { 3 } else { 0 };
-    writer.text.extend(format!("#line 1 \"{name}\"\n").into_bytes());
-    writer.copy(start..source.len());
+    others.sort_by_key(|edit| (edit.bytes.start, edit.bytes.end));
+    let mut writer =
+        Writer { loops: &loops, others: &others, source, names: Parts::new(source), text: Vec::new() };
+    writer.copy(0..source.len());
     Ok(writer.text)
 }
 
 struct Writer<'a> {
     loops: &'a [Lowered<'a>],
+    others: &'a [Edit],
     source: &'a [u8],
     names: Parts<'a>,
     text: Vec<u8>,
@@ -96,8 +94,7 @@ impl Writer<'_> {
 
     /// What is written next counts as being on the line of this byte.
     fn move_to(&mut self, byte: usize) {
-        let line = 1 + self.source.iter().take(byte).filter(|&&byte| byte == b'\n').count();
-        self.line(&format!("#line {line}\n"));
+        self.line(&line_directive(self.source, byte));
     }
 
     fn write_at(&mut self, byte: usize, text: &str) {
@@ -109,12 +106,20 @@ impl Writer<'_> {
         let mut done = bytes.start;
         for lowered in self.loops {
             if done <= lowered.bytes().start && lowered.bytes().end <= bytes.end {
-                self.text.extend(&self.source[done..lowered.bytes().start]);
+                self.copy_plainly(done..lowered.bytes().start);
                 self.both(lowered);
                 done = lowered.bytes().end;
             }
         }
-        self.text.extend(self.source.get(done..bytes.end).unwrap_or_default());
+        self.copy_plainly(done..bytes.end);
+    }
+
+    fn copy_plainly(&mut self, bytes: Range<usize>) {
+        let within =
+            self.others.iter().filter(|edit| bytes.start <= edit.bytes.start && edit.bytes.end <= bytes.end);
+        let edited =
+            Edit::spanning(Path::new(""), bytes.clone(), self.source, &within.cloned().collect_vec());
+        self.text.extend(edited.map(|edit| edit.text).unwrap_or_default());
     }
 
     fn both(&mut self, lowered: &Lowered) {

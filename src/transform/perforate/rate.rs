@@ -1,5 +1,6 @@
 //! The `perfo(KIND, n)` clause of Oliveira, Gonçalves and Fabrício Filho: which iterations are skipped.
 
+use crate::analysis::{gcd, split_list};
 use std::fmt;
 
 /// A share is kept in millionths.
@@ -75,12 +76,7 @@ impl Perforation {
 
     /// Reads what stands in the clause's parentheses.
     pub fn parse(arguments: &str) -> Result<Self, String> {
-        let mut depth = 0;
-        let is_separator = |c: char| {
-            depth += i32::from("([".contains(c)) - i32::from(")]".contains(c));
-            depth == 0 && c == ','
-        };
-        let parts: Vec<&str> = arguments.split(is_separator).map(str::trim).collect();
+        let parts = split_list(arguments);
         let kind = Kind::ALL.into_iter().find(|kind| kind.name() == parts[0]);
         let kind = kind.ok_or_else(|| {
             format!("`{}` is no kind of perforation: use `init`, `fini`, `large` or `small`", parts[0])
@@ -120,7 +116,7 @@ impl Perforation {
 
 /// A share in its lowest terms.
 pub(super) fn fraction(millionths: u64) -> (u64, u64) {
-    let common = crate::analysis::gcd(millionths.into(), WHOLE.into()) as u64;
+    let common = gcd(millionths.into(), WHOLE.into()) as u64;
     (millionths / common, WHOLE / common)
 }
 

@@ -10,7 +10,8 @@ use rand::{Rng, SeedableRng};
 
 fn lowered(name: &str, text: &str) -> Result<Vec<u8>, Vec<(u32, String)>> {
     let analysis = analysed(&[(name, text)], &Options::default());
-    let lowered = lower(&analysis.approx_directives.iter().collect_vec(), text.as_bytes(), name);
+    let file = &analysis.approx_directives[0].location.file;
+    let lowered = crate::transform::lower(&analysis, file, name, text.as_bytes(), None);
     lowered.map_err(|wrong| wrong.into_iter().map(|it| (it.labels[0].0.line, it.message)).collect())
 }
 

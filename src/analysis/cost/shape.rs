@@ -1,8 +1,9 @@
-//! A rough cost of a loop, to rank it and to set thresholds. It proves nothing.
+//! A loop's size and habits, to rank it and to set thresholds.
 
-use super::facts::Shape;
-use super::study::Study;
-use super::symbolic::{AtomId, AtomKind, Poly};
+use super::Model;
+use crate::analysis::facts::Shape;
+use crate::analysis::study::Study;
+use crate::analysis::symbolic::{AtomId, AtomKind, Poly};
 
 /// Assumed for a count that is only known at run time.
 const DEFAULT_TRIPS: i128 = 100;
@@ -38,17 +39,13 @@ fn trips(study: &Study, counter: AtomId) -> (i128, bool) {
     }
 }
 
-pub fn shape(study: &Study) -> Shape {
+pub fn shape<'p>(study: &Study<'p>, model: &Model<'p>) -> Shape {
     let mut shape = Shape { depth: 1, ..Shape::default() };
     let count = |counter| u64::try_from(trips(study, counter).0).unwrap_or(u64::MAX);
-    for (counters, operations) in study.trace.work.iter().filter(|(counters, _)| !counters.is_empty()) {
-        let repeated =
-            counters[1..].iter().fold(*operations, |cost, &counter| cost.saturating_mul(count(counter)));
-        shape.iteration_cost = shape.iteration_cost.saturating_add(repeated);
-    }
+    let cost = model.iteration(study.function, study.source);
+    (shape.iteration_cost, shape.cost_is_guess) = (cost.units, cost.is_guess);
     for inner in study.trace.loops.iter().filter(|run| !run.outer.is_empty()) {
         shape.depth = shape.depth.max(u8::try_from(inner.outer.len() + 1).unwrap_or(u8::MAX));
-        shape.cost_is_guess |= !trips(study, inner.counter).1;
         shape.imbalanced |= inner.leaves_early || inner.last.as_ref().is_none_or(|last| study.varies(last));
     }
     shape.trips = trips(study, study.run.counter).1.then(|| count(study.run.counter));

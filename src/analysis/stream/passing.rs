@@ -1,0 +1,158 @@
+//! Which variables travel with each item, so that every stage sees what it would in the sequential program.
+
+use super::layout::Layout;
+use super::{Carried, Passing};
+use crate::analysis::plan::Sharing;
+use crate::analysis::study::Study;
+use crate::analysis::symbolic::{Access, AtomId, AtomKind, Phase};
+use crate::ir::{LoopKind, Node, Span, VarId};
+use itertools::Itertools;
+
+/// The source is segment 0, and each stage the next.
+pub fn segment_of(layout: &Layout, place: Span) -> usize {
+    layout.segments.iter().position(|segment| segment.stmt.span.contains(place)).map_or(0, |stage| stage + 1)
+}
+
+/// The variable, of the loop or older, that an address lies in.
+fn variable_at(study: &Study, base: AtomId) -> Option<VarId> {
+    match study.atoms.get(study.atoms.owner(base)).kind {
+        AtomKind::Object(variable) | AtomKind::Local(Some(variable)) => Some(variable),
+        _ => None,
+    }
+}
+
+pub fn variable_of(study: &Study, access: &Access) -> Option<VarId> {
+    variable_at(study, access.location.base)
+}
+
+pub struct Passes<'a, 'p> {
+    pub layout: &'a Layout<'p>,
+    /// Of the outermost and the innermost loop around the stages.
+    pub outer: &'a Study<'p>,
+    pub inner: &'a Study<'p>,
+}
+
+impl Passes<'_, '_> {
+    /// Fails with the reason why the stages cannot overlap.
+    pub fn carried(&self) -> Result<Vec<(VarId, Carried)>, String> {
+        let mut used = Vec::new();
+        for segment in &self.layout.segments {
+            Node::Stmt(segment.stmt).each_expr(&mut |expr| used.extend(expr.as_variable()));
+        }
+        let program = self.outer.program;
+        let older = used.into_iter().unique().filter(|&id| segment_of(self.layout, program[id].span) == 0);
+        let carried: Vec<_> = older
+            .filter_map(|id| self.carry(id).map(|it| it.map(|it| (id, it))).transpose())
+            .try_collect()?;
+        let travels = |id: VarId| carried.iter().any(|(other, _)| *other == id);
+        for write in self
+            .outer
+            .trace
+            .accesses
+            .iter()
+            .filter(|it| it.write && variable_of(self.outer, it).is_some_and(travels))
+        {
+            let target = self.outer.trace[write.value]
+                .pointer
+                .as_ref()
+                .and_then(|to| variable_at(self.outer, to.base));
+            if let Some(target) =
+                target.filter(|&it| travels(it) || self.outer.source.span.contains(program[it].span))
+            {
+                return Err(format!(
+                    "`{}` points into `{}`, which does not stay where it is",
+                    self.outer.describe(write),
+                    program[target].name
+                ));
+            }
+        }
+        Ok(carried)
+    }
+
+    /// The segments that write it, in order.
+    fn writers(&self, variable: VarId) -> Vec<usize> {
+        let writes = self.outer.trace.accesses.iter().filter(|it| it.write && it.phase != Phase::Init);
+        let own = writes.filter(|it| variable_of(self.outer, it) == Some(variable));
+        own.map(|write| segment_of(self.layout, write.span_in_loop())).sorted().dedup().collect()
+    }
+
+    /// Where the loop's text names it, its init aside.
+    fn mentions(&self, variable: VarId) -> Vec<Span> {
+        let mut found = Vec::new();
+        for part in self.outer.source.repeated() {
+            part.each_expr(&mut |expr| {
+                found.extend((expr.as_variable() == Some(variable)).then_some(expr.span))
+            });
+        }
+        found
+    }
+
+    fn carry(&self, variable: VarId) -> Result<Option<Carried>, String> {
+        let (declared, writers, mentions) =
+            (&self.outer.program[variable], self.writers(variable), self.mentions(variable));
+        let users =
+            mentions.iter().map(|&place| segment_of(self.layout, place)).sorted().dedup().collect_vec();
+        let (name, stages) = (&declared.name, &self.layout.segments);
+        let carried = |passing| {
+            let read_only = declared.type_name.starts_with("const ") && !declared.type_name.ends_with('*');
+            let used_by = (1..=stages.len()).map(|stage| users.contains(&stage)).collect();
+            Ok(Some(Carried { name: name.clone(), passing, read_only, used_by }))
+        };
+        let feedback =
+            || Err(format!("a stage writes `{name}`, which earlier code needs before the item is done"));
+        let stage_writes = writers.last().is_some_and(|&last| last > 0);
+        let end = stages.last().map_or(0, |last| last.stmt.span.end);
+        let used_later = mentions.iter().any(|place| place.start >= end);
+
+        if self.outer.source.span.contains(declared.span) && declared.owner().is_some() {
+            if declared.hidden
+                || declared.decomposed
+                || declared.ty.size().is_none()
+                || declared.type_name.contains("(lambda")
+            {
+                return Err(format!(
+                    "`{name}` cannot be moved into an item; declare it in the stage, or before the region"
+                ));
+            }
+            let is_item_s_own = self.inner.source.body.span.contains(declared.span)
+                || matches!(self.inner.source.kind, LoopKind::Range { .. })
+                    && self.inner.source.span.contains(declared.span);
+            return match declared.type_name.as_str() {
+                _ if stage_writes && (used_later || !is_item_s_own) => feedback(),
+                text if declared.reference && text.starts_with("const ") => carried(Passing::Copied),
+                _ if declared.reference => carried(Passing::Referred),
+                _ if is_item_s_own && !used_later => carried(Passing::Moved),
+                _ => carried(Passing::Copied),
+            };
+        }
+        let Some(&owner) = writers.first() else { return Ok(None) };
+        let is_stream = declared.type_name.contains("stream");
+        if is_stream
+            || declared.reference
+            || declared.name == "this"
+            || self.outer.trace.bypassed.contains(&variable)
+        {
+            return Ok(None);
+        }
+        let usage = self.inner.usages().into_iter().find(|usage| usage.variable == variable);
+        let is_listed =
+            stages.iter().flat_map(|it| &it.marks).any(|mark| mark.attributes.inputs.contains(name));
+        let is_fresh = usage.as_ref().is_some_and(|usage| usage.is_temporary());
+        match usage.as_ref().and_then(|usage| self.inner.privatization(usage)) {
+            // An array whose items touch different elements needs no copy.
+            _ if usage.is_none() && !declared.ty.is_scalar() && self.layout.loops.len() == 1 => Ok(None),
+            // What a library call fills cannot be seen to be overwritten; listing it says that it is.
+            _ if owner == 0 && stage_writes && !is_fresh && (declared.ty.is_scalar() || !is_listed) => {
+                feedback()
+            }
+            _ if owner == 0 && stage_writes && used_later => feedback(),
+            _ if owner == 0 => carried(Passing::Copied),
+            _ if users.first().is_some_and(|&first| first < owner) => feedback(),
+            Some(Sharing::Private) if declared.trivial => carried(Passing::Fresh { kept: false }),
+            Some(Sharing::Lastprivate) if declared.trivial => carried(Passing::Fresh { kept: true }),
+            _ if writers.len() > 1 => feedback(),
+            _ if users.len() > 1 && declared.ty.size().is_some() => carried(Passing::CopiedAfter(owner - 1)),
+            _ => Ok(None),
+        }
+    }
+}

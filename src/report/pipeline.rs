@@ -1,0 +1,108 @@
+//! SPar regions, as a table and as JSON.
+
+use super::json::{at, reason};
+use super::{Report, Style, counted, diagnostic, text};
+use crate::analysis::Cost;
+use crate::analysis::stream::{Pipeline, bottleneck};
+use crate::tune::{Measured, Survey};
+use annotate_snippets::Level;
+use itertools::Itertools;
+use serde_json::{Value, json};
+
+fn with_measurements<'a>(report: &Report<'a>) -> impl Iterator<Item = (&'a Pipeline, Option<&'a Measured>)> {
+    let all = report.tuning.map_or(&[][..], |tuning| &tuning.pipelines);
+    report
+        .survey
+        .analysis
+        .pipelines
+        .iter()
+        .enumerate()
+        .map(|(at, it)| (it, all.iter().find(|measured| measured.pipeline == at)))
+}
+
+/// The slowest part, of which the source is 0, and the speedup that it allows.
+fn prediction(survey: &Survey, pipeline: &Pipeline) -> (usize, f64) {
+    bottleneck(&pipeline.parts(), if pipeline.carried.is_some() { survey.analysis.threads } else { 1 })
+}
+
+pub fn tables(report: &Report, style: Style) -> Vec<String> {
+    let survey = report.survey;
+    let table = |(pipeline, measured): (&Pipeline, Option<&Measured>)| {
+        let (slowest, speedup) = prediction(survey, pipeline);
+        let total = measured.map(|it| it.source_seconds + it.stage_seconds.iter().sum::<f64>());
+        let row = |part: usize, name: String, cost: Cost, replicas: usize| {
+            let seconds = measured
+                .map(|it| part.checked_sub(1).map_or(it.source_seconds, |stage| it.stage_seconds[stage]));
+            let share = seconds
+                .zip(total)
+                .map(|(seconds, total)| format!("measured {:.1}%", 100.0 * seconds / total));
+            let tuned = measured
+                .and_then(|it| it.replicas.get(part.checked_sub(1)?))
+                .map(|count| format!("tuned to {count}"));
+            let marks =
+                [cost.is_guess.then_some("rests on a default"), (part == slowest).then_some("bottleneck")];
+            let remarks = share
+                .into_iter()
+                .chain(tuned)
+                .chain(marks.into_iter().flatten().map(str::to_owned))
+                .join(", ");
+            format!(
+                "  {name:<12}{:>12}{:>7.1}%{replicas:>10}  {remarks}",
+                cost.units,
+                100.0 * pipeline.share(cost)
+            )
+            .trim_end()
+            .to_owned()
+        };
+        let (place, threads) = (survey.place(&pipeline.location), counted(survey.analysis.threads, "thread"));
+        let mut lines = vec![
+            format!("{place} in {}: pipeline, predicted {speedup:.2}x on {threads}", pipeline.function),
+            format!("  {:<12}{:>12}{:>8}{:>10}", "", "cost", "share", "replicas"),
+            row(0, "source".into(), pipeline.source_cost, 1),
+        ];
+        let stages = pipeline.stages.iter();
+        lines.extend(
+            stages
+                .clone()
+                .zip(1..)
+                .map(|(it, part)| row(part, format!("line {}", it.location.line), it.cost, it.replicas)),
+        );
+        let states = stages.filter_map(|stage| {
+            Some(diagnostic::render(survey, Level::Note, &stage.location, stage.state.as_ref()?, style))
+        });
+        lines.into_iter().chain(states.map(|note| text::indent(&note))).join("\n")
+    };
+    with_measurements(report).map(table).collect()
+}
+
+pub fn json(report: &Report) -> Vec<Value> {
+    let survey = report.survey;
+    let region = |(pipeline, measured): (&Pipeline, Option<&Measured>)| {
+        let stages = pipeline.stages.iter().enumerate().map(|(number, stage)| {
+            let fields = json!({
+                "cost": stage.cost.units,
+                "cost_is_guess": stage.cost.is_guess,
+                "share": pipeline.share(stage.cost),
+                "stateful": stage.state.is_some(),
+                "reason": stage.state.as_ref().map(|why| reason(survey, why)),
+                "replicas": stage.replicas,
+                "measured_seconds": measured.map(|it| it.stage_seconds[number]),
+                "tuned_replicas": measured.and_then(|it| it.replicas.get(number)),
+            });
+            at(survey, &stage.location, fields)
+        });
+        let (slowest, speedup) = prediction(survey, pipeline);
+        let fields = json!({
+            "function": pipeline.function,
+            "sequential": pipeline.carried.is_none(),
+            "source_cost": pipeline.source_cost.units,
+            "source_cost_is_guess": pipeline.source_cost.is_guess,
+            "measured_source_seconds": measured.map(|it| it.source_seconds),
+            "stages": stages.collect_vec(),
+            "bottleneck": slowest.checked_sub(1),
+            "predicted_speedup": speedup,
+        });
+        at(survey, &pipeline.location, fields)
+    };
+    with_measurements(report).map(region).collect()
+}

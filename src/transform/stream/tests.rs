@@ -1,0 +1,115 @@
+use crate::analysis::tests::{analysed, fixtures};
+use crate::analysis::{Analysis, Options, WarningKind, Weights};
+use crate::transform::lower;
+use crate::transform::tests::outputs;
+use itertools::Itertools;
+use rayon::prelude::*;
+
+#[test]
+fn regions_match_their_labels_and_behave_as_before() {
+    for (name, text) in fixtures("streams") {
+        let analysis = analysed(&[(&name, &text)], &Options { threads: 8, ..Options::default() });
+        let label = |first: u32, last: usize| {
+            let lines = text[..last].lines().count().max(first as usize) + 1 - first as usize;
+            text.lines()
+                .skip(first as usize - 1)
+                .take(lines)
+                .find_map(|line| Some(line.split_once("// expect: ")?.1))
+        };
+        for pipeline in &analysis.pipelines {
+            let is_sequential =
+                label(pipeline.location.line, 0).is_some_and(|it| it.starts_with("sequential"));
+            assert_eq!(
+                pipeline.carried.is_none(),
+                is_sequential,
+                "line {}: {:#?}",
+                pipeline.location.line,
+                analysis.warnings
+            );
+            for stage in pipeline.stages.iter().filter(|_| !is_sequential) {
+                let found = if stage.state.is_some() { "stateful" } else { "free" };
+                assert_eq!(label(stage.location.line, stage.location.bytes.end), Some(found), "{stage:#?}");
+                assert!(stage.state.is_none() || stage.replicas == 1);
+            }
+        }
+        let printed = |text: &[u8], compiler, flags| {
+            outputs(tempfile::tempdir().unwrap().path(), &name, text, compiler, flags)
+        };
+        let expected = printed(text.as_bytes(), "gcc", &[]);
+        [(1, "gcc"), (2, "clang-19"), (8, "gcc")].into_par_iter().for_each(|(threads, compiler)| {
+            let lowered =
+                lower(&analysis, &analysis.pipelines[0].location.file, &name, text.as_bytes(), Some(threads));
+            assert_eq!(
+                printed(&lowered.unwrap(), compiler, &["-std=c++17", "-ltbb"]),
+                expected,
+                "{threads} threads"
+            );
+        });
+    }
+}
+
+fn region(before: &str, body: &str, weights: Weights) -> Analysis {
+    let text = format!(
+        "{before}\nvoid f(int n, int *a) {{\n[[spar::ToStream]] for (int i = 0; i < n; i++) {{\n{body}\n}} }}"
+    );
+    analysed(&[("a.cpp", &text)], &Options { weights, threads: 2, ..Options::default() })
+}
+
+#[test]
+fn misuse_is_named_at_its_line() {
+    for (body, line, expected) in [
+        ("a[i] = 0;", 3, "no `Stage`"),
+        ("[[spar::Stage, spar::Inptu(i)]] {}", 4, "`spar::Inptu`"),
+        ("[[spar::Stage, spar::Input(j)]] { a[i]++; }", 4, "named `j`"),
+        ("[[spar::Stage, spar::Replicate(0)]] {}", 4, "at least 1"),
+        ("[[spar::Input(i)]] {}", 4, "exactly one"),
+        ("[[spar::Stage]] int k = i;", 4, "declaration"),
+        ("[[spar::Stage]] {\n[[spar::Stage]] { a[i]++; } }", 5, "another stage"),
+        ("[[spar::Stage]] {\nif (a[i]) break; }", 5, "jump"),
+        ("[[spar::Stage]] { a[i]++; }\na[i]++;\n[[spar::Stage]] { a[i]++; }", 5, "between stages"),
+        ("[[spar::Stage]] { a[i]++; } }\n{ [[spar::Stage]] { a[0]++; }", 5, "no `ToStream`"),
+    ] {
+        let warnings = region("", body, Weights::default()).warnings;
+        let found = warnings.iter().filter(|it| it.kind == WarningKind::SparMisuse).collect_vec();
+        assert!(
+            matches!(found[..], [it] if it.location.line == line && it.reason.message.contains(expected)),
+            "{body}: {found:#?}"
+        );
+    }
+}
+
+/// With only division costing anything, a cost counts divisions.
+#[test]
+fn costs_follow_the_rules() {
+    let mut weights = Weights::default();
+    weights.by_name().into_iter().for_each(|(_, weight)| *weight = 0);
+    let weights = Weights { divide: 1, trips: 100, recursion: 20, ..weights };
+    let helpers = "#include <vector>\nvoid work(int *a, int m) { for (int k = 0; k < m; k++) *a /= 3; } \
+                   int down(int k) { return k ? down(k / 2) : 0; } \
+                   void all(std::vector<int> &v) { for (int &x : v) x /= 3; }";
+    for (stage, units, is_guess) in [
+        ("a[i] /= 3; a[i] %= 5;", 2, false),
+        ("if (i) a[i] /= 3; else { a[i] /= 3; a[i] /= 5; }", 2, false),
+        ("switch (i) { case 0: a[i] /= 3; case 1: a[i] /= 3; break; default: a[i] /= 3; }", 2, false),
+        ("for (int k = 20; k >= 0; k -= 2) a[i] /= 3;", 11, false),
+        ("int k = 3; while (k < 10) { a[i] /= 3; k++; }", 7, false),
+        ("work(a + i, 7); work(a + i, 30);", 37, false),
+        ("std::vector<int> v(40); all(v);", 40, false),
+        ("while (a[i]) a[i] /= 3;", 100, true),
+        ("down(i);", 20, true),
+        (
+            "for (long x = 0; x < 1L << 60; x++) for (long y = 0; y < 1L << 60; y++) a[i] /= 3;",
+            u64::MAX,
+            false,
+        ),
+    ] {
+        let analysis =
+            region(helpers, &format!("int r = i / n; [[spar::Stage]] {{ {stage} }}"), weights.clone());
+        let pipeline = &analysis.pipelines[0];
+        assert_eq!(
+            (pipeline.stages[0].cost.units, pipeline.stages[0].cost.is_guess, pipeline.source_cost.units),
+            (units, is_guess, 1),
+            "{stage}"
+        );
+    }
+}

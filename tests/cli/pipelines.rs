@@ -1,0 +1,61 @@
+//! SPar regions through each command.
+
+use crate::{Project, TUNE};
+use serde_json::Value;
+
+const STREAM: &str = "#include <cstdio>
+#include <unistd.h>
+extern \"C\" int nap(int);
+int main() {
+    [[spar::ToStream]] for (int i = 0; i < 16; i++) {
+        long value = 0;
+        [[spar::Stage, spar::Input(i), spar::Output(value)]] { value = nap(i); }
+        [[spar::Stage, spar::Replicate(2)]] { std::printf(\"%ld \", value); }
+    }
+}
+";
+
+fn project() -> Project {
+    Project::new(&[
+        ("a.cpp", STREAM),
+        ("nap.c", "#include <unistd.h>\nextern \"C\" int nap(int i) { usleep(10000); return i; }\n"),
+    ])
+}
+
+#[test]
+fn analyze_and_annotate_follow_the_weights_and_leave_the_user_s_count() {
+    let (project, options) =
+        (project(), "a.cpp --pure nap --threads 4 --weight math=9000 --weight library=9000");
+    project.pragmatist(&format!("analyze {options}")).prints(&[
+        "pipeline, predicted",
+        "bottleneck",
+        "keeps one replica",
+        "`printf`",
+    ]);
+    let json: Value =
+        serde_json::from_str(&project.pragmatist(&format!("analyze {options} --format json")).succeeds())
+            .unwrap();
+    let stages = json["pipelines"][0]["stages"].as_array().unwrap();
+    let found: Vec<_> = stages
+        .iter()
+        .map(|stage| format!("{} {} {}", stage["line"], stage["stateful"], stage["replicas"]))
+        .collect();
+    assert_eq!(found, ["7 false 4", "8 true 1"]);
+    project.pragmatist(&format!("annotate {options} --apply")).prints(&["-ltbb"]);
+    assert_eq!(project.read("a.cpp"), STREAM.replace("Output(value)", "Output(value), spar::Replicate(4)"));
+    project.pragmatist("analyze a.cpp --weight sin=3").complains(2, &["divide"]);
+}
+
+#[test]
+fn tune_corrects_the_model_by_measurement() {
+    let project = project();
+    project.pragmatist(&format!("a.cpp {TUNE}")).prints(&["measured", "tuned to 4", "Speedup"]);
+    assert!(project.patch().contains("spar::Output(value), spar::Replicate(4)]]"));
+}
+
+#[test]
+fn lower_refuses_misuse() {
+    let project = Project::new(&[("a.cpp", &STREAM.replace("Input(i)", "Input(j)"))]);
+    project.pragmatist("lower a.cpp -o b.cpp").complains(1, &["a.cpp:7", "`j`"]);
+    assert!(!project.path().join("b.cpp").exists());
+}
