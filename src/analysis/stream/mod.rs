@@ -87,9 +87,9 @@ impl Pipeline {
 
     /// Shares the threads by these costs of the stages, which may be measured ones.
     pub fn allot(&mut self, costs: &[Cost], source: Cost, threads: usize) {
-        let total = costs.iter().fold(source, |sum, &cost| sum.plus(cost)).units.max(1) as f64;
+        let all = [&[source], costs].concat();
         for (stage, cost) in self.stages.iter_mut().zip(costs).filter(|_| self.carried.is_some()) {
-            let modelled = || replicas::replicas(cost.units as f64 / total, cost.is_guess, threads);
+            let modelled = || replicas::replicas(*cost, &all, threads);
             stage.replicas = match &stage.requested {
                 Some(count) => count.parse().unwrap_or_else(|_| modelled()),
                 None if stage.state.is_some() => 1,
