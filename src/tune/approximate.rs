@@ -23,7 +23,7 @@ const MOST_LOOPS: usize = 5;
 /// After this many winners with a fault, the round gives up.
 const MOST_SANITIZER_RUNS: usize = 3;
 /// The sanitizers' build and runs, in units of the original's.
-const SANITIZER_COST: f64 = 4.0;
+const SANITIZER_COST: f64 = 8.0;
 
 /// One loop and kind. Its decisions are the rate, rescaling and threads.
 struct Form<'a> {
@@ -85,7 +85,8 @@ impl Round<'_, '_> {
 
 impl<'a> Session<'a> {
     /// The whole patch with its perforated loops; `None` if no perforation helps within the budget.
-    pub fn approximate(&mut self, exact: &[Pick]) -> Result<Option<Vec<Change>>, Error> {
+    /// Rather than lose a winner, the sanitizers may run `overtime` past the deadline.
+    pub fn approximate(&mut self, exact: &[Pick], overtime: Duration) -> Result<Option<Vec<Change>>, Error> {
         let end = self.lab.deadline;
         let reserved = SANITIZER_COST * (self.baseline.seconds + self.baseline.build_seconds);
         let reserved = Duration::from_secs_f64(reserved.min(self.lab.seconds_left() / 2.0));
@@ -96,7 +97,7 @@ impl<'a> Session<'a> {
             self.lab.deadline = end - reserved;
             let round =
                 self.explore_perforations(exact, &taken, forms, so_far.as_deref().unwrap_or_default());
-            self.lab.deadline = end;
+            self.lab.deadline = end + overtime;
             match round?.map(|mut round| self.sound_winner(&mut round)).transpose()?.flatten() {
                 Some(winner) => taken.push(winner),
                 None => return Ok(so_far.filter(|_| !taken.is_empty())),

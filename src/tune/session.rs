@@ -166,7 +166,9 @@ impl<'a> Session<'a> {
         self.lab.deadline -= for_perforation;
         let found = self.search(&forms)?;
         self.lab.deadline += for_perforation;
-        let approximate = if self.accuracy.is_some() { self.approximate(&found.greedy)? } else { None };
+        let overtime = Duration::from_secs_f64(reserved / 2.0);
+        let approximate =
+            if self.accuracy.is_some() { self.approximate(&found.greedy, overtime)? } else { None };
         self.effort.search_seconds = start.elapsed().as_secs_f64();
         self.lab.deadline = end;
 
