@@ -11,8 +11,9 @@ use std::collections::BTreeMap;
 const UNTRIED_VALUE: f64 = 0.9;
 /// Keeps a well-trained policy able to follow a new machine.
 const LEAST_LEARNING_RATE: f64 = 0.1;
-/// A row has half its full say after this many visits.
-const HALF_TRUST_VISITS: f64 = 2.0;
+/// What a row's loops are taken to differ by before it has seen two. One visit shows no variance, and
+/// must not pass for agreement.
+const PRIOR_VARIANCE: f64 = 0.04;
 /// Measurements vary this much even on one loop.
 const NOISE_VARIANCE: f64 = 0.005;
 
@@ -49,15 +50,16 @@ fn rounded(value: f64) -> f64 {
 
 impl Policy {
     pub const SCHEMA: u32 = 1;
-    /// Made by `scripts/train-policy`.
+    /// Made by `scripts/train_policy.py`.
     pub const SHIPPED: &[u8] = include_bytes!("policy.json");
 
     pub(super) fn value(&self, stage: &str, features: &[String], action: &str) -> f64 {
         let known =
             features.iter().filter_map(|feature| self.states.get(&state(stage, feature))?.get(action));
         let (sum, weights) = known.fold((0.0, 0.0), |(sum, weights), estimate| {
-            let trust = f64::from(estimate.visits) / (f64::from(estimate.visits) + HALF_TRUST_VISITS);
-            let weight = trust / (estimate.variance.abs() + NOISE_VARIANCE);
+            let visits = f64::from(estimate.visits.max(1));
+            let variance = (visits * estimate.variance.abs() + PRIOR_VARIANCE) / visits;
+            let weight = ((variance + NOISE_VARIANCE) * (1.0 + visits.recip())).recip();
             (sum + weight * estimate.value, weights + weight)
         });
         if weights > 0.0 { sum / weights } else { UNTRIED_VALUE }
@@ -75,5 +77,24 @@ impl Policy {
                 *value = rounded(*value + rate * surprise);
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_loop_does_not_outweigh_many() {
+        let lesson = |feature: &str, value| Lesson {
+            stage: "start",
+            features: vec![feature.into()],
+            action: "threads".into(),
+            value,
+        };
+        let mut policy = Policy::default();
+        policy.learn(&[0.7, 1.0, 0.8, 1.0, 0.7, 1.0].map(|value| lesson("common", value)));
+        policy.learn(&[lesson("rare", 0.1)]);
+        assert!(policy.value("start", &["common".into(), "rare".into()], "threads") > 0.6);
     }
 }

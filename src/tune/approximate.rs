@@ -2,7 +2,7 @@
 //! top of the exact changes and the perforations that earlier rounds chose.
 
 use super::compose::{Perforated, compose};
-use super::features::features;
+use super::features::{Standing, features};
 use super::nest::Pick;
 use super::profile::Cost;
 use super::survey::related;
@@ -53,7 +53,11 @@ impl<'a> Form<'a> {
         let ceiling = threads as f64 / (1.0 / so_far - most_skipped * self.cost.share).max(1e-3);
         learn::Form {
             kind: self.kind.name(),
-            features: features(self.facts, self.cost, true),
+            features: features(
+                self.facts,
+                self.cost,
+                Standing { outermost: true, against_restructuring: false },
+            ),
             decisions,
             ceiling,
         }

@@ -7,11 +7,20 @@ fn class(value: f64, [low, high]: [f64; 2], names: [&'static str; 3]) -> &'stati
     names[usize::from(value >= low) + usize::from(value >= high)]
 }
 
+/// A form's place among those that it competes with.
+#[derive(Clone, Copy)]
+pub struct Standing {
+    /// No loop around it can have threads.
+    pub outermost: bool,
+    /// Some form restructures the nest. A directive is worth a smaller share of the best then.
+    pub against_restructuring: bool,
+}
+
 /// These names are stored in policy files: add new ones, and rename none.
-pub fn features(facts: &LoopFacts, cost: Cost, outermost: bool) -> Vec<String> {
+pub fn features(facts: &LoopFacts, cost: Cost, standing: Standing) -> Vec<String> {
     let shape = facts.shape;
     let trips = shape.trips.map_or("unknown", |it| class(it as f64, [64.0, 8192.0], ["few", "some", "many"]));
-    let level = if outermost { "outermost" } else { "inner" };
+    let level = if standing.outermost { "outermost" } else { "inner" };
     let traits = [
         ("trips", trips),
         ("cost", class(shape.iteration_cost as f64, [100.0, 20_000.0], ["light", "medium", "heavy"])),
@@ -22,6 +31,11 @@ pub fn features(facts: &LoopFacts, cost: Cost, outermost: bool) -> Vec<String> {
         ("iterations", if facts.is_proven() { "independent" } else { "dependent" }),
     ];
     let together = traits[3..].iter().map(|(_, value)| *value).collect::<Vec<_>>().join(" / ");
-    let all = traits.into_iter().chain([("shape", together.as_str())]);
+    let further = [
+        ("shape", together.as_str()),
+        ("calls", if shape.calls { "some" } else { "none" }),
+        ("rivals", if standing.against_restructuring { "restructured" } else { "directives" }),
+    ];
+    let all = traits.into_iter().chain(further);
     all.map(|(name, value)| format!("{level}, {name}: {value}")).collect()
 }

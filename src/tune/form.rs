@@ -1,7 +1,7 @@
 //! A form is one way to speed up a nest: an edit of a region, with the decisions that complete it.
 //! The search knows edits only through this file, so a new kind of edit is added here.
 
-use super::features::features;
+use super::features::{Standing, features};
 use super::profile::Cost;
 use super::{Change, Survey};
 use crate::analysis::LoopFacts;
@@ -117,8 +117,8 @@ impl<'a> Form<'a> {
     }
 
     /// `for_nest` turns a speedup of this region into one of its nest. Threads do better on no loop than on
-    /// the `outermost` that can have them, unless that one falls short.
-    pub fn space(&self, threads: usize, outermost: bool, for_nest: impl Fn(f64) -> f64) -> learn::Form {
+    /// the outermost that can have them, unless that one falls short.
+    pub fn space(&self, threads: usize, standing: Standing, for_nest: impl Fn(f64) -> f64) -> learn::Form {
         let balanced = for_nest(LIKELY_PER_THREAD * threads as f64);
         let open = |actions: &[&str]| learn::Decision {
             actions: actions.iter().map(|&action| action.to_owned()).collect(),
@@ -139,9 +139,9 @@ impl<'a> Form<'a> {
             Kind::Restructured => ("restructure", nest::DECISIONS.map(open).into()),
             Kind::Wavefront => ("wavefront", nest::DECISIONS.map(open).into()),
         };
-        let inner_threads = self.kind == Kind::Threads && !outermost;
+        let inner_threads = self.kind == Kind::Threads && !standing.outermost;
         let ceiling = if inner_threads { balanced } else { for_nest(self.ceiling(threads)) };
-        learn::Form { kind, features: features(self.facts, self.cost, outermost), decisions, ceiling }
+        learn::Form { kind, features: features(self.facts, self.cost, standing), decisions, ceiling }
     }
 
     /// `None` when these options cannot be proven for this nest. Options left out take their defaults.

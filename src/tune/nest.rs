@@ -1,5 +1,6 @@
 //! Forms that compete for the same stretch of time, and the learner that picks among them.
 
+use super::features::Standing;
 use super::form::{Attempt, Form, Kind};
 use super::survey::related;
 use super::{Change, Fate, Options, Rejection};
@@ -97,7 +98,11 @@ impl<'a> Nest<'a> {
             let is_around =
                 |other: &&Form| other.kind == Kind::Threads && other.facts.encloses.contains(&form.facts.id);
             let for_nest = |own: f64| speedup(longest(&forms), form, form.cost.seconds / own);
-            form.space(options.threads, !forms.iter().any(is_around), for_nest)
+            let standing = Standing {
+                outermost: !forms.iter().any(is_around),
+                against_restructuring: forms.iter().any(|other| other.restructures()),
+            };
+            form.space(options.threads, standing, for_nest)
         };
         let seed = options.seed.wrapping_add(root.0 as u64);
         let learner = Learner::new(forms.iter().map(space).collect(), &options.policy, options.search, seed);
