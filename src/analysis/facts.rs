@@ -121,7 +121,7 @@ pub struct Shape {
     pub imbalanced: bool,
     /// The innermost loop steps through some array with a stride of more than one element.
     pub strided: bool,
-    /// It calls a function, which often keeps a compiler from using vector lanes.
+    /// It calls an outside function, which often keeps a compiler from using vector lanes.
     pub calls: bool,
     /// Levels of loops in the nest from this one down, itself included.
     pub depth: u8,

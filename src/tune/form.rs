@@ -132,7 +132,14 @@ impl<'a> Form<'a> {
                 balanced
             },
         };
-        let lanes = (!self.lanes.is_empty()).then(|| open(&LANES_ACTIONS));
+        // What lanes are worth turns on these traits alone, so each has actions of its own.
+        let hindrance = match (self.lanes.iter().any(|it| it.shape.calls), self.facts.shape.imbalanced) {
+            (true, _) => ", with calls",
+            (_, true) => ", uneven",
+            _ => "",
+        };
+        let [without, with] = LANES_ACTIONS.map(|action| format!("{action}{hindrance}"));
+        let lanes = (!self.lanes.is_empty()).then(|| open(&[&without, &with]));
         let (kind, decisions) = match self.kind {
             Kind::Threads => ("threads", self.decisions.iter().map(of_directive).chain(lanes).collect()),
             Kind::Lanes => ("lanes", Vec::new()),

@@ -4,7 +4,7 @@ use super::Model;
 use crate::analysis::facts::Shape;
 use crate::analysis::study::Study;
 use crate::analysis::symbolic::{AtomId, AtomKind, Poly};
-use crate::ir::{ExprKind, Node};
+use crate::ir::{Callee, ExprKind, Node};
 
 /// Assumed for a count that is only known at run time.
 const DEFAULT_TRIPS: i128 = 100;
@@ -49,8 +49,9 @@ pub fn shape<'p>(study: &Study<'p>, model: &Model<'p>) -> Shape {
         shape.depth = shape.depth.max(u8::try_from(inner.outer.len() + 1).unwrap_or(u8::MAX));
         shape.imbalanced |= inner.leaves_early || inner.last.as_ref().is_none_or(|last| study.varies(last));
     }
-    Node::Stmt(&study.source.body)
-        .each_expr(&mut |expr| shape.calls |= matches!(expr.kind, ExprKind::Call { .. }));
+    Node::Stmt(&study.source.body).each_expr(&mut |expr| {
+        shape.calls |= matches!(expr.kind, ExprKind::Call { callee: Callee::External { .. }, .. })
+    });
     shape.trips = trips(study, study.run.counter).1.then(|| count(study.run.counter));
     shape.strided =
         study.trace.accesses.iter().filter(|access| access.counters.len() == usize::from(shape.depth)).any(
