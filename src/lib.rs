@@ -2,13 +2,14 @@
 
 mod analysis;
 mod cli;
+mod compile;
+mod doctor;
 mod frontend;
 mod ir;
 mod isl;
 mod learn;
 mod project;
 mod report;
-
 mod store;
 mod transform;
 mod trial;

@@ -1,20 +1,17 @@
 //! The command line. Every flag here is promised.
 
+use super::values::*;
 use crate::analysis::{self, Weights};
+use crate::compile;
 use crate::learn::{Policy, Search};
 use crate::project::Input;
-use crate::trial::{Rules, Setup, parse_share};
+use crate::trial::{Rules, Setup};
 use crate::tune::{self, ErrorBudget, LoopName, Measure};
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
-use regex::bytes::{Regex, RegexBuilder};
+use regex::bytes::Regex;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
-
-/// Clap would take a spelled-out `Vec<Vec<_>>` for several values after one flag.
-type Words = Vec<String>;
-
-const LONGEST_BUDGET: Duration = Duration::from_secs(365 * 24 * 3600);
 
 /// Turns a sequential C or C++ project into a small, safe, measured OpenMP patch.
 #[derive(Parser)]
@@ -22,7 +19,7 @@ const LONGEST_BUDGET: Duration = Duration::from_secs(365 * 24 * 3600);
 #[command(
     after_help = "With no command, `tune` is meant:\n  pragmatist --compile-commands build/compile_commands.json"
 )]
-struct Arguments {
+pub struct Arguments {
     #[command(subcommand)]
     command: Command,
 }
@@ -50,6 +47,80 @@ pub enum Command {
     Annotate(Annotate),
     /// Turn `approx` directives and SPar attributes into standard C or C++
     Lower(Lower),
+    /// Print the path of the Clang plugin, which is built on first use
+    Plugin {
+        /// The Clang that will load it [default: clang]
+        #[arg(long, value_name = "CMD", value_parser = words)]
+        clang: Option<Words>,
+    },
+    /// Run a compiler on the lowered or tuned text, and leave the sources alone
+    Cc(Cc),
+    /// Try the compilers, libclang, OpenMP, Archer and oneTBB, and say how to mend each
+    Doctor,
+    /// Print the completions for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    Man,
+}
+
+#[derive(Args)]
+pub struct Cc {
+    #[command(flatten)]
+    pub compiling: Compiling,
+    /// The compiler and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "COMPILER")]
+    pub line: Vec<OsString>,
+}
+
+/// What the plugin passes on. Each of its own arguments comes as a flag.
+#[derive(Parser)]
+#[command(no_binary_name = true, disable_help_flag = true, args_override_self = true)]
+pub struct FromPlugin {
+    pub source: OsString,
+    #[command(flatten)]
+    pub compiling: Compiling,
+    #[arg(long)]
+    pub refusals: bool,
+    #[arg(long)]
+    pub quiet: bool,
+    #[arg(last = true)]
+    pub front_end: Vec<OsString>,
+}
+
+#[derive(Args)]
+pub struct Compiling {
+    /// Compile the patch of this report.json
+    #[arg(long, value_name = "REPORT", conflicts_with = "auto")]
+    apply: Option<PathBuf>,
+    /// Compile what `annotate` would write
+    #[arg(long)]
+    auto: bool,
+    /// Keep the order of floating-point work
+    #[arg(long)]
+    exact: bool,
+    /// Declare that an outside function has no effects (repeatable)
+    #[arg(long, value_name = "NAME")]
+    pure: Vec<String>,
+    #[command(flatten)]
+    planning: Planning,
+}
+
+impl Compiling {
+    pub fn request(&self) -> compile::Request {
+        compile::Request {
+            remarks: false,
+            refusals: false,
+            audit: false,
+            apply: self.apply.clone(),
+            auto: self.auto,
+            analysis: analysis::Options {
+                exact: self.exact,
+                pure: self.pure.clone(),
+                ..self.planning.options()
+            },
+            threads: self.planning.threads.map(usize::from),
+        }
+    }
 }
 
 #[derive(Args)]
@@ -288,56 +359,4 @@ enum Strategy {
 enum ErrorMetric {
     Mean,
     Max,
-}
-
-/// A bare `5` is more likely a slip than 500%.
-fn share(text: &str) -> Result<f64, &'static str> {
-    parse_share(text)
-        .filter(|&share| share > 0.0 && share < 1.0)
-        .ok_or("expected a share above 0% and below 100%, such as 5%")
-}
-
-fn error_command(command: &str) -> Result<String, &'static str> {
-    let example = "it must hold {approx}, as in './compare {exact}/image.pgm {approx}/image.pgm'";
-    command.contains("{approx}").then(|| command.to_owned()).ok_or(example)
-}
-
-fn weight(text: &str) -> Result<(String, u64), String> {
-    let names = Weights::default().by_name().map(|(name, _)| name);
-    let parts = text.split_once('=').filter(|(name, _)| names.contains(name));
-    let weight = parts.and_then(|(name, value)| Some((name.to_owned(), value.parse().ok()?)));
-    weight.ok_or_else(|| format!("expected a whole number for one of {}, as in divide=20", names.join(", ")))
-}
-
-fn by_line(pattern: &str) -> Result<Regex, regex::Error> {
-    RegexBuilder::new(pattern).multi_line(true).crlf(true).build()
-}
-
-fn workload(command: &str) -> Result<String, &'static str> {
-    command.contains("{exe}").then(|| command.to_owned()).ok_or("it must hold {exe}, as in '{exe} input.dat'")
-}
-
-fn build_command(command: &str) -> Result<String, &'static str> {
-    let complete = command.contains("{exe}") && command.contains("{flags}");
-    let example = r#"it must hold {flags} and {exe}, as in 'make CFLAGS="-O2 {flags}" && cp solver {exe}'"#;
-    complete.then(|| command.to_owned()).ok_or(example)
-}
-
-fn words(text: &str) -> Result<Words, &'static str> {
-    shlex::split(text).ok_or("a quote is not closed")
-}
-
-/// A bare number counts seconds.
-fn budget(text: &str) -> Result<Duration, &'static str> {
-    let time = humantime::parse_duration(text).or_else(|_| humantime::parse_duration(&format!("{text}s")));
-    let time =
-        time.ok().filter(|time| !time.is_zero()).ok_or("expected a time above zero, such as 90s or 5m")?;
-    Ok(time.min(LONGEST_BUDGET))
-}
-
-fn at_least(least: f64) -> impl Fn(&str) -> Result<f64, String> + Clone {
-    move |text| {
-        let number = text.parse().ok().filter(|number: &f64| number.is_finite() && *number >= least);
-        number.ok_or_else(|| format!("expected a number of at least {least}"))
-    }
 }

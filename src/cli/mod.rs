@@ -1,6 +1,8 @@
 //! Arguments to library calls, and their results to standard output and an exit status.
 
 mod arguments;
+mod tools;
+mod values;
 
 use crate::analysis::{Reason, WarningKind};
 use crate::learn::Policy;
@@ -8,7 +10,7 @@ use crate::project::{Input, Project};
 use crate::report::{self, Patch, Report, Style};
 use crate::store::{self, OutputFolder};
 use crate::tune::{self, Change, Survey, Tuning};
-use crate::{analysis, frontend, transform};
+use crate::{analysis, compile, frontend, transform};
 use arguments::{Analyze, Annotate, Command, Common, Format, Lower, Patching, Tune};
 use std::env;
 use std::io::{self, IsTerminal, Write};
@@ -21,19 +23,29 @@ type Outcome<T = ExitCode> = Result<T, Box<dyn std::error::Error>>;
 ///
 /// Call it from `main` and do nothing before it: the executable is started again for each parser process.
 pub fn main() -> ExitCode {
-    if env::args_os().nth(1).is_some_and(|word| word == frontend::WORKER_ARGUMENT) {
-        return frontend::serve_worker();
-    }
-    let outcome = match arguments::parse() {
-        Command::Tune(arguments) => tune(&arguments),
-        Command::Analyze(arguments) => analyze(&arguments),
-        Command::Annotate(arguments) => annotate(&arguments),
-        Command::Lower(arguments) => lower(&arguments),
+    let outcome = match env::args_os().nth(1) {
+        Some(word) if word == frontend::WORKER_ARGUMENT => return frontend::serve_worker(),
+        Some(word) if word == compile::PLUGIN_ARGUMENT => tools::serve_plugin(),
+        _ => run(arguments::parse()),
     };
     outcome.unwrap_or_else(|error| {
         complain(&error.to_string());
         ExitCode::FAILURE
     })
+}
+
+fn run(command: Command) -> Outcome {
+    match command {
+        Command::Tune(arguments) => tune(&arguments),
+        Command::Analyze(arguments) => analyze(&arguments),
+        Command::Annotate(arguments) => annotate(&arguments),
+        Command::Lower(arguments) => lower(&arguments),
+        Command::Plugin { clang } => tools::plugin(clang.as_deref()),
+        Command::Cc(arguments) => Ok(compile::launch(&arguments.line, &arguments.compiling.request())?),
+        Command::Doctor => tools::doctor(),
+        Command::Completions { shell } => tools::completions(shell),
+        Command::Man => tools::man(),
+    }
 }
 
 fn tune(arguments: &Tune) -> Outcome {
@@ -89,7 +101,9 @@ fn lower(arguments: &Lower) -> Outcome {
     let warnings = survey.analysis.warnings.iter().filter(|warning| warning.kind == WarningKind::Spar);
     warnings.for_each(|warning| show(&warning.reason, false));
     let (name, threads) = (file.to_string_lossy(), planning.threads.map(usize::from));
-    match &transform::lower(&survey.analysis, &path, &name, survey.sources.bytes(&path), threads) {
+    let lowering =
+        transform::Lowering { file: &path, name: &name, source: survey.sources.bytes(&path), threads };
+    match &lowering.text(&survey.analysis, &[]) {
         Ok(text) => store::replace(output, text)?,
         Err(reasons) => {
             reasons.iter().for_each(|reason| show(reason, true));
@@ -142,12 +156,12 @@ fn deliver(
     let json = report::json(&report);
     out.write(store::REPORT_JSON, json.as_bytes())?;
     out.write(store::REPORT_HTML, report::html(&report).as_bytes())?;
-    print(&if format == Format::Json { json } else { report::summary(&report, style()) })?;
+    print(if format == Format::Json { json } else { report::summary(&report, style()) })?;
     Ok(status(survey))
 }
 
 fn print_analysis(survey: &Survey, format: Format, style: Style) -> Outcome<()> {
-    print(&match format {
+    print(match format {
         Format::Text => report::analysis(survey, style),
         Format::Json => report::json(&Report { survey, patch: None, tuning: None }),
     })
@@ -162,8 +176,8 @@ fn style() -> Style {
 }
 
 /// A reader that leaves early, as `head` does, is no failure.
-fn print(text: &str) -> Outcome<()> {
-    match io::stdout().write_all(text.as_bytes()) {
+fn print(text: impl AsRef<[u8]>) -> Outcome<()> {
+    match io::stdout().write_all(text.as_ref()).and_then(|()| io::stdout().flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
             Err(format!("cannot write to standard output: {error}").into())
         }

@@ -4,6 +4,7 @@
 //! libclang, and one such as `-MD` would write into the user's tree.
 
 use super::Request;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 /// Kept, with a value that is joined to them or is the next word.
@@ -25,6 +26,10 @@ const WITH_VALUE: &[&str] = &[
     "--target",
     "--gcc-toolchain",
 ];
+/// Kept with the next word, and known only to Clang's front end.
+const FRONT_END_WITH_VALUE: &[&str] = &["-target-cpu", "-target-feature"];
+/// These change what the same text means, where they are on.
+const MEANINGFUL: &[&str] = &["-funsigned-char", "-fshort-enums", "-fshort-wchar", "-fgnu89-inline"];
 /// Dropped together with the next word, which might look like a flag to keep.
 const DROPPED_WITH_VALUE: &[&str] =
     &["-MF", "-MT", "-MQ", "-o", "-x", "-include-pch", "-Xlinker", "-Xassembler", "-mllvm", "--param"];
@@ -72,6 +77,13 @@ impl Flags {
         while let Some(word) = rest.next() {
             if DROPPED_WITH_VALUE.contains(&word.as_str()) {
                 rest.next();
+            } else if FRONT_END_WITH_VALUE.contains(&word.as_str()) {
+                words.extend(
+                    rest.next()
+                        .into_iter()
+                        .flat_map(|value| ["-Xclang", word, "-Xclang", value])
+                        .map(String::from),
+                );
             } else if WITH_VALUE.contains(&word.as_str()) {
                 if let Some(value) = rest.next().filter(|value| !is_gcc_header_folder(value)) {
                     words.extend([word.clone(), value.clone()]);
@@ -90,6 +102,32 @@ impl Flags {
             signed_wraps: is_on("-fwrapv", "-fno-wrapv")
                 || is_on("-fno-strict-overflow", "-fstrict-overflow"),
         })
+    }
+
+    /// The macros and the language rules. Two compile lines that differ in none, and read the same text,
+    /// give the same program.
+    pub fn settings(&self) -> Vec<String> {
+        let (mut macros, mut rules) = (BTreeMap::new(), BTreeSet::new());
+        let mut words = self.words.iter().map(String::as_str);
+        while let Some(word) = words.next() {
+            if let Some(joined) = word.strip_prefix("-D").or(word.strip_prefix("-U")) {
+                let text = if joined.is_empty() { words.next().unwrap_or_default() } else { joined };
+                let (name, value) = text.split_once('=').unwrap_or((text, "1"));
+                macros.insert(name, word.starts_with("-D").then_some(value));
+            } else if MEANINGFUL.contains(&word) || word.starts_with("-fpack-struct") {
+                rules.insert(word);
+            } else if word == "-fno-signed-char" {
+                rules.insert("-funsigned-char");
+            }
+        }
+        rules.extend((!self.strict_aliasing).then_some("-fno-strict-aliasing"));
+        rules.extend(self.signed_wraps.then_some("-fwrapv"));
+        let macros = macros.into_iter().filter_map(|(name, value)| Some(format!("-D{name}={}", value?)));
+        [format!("-x{}", self.words[1])]
+            .into_iter()
+            .chain(macros)
+            .chain(rules.into_iter().map(String::from))
+            .collect()
     }
 
     /// Drops the `-m` flags that libclang's complaint names. It may fail without a word over a
@@ -166,6 +204,18 @@ mod tests {
         let flags =
             flags("-fwrapv -fno-wrapv -fstrict-aliasing -fno-strict-aliasing", Path::new("/")).unwrap();
         assert!(!flags.signed_wraps && !flags.strict_aliasing);
+    }
+
+    #[test]
+    fn settings_follow_the_meaning_and_not_the_spelling() {
+        let settings = |line| flags(line, Path::new("/")).unwrap().settings();
+        assert_eq!(
+            settings("-O3 -DA -DB=2 -DC -UC -funsigned-char"),
+            settings("-fno-signed-char -D B=2 -D A=1 -g")
+        );
+        for other in ["-DA=2", "-DA -DB", "-DA -fwrapv", "-DA -fno-strict-aliasing", "-DA -fpack-struct=2"] {
+            assert_ne!(settings("-DA"), settings(other));
+        }
     }
 
     #[test]

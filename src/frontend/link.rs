@@ -194,6 +194,7 @@ impl Renamer<'_> {
         let renamed = |(id, position): (VarId, u32)| (self.renaming.variables[id.0 as usize], position);
         unit.visible_globals = unit.visible_globals.drain().map(renamed).collect();
         unit.uninstantiated_loops.iter_mut().for_each(|(span, _)| self.span(span));
+        unit.reads.iter_mut().for_each(|(file, _)| *file = self.renaming.files[file.0 as usize]);
         program.units.push(unit);
     }
 

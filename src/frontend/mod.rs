@@ -13,6 +13,7 @@ mod syntax;
 mod tests;
 mod worker;
 
+pub use clang::{OLDEST_CLANG, major_version};
 pub use worker::{WORKER_ARGUMENT, serve_worker};
 
 use crate::ir::Program;

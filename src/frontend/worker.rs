@@ -3,6 +3,7 @@
 use super::{Object, Request, clang, on_big_stack, translate};
 use std::io::{Read, Write};
 use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
 use std::process::{Command, ExitCode, Output, Stdio};
 
 /// The hidden first argument that makes the program a worker.
@@ -53,7 +54,8 @@ fn exchange(request: &Request, input: &[u8]) -> std::io::Result<Output> {
     // libclang's own parsing thread has a small stack, and the worker's has a big one.
     command.env("LIBCLANG_NOTHREADS", "1");
     let chosen = std::env::var_os("LIBCLANG_PATH").and_then(|path| std::path::absolute(path).ok());
-    if let Some(folder) = chosen.or_else(clang::preferred_library_folder) {
+    let resources = request.flags.iter().find_map(|flag| flag.strip_prefix("-resource-dir=")).map(Path::new);
+    if let Some(folder) = chosen.or_else(|| clang::preferred_library_folder(resources)) {
         command.env("LIBCLANG_PATH", folder);
     }
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;

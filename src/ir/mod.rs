@@ -19,7 +19,7 @@ pub use walk::Node;
 
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
-use std::ops::Index;
+use std::ops::{Index, Range};
 use std::path::PathBuf;
 
 macro_rules! ids {
@@ -53,6 +53,8 @@ pub struct Program {
     pub functions: Vec<Function>,
     /// No unit of the database failed to parse.
     pub complete: bool,
+    /// Units that were not given may be linked with these, as when one compile is seen alone.
+    pub partial: bool,
 }
 
 impl Program {
@@ -93,6 +95,10 @@ pub struct Unit {
     pub has_unseen_hooks: bool,
     /// Loops in templates that the unit never instantiates, with the template's name.
     pub uninstantiated_loops: Vec<(Span, String)>,
+    /// The flags that give its text a meaning, in one spelling and order.
+    pub settings: Vec<String>,
+    /// Each of the user's files that it reads, with the bytes that conditional directives leave out.
+    pub reads: Vec<(FileId, Vec<Range<u32>>)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

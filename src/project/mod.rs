@@ -3,7 +3,7 @@
 mod database;
 mod unit;
 
-pub use unit::{Language, Unit};
+pub use unit::{Language, Unit, expanded, sources};
 
 use itertools::Itertools;
 use std::path::{Path, PathBuf};
@@ -66,6 +66,11 @@ impl Project {
             return Err(Error::RootWithoutSources(root));
         }
         Ok(Self { root, current, units })
+    }
+
+    /// One compile, seen alone. Any of its files may be edited.
+    pub fn of_unit(unit: Unit) -> Self {
+        Self { root: "/".into(), current: unit.directory.clone(), units: vec![unit] }
     }
 
     pub fn holds(&self, file: &Path) -> bool {

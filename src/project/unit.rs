@@ -4,6 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 const LAUNCHERS: &[&str] = &["ccache", "sccache", "distcc", "icecc", "buildcache"];
+/// Of `pragmatist cc`.
+const LAUNCHER_OPTIONS_WITH_VALUE: &[&str] = &["--apply", "--pure", "--threads", "--weight"];
 /// Flags that choose what the compiler writes, and where.
 const OUTPUT_FLAGS: &[&str] = &["-c", "-S", "-E", "-M", "-MM", "-MD", "-MMD", "-MP", "-MG", "--"];
 const OUTPUT_PREFIXES: &[&str] = &["-save-temps", "-Wp,-MD", "-Wp,-MMD", "-MF", "-MT", "-MQ", "-MJ"];
@@ -54,9 +56,8 @@ impl Unit {
     pub fn new(directory: &Path, file: &Path, words: &[String]) -> Option<Self> {
         let resolve = |path: PathBuf| path.canonicalize().unwrap_or_else(|_| path.components().collect());
         let directory = resolve(directory.to_owned());
-        let mut words = expand(words, &directory, RESPONSE_FILE_DEPTH)
-            .into_iter()
-            .skip_while(|word| LAUNCHERS.contains(&file_name(word)));
+        let words = expanded(words, &directory);
+        let mut words = without_launchers(&words).iter().cloned();
         let compiler = words.next()?;
         let named_source = directory.join(file);
         let source = resolve(named_source.clone());
@@ -68,7 +69,11 @@ impl Unit {
             let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| word.starts_with(prefix));
             if among(OUTPUT_FLAGS_WITH_VALUE) {
                 words.next();
-            } else if among(OUTPUT_FLAGS) || starts(OUTPUT_PREFIXES) || word.starts_with("-o") {
+            } else if among(OUTPUT_FLAGS)
+                || starts(OUTPUT_PREFIXES)
+                || word.starts_with("-o")
+                || is_our_plugin(&word)
+            {
                 continue;
             } else if among(FLAGS_WITH_VALUE) {
                 flags.extend([word].into_iter().chain(words.next()));
@@ -101,6 +106,35 @@ fn file_name(word: &str) -> &str {
     word.rsplit('/').next().unwrap_or(word)
 }
 
+fn without_launchers(mut words: &[String]) -> &[String] {
+    loop {
+        words = match words {
+            [launcher, rest @ ..] if LAUNCHERS.contains(&file_name(launcher)) => rest,
+            [ours, cc, rest @ ..] if file_name(ours) == "pragmatist" && cc == "cc" => rest,
+            [option, _, rest @ ..] if LAUNCHER_OPTIONS_WITH_VALUE.contains(&option.as_str()) => rest,
+            [option, rest @ ..] if option.starts_with("--") => rest,
+            _ => return words,
+        }
+    }
+}
+
+/// With it, the original of a new tuning would be built with the patch of the last.
+fn is_our_plugin(word: &str) -> bool {
+    word.starts_with("-fplugin-arg-pragmatist-")
+        || word.starts_with("-fplugin=") && word.ends_with("/pragmatist.so")
+}
+
+/// The positions of the C and C++ sources on a compile line.
+pub fn sources(words: &[String]) -> Vec<usize> {
+    let takes_value = |word: &str| {
+        [OUTPUT_FLAGS_WITH_VALUE, FLAGS_WITH_VALUE, LINK_FLAGS_WITH_VALUE]
+            .iter()
+            .any(|flags| flags.contains(&word))
+    };
+    let is_source = |word: &str| !word.starts_with('-') && Language::of_file(Path::new(word)).is_some();
+    (1..words.len()).filter(|&at| is_source(&words[at]) && !takes_value(&words[at - 1])).collect()
+}
+
 fn is_library(word: &str) -> bool {
     !word.starts_with('-') && (word.ends_with(".a") || word.ends_with(".so") || word.contains(".so."))
 }
@@ -113,6 +147,10 @@ fn is_input(word: &str, directory: &Path, source: &Path) -> bool {
 }
 
 /// Replaces each `@file` by the words in it. Like a compiler, it keeps one that it cannot read.
+pub fn expanded(words: &[String], directory: &Path) -> Vec<String> {
+    expand(words, directory, RESPONSE_FILE_DEPTH)
+}
+
 fn expand(words: &[String], directory: &Path, depth: u8) -> Vec<String> {
     let contents = |word: &str| {
         let name = word.strip_prefix('@').filter(|_| depth > 0)?;
@@ -138,6 +176,14 @@ mod tests {
     fn drops_the_launcher_and_everything_that_writes() {
         let unit = unit("/usr/bin/ccache gcc -O2 -MD -MT a.o -MF a.d -save-temps=obj -o a.o -c a.c");
         assert_eq!((unit.compiler.as_str(), unit.flags), ("gcc", vec!["-O2".to_owned()]));
+    }
+
+    #[test]
+    fn an_earlier_tuning_is_no_part_of_the_original() {
+        let plugin = "gcc -fplugin=/cache/pragmatist.so -fplugin-arg-pragmatist-auto -O2 a.c";
+        for line in ["/bin/pragmatist cc --apply report.json --exact ccache gcc -O2 a.c", plugin] {
+            assert_eq!(unit(line), unit("gcc -O2 a.c"));
+        }
     }
 
     #[test]

@@ -3,12 +3,12 @@
 use super::{Report, tuning};
 use crate::analysis::{Location, LoopFacts, Reason, Warning};
 use crate::store;
-use crate::tune::{Approximated, Conclusion, Fate, HotLoop, Point, Survey, Trial, Tuning};
+use crate::tune::{Approximated, Conclusion, Fate, HotLoop, Point, Receipt, Survey, Trial, Tuning};
 use itertools::Itertools;
 use serde_json::{Value, json};
 use std::path::Path;
 
-const SCHEMA: u32 = 1;
+pub const SCHEMA: u32 = 1;
 
 pub fn json(report: &Report) -> String {
     let survey = report.survey;
@@ -25,6 +25,7 @@ pub fn json(report: &Report) -> String {
             "file": patch.path.to_string_lossy(),
             "loops": patch.changes.len(),
             "applied": patch.applied,
+            "receipt": Receipt::new(survey, patch.changes),
         });
     }
     if let Some(results) = report.tuning {

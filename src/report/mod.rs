@@ -8,7 +8,7 @@ mod text;
 mod tuning;
 
 pub use html::html;
-pub use json::json;
+pub use json::{SCHEMA, json};
 pub use text::{Style, analysis, complaint, summary};
 
 use crate::analysis::{LoopId, Verdict};
@@ -39,7 +39,7 @@ impl Report<'_> {
     }
 }
 
-fn verdict_name(verdict: Verdict) -> &'static str {
+pub fn verdict_name(verdict: Verdict) -> &'static str {
     match verdict {
         Verdict::Parallel => "parallel",
         Verdict::Guarded => "guarded",

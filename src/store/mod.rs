@@ -57,11 +57,16 @@ fn from_json<T: DeserializeOwned>(schema: u32, bytes: &[u8]) -> Result<T, Unread
 
 /// A document that the user keeps, or `initial` where there is none yet.
 pub fn load<T: DeserializeOwned>(schema: u32, path: Option<&Path>, initial: &[u8]) -> Result<T, Error> {
-    let read = || match path.filter(|path| path.exists()) {
-        Some(path) => from_json(schema, &fs::read(path)?),
-        None => from_json(schema, initial),
-    };
-    read().map_err(|why| Error::Read(path.unwrap_or(Path::new("the built-in default")).to_owned(), why))
+    match path.filter(|path| path.exists()) {
+        Some(path) => read(schema, path),
+        None => from_json(schema, initial).map_err(|why| Error::Read("the built-in default".into(), why)),
+    }
+}
+
+/// A document that must be there.
+pub fn read<T: DeserializeOwned>(schema: u32, path: &Path) -> Result<T, Error> {
+    let document = fs::read(path).map_err(Unreadable::from).and_then(|bytes| from_json(schema, &bytes));
+    document.map_err(|why| Error::Read(path.to_owned(), why))
 }
 
 /// The output folder, held by one run at a time.

@@ -55,6 +55,15 @@ impl Edit {
         self.file == place.file && place.bytes.start < self.bytes.end && self.bytes.end <= place.bytes.end
     }
 
+    /// The same change, without the whole lines at its end that it leaves as they are.
+    pub fn narrowed(&self, source: &[u8]) -> Self {
+        let backwards = |text| <[u8]>::split_inclusive(text, |&byte| byte == b'\n').rev();
+        let pairs = backwards(source.get(self.bytes.clone()).unwrap_or_default()).zip(backwards(&self.text));
+        let kept: usize = pairs.take_while(|(old, new)| old == new).map(|(line, _)| line.len()).sum();
+        let text = self.text[..self.text.len() - kept].to_vec();
+        Self { file: self.file.clone(), bytes: self.bytes.start..self.bytes.end - kept, text }
+    }
+
     /// The same change as these edits, which lie in order within `bytes`, made as one.
     pub fn spanning(file: &Path, bytes: Range<usize>, source: &[u8], edits: &[Edit]) -> Option<Self> {
         let text = splice(source.get(..bytes.end)?, edits.iter())?.split_off(bytes.start);

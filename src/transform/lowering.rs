@@ -1,49 +1,78 @@
 //! A file in standard C or C++: without `approx` directives and SPar attributes, and with its own line numbers.
 
+use super::lines::keep_lines;
 use super::{Edit, perforate, stream};
-use crate::analysis::{Analysis, Reason, WarningKind};
+use crate::analysis::stream::Pipeline;
+use crate::analysis::{Analysis, Reason, Warning, WarningKind};
 use itertools::Itertools;
+use std::ops::Range;
 use std::path::Path;
 
-/// Goes at the start of the file, in place of its byte-order mark.
-pub fn preamble(file: &Path, name: &str, source: &[u8], with_runtime: bool) -> Edit {
-    let escaped =
-        |c: char| if "\"\\?".contains(c) || c < ' ' { format!("\\{:03o}", c as u32) } else { c.to_string() };
-    let text = format!(
-        "{}#line 1 \"{}\"\n",
-        if with_runtime { stream::RUNTIME } else { "" },
-        name.chars().map(escaped).join("")
-    );
-    Edit {
-        file: file.to_owned(),
-        bytes: 0..if source.starts_with(b"\xef\xbb\xbf") { 3 } else { 0 },
-        text: text.into_bytes(),
-    }
+pub struct Lowering<'a> {
+    pub file: &'a Path,
+    /// What the compiler is to call the file.
+    pub name: &'a str,
+    pub source: &'a [u8],
+    /// For its pipelines; with `None` they use every core.
+    pub threads: Option<usize>,
 }
 
-/// Fails with all that is wrong in the file's annotations. `name` is what the compiler is to call it.
-pub fn lower(
-    analysis: &Analysis,
-    file: &Path,
-    name: &str,
-    source: &[u8],
-    threads: Option<usize>,
-) -> Result<Vec<u8>, Vec<Reason>> {
-    let pipelines = analysis.pipelines.iter().filter(|pipeline| pipeline.location.file == file).collect_vec();
-    let mut edits =
-        vec![preamble(file, name, source, pipelines.iter().any(|pipeline| pipeline.carried.is_some()))];
-    for pipeline in pipelines {
-        edits.extend(stream::lower(
-            pipeline,
-            &pipeline.stages.iter().map(stream::replicas).collect_vec(),
-            threads,
-            source,
-        ));
+/// A C string literal.
+pub fn string_literal(bytes: &[u8]) -> String {
+    let escaped = |&byte: &u8| match byte {
+        b'"' | b'\\' | b'?' | ..b' ' | 0x7f.. => format!("\\{byte:03o}"),
+        _ => char::from(byte).to_string(),
+    };
+    format!("\"{}\"", bytes.iter().map(escaped).join(""))
+}
+
+impl Lowering<'_> {
+    /// The file's name and these regions, each with its stages' replicas as C++.
+    pub fn regions(&self, regions: &[(&Pipeline, Vec<String>)]) -> Vec<Edit> {
+        let needs_runtime = regions.iter().any(|(pipeline, _)| pipeline.carried.is_some());
+        let runtime = if needs_runtime { ["#line 1 \"<SPar runtime>\"\n", stream::RUNTIME] } else { [""; 2] };
+        let preamble = Edit {
+            file: self.file.to_owned(),
+            bytes: 0..if self.source.starts_with(b"\xef\xbb\xbf") { 3 } else { 0 },
+            text: format!("{}#line 1 {}\n", runtime.concat(), string_literal(self.name.as_bytes()))
+                .into_bytes(),
+        };
+        let lowered =
+            regions.iter().flat_map(|(it, counts)| stream::lower(it, counts, self.threads, self.source));
+        std::iter::once(preamble).chain(lowered).collect()
     }
-    let directives = analysis.approx_directives.iter().filter(|it| it.location.file == file).collect_vec();
-    let misuses =
-        analysis.warnings.iter().filter(|it| it.kind == WarningKind::SparMisuse && it.location.file == file);
-    let mut wrong = misuses.map(|warning| warning.reason.clone()).collect_vec();
-    let text = perforate::lower(&directives, edits, source).map_err(|more| wrong.extend(more));
-    text.ok().filter(|_| wrong.is_empty()).ok_or(wrong)
+
+    /// The bytes that lowering rewrites, which no other edit may touch.
+    pub fn annotated(&self, analysis: &Analysis) -> Vec<Range<usize>> {
+        let regions = analysis.pipelines.iter().flat_map(|it| it.feeder.iter().chain([&it.location]));
+        let regions = regions.filter(|place| place.file == self.file).map(|place| place.bytes.clone());
+        let directives =
+            analysis.approx_directives.iter().filter(|it| it.location.file == self.file).map(|it| {
+                it.location.bytes.start
+                    ..it.target.as_ref().map_or(it.location.bytes.end, |target| target.bytes.end)
+            });
+        let misuses = self.misuses(analysis).map(|warning| warning.location.bytes.clone());
+        regions.chain(directives).chain(misuses).collect()
+    }
+
+    /// With the `others` made too. Fails with all that is wrong in the file's annotations.
+    pub fn text(&self, analysis: &Analysis, others: &[Edit]) -> Result<Vec<u8>, Vec<Reason>> {
+        let pipelines = analysis.pipelines.iter().filter(|pipeline| pipeline.location.file == self.file);
+        let counted =
+            pipelines.map(|it| (it, it.stages.iter().map(stream::replicas).collect())).collect_vec();
+        let mut edits = self.regions(&counted);
+        edits.extend(others.iter().map(|edit| keep_lines(edit, self.source)));
+        let directives =
+            analysis.approx_directives.iter().filter(|it| it.location.file == self.file).collect_vec();
+        let mut wrong = self.misuses(analysis).map(|warning| warning.reason.clone()).collect_vec();
+        let text = perforate::lower(&directives, edits, self.source).map_err(|more| wrong.extend(more));
+        text.ok().filter(|_| wrong.is_empty()).ok_or(wrong)
+    }
+
+    fn misuses<'w>(&self, analysis: &'w Analysis) -> impl Iterator<Item = &'w Warning> {
+        analysis
+            .warnings
+            .iter()
+            .filter(|it| it.kind == WarningKind::SparMisuse && it.location.file == self.file)
+    }
 }

@@ -10,7 +10,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-const CLANGS: &[&str] = &["clang-19", "clang", "clang-21", "clang-20", "clang-18"];
+const CLANGS: &[&str] = &["clang-19", "clang", "clang-22", "clang-21", "clang-20", "clang-18"];
 /// Blocks miss a dependence between neighbours, and a cycle one whose distance its threads divide.
 const SCHEDULES: &[(&str, usize)] = &[("static,1", 3), ("static", 2), ("static,1", 7)];
 const RACE_STATUS: i32 = 66;

@@ -23,6 +23,10 @@ pub struct Change {
 }
 
 impl Change {
+    pub fn edits(&self) -> impl Iterator<Item = &Edit> {
+        std::iter::once(&self.edit).chain(&self.elsewhere)
+    }
+
     /// Threads for the loop, and `simd` for the `lanes` that run inside it.
     pub fn parallel(survey: &Survey, facts: &LoopFacts, choice: &Choice, lanes: &[&LoopFacts]) -> Self {
         let source = survey.sources.bytes(&facts.location.file);
@@ -43,6 +47,13 @@ impl Change {
             proven: facts.is_proven(),
             approximate: false,
         }
+    }
+
+    /// The cost model's directive for a proven loop, or the plainest where it has too little work.
+    pub fn suggested(survey: &Survey, facts: &LoopFacts) -> Option<Self> {
+        facts
+            .is_proven()
+            .then(|| Self::parallel(survey, facts, &transform::suggested(facts).unwrap_or_default(), &[]))
     }
 
     /// `simd` for the `lanes`, which are this loop or run inside it.
@@ -81,6 +92,5 @@ fn described(survey: &Survey, lanes: &[&LoopFacts]) -> impl Iterator<Item = Stri
 
 /// Two changes may reach the same loop of a function that both call.
 pub fn edits<'a>(changes: impl IntoIterator<Item = &'a Change>) -> Vec<Edit> {
-    let all = changes.into_iter().flat_map(|change| std::iter::once(&change.edit).chain(&change.elsewhere));
-    all.unique().cloned().collect()
+    changes.into_iter().flat_map(Change::edits).unique().cloned().collect()
 }

@@ -8,7 +8,7 @@ use crate::analysis::stream::Pipeline;
 use crate::analysis::{Cost, LoopId};
 use crate::learn::{self, Learner, Observation};
 use crate::transform::timers::{self, Probe};
-use crate::transform::{self, Edit, stream};
+use crate::transform::{Edit, Lowering, stream};
 use crate::trial::{Conditions, Error, Mode, Recipe};
 use itertools::Itertools;
 use std::time::{Duration, Instant};
@@ -128,25 +128,22 @@ impl Session<'_> {
 
     /// For trials, the counts that are ours to choose come from the environment, so one build serves all.
     fn lowered_edits(&self, regions: &[Pipeline], for_trials: bool) -> Vec<Edit> {
-        let source = |region: &Pipeline| self.survey.sources.bytes(&region.location.file);
-        let preambles = regions.iter().unique_by(|region| &region.location.file).map(|region| {
-            let file = &region.location.file;
-            transform::preamble(
-                file,
-                &self.survey.project.relative(file).to_string_lossy(),
-                source(region),
-                true,
-            )
-        });
-        let lowered = regions.iter().enumerate().flat_map(|(at, region)| {
+        let counted = regions.iter().enumerate().map(|(at, region)| {
             let counts =
                 region.stages.iter().enumerate().map(|(number, stage)| match for_trials && stage.is_free {
                     true => stream::count_from(&variable(at, number), stage.replicas),
                     false => stream::replicas(stage),
                 });
-            stream::lower(region, &counts.collect_vec(), Some(self.options.threads), source(region))
+            (region, counts.collect_vec())
         });
-        preambles.chain(lowered).collect()
+        let files = counted.chunk_by(|(region, _)| &region.location.file);
+        let lowered = files.into_iter().flat_map(|(file, regions)| {
+            let (name, source) =
+                (self.survey.project.relative(file).to_string_lossy(), self.survey.sources.bytes(file));
+            Lowering { file, name: &name, source, threads: Some(self.options.threads) }
+                .regions(&regions.collect_vec())
+        });
+        lowered.collect()
     }
 
     /// Leaves the best counts in the regions.

@@ -3,9 +3,11 @@
 use super::Error;
 use crate::analysis::{self, Analysis, Location, LoopFacts, LoopId};
 use crate::frontend::{self, ParseFailure, Request};
+use crate::ir::{self, Program};
 use crate::project::{Language, Project};
 use crate::transform::Sources;
 use std::fmt;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
@@ -15,12 +17,30 @@ const STACK_BYTES: usize = 256 << 20;
 pub struct Survey {
     pub project: Project,
     pub sources: Sources,
+    pub readings: Vec<Reading>,
     pub analysis: Analysis,
     pub failures: Vec<ParseFailure>,
 }
 
+/// How one unit was parsed.
+pub struct Reading {
+    /// With links resolved.
+    pub source: PathBuf,
+    /// The flags that give its text a meaning.
+    pub settings: Vec<String>,
+    /// The user's files in it, each with the bytes that conditional directives leave out.
+    pub files: Vec<(PathBuf, Vec<Range<u32>>)>,
+}
+
 impl Survey {
     pub fn of(project: Project, options: &analysis::Options) -> Result<Self, Error> {
+        Self::by(project, |program| analysis::analyze(program, options))
+    }
+
+    pub fn by(
+        project: Project,
+        analyze: impl FnOnce(&mut Program) -> Analysis + Send,
+    ) -> Result<Self, Error> {
         let parsed = project.units.iter().filter(|unit| unit.language.is_some());
         let requests: Vec<_> = parsed
             .map(|unit| Request {
@@ -35,9 +55,19 @@ impl Survey {
             let (mut program, failures) = frontend::parse(&requests);
             // Code in another language may call anything.
             program.complete &= requests.len() == project.units.len();
-            let analysis = analysis::analyze(&program, options);
+            let analysis = analyze(&mut program);
+            let reading = |unit: &ir::Unit| Reading {
+                source: unit.source.canonicalize().unwrap_or_else(|_| unit.source.clone()),
+                settings: unit.settings.clone(),
+                files: unit
+                    .reads
+                    .iter()
+                    .map(|(file, skipped)| (program[*file].path.clone(), skipped.clone()))
+                    .collect(),
+            };
+            let readings = program.units.iter().map(reading).collect();
             let sources = program.files.into_iter().map(|file| (file.path, file.bytes)).collect();
-            Self { project, sources, analysis, failures }
+            Self { project, sources, readings, analysis, failures }
         }))
     }
 

@@ -5,6 +5,8 @@
 
 mod approx;
 mod bad_input;
+mod compiling;
+mod installation;
 mod patches;
 mod pipelines;
 mod races;
@@ -84,6 +86,8 @@ impl Project {
     }
 
     fn run(&self, command: &mut Command) -> Ran {
+        let cache = Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache");
+        command.env("PRAGMATIST", env!("CARGO_BIN_EXE_pragmatist")).env("XDG_CACHE_HOME", cache);
         let output = command.current_dir(self.path()).output().unwrap();
         let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
         Ran { status: output.status.code(), out: text(&output.stdout), errors: text(&output.stderr) }

@@ -57,7 +57,7 @@ impl<'p> Whole<'p> {
     /// `pure` names outside functions that only read what their arguments point at.
     pub fn new(program: &'p Program, pure: &[String]) -> Self {
         let mains = program.functions.iter().filter(|function| calls::is_main(function)).count();
-        let closed = program.complete && mains == 1;
+        let closed = program.complete && !program.partial && mains == 1;
         let outside = library::Outside::new(program, pure);
         let usage = usage::Usage::new(program);
         let flows: Vec<_> = program.functions.iter().map(flow::Flow::new).collect();

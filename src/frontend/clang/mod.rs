@@ -29,23 +29,38 @@ use std::sync::{Arc, OnceLock};
 use std::{ptr, slice};
 
 const ADVICE: &str = "install libclang-19-dev, or set LIBCLANG_PATH to the folder that holds libclang";
+/// Before it, libclang does not tell where a macro's tokens are spelled.
+pub const OLDEST_CLANG: u32 = 19;
 
-/// Debian's folder for the Clang that the front end is tested with, else for the newest usable one.
-pub fn preferred_library_folder() -> Option<PathBuf> {
-    let versions = std::iter::once(19).chain((17..40).rev());
-    versions
-        .map(|version| PathBuf::from(format!("/usr/lib/llvm-{version}/lib")))
-        .find(|folder| folder.join("libclang.so").exists())
+/// The library of the Clang with this resource folder, else Debian's for the oldest usable Clang.
+pub fn preferred_library_folder(resources: Option<&Path>) -> Option<PathBuf> {
+    let own = resources.and_then(|folder| folder.ancestors().nth(2)).map(Path::to_owned);
+    let debian = (OLDEST_CLANG..60).map(|version| PathBuf::from(format!("/usr/lib/llvm-{version}/lib")));
+    own.into_iter().chain(debian).find(|folder| folder.join("libclang.so").exists())
+}
+
+/// The major version in a line such as `Debian clang version 19.1.7 (3)`.
+pub fn major_version(line: &str) -> Option<u32> {
+    line.split_once("clang version ")?.1.split('.').next()?.parse().ok()
 }
 
 fn load_on_this_thread() -> Result<(), String> {
     static LIBRARY: OnceLock<Result<Arc<SharedLibrary>, String>> = OnceLock::new();
     let library = LIBRARY.get_or_init(|| {
         let library = load_manually().map_err(|cause| format!("cannot load libclang; {ADVICE} ({cause})"))?;
-        if library.functions.clang_getCursorBinaryOperatorKind.is_none() {
-            return Err(format!("{} is older than Clang 17; {ADVICE}", library.path().display()));
+        let library = Arc::new(library);
+        let path = library.path().display();
+        if library.functions.clang_getClangVersion.is_none() {
+            return Err(format!("{path} is no libclang; {ADVICE}"));
         }
-        Ok(Arc::new(library))
+        set_library(Some(library.clone()));
+        let version = take_string(query!(clang_getClangVersion()));
+        if major_version(&version).is_some_and(|major| major < OLDEST_CLANG) {
+            return Err(format!(
+                "{path} is {version}, and Clang {OLDEST_CLANG} is the oldest that works; {ADVICE}"
+            ));
+        }
+        Ok(library)
     });
     set_library(Some(library.clone()?));
     Ok(())
@@ -145,6 +160,18 @@ impl Parsed {
             let bytes = clang_getFileContents(self.raw, file.0, &mut size);
             view(bytes.cast(), size)
         }
+    }
+
+    /// The main file and all that it includes, some more than once.
+    pub fn files(&self) -> Vec<File<'_>> {
+        extern "C" fn collect(file: CXFile, _: *mut CXSourceLocation, _: u32, found: CXClientData) {
+            // SAFETY: `found` is the vector below, which nothing else uses during the visit.
+            unsafe { (*found.cast::<Vec<CXFile>>()).push(file) };
+        }
+        let mut found: Vec<CXFile> = Vec::new();
+        // SAFETY: the unit is alive, and the visitor gets the type that it expects.
+        unsafe { clang_getInclusions(self.raw, collect, (&raw mut found).cast()) };
+        found.into_iter().map(|file| File(file, PhantomData)).collect()
     }
 
     pub fn is_system(&self, file: File<'_>) -> bool {

@@ -91,6 +91,8 @@ pub fn lower_unit(parsed: &Parsed, request: &Request, flags: &Flags) -> Result<O
             visible_records: HashMap::new(),
             has_unseen_hooks: false,
             uninstantiated_loops: Vec::new(),
+            settings: flags.settings(),
+            reads: Vec::new(),
         },
         variables: Vec::new(),
         variable_ids: HashMap::new(),
@@ -115,8 +117,9 @@ pub fn lower_unit(parsed: &Parsed, request: &Request, flags: &Flags) -> Result<O
     if let Some(place) = lowering.sources.too_deep() {
         return Err(format!("{place}: statements are nested too deeply; split the function"));
     }
-    let Lowering { mut unit, sources, variables, symbols, unseen_overriders, inner_names, .. } = lowering;
+    let Lowering { mut unit, mut sources, variables, symbols, unseen_overriders, inner_names, .. } = lowering;
     unit.visible_globals.retain(|id, _| !inner_names.contains(&variables[id.0 as usize].1.name));
+    unit.reads = sources.reads();
     Ok(Object { unit, files: sources.into_files(), variables, symbols, unseen_overriders, unseen_callees })
 }
 

@@ -11,9 +11,11 @@ pub use tree::Node;
 
 use super::clang::{Cursor, File, Location, Parsed};
 use crate::ir::{FileId, SourceFile, Span};
+use itertools::Itertools;
 use macros::Macros;
 use std::cell::OnceCell;
 use std::collections::HashMap;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 /// The span of code that has no place in any file.
@@ -131,6 +133,13 @@ impl<'u> Sources<'u> {
 
     pub fn user_files(&self) -> impl Iterator<Item = FileId> {
         (0..).map(FileId).zip(&self.entries).filter(|(_, entry)| !entry.system).map(|(id, _)| id)
+    }
+
+    /// Each of the user's files, a header of macros alone too, with the bytes that are skipped in it.
+    pub fn reads(&mut self) -> Vec<(FileId, Vec<Range<u32>>)> {
+        let parsed = self.parsed;
+        let files = parsed.files().into_iter().unique().filter(|&file| !parsed.is_system(file));
+        files.map(|file| (self.file_id(file), parsed.skipped(file))).collect()
     }
 
     pub fn into_files(self) -> Vec<SourceFile> {

@@ -11,7 +11,8 @@ use rand::{Rng, SeedableRng};
 fn lowered(name: &str, text: &str) -> Result<Vec<u8>, Vec<(u32, String)>> {
     let analysis = analysed(&[(name, text)], &Options::default());
     let file = &analysis.approx_directives[0].location.file;
-    let lowered = crate::transform::lower(&analysis, file, name, text.as_bytes(), None);
+    let lowered = crate::transform::Lowering { file, name, source: text.as_bytes(), threads: None }
+        .text(&analysis, &[]);
     lowered.map_err(|wrong| wrong.into_iter().map(|it| (it.labels[0].0.line, it.message)).collect())
 }
 

@@ -41,6 +41,18 @@ pub fn replicate(pipeline: &Pipeline, source: &[u8]) -> Vec<Edit> {
     wanted.flat_map(|stage| std::iter::repeat(stage).zip(&stage.attributes)).map(insertion).collect()
 }
 
+/// Takes the count from an edit that [`replicate`] made for this region. False for any other edit.
+pub fn adopt(pipeline: &mut Pipeline, edit: &Edit) -> bool {
+    let text = String::from_utf8_lossy(&edit.text);
+    let count = text
+        .split_once("spar::Replicate(")
+        .and_then(|(_, rest)| rest.split(')').next()?.parse::<usize>().ok());
+    let holds = |stage: &&mut Stage| edit.bytes.is_empty() && edit.lies_in(&stage.location);
+    let Some((stage, count)) = pipeline.stages.iter_mut().find(holds).zip(count) else { return false };
+    (stage.replicas, stage.requested) = (count, Some(count.to_string()));
+    true
+}
+
 /// `counts` gives each stage's replicas as C++. With no `threads`, the program uses every core.
 pub fn lower(pipeline: &Pipeline, counts: &[String], threads: Option<usize>, source: &[u8]) -> Vec<Edit> {
     let edit = |bytes: Range<usize>, lines: &[String]| {

@@ -1,6 +1,6 @@
 use crate::analysis::tests::{analysed, fixtures};
 use crate::analysis::{Analysis, Options, WarningKind, Weights};
-use crate::transform::lower;
+use crate::transform::Lowering;
 use crate::transform::tests::outputs;
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -37,8 +37,13 @@ fn regions_match_their_labels_and_behave_as_before() {
         };
         let expected = printed(text.as_bytes(), "gcc", &[]);
         [(1, "gcc"), (2, "clang-19"), (8, "gcc")].into_par_iter().for_each(|(threads, compiler)| {
-            let lowered =
-                lower(&analysis, &analysis.pipelines[0].location.file, &name, text.as_bytes(), Some(threads));
+            let lowered = Lowering {
+                file: &analysis.pipelines[0].location.file,
+                name: &name,
+                source: text.as_bytes(),
+                threads: Some(threads),
+            }
+            .text(&analysis, &[]);
             assert_eq!(
                 printed(&lowered.unwrap(), compiler, &["-std=c++17", "-ltbb"]),
                 expected,

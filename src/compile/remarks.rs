@@ -1,0 +1,90 @@
+//! The analysis of one unit, as a compiler's remarks and warnings.
+
+use super::Request;
+use super::answer::{Level, Message};
+use crate::analysis::stream::Pipeline;
+use crate::analysis::{Location, LoopFacts, Reason, Verdict, Warning, WarningKind};
+use crate::report::verdict_name;
+use crate::transform::Edit;
+use crate::tune::{Change, Survey};
+
+/// With `suggests`, each safe loop gets its directive as a fix.
+pub fn about(survey: &Survey, request: &Request, suggests: bool) -> Vec<Message> {
+    let mut messages = Vec::new();
+    for facts in &survey.analysis.loops {
+        match facts.verdict {
+            Verdict::Parallel | Verdict::Guarded if suggests => messages.extend(safe(survey, facts)),
+            Verdict::Unknown | Verdict::Serial if request.refusals => messages.extend(refused(facts)),
+            _ => {}
+        }
+        messages.extend(facts.reductions.iter().filter(|_| suggests).map(|found| {
+            Message::at(
+                Level::Remark,
+                &facts.location,
+                format!("reduction of {} by {}", found.variable, found.operator),
+            )
+        }));
+    }
+    messages.extend(survey.analysis.pipelines.iter().filter(|_| request.remarks).flat_map(stages));
+    let warnings = survey.analysis.warnings.iter();
+    messages.extend(
+        warnings.filter(|it| matches!(it.kind, WarningKind::Race | WarningKind::Spar)).flat_map(warning),
+    );
+    messages
+}
+
+fn safe(survey: &Survey, facts: &LoopFacts) -> Vec<Message> {
+    let (place, verdict) = (&facts.location, verdict_name(facts.verdict));
+    let remark = match Change::suggested(survey, facts) {
+        Some(change) => Message {
+            fix: Some(change.edit.narrowed(survey.sources.bytes(&place.file))),
+            ..Message::at(Level::Remark, place, format!("this loop is {verdict}: {}", change.directive))
+        },
+        None => Message::at(Level::Remark, place, format!("this loop is {verdict}, but cannot be edited")),
+    };
+    let in_header = survey.project.units.iter().all(|unit| unit.source != place.file);
+    let scope =
+        in_header.then(|| "this holds for this unit; others that include the header may differ".to_owned());
+    let notes =
+        facts.reasons.iter().map(|why| why.message.clone()).chain(facts.notes.iter().cloned()).chain(scope);
+    std::iter::once(remark).chain(notes.map(|note| Message::at(Level::Note, place, note))).collect()
+}
+
+fn refused(facts: &LoopFacts) -> impl Iterator<Item = Message> {
+    facts.reasons.iter().flat_map(|why| {
+        let text = format!("this loop is {}: {}", verdict_name(facts.verdict), why.message);
+        std::iter::once(Message::at(Level::Remark, &facts.location, text)).chain(notes(why, &facts.location))
+    })
+}
+
+fn warning(warning: &Warning) -> impl Iterator<Item = Message> {
+    let Warning { location, reason, fix, .. } = warning;
+    let edit = |text: &String| Edit {
+        file: location.file.clone(),
+        bytes: location.bytes.clone(),
+        text: text.clone().into(),
+    };
+    let first =
+        Message { fix: fix.as_ref().map(edit), ..Message::at(Level::Warning, location, &reason.message) };
+    std::iter::once(first).chain(notes(reason, location))
+}
+
+fn notes(reason: &Reason, subject: &Location) -> impl Iterator<Item = Message> {
+    let labels = reason.labels.iter().filter(|(_, label)| !label.is_empty());
+    let help = reason.help.iter().map(|help| Message::at(Level::Note, subject, help));
+    labels.map(|(place, label)| Message::at(Level::Note, place, label)).chain(help)
+}
+
+fn stages(pipeline: &Pipeline) -> impl Iterator<Item = Message> {
+    pipeline.stages.iter().map(|stage| {
+        let text = format!(
+            "this stage costs {}{}, {:.0}% of an item; replicas: {}{}",
+            if stage.cost.is_guess { "about " } else { "" },
+            stage.cost.units,
+            100.0 * pipeline.share(stage.cost),
+            stage.replicas,
+            stage.state.as_ref().map(|why| format!("; {}", why.message)).unwrap_or_default(),
+        );
+        Message::at(Level::Remark, &stage.location, text)
+    })
+}
