@@ -2,7 +2,7 @@
 
 use std::{env, error::Error, path::PathBuf};
 
-const HEADERS: &str = "ctx options val id space local_space constraint aff set union_set union_map flow \
+const HEADERS: &str = "ctx options val id space local_space constraint mat aff set union_set union_map flow \
                        schedule schedule_node ast ast_build";
 
 fn main() -> Result<(), Box<dyn Error>> {

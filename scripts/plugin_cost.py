@@ -6,6 +6,7 @@ from __future__ import annotations
 import time
 from collections.abc import Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from projects import COMPILERS, Failed, call, parser
 
@@ -30,14 +31,18 @@ def main() -> None:
     excesses = []
     print(f"{'ms':<40}{'parse':>8}{'added':>8}{'beyond the parse':>18}")
     for source in sorted(file for file in args.folder.rglob("*") if file.suffix in COMPILERS):
-        plain = [args.clang, "-fsyntax-only", source]
-        try:
-            parse, loaded = fastest([plain, [*plain, f"-fplugin={plugin}"]], args.rounds)
-        except Failed:
-            print(f"{source.name:<40}needs flags of its own")
-            continue
-        excesses.append(1e3 * (loaded - 2 * parse))
-        print(f"{source.name:<40}{1e3 * parse:>8.0f}{1e3 * (loaded - parse):>8.0f}{excesses[-1]:>18.0f}")
+        with TemporaryDirectory() as scratch:
+            # Lowered SPar code includes oneTBB, which is a cost of the pipeline and not of the remarks.
+            lowered, check = Path(scratch) / source.name, [args.clang, "-fsyntax-only", f"-iquote{source.parent}"]
+            try:
+                call([args.bin, "lower", source, "-o", lowered], Path.cwd())
+                commands = [[*check, source], [*check, lowered], [*check, source, f"-fplugin={plugin}"]]
+                parse, without, loaded = fastest(commands, args.rounds)
+            except Failed:
+                print(f"{source.name:<40}needs flags of its own")
+                continue
+        excesses.append(1e3 * (loaded - without - parse))
+        print(f"{source.name:<40}{1e3 * parse:>8.0f}{1e3 * (loaded - without):>8.0f}{excesses[-1]:>18.0f}")
     if excesses:
         print(
             f"beyond one parse: median {sorted(excesses)[len(excesses) // 2]:.0f} ms, most {max(excesses):.0f} ms"

@@ -113,7 +113,7 @@ fn in_a_lab(name: &str, text: &str, work: impl FnOnce(&mut Lab) -> Outcome) -> O
 fn runs(name: &str, text: &str, mode: Mode) -> Outcome {
     in_a_lab(name, text, |lab| {
         let executable = lab.build(&Recipe { edits: Vec::new(), mode })?;
-        let run = lab.run(&executable, &Conditions::on(2), |_| None)?;
+        let run = lab.run(&executable, &Conditions::on(2))?;
         run.unexpected_exit(&[Exit::Code(0)])
             .map_or(Ok(()), |exit| Err(format!("a test program {exit}").into()))
     })

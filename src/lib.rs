@@ -5,6 +5,8 @@ mod cli;
 mod compile;
 mod doctor;
 mod frontend;
+#[cfg(test)]
+mod fuzz;
 mod ir;
 mod isl;
 mod learn;

@@ -91,3 +91,20 @@ mod tests {
         }
     }
 }
+
+#[cfg(test)]
+mod fuzz {
+    use super::*;
+    use crate::fuzz::soup;
+    use crate::ir::{FileId, Span};
+
+    proptest::proptest! {
+        #[test]
+        fn every_part_of_a_directive_is_a_part_of_its_text(rest in soup("parallel for reduction linear private perfo + : [ ] ( ) x é")) {
+            let pragma = Pragma { text: format!("omp {rest}"), span: Span { file: FileId(0), start: 0, end: 0 } };
+            let directive = Directive::parse(&pragma).unwrap();
+            let listed = directive.listed(&["reduction", "linear", "private"]);
+            assert!(directive.parts.iter().flat_map(|&(word, inside)| [word, inside]).chain(listed).all(|it| rest.contains(it)));
+        }
+    }
+}

@@ -216,6 +216,7 @@ fn obstacle_to_editing(program: &Program, sites: &Sites, site: &Site, guarded: b
         ),
         (!site.source.verbatim, "a macro writes it, so there is no line for a directive"),
         (!site.constructs.is_empty(), "it is already under an OpenMP directive"),
+        (site.is_patched, "it has a parallel, restructured or perforated version already"),
         (
             sites.under_openmp.contains(&site.function),
             "existing OpenMP code calls its function, and regions are not nested",

@@ -34,6 +34,7 @@ pub use facts::*;
 pub use form::Progression;
 pub use plan::*;
 pub use reason::Reason;
+pub use sites::{APPROXIMATE_MARK, RESTRUCTURED_MARK};
 pub use symbolic::gcd;
 pub use text::{split_list, type_name, words};
 

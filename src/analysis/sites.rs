@@ -2,8 +2,12 @@
 
 use super::directive::Directive;
 use super::whole::Whole;
-use crate::ir::{ExprKind, FuncId, Loop, Node, Pragma, Span, StmtKind};
+use crate::ir::{ExprKind, FuncId, Loop, Node, Pragma, Program, Span, Stmt, StmtKind};
 use std::collections::HashSet;
+
+/// The comments that open the blocks of a patch.
+pub const RESTRUCTURED_MARK: &str = "/* The nest after `else`, restructured:";
+pub const APPROXIMATE_MARK: &str = "/* Approximate:";
 
 /// One loop in one function.
 pub struct Site<'p> {
@@ -14,6 +18,8 @@ pub struct Site<'p> {
     pub pragmas: Vec<&'p Pragma>,
     /// Every OpenMP construct that it is in, outermost first, with its statement.
     pub constructs: Vec<(Directive<'p>, Span)>,
+    /// It is a part of what a patch has written, such as the original behind a guard.
+    pub is_patched: bool,
 }
 
 pub struct Sites<'p> {
@@ -29,6 +35,8 @@ struct Finder<'a, 'p> {
     function: FuncId,
     found: &'a mut Sites<'p>,
     open: Vec<(Directive<'p>, Span)>,
+    /// The last statement met that a patch has written.
+    patched: Option<Span>,
 }
 
 impl<'p> Sites<'p> {
@@ -36,7 +44,11 @@ impl<'p> Sites<'p> {
         let mut found = Self { loops: Vec::new(), constructs: Vec::new(), under_openmp: HashSet::new() };
         for function in whole.program.function_ids() {
             let body = Node::Stmt(&whole.program[function].body);
-            Finder { whole, function, found: &mut found, open: Vec::new() }.visit(body, None, &[]);
+            Finder { whole, function, found: &mut found, open: Vec::new(), patched: None }.visit(
+                body,
+                None,
+                &[],
+            );
         }
         found.under_openmp = whole.calls.reachable(std::mem::take(&mut found.under_openmp));
         found
@@ -44,7 +56,17 @@ impl<'p> Sites<'p> {
 }
 
 impl<'p> Finder<'_, 'p> {
+    fn is_patched(&self, span: Span) -> bool {
+        self.patched.is_some_and(|patched| patched.contains(span))
+    }
+
     fn visit(&mut self, node: Node<'p>, mut parent: Option<Span>, above: &[&'p Pragma]) {
+        if let Node::Stmt(stmt) = node
+            && !self.is_patched(stmt.span)
+            && is_from_a_patch(self.whole.program, stmt)
+        {
+            self.patched = Some(stmt.span);
+        }
         match node {
             Node::Stmt(stmt) => match &stmt.kind {
                 StmtKind::Pragma(pragma, body) => {
@@ -58,7 +80,8 @@ impl<'p> Finder<'_, 'p> {
                 }
                 StmtKind::Loop(source) => {
                     let (function, pragmas, constructs) = (self.function, above.to_vec(), self.open.clone());
-                    self.found.loops.push(Site { function, source, parent, pragmas, constructs });
+                    let is_patched = self.is_patched(source.span);
+                    self.found.loops.push(Site { function, source, parent, pragmas, constructs, is_patched });
                     parent = Some(source.span);
                 }
                 _ => {}
@@ -73,4 +96,21 @@ impl<'p> Finder<'_, 'p> {
         }
         node.each_child(&mut |child| self.visit(child, parent, &[]));
     }
+}
+
+/// A restructured or perforated loop, or a parallel one with the original as its `else`.
+fn is_from_a_patch(program: &Program, stmt: &Stmt) -> bool {
+    let inside = |block: &Stmt| program[block.span.file].bytes.get(block.span.range())?.strip_prefix(b"{");
+    if let StmtKind::If(_, new, Some(original)) = &stmt.kind {
+        let mut has_openmp = false;
+        if matches!(original.kind, StmtKind::Loop(_)) && inside(new).is_some() {
+            Node::Stmt(new).each_stmt(&mut |inner| {
+                has_openmp |= matches!(&inner.kind, StmtKind::Pragma(pragma, _) if Directive::parse(pragma).is_some());
+            });
+        }
+        return has_openmp;
+    }
+    let mut lines = inside(stmt).unwrap_or_default().split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
+    let first = lines.find(|line| !line.is_empty() && !line.starts_with(b"#define")).unwrap_or_default();
+    [RESTRUCTURED_MARK, APPROXIMATE_MARK].iter().any(|mark| first.starts_with(mark.as_bytes()))
 }

@@ -1,16 +1,18 @@
 //! The command line. Every flag here is promised.
 
+use super::config;
 use super::values::*;
 use crate::analysis::{self, Weights};
 use crate::compile;
 use crate::learn::{Policy, Search};
 use crate::project::Input;
-use crate::trial::{Rules, Setup};
+use crate::trial::{self, Rules, Setup};
 use crate::tune::{self, ErrorBudget, LoopName, Measure};
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
+use globset::Glob;
 use regex::bytes::Regex;
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 /// Turns a sequential C or C++ project into a small, safe, measured OpenMP patch.
@@ -25,16 +27,16 @@ pub struct Arguments {
 }
 
 /// Exits with status 2 on wrong usage.
-pub fn parse() -> Command {
+pub fn parse() -> Result<Command, config::Error> {
     let mut words: Vec<_> = std::env::args_os().collect();
     let is_tunes = |word: &OsString| {
         let general = ["help", "-h", "--help", "-V", "--version"].iter().any(|it| word == it);
         !general && Arguments::command().find_subcommand(word).is_none()
     };
-    if words.get(1).is_some_and(is_tunes) {
+    if words.get(1).map_or_else(|| Path::new(config::DEFAULT).exists(), is_tunes) {
         words.insert(1, "tune".into());
     }
-    Arguments::parse_from(words).command
+    Ok(Arguments::parse_from(config::completed(words, Arguments::command())?).command)
 }
 
 #[derive(Subcommand)]
@@ -190,6 +192,13 @@ pub struct Tune {
     /// Lines to leave out of the comparison (repeatable)
     #[arg(long, value_name = "REGEX", help_heading = "Checks")]
     ignore_output: Vec<Regex>,
+    /// Send each run through this command, such as 'srun -N1 --exclusive'; waiting for it does not count
+    #[arg(long, value_name = "CMD", value_parser = words, help_heading = "Cluster")]
+    launcher: Option<Words>,
+    /// How many trials run at once; the launcher must give each a node of its own
+    #[arg(long, value_name = "N", default_value_t = 1, requires = "launcher", help_heading = "Cluster")]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..=256))]
+    jobs: u16,
     /// Allow loop perforation up to this error, such as 5%
     #[arg(long, value_name = "SHARE", value_parser = share, conflicts_with = "exact", help_heading = "Approximation")]
     pub max_error: Option<f64>,
@@ -207,6 +216,14 @@ pub struct Tune {
 }
 
 impl Tune {
+    /// The cores to plan for are those of the node, not of this machine.
+    pub fn count_cores_on_the_node(&mut self) -> Result<(), trial::Error> {
+        if let (Some(launcher), threads @ None) = (&self.launcher, &mut self.common.planning.threads) {
+            *threads = Some(trial::cores_behind(launcher)?.try_into().unwrap_or(u16::MAX));
+        }
+        Ok(())
+    }
+
     pub fn options(&self, started: Instant, policy: Policy) -> tune::Options {
         tune::Options {
             started,
@@ -214,6 +231,7 @@ impl Tune {
             target_speedup: self.target_speedup,
             seed: self.seed,
             threads: self.common.planning.threads(),
+            jobs: self.jobs.into(),
             main: self.main.clone(),
             loops: self.patching.loops.clone(),
             search: match self.search {
@@ -235,6 +253,7 @@ impl Tune {
                 link_flags: self.link_flags.concat(),
                 build: self.build.clone(),
                 metric: self.metric.clone(),
+                launcher: self.launcher.clone().unwrap_or_default(),
             },
             rules: Rules {
                 tolerance: (!self.common.exact).then_some(self.tolerance),
@@ -279,6 +298,12 @@ pub struct Common {
     /// their common parent]
     #[arg(long, value_name = "DIR")]
     pub root: Option<PathBuf>,
+    /// Neither edit nor list the loops under this path from the root, which may hold * and ** (repeatable)
+    #[arg(long, value_name = "PATH", value_parser = glob)]
+    pub exclude: Vec<Glob>,
+    /// Take further options from this file [default: pragmatist.toml, if it exists]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
     /// Keep the order of floating-point work, and allow no difference in the output
     #[arg(long)]
     pub exact: bool,
@@ -344,6 +369,7 @@ pub struct Patching {
 pub enum Format {
     Text,
     Json,
+    Sarif,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -1,6 +1,7 @@
 //! Arguments to library calls, and their results to standard output and an exit status.
 
 mod arguments;
+mod config;
 mod tools;
 mod values;
 
@@ -10,7 +11,7 @@ use crate::project::{Input, Project};
 use crate::report::{self, Patch, Report, Style};
 use crate::store::{self, OutputFolder};
 use crate::tune::{self, Change, Survey, Tuning};
-use crate::{analysis, compile, frontend, transform};
+use crate::{analysis, compile, frontend, transform, trial};
 use arguments::{Analyze, Annotate, Command, Common, Format, Lower, Patching, Tune};
 use std::env;
 use std::io::{self, IsTerminal, Write};
@@ -26,7 +27,10 @@ pub fn main() -> ExitCode {
     let outcome = match env::args_os().nth(1) {
         Some(word) if word == frontend::WORKER_ARGUMENT => return frontend::serve_worker(),
         Some(word) if word == compile::PLUGIN_ARGUMENT => tools::serve_plugin(),
-        _ => run(arguments::parse()),
+        Some(word) if word == trial::RUNNER_ARGUMENT => {
+            print(trial::serve_job(env::args_os().nth(2).map(Into::into))).map(|()| ExitCode::SUCCESS)
+        }
+        _ => arguments::parse().map_err(Into::into).and_then(run),
     };
     outcome.unwrap_or_else(|error| {
         complain(&error.to_string());
@@ -36,7 +40,10 @@ pub fn main() -> ExitCode {
 
 fn run(command: Command) -> Outcome {
     match command {
-        Command::Tune(arguments) => tune(&arguments),
+        Command::Tune(mut arguments) => {
+            arguments.count_cores_on_the_node()?;
+            tune(&arguments)
+        }
         Command::Analyze(arguments) => analyze(&arguments),
         Command::Annotate(arguments) => annotate(&arguments),
         Command::Lower(arguments) => lower(&arguments),
@@ -114,7 +121,8 @@ fn lower(arguments: &Lower) -> Outcome {
 }
 
 fn survey(common: &Common, approximate: bool) -> Outcome<Survey> {
-    let project = Project::load(&common.input(), common.root.as_deref())?;
+    let excluded = globset::GlobSet::new(&common.exclude)?;
+    let project = Project { excluded, ..Project::load(&common.input(), common.root.as_deref())? };
     examine(
         project,
         &analysis::Options {
@@ -147,16 +155,21 @@ fn deliver(
     let rewrites = survey.sources.rewrite(&tune::edits(changes))?;
     let diff = transform::diff(&rewrites, &survey.project.root);
     out.write(store::PATCH, &diff)?;
-    if patching.apply {
+    let applied = patching.apply && !tuning.is_some_and(|tuning| tuning.interrupted);
+    if applied {
         store::rewrite_all(&rewrites)?;
     }
     let path = out.path().join(store::PATCH);
-    let patch = Patch { changes, diff: &diff, path: &path, applied: patching.apply };
+    let patch = Patch { changes, diff: &diff, path: &path, applied };
     let report = Report { survey, patch: Some(patch), tuning };
     let json = report::json(&report);
     out.write(store::REPORT_JSON, json.as_bytes())?;
     out.write(store::REPORT_HTML, report::html(&report).as_bytes())?;
-    print(if format == Format::Json { json } else { report::summary(&report, style()) })?;
+    print(match format {
+        Format::Text => report::summary(&report, style()),
+        Format::Json => json,
+        Format::Sarif => report::sarif(&report),
+    })?;
     Ok(status(survey))
 }
 
@@ -164,6 +177,7 @@ fn print_analysis(survey: &Survey, format: Format, style: Style) -> Outcome<()> 
     print(match format {
         Format::Text => report::analysis(survey, style),
         Format::Json => report::json(&Report { survey, patch: None, tuning: None }),
+        Format::Sarif => report::sarif(&Report { survey, patch: None, tuning: None }),
     })
 }
 

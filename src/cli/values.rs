@@ -2,6 +2,7 @@
 
 use crate::analysis::Weights;
 use crate::trial::parse_share;
+use globset::{Glob, GlobBuilder};
 use regex::bytes::{Regex, RegexBuilder};
 use std::time::Duration;
 
@@ -60,4 +61,8 @@ pub fn at_least(least: f64) -> impl Fn(&str) -> Result<f64, String> + Clone {
         let number = text.parse().ok().filter(|number: &f64| number.is_finite() && *number >= least);
         number.ok_or_else(|| format!("expected a number of at least {least}"))
     }
+}
+
+pub fn glob(text: &str) -> Result<Glob, globset::Error> {
+    GlobBuilder::new(text.trim_start_matches("./").trim_end_matches('/')).literal_separator(true).build()
 }

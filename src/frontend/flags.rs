@@ -227,3 +227,24 @@ mod tests {
         assert!(flags("@loop", folder.path()).is_err_and(|message| message.contains("includes itself")));
     }
 }
+
+#[cfg(test)]
+mod fuzz {
+    use super::*;
+    use crate::fuzz::line;
+    use crate::project::Unit;
+
+    proptest::proptest! {
+        #[test]
+        fn no_line_makes_the_parser_write(words in line("cc ccache -o -c -MD -MF -MMD -Wp, -Wp,-MD,x -I -D -U -x c -Xclang -include a.c @ = -- -std= -m -target-cpu")) {
+            let from_database = Unit::new(Path::new("/none"), Path::new("a.c"), &words).map(|unit| unit.flags);
+            for flags in from_database.into_iter().chain([words]) {
+                let request = Request { source: "/none/a.c".into(), directory: "/none".into(), flags, cpp: false };
+                let Ok(flags) = Flags::new(&request) else { continue };
+                let is_a_value = |before: &str| WITH_VALUE.contains(&before) || before == "-Xclang";
+                assert!(flags.words.windows(2).all(|pair| is_a_value(&pair[0]) || !["-M", "-o"].iter().any(|it| pair[1].starts_with(it))));
+                assert_eq!(flags.settings()[0], "-xc");
+            }
+        }
+    }
+}

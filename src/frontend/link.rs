@@ -48,6 +48,31 @@ struct Renaming {
 /// For each virtual method's USR, what a call may run; `None` if some of that was not seen.
 type Overriders = HashMap<String, Option<Vec<FuncId>>>;
 
+/// A library's sources are often built twice, for the static and the shared one. Where both give the same
+/// code, the second keeps only its unit, so that calls have one definition to go to.
+pub fn empty_twins(objects: &mut [Object]) {
+    let code = |object: &Object| {
+        let Unit { language, strict_aliasing, signed_wraps, has_unseen_hooks, .. } = object.unit;
+        let names = (
+            object.unit.visible_globals.iter().sorted().collect_vec(),
+            object.unit.visible_records.iter().sorted().collect_vec(),
+        );
+        let rules =
+            (language, strict_aliasing, signed_wraps, has_unseen_hooks, &object.unit.uninstantiated_loops);
+        let files = object.files.iter().map(|file| &file.path).collect_vec();
+        postcard::to_stdvec(&(rules, names, files, &object.variables, &object.symbols)).ok()
+    };
+    let by_source = objects.iter_mut().into_group_map_by(|object| object.unit.source.clone());
+    for builds in by_source.into_values().filter(|builds| builds.len() > 1) {
+        let mut seen = HashSet::new();
+        for object in builds {
+            if code(object).is_some_and(|code| !seen.insert(code)) {
+                (object.variables, object.symbols, object.unit.visible_globals) = Default::default();
+            }
+        }
+    }
+}
+
 pub fn link(mut objects: Vec<Object>, complete: bool) -> Program {
     let mut program = Program { complete, ..Program::default() };
     let mut renamings = number(&mut objects, &mut program);

@@ -26,10 +26,11 @@ use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
 const ERRORS_SHOWN: usize = 3;
+const MOST_SOURCE_BYTES: u64 = 64 << 20;
 /// Room for the recursion over the deepest tree that [`syntax`] accepts. Untouched pages cost nothing.
 const STACK_BYTES: usize = 256 << 20;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Request {
     /// Absolute.
     pub source: PathBuf,
@@ -52,13 +53,20 @@ pub fn parse(requests: &[Request]) -> (Program, Vec<ParseFailure>) {
         worker::run(request).map_err(|message| ParseFailure { source: request.source.clone(), message })
     };
     let results: Vec<_> = requests.par_iter().map(run).collect();
-    let (objects, failures): (Vec<_>, Vec<_>) = results.into_iter().partition_result();
+    let (mut objects, failures): (Vec<_>, Vec<_>) = results.into_iter().partition_result();
+    link::empty_twins(&mut objects);
     (link::link(objects, failures.is_empty()), failures)
 }
 
 /// Parses one unit in this process. Relative paths in its flags start from the current folder.
 fn translate(request: &Request) -> Result<Object, String> {
-    std::fs::File::open(&request.source).map_err(|error| format!("cannot read it: {error}"))?;
+    let file = std::fs::File::open(&request.source).and_then(|file| file.metadata());
+    let file = file.map_err(|error| {
+        format!("cannot read it: {error}; if the build writes it, build the project once")
+    })?;
+    if file.len() > MOST_SOURCE_BYTES {
+        return Err(format!("it is larger than the limit of {} MiB", MOST_SOURCE_BYTES >> 20));
+    }
     let mut flags = Flags::new(request)?;
     let parsed = loop {
         let parsed = Parsed::new(&request.source, &flags.words);
@@ -94,12 +102,16 @@ pub fn parse_snippets(files: &[(&str, &str)]) -> Program {
     for (name, text) in files {
         std::fs::write(folder.path().join(name), text).unwrap();
     }
+    // Debian has the OpenMP headers of one Clang at a time, and tests run with several.
+    let openmp =
+        "int omp_get_thread_num(void);\nint omp_get_num_threads(void);\nvoid omp_set_num_threads(int);\n";
+    std::fs::write(folder.path().join("omp.h"), openmp).unwrap();
     let sources = files.iter().filter(|(name, _)| !name.ends_with(".h") && !name.ends_with(".hpp"));
     let objects = sources.map(|(name, _)| {
         let request = Request {
             source: folder.path().join(name),
             directory: folder.path().into(),
-            flags: vec!["-std=gnu++20".into()],
+            flags: vec!["-std=gnu++20".into(), "-idirafter".into(), folder.path().display().to_string()],
             cpp: !name.ends_with(".c"),
         };
         on_big_stack(|| translate(&request)).unwrap_or_else(|message| panic!("{name}: {message}"))

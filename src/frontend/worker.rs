@@ -1,6 +1,7 @@
 //! Both ends of a worker process: a request goes to its input, and an object comes from its output.
 
 use super::{Object, Request, clang, on_big_stack, translate};
+use nix::sys::resource::{Resource, setrlimit};
 use std::io::{Read, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
@@ -9,9 +10,14 @@ use std::process::{Command, ExitCode, Output, Stdio};
 /// The hidden first argument that makes the program a worker.
 pub const WORKER_ARGUMENT: &str = "--internal-parse-worker";
 
+/// Of processor time, for one unit.
+const MOST_SECONDS: u64 = 300;
+
 type Reply = Result<Object, String>;
 
 pub fn serve_worker() -> ExitCode {
+    // Where a limit is lower already, it stays.
+    setrlimit(Resource::RLIMIT_CPU, MOST_SECONDS, MOST_SECONDS + 1).ok();
     let served = on_big_stack(|| {
         let mut input = Vec::new();
         std::io::stdin().read_to_end(&mut input).map_err(|error| error.to_string())?;
@@ -35,6 +41,9 @@ pub(super) fn run(request: &Request) -> Reply {
     }
     let input = postcard::to_stdvec(request).map_err(|error| format!("cannot pass on its path: {error}"))?;
     let output = exchange(request, &input).map_err(|error| format!("cannot run the parser: {error}"))?;
+    if output.status.signal() == Some(signal_hook::consts::SIGXCPU) {
+        return Err(format!("parsing it takes more than the limit of {MOST_SECONDS} s"));
+    }
     if let Some(signal) = output.status.signal() {
         let name = signal_hook::low_level::signal_name(signal).unwrap_or("a signal");
         return Err(format!("the parser was ended by {name}"));

@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 mod ast;
+mod formula;
 mod relation;
 mod scheduler;
 mod set;

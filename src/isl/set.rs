@@ -1,5 +1,6 @@
 //! Sets of integer points.
 
+use super::formula::{self, Description, Formula, Row};
 use super::{Context, GaveUp, Result, ffi};
 use std::ffi::{CString, c_void};
 use std::ptr::NonNull;
@@ -20,6 +21,93 @@ pub struct Constraint {
 impl<'c> Set<'c> {
     /// Reads isl's notation, such as `[n] -> { [i] : 0 <= i < n }`.
     pub fn parse(context: &'c Context, text: &str) -> Result<Self> {
+        let Some(Description { parameters, dimensions, formula }) = formula::read(text) else {
+            return Self::read_by_isl(context, text);
+        };
+        // SAFETY: the context is live.
+        let mut space = unsafe {
+            ffi::isl_space_set_alloc(context.0.as_ptr(), parameters.len() as u32, dimensions as u32)
+        };
+        for (at, name) in (0..).zip(parameters) {
+            let name = CString::new(name).unwrap_or_default();
+            // SAFETY: the call takes the space, passes null on, and copies the name.
+            space = unsafe {
+                ffi::isl_space_set_dim_name(space, ffi::isl_dim_type_isl_dim_param, at, name.as_ptr())
+            };
+        }
+        // SAFETY: the call takes the space, and passes null on.
+        Self::own(context, unsafe { ffi::isl_set_universe(space) })?.satisfying(&formula)
+    }
+
+    /// The points of this set's space for which the formula holds.
+    fn satisfying(&self, formula: &Formula) -> Result<Self> {
+        let join = |operation: unsafe extern "C" fn(_, _) -> _, a: Self, b: Self| {
+            // SAFETY: the operation takes the two references that it is given.
+            Self::own(self.context, unsafe { operation(a.copy(), b.copy()) })
+        };
+        let (mut pending, mut rows, mut choices) = (vec![formula], [Vec::new(), Vec::new()], Vec::new());
+        while let Some(part) = pending.pop() {
+            match part {
+                Formula::IsZero(row) => rows[0].push(row),
+                Formula::AtLeastZero(row) => rows[1].push(row),
+                Formula::All(parts) => pending.extend(parts.iter().rev()),
+                Formula::Any(parts) => choices.push(parts),
+            }
+        }
+        let mut set = self.constrained(&rows)?;
+        for parts in choices {
+            // SAFETY: the set is live, and only borrowed.
+            if self.context.truth(unsafe { ffi::isl_set_plain_is_empty(set.raw.as_ptr()) })? {
+                break;
+            }
+            let alternatives = parts.iter().map(|part| self.satisfying(part));
+            let union = alternatives.reduce(|a, b| join(ffi::isl_set_union, a?, b?)).ok_or(GaveUp)??;
+            set = join(ffi::isl_set_intersect, set, union)?;
+        }
+        Ok(set)
+    }
+
+    /// The points of this set's space with these equalities and inequalities.
+    fn constrained(&self, rows: &[Vec<&Row>; 2]) -> Result<Self> {
+        const KINDS: [ffi::isl_dim_type; 4] = [
+            ffi::isl_dim_type_isl_dim_cst,
+            ffi::isl_dim_type_isl_dim_param,
+            ffi::isl_dim_type_isl_dim_set,
+            ffi::isl_dim_type_isl_dim_div,
+        ];
+        let context = self.context.0.as_ptr();
+        // SAFETY: the context and the set are live. Each call takes the matrix, value or space that it is given
+        // and passes null on, and isl checks each position against the matrix's size.
+        unsafe {
+            let width = 1 + ffi::isl_set_dim(self.raw.as_ptr(), ffi::isl_dim_type_isl_dim_all);
+            let [equalities, inequalities] = rows.each_ref().map(|rows| {
+                let mut matrix = ffi::isl_mat_alloc(context, rows.len() as u32, width as u32);
+                for (at, row) in (0..).zip(rows) {
+                    for (column, &number) in (0..).zip(row.iter()) {
+                        matrix = match i32::try_from(number) {
+                            Ok(small) => ffi::isl_mat_set_element_si(matrix, at, column, small),
+                            Err(_) => {
+                                let digits = CString::new(number.to_string()).unwrap_or_default();
+                                ffi::isl_mat_set_element_val(
+                                    matrix,
+                                    at,
+                                    column,
+                                    ffi::isl_val_read_from_str(context, digits.as_ptr()),
+                                )
+                            }
+                        };
+                    }
+                }
+                matrix
+            });
+            let (space, [a, b, c, d]) = (ffi::isl_set_get_space(self.raw.as_ptr()), KINDS);
+            let conjunction =
+                ffi::isl_basic_set_from_constraint_matrices(space, equalities, inequalities, a, b, c, d);
+            Self::own(self.context, ffi::isl_set_from_basic_set(conjunction))
+        }
+    }
+
+    fn read_by_isl(context: &'c Context, text: &str) -> Result<Self> {
         let text = CString::new(text).map_err(|_| GaveUp)?;
         // SAFETY: the context is live and the string ends in a null.
         Self::own(context, unsafe { ffi::isl_set_read_from_str(context.0.as_ptr(), text.as_ptr()) })
@@ -128,6 +216,31 @@ impl Drop for Set<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use proptest::prelude::*;
+
+    fn formulas() -> impl Strategy<Value = String> {
+        let term =
+            prop_oneof!["(-?[1-4]\\*)?[nij]", "-?[0-9]", "-?4294967296\\*[ij]", "\\([nij] \\+ -[1-3]\\)"];
+        let sum = (term.clone(), " [-+] ", term).prop_map(|(a, sign, b)| format!("{a}{sign}{b}")).boxed();
+        let link = (" (<|<=|=|>=|>) ", sum.clone()).prop_map(|(relation, right)| relation + &right);
+        let chain =
+            (sum, prop::collection::vec(link, 1..3)).prop_map(|(first, links)| first + &links.concat());
+        chain.prop_recursive(3, 8, 2, |part| {
+            (part.clone(), " (and|or) ", part, any::<bool>()).prop_map(|(a, word, b, bare)| {
+                if bare { format!("{a}{word}{b}") } else { format!("({a}{word}{b})") }
+            })
+        })
+    }
+
+    proptest! {
+        #[test]
+        fn our_reader_agrees_with_isl_s(formula in formulas()) {
+            let (context, text) = (Context::new().unwrap(), format!("[n] -> {{ [i, j] : {formula} }}"));
+            prop_assert!(formula::read(&text).is_some());
+            let (ours, theirs) = (Set::parse(&context, &text).unwrap(), Set::read_by_isl(&context, &text).unwrap());
+            prop_assert_eq!((ours.is_subset(&theirs), theirs.is_subset(&ours)), (Ok(true), Ok(true)));
+        }
+    }
 
     #[test]
     fn emptiness_is_decided_over_the_integers() {

@@ -22,7 +22,7 @@ impl Learner {
     /// What to measure next; `None` at convergence.
     pub fn propose(&mut self) -> Option<Candidate> {
         let samples = |candidate: &Candidate| self.records.get(candidate).map_or(0, |record| record.samples);
-        let all = space::every_candidate(&self.forms).take(MOST_LISTED);
+        let all = space::every_candidate(&self.forms).take(MOST_LISTED).filter(|it| !self.held.contains(it));
         let next = match self.search {
             Search::Q => {
                 drop(all);
@@ -48,7 +48,7 @@ impl Learner {
     }
 
     fn unstarted(&self) -> Option<Candidate> {
-        self.starts().find(|start| !self.records.contains_key(start) && self.may_win(start.form))
+        self.starts().find(|start| self.is_new(start) && self.may_win(start.form))
     }
 
     /// A smaller edit need only come near the lead; a larger one must pass it.
@@ -75,7 +75,7 @@ impl Learner {
                 *option = self.random.random_range(0..decision.actions.len());
             }
         }
-        Some(if self.records.contains_key(&stray) { candidate } else { stray })
+        Some(if self.is_new(&stray) { stray } else { candidate })
     }
 
     /// Unmeasured candidates that differ in one decision from the form's best, with the policy's value
@@ -94,7 +94,7 @@ impl Learner {
         };
         // A loser may owe that to any of the policy's choices, so it is also tried with none of them.
         let plainest = Candidate { form, options: vec![0; anchor.options.len()] };
-        if speedup.is_none_or(|speedup| speedup < 1.0) && !self.records.contains_key(&plainest) {
+        if speedup.is_none_or(|speedup| speedup < 1.0) && self.is_new(&plainest) {
             return vec![(plainest, 0.0)];
         }
         let mut found = Vec::new();
@@ -105,7 +105,7 @@ impl Learner {
             for option in 0..if exhausted { 1 } else { decision.actions.len() } {
                 let mut neighbour = anchor.clone();
                 neighbour.options[at] = option;
-                if !self.records.contains_key(&neighbour) && self.deserves_a_try(&anchor, at, option) {
+                if self.is_new(&neighbour) && self.deserves_a_try(&anchor, at, option) {
                     found.push((neighbour, values[option] - values[anchor.options[at]]));
                 }
             }
@@ -136,7 +136,7 @@ impl Learner {
         let smallest = near().min_by_key(|&(candidate, _)| candidate);
         let first_form = distinct().find(|(candidate, _)| candidate.form == 0 && lead < 1.0 / HOPELESS);
         let measured = close.chain(smallest).chain(first_form).map(|(candidate, _)| candidate.clone());
-        let mut contenders = self.greedy().into_iter().chain(measured);
+        let mut contenders = self.greedy().into_iter().chain(measured).filter(|it| !self.held.contains(it));
         contenders.find(|it| self.records.get(it).is_some_and(|it| it.samples < SAMPLES_OF_A_CONTENDER))
     }
 }

@@ -77,6 +77,8 @@ pub struct Learner {
     records: BTreeMap<Candidate, Record>,
     /// Candidates that cost no run: each is the same code as another, or cannot be written.
     free: BTreeMap<Candidate, Option<Candidate>>,
+    /// Candidates whose runs are under way.
+    held: Vec<Candidate>,
     random: StdRng,
 }
 
@@ -98,6 +100,7 @@ impl Learner {
             forms,
             records: BTreeMap::new(),
             free: BTreeMap::new(),
+            held: Vec::new(),
             random: StdRng::seed_from_u64(seed),
         };
         learner.replay();
@@ -124,6 +127,19 @@ impl Learner {
         self.records.insert(candidate.clone(), record);
         self.free.insert(candidate.clone(), measured.cloned());
         self.replay();
+    }
+
+    /// Keeps the candidate from being proposed until `release`, so that runs at once try different ones.
+    pub fn hold(&mut self, candidate: &Candidate) {
+        self.held.push(candidate.clone());
+    }
+
+    pub fn release(&mut self) {
+        self.held.clear();
+    }
+
+    fn is_new(&self, candidate: &Candidate) -> bool {
+        !self.knows(candidate) && !self.held.contains(candidate)
     }
 
     /// The greedy walk from the start state; `None` leaves the nest alone.

@@ -162,3 +162,20 @@ fn a_policy_that_is_wrong_about_a_loop_does_not_cost_its_gain() {
     let (learner, trials) = converge(learner(&policy, Search::Q), against_simd);
     assert_eq!((trials[0].options[2], learner.greedy().map(|it| it.options[2])), (1, Some(0)));
 }
+
+#[test]
+fn runs_at_once_get_different_candidates_and_find_the_same_optimum() {
+    let (mut learner, mut rounds) = (Learner::new(forms("plain"), &Policy::default(), Search::Q, 0), 0);
+    loop {
+        let batch = (0..4).filter_map(|_| learner.propose().inspect(|it| learner.hold(it))).collect_vec();
+        if batch.is_empty() {
+            break;
+        }
+        assert!(batch.iter().all_unique());
+        learner.release();
+        batch.iter().for_each(|candidate| learner.observe(candidate, uneven(candidate)));
+        rounds += 1;
+    }
+    assert_eq!(learner.greedy(), Some(Candidate { form: 0, options: vec![3, 0, 1, 0] }));
+    assert!(2 * rounds <= search(0, uneven).1.len(), "{rounds} rounds");
+}

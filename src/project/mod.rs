@@ -5,6 +5,7 @@ mod unit;
 
 pub use unit::{Language, Unit, expanded, sources};
 
+use globset::GlobSet;
 use itertools::Itertools;
 use std::path::{Path, PathBuf};
 use std::{env, io};
@@ -47,6 +48,8 @@ pub struct Project {
     /// Where pragmatist was started.
     pub current: PathBuf,
     pub units: Vec<Unit>,
+    /// Paths from the root whose loops are neither edited nor listed. Their code is still parsed and built.
+    pub excluded: GlobSet,
 }
 
 impl Project {
@@ -65,22 +68,46 @@ impl Project {
         if !units.iter().any(|unit| unit.source.starts_with(&root)) {
             return Err(Error::RootWithoutSources(root));
         }
-        Ok(Self { root, current, units })
+        Ok(Self { root, current, units, excluded: GlobSet::empty() })
     }
 
     /// One compile, seen alone. Any of its files may be edited.
     pub fn of_unit(unit: Unit) -> Self {
-        Self { root: "/".into(), current: unit.directory.clone(), units: vec![unit] }
+        Self {
+            root: "/".into(),
+            current: unit.directory.clone(),
+            units: vec![unit],
+            excluded: GlobSet::empty(),
+        }
     }
 
     pub fn holds(&self, file: &Path) -> bool {
         file.starts_with(&self.root)
     }
 
+    pub fn excludes(&self, file: &Path) -> bool {
+        self.relative(file).ancestors().any(|path| self.excluded.is_match(path))
+    }
+
+    /// An edit of a file that the build writes would not last.
+    pub fn may_edit(&self, file: &Path) -> bool {
+        self.holds(file) && !self.excludes(file) && !is_generated(file, &self.root)
+    }
+
     /// From the root; a file outside it keeps its whole path.
     pub fn relative<'a>(&self, file: &'a Path) -> &'a Path {
         file.strip_prefix(&self.root).unwrap_or(file)
     }
+}
+
+/// CMake or Meson has configured the folder, and it is not that of the sources too.
+pub fn is_build_folder(folder: &Path) -> bool {
+    let has = |names: [&str; 2]| names.iter().any(|name| folder.join(name).exists());
+    has(["CMakeCache.txt", "meson-info"]) && !has(["CMakeLists.txt", "meson.build"])
+}
+
+fn is_generated(file: &Path, root: &Path) -> bool {
+    file.ancestors().skip(1).take_while(|folder| *folder != root).any(is_build_folder)
 }
 
 fn resolved(path: &Path) -> Result<PathBuf, Error> {
@@ -104,6 +131,8 @@ fn named_unit(source: &Path, flags: &[String], current: &Path) -> Result<Unit, E
 }
 
 fn default_root(units: &[Unit], current: &Path) -> PathBuf {
+    let written = units.iter().filter(|unit| !is_generated(&unit.source, Path::new("/"))).collect_vec();
+    let units = if written.is_empty() { units.iter().collect() } else { written };
     let holds_all = |folder: &&Path| units.iter().all(|unit| unit.source.starts_with(folder));
     let parents = units.iter().take(1).flat_map(|unit| unit.source.ancestors().skip(1));
     std::iter::once(current).chain(parents).find(holds_all).unwrap_or(current).to_owned()

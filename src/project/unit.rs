@@ -49,6 +49,8 @@ pub struct Unit {
     pub link_flags: Vec<String>,
     /// `None` for what is built but not analysed, such as assembly.
     pub language: Option<Language>,
+    /// The folder that CMake or Meson keeps for the program or library that its object goes into.
+    pub target: Option<PathBuf>,
 }
 
 impl Unit {
@@ -57,6 +59,11 @@ impl Unit {
         let resolve = |path: PathBuf| path.canonicalize().unwrap_or_else(|_| path.components().collect());
         let directory = resolve(directory.to_owned());
         let words = expanded(words, &directory);
+        let output = words.iter().skip_while(|word| *word != "-o").nth(1).map(Path::new);
+        let is_target = |folder: &&Path| folder.extension().is_some_and(|it| it == "dir" || it == "p");
+        let target = output
+            .and_then(|object| object.ancestors().filter(is_target).last())
+            .map(|it| directory.join(it));
         let mut words = without_launchers(&words).iter().cloned();
         let compiler = words.next()?;
         let named_source = directory.join(file);
@@ -94,7 +101,7 @@ impl Unit {
                 flags.push(word);
             }
         }
-        Some(Self { source, named_source, directory, compiler, flags, link_flags, language })
+        Some(Self { source, named_source, directory, compiler, flags, link_flags, language, target })
     }
 
     pub fn is_optimized(&self) -> bool {

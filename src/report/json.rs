@@ -15,7 +15,7 @@ pub fn json(report: &Report) -> String {
     let failures = survey.failures.iter();
     let mut content = json!({
         "root": survey.project.root.to_string_lossy(),
-        "loops": survey.analysis.loops.iter().map(|facts| one_loop(report, facts)).collect_vec(),
+        "loops": survey.listed_loops().map(|facts| one_loop(report, facts)).collect_vec(),
         "pipelines": super::pipeline::json(report),
         "warnings": survey.analysis.warnings.iter().map(|it| warning(survey, it)).collect_vec(),
         "errors": failures.map(|it| json!({"file": file(survey, &it.source), "message": it.message})).collect_vec(),
@@ -96,6 +96,8 @@ fn tuning_results(report: &Report, results: &Tuning) -> Value {
         "baseline_seconds": results.baseline_seconds,
         "hot_loops": results.hot_loops.iter().map(|hot| hot_loop(report, hot)).collect_vec(),
         "notes": results.notes,
+        "scaling": results.scaling.iter().map(|(threads, speedup)| json!({"threads": threads, "speedup": speedup})).collect_vec(),
+        "interrupted": results.interrupted,
         "trials": results.trials.iter().map(|it| trial(report.survey, it)).collect_vec(),
         "approximation": results.approximated.as_ref().map(|it| approximation(report.survey, it)),
         "candidates": effort.candidates,

@@ -1,14 +1,17 @@
-//! Results to text, JSON and HTML. Nothing here decides anything.
+//! Results to text, JSON, SARIF and HTML. Nothing here decides anything.
 
+mod advice;
 mod diagnostic;
 mod html;
 mod json;
 mod pipeline;
+mod sarif;
 mod text;
 mod tuning;
 
 pub use html::html;
 pub use json::{SCHEMA, json};
+pub use sarif::sarif;
 pub use text::{Style, analysis, complaint, summary};
 
 use crate::analysis::{LoopId, Verdict};

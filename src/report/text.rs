@@ -15,7 +15,7 @@ pub struct Style {
 
 /// Every loop's verdict and reasons, then the warnings and a tally.
 pub fn analysis(survey: &Survey, style: Style) -> String {
-    let loops = survey.analysis.loops.iter().map(|facts| {
+    let loops = survey.listed_loops().map(|facts| {
         let heading = format!("{}: {}", heading(survey, facts), verdict_name(facts.verdict));
         [heading].into_iter().chain(details(survey, facts, style).iter().map(|text| indent(text))).join("\n")
     });
@@ -73,7 +73,7 @@ pub(super) fn reasons(survey: &Survey, facts: &LoopFacts, style: Style) -> impl 
     facts.reasons.iter().map(move |why| diagnostic::render(survey, Level::Note, &facts.location, why, style))
 }
 
-fn warnings(survey: &Survey, style: Style) -> impl Iterator<Item = String> {
+pub(super) fn warnings(survey: &Survey, style: Style) -> impl Iterator<Item = String> {
     survey.analysis.warnings.iter().map(move |warning| {
         let text = diagnostic::render(survey, Level::Warning, &warning.location, &warning.reason, style);
         let fix =
@@ -82,15 +82,15 @@ fn warnings(survey: &Survey, style: Style) -> impl Iterator<Item = String> {
     })
 }
 
-fn tally(survey: &Survey) -> String {
-    let loops = &survey.analysis.loops;
+pub(super) fn tally(survey: &Survey) -> String {
+    let loops = survey.listed_loops().collect_vec();
     let counts = [Verdict::Parallel, Verdict::Guarded, Verdict::Unknown, Verdict::Serial].map(|verdict| {
         format!("{} {}", loops.iter().filter(|facts| facts.verdict == verdict).count(), verdict_name(verdict))
     });
     format!("{}: {}", counted(loops.len(), "loop"), counts.join(", "))
 }
 
-fn next_step(survey: &Survey, patch: &Patch) -> String {
+pub(super) fn next_step(survey: &Survey, patch: &Patch) -> String {
     let (path, loops) = (patch.path.display(), counted(patch.changes.len(), "loop"));
     if patch.changes.is_empty() {
         return format!("{path} is empty.");

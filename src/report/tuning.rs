@@ -34,8 +34,13 @@ pub fn lines(report: &Report, tuning: &Tuning, style: Style) -> Vec<String> {
     }
     lines.extend(tuning.approximated.iter().map(front));
     lines.extend(tuning.notes.iter().map(|note| format!("note: {note}")));
+    lines.extend([effort(tuning), conclusion(tuning)]);
+    lines
+}
+
+pub fn effort(tuning: &Tuning) -> String {
     let effort = tuning.effort;
-    lines.push(format!(
+    format!(
         "Tried {} in {} and {}, in {:.0} s{}. The original takes {}.",
         counted(effort.candidates, "candidate"),
         counted(effort.builds, "build"),
@@ -47,9 +52,7 @@ pub fn lines(report: &Report, tuning: &Tuning, style: Style) -> Vec<String> {
             "; a larger --budget would try more"
         },
         duration(tuning.baseline_seconds),
-    ));
-    lines.push(conclusion(tuning));
-    lines
+    )
 }
 
 pub fn measure_name(measure: &Measure) -> &'static str {

@@ -1,11 +1,16 @@
 //! The files that pragmatist leaves behind: written whole or not at all, and versioned.
 
+mod log;
+
+pub use log::Log;
+
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use tempfile::TempPath;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -32,6 +37,9 @@ pub enum Unreadable {
 pub const PATCH: &str = "changes.patch";
 pub const REPORT_JSON: &str = "report.json";
 pub const REPORT_HTML: &str = "report.html";
+pub const TRIAL_LOG: &str = "trials.jsonl";
+pub const SCRATCH: &str = ".pragmatist-scratch";
+const PREVIOUS: &str = "previous";
 const LOGS: &str = "trials";
 const LOCK: &str = ".pragmatist-lock";
 
@@ -76,7 +84,7 @@ pub struct OutputFolder {
 }
 
 impl OutputFolder {
-    /// Clears an earlier run's results, so that a failure cannot leave a stale patch.
+    /// Sets an earlier run's results aside, so that a failure neither leaves a stale patch nor loses one.
     pub fn claim(path: &Path) -> Result<Self, Error> {
         let failed = |error| Error::Write(path.to_owned(), error);
         fs::create_dir_all(path).map_err(failed)?;
@@ -85,6 +93,13 @@ impl OutputFolder {
         let lock = nix::fcntl::Flock::lock(lock, nix::fcntl::FlockArg::LockExclusiveNonblock)
             .map_err(|_| Error::InUse(path.to_owned()))?;
         if used_before {
+            fs::remove_dir_all(path.join(SCRATCH)).ok();
+            if fs::metadata(path.join(PATCH)).is_ok_and(|patch| patch.len() > 0) {
+                fs::create_dir_all(path.join(PREVIOUS)).map_err(failed)?;
+                for name in [PATCH, REPORT_JSON, REPORT_HTML] {
+                    fs::rename(path.join(name), path.join(PREVIOUS).join(name)).ok();
+                }
+            }
             let logs = fs::read_dir(path.join(LOGS)).into_iter().flatten().flatten().map(|log| log.path());
             let reports = [REPORT_JSON, REPORT_HTML].map(|name| path.join(name));
             for stale in logs.filter(|log| is_log(log)).chain(reports) {
@@ -103,6 +118,12 @@ impl OutputFolder {
 
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// A folder for temporary files. The next run removes whatever a killed one left in it.
+    pub fn scratch(&self) -> Result<PathBuf, Error> {
+        let path = self.path.join(SCRATCH);
+        fs::create_dir_all(&path).map_err(|error| Error::Write(path.clone(), error)).map(|()| path)
     }
 
     pub fn write(&self, name: &str, bytes: &[u8]) -> Result<(), Error> {
@@ -128,29 +149,37 @@ pub struct Rewrite<'a> {
     pub after: Vec<u8>,
 }
 
-/// Touches no file unless all of them are still as they were read.
+/// Touches no file unless all of them are still as they were read, and all new texts fit on the disk.
 pub fn rewrite_all(rewrites: &[Rewrite]) -> Result<(), Error> {
     let changed = |file: &&Rewrite| !fs::read(file.path).is_ok_and(|now| now == file.before);
     if let Some(file) = rewrites.iter().find(changed) {
         return Err(Error::Changed(file.path.to_owned()));
     }
-    rewrites.iter().try_for_each(|file| replace(file.path, &file.after))
+    let staged = rewrites.iter().map(|file| stage(file.path, &file.after)).collect::<Result<Vec<_>, _>>()?;
+    staged.into_iter().zip(rewrites).try_for_each(|(staged, file)| commit(staged, file.path))
 }
 
 /// Writes a file atomically, keeping its permissions.
 pub fn replace(path: &Path, bytes: &[u8]) -> Result<(), Error> {
-    let write = || -> io::Result<()> {
+    commit(stage(path, bytes)?, path)
+}
+
+fn stage(path: &Path, bytes: &[u8]) -> Result<TempPath, Error> {
+    let write = || -> io::Result<TempPath> {
         let mut file = tempfile::Builder::new()
             .permissions(fs::Permissions::from_mode(0o666))
             .tempfile_in(path.parent().unwrap_or(Path::new(".")))?;
-        file.write_all(bytes)?;
+        file.as_file_mut().write_all(bytes)?;
         if let Ok(old) = fs::metadata(path) {
             file.as_file().set_permissions(old.permissions())?;
         }
-        file.persist(path)?;
-        Ok(())
+        Ok(file.into_temp_path())
     };
     write().map_err(|error| Error::Write(path.to_owned(), error))
+}
+
+fn commit(staged: TempPath, path: &Path) -> Result<(), Error> {
+    staged.persist(path).map_err(|failure| Error::Write(path.to_owned(), failure.error))
 }
 
 #[cfg(test)]

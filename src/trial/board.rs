@@ -3,6 +3,7 @@
 use super::Error;
 use crate::transform::Schedule;
 use nix::time::{ClockId, clock_gettime};
+use serde::{Deserialize, Serialize};
 use std::fs::File;
 use std::io::Write;
 use std::os::unix::fs::FileExt;
@@ -18,9 +19,11 @@ pub struct Board {
     slots: usize,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Slot {
     pub entries: u64,
+    /// How many samples found its loop running.
+    pub hits: u32,
     /// Inside a timer so far, the present entry included.
     pub seconds: f64,
 }
@@ -59,7 +62,7 @@ impl Board {
             let [entries, finished, started] = [1, 2, 3].map(|index| word(bytes, index));
             let running =
                 if started == 0 { Duration::ZERO } else { now.saturating_sub(Duration::from_nanos(started)) };
-            Slot { entries, seconds: (Duration::from_nanos(finished) + running).as_secs_f64() }
+            Slot { entries, hits: 0, seconds: (Duration::from_nanos(finished) + running).as_secs_f64() }
         };
         bytes.chunks_exact(SLOT_BYTES).map(slot).collect()
     }

@@ -12,9 +12,10 @@ use std::fs::{self, File};
 use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::{Instant, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 const SHOWN_ERROR_LINES: usize = 12;
+const NO_ROOM: [&str; 2] = ["No space left on device", "Disk quota exceeded"];
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Mode {
@@ -48,6 +49,8 @@ pub(super) struct Cache {
     objects: HashMap<(usize, Recipe), PathBuf>,
     /// The files that each unit reads, where its compiler told.
     reads: HashMap<usize, HashSet<PathBuf>>,
+    /// The units do not link as one, so those of other targets are taken as a library.
+    pub links_by_need: bool,
     names_used: usize,
 }
 
@@ -105,12 +108,8 @@ impl Lab<'_> {
             }
             self.cache.objects.insert((unit, part), object);
         }
-        let executable = self.unused_name("exe");
-        let mut link = self.link_command(&recipe.mode)?;
-        link.args(parts.iter().filter_map(|part| self.cache.objects.get(part)));
-        link.args(self.libraries()).arg("-o").arg(&executable);
-        self.run_tools(vec![link])?;
-        Ok(Executable(executable))
+        let objects = parts.iter().filter_map(|part| self.cache.objects.get(part)).cloned().collect_vec();
+        self.link(&objects, &recipe.mode)
     }
 
     fn part_for(&self, unit: usize, recipe: &Recipe) -> Recipe {
@@ -146,34 +145,7 @@ impl Lab<'_> {
             .unwrap_or_else(|| self.scratch.counterpart(&unit.source))
     }
 
-    fn link_command(&mut self, mode: &Mode) -> Result<Command, Error> {
-        let leader = self.leading_unit();
-        let mut command = self.driver(leader, mode);
-        if !matches!(mode, Mode::Sanitized(_)) {
-            command.args(flags::for_linker(&leader.flags));
-        }
-        command.args(self.added_flags(mode)).args(self.timer_runtime(mode)?);
-        Ok(command)
-    }
-
-    /// The unit whose compiler links: one in C++ if there is any.
-    fn leading_unit(&self) -> &Unit {
-        let rank = |unit: &&&Unit| (unit.language != Some(Language::Cpp), unit.language.is_none());
-        self.units.iter().min_by_key(rank).expect("a program has its main unit")
-    }
-
-    fn libraries(&self) -> Vec<String> {
-        let recorded = self.units.iter().unique_by(|unit| &unit.link_flags);
-        let recorded =
-            recorded.map(|unit| flags::relocated(&unit.link_flags, &unit.directory, &self.scratch));
-        let given = flags::relocated(&self.setup.link_flags, &self.project.current, &self.scratch);
-        let leader = self.leading_unit();
-        let plain_driver = leader.language == Some(Language::Cpp) && !leader.compiler.contains("++");
-        let standard = plain_driver.then_some("-lstdc++").into_iter().chain(["-lm"]).map(String::from);
-        recorded.flatten().chain(given).chain(standard).collect()
-    }
-
-    fn driver(&self, unit: &Unit, mode: &Mode) -> Command {
+    pub(super) fn driver(&self, unit: &Unit, mode: &Mode) -> Command {
         let mut command = match mode {
             Mode::Sanitized(clang) => Command::new(clang),
             _ if unit.compiler.contains('/') => Command::new(unit.directory.join(&unit.compiler)),
@@ -191,7 +163,7 @@ impl Lab<'_> {
         command
     }
 
-    fn added_flags(&self, mode: &Mode) -> Vec<String> {
+    pub(super) fn added_flags(&self, mode: &Mode) -> Vec<String> {
         let header = self.scratch.beside("timers.h").to_string_lossy().into_owned();
         let flags: &[&str] = match mode {
             Mode::Original => &[],
@@ -209,7 +181,7 @@ impl Lab<'_> {
     }
 
     /// The linker flag that brings in the timers. Unlike a bare object, a compile line ignores it.
-    fn timer_runtime(&mut self, mode: &Mode) -> Result<Option<String>, Error> {
+    pub(super) fn timer_runtime(&mut self, mode: &Mode) -> Result<Option<String>, Error> {
         if !matches!(mode, Mode::Instrumented { .. }) {
             return Ok(None);
         }
@@ -232,9 +204,9 @@ impl Lab<'_> {
         }
         let executable = self.unused_name("exe");
         let added = self.added_flags(mode).into_iter().chain(self.timer_runtime(mode)?).join(" ");
-        let script = self.script(script, &executable).replace("{flags}", &added);
+        let script = self.scratch.script(script, &executable).replace("{flags}", &added);
         let mut command = process::shell(&script);
-        command.current_dir(self.working_directory());
+        command.current_dir(self.scratch.working_directory());
         self.run_tools(vec![command])?;
         if !executable.is_file() {
             return Err(Error::Build("the --build command left no program at {exe}".into()));
@@ -242,20 +214,23 @@ impl Lab<'_> {
         Ok(Executable(executable))
     }
 
-    fn unused_name(&mut self, extension: &str) -> PathBuf {
+    pub(super) fn unused_name(&mut self, extension: &str) -> PathBuf {
         self.cache.names_used += 1;
         self.scratch.beside(format!("{}.{extension}", self.cache.names_used))
     }
 
     /// Runs compilers side by side.
     pub(super) fn run_tools(&mut self, commands: Vec<Command>) -> Result<(), Error> {
-        let deadline = self.deadline;
+        let deadline = self.deadline();
         let run = |mut command: Command| (process::spelled(&command), run_tool(&mut command, deadline));
         let results: Vec<_> = commands.into_par_iter().map(run).collect();
         let mut failure = None;
         for (line, result) in results {
             let (exit, printed) = result?;
             self.journal.note(&format!("$ {line}\n{printed}"));
+            if exit != Exit::Code(0) && NO_ROOM.iter().any(|words| printed.contains(words)) {
+                return Err(self.scratch.disk_full());
+            }
             if exit != Exit::Code(0) && failure.is_none() {
                 let text = printed.replace(&format!("{}/", self.scratch.root.display()), "");
                 failure = Some(if text.trim().is_empty() {
@@ -274,7 +249,7 @@ pub(super) fn run_tool(command: &mut Command, deadline: Instant) -> Result<(Exit
     let failed = |error| Error::Io("keep a compiler's messages".into(), error);
     let mut log = tempfile::tempfile().map_err(failed)?;
     command.stdout(log.try_clone().map_err(failed)?).stderr(log.try_clone().map_err(failed)?);
-    let (exit, _) = process::run(command, deadline, process::RELAXED, |_| None)?;
+    let (exit, _) = process::run(command, deadline, process::RELAXED, Duration::ZERO, |_| None)?;
     let mut printed = Vec::new();
     log.rewind().and_then(|()| log.read_to_end(&mut printed)).map_err(failed)?;
     Ok((exit, String::from_utf8_lossy(&printed).into_owned()))

@@ -141,7 +141,9 @@ impl Mask {
                 continue;
             }
             let (first, second) = (fields::split(first), fields::split(second));
-            if first.len() != second.len() {
+            // A number must stay a number, unless the original's own does not.
+            if first.len() != second.len() || first.iter().zip(&second).any(|(a, b)| a.numeric && !b.numeric)
+            {
                 self.lines.insert(index);
                 continue;
             }

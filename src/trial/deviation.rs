@@ -235,3 +235,30 @@ mod tests {
         assert_eq!(self::reference(&["took 0.5", "took 0.6"], None).own_spread(), None);
     }
 }
+
+#[cfg(test)]
+mod fuzz {
+    use super::*;
+    use crate::fuzz::soup;
+    use crate::trial::Expected;
+
+    const WORDS: &str = "\n \r\n . e E - + 0x 1.25 x = ms \0 é";
+
+    proptest::proptest! {
+        #[test]
+        fn any_output_matches_itself_and_a_new_word_never_does(first in soup(WORDS), second in soup(WORDS)) {
+            let output = |text: &str| Output::from([("standard output".to_owned(), text.as_bytes().to_vec())]);
+            let rules = Rules { tolerance: Some(1e-6), ignored_lines: Vec::new() };
+            let mut expected = Expected::new(output(&first), rules.clone());
+            assert!(expected.check(&output(&format!("{first} extra"))).is_err());
+            let matched = expected.check(&output(&second)).is_ok();
+            expected.learn(&output(&second));
+            assert!(expected.check(&output(&first)).is_ok() && expected.check(&output(&second)).is_ok());
+            assert!(matched || expected.describe_masks().len() == 1);
+            if let Ok(mut reference) = Reference::new(rules, &[output(&first)], None, 1.0) {
+                assert_eq!(reference.deviation(&output(&first)), Ok(Deviation::default()));
+                assert!(reference.deviation(&output(&second)).map_or(true, |it| it.mean >= 0.0 && it.max >= 0.0));
+            }
+        }
+    }
+}

@@ -1,5 +1,5 @@
 //! Edits to measurements: a scratch copy, builds, runs, comparison of output, and the race check.
-//! Nothing here knows what an edit means. One `Lab` does one thing at a time, so no two timings overlap.
+//! Nothing here knows what an edit means. A `Lab` never builds during a run, and runs two at once only on request.
 
 mod board;
 mod build;
@@ -7,6 +7,8 @@ mod compare;
 mod deviation;
 mod fields;
 mod flags;
+mod job;
+mod link;
 mod process;
 mod race;
 mod run;
@@ -14,22 +16,23 @@ mod sanitize;
 mod scoring;
 mod scratch;
 
-pub use board::{Board, Slot};
+pub use board::Slot;
 pub use build::{Executable, Mode, Recipe};
 pub use compare::{Expected, Output, Rules, shown};
 pub use deviation::Reference;
-pub use process::{Exit, Group, Stop, quoted};
+pub use job::{RUNNER_ARGUMENT, Watch, cores_behind, serve_job};
+pub use process::{Exit, Stop, go_on_after_interrupt, is_interrupted};
 pub use race::{Finding, RaceChecker};
 pub use run::{Conditions, Run, STANDARD_ERROR};
 pub use scoring::parse_share;
 
 use crate::project::{Project, Unit};
 use crate::store::{self, OutputFolder};
-use crate::transform::{Conflict, Schedule, Sources, timers};
+use crate::transform::{Conflict, Sources, timers};
 use scratch::Scratch;
 use std::io;
-use std::path::{Path, PathBuf};
-use std::time::Instant;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -38,7 +41,7 @@ pub enum Error {
     Build(String),
     #[error("the time ran out\nhelp: raise --budget")]
     OutOfTime,
-    #[error("interrupted")]
+    #[error("interrupted before any gain was confirmed; the same command goes on from the trials so far")]
     Interrupted,
     #[error("copying {0} outlasts the budget\nhelp: name a smaller folder with --root, or raise --budget")]
     TooLarge(PathBuf),
@@ -47,6 +50,12 @@ pub enum Error {
          libraries (clang-19, libomp-19-dev, libclang-rt-19-dev)"
     )]
     NoChecker(String),
+    #[error("{0}")]
+    Runner(String),
+    #[error(
+        "the disk that holds {0} is full\nhelp: free some space; TMPDIR chooses where trials run, or --out under --launcher"
+    )]
+    DiskFull(PathBuf),
     #[error("cannot {0}: {1}")]
     Io(String, io::Error),
     #[error(transparent)]
@@ -65,20 +74,26 @@ pub struct Setup {
     pub build: Option<String>,
     /// Finds the program's own timings in what it prints and writes.
     pub metric: Option<regex::bytes::Regex>,
+    /// The command that each run goes through, such as `srun`; empty to run here.
+    pub launcher: Vec<String>,
 }
 
 pub struct Lab<'a> {
     project: &'a Project,
     sources: &'a Sources,
-    /// Those that make up the program; never empty.
+    /// Those that make up the program, the one with `main` first and then the rest of its target; never empty.
     units: Vec<&'a Unit>,
     setup: &'a Setup,
     scratch: Scratch,
+    /// For runs beside the first.
+    further_copies: Vec<Scratch>,
     cache: build::Cache,
     runs: usize,
     pub journal: Journal<'a>,
-    /// Whatever is running then is killed, and gives [`Error::OutOfTime`].
-    pub deadline: Instant,
+    /// Of the budget. Waiting for a launcher moves it.
+    end: Instant,
+    /// The seconds before the end that are kept for later phases; below zero, the overtime allowed.
+    pub reserve: f64,
 }
 
 impl<'a> Lab<'a> {
@@ -88,29 +103,29 @@ impl<'a> Lab<'a> {
         units: Vec<&'a Unit>,
         setup: &'a Setup,
         out: &'a OutputFolder,
-        deadline: Instant,
+        end: Instant,
     ) -> Result<Self, Error> {
         process::catch_interrupts().map_err(|error| Error::Io("catch interrupts".into(), error))?;
-        process::may_go_on(deadline)?;
-        let scratch = Scratch::copy(project, deadline)?;
+        process::may_go_on(end)?;
+        // Other machines do not see this one's temporary folder.
+        let parent = if setup.launcher.is_empty() { std::env::temp_dir() } else { out.scratch()? };
+        let scratch = Scratch::copy(project, &parent, setup.build.is_some(), end)?;
         store::replace(&scratch.beside("timers.h"), timers::HEADER.as_bytes())?;
         let journal = Journal { out, number: 0, title: "", text: String::new() };
+        let (further_copies, cache) = Default::default();
         Ok(Self {
             project,
             sources,
             units,
             setup,
             scratch,
-            cache: build::Cache::default(),
+            further_copies,
+            cache,
             runs: 0,
             journal,
-            deadline,
+            end,
+            reserve: 0.0,
         })
-    }
-
-    /// A cleared board, which takes the place of any earlier one.
-    pub fn board(&self, schedules: &[Option<Schedule>]) -> Result<Board, Error> {
-        Board::create(self.scratch.beside("board"), schedules)
     }
 
     pub fn runs(&self) -> usize {
@@ -118,17 +133,16 @@ impl<'a> Lab<'a> {
     }
 
     pub fn seconds_left(&self) -> f64 {
-        self.deadline.saturating_duration_since(Instant::now()).as_secs_f64()
+        (self.end.saturating_duration_since(Instant::now()).as_secs_f64() - self.reserve).max(0.0)
     }
 
-    /// The copy of the folder that pragmatist was started in, or else of the root.
-    fn working_directory(&self) -> PathBuf {
-        let current = self.scratch.counterpart(&self.project.current);
-        if current.starts_with(&self.scratch.root) { current } else { self.scratch.root.clone() }
+    pub fn end_within(&mut self, time: Duration) {
+        self.end = self.end.min(Instant::now() + time);
     }
 
-    fn script(&self, template: &str, executable: &Path) -> String {
-        self.scratch.redirect(template).replace("{exe}", &quoted(&executable.to_string_lossy()))
+    /// Whatever is running then is killed, and gives [`Error::OutOfTime`].
+    fn deadline(&self) -> Instant {
+        Instant::now() + Duration::from_secs_f64(self.seconds_left())
     }
 }
 

@@ -3,6 +3,7 @@
 use super::Error;
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
+use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitStatus, Stdio};
@@ -15,24 +16,36 @@ use std::time::{Duration, Instant};
 pub const RELAXED: Duration = Duration::from_millis(25);
 
 static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+static TERMINATED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
 /// Children are outside the terminal's process group, so Ctrl-C reaches them only through us.
 pub fn catch_interrupts() -> std::io::Result<()> {
-    for signal in [Signal::SIGINT, Signal::SIGTERM, Signal::SIGHUP] {
-        signal_hook::flag::register(signal as i32, INTERRUPTED.clone())?;
+    for (signal, flag) in
+        [(Signal::SIGINT, &INTERRUPTED), (Signal::SIGTERM, &TERMINATED), (Signal::SIGHUP, &TERMINATED)]
+    {
+        signal_hook::flag::register(signal as i32, Arc::clone(flag))?;
     }
     Ok(())
 }
 
+pub fn is_interrupted() -> bool {
+    INTERRUPTED.load(Ordering::Relaxed) || TERMINATED.load(Ordering::Relaxed)
+}
+
+/// Lets work go on after Ctrl-C, until the next one. False after a signal that asks for the end.
+pub fn go_on_after_interrupt() -> bool {
+    !TERMINATED.load(Ordering::Relaxed) && INTERRUPTED.swap(false, Ordering::Relaxed)
+}
+
 /// Fails once the user has interrupted or the deadline has passed.
 pub fn may_go_on(deadline: Instant) -> Result<(), Error> {
-    if INTERRUPTED.load(Ordering::Relaxed) {
+    if is_interrupted() {
         return Err(Error::Interrupted);
     }
     if Instant::now() < deadline { Ok(()) } else { Err(Error::OutOfTime) }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Exit {
     Code(i32),
     Signal(i32),
@@ -40,7 +53,7 @@ pub enum Exit {
 }
 
 /// Why pragmatist ended a run early.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Stop {
     Timeout,
     Flood,
@@ -62,7 +75,7 @@ impl fmt::Display for Exit {
                 Err(_) => write!(out, "was killed by signal {number}"),
             },
             Self::Stopped(Stop::Timeout) => write!(out, "ran far longer than the original"),
-            Self::Stopped(Stop::Flood) => write!(out, "printed more than can be compared"),
+            Self::Stopped(Stop::Flood) => write!(out, "wrote more than can be compared"),
             Self::Stopped(Stop::Lost) => write!(out, "was stopped once it had lost"),
         }
     }
@@ -86,10 +99,12 @@ impl Drop for Group {
 }
 
 /// Calls `watch` at each `interval`. The time is taken by a thread that only waits, so it is exact.
+/// An interrupted command has its `grace` to end by itself.
 pub fn run(
     command: &mut Command,
     deadline: Instant,
     interval: Duration,
+    grace: Duration,
     mut watch: impl FnMut(&Group) -> Option<Stop>,
 ) -> Result<(Exit, Duration), Error> {
     may_go_on(deadline)?;
@@ -105,7 +120,10 @@ pub fn run(
             if let Ok((status, elapsed)) = ended.recv_timeout(interval) {
                 return Ok((status.map_err(failed)?.into(), elapsed));
             }
-            may_go_on(deadline)?;
+            may_go_on(deadline).inspect_err(|_| {
+                killpg(group.0, Signal::SIGTERM).ok();
+                ended.recv_timeout(grace).ok();
+            })?;
             if let Some(stop) = watch(&group) {
                 return Ok((Exit::Stopped(stop), start.elapsed()));
             }
@@ -140,7 +158,7 @@ mod tests {
 
     #[test]
     fn names_the_signal() {
-        let (exit, _) = run(&mut shell("kill -ABRT $$"), far(), RELAXED, |_| None).unwrap();
+        let (exit, _) = run(&mut shell("kill -ABRT $$"), far(), RELAXED, Duration::ZERO, |_| None).unwrap();
         assert_eq!(exit.to_string(), "was killed by SIGABRT");
     }
 
@@ -148,7 +166,8 @@ mod tests {
     fn stopping_ends_the_children_too() {
         let (mut reader, writer) = std::io::pipe().unwrap();
         let mut command = shell("(sleep 60; echo survived) & wait");
-        let (exit, _) = run(command.stdout(writer), far(), RELAXED, |_| Some(Stop::Lost)).unwrap();
+        let (exit, _) =
+            run(command.stdout(writer), far(), RELAXED, Duration::ZERO, |_| Some(Stop::Lost)).unwrap();
         drop(command);
         let mut printed = String::new();
         reader.read_to_string(&mut printed).unwrap();

@@ -44,7 +44,7 @@ impl Lab<'_> {
     /// A checker counts only if it finds a planted race and passes the same loop without it.
     pub fn race_checker(&mut self) -> Result<RaceChecker, Error> {
         let checker = CLANGS.iter().find_map(|name| self.find_checker(name));
-        process::may_go_on(self.deadline)?;
+        process::may_go_on(self.deadline())?;
         let checker =
             checker.ok_or_else(|| Error::NoChecker("no Clang with libarcher.so was found".into()))?;
         let (source, program) = (self.scratch.beside("self-test.c"), self.scratch.beside("self-test"));
@@ -63,7 +63,7 @@ impl Lab<'_> {
                 .args(arguments)
                 .envs(self.checker_environment(&checker, "static,1"))
                 .env("OMP_NUM_THREADS", "3");
-            let (exit, printed) = run_tool(&mut command, self.deadline)?;
+            let (exit, printed) = run_tool(&mut command, self.deadline())?;
             self.journal.note(&format!("self-test {arguments:?} {exit}\n{printed}"));
             self.take_race_report();
             if exit != Exit::Code(status) {
@@ -88,8 +88,7 @@ impl Lab<'_> {
         };
         for &(schedule, threads) in SCHEDULES {
             let environment = self.checker_environment(checker, schedule);
-            let run =
-                self.run(&executable, &Conditions { environment, ..Conditions::on(threads) }, |_| None)?;
+            let run = self.run(&executable, &Conditions { environment, ..Conditions::on(threads) })?;
             if let Some(report) = self.take_race_report() {
                 self.journal.note(&report);
                 let summary = report.lines().find_map(|line| line.strip_prefix("SUMMARY: ThreadSanitizer: "));
@@ -106,7 +105,8 @@ impl Lab<'_> {
     }
 
     fn find_checker(&self, clang: &str) -> Option<RaceChecker> {
-        let (_, resources) = run_tool(Command::new(clang).arg("-print-resource-dir"), self.deadline).ok()?;
+        let (_, resources) =
+            run_tool(Command::new(clang).arg("-print-resource-dir"), self.deadline()).ok()?;
         let archer = Path::new(resources.trim()).ancestors().nth(2)?.join("libarcher.so");
         archer.exists().then(|| RaceChecker { clang: clang.into(), archer })
     }

@@ -39,7 +39,7 @@ impl Lab<'_> {
         };
         let environment =
             vec![("ASAN_OPTIONS".into(), "detect_leaks=0:halt_on_error=0:verify_asan_link_order=0".into())];
-        let run = self.run(&executable, &Conditions { environment, ..Conditions::on(threads) }, |_| None)?;
+        let run = self.run(&executable, &Conditions { environment, ..Conditions::on(threads) })?;
         let errors = run.output.iter().filter(|(name, _)| name.starts_with(STANDARD_ERROR));
         let lines =
             errors.flat_map(|(_, bytes)| bytes.split(|&byte| byte == b'\n')).map(String::from_utf8_lossy);

@@ -42,7 +42,10 @@ impl Lab<'_> {
                     .map_err(|error| Error::Io("keep a run's output".into(), error))?;
                 script = script.replace(&format!("{{{name}}}"), &quoted(&folder.to_string_lossy()));
             }
-            let ran = run_tool(process::shell(&script).current_dir(self.working_directory()), self.deadline);
+            let ran = run_tool(
+                process::shell(&script).current_dir(self.scratch.working_directory()),
+                self.deadline(),
+            );
             self.scratch.reset()?;
             let (exit, printed) = ran?;
             self.journal.note(&format!("$ {script}\n{printed}"));

@@ -1,8 +1,9 @@
 //! The scratch copy of the project. All builds and runs happen here, and it is reset after each.
 
 use super::{Error, process};
-use crate::project::Project;
-use crate::store::OutputFolder;
+use crate::project::{Project, is_build_folder};
+use crate::store::{self, OutputFolder};
+use itertools::Itertools;
 use std::collections::HashMap;
 use std::fs::{self, File, Metadata};
 use std::io;
@@ -14,6 +15,8 @@ use walkdir::{DirEntry, WalkDir};
 
 pub struct Scratch {
     original: PathBuf,
+    /// Where pragmatist was started.
+    current: PathBuf,
     /// Holds the copy, and beside it whatever trials make.
     folder: PathBuf,
     pub root: PathBuf,
@@ -21,6 +24,9 @@ pub struct Scratch {
     pristine: HashMap<PathBuf, Stamp>,
     _removed_on_drop: TempDir,
 }
+
+/// With less room than this, output may have been cut short.
+const LEAST_FREE_BYTES: u64 = 1 << 16;
 
 /// The size and time of a file; nothing for a folder or a link.
 type Stamp = Option<(u64, SystemTime)>;
@@ -30,26 +36,75 @@ fn stamp(metadata: &Metadata) -> Stamp {
 }
 
 impl Scratch {
-    pub fn copy(project: &Project, deadline: Instant) -> Result<Self, Error> {
+    /// A configured build folder points at the original sources, so the project's `own_build` gets none.
+    pub fn copy(project: &Project, parent: &Path, own_build: bool, deadline: Instant) -> Result<Self, Error> {
+        let mut scratch = Self::empty(&project.root, &project.current, parent)?;
+        let folder = scratch.folder.clone();
+        let wanted = |entry: &DirEntry| {
+            let is_configured =
+                own_build && entry.depth() > 0 && entry.file_type().is_dir() && is_build_folder(entry.path());
+            entry.path() != folder && !is_clutter(entry, project) && !is_configured
+        };
+        let entries = WalkDir::new(&project.root).into_iter().filter_entry(wanted).flatten();
+        scratch.fill(entries.map(|entry| project.relative(entry.path()).to_owned()), deadline)?;
+        Ok(scratch)
+    }
+
+    /// A second copy of the same files, beside this one.
+    pub fn another(&self, deadline: Instant) -> Result<Self, Error> {
+        let mut scratch =
+            Self::empty(&self.original, &self.current, self.folder.parent().unwrap_or(&self.folder))?;
+        scratch.fill(self.pristine.keys().sorted().cloned(), deadline)?;
+        Ok(scratch)
+    }
+
+    fn empty(original: &Path, current: &Path, parent: &Path) -> Result<Self, Error> {
         let failed = |error| Error::Io("make a scratch folder (TMPDIR chooses where)".into(), error);
-        let temporary = tempfile::Builder::new().prefix("pragmatist-").tempdir().map_err(failed)?;
+        let temporary = tempfile::Builder::new().prefix("pragmatist-").tempdir_in(parent).map_err(failed)?;
         let folder = temporary.path().canonicalize().map_err(failed)?;
-        let mut scratch = Self {
-            original: project.root.clone(),
+        Ok(Self {
+            original: original.to_owned(),
+            current: current.to_owned(),
             root: folder.join("project"),
-            folder: folder.clone(),
+            folder,
             pristine: HashMap::new(),
             _removed_on_drop: temporary,
-        };
-        let wanted = |entry: &DirEntry| entry.path() != folder && !is_clutter(entry, project);
-        for entry in WalkDir::new(&project.root).into_iter().filter_entry(wanted).flatten() {
+        })
+    }
+
+    fn fill(&mut self, paths: impl Iterator<Item = PathBuf>, deadline: Instant) -> Result<(), Error> {
+        for path in paths {
             process::may_go_on(deadline).map_err(|error| match error {
-                Error::OutOfTime => Error::TooLarge(project.root.clone()),
+                Error::OutOfTime => Error::TooLarge(self.original.clone()),
                 other => other,
             })?;
-            scratch.fetch(project.relative(entry.path()))?;
+            self.fetch(&path)?;
         }
-        Ok(scratch)
+        Ok(())
+    }
+
+    /// A full disk must not pass for a fault of the program or of a candidate.
+    pub fn check_room(&self) -> Result<(), Error> {
+        let disk = nix::sys::statvfs::statvfs(&self.folder).ok().filter(|disk| disk.blocks() > 0);
+        let is_full = disk.is_some_and(|disk| {
+            disk.blocks_available().saturating_mul(disk.fragment_size()) < LEAST_FREE_BYTES
+        });
+        if is_full { Err(self.disk_full()) } else { Ok(()) }
+    }
+
+    pub fn disk_full(&self) -> Error {
+        Error::DiskFull(self.folder.parent().unwrap_or(&self.folder).to_owned())
+    }
+
+    /// The copy of the folder that pragmatist was started in, or else of the root.
+    pub fn working_directory(&self) -> PathBuf {
+        Some(self.counterpart(&self.current))
+            .filter(|it| it.starts_with(&self.root))
+            .unwrap_or_else(|| self.root.clone())
+    }
+
+    pub fn script(&self, template: &str, executable: &Path) -> String {
+        self.redirect(template).replace("{exe}", &process::quoted(&executable.to_string_lossy()))
     }
 
     /// A place outside the copy.
@@ -119,6 +174,7 @@ impl Scratch {
             {
                 Ok(())
             }
+            Err(error) if error.kind() == io::ErrorKind::StorageFull => Err(self.disk_full()),
             Err(error) => Err(Error::Io(format!("copy {} to {}", from.display(), to.display()), error)),
         }
     }
@@ -144,7 +200,7 @@ impl Scratch {
 fn is_clutter(entry: &DirEntry, project: &Project) -> bool {
     let path = entry.path();
     entry.file_type().is_dir()
-        && ([".git", ".hg", ".svn"].iter().any(|name| entry.file_name() == *name)
+        && ([".git", ".hg", ".svn", store::SCRATCH].iter().any(|name| entry.file_name() == *name)
             || path.join("CACHEDIR.TAG").exists()
             || OutputFolder::is_one(path))
         && !project.units.iter().any(|unit| unit.source.starts_with(path) || unit.directory.starts_with(path))
@@ -161,8 +217,13 @@ mod tests {
         fs::create_dir(root.join(".git")).unwrap();
         fs::write(root.join("data"), "first").unwrap();
         symlink(root.join("data"), root.join("link")).unwrap();
-        let project = Project { current: root.clone(), root, units: Vec::new() };
-        (folder, Scratch::copy(&project, Instant::now() + Duration::from_secs(600)).unwrap())
+        let project =
+            Project { current: root.clone(), root, units: Vec::new(), excluded: Default::default() };
+        (
+            folder,
+            Scratch::copy(&project, &std::env::temp_dir(), false, Instant::now() + Duration::from_secs(600))
+                .unwrap(),
+        )
     }
 
     #[test]

@@ -19,7 +19,7 @@ pub struct ErrorBudget {
     pub measure: Measure,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
 pub enum Measure {
     Mean,
     Max,
@@ -55,7 +55,7 @@ impl Accuracy {
             || affordable(lab) && runs.len() < if runs.iter().all_equal() { 2 } else { SPREAD_SAMPLES }
         {
             let start = Instant::now();
-            runs.push(lab.run(&baseline.executable, &Conditions::on(options.threads), |_| None)?.output);
+            runs.push(lab.run(&baseline.executable, &Conditions::on(options.threads))?.output);
             std::thread::sleep(
                 BETWEEN_SAMPLES.saturating_sub(start.elapsed()).min(options.budget.mul_f64(SAMPLE_SHARE)),
             );

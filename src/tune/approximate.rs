@@ -3,6 +3,7 @@
 
 use super::compose::{Perforated, compose};
 use super::features::{Standing, features};
+use super::memory::{self, Gain};
 use super::nest::Pick;
 use super::profile::Cost;
 use super::survey::related;
@@ -14,7 +15,6 @@ use crate::transform::{self, Choice};
 use crate::trial::{Error, Mode, Recipe};
 use itertools::Itertools;
 use std::cmp::Reverse;
-use std::time::Duration;
 
 const PERCENTS: [f64; 11] = [25.0, 40.0, 50.0, 66.0, 75.0, 80.0, 87.5, 90.0, 95.0, 98.0, 99.0];
 /// A loop with less of the time is not worth an error.
@@ -89,20 +89,20 @@ impl Round<'_, '_> {
 
 impl<'a> Session<'a> {
     /// The whole patch with its perforated loops; `None` if no perforation helps within the budget.
-    /// Rather than lose a winner, the sanitizers may run `overtime` past the deadline.
-    pub fn approximate(&mut self, exact: &[Pick], overtime: Duration) -> Result<Option<Vec<Change>>, Error> {
-        let end = self.lab.deadline;
+    /// Rather than lose a winner, the sanitizers may run `overtime` seconds past the deadline.
+    pub fn approximate(&mut self, exact: &[Pick], overtime: f64) -> Result<Option<Vec<Change>>, Error> {
         let reserved = SANITIZER_COST * (self.baseline.seconds + self.baseline.build_seconds);
-        let reserved = Duration::from_secs_f64(reserved.min(self.lab.seconds_left() / 2.0));
+        let reserved = reserved.min(self.lab.seconds_left() / 2.0);
         let mut taken = Vec::new();
         loop {
             let forms = self.perforable(exact, &taken);
             let so_far = compose(self.survey, exact, &taken);
-            self.lab.deadline = end - reserved;
-            let round =
-                self.explore_perforations(exact, &taken, forms, so_far.as_deref().unwrap_or_default());
-            self.lab.deadline = end + overtime;
-            match round?.map(|mut round| self.sound_winner(&mut round)).transpose()?.flatten() {
+            let changes = so_far.as_deref().unwrap_or_default();
+            let round = self
+                .keeping(reserved, |session| session.explore_perforations(exact, &taken, forms, changes))?;
+            let winner =
+                round.map(|mut round| self.keeping(-overtime, |session| session.sound_winner(&mut round)));
+            match winner.transpose()?.flatten() {
                 Some(winner) => taken.push(winner),
                 None => return Ok(so_far.filter(|_| !taken.is_empty())),
             }
@@ -156,7 +156,7 @@ impl<'a> Session<'a> {
         let mut to_beat = 0.0f64;
         for _ in 0..if forms.is_empty() { 0 } else { 2 } {
             match self.time_whole(so_far) {
-                Ok(Ok((speedup, _))) => to_beat = to_beat.max(speedup),
+                Ok(Ok(gain)) => to_beat = to_beat.max(gain.speedup),
                 Ok(Err(_)) | Err(Error::OutOfTime) => break,
                 Err(other) => return Err(other),
             }
@@ -185,15 +185,15 @@ impl<'a> Session<'a> {
                 continue;
             };
             let outcome = self.time_whole(&changes)?;
-            let fine = outcome.as_ref().ok().filter(|&&(_, error)| self.is_within_budget(error));
-            let speedup = fine.map(|&(speedup, _)| speedup);
+            let fine = outcome.as_ref().ok().filter(|gain| self.is_within_budget(gain.error));
+            let speedup = fine.map(|gain| gain.speedup);
             round.learner.observe(&candidate, speedup.map_or(Observation::Failed, Observation::Speedup));
             round.verdicts.push((candidate, speedup.is_some()));
             let approximate = changes.iter().filter(|change| change.approximate);
             let place = |change: &Change| self.survey.place(&self.survey.facts(change.at).location);
             let directive =
                 approximate.map(|change| format!("{}: {}", place(change), change.directive)).join("; ");
-            self.front.extend(outcome.ok().map(|(speedup, error)| Point {
+            self.front.extend(outcome.ok().map(|Gain { speedup, error }| Point {
                 at: added.facts.id,
                 directive,
                 speedup,
@@ -204,14 +204,24 @@ impl<'a> Session<'a> {
     }
 
     /// The speedup over the original, and the error, of one run.
-    fn time_whole(&mut self, changes: &[Change]) -> Result<Result<(f64, f64), Rejection>, Error> {
+    fn time_whole(&mut self, changes: &[Change]) -> Result<Result<Gain, Rejection>, Error> {
+        let code = memory::code(self.survey, &edits(changes), "whole");
+        if let Some(known) = self.memory.recall(&code) {
+            return Ok(known);
+        }
+        let outcome = self.run_whole(changes)?;
+        self.memory.keep(code, &outcome)?;
+        Ok(outcome)
+    }
+
+    fn run_whole(&mut self, changes: &[Change]) -> Result<Result<Gain, Rejection>, Error> {
         self.begin("approximate");
         changes.iter().for_each(|change| self.lab.journal.note(&change.directive));
         let executable = match self.lab.build(&Recipe { edits: edits(changes), mode: Mode::Patched }) {
             Err(Error::Build(message)) => return Ok(Err(Rejection::Build(message))),
             other => other?,
         };
-        let run = self.lab.run(&executable, &self.baseline.conditions(self.options.threads), |_| None)?;
+        let run = self.lab.run(&executable, &self.baseline.conditions(self.options.threads))?;
         let error = match &mut self.accuracy {
             Some(accuracy) => accuracy.error(&mut self.lab, &self.baseline, &run)?,
             None => Err(Rejection::Unchecked("no error is allowed".into())),
@@ -221,7 +231,8 @@ impl<'a> Session<'a> {
                 .as_ref()
                 .map_or_else(|why| format!("rejected: {why}"), |it| format!("error {:.3}%", it * 100.0)),
         );
-        Ok(error.map(|error| (self.baseline.seconds * self.baseline.measured_share / run.measure(), error)))
+        let speedup = self.baseline.seconds * self.baseline.measured_share / run.measure();
+        Ok(error.map(|error| Gain { speedup, error }))
     }
 
     pub fn is_within_budget(&self, error: f64) -> bool {

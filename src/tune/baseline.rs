@@ -1,7 +1,7 @@
 //! The original program: how long it takes, and what every candidate must print.
 
 use super::{Error, Options, Rejection};
-use crate::trial::{self, Conditions, Executable, Exit, Expected, Group, Lab, Mode, Output, Recipe, Run};
+use crate::trial::{self, Conditions, Executable, Exit, Expected, Lab, Mode, Output, Recipe, Run, Watch};
 use itertools::Itertools;
 use std::time::{Duration, Instant};
 
@@ -43,10 +43,14 @@ impl Baseline {
         };
         lab.journal.begin("baseline");
         let start = Instant::now();
-        let executable = lab.build(&Recipe { edits: Vec::new(), mode: Mode::Original }).map_err(explained)?;
+        let executable =
+            lab.build(&Recipe { edits: Vec::new(), mode: Mode::Original }).map_err(|error| match error {
+                trial::Error::OutOfTime => Error::BuildTooSlow(options.budget.into()),
+                other => explained(other),
+            })?;
         let build_seconds = start.elapsed().as_secs_f64();
         let conditions = Conditions::on(options.threads);
-        let first = lab.run(&executable, &conditions, |_| None).map_err(explained)?;
+        let first = lab.run(&executable, &conditions).map_err(explained)?;
         let failed = |exit: &Exit| match exit {
             Exit::Code(0) => false,
             Exit::Code(_) => first.seconds < NO_WORK_SECONDS || CANNOT_START.contains(exit),
@@ -74,7 +78,7 @@ impl Baseline {
             if baseline.seconds > lab.seconds_left() * share {
                 break;
             }
-            let again = lab.run(&baseline.executable, &conditions, |_| None).map_err(explained)?;
+            let again = lab.run(&baseline.executable, &conditions).map_err(explained)?;
             if let Some(exit) = again.unexpected_exit(&baseline.exits) {
                 return Err(crashed(exit, &again));
             }
@@ -93,7 +97,7 @@ impl Baseline {
     }
 
     /// Limits that only a broken candidate reaches.
-    pub fn conditions<'a>(&self, threads: usize) -> Conditions<'a> {
+    pub fn conditions(&self, threads: usize) -> Conditions {
         let binding = self.binds_threads.then(|| (BINDING.into(), "spread".into()));
         Conditions {
             environment: binding.into_iter().collect(),
@@ -129,15 +133,9 @@ impl Baseline {
             return Ok(None);
         }
         self.slowed_once = true;
-        let mut pauses = 0..2 * PAUSES;
-        let slow_down = |group: &Group| {
-            if pauses.next().is_some() {
-                group.pause(pause);
-            }
-            None
-        };
+        let watch = Watch::Pause { each: pause, times: 2 * PAUSES };
         let run =
-            lab.run(&self.executable, &Conditions { interval, ..Conditions::on(self.threads) }, slow_down)?;
+            lab.run(&self.executable, &Conditions { interval, watch, ..Conditions::on(self.threads) })?;
         let output = (run.exits == self.exits).then_some(run.output);
         output.iter().for_each(|output| self.expected.learn(output));
         Ok(output)

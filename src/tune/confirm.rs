@@ -5,7 +5,7 @@ use super::nest::Pick;
 use super::search::Found;
 use super::{Conclusion, Rejection, Session, edits};
 use crate::learn::SMALLER_EDIT_MARGIN;
-use crate::trial::{Conditions, Error, Executable, Mode, Recipe};
+use crate::trial::{self, Conditions, Error, Executable, Mode, Recipe};
 use itertools::Itertools;
 
 /// With fewer pairs than this there is no 90% interval, and a gain must be large to count.
@@ -39,7 +39,7 @@ impl Contender {
 
 impl Session<'_> {
     /// The picks are empty unless the conclusion is a gain.
-    pub fn confirm(&mut self, found: Found) -> Result<(Vec<Pick>, Conclusion), Error> {
+    pub fn confirm(&mut self, found: &Found) -> Result<(Vec<Pick>, Conclusion), Error> {
         let mut contenders = match self.admit_greedy(&found.greedy)? {
             Ok(contender) => vec![contender],
             Err(rejection) => return Ok((Vec::new(), Conclusion::Rejected(rejection))),
@@ -58,6 +58,7 @@ impl Session<'_> {
                 Ok(None) => {}
                 Ok(Some(rejection)) => return Ok((Vec::new(), Conclusion::Rejected(rejection))),
                 Err(Error::OutOfTime) => break,
+                Err(Error::Interrupted) if round > 1 => break,
                 Err(other) => return Err(other),
             }
             if round == RIVAL_ROUNDS {
@@ -72,8 +73,34 @@ impl Session<'_> {
         // The timers cannot tell which loops the program's own clock covers.
         let timed = if self.options.setup.metric.is_some() { &[] } else { &winner.picks[..] };
         let conclusion = conclude(winner.interval().ok_or(Error::OutOfTime)?, timed, self.baseline.seconds);
-        let picks = if matches!(conclusion, Conclusion::WithinNoise(_)) { Vec::new() } else { winner.picks };
-        Ok((picks, conclusion))
+        if matches!(conclusion, Conclusion::WithinNoise(_)) {
+            return if trial::is_interrupted() {
+                Err(Error::Interrupted)
+            } else {
+                Ok((Vec::new(), conclusion))
+            };
+        }
+        match self.time_fewer_threads(&winner) {
+            Err(Error::OutOfTime | Error::Interrupted) => {}
+            other => other?,
+        }
+        self.scaling.extend(winner.interval().map(|whole| (self.options.threads, whole.estimate)));
+        Ok((winner.picks, conclusion))
+    }
+
+    /// One run on 1, 2, 4 and so on, for the report. A lowered pipeline has its threads written in.
+    fn time_fewer_threads(&mut self, winner: &Contender) -> Result<(), Error> {
+        let planned = if self.lowered.is_some() { 0 } else { self.options.threads };
+        self.begin("scaling");
+        for threads in std::iter::successors(Some(1), |it| Some(2 * it)).take_while(|&it| it < planned) {
+            if self.lab.seconds_left() < 2.0 * self.baseline.seconds {
+                break;
+            }
+            let run = self.lab.run(&winner.executable, &self.baseline.conditions(threads))?;
+            let speedup = self.baseline.seconds * self.baseline.measured_share / run.measure();
+            self.scaling.extend((run.exits == self.baseline.exits).then_some((threads, speedup)));
+        }
+        Ok(())
     }
 
     /// Rounding that only shows on other thread counts costs the loops that reorder, not the patch.
@@ -107,7 +134,6 @@ impl Session<'_> {
             let run = self.lab.run(
                 &executable,
                 &Conditions { environment, timeout, ..self.baseline.conditions(threads) },
-                |_| None,
             )?;
             if let Some(rejection) = self.judge(&run)? {
                 return Ok(Err(rejection));
@@ -126,12 +152,12 @@ impl Session<'_> {
     fn time_round(&mut self, contenders: &mut [Contender], round: usize) -> Result<Option<Rejection>, Error> {
         let conditions = self.baseline.conditions(self.options.threads);
         let time_original = |session: &mut Self| {
-            session.lab.run(&session.baseline.executable, &conditions, |_| None).map(|run| run.measure())
+            session.lab.run(&session.baseline.executable, &conditions).map(|run| run.measure())
         };
         let first = if round % 2 == 1 { Some(time_original(self)?) } else { None };
         let mut seconds = Vec::new();
         for contender in contenders.iter() {
-            let run = self.lab.run(&contender.executable, &conditions, |_| None)?;
+            let run = self.lab.run(&contender.executable, &conditions)?;
             if let Some(rejection) = self.judge(&run)? {
                 return Ok(Some(rejection));
             }

@@ -10,10 +10,13 @@ mod confirm;
 mod features;
 mod form;
 mod interval;
+mod measure;
+mod memory;
 mod nest;
 mod offer;
 mod pipelines;
 mod profile;
+mod program;
 mod receipt;
 mod results;
 mod search;
@@ -24,9 +27,10 @@ pub use accuracy::{ErrorBudget, Measure};
 pub use annotate::annotate;
 pub use change::{Change, edits};
 pub use interval::Interval;
+pub use program::program;
 pub use receipt::Receipt;
 pub use results::*;
-pub use session::{program, tune};
+pub use session::tune;
 pub use survey::{LoopName, Survey};
 
 use crate::learn::{Policy, Search};
@@ -43,6 +47,8 @@ pub struct Options {
     pub target_speedup: Option<f64>,
     pub seed: u64,
     pub threads: usize,
+    /// How many trials may run at once, through the launcher.
+    pub jobs: usize,
     pub main: Option<PathBuf>,
     pub loops: Vec<LoopName>,
     pub search: Search,
@@ -85,6 +91,10 @@ pub enum Error {
          smaller workload with --run"
     )]
     BaselineTooSlow(humantime::Duration),
+    #[error(
+        "building the original outlasts the budget of {0}\nhelp: raise --budget to some four builds and 30 runs"
+    )]
+    BuildTooSlow(humantime::Duration),
     #[error(
         "the program does not build with timers around its loops:\n{0}\nhelp: `pragmatist annotate` needs none"
     )]

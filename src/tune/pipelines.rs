@@ -1,6 +1,7 @@
 //! Tunes SPar regions: times the stages in the sequential program, shares the threads by those times, and
 //! lets the learner adjust the counts on the lowered one. The patch writes them as `Replicate`.
 
+use super::memory::{self, Gain};
 use super::nest::Pick;
 use super::search::Found;
 use super::{Change, Conclusion, Measured, Rejection, Session, Survey, Trial};
@@ -9,9 +10,10 @@ use crate::analysis::{Cost, LoopId};
 use crate::learn::{self, Learner, Observation};
 use crate::transform::timers::{self, Probe};
 use crate::transform::{Edit, Lowering, stream};
-use crate::trial::{Conditions, Error, Mode, Recipe};
+use crate::trial::{Conditions, Error, Executable, Mode, Recipe};
 use itertools::Itertools;
-use std::time::{Duration, Instant};
+use std::ffi::OsString;
+use std::time::Instant;
 
 /// Regions that hold less of the run are not worth a pipeline, and the loops are tuned instead.
 const LEAST_SHARE: f64 = 0.3;
@@ -61,15 +63,14 @@ impl Session<'_> {
         }
         // The threads of oneTBB would inherit the one core that OpenMP binds the first thread to.
         self.baseline.binds_threads = false;
-        let (end, start) = (self.lab.deadline, Instant::now());
-        self.lab.deadline -=
-            Duration::from_secs_f64(self.confirmation_seconds().min(self.lab.seconds_left() / 2.0));
-        let searched = self.search_replicas(&mut regions);
-        (self.lab.deadline, self.effort.search_seconds) = (end, start.elapsed().as_secs_f64());
+        let (start, reserved) =
+            (Instant::now(), self.confirmation_seconds().min(self.lab.seconds_left() / 2.0));
+        let searched = self.keeping(reserved, |session| session.search_replicas(&mut regions));
+        self.effort.search_seconds = start.elapsed().as_secs_f64();
         match searched {
             Ok(None) => self.effort.converged = true,
             Ok(Some(rejection)) => return Ok(Some((Vec::new(), Conclusion::Rejected(rejection)))),
-            Err(Error::OutOfTime) => {}
+            Err(Error::OutOfTime | Error::Interrupted) => {}
             Err(other) => return Err(other),
         }
         for (measured, region) in self.measured.iter_mut().zip(&regions) {
@@ -78,7 +79,7 @@ impl Session<'_> {
         self.lowered = Some(self.lowered_edits(&regions, false));
         let picks =
             regions.iter().filter_map(|region| replicate(survey, region)).map(Pick::untimed).collect_vec();
-        self.confirm(Found { greedy: picks.clone(), fastest: picks }).map(Some)
+        self.confirm_even_in_a_hurry(&Found { greedy: picks.clone(), fastest: picks }).map(Some)
     }
 
     /// The regions that ran, with their replicas shared by measured time.
@@ -96,9 +97,9 @@ impl Session<'_> {
             edits: timers::around_loops(Probe::Timer, &places),
             mode: Mode::Instrumented { openmp: false },
         };
-        let (executable, board) = (self.lab.build(&recipe)?, self.lab.board(&vec![None; places.len()])?);
-        self.lab.run(&executable, &self.on_board(&board), |_| None)?;
-        let (mut slots, mut regions) = (board.read().into_iter(), Vec::new());
+        let executable = self.lab.build(&recipe)?;
+        let slots = self.lab.run(&executable, &self.with_slots(vec![None; places.len()]))?.slots;
+        let (mut slots, mut regions) = (slots.into_iter(), Vec::new());
         for (&(at, _), pipeline) in feeders.iter().zip(pipelines) {
             let whole = slots.next().unwrap_or_default();
             let stage_seconds =
@@ -144,6 +145,25 @@ impl Session<'_> {
                 .regions(&regions.collect_vec())
         });
         lowered.collect()
+    }
+
+    fn time_replicas(
+        &mut self,
+        executable: &Executable,
+        environment: Vec<(String, OsString)>,
+        directive: &str,
+    ) -> Result<Result<Gain, Rejection>, Error> {
+        let code = memory::code(self.survey, [], directive);
+        if let Some(known) = self.memory.recall(&code) {
+            return Ok(known);
+        }
+        let run = self
+            .lab
+            .run(executable, &Conditions { environment, ..self.baseline.conditions(self.options.threads) })?;
+        let speedup = self.baseline.seconds * self.baseline.measured_share / run.measure();
+        let outcome = self.judge(&run)?.map_or(Ok(Gain { speedup, error: 0.0 }), Err);
+        self.memory.keep(code, &outcome)?;
+        Ok(outcome)
     }
 
     /// Leaves the best counts in the regions.
@@ -199,17 +219,12 @@ impl Session<'_> {
             let counts = choices.iter().map(|&(at, stage, _)| {
                 (variable(at, stage), tried[at].stages[stage].replicas.to_string().into())
             });
-            let run = self.lab.run(
-                &executable,
-                &Conditions { environment: counts.collect(), ..self.baseline.conditions(threads) },
-                |_| None,
-            )?;
-            if let Some(rejection) = self.judge(&run)? {
-                return Ok(Some(rejection));
-            }
-            let speedup = self.baseline.seconds * self.baseline.measured_share / run.measure();
-            learner.observe(&candidate, Observation::Speedup(speedup));
             let directive = tried.iter().map(describe).join("; ");
+            let speedup = match self.time_replicas(&executable, counts.collect(), &directive)? {
+                Ok(gain) => gain.speedup,
+                Err(rejection) => return Ok(Some(rejection)),
+            };
+            learner.observe(&candidate, Observation::Speedup(speedup));
             self.trials.extend(feeder(self.survey, &tried[0]).map(|at| Trial {
                 at,
                 nest: at,

@@ -3,8 +3,9 @@
 use super::Session;
 use super::form::Form;
 use crate::analysis::{LoopFacts, LoopId};
+use crate::transform::Schedule;
 use crate::transform::timers::{self, Probe};
-use crate::trial::{Board, Conditions, Error, Executable, Group, Mode, Recipe};
+use crate::trial::{Conditions, Error, Executable, Mode, Recipe, Watch};
 use itertools::Itertools;
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -55,21 +56,15 @@ impl Session<'_> {
             }
             other => other?,
         };
-        let board = self.lab.board(&vec![None; loops.len()])?;
-        let (mut hits, mut samples) = (vec![0u32; loops.len()], 0u32);
-        let sample = |_: &Group| {
-            samples += 1;
-            hits.iter_mut().zip(board.active()).for_each(|(hits, active)| *hits += u32::from(active));
-            None
-        };
         let interval =
             Duration::from_secs_f64((self.baseline.seconds / WANTED_SAMPLES).max(SHORTEST_INTERVAL));
+        let interval = interval.min(Duration::from_millis(10));
         let conditions =
-            Conditions { interval: interval.min(Duration::from_millis(10)), ..self.on_board(&board) };
-        let run = self.lab.run(&executable, &conditions, sample)?;
+            Conditions { interval, watch: Watch::Sample, ..self.with_slots(vec![None; loops.len()]) };
+        let run = self.lab.run(&executable, &conditions)?;
         self.baseline.learn_from_profile(&run);
-        let costs = hits.iter().zip(board.read()).map(|(&hits, slot)| {
-            let share = f64::from(hits) / f64::from(samples.max(1));
+        let costs = run.slots.iter().map(|slot| {
+            let share = f64::from(slot.hits) / f64::from(run.samples.max(1));
             Cost { share, entries: slot.entries, seconds: share * self.baseline.seconds }
         });
         let profile: Profile =
@@ -98,9 +93,8 @@ impl Session<'_> {
         let executable =
             self.instrument(Probe::Timer, &loops.iter().map(|&id| survey.facts(id)).collect_vec())?;
         for run in 0..runs {
-            let board = self.lab.board(&vec![None; loops.len()])?;
-            self.lab.run(&executable, &self.on_board(&board), |_| None)?;
-            for (id, slot) in loops.iter().zip(board.read()).filter(|(_, slot)| slot.entries > 0) {
+            let slots = self.lab.run(&executable, &self.with_slots(vec![None; loops.len()]))?.slots;
+            for (id, slot) in loops.iter().zip(slots).filter(|(_, slot)| slot.entries > 0) {
                 self.lab.journal.note(&format!(
                     "{}: {:.6} s",
                     survey.place(&survey.facts(*id).location),
@@ -114,8 +108,8 @@ impl Session<'_> {
         Ok(())
     }
 
-    pub fn on_board<'b>(&self, board: &'b Board) -> Conditions<'b> {
-        Conditions { board: Some(board), ..self.baseline.conditions(self.options.threads) }
+    pub fn with_slots(&self, schedules: Vec<Option<Schedule>>) -> Conditions {
+        Conditions { slots: Some(schedules), ..self.baseline.conditions(self.options.threads) }
     }
 
     fn instrument(&mut self, probe: Probe, loops: &[&LoopFacts]) -> Result<Executable, Error> {

@@ -51,11 +51,11 @@ pub enum Stale {
     Damaged,
 }
 
-fn digest(bytes: impl AsRef<[u8]>) -> String {
+pub(super) fn digest(bytes: impl AsRef<[u8]>) -> String {
     BASE64_STANDARD.encode(Sha256::digest(bytes))
 }
 
-fn digests(survey: &Survey) -> BTreeMap<&Path, String> {
+pub(super) fn digests(survey: &Survey) -> BTreeMap<&Path, String> {
     let files = survey.readings.iter().flat_map(|reading| &reading.files).map(|(file, _)| file.as_path());
     files.unique().map(|file| (file, digest(survey.sources.bytes(file)))).collect()
 }

@@ -4,6 +4,7 @@ use super::interval::Interval;
 use super::{Change, ErrorBudget};
 use crate::analysis::LoopId;
 use crate::learn::Lesson;
+use serde::{Deserialize, Serialize};
 use std::fmt;
 
 pub struct Tuning {
@@ -24,6 +25,10 @@ pub struct Tuning {
     /// Present under `--max-error`.
     pub approximated: Option<Approximated>,
     pub pipelines: Vec<Measured>,
+    /// The patch's speedup on each count of threads that was timed.
+    pub scaling: Vec<(usize, f64)>,
+    /// Ctrl-C cut it short.
+    pub interrupted: bool,
 }
 
 /// A SPar region's times in the sequential program.
@@ -124,7 +129,8 @@ pub enum Fate {
 }
 
 /// Why a candidate does not count, however fast it is.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Rejection {
     Build(String),
     Exit(String),

@@ -2,23 +2,26 @@
 
 use super::accuracy::Accuracy;
 use super::baseline::Baseline;
+use super::form::Form;
+use super::memory::Memory;
 use super::nest::Pick;
 use super::profile::{Cost, Profile};
 use super::search::Found;
-use super::survey::{is_named, related};
+use super::survey::related;
 use super::{
-    Approximated, Conclusion, Effort, Error, Fate, HotLoop, Measured, Options, Point, Rejection, Survey,
-    Trial, Tuning, confirm,
+    Approximated, Change, Conclusion, Effort, Error, Fate, HotLoop, Measured, Options, Point, Rejection,
+    Survey, Trial, Tuning, confirm,
 };
 use crate::analysis::{LoopFacts, LoopId};
 use crate::learn::Lesson;
 use crate::project::Unit;
-use crate::store::OutputFolder;
+use crate::store::{self, OutputFolder};
 use crate::transform::Edit;
 use crate::trial::{self, Finding, Lab, RaceChecker, Run};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use itertools::Itertools;
 use std::collections::HashMap;
+use std::io::{self, Write};
 use std::time::{Duration, Instant};
 
 /// Loops below this share of the run are neither tuned nor reported.
@@ -33,6 +36,9 @@ const MOST_RESERVED_SHARE: f64 = 0.6;
 const EXACT_SHARE: f64 = 0.3;
 /// Of the budget, what is kept for cleaning up and writing the reports.
 const CLOSING_SHARE: f64 = 0.02;
+/// After Ctrl-C, the best so far is confirmed if a build and this many runs fit in this time.
+const HURRIED_RUNS: f64 = 5.0;
+const HURRY: Duration = Duration::from_secs(10);
 
 pub struct Session<'a> {
     pub survey: &'a Survey,
@@ -53,33 +59,13 @@ pub struct Session<'a> {
     /// The largest of the confirmation's runs, while an approximate patch is being confirmed.
     pub confirmed_error: Option<f64>,
     pub lessons: Vec<Lesson>,
+    pub memory: Memory,
+    pub scaling: Vec<(usize, f64)>,
+    interrupted: bool,
     profile: Profile,
     checker: Option<RaceChecker>,
     race_findings: HashMap<Vec<Edit>, Option<Rejection>>,
     progress: ProgressBar,
-}
-
-/// The units of the program to tune: all but those with another `main`.
-pub fn program<'a>(survey: &'a Survey, options: &Options) -> Result<Vec<&'a Unit>, Error> {
-    let mains = survey.analysis.mains.iter().map(|main| main.canonicalize().unwrap_or_else(|_| main.clone()));
-    let mains = mains.unique().collect_vec();
-    let named = mains
-        .iter()
-        .filter(|main| options.main.as_ref().is_none_or(|name| is_named(main, name)))
-        .collect_vec();
-    let listed = || mains.iter().map(|main| survey.project.relative(main).display()).join(", ");
-    let main = match (&named[..], &options.main) {
-        ([main], _) => Some(*main),
-        (_, None) if options.setup.build.is_some() => None,
-        // It may be in a file that Clang cannot parse and the user's compiler can.
-        ([], None) if !survey.failures.is_empty() => None,
-        ([], None) => return Err(Error::NoMain),
-        ([], Some(name)) => return Err(Error::NotAMain(name.clone())),
-        _ => return Err(Error::SeveralMains(listed())),
-    };
-    let belongs =
-        |unit: &&Unit| main.is_none_or(|main| unit.source == *main || !mains.contains(&unit.source));
-    Ok(survey.project.units.iter().filter(belongs).unique_by(|unit| &unit.source).collect())
 }
 
 pub fn tune(
@@ -102,6 +88,7 @@ pub fn tune(
         .then(|| "the compile lines do not optimize; tune the build that you ship, with -O2 or more".into());
     let deadline = options.started + options.budget.mul_f64(1.0 - CLOSING_SHARE);
     let mut lab = Lab::new(&survey.project, &survey.sources, units, &options.setup, out, deadline)?;
+    let memory = Memory::open(out, survey, options).map_err(trial::Error::from)?;
     let mut baseline = Baseline::measure(&mut lab, options)?;
     let learned =
         options.error_budget.clone().map(|budget| Accuracy::learn(&mut lab, &mut baseline, options, budget));
@@ -122,6 +109,9 @@ pub fn tune(
         effort: Effort::default(),
         trials: Vec::new(),
         lessons: Vec::new(),
+        memory,
+        scaling: Vec::new(),
+        interrupted: false,
         profile: Profile::new(),
         checker: None,
         race_findings: HashMap::new(),
@@ -132,6 +122,21 @@ pub fn tune(
         Err(trial::Error::Build(message)) => return Err(Error::Instrumentation(message)),
         other => other?,
     };
+    session.interrupted |= trial::is_interrupted();
+    if session.interrupted {
+        session
+            .notes
+            .push("interrupted: this is the best so far, and the same command goes on from here".into());
+    } else {
+        session.memory.finish().map_err(trial::Error::from)?;
+    }
+    if session.memory.recalled > 0 {
+        session.notes.push(format!(
+            "resumed with {} of the measurements in {}",
+            session.memory.recalled,
+            store::TRIAL_LOG
+        ));
+    }
     Ok(session.finish(&picks, conclusion))
 }
 
@@ -154,28 +159,16 @@ impl<'a> Session<'a> {
             self.checker = Some(self.lab.race_checker()?);
         }
 
-        let (start, end) = (Instant::now(), self.lab.deadline);
+        let start = Instant::now();
         let reserved = self.confirmation_seconds().min(self.lab.seconds_left() * MOST_RESERVED_SHARE);
-        self.lab.deadline -= Duration::from_secs_f64(reserved);
-        match self.time_sequentially(&mut forms) {
-            Err(trial::Error::OutOfTime) => {}
-            other => other?,
-        }
-        let share = if self.accuracy.is_some() { 1.0 - EXACT_SHARE } else { 0.0 };
-        let for_perforation = Duration::from_secs_f64(self.lab.seconds_left() * share);
-        self.lab.deadline -= for_perforation;
-        let found = self.search(&forms)?;
-        self.lab.deadline += for_perforation;
-        let overtime = Duration::from_secs_f64(reserved / 2.0);
-        let approximate =
-            if self.accuracy.is_some() { self.approximate(&found.greedy, overtime)? } else { None };
+        let (found, approximate) =
+            self.keeping(reserved, |session| session.search_all(&mut forms, reserved / 2.0))?;
         self.effort.search_seconds = start.elapsed().as_secs_f64();
-        self.lab.deadline = end;
 
         if let Some(changes) = approximate {
             let picks = changes.into_iter().map(Pick::untimed).collect_vec();
             self.confirmed_error = Some(0.0);
-            match self.confirm(Found { greedy: picks.clone(), fastest: picks })? {
+            match self.confirm_even_in_a_hurry(&Found { greedy: picks.clone(), fastest: picks })? {
                 (_, Conclusion::Rejected(why)) => {
                     self.notes.push(format!("the approximate patch was rejected: {why}"))
                 }
@@ -184,11 +177,61 @@ impl<'a> Session<'a> {
             self.confirmed_error = None;
         }
         if found.greedy.is_empty() {
+            if trial::is_interrupted() {
+                return Err(trial::Error::Interrupted);
+            }
             let conclusion =
                 if self.effort.converged { Conclusion::NothingHelps } else { Conclusion::OutOfTime };
             return Ok((Vec::new(), conclusion));
         }
-        self.confirm(found)
+        self.confirm_even_in_a_hurry(&found)
+    }
+
+    /// The exact changes, and under `--max-error` the whole approximate patch.
+    fn search_all(
+        &mut self,
+        forms: &mut [Form],
+        overtime: f64,
+    ) -> Result<(Found, Option<Vec<Change>>), trial::Error> {
+        match self.time_sequentially(forms) {
+            Err(trial::Error::OutOfTime) => {}
+            other => other?,
+        }
+        let share = if self.accuracy.is_some() { 1.0 - EXACT_SHARE } else { 0.0 };
+        let found = self.keeping(self.lab.seconds_left() * share, |session| session.search(forms))?;
+        let approximate = match self.accuracy.is_some().then(|| self.approximate(&found.greedy, overtime)) {
+            None | Some(Err(trial::Error::Interrupted)) => None,
+            Some(changes) => changes?,
+        };
+        Ok((found, approximate))
+    }
+
+    /// Does work that must leave this many seconds for later; below zero, it may take that much more.
+    pub fn keeping<T>(&mut self, seconds: f64, work: impl FnOnce(&mut Self) -> T) -> T {
+        self.lab.reserve += seconds;
+        let result = work(self);
+        self.lab.reserve -= seconds;
+        result
+    }
+
+    pub fn confirm_even_in_a_hurry(
+        &mut self,
+        found: &Found,
+    ) -> Result<(Vec<Pick>, Conclusion), trial::Error> {
+        let is_quick =
+            self.baseline.build_seconds + HURRIED_RUNS * self.baseline.seconds < HURRY.as_secs_f64();
+        match self.confirm(found) {
+            Err(trial::Error::Interrupted)
+                if is_quick && !self.interrupted && trial::go_on_after_interrupt() =>
+            {
+                self.interrupted = true;
+                let message = "interrupted; confirming the best so far, unless you press Ctrl-C again";
+                self.progress.suspend(|| writeln!(io::stderr(), "{message}").ok());
+                self.lab.end_within(HURRY);
+                self.confirm(found)
+            }
+            other => other,
+        }
     }
 
     pub fn begin(&mut self, phase: &'static str) {
@@ -280,6 +323,8 @@ impl<'a> Session<'a> {
                 front: self.front,
             }),
             pipelines: self.measured,
+            scaling: self.scaling,
+            interrupted: self.interrupted,
             trials: self.trials,
             lessons: self.lessons,
         }

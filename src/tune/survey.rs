@@ -6,6 +6,8 @@ use crate::frontend::{self, ParseFailure, Request};
 use crate::ir::{self, Program};
 use crate::project::{Language, Project};
 use crate::transform::Sources;
+use itertools::Itertools;
+use std::collections::HashSet;
 use std::fmt;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -20,6 +22,7 @@ pub struct Survey {
     pub readings: Vec<Reading>,
     pub analysis: Analysis,
     pub failures: Vec<ParseFailure>,
+    editable: HashSet<PathBuf>,
 }
 
 /// How one unit was parsed.
@@ -49,12 +52,13 @@ impl Survey {
                 flags: unit.flags.clone(),
                 cpp: unit.language == Some(Language::Cpp),
             })
+            .unique()
             .collect();
         let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build()?;
         Ok(pool.install(|| {
-            let (mut program, failures) = frontend::parse(&requests);
+            let (mut program, mut failures) = frontend::parse(&requests);
             // Code in another language may call anything.
-            program.complete &= requests.len() == project.units.len();
+            program.complete &= project.units.iter().all(|unit| unit.language.is_some());
             let analysis = analyze(&mut program);
             let reading = |unit: &ir::Unit| Reading {
                 source: unit.source.canonicalize().unwrap_or_else(|_| unit.source.clone()),
@@ -66,8 +70,13 @@ impl Survey {
                     .collect(),
             };
             let readings = program.units.iter().map(reading).collect();
+            failures.retain(|failure| {
+                !project.excludes(&failure.source.canonicalize().unwrap_or_else(|_| failure.source.clone()))
+            });
+            let files = analysis.loops.iter().map(|facts| &facts.location.file).dedup();
+            let editable = files.filter(|file| project.may_edit(file)).cloned().collect();
             let sources = program.files.into_iter().map(|file| (file.path, file.bytes)).collect();
-            Self { project, sources, readings, analysis, failures }
+            Self { project, sources, readings, analysis, failures, editable }
         }))
     }
 
@@ -77,7 +86,12 @@ impl Survey {
 
     /// The loops that a patch may touch.
     pub fn own_loops(&self) -> impl Iterator<Item = &LoopFacts> {
-        self.analysis.loops.iter().filter(|facts| self.project.holds(&facts.location.file))
+        self.analysis.loops.iter().filter(|facts| self.editable.contains(&facts.location.file))
+    }
+
+    /// The loops that reports show.
+    pub fn listed_loops(&self) -> impl Iterator<Item = &LoopFacts> {
+        self.analysis.loops.iter().filter(|facts| !self.project.excludes(&facts.location.file))
     }
 
     /// `src/a.c:12`.

@@ -5,11 +5,16 @@
 
 mod approx;
 mod bad_input;
+mod builds;
+mod clusters;
 mod compiling;
+mod faults;
 mod installation;
 mod patches;
 mod pipelines;
 mod races;
+mod reports;
+mod sources;
 mod tuning;
 
 use serde_json::Value;
@@ -29,6 +34,11 @@ const NAP: &str = "#include <unistd.h>\nint nap(int i) { usleep(10000); return i
 
 /// A budget that no test comes near.
 const TUNE: &str = "--pure nap --link-flags nap.c --threads 4 --budget 1h --target-speedup 1.5";
+
+/// A body for [`Project::slow`].
+const SQUARES: &str = "int a[16];
+for (int i = 0; i < 16; i++) a[i] = cell(i);
+printf(\"%d\\n\", a[3] + a[15]);";
 
 struct Project(TempDir);
 
@@ -88,6 +98,8 @@ impl Project {
     fn run(&self, command: &mut Command) -> Ran {
         let cache = Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache");
         command.env("PRAGMATIST", env!("CARGO_BIN_EXE_pragmatist")).env("XDG_CACHE_HOME", cache);
+        // A place outside the scratch copy, for a workload to keep notes in.
+        command.env("NOTES", self.path().join("pragmatist.out"));
         let output = command.current_dir(self.path()).output().unwrap();
         let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
         Ran { status: output.status.code(), out: text(&output.stdout), errors: text(&output.stderr) }

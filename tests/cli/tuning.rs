@@ -1,10 +1,6 @@
 //! `tune`, from the input to a confirmed patch.
 
-use crate::{Project, SLOW_CELL, TUNE};
-
-const SQUARES: &str = "int a[16];
-for (int i = 0; i < 16; i++) a[i] = cell(i);
-printf(\"%d\\n\", a[3] + a[15]);";
+use crate::{Project, SLOW_CELL, SQUARES, TUNE};
 
 fn directives(project: &Project) -> usize {
     project.patch().matches("#pragma omp parallel").count()

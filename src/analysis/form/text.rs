@@ -116,6 +116,9 @@ pub fn is_plain(study: &Study, condition: &Expr, index: &str) -> bool {
 
 pub fn follows_semicolon(study: &Study, span: Span) -> bool {
     let bytes = &study.program[span.file].bytes;
-    let before = bytes.get(..span.start as usize).unwrap_or_default().trim_ascii_end();
+    let mut before = bytes.get(..span.start as usize).unwrap_or_default().trim_ascii_end();
+    while let Some(continued) = before.strip_suffix(b"\\") {
+        before = continued.trim_ascii_end();
+    }
     before.ends_with(b";") && bytes.get(span.start as usize) != Some(&b'(')
 }

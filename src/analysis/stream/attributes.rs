@@ -105,3 +105,22 @@ mod tests {
         }
     }
 }
+
+#[cfg(test)]
+mod fuzz {
+    use super::*;
+    use crate::fuzz::soup;
+
+    proptest::proptest! {
+        #[test]
+        fn what_is_accepted_names_only_variables(
+            role in "(spar::Stage, |using spar: ToStream, )?",
+            rest in soup("spar::Input( spar::Output( spar::Replicate( spar::Stage Input( using spar : ]][[ [ ] x y ) ) é"),
+        ) {
+            match parse(&format!("[[{role}{rest}]]")) {
+                Ok(found) => assert!(found.inputs.iter().chain(&found.outputs).all(|name| is_identifier(name))),
+                Err(why) => assert!(!why.is_empty()),
+            }
+        }
+    }
+}

@@ -36,8 +36,8 @@ pub use recipe::{DECISIONS, Inner, Recipe};
 
 use super::Edit;
 use super::layout::Layout;
-use crate::analysis::Location;
 use crate::analysis::nest::{Region, words};
+use crate::analysis::{Location, RESTRUCTURED_MARK};
 use crate::isl::{Context, GaveUp, Result};
 use arrange::Arranger;
 use emit::Emitter;
@@ -94,7 +94,7 @@ fn new_code(
     // The margin is for the copies that jamming adds.
     let fits = |&bits: &u32| term::largest_value(&generated.ast, 1 << bits) < i64::from(i32::MAX / 2);
     let size_bits = (FEWEST_SIZE_BITS..=SIZE_BITS).rev().find(fits).ok_or(GaveUp)?;
-    emitter.line(&format!("/* The nest after `else`, restructured: {summary}. */"));
+    emitter.line(&format!("{RESTRUCTURED_MARK} {summary}. */"));
     for (number, text) in region.parameters.iter().enumerate() {
         let array = text.strip_prefix("sizeof ").and_then(|row| words(row).next());
         let stem = array.map_or_else(|| words(text).take(3).join("_"), |array| format!("{array}_row"));

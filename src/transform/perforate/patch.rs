@@ -1,7 +1,7 @@
 //! A perforated loop for a patch: marked, with its sums rescaled and its gaps filled, beside the exact one.
 
 use super::{EXACT_MACRO, Kind, Perforation, Plan};
-use crate::analysis::{self, Header, HeaderForm, LoopFacts, Sharing, Skippable, Sum};
+use crate::analysis::{self, APPROXIMATE_MARK, Header, HeaderForm, LoopFacts, Sharing, Skippable, Sum};
 use crate::transform::layout::Layout;
 use crate::transform::parallel::write;
 use crate::transform::parts::{Lines, Parts};
@@ -76,7 +76,7 @@ pub fn perforate(
 
     let (place, layout) = (&facts.location, Layout::around(source, &facts.location.bytes));
     let mark = format!(
-        "/* Approximate: {}. Define {EXACT_MACRO} for the exact loop. */",
+        "{APPROXIMATE_MARK} {}. Define {EXACT_MACRO} for the exact loop. */",
         approximation.describe(skippable)
     );
     let lines = |lines: &[&str]| lines.iter().map(|line| layout.line(0, line)).join("").into_bytes();

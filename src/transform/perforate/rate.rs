@@ -137,3 +137,20 @@ impl fmt::Display for Perforation {
         write!(out, "perfo({}, {}{phase})", self.kind.name(), self.amount)
     }
 }
+
+#[cfg(test)]
+mod fuzz {
+    use super::*;
+    use crate::fuzz::soup;
+
+    proptest::proptest! {
+        #[test]
+        fn what_is_accepted_reads_back_the_same(kind in "(init|fini|large|small|default)?,", rest in soup("% % . n 2 é")) {
+            if let Ok(found) = Perforation::parse(&format!("{kind}{rest}")) {
+                let text = found.to_string();
+                let again = Perforation::parse(&text["perfo(".len()..text.len() - 1]);
+                assert_eq!(again.map(|it| it.to_string()), Ok(text));
+            }
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! Results as SARIF 2.1.0, for editors and code review.
+
+use super::{Report, verdict_name};
+use crate::analysis::{Location, LoopFacts, Reason, Verdict, Warning};
+use crate::transform::Edit;
+use crate::tune::{Change, Survey};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use itertools::Itertools;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
+use serde_json::{Value, json};
+use std::ops::Range;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+const ROOT: &str = "ROOT";
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+
+pub fn sarif(report: &Report) -> String {
+    let survey = report.survey;
+    let warnings = survey.analysis.warnings.iter().map(|it| warning(survey, it));
+    let results = survey.listed_loops().map(|facts| one_loop(report, facts)).chain(warnings).collect_vec();
+    let rules =
+        results.iter().filter_map(|result| result["ruleId"].as_str()).unique().map(|id| json!({"id": id}));
+    let failures = survey.failures.iter().map(|failure| {
+        let place = json!({"physicalLocation": {"artifactLocation": artifact(survey, &failure.source)}});
+        json!({"level": "error", "message": message(&failure.message), "locations": [place]})
+    });
+    let run = json!({
+        "tool": {"driver": {"name": "pragmatist", "version": env!("CARGO_PKG_VERSION"), "rules": rules.collect_vec()}},
+        "invocations": [{"executionSuccessful": survey.failures.is_empty(), "toolExecutionNotifications": failures.collect_vec()}],
+        "originalUriBaseIds": {ROOT: {"uri": format!("file://{}", uri(&survey.project.root.join("")))}},
+        "columnKind": "unicodeCodePoints",
+        "results": results,
+    });
+    format!(
+        "{:#}\n",
+        json!({"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]})
+    )
+}
+
+/// With a patch, the fixes are its changes. With none, each safe loop offers the cost model's directive.
+fn one_loop(report: &Report, facts: &LoopFacts) -> Value {
+    let (survey, verdict) = (report.survey, verdict_name(facts.verdict));
+    let change = match report.patch {
+        Some(_) => report.change_at(facts.id).cloned(),
+        None => Change::suggested(survey, facts).filter(|_| survey.project.may_edit(&facts.location.file)),
+    };
+    let reasons = facts.reasons.iter().map(explained).chain(facts.notes.iter().cloned());
+    let text = std::iter::once(format!("This loop is {verdict}")).chain(reasons).join("; ") + ".";
+    let refusal = facts.reasons.first().filter(|_| facts.verdict > Verdict::Guarded);
+    let rule = refusal.map_or(verdict, |reason| reason.code);
+    let fix = change.map(|change| fix(survey, &change.directive, change.edits()));
+    result(survey, (rule, "note"), &text, &facts.location, &facts.reasons, fix)
+}
+
+fn warning(survey: &Survey, Warning { location, reason, fix: text, .. }: &Warning) -> Value {
+    let edit =
+        |text: &str| Edit { file: location.file.clone(), bytes: location.bytes.clone(), text: text.into() };
+    let fix = text.as_ref().map(|text| fix(survey, text, [&edit(text)].into_iter()));
+    result(survey, (reason.code, "warning"), &explained(reason), location, std::slice::from_ref(reason), fix)
+}
+
+fn explained(reason: &Reason) -> String {
+    format!("{}{}", reason.message, reason.help.as_ref().map(|help| format!(" ({help})")).unwrap_or_default())
+}
+
+fn result(
+    survey: &Survey,
+    (rule, level): (&str, &str),
+    text: &str,
+    place: &Location,
+    reasons: &[Reason],
+    fix: Option<Value>,
+) -> Value {
+    let physical = |place: &Location| {
+        let source = survey.sources.bytes(&place.file);
+        let region = lines(source, &place.bytes).unwrap_or_else(|| json!({"startLine": place.line.max(1)}));
+        json!({"artifactLocation": artifact(survey, &place.file), "region": region})
+    };
+    let labels =
+        reasons.iter().flat_map(|reason| &reason.labels).filter(|(_, label)| !label.is_empty()).enumerate();
+    let related = labels.map(|(id, (place, label))| json!({"id": id, "physicalLocation": physical(place), "message": message(label)}));
+    json!({
+        "ruleId": rule,
+        "level": level,
+        "message": message(text),
+        "locations": [{"physicalLocation": physical(place)}],
+        "relatedLocations": related.collect_vec(),
+        "fixes": Vec::from_iter(fix),
+    })
+}
+
+fn fix<'e>(survey: &Survey, description: &str, edits: impl Iterator<Item = &'e Edit>) -> Value {
+    let replacement = |edit: &Edit| {
+        let source = survey.sources.bytes(&edit.file);
+        let edit = edit.narrowed(source);
+        match (str::from_utf8(source).ok().and(lines(source, &edit.bytes)), str::from_utf8(&edit.text)) {
+            (Some(region), Ok(text)) => json!({"deletedRegion": region, "insertedContent": {"text": text}}),
+            _ => json!({
+                "deletedRegion": {"byteOffset": edit.bytes.start, "byteLength": edit.bytes.len()},
+                "insertedContent": {"binary": BASE64_STANDARD.encode(&edit.text)},
+            }),
+        }
+    };
+    let files = edits.sorted_by_key(|edit| (&edit.file, edit.bytes.start)).chunk_by(|edit| &edit.file);
+    let changes = files.into_iter().map(|(file, edits)| {
+        json!({"artifactLocation": artifact(survey, file), "replacements": edits.map(replacement).collect_vec()})
+    });
+    json!({"description": message(description), "artifactChanges": changes.collect_vec()})
+}
+
+/// `None` when the file's text is not at hand.
+fn lines(source: &[u8], bytes: &Range<usize>) -> Option<Value> {
+    let position = |offset: usize| {
+        let before = source.get(..offset)?;
+        let last = String::from_utf8_lossy(before.rsplit(|&byte| byte == b'\n').next()?);
+        let line = 1 + before.iter().filter(|&&byte| byte == b'\n').count();
+        Some((line, 1 + last.trim_start_matches('\u{feff}').chars().count()))
+    };
+    let (start, end) = (position(bytes.start)?, position(bytes.end)?);
+    Some(json!({"startLine": start.0, "startColumn": start.1, "endLine": end.0, "endColumn": end.1}))
+}
+
+/// A single brace would start a placeholder.
+fn message(text: &str) -> Value {
+    json!({"text": text.replace('{', "{{").replace('}', "}}")})
+}
+
+fn artifact(survey: &Survey, file: &Path) -> Value {
+    match survey.project.relative(file) {
+        outside if outside.is_absolute() => json!({"uri": format!("file://{}", uri(outside))}),
+        inside => json!({"uri": uri(inside), "uriBaseId": ROOT}),
+    }
+}
+
+fn uri(path: &Path) -> String {
+    percent_encode(path.as_os_str().as_bytes(), ESCAPED).to_string()
+}
