@@ -70,6 +70,8 @@ pub fn analyze(program: &Program, options: &Options) -> Analysis {
     let (judgements, races): (Vec<Judgement>, Vec<Vec<Warning>>) = sites
         .loops
         .par_iter()
+        // One loop may take a thousand times as long as the next.
+        .with_max_len(1)
         .map(|site| examine(&whole, &sites, site, steering.as_ref(), &model, options))
         .unzip();
     let warnings =

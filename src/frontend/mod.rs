@@ -47,12 +47,14 @@ pub struct ParseFailure {
     pub message: String,
 }
 
-/// Parses each unit in a process of its own, so that a crash in libclang costs one file.
+/// Parses in other processes, so that a crash in libclang costs one file.
 pub fn parse(requests: &[Request]) -> (Program, Vec<ParseFailure>) {
+    let workers = worker::Workers::default();
     let run = |request: &Request| {
-        worker::run(request).map_err(|message| ParseFailure { source: request.source.clone(), message })
+        workers.parse(request).map_err(|message| ParseFailure { source: request.source.clone(), message })
     };
-    let results: Vec<_> = requests.par_iter().map(run).collect();
+    let results: Vec<_> = requests.par_iter().with_max_len(1).map(run).collect();
+    drop(workers);
     let (mut objects, failures): (Vec<_>, Vec<_>) = results.into_iter().partition_result();
     link::empty_twins(&mut objects);
     (link::link(objects, failures.is_empty()), failures)

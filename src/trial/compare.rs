@@ -147,6 +147,10 @@ impl Mask {
                 self.lines.insert(index);
                 continue;
             }
+            if first == second {
+                // Only the spacing varies. A line with any masked position may differ in that.
+                self.fields.insert((index, first.len()));
+            }
             // A time that moved by one last digit must be masked, so that allowance does not count here.
             let same =
                 |a, b| a == b || rules.tolerance.is_some_and(|limit| fields::close(a, b, limit, false));

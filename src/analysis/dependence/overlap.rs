@@ -66,6 +66,9 @@ impl Study<'_> {
         }) {
             return Ok(Conditions::default());
         }
+        if self.solver.is_spent() {
+            return Err(Doubt::Undecided);
+        }
         // Without the wraps of unsigned arithmetic, if those can be shown or tested not to happen.
         let mut no_wraps = Vec::new();
         let unwrapped: Option<Vec<_>> = levels

@@ -166,19 +166,24 @@ impl<'a, 'p> Builder<'a, 'p> {
     fn relocate_elided(&mut self) -> bool {
         let mut changed = false;
         for elision in std::mem::take(&mut self.elisions) {
-            let mut selves = Vec::new();
+            let (mut selves, mut is_lost) = (Vec::new(), self.solver.has_overflowed(elision.from));
             for source in self.solver.locations(elision.from) {
                 for stored in &self.solver.objects[source.object.index()].stores {
+                    is_lost |= self.solver.has_overflowed(stored.values);
                     if self.solver.locations(stored.values).iter().any(|held| held.object == source.object) {
                         selves.push(stored.values);
                     }
                 }
             }
-            changed |= !selves.is_empty();
+            changed |= is_lost || !selves.is_empty();
+            // The pointer to the source is among the unknown ones now, so the destination must be too.
+            if is_lost {
+                self.solver.flow(elision.to, SetId::ESCAPE);
+            }
             for &to in &selves {
                 self.solver.rule(elision.to, Rule::Step { to, period: 1 });
             }
-            if selves.is_empty() {
+            if selves.is_empty() && !is_lost {
                 self.elisions.push(elision);
             }
         }

@@ -24,6 +24,8 @@ use std::sync::Arc;
 
 /// Beyond this many objects, everything counts as reachable from a function's arguments.
 const REACH_LIMIT: usize = 512;
+/// A loaded pointer with more targets than this, as out of a memory pool, may point anywhere.
+const MOST_LOADED: usize = 192;
 
 /// The places that a pointer may point at. Never empty.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -106,7 +108,7 @@ impl PointsTo {
     pub(super) fn new(inputs: &Inputs) -> Self {
         let Builder { solver, nodes, arguments, open, called_back, .. } = Builder::solve(inputs);
         let mut copies = FxHashMap::<_, Vec<_>>::default();
-        let mut objects = Vec::new();
+        let (mut objects, mut known) = (Vec::new(), FxHashSet::default());
         for (id, object) in (0..).map(ObjectId).zip(&solver.objects) {
             if let ObjectKind::Variable(variable) = object.kind
                 && id != variable_object(variable)
@@ -117,7 +119,7 @@ impl PointsTo {
             let contents = filled.map(|stored| Contents {
                 cell: stored.cell,
                 fresh: stored.fresh,
-                targets: Targets::new(solver.locations(stored.values).iter().copied()),
+                targets: interned(&mut known, Targets::new(solver.locations(stored.values).iter().copied())),
             });
             let (kind, escaped) = (object.kind, object.escaped);
             objects.push(Object {
@@ -202,8 +204,14 @@ impl PointsTo {
         let opaque = place.objects().filter(|object| object.is_opaque());
         let unknown =
             opaque.map(|object| if object == ObjectId::ANYTHING { object } else { ObjectId::UNKNOWN });
-        let known = self.contents(place).flat_map(|contents| contents.targets.0.iter().copied());
-        Targets::new(unknown.map(Location::start).chain(known))
+        let mut found: FxHashSet<_> = unknown.map(Location::start).collect();
+        for stored in self.contents(place).map(|contents| &contents.targets.0).unique_by(|it| it.as_ptr()) {
+            found.extend(stored.iter());
+            if found.len() > MOST_LOADED {
+                return self.anything();
+            }
+        }
+        Targets::new(found)
     }
 
     pub fn container_storage(&self) -> Targets {
@@ -337,13 +345,17 @@ impl Object {
 fn join_by_key<K: Copy + Eq + Hash>(solver: &Solver, sets: Vec<(K, SetId)>) -> FxHashMap<K, Targets> {
     let mut grouped = FxHashMap::<K, Vec<SetId>>::default();
     sets.into_iter().for_each(|(key, set)| grouped.entry(key).or_default().push(set));
-    let mut interned = FxHashSet::<Targets>::default();
+    let mut known = FxHashSet::default();
     let mut join = |sets: Vec<SetId>| {
-        let targets = Targets::new(sets.into_iter().flat_map(|set| solver.locations(set)).copied());
-        interned.get(&targets).cloned().unwrap_or_else(|| {
-            interned.insert(targets.clone());
-            targets
-        })
+        interned(&mut known, Targets::new(sets.into_iter().flat_map(|set| solver.locations(set)).copied()))
     };
     grouped.into_iter().map(|(key, sets)| (key, join(sets))).collect()
+}
+
+/// Equal sets share their memory.
+fn interned(known: &mut FxHashSet<Targets>, targets: Targets) -> Targets {
+    known.get(&targets).cloned().unwrap_or_else(|| {
+        known.insert(targets.clone());
+        targets
+    })
 }

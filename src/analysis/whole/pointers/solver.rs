@@ -1,7 +1,7 @@
 //! Solves inclusion constraints over locations. It knows nothing of the IR.
 //!
-//! Sets and the cells of an object are bounded, which keeps the work near-linear: what does not fit
-//! in a set escapes and is stood for by the unknown location.
+//! Sets and the cells of an object are bounded, which keeps the work near-linear: all that is in a set
+//! that overflows escapes, and is stood for by the unknown location.
 
 use super::location::{Cell, Location, ObjectId};
 use crate::ir::{FuncId, VarId};
@@ -9,6 +9,10 @@ use rustc_hash::FxHashSet;
 use std::collections::VecDeque;
 
 const SET_LIMIT: usize = 192;
+/// Memory pools tie most pointers together. So that those stay cheap, the limit halves after each such
+/// amount of work: a fixed part, and a part for each set.
+const INSERTIONS_PER_HALVING: (usize, usize) = (2_000_000, 10);
+const MOST_HALVINGS: usize = 4;
 const LOCATIONS_PER_OBJECT: usize = 12;
 const CELLS_PER_OBJECT: usize = 160;
 
@@ -83,6 +87,8 @@ struct Set {
     /// Sorted.
     locations: Vec<Location>,
     rules: Vec<Rule>,
+    /// It holds only opaque locations, and whatever else comes escapes.
+    overflowed: bool,
 }
 
 pub struct Solver {
@@ -91,6 +97,7 @@ pub struct Solver {
     sets: Vec<Set>,
     flows: FxHashSet<(SetId, SetId)>,
     pending: VecDeque<(SetId, Location)>,
+    insertions: usize,
 }
 
 impl Solver {
@@ -101,6 +108,7 @@ impl Solver {
             sets: vec![Set::default(), Set::default()],
             flows: FxHashSet::default(),
             pending: VecDeque::new(),
+            insertions: 0,
         };
         for _ in 0..ObjectId::RESERVED {
             solver.object(ObjectKind::Opaque);
@@ -124,6 +132,10 @@ impl Solver {
         &self.sets[set.0 as usize].locations
     }
 
+    pub fn has_overflowed(&self, set: SetId) -> bool {
+        self.sets[set.0 as usize].overflowed
+    }
+
     pub fn flow(&mut self, from: SetId, to: SetId) {
         if from != to && self.flows.insert((from, to)) {
             self.rule(from, Rule::Flow(to));
@@ -145,7 +157,11 @@ impl Solver {
             }
             return;
         }
-        let locations = &mut self.sets[set.0 as usize].locations;
+        if self.sets[set.0 as usize].overflowed && !object.is_opaque() {
+            return self.insert(SetId::ESCAPE, location);
+        }
+        self.insertions += 1;
+        let locations = &self.sets[set.0 as usize].locations;
         if locations.binary_search(&location).is_ok()
             || locations.binary_search(&Location::anywhere(object)).is_ok()
         {
@@ -155,19 +171,36 @@ impl Solver {
         let held = locations[first..].partition_point(|held| held.object == object);
         if held >= LOCATIONS_PER_OBJECT {
             location = Location::anywhere(object);
-        } else if held == 0 && locations.len() >= SET_LIMIT && !object.is_opaque() {
-            self.insert(SetId::ESCAPE, location);
-            return self.insert(set, Location::start(ObjectId::UNKNOWN));
         }
-        let at = locations.partition_point(|held| *held < location);
-        locations.insert(at, location);
+        let (at, is_full) =
+            (locations.partition_point(|held| *held < location), locations.len() >= self.limit());
+        self.sets[set.0 as usize].locations.insert(at, location);
         self.pending.push_back((set, location));
+        if is_full && !object.is_opaque() {
+            self.overflow(set);
+        }
+    }
+
+    fn limit(&self) -> usize {
+        let (fixed, for_each_set) = INSERTIONS_PER_HALVING;
+        SET_LIMIT >> (self.insertions / (fixed + for_each_set * self.sets.len())).min(MOST_HALVINGS)
+    }
+
+    fn overflow(&mut self, set: SetId) {
+        let Set { locations, overflowed, .. } = &mut self.sets[set.0 as usize];
+        *overflowed = true;
+        let known = locations.split_off(locations.partition_point(|held| held.object.is_opaque()));
+        locations.shrink_to_fit();
+        known.into_iter().for_each(|location| self.insert(SetId::ESCAPE, location));
+        self.insert(set, Location::start(ObjectId::UNKNOWN));
     }
 
     pub fn propagate(&mut self) {
         while let Some((set, location)) = self.pending.pop_front() {
             if set == SetId::ESCAPE {
                 self.expose(location.object);
+            } else if self.sets[set.0 as usize].overflowed && !location.object.is_opaque() {
+                continue;
             }
             // A rule added meanwhile has seen the location already.
             for index in 0..self.sets[set.0 as usize].rules.len() {
@@ -246,5 +279,29 @@ impl Solver {
             }
         }
         values
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_a_set_cannot_hold_is_unknown_and_escaped_wherever_it_flows() {
+        for (count, overflows) in [(SET_LIMIT, false), (2 * SET_LIMIT, true)] {
+            let mut solver = Solver::new();
+            let (set, copy) = (solver.set(), solver.set());
+            solver.flow(set, copy);
+            let objects: Vec<_> = (0..count).map(|_| solver.object(ObjectKind::Heap)).collect();
+            objects.iter().for_each(|&object| solver.insert(set, Location::start(object)));
+            solver.propagate();
+            let holds = |object| solver.locations(copy).contains(&Location::start(object));
+            assert_eq!(holds(ObjectId::UNKNOWN), overflows);
+            assert!(
+                objects
+                    .iter()
+                    .all(|&it| solver.objects[it.index()].escaped == overflows && holds(it) != overflows)
+            );
+        }
     }
 }
