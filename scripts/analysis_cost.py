@@ -60,13 +60,17 @@ def generate(folder: Path, files: int) -> Path:
 
 def parse(unit: Unit) -> None:
     flags = unit.arguments[2 if unit.arguments[0].endswith("ccache") else 1 :]
-    subprocess.run(["clang-19", "-fsyntax-only", "-w", *flags], cwd=unit.directory, capture_output=True, check=False)
+    subprocess.run(
+        ["clang-19", "-fsyntax-only", "-w", *flags], cwd=unit.directory, capture_output=True, check=False
+    )
 
 
 def measure(tool: Path, database: Path) -> tuple[float, float]:
     """Prints a row, and gives the seconds and the MiB of `analyze`."""
     units = [read_entry(entry, database.parent) for entry in json.loads(database.read_text())]
-    lines = sum(len(file.read_bytes().splitlines()) for file in {unit.directory / unit.file for unit in units})
+    lines = sum(
+        len(file.read_bytes().splitlines()) for file in {unit.directory / unit.file for unit in units}
+    )
     start = time.perf_counter()
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         list(pool.map(parse, units))
@@ -74,7 +78,9 @@ def measure(tool: Path, database: Path) -> tuple[float, float]:
     with subprocess.Popen([tool, "analyze", "-p", database], stdout=subprocess.DEVNULL) as child:
         memory = os.wait4(child.pid, 0)[2].ru_maxrss / 1024
     clang, ours = parsed - start, time.perf_counter() - parsed
-    print(f"{lines:>8} lines: Clang {clang:.1f} s, analyze {ours:.1f} s ({ours / clang:.2f} times), {memory:.0f} MiB")
+    print(
+        f"{lines:>8} lines: Clang {clang:.1f} s, analyze {ours:.1f} s ({ours / clang:.2f} times), {memory:.0f} MiB"
+    )
     return ours, memory
 
 
@@ -89,7 +95,9 @@ def main() -> None:
         with TemporaryDirectory() as first, TemporaryDirectory() as second:
             small = measure(args.bin, generate(Path(first), args.files))
             large = measure(args.bin, generate(Path(second), 10 * args.files))
-        print(f"at ten times the lines: {large[0] / small[0]:.1f} times the time, {large[1] / small[1]:.1f} times the memory")
+        print(
+            f"at ten times the lines: {large[0] / small[0]:.1f} times the time, {large[1] / small[1]:.1f} times the memory"
+        )
 
 
 if __name__ == "__main__":

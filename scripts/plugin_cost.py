@@ -33,7 +33,10 @@ def main() -> None:
     for source in sorted(file for file in args.folder.rglob("*") if file.suffix in COMPILERS):
         with TemporaryDirectory() as scratch:
             # Lowered SPar code includes oneTBB, which is a cost of the pipeline and not of the remarks.
-            lowered, check = Path(scratch) / source.name, [args.clang, "-fsyntax-only", f"-iquote{source.parent}"]
+            lowered, check = (
+                Path(scratch) / source.name,
+                [args.clang, "-fsyntax-only", f"-iquote{source.parent}"],
+            )
             try:
                 call([args.bin, "lower", source, "-o", lowered], Path.cwd())
                 commands = [[*check, source], [*check, lowered], [*check, source, f"-fplugin={plugin}"]]

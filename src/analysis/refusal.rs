@@ -106,6 +106,10 @@ impl Refusal {
             ObstacleKind::Call(Block::HiddenState) => serial("hidden-state", format!("`{name}` keeps state between calls"))
                 .help("for random numbers, use a generator seeded from the loop's index"),
             ObstacleKind::Call(Block::Exit) => serial("early-exit", format!("`{name}` leaves the loop, so later iterations must not run")),
+            ObstacleKind::Call(Block::Unknown) if name.starts_with("va_") => {
+                Self::new(Verdict::Unknown, "unknown-call", format!("it calls a variadic function, and `{name}` is not modelled"))
+                    .help("if that function reports errors, check the input before the loop")
+            }
             ObstacleKind::Call(Block::Unknown) => Self::new(Verdict::Unknown, "unknown-call", format!("the effects of `{name}` are not known"))
                 .help("add its source to the compilation database, or declare it with `--pure NAME` if it has no effects"),
             ObstacleKind::ThreadLocal => serial("thread-local", format!("each thread would see its own `{name}`")),

@@ -79,6 +79,9 @@ fn spell(option: &Arg, value: &Value) -> Result<Vec<String>, &'static str> {
     let (action, name) = (option.get_action(), option.get_long());
     let word = |value: &Value| {
         let text = match value {
+            Value::String(text) if name.is_none() && !option.is_last_set() && text.starts_with('-') => {
+                return Err("paths");
+            }
             Value::String(text) => text.clone(),
             Value::Integer(_) | Value::Float(_) => value.to_string(),
             _ => return Err("a string or a number"),

@@ -155,6 +155,11 @@ fn deliver(
     let rewrites = survey.sources.rewrite(&tune::edits(changes))?;
     let diff = transform::diff(&rewrites, &survey.project.root);
     out.write(store::PATCH, &diff)?;
+    if let Some((file, line)) = changes.first().and_then(|_| survey.doubtful_condition()) {
+        let place = format!("{}:{line}", file.display());
+        let doubt = "your compiler may decide otherwise than the analysis; the proofs hold if its branches have the same effects";
+        writeln!(io::stderr(), "warning: {place} has an `#if` that {doubt}").ok();
+    }
     let applied = patching.apply && !tuning.is_some_and(|tuning| tuning.interrupted);
     if applied {
         store::rewrite_all(&rewrites)?;

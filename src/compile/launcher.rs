@@ -15,10 +15,12 @@ use std::sync::LazyLock;
 use std::{env, fs};
 
 static QUOTED_INCLUDE: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r#"(?m-u)^([ \t]*#[ \t]*include[ \t]*)"([^"\n]+)""#));
-/// An include that the pattern above cannot see, or a raw string that it could harm.
+    LazyLock::new(|| pattern(r#"(?m-u)((?:^|\*/)[ \t]*#[ \t]*include[ \t]*)"([^"\n]+)""#));
+/// An include that the pattern above cannot see, or one that may be a part of a raw string.
 static SUBTLE_INCLUDE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r#"(?-u)#[ \t]*(include[ \t]*[^"< \t]|embed)|__has_include[ \t]*\([ \t]*"|\bR""#)
+    pattern(
+        r#"(?sm-u)(^|\*/)[ \t]*#[ \t]*(include[ \t]*[^"< \t]|embed)|__has_include[ \t]*\([ \t]*"|R"[^\s"(]*\(.*#[ \t]*include[ \t]*""#,
+    )
 });
 
 fn pattern(text: &str) -> Regex {
@@ -61,16 +63,19 @@ pub fn launch(line: &[OsString], request: &Request) -> Result<ExitCode, Error> {
     }
     let scratch = tempfile::Builder::new().prefix("pragmatist-").tempdir();
     let scratch = scratch.map_err(|error| Error::Write(env::temp_dir(), error))?;
-    let original = words.clone();
+    let (original, mut added) = (words.clone(), Vec::new());
     for (at, answer) in &answers {
         if let Some(text) = &answer.text {
             let (copy, flags) =
                 stand_in(Path::new(&original[*at]), text, &scratch.path().join(at.to_string()))?;
             words[*at] = copy;
-            words.extend(flags);
+            added.extend(flags);
         }
     }
-    let status = Command::new(&words[0]).args(&words[1..]).status().map_err(cannot_run)?;
+    // The source's own folder is searched before any other.
+    let first_option = words.iter().position(|word| word.starts_with('-')).unwrap_or(words.len());
+    let arguments = [&words[1..first_option], &added, &words[first_option..]].concat();
+    let status = Command::new(&words[0]).args(arguments).status().map_err(cannot_run)?;
     for (at, answer) in &answers {
         dependency_files(&original, &original[*at])
             .iter()
@@ -83,9 +88,15 @@ pub fn launch(line: &[OsString], request: &Request) -> Result<ExitCode, Error> {
 fn stand_in(source: &Path, text: &[u8], folder: &Path) -> Result<(String, Vec<String>), Error> {
     let (home, copy) =
         (source.parent().unwrap_or(Path::new("")), folder.join(source.file_name().unwrap_or_default()));
-    let mut flags = vec![format!("-ffile-prefix-map={}/={}", folder.display(), home.join("").display())];
+    let spelled = home.join("");
     let home =
         std::path::absolute(Path::new(".").join(home)).map_err(|error| Error::Write(copy.clone(), error))?;
+    // The dot tells these paths from those that the user's own flags lead to.
+    let home = home.join(".");
+    let mut flags = vec![
+        format!("-ffile-prefix-map={}/={}", folder.display(), spelled.display()),
+        format!("-fmacro-prefix-map={}={}", home.join("").display(), spelled.display()),
+    ];
     // `-iquote` would also lead the includes of other folders' headers there, so it is the second choice.
     let text = if SUBTLE_INCLUDE.is_match(text) || home.as_os_str().as_bytes().contains(&b'"') {
         flags.extend(["-iquote".to_owned(), home.to_string_lossy().into_owned()]);

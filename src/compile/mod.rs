@@ -95,8 +95,13 @@ fn fill(
         );
         return Ok(());
     }
-    let changes =
+    let mut changes =
         if request.auto { tune::annotate(&survey, &survey.requested(&[])?, false) } else { Vec::new() };
+    if let Some((file, line)) = changes.first().and_then(|_| survey.doubtful_condition()) {
+        let place = format!("{}:{line}", file.display());
+        changes.clear();
+        answer.say(Level::Warning, format!("adds no directive to {name}, since the compiler may decide the `#if` at {place} otherwise than the analysis"));
+    }
     let mut edits = changes
         .iter()
         .flat_map(|it| it.edits().map(|edit| (edit.clone(), it.directive.as_str())))
@@ -167,13 +172,19 @@ fn open(path: &Path, source: &Path, answer: &mut Answer) -> Result<Option<(Recei
     answer.dependencies.push(path.canonicalize().unwrap_or_else(|_| path.clone()));
     let why = match patch {
         Some(StoredPatch { applied: true, .. } | StoredPatch { loops: 0, .. }) => return Ok(None),
-        Some(StoredPatch { receipt: Some(receipt), .. }) => {
-            return Ok(receipt.root_for(source, &root).map(|root| (receipt, root)));
-        }
+        Some(StoredPatch { receipt: Some(receipt), .. }) => match receipt.root_for(source, &root) {
+            Some(root) => return Ok(Some((receipt, root))),
+            None => {
+                "does not know this file; if it calls into the tuned ones, their proofs may not hold, so tune again"
+            }
+        },
         Some(_) => "does not say what its proofs rest on; tune again, or apply its changes.patch",
         None => "is an analysis with no patch; name the report of `tune` or `annotate`",
     };
-    answer.say(Level::Warning, format!("compiles the original, since {} {why}", path.display()));
+    answer.say(
+        Level::Warning,
+        format!("compiles the original {}, since {} {why}", source.display(), path.display()),
+    );
     Ok(None)
 }
 

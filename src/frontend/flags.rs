@@ -28,8 +28,13 @@ const WITH_VALUE: &[&str] = &[
 ];
 /// Kept with the next word, and known only to Clang's front end.
 const FRONT_END_WITH_VALUE: &[&str] = &["-target-cpu", "-target-feature"];
-/// These change what the same text means, where they are on.
-const MEANINGFUL: &[&str] = &["-funsigned-char", "-fshort-enums", "-fshort-wchar", "-fgnu89-inline"];
+/// A flag that changes what the same text means, its other spellings, and the flags that undo it.
+const MEANINGFUL: &[(&[&str], &[&str])] = &[
+    (&["-funsigned-char", "-fno-signed-char"], &["-fsigned-char", "-fno-unsigned-char"]),
+    (&["-fshort-enums"], &["-fno-short-enums"]),
+    (&["-fshort-wchar"], &["-fno-short-wchar"]),
+    (&["-fgnu89-inline"], &["-fno-gnu89-inline"]),
+];
 /// Dropped together with the next word, which might look like a flag to keep.
 const DROPPED_WITH_VALUE: &[&str] =
     &["-MF", "-MT", "-MQ", "-o", "-x", "-include-pch", "-Xlinker", "-Xassembler", "-mllvm", "--param"];
@@ -114,11 +119,14 @@ impl Flags {
                 let text = if joined.is_empty() { words.next().unwrap_or_default() } else { joined };
                 let (name, value) = text.split_once('=').unwrap_or((text, "1"));
                 macros.insert(name, word.starts_with("-D").then_some(value));
-            } else if MEANINGFUL.contains(&word) || word.starts_with("-fpack-struct") {
+            } else if word.starts_with("-fpack-struct") {
                 rules.insert(word);
-            } else if word == "-fno-signed-char" {
-                rules.insert("-funsigned-char");
             }
+        }
+        for (on, off) in MEANINGFUL {
+            let last =
+                self.words.iter().map(String::as_str).rfind(|word| on.contains(word) || off.contains(word));
+            rules.extend(last.filter(|word| on.contains(word)).map(|_| on[0]));
         }
         rules.extend((!self.strict_aliasing).then_some("-fno-strict-aliasing"));
         rules.extend(self.signed_wraps.then_some("-fwrapv"));
@@ -213,6 +221,7 @@ mod tests {
             settings("-O3 -DA -DB=2 -DC -UC -funsigned-char"),
             settings("-fno-signed-char -D B=2 -D A=1 -g")
         );
+        assert_ne!(settings("-funsigned-char"), settings("-funsigned-char -fsigned-char"));
         for other in ["-DA=2", "-DA -DB", "-DA -fwrapv", "-DA -fno-strict-aliasing", "-DA -fpack-struct=2"] {
             assert_ne!(settings("-DA"), settings(other));
         }

@@ -156,8 +156,9 @@ fn resolve_calls(objects: &[Object], renamings: &mut [Renaming]) {
         let strongest = all.min_set_by_key(|candidate| candidate.weak);
         let mut outside = symbol.outside.clone();
         match (strongest.as_slice(), &mut outside) {
+            // A weak one may be replaced by code that was not parsed.
             ([first, rest @ ..], _)
-                if rest.iter().all(|o| o.origin.is_some() && o.origin == first.origin) =>
+                if !first.weak && rest.iter().all(|o| o.origin.is_some() && o.origin == first.origin) =>
             {
                 return Callee::Defined(first.id);
             }

@@ -51,6 +51,8 @@ pub struct Unit {
     pub language: Option<Language>,
     /// The folder that CMake or Meson keeps for the program or library that its object goes into.
     pub target: Option<PathBuf>,
+    /// False for an entry such as Meson's for `javac`.
+    pub makes_an_object: bool,
 }
 
 impl Unit {
@@ -64,6 +66,7 @@ impl Unit {
         let target = output
             .and_then(|object| object.ancestors().filter(is_target).last())
             .map(|it| directory.join(it));
+        let only_compiles = words.iter().any(|word| word == "-c");
         let mut words = without_launchers(&words).iter().cloned();
         let compiler = words.next()?;
         let named_source = directory.join(file);
@@ -101,7 +104,20 @@ impl Unit {
                 flags.push(word);
             }
         }
-        Some(Self { source, named_source, directory, compiler, flags, link_flags, language, target })
+        let makes_an_object = only_compiles
+            || language.is_some()
+            || file.extension().is_some_and(|it| it.eq_ignore_ascii_case("s"));
+        Some(Self {
+            source,
+            named_source,
+            directory,
+            compiler,
+            flags,
+            link_flags,
+            language,
+            target,
+            makes_an_object,
+        })
     }
 
     pub fn is_optimized(&self) -> bool {

@@ -1,16 +1,25 @@
 //! The results of tuning, in words.
 
-use super::{Report, Style, counted, describe, text, verdict_name};
+use super::{Report, Style, advice, counted, describe, text, verdict_name};
 use crate::analysis::LoopFacts;
 use crate::transform::perforate::EXACT_MACRO;
 use crate::tune::{Approximated, Conclusion, Fate, HotLoop, Interval, Measure, Tuning};
 use itertools::Itertools;
 
+/// With more hot loops than this, the summary has only those that were tried or block the most.
+const FEW_LOOPS: usize = 15;
+
 /// Each hot loop with what became of it, the notes, and the conclusion.
 pub fn lines(report: &Report, tuning: &Tuning, style: Style) -> Vec<String> {
     let survey = report.survey;
     let mut lines = Vec::new();
-    for hot in &tuning.hot_loops {
+    let costliest = advice::costliest(report);
+    let is_telling = |hot: &&HotLoop| {
+        tuning.hot_loops.len() <= FEW_LOOPS
+            || matches!(hot.fate, Fate::Chosen(_) | Fate::Rejected(_) | Fate::NoGain(_) | Fate::Displaced(_))
+            || costliest.iter().any(|blocked| blocked.facts.id == hot.id)
+    };
+    for hot in tuning.hot_loops.iter().filter(is_telling) {
         let facts = survey.facts(hot.id);
         let mut block = vec![fate(report, hot)];
         match hot.fate {
@@ -32,6 +41,8 @@ pub fn lines(report: &Report, tuning: &Tuning, style: Style) -> Vec<String> {
         let heading = format!("{:.0}% of the time: {}", hot.share * 100.0, text::heading(survey, facts));
         lines.push(format!("{heading}\n{}\n", text::indent(&block.join("\n"))));
     }
+    let others = tuning.hot_loops.iter().filter(|hot| !is_telling(hot)).count();
+    lines.extend((others > 0).then(|| format!("The reports have {} more.", counted(others, "hot loop"))));
     lines.extend(tuning.approximated.iter().map(front));
     lines.extend(tuning.notes.iter().map(|note| format!("note: {note}")));
     lines.extend([effort(tuning), conclusion(tuning)]);

@@ -1,6 +1,8 @@
 //! The white space of the code around a loop, which new lines follow.
 
+use regex::bytes::Regex;
 use std::ops::Range;
+use std::sync::LazyLock;
 
 pub struct Layout {
     pub newline: &'static str,
@@ -67,7 +69,21 @@ impl Layout {
     }
 }
 
+/// The number that a compiler gives the line of this byte, after any `#line` of the user's.
+pub fn line_number(source: &[u8], byte: usize) -> usize {
+    static RENUMBERING: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?m-u)^[ \t]*#[ \t]*(?:line[ \t]+)?(\d+)[ \t]*(?:\x22.*)?\r?\n")
+            .expect("the pattern is valid")
+    });
+    let before = source.get(..byte).unwrap_or(source);
+    let last = RENUMBERING.captures_iter(before).last();
+    let given = last
+        .and_then(|found| Some((found.get(0)?.end(), str::from_utf8(&found[1]).ok()?.parse::<u32>().ok()?)));
+    let (start, number) = given.unwrap_or((0, 1));
+    number as usize + before[start..].iter().filter(|&&byte| byte == b'\n').count()
+}
+
 /// Makes the line after it count as the line of this byte.
 pub fn line_directive(source: &[u8], byte: usize) -> String {
-    format!("#line {}\n", 1 + source.iter().take(byte).filter(|&&byte| byte == b'\n').count())
+    format!("#line {}\n", line_number(source, byte))
 }

@@ -1,6 +1,7 @@
 //! Ties an edit's text to the user's line numbers, for a compile that swaps it in.
 
 use super::Edit;
+use super::layout::line_number;
 use itertools::Itertools;
 
 fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
@@ -10,7 +11,7 @@ fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
 /// The edit with `#line` directives. A line that it copies counts as its original, a new line as the next
 /// one to be copied, and the lines after it keep their numbers.
 pub fn keep_lines(edit: &Edit, source: &[u8]) -> Edit {
-    let first = lines(source.get(..edit.bytes.start).unwrap_or_default()).count();
+    let first = line_number(source, edit.bytes.start);
     let originals =
         lines(source.get(edit.bytes.clone()).unwrap_or_default()).map(<[u8]>::trim_ascii).collect_vec();
     let last = originals.len() - 1;
@@ -38,7 +39,7 @@ pub fn keep_lines(edit: &Edit, source: &[u8]) -> Edit {
     }
     // A directive within a comment does not count, so the last one is never left out.
     if last > 0 || edit.text.contains(&b'\n') {
-        text.extend(format!("\n#line {}\n", first + last).bytes());
+        text.extend(format!("\n#line {}\n", line_number(source, edit.bytes.end)).bytes());
     }
     Edit { text, ..edit.clone() }
 }
@@ -58,6 +59,13 @@ mod tests {
             kept("for (;;)\n f();", "if (ok) {\n  for (;;)\n   f();\n} else\nfor (;;)\n f();"),
             "if (ok) {\n#line 3\n  for (;;)\n   f();\n#line 4\n} else\n#line 3\nfor (;;)\n f();\n#line 4\n"
         );
+    }
+
+    #[test]
+    fn the_user_s_own_numbering_goes_on() {
+        let source = b"#line 500 \"g.y\"\n\nf();";
+        let edit = Edit { file: "a.c".into(), bytes: 17..21, text: "g();\nf();".into() };
+        assert_eq!(keep_lines(&edit, source).text, b"g();\n#line 501\nf();\n#line 501\n");
     }
 
     #[test]

@@ -129,7 +129,7 @@ impl Lab<'_> {
         let mut command = self.driver(unit, mode);
         command.args(if let Mode::Sanitized(_) = mode { flags::for_any_compiler(&own) } else { own });
         command.args(self.added_flags(mode));
-        if *mode == Mode::Original {
+        if *mode == Mode::Original && unit.language.is_some() {
             command.arg("-MD").arg("-MF").arg(object.with_extension("d"));
         }
         command.arg("-c").arg(self.source_in_copy(unit)).arg("-o").arg(object);

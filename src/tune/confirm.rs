@@ -81,15 +81,16 @@ impl Session<'_> {
             };
         }
         match self.time_fewer_threads(&winner) {
-            Err(Error::OutOfTime | Error::Interrupted) => {}
-            other => other?,
+            Ok(None) | Err(Error::OutOfTime | Error::Interrupted) => {}
+            Ok(Some(rejection)) => return Ok((Vec::new(), Conclusion::Rejected(rejection))),
+            Err(other) => return Err(other),
         }
         self.scaling.extend(winner.interval().map(|whole| (self.options.threads, whole.estimate)));
         Ok((winner.picks, conclusion))
     }
 
     /// One run on 1, 2, 4 and so on, for the report. A lowered pipeline has its threads written in.
-    fn time_fewer_threads(&mut self, winner: &Contender) -> Result<(), Error> {
+    fn time_fewer_threads(&mut self, winner: &Contender) -> Result<Option<Rejection>, Error> {
         let planned = if self.lowered.is_some() { 0 } else { self.options.threads };
         self.begin("scaling");
         for threads in std::iter::successors(Some(1), |it| Some(2 * it)).take_while(|&it| it < planned) {
@@ -97,10 +98,14 @@ impl Session<'_> {
                 break;
             }
             let run = self.lab.run(&winner.executable, &self.baseline.conditions(threads))?;
-            let speedup = self.baseline.seconds * self.baseline.measured_share / run.measure();
-            self.scaling.extend((run.exits == self.baseline.exits).then_some((threads, speedup)));
+            if let Some(rejection) = self.judge(&run)? {
+                self.scaling.clear();
+                return Ok(Some(rejection));
+            }
+            self.scaling
+                .push((threads, self.baseline.seconds * self.baseline.measured_share / run.measure()));
         }
-        Ok(())
+        Ok(None)
     }
 
     /// Rounding that only shows on other thread counts costs the loops that reorder, not the patch.

@@ -25,13 +25,13 @@ pub fn program<'a>(survey: &'a Survey, options: &Options) -> Result<Vec<&'a Unit
         ([], Some(name)) => return Err(Error::NotAMain(name.clone())),
         _ => return Err(Error::SeveralMains(listed())),
     };
-    let units = &survey.project.units;
-    let Some(first) = units.iter().find(|unit| Some(&unit.source) == main) else {
-        return Ok(units.iter().unique_by(|unit| &unit.source).collect());
+    let units = survey.project.units.iter().filter(|unit| unit.makes_an_object);
+    let Some(first) = units.clone().find(|unit| Some(&unit.source) == main) else {
+        return Ok(units.clone().unique_by(|unit| &unit.source).collect());
     };
     let is_own = |unit: &Unit| first.target.is_some() && unit.target == first.target;
     let programs = units
-        .iter()
+        .clone()
         .filter(|unit| mains.contains(&unit.source))
         .filter_map(|unit| unit.target.as_ref())
         .collect_vec();
@@ -39,6 +39,6 @@ pub fn program<'a>(survey: &'a Survey, options: &Options) -> Result<Vec<&'a Unit
         !mains.contains(&unit.source)
             && (is_own(unit) || unit.target.as_ref().is_none_or(|it| !programs.contains(&it)))
     };
-    let others = units.iter().filter(belongs).sorted_by_key(|unit| !is_own(unit));
+    let others = units.clone().filter(belongs).sorted_by_key(|unit| !is_own(unit));
     Ok(std::iter::once(first).chain(others).unique_by(|unit| &unit.source).collect())
 }

@@ -7,6 +7,7 @@ use crate::ir::{self, Program};
 use crate::project::{Language, Project};
 use crate::transform::Sources;
 use itertools::Itertools;
+use regex::bytes::Regex;
 use std::collections::HashSet;
 use std::fmt;
 use std::ops::Range;
@@ -92,6 +93,24 @@ impl Survey {
     /// The loops that reports show.
     pub fn listed_loops(&self) -> impl Iterator<Item = &LoopFacts> {
         self.analysis.loops.iter().filter(|facts| !self.project.excludes(&facts.location.file))
+    }
+
+    /// The first `#if` that the real compile may decide otherwise than the analysis did: its file and line.
+    /// Sources are read as by Clang without optimization.
+    pub fn doubtful_condition(&self) -> Option<(&Path, usize)> {
+        const ON_OPTIMIZING: &str = "__OPTIMIZE|__NO_INLINE__";
+        const ON_THE_COMPILER: &str = r"__clang|__GNUC_(MINOR|PREREQ)|__GNUC__\s*[<>=*]|[<>=]\s*__GNUC__";
+        let by_clang = self.project.units.iter().all(|unit| unit.compiler.contains("clang"));
+        let names =
+            if by_clang { ON_OPTIMIZING.to_owned() } else { format!("{ON_OPTIMIZING}|{ON_THE_COMPILER}") };
+        let condition = Regex::new(&format!(r"(?m-u)^[ \t]*#[ \t]*(if|elif)(.*\\\r?\n)*.*({names})")).ok()?;
+        self.readings.iter().flat_map(|reading| &reading.files).map(|(file, _)| file).unique().find_map(
+            |file| {
+                let source = self.sources.bytes(file);
+                let line = source[..condition.find(source)?.start()].split(|&byte| byte == b'\n').count();
+                Some((file.as_path(), line))
+            },
+        )
     }
 
     /// `src/a.c:12`.

@@ -77,6 +77,11 @@ fn bear_with_a_response_file_gcc_flags_and_a_line_that_links() {
     let project = several_programs();
     project.write("flags", "-O2 -fipa-pta -Werror -Wlogical-op");
     project.shell("cp table.in table.c && bear -- gcc @flags -MD lib.c table.c two/main.c two/pick.c nap.c -lm -o two/program").succeeds();
+    let java = r#"{"directory": ".", "file": "A.java", "command": "javac A.java"},"#;
+    project.write(
+        "compile_commands.json",
+        project.read("compile_commands.json").replacen('[', &format!("[{java}"), 1),
+    );
     project.shell("sed -i 's/nap\\.c/table.c/g' compile_commands.json").succeeds();
     tunes_the_second_program(&project, ".");
 }
@@ -126,10 +131,11 @@ fn a_wrong_configuration_is_named_with_its_key() {
         ("threads = 0", "`threads`"),
         ("exact = 'yes'", "true or false"),
         ("apply = true", "only be given on the command line"),
+        ("files = ['--apply', 'a.c']", "takes paths"),
         ("schema = 2", "schema 2"),
         ("threads = ", "line 1"),
     ] {
         project.write("own.toml", text);
-        project.pragmatist("annotate a.c --config own.toml").complains(1, &["own.toml", part]);
+        project.pragmatist("annotate --config own.toml").complains(1, &["own.toml", part]);
     }
 }

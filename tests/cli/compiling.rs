@@ -171,16 +171,20 @@ fn a_perforated_program_keeps_its_name_and_lines_everywhere() {
 #[test]
 fn the_launcher_finds_each_header_where_the_compiler_would() {
     let project = Project::new(&[
-        ("src/a.c", &PERFORATED.replace("\"size.h\"", "\"../lib/outer.h\"")),
+        ("src/a.c", &PERFORATED.replace("#include \"size.h\"", "/* \"R\" */ #include \"../lib/outer.h\"")),
         ("lib/outer.h", "#include \"size.h\"\n"),
         ("src/size.h", "#define SIZE 2\n"),
         ("include/size.h", "#define SIZE 8\n"),
     ]);
-    let run = || Route::Launcher.compile(&project, &[], "-fopenmp -Iinclude src/a.c && ./a.out").succeeds();
+    let run =
+        || Route::Launcher.compile(&project, &[], "-fopenmp -iquote include src/a.c && ./a.out").succeeds();
     assert_eq!(run(), "0 3 6 src/a.c:9");
     project
         .write("src/a.c", format!("#define NAME \"size.h\"\n{}", PERFORATED.replace("\"size.h\"", "NAME")));
     assert_eq!(run(), "0 src/a.c:10");
+    project.write("src/a.c", PERFORATED.replace("__FILE__", "header"));
+    project.write("src/size.h", "#define SIZE 2\nconst char *header = __FILE__;\n");
+    assert_eq!(run(), "0 src/size.h:9");
 }
 
 #[test]
@@ -224,6 +228,7 @@ fn a_tuned_program_is_compiled_only_while_its_proofs_hold() {
             assert!(!has_threads(&project, "a.o"));
             project.write(file, before);
         }
+        route.compile(&project, &[APPLY], "-c nap.c").complains(0, &["does not know this file"]);
         route.compile(&project, &[APPLY], "-c src/a.c").complains(0, &["-fopenmp"]);
     }
 }
@@ -308,6 +313,26 @@ __attribute__((constructor)) static void early(void) { add(a + 1, a, 400000); }\
         let ran = route.compile(&project, &["auto"], "-fopenmp a.c b.c && OMP_NUM_THREADS=4 ./a.out");
         assert_eq!(ran.succeeds(), "400000");
         assert!(has_threads(&project, "a.out"));
+    }
+}
+
+#[test]
+fn auto_leaves_a_unit_whose_branches_the_compiler_decides() {
+    for (condition, is_left) in
+        [("defined __GNUC__", false), ("__GNUC__ >= 5", true), ("defined __OPTIMIZE__", true)]
+    {
+        let source = format!(
+            "#if {condition}\n#define K 0\n#else\n#define K 0\n#endif\nint a[400000];
+            void f(void) {{ for (int i = 1; i < 400000; i++) a[i] = a[i - K] + 1; }}\n"
+        );
+        let project = Project::new(&[("a.c", &source)]);
+        let ran = Route::Launcher.compile(&project, &["auto"], "-O1 -fopenmp -c a.c");
+        assert_eq!(
+            (ran.errors.contains("a.c:1 "), has_threads(&project, "a.o")),
+            (is_left, !is_left),
+            "{ran:#?}"
+        );
+        assert_eq!(project.pragmatist("annotate a.c").errors.contains("a.c:1 "), is_left);
     }
 }
 

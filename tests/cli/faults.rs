@@ -72,6 +72,15 @@ fn after_a_kill_the_same_command_resumes() {
 }
 
 #[test]
+fn a_patch_that_fails_on_one_thread_is_rejected() {
+    let project = Project::slow(SQUARES);
+    project
+        .pragmatist(&format!("a.c {TUNE} --run '{{exe}}; [ $OMP_NUM_THREADS != 1 ]'"))
+        .prints(&["was rejected"]);
+    assert_eq!(project.patch(), "");
+}
+
+#[test]
 fn a_full_disk_is_no_fault_of_the_program() {
     let project = Project::slow(SQUARES);
     project.write(

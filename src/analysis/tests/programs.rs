@@ -78,3 +78,26 @@ fn a_guard_too_long_to_write() {
     );
     assert_eq!(analysed(&[("a.c", &program)], &Options::default()).loops[0].verdict, Verdict::Unknown);
 }
+
+#[test]
+fn a_returned_object_that_points_into_itself() {
+    let program = |rest: &str| {
+        format!(
+            "double apart[999];\nstruct S {{ double own[999], *p; S() {{ p = @; }} S(const S &) {{ p = @; }} }};\n{rest}
+            int main() {{ S s = make(); for (int i = 0; i < 998; i++) s.p[i + 1] = s.own[i]; }}"
+        )
+    };
+    let seen = "static S make() { return S(); }";
+    assert_spoils("a.cpp", &program(seen), ["apart", "own"]);
+    let many: String = (0..250).map(|at| format!("void other{at}() {{ S x; }}\n")).collect();
+    for rest in [&format!("{many}{seen}"), "S make();"] {
+        let analysis = analysed(&[("a.cpp", &program(rest).replace('@', "own"))], &Options::default());
+        assert_ne!(analysis.loops[0].verdict, Verdict::Parallel);
+    }
+}
+
+#[test]
+fn a_weak_definition_that_another_may_replace() {
+    let program = "int a[99]; @ int hook(int i) { return i; }\nvoid f(void) { for (int i = 0; i < 99; i++) a[i] = hook(i); }";
+    assert_spoils("a.c", program, ["", "__attribute__((weak))"]);
+}

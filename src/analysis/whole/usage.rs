@@ -93,6 +93,8 @@ impl<'p> Usage<'p> {
             ExprKind::Assign { target, .. } | ExprKind::Update { target, .. } => {
                 if let Some(uses) = self.of(target) {
                     uses.writes.push(expr);
+                    let runs_code = named_variable(target).is_some_and(|variable| !program[variable].trivial);
+                    uses.addresses += u32::from(runs_code && is_built_in_place(expr));
                 }
             }
             ExprKind::AddressOf(place) => {
@@ -111,6 +113,26 @@ impl<'p> Usage<'p> {
             _ => {}
         }
     }
+}
+
+/// Whether this stores the result of a call that holds pointers. In C++ the callee builds it at the
+/// destination, and may keep that address.
+pub fn is_built_in_place(assignment: &Expr) -> bool {
+    fn is_result(value: &Expr) -> bool {
+        match &value.kind {
+            ExprKind::Call { .. } => true,
+            ExprKind::Cast(inner) | ExprKind::Sequence(_, inner) => is_result(inner),
+            ExprKind::Conditional(_, then, otherwise) => is_result(then) || is_result(otherwise),
+            ExprKind::Compound(parts) => {
+                parts.iter().any(|(_, part)| holds_pointers(part) && is_result(part))
+            }
+            _ => false,
+        }
+    }
+    fn holds_pointers(value: &Expr) -> bool {
+        matches!(value.ty, Type::Aggregate { holds_pointers: true, .. })
+    }
+    matches!(&assignment.kind, ExprKind::Assign { value, .. } if holds_pointers(value) && is_result(value))
 }
 
 /// For the place `array[i]`, the place `array`.

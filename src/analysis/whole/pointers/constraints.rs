@@ -6,7 +6,7 @@ use super::solver::{ObjectKind, Rule, SetId};
 use crate::analysis::whole::calls::has_every_overrider;
 use crate::analysis::whole::key;
 use crate::analysis::whole::library::PointerFlow;
-use crate::analysis::whole::usage::{indexed_array, yielded};
+use crate::analysis::whole::usage::{indexed_array, is_built_in_place, yielded};
 use crate::ir::{Callee, Expr, ExprKind, FuncId, Language, Node, StmtKind, Type};
 
 /// A larger aggregate is copied as one cell, which mixes its fields.
@@ -213,7 +213,7 @@ impl<'p> Builder<'_, 'p> {
         if let (Type::Aggregate { holds_pointers: true, .. }, Some(from)) = (value.ty, value.set)
             && !self.instances[self.current].function.is_some_and(in_c)
         {
-            self.elisions.push(Elision { from, to: address });
+            self.elisions.push(Elision { from, to: address, is_result: is_built_in_place(assign) });
         }
         value.set
     }

@@ -42,6 +42,8 @@ pub struct Site {
 pub struct Elision {
     pub from: SetId,
     pub to: SetId,
+    /// The source is what a call returns.
+    pub is_result: bool,
 }
 
 pub struct Builder<'a, 'p> {
@@ -168,6 +170,7 @@ impl<'a, 'p> Builder<'a, 'p> {
         for elision in std::mem::take(&mut self.elisions) {
             let (mut selves, mut is_lost) = (Vec::new(), self.solver.has_overflowed(elision.from));
             for source in self.solver.locations(elision.from) {
+                is_lost |= elision.is_result && self.solver.objects[source.object.index()].escaped;
                 for stored in &self.solver.objects[source.object.index()].stores {
                     is_lost |= self.solver.has_overflowed(stored.values);
                     if self.solver.locations(stored.values).iter().any(|held| held.object == source.object) {
