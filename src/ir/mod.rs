@@ -53,7 +53,7 @@ pub struct Program {
     pub functions: Vec<Function>,
     /// No unit of the database failed to parse.
     pub complete: bool,
-    /// Units that were not given may be linked with these, as when one compile is seen alone.
+    /// Units that were not given may be linked with these, such as those in other languages.
     pub partial: bool,
 }
 

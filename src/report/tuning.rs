@@ -42,7 +42,7 @@ pub fn lines(report: &Report, tuning: &Tuning, style: Style) -> Vec<String> {
         lines.push(format!("{heading}\n{}\n", text::indent(&block.join("\n"))));
     }
     let others = tuning.hot_loops.iter().filter(|hot| !is_telling(hot)).count();
-    lines.extend((others > 0).then(|| format!("The reports have {} more.", counted(others, "hot loop"))));
+    lines.extend((others > 0).then(|| format!("The reports have {}.", counted(others, "more hot loop"))));
     lines.extend(tuning.approximated.iter().map(front));
     lines.extend(tuning.notes.iter().map(|note| format!("note: {note}")));
     lines.extend([effort(tuning), conclusion(tuning)]);
@@ -82,14 +82,18 @@ fn front(approximated: &Approximated) -> String {
     let table = Some(rows.collect::<String>()).filter(|rows| !rows.is_empty());
     let table =
         table.map(|rows| format!("Speed against error, from single runs:\n{rows}")).unwrap_or_default();
+    format!("{table}{}\n", accuracy(approximated))
+}
+
+pub fn accuracy(approximated: &Approximated) -> String {
     let (allowed, measure) = (approximated.budget.most * 100.0, measure_name(&approximated.budget.measure));
     match approximated.error {
         Some(error) => format!(
-            "{table}The patch is approximate. Its error on these workloads is {:.2}% ({measure}), of {allowed:.2}% allowed; \
-             other inputs may differ.\nBuild with -D{EXACT_MACRO} for the exact loops.\n",
+            "The patch is approximate. Its error on these workloads is {:.2}% ({measure}), of {allowed:.2}% allowed; \
+             other inputs may differ.\nBuild with -D{EXACT_MACRO} for the exact loops.",
             error * 100.0
         ),
-        None => format!("{table}No perforation both helps and keeps within {allowed:.2}% ({measure}).\n"),
+        None => format!("No perforation both helps and keeps within {allowed:.2}% ({measure})."),
     }
 }
 

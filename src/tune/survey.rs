@@ -59,7 +59,7 @@ impl Survey {
         Ok(pool.install(|| {
             let (mut program, mut failures) = frontend::parse(&requests);
             // Code in another language may call anything.
-            program.complete &= project.units.iter().all(|unit| unit.language.is_some());
+            program.partial = project.units.iter().any(|unit| unit.language.is_none());
             let analysis = analyze(&mut program);
             let reading = |unit: &ir::Unit| Reading {
                 source: unit.source.canonicalize().unwrap_or_else(|_| unit.source.clone()),

@@ -54,6 +54,8 @@ fn only_max_error_approximates_and_the_patch_keeps_to_it() {
     assert!(
         approximation["front"].as_array().unwrap().iter().any(|point| point["error"].as_f64() > Some(0.03))
     );
+    let page = project.read("pragmatist.out/report.html");
+    assert!(page.contains("The patch is approximate") && page.contains("Speed against error"));
     assert!(project.patch().contains("/* Approximate: perfo("));
     project.shell("patch -sp1 < pragmatist.out/changes.patch").succeeds();
     let sum = |flags: &str| {

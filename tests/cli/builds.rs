@@ -139,3 +139,17 @@ fn a_wrong_configuration_is_named_with_its_key() {
         project.pragmatist("annotate --config own.toml").complains(1, &["own.toml", part]);
     }
 }
+
+#[test]
+fn another_language_may_call_anything_but_includes_no_header() {
+    let project = Project::new(&[
+        ("clear.h", "static void clear(int *a) { for (int i = 0; i < 9; i++) a[i] = 0; }\n"),
+        ("a.c", "#include \"clear.h\"\nint a[9], b[9];\nvoid copy(int *to, int *from) { for (int i = 0; i < 9; i++) to[i] = from[i]; }
+            int main(void) { clear(a); copy(a, b); }\n"),
+    ]);
+    let entry = |file: &str| format!(r#"{{"directory": ".", "file": "{file}", "command": "gcc -c {file}"}}"#);
+    project.write("compile_commands.json", format!("[{}]", entry("a.c")));
+    project.pragmatist("analyze -p .").prints(&["in clear: parallel", "in copy: parallel"]);
+    project.write("compile_commands.json", format!("[{}, {}]", entry("a.c"), entry("b.f90")));
+    project.pragmatist("analyze -p .").prints(&["in clear: parallel", "in copy: guarded"]);
+}

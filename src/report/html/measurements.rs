@@ -2,7 +2,7 @@
 
 use super::chart::{Chart, Dot};
 use super::{Report, bar, escape, link, verdict};
-use crate::report::tuning::{conclusion, effort, fate};
+use crate::report::tuning::{accuracy, conclusion, effort, fate};
 use crate::tune::{Conclusion, Fate, Tuning};
 use itertools::Itertools;
 
@@ -15,11 +15,11 @@ pub fn headline(tuning: &Tuning) -> String {
         _ => "No gain".to_owned(),
     };
     let notes = tuning.notes.iter().map(|note| format!("<li>{}", escape(note))).join("");
-    format!(
-        "<p class=figure>{figure}<p class=prose>{}<br>{}<ul>{notes}</ul>\n",
-        escape(&conclusion(tuning)),
-        escape(&effort(tuning))
-    )
+    let sentences = [conclusion(tuning)]
+        .into_iter()
+        .chain(tuning.approximated.iter().map(accuracy))
+        .chain([effort(tuning)]);
+    format!("<p class=figure>{figure}<p class=prose>{}<ul>{notes}</ul>\n", escape(&{ sentences }.join("\n")))
 }
 
 pub fn profile(report: &Report, tuning: &Tuning) -> String {

@@ -39,8 +39,8 @@ summary:target { background: #fc04 }
 .parallel, .guarded, .added { color: var(--good) }
 .unknown { color: var(--doubt) }
 .serial, .removed { color: var(--bad) }
-.charts { display: grid; grid-template-columns: repeat(auto-fit, minmax(19rem, 27rem)); gap: 0 2rem }
-figure { margin: 0 }
+.charts { display: grid; grid-template-columns: repeat(auto-fit, minmax(19rem, 1fr)); gap: 0 2rem }
+figure { margin: 0; max-width: 28rem }
 figcaption { font-size: .85rem; opacity: .7 }
 svg text { fill: currentColor; font-size: 12px }
 .grid { stroke: #8883 }
