@@ -50,7 +50,7 @@ struct StoredReport {
 struct StoredPatch {
     loops: usize,
     applied: bool,
-    /// The first release wrote none.
+    /// Schema 1 does not require it.
     receipt: Option<Receipt>,
 }
 
