@@ -3,6 +3,7 @@
 
 mod answer;
 mod cc1;
+mod edits;
 mod launcher;
 mod plugin;
 mod remarks;
@@ -16,11 +17,8 @@ use crate::analysis::{self, Analysis, WarningKind};
 use crate::ir::{Callee, ExprKind, Node, Program};
 use crate::project::{Project, Unit};
 use crate::transform::{Edit, Lowering, stream};
-use crate::tune::{self, Receipt, Survey};
-use crate::{report, store};
+use crate::tune::Survey;
 use answer::{Level, Message};
-use itertools::Itertools;
-use serde::Deserialize;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -37,21 +35,6 @@ pub struct Request {
     pub analysis: analysis::Options,
     /// For pipelines; with `None` they use every core.
     pub threads: Option<usize>,
-}
-
-/// The part of `report.json` that a compile needs.
-#[derive(Deserialize)]
-struct StoredReport {
-    root: PathBuf,
-    patch: Option<StoredPatch>,
-}
-
-#[derive(Deserialize)]
-struct StoredPatch {
-    loops: usize,
-    applied: bool,
-    /// Schema 1 does not require it.
-    receipt: Option<Receipt>,
 }
 
 /// `name` is the source as the compiler is given it.
@@ -71,7 +54,8 @@ fn fill(
 ) -> Result<(), Box<dyn std::error::Error>> {
     let file = unit.source.clone();
     let has_openmp = unit.flags.iter().any(|flag| flag == "-fopenmp" || flag.starts_with("-fopenmp="));
-    let tuned = request.apply.as_deref().map(|report| open(report, &file, answer)).transpose()?.flatten();
+    let tuned =
+        request.apply.as_deref().map(|report| edits::open(report, &file, answer)).transpose()?.flatten();
     let text = fs::read(&file).unwrap_or_default();
     let mentions = |word: &str| text.windows(word.len()).any(|window| window == word.as_bytes());
     let may_be_annotated = mentions("perfo") || mentions("ToStream");
@@ -95,59 +79,19 @@ fn fill(
         );
         return Ok(());
     }
-    let mut changes =
-        if request.auto { tune::annotate(&survey, &survey.requested(&[])?, false) } else { Vec::new() };
-    if let Some((file, line)) = changes.first().and_then(|_| survey.doubtful_condition()) {
-        let place = format!("{}:{line}", file.display());
-        changes.clear();
-        answer.say(Level::Warning, format!("adds no directive to {name}, since the compiler may decide the `#if` at {place} otherwise than the analysis"));
-    }
-    let mut edits = changes
-        .iter()
-        .flat_map(|it| it.edits().map(|edit| (edit.clone(), it.directive.as_str())))
-        .collect_vec();
-    if let Some((receipt, root)) = &tuned {
-        match receipt.edits_for(&survey, root) {
-            Ok(stored) => edits = stored,
-            Err(stale) => answer.say(
-                Level::Warning,
-                format!("compiles the original {name}, since {stale}; tune again, or the patch may not hold for the program"),
-            ),
-        }
-        if !edits.is_empty() {
-            answer.dependencies.extend(receipt.files(root).filter(|other| *other != file));
-        }
-    }
+    let mut edits = match &tuned {
+        Some(tuned) => edits::stored(&survey, tuned, name, answer),
+        None if request.auto => edits::automatic(&survey, name, answer)?,
+        None => Vec::new(),
+    };
     edits.retain(|(edit, _)| {
         !survey.analysis.pipelines.iter_mut().any(|pipeline| stream::adopt(pipeline, edit))
     });
     let lowering =
         Lowering { file: &file, name, source: survey.sources.bytes(&file), threads: request.threads };
     let annotated = lowering.annotated(&survey.analysis);
-    let mut made = Vec::new();
-    for (edit, directive) in edits.into_iter().unique_by(|(edit, _)| edit.clone()) {
-        let (level, text) = if edit.file != file {
-            (
-                Level::Warning,
-                format!(
-                    "cannot swap in the edit of {}, a header; apply the patch to get it",
-                    edit.file.display()
-                ),
-            )
-        } else if annotated.iter().any(|bytes| bytes.start <= edit.bytes.end && edit.bytes.start <= bytes.end)
-        {
-            (
-                Level::Warning,
-                "cannot swap in the edit here, beside an `approx` directive or a SPar region".to_owned(),
-            )
-        } else {
-            made.push(edit.clone());
-            (Level::Remark, format!("compiled with {directive}"))
-        };
-        if level != Level::Remark || request.remarks {
-            answer.messages.push(Message::at_edit(&survey, level, &edit, text));
-        }
-    }
+    let (made, messages) = edits::swappable(&survey, edits, &file, &annotated);
+    answer.messages.extend(messages.into_iter().filter(|it| it.level != Level::Remark || request.remarks));
     if !has_openmp && made.iter().any(uses_threads) {
         answer.say(Level::Warning, format!("{name} stays on one core: compile and link with -fopenmp"));
     }
@@ -163,29 +107,6 @@ fn fill(
     }
     answer.messages.extend(annotations_in_headers(&survey.analysis, &file));
     Ok(())
-}
-
-/// The report's patch, and where its root is now. `None` when it has nothing to do with this source.
-fn open(path: &Path, source: &Path, answer: &mut Answer) -> Result<Option<(Receipt, PathBuf)>, store::Error> {
-    let path = if path.is_dir() { path.join(store::REPORT_JSON) } else { path.to_owned() };
-    let StoredReport { root, patch } = store::read(report::SCHEMA, &path)?;
-    answer.dependencies.push(path.canonicalize().unwrap_or_else(|_| path.clone()));
-    let why = match patch {
-        Some(StoredPatch { applied: true, .. } | StoredPatch { loops: 0, .. }) => return Ok(None),
-        Some(StoredPatch { receipt: Some(receipt), .. }) => match receipt.root_for(source, &root) {
-            Some(root) => return Ok(Some((receipt, root))),
-            None => {
-                "does not know this file; if it calls into the tuned ones, their proofs may not hold, so tune again"
-            }
-        },
-        Some(_) => "does not say what its proofs rest on; tune again, or apply its changes.patch",
-        None => "is an analysis with no patch; name the report of `tune` or `annotate`",
-    };
-    answer.say(
-        Level::Warning,
-        format!("compiles the original {}, since {} {why}", source.display(), path.display()),
-    );
-    Ok(None)
 }
 
 fn refers_to_other_units(program: &Program) -> bool {

@@ -59,3 +59,18 @@ fn lower_refuses_misuse() {
     project.pragmatist("lower a.cpp -o b.cpp").complains(1, &["a.cpp:7", "`j`"]);
     assert!(!project.path().join("b.cpp").exists());
 }
+
+#[test]
+fn a_compile_takes_the_replicas_of_a_report() {
+    let project = project();
+    project
+        .pragmatist("annotate a.cpp --pure nap --threads 4 --weight math=9000 --weight library=9000")
+        .succeeds();
+    let patch = project.patch();
+    let count =
+        patch.lines().find(|line| line.starts_with("+ ")).unwrap().split("Replicate(").nth(1).unwrap();
+    let lowered =
+        |option: &str| project.pragmatist(&format!("cc --threads 1 {option} g++ -E a.cpp")).succeeds();
+    let wanted = format!("spar_pipeline({{long({})", &count[..1]);
+    assert!(lowered("--apply pragmatist.out").contains(&wanted) && !lowered("").contains(&wanted));
+}
