@@ -9,7 +9,6 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
-use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant, SystemTime};
@@ -244,15 +243,9 @@ impl Lab<'_> {
     }
 }
 
-/// Its exit, and all that it printed.
+/// A tool gets no grace: it has nothing to put in order.
 pub(super) fn run_tool(command: &mut Command, deadline: Instant) -> Result<(Exit, String), Error> {
-    let failed = |error| Error::Io("keep a compiler's messages".into(), error);
-    let mut log = tempfile::tempfile().map_err(failed)?;
-    command.stdout(log.try_clone().map_err(failed)?).stderr(log.try_clone().map_err(failed)?);
-    let (exit, _) = process::run(command, deadline, process::RELAXED, Duration::ZERO, |_| None)?;
-    let mut printed = Vec::new();
-    log.rewind().and_then(|()| log.read_to_end(&mut printed)).map_err(failed)?;
-    Ok((exit, String::from_utf8_lossy(&printed).into_owned()))
+    process::printed_by(command, deadline, Duration::ZERO)
 }
 
 fn first_errors(printed: &str) -> String {

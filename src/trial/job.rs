@@ -14,7 +14,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
-use std::io::{self, Read, Seek};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
@@ -155,15 +155,8 @@ fn ask<T: DeserializeOwned>(launcher: &[String], job: Option<&OsStr>) -> Result<
     let runner = [std::env::current_exe().map_err(failed)?.into(), RUNNER_ARGUMENT.into()];
     let words =
         launcher.iter().map(OsString::from).chain(runner).chain(job.map(OsString::from)).collect_vec();
-    let (mut command, mut log) = (Command::new(&words[0]), tempfile::tempfile().map_err(failed)?);
-    command
-        .args(&words[1..])
-        .stdout(log.try_clone().map_err(failed)?)
-        .stderr(log.try_clone().map_err(failed)?);
-    let (exit, _) = process::run(&mut command, Instant::now() + FOR_EVER, process::RELAXED, GRACE, |_| None)?;
-    let mut printed = Vec::new();
-    log.rewind().and_then(|()| log.read_to_end(&mut printed)).map_err(failed)?;
-    let printed = String::from_utf8_lossy(&printed);
+    let (exit, printed) =
+        process::printed_by(Command::new(&words[0]).args(&words[1..]), Instant::now() + FOR_EVER, GRACE)?;
     let replies = printed.lines().filter_map(|line| serde_json::from_str(line.split_once(REPLY)?.1).ok());
     replies.exactly_one().map_err(|replies| {
         let name = if launcher.is_empty() {

@@ -5,6 +5,7 @@ use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 use serde::{Deserialize, Serialize};
 use std::fmt;
+use std::io::{Read, Seek};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -131,6 +132,21 @@ pub fn run(
     })
 }
 
+/// Its exit, and all that it printed.
+pub fn printed_by(
+    command: &mut Command,
+    deadline: Instant,
+    grace: Duration,
+) -> Result<(Exit, String), Error> {
+    let failed = |error| Error::Io("keep a command's messages".into(), error);
+    let mut log = tempfile::tempfile().map_err(failed)?;
+    command.stdout(log.try_clone().map_err(failed)?).stderr(log.try_clone().map_err(failed)?);
+    let (exit, _) = run(command, deadline, RELAXED, grace, |_| None)?;
+    let mut printed = Vec::new();
+    log.rewind().and_then(|()| log.read_to_end(&mut printed)).map_err(failed)?;
+    Ok((exit, String::from_utf8_lossy(&printed).into_owned()))
+}
+
 /// The command as a shell would take it, for logs.
 pub fn spelled(command: &Command) -> String {
     let words = std::iter::once(command.get_program()).chain(command.get_args());
@@ -150,7 +166,6 @@ pub fn shell(script: &str) -> Command {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use std::io::Read;
 
     fn far() -> Instant {
         Instant::now() + Duration::from_secs(600)

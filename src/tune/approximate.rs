@@ -231,7 +231,7 @@ impl<'a> Session<'a> {
                 .as_ref()
                 .map_or_else(|why| format!("rejected: {why}"), |it| format!("error {:.3}%", it * 100.0)),
         );
-        let speedup = self.baseline.seconds * self.baseline.measured_share / run.measure();
+        let speedup = self.baseline.speedup_of(&run);
         Ok(error.map(|error| Gain { speedup, error }))
     }
 

@@ -96,6 +96,10 @@ impl Baseline {
         }
     }
 
+    pub fn speedup_of(&self, run: &Run) -> f64 {
+        self.seconds * self.measured_share / run.measure()
+    }
+
     /// Limits that only a broken candidate reaches.
     pub fn conditions(&self, threads: usize) -> Conditions {
         let binding = self.binds_threads.then(|| (BINDING.into(), "spread".into()));

@@ -102,8 +102,7 @@ impl Session<'_> {
                 self.scaling.clear();
                 return Ok(Some(rejection));
             }
-            self.scaling
-                .push((threads, self.baseline.seconds * self.baseline.measured_share / run.measure()));
+            self.scaling.push((threads, self.baseline.speedup_of(&run)));
         }
         Ok(None)
     }

@@ -160,7 +160,7 @@ impl Session<'_> {
         let run = self
             .lab
             .run(executable, &Conditions { environment, ..self.baseline.conditions(self.options.threads) })?;
-        let speedup = self.baseline.seconds * self.baseline.measured_share / run.measure();
+        let speedup = self.baseline.speedup_of(&run);
         let outcome = self.judge(&run)?.map_or(Ok(Gain { speedup, error: 0.0 }), Err);
         self.memory.keep(code, &outcome)?;
         Ok(outcome)
