@@ -101,3 +101,27 @@ fn a_weak_definition_that_another_may_replace() {
     let program = "int a[99]; @ int hook(int i) { return i; }\nvoid f(void) { for (int i = 0; i < 99; i++) a[i] = hook(i); }";
     assert_spoils("a.c", program, ["", "__attribute__((weak))"]);
 }
+
+#[test]
+fn a_pointer_with_too_many_targets_may_be_any_of_them() {
+    let verdict = |count: usize, read: &str| {
+        let arrays: String = (0..count).map(|at| format!("int a{at}[99];")).collect();
+        let halves = [0, 1].map(|half| {
+            (0..count)
+                .filter(|at| at % 2 == half)
+                .map(|at| format!("if (k == {at}) two[{half}] = a{at};"))
+                .collect::<String>()
+        });
+        let source = format!(
+            "{arrays} int apart[99], *two[2];\nint main(int k, char **words) {{ {} int *to = two[k % 2];
+            for (int i = 0; i < 98; i++) to[i + 1] = {read}[i]; }}",
+            halves.concat()
+        );
+        analysed(&[("a.c", &source)], &Options::default()).loops[0].verdict
+    };
+    assert_eq!(verdict(4, "apart"), Verdict::Parallel);
+    // 300 overflow only the load, and 500 each stored set too.
+    for count in [4, 300, 500] {
+        assert_ne!(verdict(count, &format!("a{}", count - 1)), Verdict::Parallel, "{count}");
+    }
+}
