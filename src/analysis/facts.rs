@@ -14,6 +14,8 @@ use std::path::PathBuf;
 pub struct Analysis {
     /// In order of file and position. A loop seen in several units or instantiations is listed once.
     pub loops: Vec<LoopFacts>,
+    /// Empty unless they were asked for.
+    pub neighbours: Vec<Neighbours>,
     /// Findings about the OpenMP and SPar that the program already has.
     pub warnings: Vec<Warning>,
     /// In order of file and position.
@@ -81,6 +83,15 @@ pub struct LoopFacts {
     pub nest: Result<Region, Unsuited>,
     /// `None` unless approximation was asked for; else how to skip iterations, or why not.
     pub skippable: Option<Result<Skippable, &'static str>>,
+}
+
+/// Affine loops that follow each other, and may be restructured as one.
+#[derive(Clone, Debug)]
+pub struct Neighbours {
+    /// At least two, in order.
+    pub members: Vec<LoopId>,
+    pub location: Location,
+    pub region: Region,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

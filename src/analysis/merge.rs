@@ -119,12 +119,8 @@ fn combine(program: &Program, id: LoopId, span: Span, function: &str, copies: &C
         .unwrap_or_else(never_instantiated);
     let plans: Option<Vec<&Plan>> = judgements().map(|judgement| judgement.plan.as_ref()).collect();
     let agreed = plans.as_ref().and_then(|plans| common_plan(plans));
-    let in_header =
-        !program.units.iter().any(|unit| unit.source.file_name() == program[span.file].path.file_name());
-    let has_unseen_copies = in_header && !program.complete
-        || copies
-            .iter()
-            .any(|(site, _)| program[site.function].instantiated && program[site.function].called_invisibly);
+    let has_unseen_copies =
+        has_unseen_copies(program, span, &copies.iter().map(|(site, _)| *site).collect_vec());
     let same_nest = !has_unseen_copies && judgements().all(|judgement| judgement.nest == worst.nest);
     let nest = if same_nest { worst.nest.clone() } else { Err("its units or instantiations may differ") };
     let same_skipping = !has_unseen_copies && judgements().map(|judgement| &judgement.skippable).all_equal();
@@ -139,7 +135,7 @@ fn combine(program: &Program, id: LoopId, span: Span, function: &str, copies: &C
             Some("library code may instantiate its template with types that the analysis does not see")
         }
         (true, None) => Some("its units or instantiations need different directives"),
-        (true, _) if in_header && !program.complete => Some("a file that did not parse may include it"),
+        (true, _) if has_unseen_copies => Some("a file that did not parse may include it"),
         _ => None,
     };
     worst.plan = agreed.filter(|_| doubt.is_none());
@@ -184,6 +180,16 @@ fn combine(program: &Program, id: LoopId, span: Span, function: &str, copies: &C
     }
 }
 
+/// A file that did not parse may include the loop, or library code may instantiate it.
+pub fn has_unseen_copies(program: &Program, span: Span, copies: &[&Site]) -> bool {
+    let in_header =
+        !program.units.iter().any(|unit| unit.source.file_name() == program[span.file].path.file_name());
+    in_header && !program.complete
+        || copies
+            .iter()
+            .any(|site| program[site.function].instantiated && program[site.function].called_invisibly)
+}
+
 /// Plans that differ only in their guards have one that tests them all, unless a test rests on a type.
 fn common_plan(plans: &[&Plan]) -> Option<Plan> {
     let unguarded = |plan: &Plan| Plan { guard: Vec::new(), simd: false, reorders: false, ..plan.clone() };
@@ -199,7 +205,12 @@ fn common_plan(plans: &[&Plan]) -> Option<Plan> {
     })
 }
 
-fn obstacle_to_editing(program: &Program, sites: &Sites, site: &Site, guarded: bool) -> Option<&'static str> {
+pub fn obstacle_to_editing(
+    program: &Program,
+    sites: &Sites,
+    site: &Site,
+    guarded: bool,
+) -> Option<&'static str> {
     let text = program[site.source.span.file].bytes.get(site.source.span.range()).unwrap_or_default();
     let mut names_a_binding = false;
     site.source.repeated().for_each(|part| {

@@ -11,6 +11,7 @@ mod form;
 mod judge;
 mod listing;
 mod merge;
+mod neighbours;
 pub mod nest;
 mod plan;
 mod reason;
@@ -56,6 +57,8 @@ pub struct Options {
     pub pure: Vec<String>,
     /// Also work out which loops may have iterations skipped.
     pub approximate: bool,
+    /// Also work out which loops may be restructured together.
+    pub neighbours: bool,
     pub weights: Weights,
     /// The cores that pipelines are planned for; 0 counts as 1.
     pub threads: usize,
@@ -78,8 +81,10 @@ pub fn analyze(program: &Program, options: &Options) -> Analysis {
         races.into_iter().flatten().chain(audit::pinned_threads(program, &sites)).chain(about_spar);
     let mains =
         program.functions.iter().filter(|function| function.name == "main" && function.external_linkage);
+    let loops = merge::merge(&whole, &sites, judgements);
     Analysis {
-        loops: merge::merge(&whole, &sites, judgements),
+        neighbours: if options.neighbours { neighbours::find(&whole, &sites, &loops) } else { Vec::new() },
+        loops,
         warnings: warnings
             .unique_by(|warning| {
                 (warning.location.file.clone(), warning.location.line, warning.reason.message.clone())

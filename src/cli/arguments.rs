@@ -180,7 +180,7 @@ pub struct Tune {
     metric: Option<Regex>,
     /// Never interchange, tile or otherwise restructure a nest
     #[arg(long, help_heading = "Search")]
-    pragmas_only: bool,
+    pub pragmas_only: bool,
     /// Also try hot loops that are not proven, under a race check
     #[arg(long, help_heading = "Search")]
     speculate: bool,
@@ -343,6 +343,10 @@ impl Planning {
 }
 
 impl Common {
+    pub fn analysis(&self) -> analysis::Options {
+        analysis::Options { exact: self.exact, pure: self.pure.clone(), ..self.planning.options() }
+    }
+
     pub fn input(&self) -> Input {
         match &self.compile_commands {
             Some(path) => Input::Database(path.clone()),

@@ -58,7 +58,13 @@ fn run(command: Command) -> Outcome {
 fn tune(arguments: &Tune) -> Outcome {
     let policy = store::load(Policy::SCHEMA, arguments.policy.as_deref(), Policy::SHIPPED)?;
     let (mut options, format) = (arguments.options(Instant::now(), policy), arguments.common.format);
-    let survey = survey(&arguments.common, arguments.max_error.is_some())?;
+    let approximate = arguments.max_error.is_some();
+    let wanted = analysis::Options {
+        approximate,
+        neighbours: !approximate && !arguments.pragmas_only,
+        ..arguments.common.analysis()
+    };
+    let survey = survey(&arguments.common, &wanted)?;
     let out = OutputFolder::claim(&arguments.patching.out)?;
     let units = match tune::program(&survey, &options) {
         Err(error @ (tune::Error::NoMain | tune::Error::SeveralMains(_))) => {
@@ -78,13 +84,13 @@ fn tune(arguments: &Tune) -> Outcome {
 }
 
 fn analyze(arguments: &Analyze) -> Outcome {
-    let survey = survey(&arguments.common, false)?;
+    let survey = survey(&arguments.common, &arguments.common.analysis())?;
     print_analysis(&survey, arguments.common.format, Style { explain: arguments.explain, ..style() })?;
     Ok(status(&survey))
 }
 
 fn annotate(arguments: &Annotate) -> Outcome {
-    let survey = survey(&arguments.common, false)?;
+    let survey = survey(&arguments.common, &arguments.common.analysis())?;
     let requested = survey.requested(&arguments.patching.loops)?;
     let out = OutputFolder::claim(&arguments.patching.out)?;
     let changes = tune::annotate(&survey, &requested, arguments.all);
@@ -120,18 +126,10 @@ fn lower(arguments: &Lower) -> Outcome {
     Ok(ExitCode::SUCCESS)
 }
 
-fn survey(common: &Common, approximate: bool) -> Outcome<Survey> {
+fn survey(common: &Common, options: &analysis::Options) -> Outcome<Survey> {
     let excluded = globset::GlobSet::new(&common.exclude)?;
     let project = Project { excluded, ..Project::load(&common.input(), common.root.as_deref())? };
-    examine(
-        project,
-        &analysis::Options {
-            exact: common.exact,
-            pure: common.pure.clone(),
-            approximate,
-            ..common.planning.options()
-        },
-    )
+    examine(project, options)
 }
 
 fn examine(project: Project, options: &analysis::Options) -> Outcome<Survey> {
@@ -155,8 +153,7 @@ fn deliver(
     let rewrites = survey.sources.rewrite(&tune::edits(changes))?;
     let diff = transform::diff(&rewrites, &survey.project.root);
     out.write(store::PATCH, &diff)?;
-    if let Some((file, line)) = changes.first().and_then(|_| survey.doubtful_condition()) {
-        let place = format!("{}:{line}", file.display());
+    if let Some(place) = changes.first().and(survey.doubtful_condition.as_ref()) {
         let doubt = "your compiler may decide otherwise than the analysis; the proofs hold if its branches have the same effects";
         writeln!(io::stderr(), "warning: {place} has an `#if` that {doubt}").ok();
     }

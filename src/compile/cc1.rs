@@ -8,7 +8,7 @@ use std::path::Path;
 
 /// Spelled alike in both, with the next word or one that is joined.
 const WITH_VALUE: &[&str] = &["-I", "-D", "-U", "-include", "-imacros", "-isystem", "-iquote", "-idirafter"];
-const ALIKE: &[&str] = &["-f", "-std=", "-pthread", "-undef"];
+const ALIKE: &[&str] = &["-f", "-O", "-std=", "-pthread", "-undef"];
 /// The driver's own, and no part of the user's line.
 const DRIVER_MACRO: &str = "__GCC_HAVE_DWARF2_CFI_ASM=1";
 

@@ -73,8 +73,8 @@ pub fn stored(
 
 pub fn automatic(survey: &Survey, name: &str, answer: &mut Answer) -> Result<Edits, tune::Error> {
     let changes = tune::annotate(survey, &survey.requested(&[])?, false);
-    if let Some((file, line)) = changes.first().and_then(|_| survey.doubtful_condition()) {
-        let doubt = format!("the `#if` at {}:{line} otherwise than the analysis", file.display());
+    if let Some(place) = changes.first().and(survey.doubtful_condition.as_ref()) {
+        let doubt = format!("the `#if` at {place} otherwise than the analysis");
         answer.say(
             Level::Warning,
             format!("adds no directive to {name}, since the compiler may decide {doubt}"),

@@ -67,6 +67,8 @@ const RESPONSE_FILE_DEPTH: u32 = 8;
 
 pub struct Flags {
     pub words: Vec<String>,
+    /// The whole line, with its response files read.
+    pub given: Vec<String>,
     pub strict_aliasing: bool,
     pub signed_wraps: bool,
 }
@@ -106,6 +108,7 @@ impl Flags {
             strict_aliasing: !is_on("-fno-strict-aliasing", "-fstrict-aliasing"),
             signed_wraps: is_on("-fwrapv", "-fno-wrapv")
                 || is_on("-fno-strict-overflow", "-fstrict-overflow"),
+            given,
         })
     }
 
@@ -193,7 +196,13 @@ mod tests {
 
     fn flags(line: &str, directory: &Path) -> Result<Flags, String> {
         let flags = line.split(' ').map(str::to_owned).collect();
-        Flags::new(&Request { source: "/a.c".into(), directory: directory.into(), flags, cpp: false })
+        Flags::new(&Request {
+            source: "/a.c".into(),
+            directory: directory.into(),
+            compiler: "gcc".into(),
+            flags,
+            cpp: false,
+        })
     }
 
     fn kept(flags: &Flags) -> String {
@@ -248,7 +257,7 @@ mod fuzz {
         fn no_line_makes_the_parser_write(words in line("cc ccache -o -c -MD -MF -MMD -Wp, -Wp,-MD,x -I -D -U -x c -Xclang -include a.c @ = -- -std= -m -target-cpu")) {
             let from_database = Unit::new(Path::new("/none"), Path::new("a.c"), &words).map(|unit| unit.flags);
             for flags in from_database.into_iter().chain([words]) {
-                let request = Request { source: "/none/a.c".into(), directory: "/none".into(), flags, cpp: false };
+                let request = Request { source: "/none/a.c".into(), directory: "/none".into(), compiler: "gcc".into(), flags, cpp: false };
                 let Ok(flags) = Flags::new(&request) else { continue };
                 let is_a_value = |before: &str| WITH_VALUE.contains(&before) || before == "-Xclang";
                 assert!(flags.words.windows(2).all(|pair| is_a_value(&pair[0]) || !["-M", "-o"].iter().any(|it| pair[1].starts_with(it))));

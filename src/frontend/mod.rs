@@ -5,6 +5,7 @@
 #![allow(non_upper_case_globals, reason = "libclang's constants are used as patterns")]
 
 mod clang;
+mod dialect;
 mod flags;
 mod link;
 mod lower;
@@ -18,6 +19,7 @@ pub use worker::{WORKER_ARGUMENT, serve_worker};
 
 use crate::ir::Program;
 use clang::Parsed;
+use dialect::Dialect;
 use flags::Flags;
 use itertools::Itertools;
 use link::Object;
@@ -35,6 +37,7 @@ pub struct Request {
     /// Absolute.
     pub source: PathBuf,
     pub directory: PathBuf,
+    pub compiler: String,
     /// The compile line without the compiler, the source, `-c` and `-o`.
     pub flags: Vec<String>,
     pub cpp: bool,
@@ -71,7 +74,7 @@ fn translate(request: &Request) -> Result<Object, String> {
     }
     let mut flags = Flags::new(request)?;
     let parsed = loop {
-        let parsed = Parsed::new(&request.source, &flags.words);
+        let parsed = Parsed::new(&request.source, &flags.words, &[]);
         let complaint = match &parsed {
             Ok(parsed) => {
                 parsed.errors().iter().filter(|error| error.about_flags).map(|e| &e.text).join("\n")
@@ -82,11 +85,38 @@ fn translate(request: &Request) -> Result<Object, String> {
             break parsed?;
         }
     };
+    let mut dialect = Dialect::new(request);
+    if dialect.cover(&parsed)
+        && let Some(own) = parse_in_dialect(request, &flags, &mut dialect)
+    {
+        let mut object = lower::lower_unit(&own, request, &flags)?;
+        for file in &mut object.files {
+            dialect
+                .originals
+                .iter()
+                .filter(|(path, _)| *path == file.path)
+                .for_each(|(_, bytes)| file.bytes.clone_from(bytes));
+        }
+        return Ok(object);
+    }
     let errors = parsed.errors();
     if !errors.is_empty() {
         return Err(errors.iter().take(ERRORS_SHOWN).map(|error| &error.text).join("\n"));
     }
-    lower::lower_unit(&parsed, request, &flags)
+    let mut object = lower::lower_unit(&parsed, request, &flags)?;
+    object.unit.doubtful_condition = dialect.first_use;
+    Ok(object)
+}
+
+/// `None` if the compiler cannot be asked, or its branches hold what only it understands.
+fn parse_in_dialect(request: &Request, flags: &Flags, dialect: &mut Dialect) -> Option<Parsed> {
+    let words = [flags.words.clone(), dialect.definitions(&flags.given)?].concat();
+    loop {
+        let parsed = Parsed::new(&request.source, &words, &dialect.overlays).ok()?;
+        if !dialect.cover(&parsed) {
+            return parsed.errors().is_empty().then_some(parsed);
+        }
+    }
 }
 
 fn on_big_stack<T: Send>(work: impl FnOnce() -> Result<T, String> + Send) -> Result<T, String> {
@@ -113,6 +143,7 @@ pub fn parse_snippets(files: &[(&str, &str)]) -> Program {
         let request = Request {
             source: folder.path().join(name),
             directory: folder.path().into(),
+            compiler: "gcc".into(),
             flags: vec!["-std=gnu++20".into(), "-idirafter".into(), folder.path().display().to_string()],
             cpp: !name.ends_with(".c"),
         };

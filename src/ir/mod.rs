@@ -99,6 +99,8 @@ pub struct Unit {
     pub settings: Vec<String>,
     /// Each of the user's files that it reads, with the bytes that conditional directives leave out.
     pub reads: Vec<(FileId, Vec<Range<u32>>)>,
+    /// The `path:line` of a test of the compiler, if the unit could only be read with Clang's answers.
+    pub doubtful_condition: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -6,8 +6,9 @@
 //! the end, so that discounting favours none for being short.
 //!
 //! A new episode costs a run, and replaying an old one costs nothing. So the table is replayed to
-//! rest after each measurement, and `explore` spends the runs.
+//! rest after each measurement, and `explore` spends the runs where `belief` expects the most gain.
 
+mod belief;
 mod explore;
 mod policy;
 mod space;
@@ -16,8 +17,9 @@ mod table;
 mod tests;
 
 pub use policy::{Lesson, Policy};
-pub use space::{Candidate, Decision, Form};
+pub use space::{Candidate, Form};
 
+use belief::Belief;
 use itertools::Itertools;
 use rand::SeedableRng;
 use rand::rngs::StdRng;
@@ -48,29 +50,32 @@ pub enum Observation {
     Failed,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 struct Record {
-    samples: usize,
-    /// The best seen, since noise only ever slows a run.
-    speedup: f64,
+    /// Each speedup measured, the least first.
+    samples: Vec<f64>,
     failed: bool,
 }
 
 impl Record {
-    fn reward(self) -> f64 {
-        if self.failed || self.speedup < 1.0 { -1.0 } else { self.speedup }
+    /// The median. Of two it is the better, since a disturbed run is slow far more often than fast.
+    fn speedup(&self) -> f64 {
+        self.samples.get(self.samples.len() / 2).copied().unwrap_or_default()
     }
-}
 
-/// The policy's values for one form, and for each action of each of its decisions.
-struct Prior {
-    form: f64,
-    actions: Vec<Vec<f64>>,
+    fn reward(&self) -> f64 {
+        if self.failed || self.speedup() < 1.0 { -1.0 } else { self.speedup() }
+    }
+
+    fn wants(&self, samples: usize) -> bool {
+        !self.failed && self.samples.len() < samples
+    }
 }
 
 pub struct Learner {
     forms: Vec<Form>,
-    priors: Vec<Prior>,
+    /// For each form, before any run.
+    priors: Vec<Belief>,
     search: Search,
     steps: usize,
     table: Table<Vec<usize>>,
@@ -84,24 +89,18 @@ pub struct Learner {
 
 impl Learner {
     pub fn new(forms: Vec<Form>, policy: &Policy, search: Search, seed: u64) -> Self {
-        let prior = |form: &Form| {
-            let value = |action: &String| policy.value(form.kind, &form.features, action);
-            Prior {
-                form: policy.value(START, &form.features, form.kind),
-                actions: form.decisions.iter().map(|it| it.actions.iter().map(value).collect()).collect(),
-            }
-        };
+        let mut random = StdRng::seed_from_u64(seed);
         let decisions = forms.iter().flat_map(|form| &form.decisions);
         let mut learner = Self {
-            priors: forms.iter().map(prior).collect(),
+            priors: forms.iter().map(|form| Belief::new(form, policy, &mut random)).collect(),
             search,
             steps: 1 + forms.iter().map(|form| form.decisions.len()).max().unwrap_or_default(),
-            table: Table::new(decisions.fold(forms.len() + 1, |most, it| most.max(it.actions.len()))),
+            table: Table::new(decisions.fold(forms.len() + 1, |most, it| most.max(it.len()))),
             forms,
             records: BTreeMap::new(),
             free: BTreeMap::new(),
             held: Vec::new(),
-            random: StdRng::seed_from_u64(seed),
+            random,
         };
         learner.replay();
         learner
@@ -110,20 +109,22 @@ impl Learner {
     pub fn observe(&mut self, candidate: &Candidate, observation: Observation) {
         let original = self.original(candidate).clone();
         let record = self.records.entry(original.clone()).or_default();
-        record.samples += 1;
         match observation {
-            Observation::Speedup(speedup) => record.speedup = record.speedup.max(speedup),
+            Observation::Speedup(speedup) => {
+                record.samples.insert(record.samples.partition_point(|&it| it < speedup), speedup)
+            }
             Observation::Failed => record.failed = true,
         }
-        let (record, twins) = (*record, self.free.iter().filter(|(_, of)| of.as_ref() == Some(&original)));
-        self.records.extend(twins.map(|(twin, _)| (twin.clone(), record)));
+        let (record, twins) =
+            (record.clone(), self.free.iter().filter(|(_, of)| of.as_ref() == Some(&original)));
+        self.records.extend(twins.map(|(twin, _)| (twin.clone(), record.clone())));
         self.replay();
     }
 
     /// Settles a candidate without a run: as the same code as a measured one, or with `None` as impossible.
     pub fn equate(&mut self, candidate: &Candidate, measured: Option<&Candidate>) {
-        let impossible = Record { samples: usize::MAX, speedup: 0.0, failed: true };
-        let record = measured.and_then(|it| self.records.get(it)).copied().unwrap_or(impossible);
+        let impossible = Record { samples: Vec::new(), failed: true };
+        let record = measured.and_then(|it| self.records.get(it)).cloned().unwrap_or(impossible);
         self.records.insert(candidate.clone(), record);
         self.free.insert(candidate.clone(), measured.cloned());
         self.replay();
@@ -142,9 +143,19 @@ impl Learner {
         !self.knows(candidate) && !self.held.contains(candidate)
     }
 
-    /// The greedy walk from the start state; `None` leaves the nest alone.
+    /// Takes at each step the first action that keeps the end within the margin of the best. `None` leaves
+    /// the nest alone.
     pub fn greedy(&self) -> Option<Candidate> {
-        self.walk_from(Vec::new())
+        let (mut state, best) = (Vec::new(), self.table.best(&Vec::new())?);
+        let mut enough = best - best.abs() * SMALLER_EDIT_MARGIN;
+        while state.len() < self.steps {
+            let least = enough.min(self.table.best(&state)?);
+            let (action, _) = self.table.tried(&state).find(|&(_, value)| value >= least)?;
+            state.push(action);
+            enough /= DISCOUNT;
+        }
+        let form = state[0].checked_sub(1)?;
+        Some(Candidate { form, options: state[1..=self.forms[form].decisions.len()].to_vec() })
     }
 
     pub fn fastest_of(&self, form: usize) -> Option<Candidate> {
@@ -152,7 +163,7 @@ impl Learner {
     }
 
     pub fn speedup(&self, candidate: &Candidate) -> Option<f64> {
-        self.records.get(candidate).filter(|record| !record.failed).map(|record| record.speedup)
+        self.records.get(candidate).filter(|record| !record.failed).map(|record| record.speedup())
     }
 
     pub fn knows(&self, candidate: &Candidate) -> bool {
@@ -167,7 +178,7 @@ impl Learner {
     /// What each action that had a rival was worth, for the policy to learn.
     pub fn lessons(&self) -> Vec<Lesson> {
         let best = |wanted: &dyn Fn(&Candidate) -> bool| {
-            self.ranked().find(|(candidate, _)| wanted(candidate)).map(|(_, record)| record.speedup)
+            self.ranked().find(|(candidate, _)| wanted(candidate)).map(|(_, record)| record.speedup())
         };
         let mut lessons = Vec::new();
         for (index, form) in self.forms.iter().enumerate() {
@@ -180,7 +191,7 @@ impl Learner {
             };
             lessons.push(lesson(START, form.kind, own / self.lead()));
             for (at, decision) in form.decisions.iter().enumerate().filter(|_| own >= HOPELESS) {
-                let tried = decision.actions.iter().enumerate().filter_map(|(option, action)| {
+                let tried = decision.iter().enumerate().filter_map(|(option, action)| {
                     Some(lesson(
                         form.kind,
                         action,
@@ -199,12 +210,12 @@ impl Learner {
 
     /// The best speedup so far, leaving the nest alone included.
     fn lead(&self) -> f64 {
-        self.ranked().next().map_or(1.0, |(_, record)| record.speedup.max(1.0))
+        self.ranked().next().map_or(1.0, |(_, record)| record.speedup().max(1.0))
     }
 
     fn ranked(&self) -> impl Iterator<Item = (&Candidate, &Record)> {
         let working = self.records.iter().filter(|(_, record)| !record.failed);
-        working.sorted_by(|a, b| b.1.speedup.total_cmp(&a.1.speedup))
+        working.sorted_by(|a, b| b.1.speedup().total_cmp(&a.1.speedup()))
     }
 
     fn replay(&mut self) {
@@ -226,21 +237,5 @@ impl Learner {
                 );
             }
         }
-    }
-
-    /// At each step, the first action that keeps the end within the margin of the best.
-    fn walk_from(&self, mut state: Vec<usize>) -> Option<Candidate> {
-        if state.len() < self.steps {
-            let best = self.table.best(&state)?;
-            let mut enough = best - best.abs() * SMALLER_EDIT_MARGIN;
-            while state.len() < self.steps {
-                let least = enough.min(self.table.best(&state)?);
-                let (action, _) = self.table.tried(&state).find(|&(_, value)| value >= least)?;
-                state.push(action);
-                enough /= DISCOUNT;
-            }
-        }
-        let form = state[0].checked_sub(1)?;
-        Some(Candidate { form, options: state[1..=self.forms[form].decisions.len()].to_vec() })
     }
 }

@@ -7,8 +7,9 @@
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
-/// Of an action never tried: high enough for it to get its turn.
-const UNTRIED_VALUE: f64 = 0.9;
+const UNTRIED: Value = Value { share: 0.9, variance: 0.03, is_known: false };
+/// Keeps its logarithm finite, whatever a file says.
+const LEAST_SHARE: f64 = 0.05;
 /// Keeps a well-trained policy able to follow a new machine.
 const LEAST_LEARNING_RATE: f64 = 0.1;
 /// What a row's loops are taken to differ by before it has seen two. One visit shows no variance, and
@@ -28,6 +29,15 @@ struct Estimate {
     value: f64,
     variance: f64,
     visits: u32,
+}
+
+/// What an action is expected to be worth in a new nest, as a share of the best.
+#[derive(Clone, Copy)]
+pub(super) struct Value {
+    pub share: f64,
+    pub variance: f64,
+    /// Some earlier nest has tried it.
+    pub is_known: bool,
 }
 
 /// What one action turned out to be worth in one nest.
@@ -53,16 +63,20 @@ impl Policy {
     /// Made by `scripts/train_policy.py`.
     pub const SHIPPED: &[u8] = include_bytes!("policy.json");
 
-    pub(super) fn value(&self, stage: &str, features: &[String], action: &str) -> f64 {
+    pub(super) fn value(&self, stage: &str, features: &[String], action: &str) -> Value {
         let known =
             features.iter().filter_map(|feature| self.states.get(&state(stage, feature))?.get(action));
-        let (sum, weights) = known.fold((0.0, 0.0), |(sum, weights), estimate| {
+        let (sum, weights, rows) = known.fold((0.0, 0.0, 0.0), |(sum, weights, rows), estimate| {
             let visits = f64::from(estimate.visits.max(1));
-            let variance = (visits * estimate.variance.abs() + PRIOR_VARIANCE) / visits;
+            let variance = estimate.variance.abs().min(1.0) + PRIOR_VARIANCE / visits;
             let weight = ((variance + NOISE_VARIANCE) * (1.0 + visits.recip())).recip();
-            (sum + weight * estimate.value, weights + weight)
+            (sum + weight * estimate.value.clamp(LEAST_SHARE, 1.0), weights + weight, rows + 1.0)
         });
-        if weights > 0.0 { sum / weights } else { UNTRIED_VALUE }
+        if rows > 0.0 {
+            Value { share: sum / weights, variance: rows / weights, is_known: true }
+        } else {
+            UNTRIED
+        }
     }
 
     pub fn learn(&mut self, lessons: &[Lesson]) {
@@ -95,6 +109,6 @@ mod tests {
         let mut policy = Policy::default();
         policy.learn(&[0.7, 1.0, 0.8, 1.0, 0.7, 1.0].map(|value| lesson("common", value)));
         policy.learn(&[lesson("rare", 0.1)]);
-        assert!(policy.value("start", &["common".into(), "rare".into()], "threads") > 0.6);
+        assert!(policy.value("start", &["common".into(), "rare".into()], "threads").share > 0.6);
     }
 }

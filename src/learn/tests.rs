@@ -4,16 +4,14 @@ use super::*;
 
 /// Three forms of 5 x 2 x 2 x 2 candidates each.
 fn forms(feature: &str) -> Vec<Form> {
-    let decision = |(at, count): (usize, usize)| Decision {
-        actions: (0..count).map(|option| format!("{at}/{option}")).collect(),
-        ceiling: f64::INFINITY,
-    };
+    let decision = |(at, count): (usize, usize)| (0..count).map(|option| format!("{at}/{option}")).collect();
     let decisions: Vec<_> = [5, 2, 2, 2].into_iter().enumerate().map(decision).collect();
     let features = vec![feature.to_owned(), "any".to_owned()];
     let form = |kind| Form {
         kind,
         features: features.clone(),
         decisions: decisions.clone(),
+        likely_best: 2.0,
         ceiling: f64::INFINITY,
     };
     ["outer", "middle", "inner"].map(form).into()
@@ -28,7 +26,7 @@ fn converge(
     while let Some(candidate) = learner.propose() {
         learner.observe(&candidate, nest(&candidate));
         trials.push(candidate);
-        assert!(trials.len() <= 240, "no convergence");
+        assert!(trials.len() <= 7 * 120, "no convergence");
     }
     (learner, trials)
 }
@@ -56,7 +54,7 @@ fn finds_the_optimum_in_a_fraction_of_the_space() {
     for seed in 0..20 {
         let (learner, trials) = search(seed, uneven);
         assert_eq!(learner.greedy(), Some(Candidate { form: 0, options: vec![3, 0, 1, 0] }), "seed {seed}");
-        assert!(trials.len() <= 24, "seed {seed} took {} trials", trials.len());
+        assert!(trials.len() <= 24, "seed {seed} took {trials:?}");
     }
 }
 

@@ -36,6 +36,10 @@ impl Sources {
         self.0.get(file).map_or(&[], Vec::as_slice)
     }
 
+    pub fn texts(&self) -> impl Iterator<Item = &[u8]> {
+        self.0.values().map(Vec::as_slice)
+    }
+
     /// Each edited file, in order of path. Insertions at one place keep their order.
     pub fn rewrite(&self, edits: &[Edit]) -> Result<Vec<Rewrite<'_>>, Conflict> {
         let sorted = edits.iter().sorted_by_key(|edit| (&edit.file, edit.bytes.start, edit.bytes.end));

@@ -19,6 +19,8 @@ use std::cmp::Reverse;
 const PERCENTS: [f64; 11] = [25.0, 40.0, 50.0, 66.0, 75.0, 80.0, 87.5, 90.0, 95.0, 98.0, 99.0];
 /// A loop with less of the time is not worth an error.
 const LEAST_SHARE: f64 = 0.05;
+/// Of skipping, over the patch so far.
+const LIKELY_GAIN: f64 = 4.0;
 const MOST_LOOPS: usize = 5;
 /// After this many winners with a fault, the round gives up.
 const MOST_SANITIZER_RUNS: usize = 3;
@@ -48,7 +50,6 @@ impl<'a> Form<'a> {
             self.rescalings.iter().map(|&on| named(on, "rescaling")).collect(),
             self.threads.iter().map(|choice| named(choice.is_some(), "threads")).collect(),
         ];
-        let decisions = actions.map(|actions| learn::Decision { actions, ceiling: f64::INFINITY }).into();
         let most_skipped = if self.kind == Kind::Small { 0.5 } else { 1.0 };
         let ceiling = threads as f64 / (1.0 / so_far - most_skipped * self.cost.share).max(1e-3);
         learn::Form {
@@ -56,9 +57,11 @@ impl<'a> Form<'a> {
             features: features(
                 self.facts,
                 self.cost,
-                Standing { outermost: true, against_restructuring: false },
+                Standing { outermost: true, restructuring: None },
+                None,
             ),
-            decisions,
+            decisions: actions.into(),
+            likely_best: ceiling.min(LIKELY_GAIN * so_far),
             ceiling,
         }
     }

@@ -2,6 +2,7 @@
 
 use super::profile::Cost;
 use crate::analysis::LoopFacts;
+use crate::transform::nest::Gist;
 
 fn class(value: f64, [low, high]: [f64; 2], names: [&'static str; 3]) -> &'static str {
     names[usize::from(value >= low) + usize::from(value >= high)]
@@ -12,12 +13,22 @@ fn class(value: f64, [low, high]: [f64; 2], names: [&'static str; 3]) -> &'stati
 pub struct Standing {
     /// No loop around it can have threads.
     pub outermost: bool,
-    /// Some form restructures the nest. A directive is worth a smaller share of the best then.
-    pub against_restructuring: bool,
+    /// The most that any form does in restructuring the nest. A directive is worth a smaller share of the
+    /// best then.
+    pub restructuring: Option<Gist>,
+}
+
+fn gist(gist: Gist) -> &'static str {
+    match (gist.threads, gist.reuse) {
+        (true, true) => "threads and reuse",
+        (true, false) => "threads",
+        (false, true) => "reuse",
+        (false, false) => "neither",
+    }
 }
 
 /// These names are stored in policy files: add new ones, and rename none.
-pub fn features(facts: &LoopFacts, cost: Cost, standing: Standing) -> Vec<String> {
+pub fn features(facts: &LoopFacts, cost: Cost, standing: Standing, own: Option<Gist>) -> Vec<String> {
     let shape = facts.shape;
     let trips = shape.trips.map_or("unknown", |it| class(it as f64, [64.0, 8192.0], ["few", "some", "many"]));
     let level = if standing.outermost { "outermost" } else { "inner" };
@@ -34,7 +45,8 @@ pub fn features(facts: &LoopFacts, cost: Cost, standing: Standing) -> Vec<String
     let further = [
         ("shape", together.as_str()),
         ("calls", if shape.calls { "some" } else { "none" }),
-        ("rivals", if standing.against_restructuring { "restructured" } else { "directives" }),
+        ("rivals", if standing.restructuring.is_some() { "restructured" } else { "directives" }),
+        ("new order", own.or(standing.restructuring).map_or("none", gist)),
     ];
     let all = traits.into_iter().chain(further);
     all.map(|(name, value)| format!("{level}, {name}: {value}")).collect()

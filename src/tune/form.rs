@@ -4,9 +4,9 @@
 use super::features::{Standing, features};
 use super::profile::Cost;
 use super::{Change, Survey};
-use crate::analysis::LoopFacts;
+use crate::analysis::{LoopFacts, Neighbours};
 use crate::learn;
-use crate::transform::nest::{self, Recipe};
+use crate::transform::nest::{self, Gist, Recipe, Restructured};
 use crate::transform::{self, Choice, Decision, Schedule, Setting};
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
@@ -31,6 +31,8 @@ pub enum Kind {
     Restructured,
     /// Restructured, with skewed tiles.
     Wavefront,
+    /// Restructured together with the loops that follow it.
+    Joined,
 }
 
 pub struct Form<'a> {
@@ -44,8 +46,10 @@ pub struct Form<'a> {
     lanes: Vec<&'a LoopFacts>,
     /// Those of a directive.
     decisions: Vec<Decision>,
+    /// The loops that are joined, and how their insides are arranged.
+    pub joins: Option<(&'a Neighbours, Recipe)>,
     /// isl takes a while for each.
-    restructured: RefCell<HashMap<Vec<usize>, Option<Change>>>,
+    written: RefCell<HashMap<Recipe, Option<Restructured>>>,
     /// The time that isl may take for one. Failures use it up.
     pub patience: Cell<Duration>,
 }
@@ -86,7 +90,8 @@ impl<'a> Form<'a> {
             cost,
             lanes,
             decisions,
-            restructured: RefCell::default(),
+            joins: None,
+            written: RefCell::default(),
             patience: Cell::default(),
         }
     }
@@ -120,18 +125,8 @@ impl<'a> Form<'a> {
     /// the outermost that can have them, unless that one falls short.
     pub fn space(&self, threads: usize, standing: Standing, for_nest: impl Fn(f64) -> f64) -> learn::Form {
         let balanced = for_nest(LIKELY_PER_THREAD * threads as f64);
-        let open = |actions: &[&str]| learn::Decision {
-            actions: actions.iter().map(|&action| action.to_owned()).collect(),
-            ceiling: f64::INFINITY,
-        };
-        let of_directive = |decision: &Decision| learn::Decision {
-            actions: decision.iter().map(|(name, _)| name.clone()).collect(),
-            ceiling: if matches!(decision[0].1, Setting::Simd(_) | Setting::Sharing(..)) {
-                f64::INFINITY
-            } else {
-                balanced
-            },
-        };
+        let open = |actions: &[&str]| actions.iter().map(|&action| action.to_owned()).collect::<Vec<_>>();
+        let of_directive = |decision: &Decision| decision.iter().map(|(name, _)| name.clone()).collect();
         // What lanes are worth turns on these traits alone, so each has actions of its own.
         let hindrance = match (self.lanes.iter().any(|it| it.shape.calls), self.facts.shape.imbalanced) {
             (true, _) => ", with calls",
@@ -145,10 +140,17 @@ impl<'a> Form<'a> {
             Kind::Lanes => ("lanes", Vec::new()),
             Kind::Restructured => ("restructure", nest::DECISIONS.map(open).into()),
             Kind::Wavefront => ("wavefront", nest::DECISIONS.map(open).into()),
+            Kind::Joined => ("join", vec![open(nest::JOININGS)]),
         };
         let inner_threads = self.kind == Kind::Threads && !standing.outermost;
         let ceiling = if inner_threads { balanced } else { for_nest(self.ceiling(threads)) };
-        learn::Form { kind, features: features(self.facts, self.cost, standing), decisions, ceiling }
+        let features = features(self.facts, self.cost, standing, self.gist());
+        learn::Form { kind, features, decisions, likely_best: LIKELY_PER_THREAD * threads as f64, ceiling }
+    }
+
+    /// What restructuring does to the nest with every decision at its default.
+    pub fn gist(&self) -> Option<Gist> {
+        self.restructured(&[]).map(|new| new.gist)
     }
 
     /// `None` when these options cannot be proven for this nest. Options left out take their defaults.
@@ -157,9 +159,17 @@ impl<'a> Form<'a> {
             Kind::Threads => Some(self.directive(options, &self.choice(options))),
             Kind::Lanes => Change::lanes(self.survey, self.facts, &self.lanes),
             _ => {
-                let mut known = self.restructured.borrow_mut();
-                let key = (0..nest::DECISIONS.len()).map(|at| options.get(at).copied().unwrap_or(0));
-                known.entry(key.collect()).or_insert_with_key(|options| self.restructure(options)).clone()
+                let Restructured { edit, summary, .. } = self.restructured(options)?;
+                let how = if self.joins.is_some() { " with the loops after it" } else { "" };
+                let directive = format!("restructured{how}: {summary}");
+                Some(Change {
+                    at: self.facts.id,
+                    edit,
+                    elsewhere: Vec::new(),
+                    directive,
+                    proven: true,
+                    approximate: false,
+                })
             }
         }
     }
@@ -188,24 +198,29 @@ impl<'a> Form<'a> {
         Change::parallel(self.survey, self.facts, choice, self.lanes_of(options))
     }
 
-    fn restructure(&self, options: &[usize]) -> Option<Change> {
-        let (place, recipe) = (&self.facts.location, Recipe::new(self.kind == Kind::Wavefront, options));
-        let source = self.survey.sources.bytes(&place.file);
-        let (start, patience) = (Instant::now(), Some(self.patience.get()).filter(|it| !it.is_zero())?);
-        let Some(new) = nest::restructure(self.facts.nest.as_ref().ok()?, place, source, &recipe, patience)
-        else {
-            self.patience.set(patience.saturating_sub(start.elapsed()));
-            return None;
+    pub fn recipe(&self, options: &[usize]) -> Option<Recipe> {
+        match &self.joins {
+            Some((_, inside)) => Some(inside.clone().joined(options.first().copied().unwrap_or(0))),
+            None => self.restructures().then(|| Recipe::new(self.kind == Kind::Wavefront, options)),
+        }
+    }
+
+    fn restructured(&self, options: &[usize]) -> Option<Restructured> {
+        let recipe = self.recipe(options)?;
+        self.written.borrow_mut().entry(recipe).or_insert_with_key(|recipe| self.restructure(recipe)).clone()
+    }
+
+    fn restructure(&self, recipe: &Recipe) -> Option<Restructured> {
+        let (region, place) = match self.joins {
+            Some((all, _)) => (&all.region, &all.location),
+            None => (self.facts.nest.as_ref().ok()?, &self.facts.location),
         };
-        let directive = format!("restructured: {}", new.summary);
-        Some(Change {
-            at: self.facts.id,
-            edit: new.edit,
-            elsewhere: Vec::new(),
-            directive,
-            proven: true,
-            approximate: false,
-        })
+        let (start, patience) = (Instant::now(), Some(self.patience.get()).filter(|it| !it.is_zero())?);
+        let new = nest::restructure(region, place, &self.survey.sources, recipe, patience);
+        if new.is_none() {
+            self.patience.set(patience.saturating_sub(start.elapsed()));
+        }
+        new
     }
 
     fn lanes_of(&self, options: &[usize]) -> &[&'a LoopFacts] {

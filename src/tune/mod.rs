@@ -12,6 +12,7 @@ mod form;
 mod interval;
 mod measure;
 mod memory;
+mod neighbours;
 mod nest;
 mod offer;
 mod pipelines;

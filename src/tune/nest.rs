@@ -5,8 +5,9 @@ use super::form::{Attempt, Form, Kind};
 use super::survey::related;
 use super::{Change, Fate, Options, Rejection};
 use crate::analysis::LoopId;
-use crate::learn::{Candidate, Learner, Observation};
+use crate::learn::{Candidate, Learner, Observation, SMALLER_EDIT_MARGIN};
 use crate::transform::Choice;
+use crate::transform::nest::Recipe;
 use itertools::Itertools;
 use std::cmp::Reverse;
 use std::collections::HashMap;
@@ -35,7 +36,10 @@ pub struct Pick {
     pub race_check_change: Change,
     /// Of a directive.
     pub choice: Option<Choice>,
-    pub restructures: bool,
+    /// Of a restructured nest.
+    pub recipe: Option<Recipe>,
+    /// The loops that its edit replaces, in order.
+    pub loops: Vec<LoopId>,
     pub reorders: bool,
     pub sequential_seconds: f64,
     /// `None` when it had no trial.
@@ -47,14 +51,22 @@ impl Pick {
     pub fn untimed(change: Change) -> Self {
         let (race_check_change, (choice, saved_seconds)) = (change.clone(), (None, None));
         Self {
+            loops: vec![change.at],
             change,
             race_check_change,
             choice,
-            restructures: false,
+            recipe: None,
             reorders: false,
             sequential_seconds: 0.0,
             saved_seconds,
         }
+    }
+
+    /// Whether it is worth its larger edit, against these picks inside its region together.
+    pub fn beats(&self, inner: &[&Pick]) -> bool {
+        let saved: f64 = inner.iter().filter_map(|it| it.saved_seconds).sum();
+        let own = self.sequential_seconds - self.saved_seconds.unwrap_or_default();
+        self.sequential_seconds - saved > own * (1.0 + SMALLER_EDIT_MARGIN)
     }
 
     pub fn speedup(&self) -> Option<f64> {
@@ -93,14 +105,14 @@ fn speedup(nest_seconds: f64, form: &Form, seconds: f64) -> f64 {
 }
 
 impl<'a> Nest<'a> {
-    fn new(root: LoopId, forms: Vec<&'a Form<'a>>, options: &Options) -> Self {
+    pub fn new(root: LoopId, forms: Vec<&'a Form<'a>>, options: &Options) -> Self {
         let space = |form: &&Form| {
             let is_around =
                 |other: &&Form| other.kind == Kind::Threads && other.facts.encloses.contains(&form.facts.id);
             let for_nest = |own: f64| speedup(longest(&forms), form, form.cost.seconds / own);
             let standing = Standing {
                 outermost: !forms.iter().any(is_around),
-                against_restructuring: forms.iter().any(|other| other.restructures()),
+                restructuring: forms.iter().filter_map(|other| other.gist()).max(),
             };
             form.space(options.threads, standing, for_nest)
         };
@@ -180,7 +192,8 @@ impl<'a> Nest<'a> {
             change: form.change(&candidate.options)?,
             race_check_change: form.race_check_change(&candidate.options)?,
             choice: (form.kind == Kind::Threads).then(|| form.choice(&candidate.options)),
-            restructures: form.restructures(),
+            recipe: form.recipe(&candidate.options),
+            loops: form.joins.as_ref().map_or_else(|| vec![form.facts.id], |(all, _)| all.members.clone()),
             reorders: form.reorders(&candidate.options),
             sequential_seconds: form.cost.seconds,
             saved_seconds: speedup.map(|speedup| self.seconds() * (1.0 - 1.0 / speedup)),

@@ -13,7 +13,7 @@ const LEAST_GRAIN_SECONDS: f64 = 4e-6;
 /// A shorter loop does not pay for filling the lanes and adding them up.
 const LEAST_LANES_SECONDS: f64 = 2e-8;
 /// A restructured nest is much to review, so it must hold this share of what is measured.
-const LEAST_RESTRUCTURED_SHARE: f64 = 0.03;
+pub const LEAST_RESTRUCTURED_SHARE: f64 = 0.03;
 /// Of the time left, the most that isl may spend on one way to restructure a nest.
 const PATIENCE_SHARE: f64 = 0.12;
 const MOST_PATIENCE_SECONDS: f64 = 10.0;
@@ -50,13 +50,16 @@ impl<'a> Session<'a> {
             let covered = forms.iter().any(|it| it.restructures() && it.facts.encloses.contains(&nest.0.id));
             if !covered && !self.options.pragmas_only {
                 let both = [Kind::Restructured, Kind::Wavefront].map(|kind| form(kind, nest));
-                let patience = (self.lab.seconds_left() * PATIENCE_SHARE).min(MOST_PATIENCE_SECONDS);
-                both.iter().for_each(|form| form.patience.set(Duration::from_secs_f64(patience)));
+                both.iter().for_each(|form| form.patience.set(self.patience()));
                 let written = both.into_iter().filter_map(|form| Some((form.change(&[])?.edit, form)));
                 forms.extend(written.unique_by(|(edit, _)| edit.clone()).map(|(_, form)| form));
             }
         }
         forms
+    }
+
+    pub fn patience(&self) -> Duration {
+        Duration::from_secs_f64((self.lab.seconds_left() * PATIENCE_SHARE).min(MOST_PATIENCE_SECONDS))
     }
 
     fn obstacle_to_threads(&self, facts: &LoopFacts, cost: Cost) -> Option<Fate> {

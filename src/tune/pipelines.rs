@@ -196,14 +196,14 @@ impl Session<'_> {
                 Err(Error::Build(message)) => return Ok(Some(Rejection::Build(message))),
                 other => other?,
             };
-        let decision = |(.., counts): &(usize, usize, Vec<usize>)| learn::Decision {
-            actions: counts.iter().map(|count| format!("replicas {count}")).collect(),
-            ceiling: f64::INFINITY,
+        let decision = |(.., counts): &(usize, usize, Vec<usize>)| {
+            counts.iter().map(|count| format!("replicas {count}")).collect()
         };
         let form = learn::Form {
             kind: "pipeline",
             features: Vec::new(),
             decisions: choices.iter().map(decision).collect(),
+            likely_best: threads as f64,
             ceiling: f64::INFINITY,
         };
         let mut learner =

@@ -28,21 +28,31 @@ impl Session<'_> {
         self.effort.converged = true;
         while !open.is_empty() && self.effort.converged && !self.reaches_target(&found.greedy) {
             let mut nests = nest::group(&open, self.options);
-            match self.explore(&mut nests, &found.greedy) {
-                Err(Error::OutOfTime | Error::Interrupted) => self.effort.converged = false,
-                other => other?,
-            }
+            self.explore_in_time(&mut nests, &found.greedy)?;
             nests.iter().for_each(|nest| picks.extend(self.close(nest, &mut open)));
             let kept = picks.iter().filter(|(pick, _)| self.prevails(pick, &picks));
             (found.greedy, found.fastest) = kept.cloned().unzip();
         }
+        if self.effort.converged && !self.reaches_target(&found.greedy) {
+            self.join_neighbours(forms, &mut found)?;
+        }
         Ok(found)
+    }
+
+    pub fn explore_in_time(&mut self, nests: &mut [Nest], settled: &[Pick]) -> Result<(), Error> {
+        match self.explore(nests, settled) {
+            Err(Error::OutOfTime | Error::Interrupted) => self.effort.converged = false,
+            other => other?,
+        }
+        for nest in nests {
+            self.effort.candidates += nest.learner.measured();
+            self.lessons.extend(nest.learner.lessons());
+        }
+        Ok(())
     }
 
     /// Takes in a nest's results, and leaves open only the forms that may add to them.
     fn close(&mut self, nest: &Nest, open: &mut Vec<&Form>) -> Option<(Pick, Pick)> {
-        self.effort.candidates += nest.learner.measured();
-        self.lessons.extend(nest.learner.lessons());
         let picks = nest.picks();
         for (form, fate) in nest.fates() {
             let promising = match fate {
@@ -60,7 +70,7 @@ impl Session<'_> {
         let challenges = |form: &Form| {
             let within_reach =
                 |speedup| speedup * (1.0 - SMALLER_EDIT_MARGIN) <= form.ceiling(self.options.threads);
-            pick.restructures
+            pick.recipe.is_some()
                 && form.kind == Kind::Threads
                 && chosen.encloses.contains(&form.facts.id)
                 && form.cost.seconds < pick.sequential_seconds * (1.0 - MINOR_SHARE)
@@ -74,13 +84,11 @@ impl Session<'_> {
     fn prevails(&self, pick: &Pick, all: &[(Pick, Pick)]) -> bool {
         let all = all.iter().map(|(greedy, _)| greedy);
         let holds = |outer: &Pick, inner: &Pick| {
-            outer.restructures && self.survey.facts(outer.change.at).encloses.contains(&inner.change.at)
+            outer.recipe.is_some() && self.survey.facts(outer.change.at).encloses.contains(&inner.change.at)
         };
         let stands = |outer: &Pick| {
-            let saved: f64 =
-                all.clone().filter(|it| holds(outer, it)).filter_map(|it| it.saved_seconds).sum();
-            let own = outer.sequential_seconds - outer.saved_seconds.unwrap_or_default();
-            saved == 0.0 || outer.sequential_seconds - saved > own * (1.0 + SMALLER_EDIT_MARGIN)
+            let inner = all.clone().filter(|it| holds(outer, it)).collect_vec();
+            inner.iter().all(|it| it.saved_seconds.is_none()) || outer.beats(&inner)
         };
         stands(pick) && !all.clone().any(|outer| holds(outer, pick) && stands(outer))
     }

@@ -7,7 +7,6 @@ use super::memory::Memory;
 use super::nest::Pick;
 use super::profile::{Cost, Profile};
 use super::search::Found;
-use super::survey::related;
 use super::{
     Approximated, Change, Conclusion, Effort, Error, Fate, HotLoop, Measured, Options, Point, Rejection,
     Survey, Trial, Tuning, confirm,
@@ -62,7 +61,7 @@ pub struct Session<'a> {
     pub memory: Memory,
     pub scaling: Vec<(usize, f64)>,
     interrupted: bool,
-    profile: Profile,
+    pub profile: Profile,
     checker: Option<RaceChecker>,
     race_findings: HashMap<Vec<Edit>, Option<Rejection>>,
     progress: ProgressBar,
@@ -287,7 +286,7 @@ impl<'a> Session<'a> {
 
     fn finish(self, picks: &[Pick], conclusion: Conclusion) -> Tuning {
         let hot_loop = |(facts, cost): (&LoopFacts, Cost)| {
-            let nearby = picks.iter().find(|pick| related(facts, self.survey.facts(pick.change.at)));
+            let nearby = picks.iter().find(|pick| self.meet(&[facts.id], &pick.loops));
             let own = self.fates.get(&facts.id).cloned().unwrap_or(Fate::NotTried);
             let fate = match nearby {
                 Some(pick) if pick.change.at == facts.id => Fate::Chosen(pick.speedup()),

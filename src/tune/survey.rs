@@ -7,7 +7,6 @@ use crate::ir::{self, Program};
 use crate::project::{Language, Project};
 use crate::transform::Sources;
 use itertools::Itertools;
-use regex::bytes::Regex;
 use std::collections::HashSet;
 use std::fmt;
 use std::ops::Range;
@@ -23,6 +22,8 @@ pub struct Survey {
     pub readings: Vec<Reading>,
     pub analysis: Analysis,
     pub failures: Vec<ParseFailure>,
+    /// The first `#if` that the real compile may decide otherwise than the analysis did, as `path:line`.
+    pub doubtful_condition: Option<String>,
     editable: HashSet<PathBuf>,
 }
 
@@ -50,6 +51,7 @@ impl Survey {
             .map(|unit| Request {
                 source: unit.named_source.clone(),
                 directory: unit.directory.clone(),
+                compiler: unit.compiler.clone(),
                 flags: unit.flags.clone(),
                 cpp: unit.language == Some(Language::Cpp),
             })
@@ -76,8 +78,9 @@ impl Survey {
             });
             let files = analysis.loops.iter().map(|facts| &facts.location.file).dedup();
             let editable = files.filter(|file| project.may_edit(file)).cloned().collect();
+            let doubtful_condition = program.units.iter().find_map(|unit| unit.doubtful_condition.clone());
             let sources = program.files.into_iter().map(|file| (file.path, file.bytes)).collect();
-            Self { project, sources, readings, analysis, failures, editable }
+            Self { project, sources, readings, analysis, failures, doubtful_condition, editable }
         }))
     }
 
@@ -93,24 +96,6 @@ impl Survey {
     /// The loops that reports show.
     pub fn listed_loops(&self) -> impl Iterator<Item = &LoopFacts> {
         self.analysis.loops.iter().filter(|facts| !self.project.excludes(&facts.location.file))
-    }
-
-    /// The first `#if` that the real compile may decide otherwise than the analysis did: its file and line.
-    /// Sources are read as by Clang without optimization.
-    pub fn doubtful_condition(&self) -> Option<(&Path, usize)> {
-        const ON_OPTIMIZING: &str = "__OPTIMIZE|__NO_INLINE__";
-        const ON_THE_COMPILER: &str = r"__clang|__GNUC_(MINOR|PREREQ)|__GNUC__\s*[<>=*]|[<>=]\s*__GNUC__";
-        let by_clang = self.project.units.iter().all(|unit| unit.compiler.contains("clang"));
-        let names =
-            if by_clang { ON_OPTIMIZING.to_owned() } else { format!("{ON_OPTIMIZING}|{ON_THE_COMPILER}") };
-        let condition = Regex::new(&format!(r"(?m-u)^[ \t]*#[ \t]*(if|elif)(.*\\\r?\n)*.*({names})")).ok()?;
-        self.readings.iter().flat_map(|reading| &reading.files).map(|(file, _)| file).unique().find_map(
-            |file| {
-                let source = self.sources.bytes(file);
-                let line = source[..condition.find(source)?.start()].split(|&byte| byte == b'\n').count();
-                Some((file.as_path(), line))
-            },
-        )
     }
 
     /// `src/a.c:12`.

@@ -317,23 +317,42 @@ __attribute__((constructor)) static void early(void) { add(a + 1, a, 400000); }\
 }
 
 #[test]
-fn auto_leaves_a_unit_whose_branches_the_compiler_decides() {
-    for (condition, is_left) in
-        [("defined __GNUC__", false), ("__GNUC__ >= 5", true), ("defined __OPTIMIZE__", true)]
-    {
-        let source = format!(
-            "#if {condition}\n#define K 0\n#else\n#define K 0\n#endif\nint a[400000];
-            void f(void) {{ for (int i = 1; i < 400000; i++) a[i] = a[i - K] + 1; }}\n"
-        );
-        let project = Project::new(&[("a.c", &source)]);
-        let ran = Route::Launcher.compile(&project, &["auto"], "-O1 -fopenmp -c a.c");
-        assert_eq!(
-            (ran.errors.contains("a.c:1 "), has_threads(&project, "a.o")),
-            (is_left, !is_left),
-            "{ran:#?}"
-        );
-        assert_eq!(project.pragmatist("annotate a.c").errors.contains("a.c:1 "), is_left);
+fn the_analysis_follows_the_branches_that_the_compiler_takes() {
+    let header = "#define VERSION (__GNUC__ * 100 + \\\n __GNUC_MINOR__)\n";
+    let source = |condition: &str, when: u8| {
+        format!(
+            "#include <stdlib.h>\n#include \"v.h\"\n#if {condition}\n#define K {when}\n#else\n#define K {}\n#endif
+            int a[400000];\nvoid f(void) {{ for (int i = 1; i < 400000; i++) a[i] = a[i - K] + 1; }}\n",
+            1 - when
+        )
+    };
+    for (route, condition) in [
+        (Route::Launcher, "__GNUC__ >= 5 && __GNUC_PREREQ(5, 1)"),
+        (Route::Launcher, "VERSION > 500"),
+        (Route::Launcher, "!defined __clang__ && defined __OPTIMIZE__"),
+        (Route::Plugin, "defined __clang__ && defined __OPTIMIZE__"),
+    ] {
+        for distance in [0, 1] {
+            let project = Project::new(&[("v.h", header), ("a.c", &source(condition, distance))]);
+            let ran = route.compile(&project, &["auto"], "-O1 -fopenmp -c a.c");
+            assert_eq!(has_threads(&project, "a.o"), distance == 0, "{condition}: {ran:#?}");
+        }
     }
+    let project = Project::new(&[("v.h", header), ("a.c", &source("__GNUC__ >= 5", 0))]);
+    project.pragmatist("annotate a.c --apply").succeeds();
+    assert!(
+        project.read("a.c").contains("#if __GNUC__ >= 5\n") && project.read("a.c").contains("omp parallel")
+    );
+}
+
+#[test]
+fn auto_leaves_a_unit_whose_own_branch_clang_cannot_read() {
+    let source = "#if __GNUC__ >= 5\nvoid outer(void) { void nested(void) {} }\n#endif\nint a[400000];
+        void f(void) { for (int i = 1; i < 400000; i++) a[i] = i; }\n";
+    let project = Project::new(&[("a.c", source)]);
+    let ran = Route::Launcher.compile(&project, &["auto"], "-O1 -fopenmp -c a.c");
+    assert!(ran.errors.contains("a.c:1 ") && !has_threads(&project, "a.o"), "{ran:#?}");
+    assert!(project.pragmatist("annotate a.c").errors.contains("a.c:1 "));
 }
 
 #[test]

@@ -6,8 +6,9 @@ use crate::analysis::syntax;
 use crate::ir::{Callee, Expr, ExprKind, LogicalOp, Node, Span, Stmt, StmtKind, Type, VarId};
 use std::collections::HashSet;
 
-/// What privatization needs to know of a statement.
+/// What the later checks need to know of a statement.
 pub(super) struct Notes {
+    pub span: Span,
     /// Scalars that it surely writes before it reads them.
     pub overwritten: HashSet<VarId>,
     pub branch_depth: Option<usize>,
@@ -37,13 +38,17 @@ impl<'p> Reader<'_, 'p> {
         if !text.ends_with([';', '}']) {
             return Err("a macro writes some of its statements");
         }
+        // The IR has no trace of these, so their names would be taken for those outside the nest.
+        if words(&text).any(|word| matches!(word, "enum" | "static" | "extern" | "using")) {
+            return Err("it declares a static variable, an enumerator or an alias");
+        }
         let locals = self.bindings.iter().map(|&(variable, _)| variable).collect();
         let (touched, overwritten) = Default::default();
         let mut walk =
             Walk { reader: self, span, accesses: Vec::new(), locals, touched, overwritten, certain: true };
         walk.statement(stmt)?;
         let Walk { accesses, overwritten, .. } = walk;
-        self.notes.push(Notes { overwritten, branch_depth: self.branch_depth });
+        self.notes.push(Notes { span: stmt.span, overwritten, branch_depth: self.branch_depth });
         let loops = self.open.iter().map(|&(number, _)| number).collect();
         let (bindings, domain) = (self.bindings_of(stmt), self.condition());
         let mut hidden_indices = Vec::new();
@@ -176,7 +181,9 @@ impl<'p> Walk<'_, '_, 'p> {
 
     fn spelling(&self, place: &Expr) -> Option<Spelling> {
         let is_number = matches!(place.ty, Type::Int { .. } | Type::Float { .. });
-        let mut plain = is_number && place.verbatim && self.span.contains(place.span);
+        // A variable of a bit-field's type would be promoted otherwise.
+        let is_bit_field = matches!(&place.kind, ExprKind::Field(_, field) if field.bit_field_run.is_some());
+        let mut plain = is_number && !is_bit_field && place.verbatim && self.span.contains(place.span);
         let within =
             |span: Span, outer: Span| (span.start - outer.start) as usize..(span.end - outer.start) as usize;
         let mut indices = Vec::new();

@@ -1,4 +1,5 @@
-//! Describes a loop nest exactly enough for its iterations to be reordered.
+//! Describes a loop nest, or several that follow each other, exactly enough for their iterations to be
+//! reordered.
 //!
 //! Accepted: `for` loops with an integer index, a constant step and affine bounds; affine `if`s
 //! around loops; and any other code without loops or jumps, as long as each write goes to a scalar
@@ -34,8 +35,16 @@ const MOST_LEVELS: usize = 6;
 const MOST_PARAMETERS: usize = 16;
 
 pub fn describe(study: &Study) -> Result<Region> {
-    let mut reader = Reader::new(study);
-    reader.nest()?;
+    if !structure::holds_loop(&study.source.body) {
+        return Err("it has no inner loop");
+    }
+    describe_together(std::slice::from_ref(study))
+}
+
+/// The loops must follow each other in one block, with nothing between them.
+pub fn describe_together(members: &[Study]) -> Result<Region> {
+    let mut reader = Reader::new(members).ok_or("it has no loop")?;
+    reader.nests()?;
     reader.privatize()?;
     reader.separate_arrays()?;
     reader.measure_rows()?;
@@ -47,6 +56,8 @@ pub fn describe(study: &Study) -> Result<Region> {
 
 /// A region in the making.
 struct Reader<'a, 'p> {
+    members: &'a [Study<'p>],
+    /// The member being read.
     study: &'a Study<'p>,
     region: Region,
     /// Variables that the nest declares or assigns.
@@ -74,9 +85,10 @@ struct Reader<'a, 'p> {
 }
 
 impl<'a, 'p> Reader<'a, 'p> {
-    fn new(study: &'a Study<'p>) -> Self {
-        Self {
-            study,
+    fn new(members: &'a [Study<'p>]) -> Option<Self> {
+        Some(Self {
+            members,
+            study: members.first()?,
             region: Region::default(),
             changing: HashSet::new(),
             counters: HashSet::new(),
@@ -89,7 +101,7 @@ impl<'a, 'p> Reader<'a, 'p> {
             roots: Vec::new(),
             notes: Vec::new(),
             described: HashMap::new(),
-        }
+        })
     }
 
     fn text(&self, span: Span) -> Result<&'p str> {
@@ -101,15 +113,16 @@ impl<'a, 'p> Reader<'a, 'p> {
     }
 
     fn is_inside(&self, variable: VarId) -> bool {
-        self.study.source.span.contains(self.study.program[variable].span)
+        self.members.iter().any(|member| member.source.span.contains(self.study.program[variable].span))
     }
 
     /// Only the nest's own text can reach it, and its last value is not needed.
     fn is_replaceable(&self, variable: VarId) -> bool {
-        let study = self.study;
-        !study.whole.pointers.address_taken(variable)
-            && !study.trace.bypassed.contains(&variable)
-            && (self.is_inside(variable) || study.is_nameable(variable))
-            && !study.is_live_after(variable)
+        !self.study.whole.pointers.address_taken(variable)
+            && self.members.iter().all(|member| {
+                !member.trace.bypassed.contains(&variable)
+                    && (self.is_inside(variable) || member.is_nameable(variable))
+                    && !member.is_live_after(variable)
+            })
     }
 }

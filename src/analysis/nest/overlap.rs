@@ -3,31 +3,26 @@
 
 use super::places::Origin;
 use super::{Reader, Result};
-use crate::analysis::symbolic::{Access, Aliasing, Meeting};
+use crate::analysis::study::Study;
+use crate::analysis::symbolic::{Access, Aliasing, AtomKind, Meeting};
 use itertools::Itertools;
 
 /// The pairs of accesses grow with the square of this.
 const MOST_ACCESSES: usize = 400;
 
-impl Reader<'_, '_> {
+/// With its array, if it is described.
+type Seen<'a, 'p> = (Option<usize>, &'a Access<'p>);
+
+impl<'a, 'p> Reader<'a, 'p> {
     pub(super) fn separate_arrays(&mut self) -> Result<()> {
-        let study = self.study;
-        if !study.trace.events.is_empty() {
-            return Err("it does something that must keep its order");
+        let mut seen = Vec::new();
+        for (number, member) in self.members.iter().enumerate() {
+            seen.extend(self.shared_accesses(member)?.into_iter().map(|it| (number, it)));
         }
-        let is_index = |access: &Access| {
-            study.trace.variable(access.location.base).is_some_and(|it| self.counters.contains(&it))
-        };
-        let shared =
-            study.trace.accesses.iter().filter(|access| !is_index(access) && !study.is_local(access));
-        let accesses = shared
-            .map(|access| (self.described.get(&std::ptr::from_ref(access.expr)).copied(), access))
-            .unique_by(|(array, access)| (*array, access.write, &access.location))
-            .collect_vec();
-        if accesses.len() > MOST_ACCESSES {
+        if seen.len() > MOST_ACCESSES {
             return Err("it has too many accesses");
         }
-        let unseen = |array: usize| !accesses.iter().any(|&(described, _)| described == Some(array));
+        let unseen = |array: usize| !seen.iter().any(|&(_, (described, _))| described == Some(array));
         if self
             .roots
             .iter()
@@ -36,15 +31,65 @@ impl Reader<'_, '_> {
         {
             return Err("some of its code never runs");
         }
-        for &(written, write) in accesses.iter().filter(|(_, access)| access.write) {
+        for &(writer, (written, write)) in seen.iter().filter(|(_, (_, access))| access.write) {
             let written = written.ok_or("it writes in a call, or through a subscript that is not affine")?;
-            for &(other, access) in &accesses {
-                for meeting in study.aliasing.meetings(&write.location, &access.location) {
+            for &(member, (other, access)) in &seen {
+                if member != writer {
+                    self.allow_across(written, write, (other, access))?;
+                    continue;
+                }
+                for meeting in self.members[member].aliasing.meetings(&write.location, &access.location) {
                     self.allow(written, other, &meeting)?;
                 }
             }
         }
         Ok(())
+    }
+
+    fn shared_accesses(&self, study: &'a Study<'p>) -> Result<Vec<Seen<'a, 'p>>> {
+        if !study.trace.events.is_empty() {
+            return Err("it does something that must keep its order");
+        }
+        if self.keeps_new_memory(study) {
+            return Err("memory that it allocates outlives one statement");
+        }
+        let is_index = |access: &Access| {
+            study.trace.variable(access.location.base).is_some_and(|it| self.counters.contains(&it))
+        };
+        let shared =
+            study.trace.accesses.iter().filter(|access| !is_index(access) && !study.is_local(access));
+        Ok(shared
+            .map(|access| (self.described.get(&std::ptr::from_ref(access.expr)).copied(), access))
+            .unique_by(|(array, access)| (*array, access.write, &access.location))
+            .collect())
+    }
+
+    /// Memory that an iteration makes for itself is not described, so its uses must stay together.
+    fn keeps_new_memory(&self, study: &Study) -> bool {
+        let owner = |access: &Access| study.atoms.owner(access.location.base);
+        let statement =
+            |access: &Access| self.notes.iter().position(|it| it.span.contains(access.span_in_loop()));
+        let is_new = |access: &&Access| study.atoms.get(owner(access)).kind == AtomKind::Local(None);
+        let uses = study.trace.accesses.iter().filter(is_new).into_group_map_by(|access| owner(access));
+        uses.into_iter().any(|(memory, uses)| {
+            let is_in_its_iteration = |access: &&Access| {
+                let depth =
+                    statement(access).and_then(|at| self.region.statements[at].loops.len().checked_sub(1));
+                let innermost = depth.and_then(|depth| access.counters.get(depth));
+                innermost.is_some_and(|&counter| study.atoms.varies(&memory.into(), counter))
+            };
+            !uses.iter().map(|access| statement(access)).all_equal() || !uses.iter().all(is_in_its_iteration)
+        })
+    }
+
+    /// Two loops were executed apart, so only what pointers may ever reach tells their accesses apart.
+    fn allow_across(&mut self, written: usize, write: &Access, (other, access): Seen) -> Result<()> {
+        let (a, b, root) = (&write.location, &access.location, &self.roots[written]);
+        let apart = !a.deep && !b.deep && !self.study.whole.pointers.may_share_object(&a.targets, &b.targets);
+        if apart || other == Some(written) && (root.levels.is_empty() || root.is_contiguous()) {
+            return Ok(());
+        }
+        self.test_at_run_time(written, other)
     }
 
     fn allow(&mut self, written: usize, other: Option<usize>, meeting: &Meeting) -> Result<()> {
@@ -56,8 +101,14 @@ impl Reader<'_, '_> {
             {
                 Ok(())
             }
-            (_, Some(other)) if other == written => Err("the rows of an array may overlap"),
-            (_, Some(other)) if self.has_range(written) && self.has_range(other) => {
+            _ => self.test_at_run_time(written, other),
+        }
+    }
+
+    fn test_at_run_time(&mut self, written: usize, other: Option<usize>) -> Result<()> {
+        match other {
+            Some(other) if other == written => Err("the rows of an array may overlap"),
+            Some(other) if self.has_range(written) && self.has_range(other) => {
                 self.region.overlaps.insert((written.min(other), written.max(other)));
                 Ok(())
             }

@@ -114,15 +114,22 @@ impl<'p> Reader<'_, 'p> {
     /// An array or scalar at an address that does not change, with the place that names it.
     fn fixed(&self, address: &Expr, place: &Expr) -> Option<Element> {
         let origin = Origin::Address(fingerprint(address).filter(|_| self.is_invariant(address))?);
-        let variable = place.as_variable().map(|variable| &self.study.program[variable]);
-        let name = variable.filter(|it| !it.hidden && !it.reference).map(|it| it.name.clone());
-        let text = name.or_else(|| self.text(place.span).ok().filter(|_| place.verbatim).map(operand));
+        let written = self.text(place.span).ok().filter(|_| place.verbatim);
+        let name = place.as_variable().and_then(|variable| self.name_of(variable, written));
+        let text = name.map(str::to_owned).or_else(|| written.map(operand));
         Some(Element {
             root: Root { origin, levels: Vec::new() },
             text,
             subscripts: Vec::new(),
             partial: false,
         })
+    }
+
+    /// The variable's bare name, if it is written so or means the same before the nest.
+    pub(super) fn name_of(&self, variable: VarId, written: Option<&str>) -> Option<&'p str> {
+        let declared = &self.study.program[variable];
+        let is_safe = written == Some(&declared.name) || self.study.is_nameable(variable);
+        (is_safe && !declared.hidden && !declared.reference).then_some(&declared.name)
     }
 
     pub(super) fn array(&mut self, root: Root, text: Option<String>) -> usize {

@@ -97,6 +97,16 @@ pub struct Hazard {
 }
 
 impl Region {
+    /// It has several outermost loops.
+    pub fn is_sequence(&self) -> bool {
+        self.statements.windows(2).any(|pair| pair[0].loops.first() != pair[1].loops.first())
+    }
+
+    /// No loop of it is inside another.
+    pub fn is_flat(&self) -> bool {
+        self.statements.iter().all(|statement| statement.loops.len() == 1)
+    }
+
     pub fn is_written(&self, array: usize) -> bool {
         self.accesses(array).any(|(_, access)| access.write)
     }

@@ -8,7 +8,7 @@ use itertools::Itertools;
 
 const NOT_COUNTED: &str = "a loop is not a `for` with one integer index, a constant step and an affine bound";
 
-fn holds_loop(stmt: &Stmt) -> bool {
+pub(super) fn holds_loop(stmt: &Stmt) -> bool {
     let mut found = false;
     Node::Stmt(stmt).each_stmt(&mut |inner| found |= matches!(inner.kind, StmtKind::Loop(_)));
     found
@@ -31,37 +31,41 @@ fn start(looped: &Loop) -> Option<(VarId, &Expr)> {
 }
 
 impl<'p> Reader<'_, 'p> {
-    pub(super) fn nest(&mut self) -> Result<()> {
-        let source = self.study.source;
-        if !holds_loop(&source.body) {
-            return Err("it has no inner loop");
-        }
-        if self.text(source.span)?.lines().any(|line| line.trim_start().starts_with('#')) {
-            return Err("it holds a preprocessor line");
-        }
+    pub(super) fn nests(&mut self) -> Result<()> {
         self.survey_variables()?;
-        self.counted_loop(source)
+        for member in self.members {
+            self.study = member;
+            if self.text(member.source.span)?.lines().any(|line| line.trim_start().starts_with('#')) {
+                return Err("it holds a preprocessor line");
+            }
+            self.counted_loop(member.source)?;
+        }
+        Ok(())
     }
 
     fn survey_variables(&mut self) -> Result<()> {
-        let (program, source) = (self.study.program, self.study.source);
-        self.counters.extend(start(source).map(|(index, _)| index));
-        self.changing
-            .extend([syntax::assigned_variables(source), syntax::declared_variables(source)].concat());
-        let mut used = Vec::new();
-        for part in source.init.iter().map(Node::Stmt).chain(source.repeated()) {
-            part.walk(&mut |node| match node {
-                Node::Expr(expr) => used.extend(expr.as_variable()),
-                Node::Stmt(Stmt { kind: StmtKind::Loop(inner), .. }) => {
-                    self.counters.extend(start(inner).map(|(index, _)| index));
-                }
-                Node::Stmt(_) => {}
-            });
+        let (program, mut used) = (self.study.program, Vec::new());
+        for source in self.members.iter().map(|member| member.source) {
+            self.counters.extend(start(source).map(|(index, _)| index));
+            self.changing
+                .extend([syntax::assigned_variables(source), syntax::declared_variables(source)].concat());
+            for part in source.init.iter().map(Node::Stmt).chain(source.repeated()) {
+                part.walk(&mut |node| match node {
+                    Node::Expr(expr) => used.extend(expr.as_variable()),
+                    Node::Stmt(Stmt { kind: StmtKind::Loop(inner), .. }) => {
+                        self.counters.extend(start(inner).map(|(index, _)| index));
+                    }
+                    Node::Stmt(_) => {}
+                });
+            }
         }
-        let used = used.into_iter().unique().map(|variable| &program[variable]).collect_vec();
-        if used.iter().any(|it| it.thread_local || it.owner().is_none() && source.span.contains(it.span)) {
+        if used
+            .iter()
+            .any(|&it| program[it].thread_local || program[it].owner().is_none() && self.is_inside(it))
+        {
             return Err("it declares a static variable or uses a thread-local one");
         }
+        let used = used.into_iter().unique().map(|variable| &program[variable]).collect_vec();
         let disjoint = |a: Span, b: Span| a.end <= b.start || b.end <= a.start;
         let shadows = used
             .iter()
@@ -91,7 +95,11 @@ impl<'p> Reader<'_, 'p> {
         let step = self.step(looped, index).ok_or(NOT_COUNTED)?;
         let test = looped.condition.as_ref().and_then(|test| syntax::test_of(test, index));
         let (comparison, bound) = test.ok_or(NOT_COUNTED)?;
-        let compared_as = bound.ty;
+        let mut compared_as = vec![variable.ty, bound.ty];
+        looped.condition.iter().for_each(|test| {
+            Node::Expr(test)
+                .each_expr(&mut |it| compared_as.extend(syntax::is_value_of(it, index).then_some(it.ty)))
+        });
         let (first, bound) = self.affine(first).zip(self.affine(bound)).ok_or(NOT_COUNTED)?;
         let here = Sum::symbol(Symbol::Index(depth));
         let range = match (comparison, step > 0) {
@@ -108,7 +116,8 @@ impl<'p> Reader<'_, 'p> {
         } else {
             String::new()
         };
-        let wrapping = [variable.ty, compared_as].into_iter().filter(|&ty| self.wraps(ty)).collect_vec();
+        let wrapping =
+            compared_as.into_iter().filter(|&ty| self.wraps(ty) || self.wraps(variable.ty)).collect_vec();
         wrapping.iter().for_each(|&ty| self.must_fit(&first, ty));
 
         self.open.push((self.region.loops.len(), index));
@@ -196,7 +205,11 @@ impl<'p> Reader<'_, 'p> {
             return Ok(());
         }
         let is_number = matches!(variable.ty, Type::Bool | Type::Int { .. } | Type::Float { .. });
-        if !is_number || variable.hidden || self.study.whole.pointers.address_taken(*id) {
+        let mut loads = false;
+        Node::Stmt(stmt).each_expr(&mut |it| loads |= matches!(it.kind, ExprKind::Load(_)));
+        // The front end has put such a constant's value in place of its uses, so its users are not known.
+        let is_folded = variable.constant && !variable.ty.is_floating() && !loads;
+        if !is_number || is_folded || variable.hidden || self.study.whole.pointers.address_taken(*id) {
             return Err(UNSUPPORTED);
         }
         let written = self.text(Span { end: variable.span.start, ..stmt.span }).ok();

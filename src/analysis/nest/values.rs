@@ -5,6 +5,14 @@ use super::{Hazard, Reader, Sum, Symbol, words};
 use crate::analysis::text::is_identifier;
 use crate::ir::{BinaryOp, Expr, ExprKind, LogicalOp, Node, Type, UnaryOp};
 
+/// The conversions at the top of an expression, outermost first.
+fn casts(expr: &Expr) -> impl Iterator<Item = &Expr> {
+    std::iter::successors(Some(expr), |expr| {
+        if let ExprKind::Cast(operand) = &expr.kind { Some(&**operand) } else { None }
+    })
+    .filter(|it| matches!(it.kind, ExprKind::Cast(_)))
+}
+
 impl<'p> Reader<'_, 'p> {
     pub(super) fn affine(&mut self, expr: &'p Expr) -> Option<Sum> {
         // A product of sizes is one more size.
@@ -126,11 +134,15 @@ impl<'p> Reader<'_, 'p> {
     }
 
     fn parameter(&mut self, expr: &'p Expr) -> Option<Sum> {
-        if !self.is_invariant(expr) || !self.can_be_read_early(expr) {
+        // The text does not show an implicit conversion, and the guard rules out only those to wide types.
+        let narrows = |cast: &Expr| {
+            cast.ty.size() < Some(4) && matches!(&cast.kind, ExprKind::Cast(inner) if inner.span == cast.span)
+        };
+        if !self.is_invariant(expr) || !self.can_be_read_early(expr) || casts(expr).any(narrows) {
             return None;
         }
-        let variable = expr.loaded_variable().map(|variable| &self.study.program[variable]);
-        let name = variable.filter(|it| !it.hidden && it.ty == expr.ty).map(|it| it.name.as_str());
+        let variable = expr.loaded_variable().filter(|&it| self.study.program[it].ty == expr.ty);
+        let name = variable.and_then(|variable| self.name_of(variable, None));
         self.named(self.text(expr.span).ok().filter(|_| expr.verbatim).or(name)?)
     }
 

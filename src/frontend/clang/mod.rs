@@ -98,28 +98,43 @@ pub struct Error {
     pub about_flags: bool,
 }
 
+/// Text that a parse reads in place of a file's.
+pub struct Overlay {
+    /// As [`File::name`] gave it.
+    pub name: PathBuf,
+    pub bytes: Vec<u8>,
+}
+
 pub struct Token {
     pub bytes: Range<u32>,
     pub comment: bool,
 }
 
 impl Parsed {
-    pub fn new(source: &Path, flags: &[String]) -> Result<Self, String> {
+    pub fn new(source: &Path, flags: &[String], overlays: &[Overlay]) -> Result<Self, String> {
         load_on_this_thread()?;
         let c_string = |bytes: &[u8]| CString::new(bytes).map_err(|_| "a path or flag holds a NUL byte");
         let source = c_string(source.as_os_str().as_bytes())?;
         let flags = flags.iter().map(|flag| c_string(flag.as_bytes())).collect::<Result<Vec<_>, _>>()?;
         let pointers: Vec<_> = flags.iter().map(|flag| flag.as_ptr()).collect();
+        let names = overlays.iter().map(|it| c_string(it.name.as_os_str().as_bytes()));
+        let names = names.collect::<Result<Vec<_>, _>>()?;
+        let unsaved = |(name, overlay): (&CString, &Overlay)| CXUnsavedFile {
+            Filename: name.as_ptr(),
+            Contents: overlay.bytes.as_ptr().cast(),
+            Length: overlay.bytes.len() as _,
+        };
+        let mut unsaved: Vec<_> = names.iter().zip(overlays).map(unsaved).collect();
         let mut parsed = Self { index: query!(clang_createIndex(0, 0)), raw: ptr::null_mut() };
-        // SAFETY: the strings outlive the call, and the count is that of `pointers`.
+        // SAFETY: the strings outlive the call, which copies the overlays, and each count is that of its list.
         let status = unsafe {
             clang_parseTranslationUnit2(
                 parsed.index,
                 source.as_ptr(),
                 pointers.as_ptr(),
                 pointers.len() as i32,
-                ptr::null_mut(),
-                0,
+                unsaved.as_mut_ptr(),
+                unsaved.len() as u32,
                 CXTranslationUnit_DetailedPreprocessingRecord,
                 &mut parsed.raw,
             )
@@ -236,8 +251,13 @@ fn offsets(range: CXSourceRange) -> Option<Range<u32>> {
 pub struct File<'u>(CXFile, PhantomData<&'u Parsed>);
 
 impl File<'_> {
+    /// As it was found, links included.
+    pub fn name(self) -> PathBuf {
+        PathBuf::from(OsStr::from_bytes(&take_bytes(query!(clang_getFileName(self.0)))))
+    }
+
     pub fn path(self) -> PathBuf {
-        let name = PathBuf::from(OsStr::from_bytes(&take_bytes(query!(clang_getFileName(self.0)))));
+        let name = self.name();
         name.canonicalize().unwrap_or(name)
     }
 }

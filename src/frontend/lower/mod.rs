@@ -93,6 +93,7 @@ pub fn lower_unit(parsed: &Parsed, request: &Request, flags: &Flags) -> Result<O
             uninstantiated_loops: Vec::new(),
             settings: flags.settings(),
             reads: Vec::new(),
+            doubtful_condition: None,
         },
         variables: Vec::new(),
         variable_ids: HashMap::new(),

@@ -20,7 +20,8 @@ fn translate_c(text: &str, flags: &[&str]) -> Result<Program, String> {
     let source = folder.path().join("a.c");
     std::fs::write(&source, text).unwrap();
     let flags = flags.iter().map(|&flag| flag.to_owned()).collect();
-    let request = Request { source, directory: folder.path().into(), flags, cpp: false };
+    let request =
+        Request { source, directory: folder.path().into(), compiler: "gcc".into(), flags, cpp: false };
     on_big_stack(|| translate(&request)).map(|object| link::link(vec![object], true))
 }
 

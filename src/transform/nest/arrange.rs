@@ -150,9 +150,10 @@ impl<'a> Arranger<'_, 'a> {
     }
 
     pub fn plane_for_threads(&self, group: &Group<'a>) -> Result<Option<Plane>> {
-        // One loop alone seldom has the work to pay for starting them.
-        if self.recipe.threads && !group.shared && self.free(group, self.lead(group)).len() > 1 {
-            for plane in self.planes(group) {
+        // One loop of a nest seldom has the work to pay for starting them.
+        let has_work = self.free(group, self.lead(group)).len() > 1 || self.model.region.is_flat();
+        if self.recipe.threads && !group.shared && has_work {
+            for plane in self.planes(group, self.recipe.fused) {
                 if self.model.direction(&group.open, &Row::points(&plane))? == Direction::Level {
                     return Ok(Some(plane));
                 }
@@ -166,6 +167,9 @@ impl<'a> Arranger<'_, 'a> {
         let lead = self.lead(&group);
         let (innermost, own) = (self.innermost(&group, lead)?, runs_along(plane, lead));
         let dynamic = Role::Threads { dynamic: true };
+        if self.model.region.is_flat() {
+            return self.tile(&group, plane, 2 * self.recipe.long_tile(), Role::Threads { dynamic: false });
+        }
         if own == innermost {
             return self.tile(&group, plane, self.recipe.long_tile() / 2, dynamic);
         }
@@ -211,8 +215,8 @@ impl<'a> Arranger<'_, 'a> {
     }
 
     /// The user's remaining loops around the whole group, then the planes of a wavefront that are
-    /// much like one.
-    fn planes(&self, group: &Group<'a>) -> Vec<Plane> {
+    /// much like one. With `fused`, different loops at one depth count as one.
+    fn planes(&self, group: &Group<'a>, fused: bool) -> Vec<Plane> {
         let lead = self.lead(group);
         let own = |depth: usize| {
             group.statements.iter().map(|&at| (at, self.model.forwards(at, depth))).collect::<Plane>()
@@ -222,7 +226,8 @@ impl<'a> Arranger<'_, 'a> {
             return free.into_iter().map(own).collect();
         }
         let is_common = |&depth: &usize| {
-            group.statements.iter().map(|&at| self.statement(at).loops.get(depth)).all_equal()
+            let mut loops = group.statements.iter().map(|&at| self.statement(at).loops.get(depth));
+            if fused { loops.all(|it| it.is_some()) } else { loops.all_equal() }
         };
         let borrowed = group
             .band
@@ -234,7 +239,7 @@ impl<'a> Arranger<'_, 'a> {
 
     pub fn legal_planes(&self, group: &Group<'a>) -> Result<Vec<Plane>> {
         let mut legal = Vec::new();
-        for plane in self.planes(group) {
+        for plane in self.planes(group, false) {
             if self.model.compared(&group.open, &Row::points(&plane), ">")?.is_empty() {
                 legal.push(plane);
             }

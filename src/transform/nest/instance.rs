@@ -4,7 +4,7 @@ use super::emit::{Emitter, For, calls};
 use super::registers::Register;
 use super::schedule::Mark;
 use super::term;
-use super::tree::Role;
+use super::tree::{Role, Tree};
 use crate::analysis::nest::words;
 use crate::isl::{Ast, Term};
 use itertools::Itertools;
@@ -51,6 +51,11 @@ impl<'e> Emitter<'e> {
         for (storage, array) in
             self.generated.storages.iter().zip(&self.storage_names).filter(|(it, _)| it.users.contains(&at))
         {
+            let temporary = storage.temporary;
+            if matches!(storage.scope, Tree::Statement(_)) {
+                before.push(format!("{} {};", temporary.type_name, temporary.name));
+                continue;
+            }
             let Some(mut copy) = array.clone() else { continue };
             for (&(depth, row), tile) in storage.dimensions.iter().zip(&mut tiles) {
                 let (Some((place, size)), Some(index)) = (row.single(at), values.get(depth)) else {
@@ -65,7 +70,6 @@ impl<'e> Emitter<'e> {
                 copy +=
                     &format!("[{}]", self.text(&term::infix(term::plus(index, place.offset()), "-", start)));
             }
-            let temporary = storage.temporary;
             let own =
                 statement.accesses.iter().filter(|access| access.array == temporary.array).collect_vec();
             let value = if own.first().is_some_and(|first| first.read) {

@@ -32,10 +32,11 @@ mod tree;
 mod verify;
 mod wavefront;
 
-pub use recipe::{DECISIONS, Inner, Recipe};
+pub use recipe::{DECISIONS, Inner, JOININGS, Recipe};
+pub use summary::Gist;
 
-use super::Edit;
 use super::layout::Layout;
+use super::{Edit, Sources};
 use crate::analysis::nest::{Region, words};
 use crate::analysis::{Location, RESTRUCTURED_MARK};
 use crate::isl::{Context, GaveUp, Result};
@@ -60,28 +61,30 @@ pub struct Restructured {
     pub edit: Edit,
     /// Such as `tiled 32x32x256, interchanged to i k j, simd, parallel`.
     pub summary: String,
+    pub gist: Gist,
 }
 
 /// `None` when the recipe cannot be proven for this nest within isl's allowance of steps and time.
 pub fn restructure(
     region: &Region,
     location: &Location,
-    source: &[u8],
+    sources: &Sources,
     recipe: &Recipe,
     patience: Duration,
 ) -> Option<Restructured> {
     let context = Context::new().ok()?;
     context.allow(MOST_OPERATIONS);
-    let (lines, summary) = context.within(patience, || new_code(&context, region, source, recipe)).ok()?;
-    Some(Restructured { edit: edit(&lines, location, source)?, summary })
+    let (lines, summary, gist) =
+        context.within(patience, || new_code(&context, region, sources, recipe)).ok()?;
+    Some(Restructured { edit: edit(&lines, region, location, sources.bytes(&location.file))?, summary, gist })
 }
 
 fn new_code(
     context: &Context,
     region: &Region,
-    source: &[u8],
+    sources: &Sources,
     recipe: &Recipe,
-) -> Result<(Vec<String>, String)> {
+) -> Result<(Vec<String>, String, Gist)> {
     let model = Model::new(context, region)?;
     let guard = Guard::of(&model, recipe.least_work)?;
     let tree = Arranger { model: &model, recipe }.nest()?;
@@ -90,7 +93,7 @@ fn new_code(
     let team = Team::of(&model, &tree, &generated).filter(|_| recipe.one_region);
     let summary = summary::summary(&model, &tree) + if team.is_some() { " in one region" } else { "" };
 
-    let mut emitter = emitter(region, &generated, source);
+    let mut emitter = emitter(region, &generated, sources);
     // The margin is for the copies that jamming adds.
     let fits = |&bits: &u32| term::largest_value(&generated.ast, 1 << bits) < i64::from(i32::MAX / 2);
     let size_bits = (FEWEST_SIZE_BITS..=SIZE_BITS).rev().find(fits).ok_or(GaveUp)?;
@@ -113,14 +116,17 @@ fn new_code(
         emitter.line("#pragma omp parallel");
     }
     emitter.scoped(emitter.team.is_none(), |emitter| emitter.code(&generated.ast, None, true));
-    if emitter.lines.len() > MOST_LINES { Err(GaveUp) } else { Ok((emitter.lines, summary)) }
+    if emitter.lines.len() > MOST_LINES { Err(GaveUp) } else { Ok((emitter.lines, summary, Gist::of(&tree))) }
 }
 
-fn emitter<'e>(region: &'e Region, generated: &'e Generated<'e>, source: &[u8]) -> Emitter<'e> {
+fn emitter<'e>(region: &'e Region, generated: &'e Generated<'e>, sources: &Sources) -> Emitter<'e> {
     let is_wide = |name: &str| name.contains("long");
     let index_type = if region.loops.iter().all(|it| is_wide(&it.type_name)) { "long" } else { "int" };
-    let text = String::from_utf8_lossy(source);
-    let taken = words(&text)
+    // A macro of any file may name a member or a constant.
+    let texts = sources.texts().map(String::from_utf8_lossy).collect_vec();
+    let taken = texts
+        .iter()
+        .flat_map(|text| words(text))
         .chain(region.names.iter().map(String::as_str))
         .filter(|word| word.ends_with('_'))
         .map(str::to_owned)
@@ -132,30 +138,32 @@ fn emitter<'e>(region: &'e Region, generated: &'e Generated<'e>, source: &[u8]) 
         || region.temporaries.iter().map(|it| &it.name).chain(region.loops.iter().map(|it| &it.name));
     for storage in &generated.storages {
         let name = &storage.temporary.name;
-        let is_own = matches!(storage.scope, tree::Tree::Statement(_))
-            || declared().filter(|&it| it == name).count() == 1;
+        // To a statement that is no user, the name may mean something else.
+        let is_own =
+            declared().filter(|&it| it == name).count() == 1 && storage.scope.statements() == storage.users;
         let array = (!is_own || !storage.dimensions.is_empty()).then(|| emitter.fresh(name));
         emitter.storage_names.push(array);
     }
     emitter
 }
 
-fn edit(lines: &[String], location: &Location, source: &[u8]) -> Option<Edit> {
+fn edit(lines: &[String], region: &Region, location: &Location, source: &[u8]) -> Option<Edit> {
     let place = location.bytes.clone();
     let layout = Layout::around(source, &place);
     let used = |&&(name, _): &&(&str, &str)| lines.iter().any(|line| line.contains(name));
     let macros = term::MACROS.iter().filter(used).collect_vec();
     let defines = macros.iter().map(|(name, body)| format!("\t#define {name}{body}"));
     let undefines = macros.iter().map(|(name, _)| format!("\t\t#undef {name}"));
+    let (open, close) = if region.is_sequence() { ("\t} else {", "}}") } else { ("\t} else", "}") };
     let all = ["{".to_owned()]
         .into_iter()
         .chain(defines)
         .chain(lines.iter().cloned())
         .chain(undefines)
-        .chain(["\t} else".to_owned()]);
+        .chain([open.to_owned()]);
     let mut text = if layout.line_start.is_some() { String::new() } else { layout.newline.to_owned() };
     text.extend(all.map(|line| layout.line(0, &line)));
-    let close = [layout.newline, &layout.indent, "}"].concat();
+    let close = [layout.newline, &layout.indent, close].concat();
     let text =
         [text.as_bytes(), layout.indent.as_bytes(), source.get(place.clone())?, close.as_bytes()].concat();
     Some(Edit {

@@ -7,6 +7,8 @@ pub struct Recipe {
     pub threads: bool,
     /// The threads start once, around the whole nest.
     pub one_region: bool,
+    /// Loops that follow each other become one loop for the threads, where they can.
+    pub fused: bool,
     pub inner: Inner,
     /// Iterations to a side of a tile.
     pub tile: i64,
@@ -30,8 +32,11 @@ pub const DECISIONS: [&[&str]; 4] = [
     &["contiguous inner loop", "independent inner loop"],
     &["jam 4x2", "jam 4", "jam 8", "no jam"],
     &["tile 32", "tile 16", "tile 64"],
-    &["region for each loop", "one region", "no threads"],
+    &["region for each loop", "one region", "no threads", "fused"],
 ];
+
+/// What is left to decide for nests that follow each other.
+pub const JOININGS: &[&str] = &["one region", "fused"];
 
 const JAMS: [[usize; 2]; 4] = [[4, 2], [4, 1], [8, 1], [1, 1]];
 const TILES: [i64; 3] = [32, 16, 64];
@@ -44,13 +49,19 @@ impl Recipe {
             std::array::from_fn(|at| options.get(at).map_or(0, |option| option % DECISIONS[at].len()));
         Self {
             wavefront,
-            threads: threads < 2,
-            one_region: threads == 1,
+            threads: threads != 2,
+            one_region: threads % 2 == 1,
+            fused: threads == 3,
             inner: [Inner::Contiguous, Inner::Independent][inner],
             tile: TILES[tile],
             jam: JAMS[jam],
             least_work: LEAST_WORK,
         }
+    }
+
+    /// The same loops inside, with the threads started once: takes an option of [`JOININGS`].
+    pub fn joined(self, option: usize) -> Self {
+        Self { wavefront: false, threads: true, one_region: true, fused: option == 1, ..self }
     }
 
     /// The side along the innermost loop, which has a start-up cost to spread.

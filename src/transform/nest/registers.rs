@@ -50,7 +50,9 @@ pub fn find<'a>(
         let owns_a_subscript =
             |index| first.subscripts.iter().any(|subscript| subscript.sole_index() == Some(index));
         let mut suits = !first.subscripts.is_empty() || !written;
-        suits &= same.iter().any(|access| access.certain) && !locality::follows(first, inner);
+        // The store after the loop must be one that the original makes too.
+        suits &= same.iter().any(|access| access.certain && access.write == written)
+            && !locality::follows(first, inner);
         suits &= named.all(|index| index != inner && (!written || owns_a_subscript(index)));
         suits &= model.region.temporaries.iter().all(|temporary| temporary.array != first.array);
         for other in others.iter().filter(|other| other.array == first.array && (written || other.write)) {

@@ -72,7 +72,8 @@ impl<'t> Writer<'_, 't> {
     /// one statement's instances that get here.
     fn node(&mut self, tree: &'t Tree, pairs: &Pairs<'t>) -> Result<String> {
         let mut text = match tree {
-            Tree::Statement(_) => String::new(),
+            // A statement declares its own temporaries, so that it can still be jammed.
+            Tree::Statement(_) => return Ok(String::new()),
             Tree::Sequence(parts) => {
                 let filter = |part: &Tree| part.statements().into_iter().map(|at| self.tuple(at)).join("; ");
                 self.sequence(parts.iter().map(|part| (filter(part), part, pairs.clone())).collect())?

@@ -4,6 +4,29 @@ use super::model::Model;
 use super::tree::{Loop, Role, Tree};
 use itertools::Itertools;
 
+/// Where a new order's gain would come from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Gist {
+    pub threads: bool,
+    /// It has tiles or jammed copies, which use data again.
+    pub reuse: bool,
+}
+
+impl Gist {
+    pub fn of(tree: &Tree) -> Self {
+        let loops = tree.loops();
+        let reuses = |looped: &&Loop| match looped.role {
+            Role::Jam(_) => true,
+            Role::Plain => looped.row.0.iter().any(|&(_, size)| size > 1),
+            _ => false,
+        };
+        Self {
+            threads: loops.iter().any(|it| matches!(it.role, Role::Threads { .. })),
+            reuse: loops.iter().any(reuses),
+        }
+    }
+}
+
 pub fn summary(model: &Model, tree: &Tree) -> String {
     let lead = tree.statements().into_iter().rev().max_by_key(|&at| model.depth(at)).unwrap_or(0);
     let (mut path, mut here) = (Vec::<&Loop>::new(), Some(tree));
@@ -32,7 +55,14 @@ pub fn summary(model: &Model, tree: &Tree) -> String {
         .filter_map(|looped| if let Role::Jam(copies) = looped.role { Some(copies) } else { None })
         .join("x");
     let wavefront = path.iter().any(|looped| looped.row.0.len() > 1);
+    let fuses = |looped: &&Loop| {
+        let original =
+            |at: usize| model.region.statements[at].loops.get(looped.row.single(at)?.0.sole_index()?);
+        matches!(looped.role, Role::Threads { .. })
+            && !looped.body.statements().into_iter().filter_map(original).all_equal()
+    };
     let parts = [
+        loops.iter().any(fuses).then(|| "fused".to_owned()),
         singles().any(|(place, _)| place.indices().count() > 1).then(|| "skewed".to_owned()),
         has_cases(tree).then(|| "split".to_owned()),
         (!sizes.is_empty()).then(|| format!("tiled {sizes}")),

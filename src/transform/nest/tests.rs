@@ -1,9 +1,12 @@
 //! Restructures nests in many ways, and compares the result bit for bit with the original. A nest's
-//! line ends in `// expect: restructured`, `// expect: kept`, or `// expect: either`.
+//! line ends in `// expect: restructured`, `// expect: kept`, or `// expect: either`. The first of
+//! several that follow each other has `// expect: joined COUNT`, `// expect: alone`, or for either of
+//! those `// expect: together`.
 
 use super::{Recipe, restructure};
 use crate::analysis::Options;
 use crate::analysis::tests::{analysed, fixtures};
+use crate::transform::Sources;
 use crate::transform::tests::outputs;
 use itertools::Itertools;
 use rand::rngs::StdRng;
@@ -11,33 +14,62 @@ use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use rayon::prelude::*;
 
+/// Stands for a header whose macro names a member.
+const HEADER: &str = "#define SPACING (1.0 / count_)";
+
 /// With tiles small enough for small inputs to have many.
-fn recipes() -> [Recipe; 4] {
-    let options = [(false, [0, 0, 0, 0]), (false, [1, 1, 0, 1]), (true, [0, 3, 0, 1]), (true, [1, 0, 0, 0])];
+fn recipes() -> [Recipe; 5] {
+    let options = [
+        (false, [0, 0, 0, 0]),
+        (false, [1, 1, 0, 3]),
+        (true, [0, 3, 0, 1]),
+        (true, [1, 0, 0, 0]),
+        (false, [0, 1, 0, 3]),
+    ];
     options.map(|(wavefront, options)| Recipe { tile: 2, least_work: 0, ..Recipe::new(wavefront, &options) })
 }
 
 /// The new text, and the line that each new nest prints when it runs.
 fn patched(name: &str, text: &str, recipe: &Recipe) -> (String, Vec<String>) {
     let (mut patched, mut traces) = (text.to_owned(), Vec::new());
-    for facts in analysed(&[(name, text)], &Options::default()).loops.iter().rev() {
+    let analysis = analysed(&[(name, text)], &Options { neighbours: true, ..Options::default() });
+    for facts in analysis.loops.iter().rev() {
         let line = text.lines().nth(facts.location.line as usize - 1).unwrap();
         let Some((_, label)) = line.split_once("// expect: ") else { continue };
-        let region = facts.nest.as_ref().ok();
-        let Some(new) = region.and_then(|it| {
-            restructure(it, &facts.location, text.as_bytes(), recipe, std::time::Duration::MAX)
-        }) else {
+        let run = analysis.neighbours.iter().find(|it| it.members[0] == facts.id);
+        let (region, location) = match label.split([' ', ',']).collect_vec()[..] {
+            ["joined", count, ..] => {
+                let run = run.unwrap_or_else(|| panic!("{line}"));
+                assert_eq!(run.members.len().to_string(), count, "{line}");
+                (Some(&run.region), &run.location)
+            }
+            ["together"] => (run.map(|it| &it.region), run.map_or(&facts.location, |it| &it.location)),
+            ["alone", ..] => {
+                assert!(run.is_none(), "{line}");
+                continue;
+            }
+            _ => (facts.nest.as_ref().ok(), &facts.location),
+        };
+        let sources =
+            Sources::from_iter([(location.file.clone(), text.into()), ("a.h".into(), HEADER.into())]);
+        let Some(new) =
+            region.and_then(|it| restructure(it, location, &sources, recipe, std::time::Duration::MAX))
+        else {
             assert!(
-                label != "restructured" || recipe.wavefront,
+                label != "restructured" && !label.starts_with("joined") || recipe.wavefront,
                 "{line}: {:?} {recipe:?}",
                 facts.nest.as_ref().err()
             );
             continue;
         };
         assert!(!label.starts_with("kept"), "{line}");
+        if recipe.fused && label.starts_with("joined") {
+            assert_eq!(new.summary.contains("fused"), label.contains("fused"), "{line}: {}", new.summary);
+        }
+        assert!(!String::from_utf8_lossy(&new.edit.text).contains("count_ "), "{line}");
         let trace = format!("restructured {}", facts.location.line);
         let mut code = String::from_utf8(new.edit.text).unwrap();
-        let original = code.len() - facts.location.bytes.len();
+        let original = code.len() - location.bytes.len();
         code.insert_str(code[..original].rfind("} else").unwrap(), &format!("puts(\"{trace}\"); "));
         patched.replace_range(new.edit.bytes, &code);
         traces.push(trace);
@@ -114,7 +146,14 @@ fn random_loop(random: &mut StdRng, depth: usize) -> String {
 fn random_program(seed: u64) -> (String, String) {
     const NESTS: usize = 6;
     let mut random = StdRng::seed_from_u64(seed);
-    let nest = |at| format!("void f{at}(int n, int m) {{\nunsigned t;\n{}}}\n", random_loop(&mut random, 0));
+    let nest = |at| {
+        let mut loops = random_loop(&mut random, 0);
+        if at % 3 == 0 {
+            loops = (loops + &random_loop(&mut random, 0).replace("// expect: either", ""))
+                .replace("either", "together");
+        }
+        format!("void f{at}(int n, int m) {{\nunsigned t;\n{loops}}}\n")
+    };
     let text = format!(
         "#include <stdio.h>\nunsigned A[24][24], B[24][24], C[24][24];\n{}\
          void show(void) {{ unsigned h = 0; for (int i = 0; i < 24; i++) for (int j = 0; j < 24; j++) {{\n\

@@ -1,0 +1,79 @@
+//! Finds affine loops that follow each other, which may be fused or share one parallel region.
+
+use super::facts::{LoopFacts, Neighbours};
+use super::merge::{has_unseen_copies, obstacle_to_editing};
+use super::nest::describe_together;
+use super::refusal::locate;
+use super::sites::{Site, Sites};
+use super::study::Study;
+use super::whole::Whole;
+use crate::ir::{Node, Program, Span, Stmt, StmtKind};
+use itertools::Itertools;
+use rayon::prelude::*;
+use regex::Regex;
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+/// More would be no patch to review.
+const MOST_MEMBERS: usize = 6;
+
+type Member<'a, 'p> = (&'a Site<'p>, &'a LoopFacts);
+
+pub fn find<'p>(whole: &'p Whole<'p>, sites: &Sites<'p>, loops: &[LoopFacts]) -> Vec<Neighbours> {
+    let program = whole.program;
+    let facts: HashMap<_, _> = loops.iter().map(|it| ((&it.location.file, &it.location.bytes), it)).collect();
+    let member = |(span, copies): (Span, Vec<_>)| {
+        let site: &Site = copies.into_iter().exactly_one().ok()?;
+        let own = *facts.get(&(&program[span.file].path, &span.range()))?;
+        // An affine loop around them is restructured as a whole.
+        let is_free = own.parent.is_none_or(|parent| loops[parent.0].nest.is_err())
+            && !has_unseen_copies(program, span, &[site])
+            && obstacle_to_editing(program, sites, site, true).is_none();
+        is_free.then_some((span, (site, own)))
+    };
+    let by_span = sites.loops.iter().into_group_map_by(|site| site.source.span);
+    let members: HashMap<Span, Member> = by_span.into_iter().filter_map(member).collect();
+    let mut rows: Vec<Vec<Member>> = Vec::new();
+    for function in program.function_ids() {
+        Node::Stmt(&program[function].body).each_stmt(&mut |stmt| {
+            let StmtKind::Block(stmts) = &stmt.kind else { return };
+            let member = |stmt: &Stmt| match &stmt.kind {
+                StmtKind::Loop(looped) => members.get(&looped.span).copied(),
+                _ => None,
+            };
+            let adjoin =
+                |a: &Stmt, b: &Stmt| member(a).and(member(b)).is_some() && touch(program, a.span, b.span);
+            let runs = stmts.chunk_by(adjoin).filter(|run| run.len() > 1);
+            rows.extend(runs.map(|run| run.iter().filter_map(member).collect()));
+        });
+    }
+    rows.par_iter().flat_map(|row| longest_runs(whole, row)).collect()
+}
+
+/// A declaration of a type, or a preprocessor line, leaves no statement between them.
+fn touch(program: &Program, first: Span, second: Span) -> bool {
+    static BLANK: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"\A(\s|//[^\n]*\n|/\*([^*]|\*+[^*/])*\*+/)*\z").expect("the pattern is valid")
+    });
+    let between = Span { start: first.end, end: second.start, ..first };
+    first.file == second.file && program.text(between).is_some_and(|text| BLANK.is_match(text))
+}
+
+fn longest_runs<'p>(whole: &'p Whole<'p>, row: &[Member<'_, 'p>]) -> Vec<Neighbours> {
+    let studies = row.iter().map(|(site, _)| Study::new(whole, site.function, site.source, None));
+    let studies = studies.collect::<Option<Vec<_>>>().unwrap_or_default();
+    let (mut found, mut start) = (Vec::new(), 0);
+    while start < studies.len() {
+        let ends = start + 2..=studies.len().min(start + MOST_MEMBERS);
+        let described = ends.map_while(|end| Some((end, describe_together(&studies[start..end]).ok()?)));
+        let Some((end, region)) = described.last() else {
+            start += 1;
+            continue;
+        };
+        let span = Span { end: studies[end - 1].source.span.end, ..studies[start].source.span };
+        let members = row[start..end].iter().map(|(_, facts)| facts.id).collect();
+        found.push(Neighbours { members, location: locate(whole.program, span), region });
+        start = end;
+    }
+    found
+}
