@@ -141,6 +141,8 @@ pub struct Variable {
     pub trivial: bool,
     /// It can be copied, by copying its bytes, and destroying it runs no code.
     pub plain_copies: bool,
+    /// It, or what it refers to, has a destructor of the user's and only implicit copies.
+    pub breaks_when_copied: bool,
     /// A static that is named where no text can be changed or no effect is seen: by a default argument,
     /// a default member initialiser, or a template that only the library instantiates.
     pub named_out_of_sight: bool,

@@ -1,8 +1,9 @@
 //! Finds a region's stages, and the loops that feed them.
 
 use super::attributes::{self, Attributes, Role};
+use crate::analysis::symbolic::{Access, Phase};
 use crate::analysis::syntax;
-use crate::ir::{Loop, Node, Pragma, Span, Stmt, StmtKind};
+use crate::ir::{Barrier, ExprKind, Loop, Node, Pragma, Span, Stmt, StmtKind};
 
 /// A place and what is wrong there.
 pub type Misuse = (Span, String);
@@ -24,6 +25,16 @@ pub struct Layout<'p> {
     /// Around the stages, outermost first.
     pub loops: Vec<&'p Loop>,
     pub segments: Vec<Segment<'p>>,
+    /// A `try` stands between the loops and the stages.
+    pub catches: bool,
+}
+
+impl Layout<'_> {
+    /// Whether the access comes after its item's stages, though it belongs to the source.
+    pub fn is_late(&self, access: &Access) -> bool {
+        let end = self.segments.last().map_or(0, |last| last.stmt.span.end);
+        access.phase == Phase::Step || access.span_in_loop().start >= end
+    }
 }
 
 /// The outermost annotated statements at or below a node.
@@ -62,6 +73,12 @@ fn stages<'p>(stmt: &'p Stmt) -> Result<Vec<Annotated<'p>>, Misuse> {
     annotated(Node::Stmt(stmt)).into_iter().map(|stage| checked(stage?)).collect()
 }
 
+fn is_try(stmt: &Stmt) -> bool {
+    let StmtKind::Block(parts) = &stmt.kind else { return false };
+    let is_marker = |first: &Stmt| matches!(&first.kind, StmtKind::Expr(it) if it.span == stmt.span && matches!(it.kind, ExprKind::Barrier(Barrier::Exception, _)));
+    parts.first().is_some_and(is_marker)
+}
+
 pub fn of<'p>(region: &Annotated<'p>) -> Result<Layout<'p>, Misuse> {
     if region.attributes.role == Role::Stage {
         return Err(region.misuse("this `Stage` is in no `ToStream` region of its function"));
@@ -74,7 +91,9 @@ pub fn of<'p>(region: &Annotated<'p>) -> Result<Layout<'p>, Misuse> {
         all.first().zip(all.last()).ok_or_else(|| region.misuse("this region has no `Stage`"))?;
     let extent = Span { end: last.stmt.span.end, ..first.stmt.span };
     let (mut loops, mut around, mut block) = (Vec::new(), region.body(), None);
+    let mut catches = false;
     loop {
+        catches |= !loops.is_empty() && is_try(around);
         let mut inner = None;
         Node::Stmt(around).each_child(&mut |child| match child {
             Node::Stmt(child) if child.span.contains(extent) => inner = Some(child),
@@ -111,5 +130,5 @@ pub fn of<'p>(region: &Annotated<'p>) -> Result<Layout<'p>, Misuse> {
             None => segments.push(Segment { stmt, marks }),
         }
     }
-    Ok(Layout { loops, segments })
+    Ok(Layout { loops, segments, catches })
 }

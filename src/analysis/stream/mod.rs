@@ -1,7 +1,9 @@
 //! SPar regions: their stages, what each costs and may be replicated to, and what travels between them.
 
 mod attributes;
+mod crossing;
 mod layout;
+mod lifetimes;
 mod passing;
 mod replicas;
 mod state;
@@ -66,6 +68,8 @@ pub enum Passing {
     Moved,
     Copied,
     Referred,
+    /// What a constant reference refers to is copied, unless that would slice it.
+    Viewed,
     /// A stage writes it before any reads it. The last item's value may have to be `kept`.
     Fresh {
         kept: bool,
@@ -231,12 +235,16 @@ impl<'p> Finder<'_, 'p> {
         let is_written =
             layout.loops.iter().all(|looped| looped.verbatim) && studies.len() == layout.loops.len();
         let carried = match studies.first().zip(studies.last()) {
-            Some((outer, inner)) if is_written => Passes { layout, outer, inner }.carried(),
+            Some(_) if layout.catches => Err("a `try` in its loop is around a stage".to_owned()),
+            Some((outer, inner)) if is_written => crossing::by_effects(outer, layout)
+                .map_or_else(|| Passes { layout, outer, inner }.carried(), Err),
             Some(_) => Err("a macro writes its loop".to_owned()),
             None => Err("no one loop is around all its stages".to_owned()),
         };
-        let crossing =
-            carried.as_ref().ok().and_then(|carried| state::between_stages(studies, layout, carried));
+        let crossing = carried
+            .as_ref()
+            .ok()
+            .and_then(|carried| studies.iter().find_map(|study| crossing::by_memory(study, layout, carried)));
         let why = carried
             .as_ref()
             .err()
@@ -247,9 +255,9 @@ impl<'p> Finder<'_, 'p> {
             self.warn(WarningKind::Spar, region.pragma.span, message, crossing.map(|it| it.reason));
             return None;
         }
-        if layout.segments.iter().filter(|segment| state::does_io(self.whole, segment.stmt)).count() > 1 {
+        if studies.first().is_some_and(|study| crossing::several_parts_print(study, layout)) {
             let message =
-                "several stages do input or output, which interleaves if it is on one stream".to_owned();
+                "several of its parts write output, which interleaves if it is on one stream".to_owned();
             self.warn(WarningKind::Spar, region.pragma.span, message, None);
         }
         carried.ok()

@@ -5,8 +5,13 @@ use super::{Carried, Passing};
 use crate::analysis::plan::Sharing;
 use crate::analysis::study::Study;
 use crate::analysis::symbolic::{Access, AtomId, AtomKind, Phase};
-use crate::ir::{LoopKind, Node, Span, VarId};
+use crate::analysis::text::words;
+use crate::ir::{Callee, ExprKind, LoopKind, Node, Span, VarId};
 use itertools::Itertools;
+
+/// An item is copied a few times on the stack before it reaches the heap.
+const LARGEST_CARRIED_BYTES: u64 = 1 << 20;
+const REPLACING: [&str; 6] = ["operator=", "::assign", "::clear", "memset", "memcpy", "strcpy"];
 
 /// The source is segment 0, and each stage the next.
 pub fn segment_of(layout: &Layout, place: Span) -> usize {
@@ -14,7 +19,7 @@ pub fn segment_of(layout: &Layout, place: Span) -> usize {
 }
 
 /// The variable, of the loop or older, that an address lies in.
-fn variable_at(study: &Study, base: AtomId) -> Option<VarId> {
+pub fn variable_at(study: &Study, base: AtomId) -> Option<VarId> {
     match study.atoms.get(study.atoms.owner(base)).kind {
         AtomKind::Object(variable) | AtomKind::Local(Some(variable)) => Some(variable),
         _ => None,
@@ -44,35 +49,59 @@ impl Passes<'_, '_> {
         let carried: Vec<_> = older
             .filter_map(|id| self.carry(id).map(|it| it.map(|it| (id, it))).transpose())
             .try_collect()?;
-        let travels = |id: VarId| carried.iter().any(|(other, _)| *other == id);
-        for write in self
-            .outer
-            .trace
-            .accesses
-            .iter()
-            .filter(|it| it.write && variable_of(self.outer, it).is_some_and(travels))
-        {
-            let target = self.outer.trace[write.value]
-                .pointer
-                .as_ref()
-                .and_then(|to| variable_at(self.outer, to.base));
-            if let Some(target) =
-                target.filter(|&it| travels(it) || self.outer.source.span.contains(program[it].span))
-            {
-                return Err(format!(
-                    "`{}` points into `{}`, which does not stay where it is",
-                    self.outer.describe(write),
-                    program[target].name
-                ));
-            }
+        if let Some((pointer, target)) = self.dangling(&carried) {
+            return Err(format!(
+                "`{pointer}` points into `{}`, which does not stay where it is",
+                program[target].name
+            ));
         }
+        carried.iter().try_for_each(|(id, it)| self.check_copies(*id, it))?;
         Ok(carried)
+    }
+
+    fn check_copies(&self, variable: VarId, Carried { name, passing, .. }: &Carried) -> Result<(), String> {
+        let (program, declared) = (self.outer.program, &self.outer.program[variable]);
+        // In a stage, the name is a reference to the item's copy.
+        let asks_its_type = self.layout.segments.iter().any(|stage| {
+            let text = program.text(stage.stmt.span).unwrap_or_default();
+            words(text).tuple_windows().any(|(word, of)| word == "decltype" && of == name)
+        });
+        let why = match passing {
+            _ if asks_its_type => "a stage takes its `decltype`",
+            Passing::Referred => return Ok(()),
+            _ if declared.breaks_when_copied => {
+                "it has a destructor, and no constructor that copies or moves it"
+            }
+            _ if declared.ty.size() > Some(LARGEST_CARRIED_BYTES) => "it is too large for the stack",
+            _ => return Ok(()),
+        };
+        Err(format!("`{name}` cannot travel with an item, since {why}"))
+    }
+
+    fn accesses(&self, variable: VarId) -> impl Iterator<Item = &Access<'_>> {
+        let in_loop = self.outer.trace.accesses.iter().filter(|it| it.phase != Phase::Init);
+        in_loop.filter(move |it| variable_of(self.outer, it) == Some(variable))
+    }
+
+    /// The source starts each item by having a library call replace it, and nothing names it afterwards.
+    fn is_refilled(&self, variable: VarId) -> bool {
+        let (study, mut named_after) = (self.outer, false);
+        Node::Stmt(&study.program[study.function].body).each_expr(&mut |expr| {
+            named_after |= expr.as_variable() == Some(variable) && expr.span.start >= study.source.span.end
+        });
+        let replaces = |write: &Access| match &write.expr.kind {
+            ExprKind::Call { callee: Callee::External { name, .. }, .. } => {
+                study.whole.own_obstacle(write.expr).is_some()
+                    || REPLACING.iter().any(|it| name.ends_with(it))
+            }
+            _ => false,
+        };
+        !named_after && self.accesses(variable).find(|it| it.write).is_some_and(replaces)
     }
 
     /// The segments that write it, in order.
     fn writers(&self, variable: VarId) -> Vec<usize> {
-        let writes = self.outer.trace.accesses.iter().filter(|it| it.write && it.phase != Phase::Init);
-        let own = writes.filter(|it| variable_of(self.outer, it) == Some(variable));
+        let own = self.accesses(variable).filter(|it| it.write);
         own.map(|write| segment_of(self.layout, write.span_in_loop())).sorted().dedup().collect()
     }
 
@@ -102,7 +131,8 @@ impl Passes<'_, '_> {
             || Err(format!("a stage writes `{name}`, which earlier code needs before the item is done"));
         let stage_writes = writers.last().is_some_and(|&last| last > 0);
         let end = stages.last().map_or(0, |last| last.stmt.span.end);
-        let used_later = mentions.iter().any(|place| place.start >= end);
+        let used_later = mentions.iter().any(|place| place.start >= end)
+            || self.accesses(variable).any(|it| it.span_in_loop().start >= end);
 
         if self.outer.source.span.contains(declared.span) && declared.owner().is_some() {
             if declared.hidden
@@ -117,9 +147,18 @@ impl Passes<'_, '_> {
             let is_item_s_own = self.inner.source.body.span.contains(declared.span)
                 || matches!(self.inner.source.kind, LoopKind::Range { .. })
                     && self.inner.source.span.contains(declared.span);
+            let is_from_outside = self.accesses(variable).filter(|it| it.write).any(|binding| {
+                let to = self.outer.trace[binding.value].pointer.as_ref();
+                to.is_none_or(|to| {
+                    matches!(self.outer.atoms.get(to.base).kind, AtomKind::Opaque | AtomKind::Local(_))
+                })
+            });
             return match declared.type_name.as_str() {
                 _ if stage_writes && (used_later || !is_item_s_own) => feedback(),
-                text if declared.reference && text.starts_with("const ") => carried(Passing::Copied),
+                // An outside function may hand out the same buffer each time.
+                text if declared.reference && text.starts_with("const ") && is_from_outside => {
+                    carried(Passing::Viewed)
+                }
                 _ if declared.reference => carried(Passing::Referred),
                 _ if is_item_s_own && !used_later => carried(Passing::Moved),
                 _ => carried(Passing::Copied),
@@ -142,7 +181,11 @@ impl Passes<'_, '_> {
             // An array whose items touch different elements needs no copy.
             _ if usage.is_none() && !declared.ty.is_scalar() && self.layout.loops.len() == 1 => Ok(None),
             // What a library call fills cannot be seen to be overwritten; listing it says that it is.
-            _ if owner == 0 && stage_writes && !is_fresh && (declared.ty.is_scalar() || !is_listed) => {
+            _ if owner == 0
+                && stage_writes
+                && !is_fresh
+                && (declared.ty.is_scalar() || !is_listed || !self.is_refilled(variable)) =>
+            {
                 feedback()
             }
             _ if owner == 0 && stage_writes && used_later => feedback(),

@@ -142,6 +142,23 @@ pub fn has_plain_copies(ty: Ty<'_>) -> bool {
             && ty.fields().into_iter().all(|field| has_plain_copies(field.ty()))
 }
 
+/// Whether the user has written a destructor for it or a part, and no way to copy or move that part.
+pub fn breaks_when_copied(ty: Ty<'_>) -> bool {
+    let ty = ty.without_reference().innermost();
+    let has_own =
+        |wanted: fn(Cursor<'_>) -> bool| members(ty).into_iter().any(|it| wanted(it) && is_provided(it));
+    let mut parts = ty
+        .fields()
+        .into_iter()
+        .map(Cursor::ty)
+        .filter(|it| !it.is_reference())
+        .chain(bases(ty).unwrap_or_default());
+    ty.is_record()
+        && library_name(ty).is_none()
+        && !has_own(|it| it.is_copy_constructor() || it.is_move_constructor())
+        && (has_own(|it| it.kind() == CXCursor_Destructor) || parts.any(breaks_when_copied))
+}
+
 /// Whether a container takes its memory from something other than the heap, which threads may share.
 pub fn has_own_allocator(ty: Ty<'_>) -> bool {
     ty.template_arguments().into_iter().any(|part| {

@@ -35,6 +35,7 @@ impl<'u> Lowering<'u> {
             defined: true,
             trivial: true,
             plain_copies: true,
+            breaks_when_copied: false,
             named_out_of_sight: false,
             element: None,
             initializer: Vec::new(),
@@ -81,6 +82,7 @@ impl<'u> Lowering<'u> {
             variable.constant = ty.is_const() && !has_mutable_part(ty);
             variable.restrict = ty.is_restrict();
             variable.plain_copies = !cpp || classes::has_plain_copies(ty);
+            variable.breaks_when_copied = cpp && classes::breaks_when_copied(ty);
             // A class with a constant member cannot be made without a value for it.
             variable.trivial =
                 !cpp || classes::is_trivial(ty) && variable.plain_copies && !has_constant_part(ty);

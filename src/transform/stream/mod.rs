@@ -66,7 +66,7 @@ pub fn lower(pipeline: &Pipeline, counts: &[String], threads: Option<usize>, sou
     let mut edits = attributes.map(|bytes| edit(bytes.clone(), &[])).collect_vec();
     let (Some(carried), Some(feeder)) = (&pipeline.carried, &pipeline.feeder) else { return edits };
     let opening = format!(
-        "{{ spar_lowered::pipeline spar_pipeline({{{}}}, {});",
+        "{{ spar_lowered::pipeline spar_pipeline({{{}}}, {}); try {{",
         counts.join(", "),
         threads.unwrap_or(0)
     );
@@ -104,7 +104,9 @@ pub fn lower(pipeline: &Pipeline, counts: &[String], threads: Option<usize>, sou
             edits.push(edit(gap, &[]));
         }
     }
-    edits.push(edit(feeder.bytes.end..feeder.bytes.end, &["}".to_owned()]));
+    // An earlier item's exception comes before the source's.
+    let closing = "} catch (...) { spar_pipeline.finish(); throw; } }";
+    edits.push(edit(feeder.bytes.end..feeder.bytes.end, &[closing.to_owned()]));
     edits
 }
 
@@ -118,6 +120,7 @@ fn item(carried: &[Carried]) -> Vec<String> {
     let part = |Carried { name, passing, .. }: &Carried| match passing {
         Passing::Moved => format!("spar_lowered::carry(std::move({name}))"),
         Passing::Copied => format!("spar_lowered::carry({name})"),
+        Passing::Viewed => format!("spar_lowered::view({name})"),
         Passing::Referred => format!("spar_lowered::refer({name})"),
         Passing::Fresh { .. } | Passing::CopiedAfter(_) => format!("spar_lowered::fresh({name})"),
     };

@@ -47,6 +47,14 @@ template <class T> auto carry(T &&variable)
     }
 }
 
+template <class T> auto view(T &variable)
+{
+    if constexpr (std::is_polymorphic_v<T>)
+        return refer(variable);
+    else
+        return carry(variable);
+}
+
 inline long count_from(const char *variable, long otherwise)
 {
     const char *text = std::getenv(variable);
@@ -75,6 +83,9 @@ class pipeline {
     using ticket = std::shared_ptr<job>;
     static constexpr std::size_t items_per_worker = 16;
 
+    // On this thread. A region that a stage calls must not wait for workers, of which none may be free.
+    static inline thread_local int stages_running = 0;
+
     const int workers;
     const int exceptions_at_start = std::uncaught_exceptions();
     // The calling thread is one more, since it sleeps while the workers are busy.
@@ -94,6 +105,7 @@ class pipeline {
 
     void run(job &item, std::size_t stage)
     {
+        ++stages_running;
         try {
             if (item.number < failed)
                 item.run(stage);
@@ -102,6 +114,7 @@ class pipeline {
             if (item.number < failed)
                 failed = item.number, failure = std::current_exception();
         }
+        --stages_running;
     }
 
     void release()
@@ -143,6 +156,8 @@ public:
 
     template <class Item, class... Stages> void send(Item &&item, Stages... stages)
     {
+        if (stages_running)
+            return (stages(item), ...);
         if (failed < sent || tbb::global_control::active_value(tbb::global_control::max_allowed_parallelism) < 2)
             finish();
         ticket next = std::make_shared<job_of<Item, Stages...>>(std::move(item), stages...);

@@ -22,9 +22,9 @@ fn regions_match_their_labels_and_behave_as_before() {
             assert_eq!(
                 pipeline.carried.is_none(),
                 is_sequential,
-                "line {}: {:#?}",
+                "{name}:{}: {:?}",
                 pipeline.location.line,
-                analysis.warnings
+                analysis.warnings.iter().find(|it| it.location.line == pipeline.location.line)
             );
             for stage in pipeline.stages.iter().filter(|_| !is_sequential) {
                 let found = if stage.state.is_some() { "stateful" } else { "free" };
