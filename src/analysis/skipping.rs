@@ -91,13 +91,16 @@ fn check_type(study: &Study, write: &Access, steering: &Steering) -> Result<(), 
 /// every iteration writes it, or it is the same initialised variable each time.
 fn leaves_a_value(study: &Study, id: AccessId) -> bool {
     let (write, earlier) = (&study.trace[id], &study.trace.accesses[..id.0]);
-    let is_read_first = earlier.iter().find(|it| it.location == write.location).is_some_and(|it| !it.write);
+    let mut before = earlier.iter().filter(|it| it.location == write.location).peekable();
+    let is_unread = before.peek().is_none_or(|first| first.write);
+    let goes_with_it = |read: &Access| read.guards.iter().all(|guard| write.guards.contains(guard));
+    let is_read_first = before.take_while(|it| !it.write).any(goes_with_it);
     let stays = |variable: VarId| {
         let offset = study.atoms.closure(&write.location.offset);
         study.program[variable].ty.is_scalar() || write.sure && !offset.contains(&study.run.counter)
     };
     is_read_first
-        || !study.varies(&write.location.base.into()) && study.is_rewritten_each_time(write)
+        || is_unread && !study.varies(&write.location.base.into()) && study.is_rewritten_each_time(write)
         || study.trace.variable(write.location.base).is_some_and(|it| stays(it) && is_initialised(study, it))
 }
 
@@ -133,7 +136,10 @@ fn sum(study: &Study, proven: &Proven) -> Option<Sum> {
         _ if proven.accumulator.is_array => return None,
         _ => {
             let accesses = proven.accumulator.accesses.iter().map(|&id| &study.trace[id]);
-            let exists = |it: &&Access| named.is_some() || it.counters.len() == 1 && it.is_unconditional();
+            let exists = |it: &&Access| {
+                named.is_some() && it.location.offset.as_constant().is_some()
+                    || it.counters.len() == 1 && it.is_unconditional()
+            };
             let mut written_here =
                 accesses.filter(exists).filter(|it| it.call.is_none() && it.location.ty == ty);
             written_here.find_map(|access| study.outside_text(access.expr, &[]))?

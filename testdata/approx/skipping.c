@@ -1,6 +1,7 @@
 /* Loops that may lose iterations, each beside a twin that may not. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define N 64
 struct tally { double mass; long count; };
@@ -57,9 +58,55 @@ static void arrays(void)
         free(rows[i]);
 }
 
+static void seldom(double weight, int slot)
+{
+    double *fresh = malloc(N * sizeof *fresh), last, change = 0, slots[4] = {0}, total = 0;
+    for (int i = 0; i < N; i++) // expect: skippable
+        fresh[i] = (weight != 0 ? weight * fresh[i] : 0) + i / 4;
+    for (int i = 0; i < N; i++) { // expect: kept (uninitialised)
+        if (i > 0)
+            change += fresh[i] - last;
+        last = fresh[i];
+    }
+    for (int i = 0; i < N; i++) { // expect: skippable
+        total += 1;
+        if (slot < 4)
+            slots[slot] += 1;
+    }
+    printf("%g %g %g %g\n", fresh[6], change, total, slots[0]);
+}
+
+static void steering(FILE *sink)
+{
+    static int keep[N], drawn[N], copied[N], kept[N];
+    int bound = 0, length = 0, count = 0, divisor = 0, used = 0;
+    for (int i = 0; i < N; i++) // expect: kept (an index)
+        keep[i] = i % 2;
+    for (int i = 0; i < N; i++) // expect: kept (an index)
+        drawn[i] = i;
+    for (int i = 0; i < N; i++) // expect: kept (a bound)
+        bound += i % 2;
+    for (int i = 0; i < N; i++) // expect: kept (a size)
+        length += i % 2;
+    for (int i = 0; i < N; i++) // expect: kept (a size)
+        count += i % 2;
+    for (int i = 0; i < N; i++) // expect: kept (a size)
+        divisor += i == 1;
+    char text[length];
+    memcpy(copied, drawn, sizeof drawn);
+    for (int i = 0;; i++) {
+        if (i == bound)
+            break;
+        if (keep[i])
+            kept[used++] = text[i] = 1;
+    }
+    fwrite(kept, 1, count, sink);
+    printf("%d\n", kept[copied[3]] / divisor);
+}
+
 int main(void)
 {
     struct tally tally = {1, 0};
-    sums(&tally), arrays();
+    sums(&tally), arrays(), seldom(0, 100000000), steering(tmpfile());
     return 0;
 }

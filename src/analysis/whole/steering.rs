@@ -1,10 +1,10 @@
-//! The integers that steer a program: those that reach a subscript, a loop's test, or a size given to
-//! the library. A value that passes through a real on its way is not followed.
+//! The integers that steer a program: those that reach a subscript, a loop's test or `break`, a divisor,
+//! or a size given to an array or to the library. A value that passes through a real on its way is not followed.
 
 use super::calls::each_expr;
 use super::usage::{indexed_array, named_variable};
 use super::{Library, Targets, Whole};
-use crate::ir::{Callee, Expr, ExprKind, FuncId, Node, StmtKind, Type, VarId};
+use crate::ir::{BinaryOp, Callee, Expr, ExprKind, FuncId, Node, Stmt, StmtKind, Type, VarId};
 use std::collections::HashSet;
 
 #[derive(Default)]
@@ -17,7 +17,9 @@ pub struct Steering {
 
 impl Steering {
     pub fn of(whole: &Whole) -> Self {
-        let mut steering = Self::default();
+        let is_extent = |id: &VarId| whole.program[*id].hidden && whole.program[*id].name.contains("extent");
+        let mut steering =
+            Self { variables: whole.program.variable_ids().filter(is_extent).collect(), ..Self::default() };
         loop {
             let known = steering.size();
             each_expr(whole.program, &mut |_, expr| steering.visit(whole, expr));
@@ -25,6 +27,9 @@ impl Steering {
                 Node::Stmt(&whole.program[function].body).each_stmt(&mut |stmt| match &stmt.kind {
                     StmtKind::Loop(looped) => {
                         looped.condition.iter().for_each(|test| steering.add(whole, test))
+                    }
+                    StmtKind::If(test, ..) if steering.is_steered_by(whole, stmt) => {
+                        steering.add(whole, test)
                     }
                     StmtKind::Return(Some(value)) if steering.results.contains(&function) => {
                         steering.add(whole, value)
@@ -45,6 +50,20 @@ impl Steering {
             || reachable && self.memory.iter().any(|known| whole.pointers.may_share_object(known, targets))
     }
 
+    /// Whether the branch ends a loop, or counts a steering integer on.
+    fn is_steered_by(&self, whole: &Whole, branch: &Stmt) -> bool {
+        let mut found = false;
+        Node::Stmt(branch).each_stmt(&mut |stmt| match &stmt.kind {
+            StmtKind::Break => found = true,
+            StmtKind::Expr(expr) => Node::Expr(expr).each_expr(&mut |it| {
+                found |= matches!(&it.kind, ExprKind::Update { target, stride, .. }
+                    if stride.is_some() || target.ty.is_integer() && self.holds(whole, named_variable(target), &targets_of(whole, target)))
+            }),
+            _ => {}
+        });
+        found
+    }
+
     fn size(&self) -> usize {
         self.variables.len() + self.memory.len() + self.results.len()
     }
@@ -59,9 +78,31 @@ impl Steering {
             {
                 self.add(whole, value)
             }
-            ExprKind::Call { callee: callee @ Callee::External { .. }, arguments } => {
-                if matches!(whole.library_call(callee, arguments), Library::Allocate | Library::Memory(_)) {
+            ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, _, by) if expr.ty.is_integer() => {
+                self.add(whole, by)
+            }
+            ExprKind::Call { callee: callee @ Callee::External { name, .. }, arguments } => {
+                let library = whole.library_call(callee, arguments);
+                let only_prints = ["printf", "printf_chk", "putchar", "putc", "operator<<"]
+                    .iter()
+                    .any(|it| name.ends_with(it));
+                if library != Library::Pure && !only_prints {
                     arguments.iter().for_each(|argument| self.add(whole, argument));
+                }
+                if let Library::Memory(uses) = library {
+                    let memory = |write: bool| {
+                        let used = uses.arguments.iter().filter(move |it| it.write == write);
+                        used.filter_map(|it| arguments.get(it.index))
+                            .filter(|it| it.ty == Type::Pointer)
+                            .map(|it| whole.pointers.of(it))
+                    };
+                    let steers = |to: Targets| {
+                        let variables = whole.pointers.only_variables(&to).unwrap_or_default();
+                        self.holds(whole, None, &to) || variables.iter().any(|it| self.variables.contains(it))
+                    };
+                    if memory(true).any(steers) {
+                        self.memory.extend(memory(false));
+                    }
                 }
             }
             ExprKind::Call { arguments, .. } => {

@@ -2,7 +2,7 @@
 //! `#line` ties both to the user's lines.
 
 use super::{EXACT_MACRO, Perforation, Plan};
-use crate::analysis::{ApproxDirective, ApproxLoop, Reason, words};
+use crate::analysis::{ApproxDirective, ApproxLoop, Progression, Reason, split_list, words};
 use crate::transform::Edit;
 use crate::transform::layout::line_directive;
 use crate::transform::parts::Parts;
@@ -32,11 +32,17 @@ impl Lowered<'_> {
             .map(|(_, arguments)| arguments.as_str())
     }
 
-    /// The directive without what is ours.
-    fn standard(&self) -> String {
+    /// The directive without what is ours, and with `left_out` in no `lastprivate`.
+    fn standard(&self, left_out: &str) -> String {
         let kept = self.directive.parts.iter().filter(|(word, _)| word != "approx" && word != "perfo");
-        let mut parts = kept
-            .map(|(word, inside)| if inside.is_empty() { word.clone() } else { format!("{word}({inside})") });
+        let mut parts = kept.filter_map(|(word, inside)| match word.as_str() {
+            _ if inside.is_empty() => Some(word.clone()),
+            "lastprivate" => {
+                let others = split_list(inside).into_iter().filter(|name| *name != left_out).join(", ");
+                (!others.is_empty()).then(|| format!("{word}({others})"))
+            }
+            _ => Some(format!("{word}({inside})")),
+        });
         format!("#pragma omp {}", parts.join(" "))
     }
 }
@@ -55,6 +61,10 @@ fn read<'a>(directive: &'a ApproxDirective, all: &[&ApproxDirective]) -> Result<
     }
     let clause = directive.parts.iter().filter(|(word, _)| word == "perfo").exactly_one();
     let (_, arguments) = clause.map_err(|_| "expected one `perfo(KIND, n)` clause")?;
+    let Progression { index, declaration, .. } = &target.progression;
+    if declaration.is_some() && words(arguments).skip(1).contains(&index.as_str()) {
+        return Err(format!("`perfo` names `{index}`, which the loop declares anew; rename one of them"));
+    }
     Ok(Lowered { directive, target, perforation: Perforation::parse(arguments)? })
 }
 
@@ -125,7 +135,7 @@ impl Writer<'_> {
     fn both(&mut self, lowered: &Lowered) {
         let pragma = lowered.directive.location.bytes.clone();
         self.line(&format!("#ifdef {EXACT_MACRO}"));
-        self.write_at(pragma.start, &lowered.standard());
+        self.write_at(pragma.start, &lowered.standard(""));
         self.move_to(pragma.end);
         self.copy(pragma.end..lowered.target.bytes.end);
         self.line("#else");
@@ -139,7 +149,8 @@ impl Writer<'_> {
         let (plan, pragma) =
             (Plan::new(progression, &lowered.perforation, &mut self.names), lowered.bytes().start);
         let starts_threads = lowered.clause("parallel").next().is_some();
-        let mut directive = lowered.standard();
+        // The loop binds an index of its own, and the outer one is set below.
+        let mut directive = lowered.standard(&progression.index);
         if lowered.clause("default").next().is_some() {
             directive += &format!(" firstprivate({})", plan.constants.join(", "));
         }

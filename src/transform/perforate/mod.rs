@@ -78,9 +78,12 @@ impl<'a> Plan<'a> {
             true => (&end, &first, self.step.clone()),
             false => (&first, &end, format!("-({})", self.step)),
         };
-        let distance = match *is_pointer || *comparison == "!=" {
-            true => format!("({high} - {low})"),
-            false => format!("((unsigned long){high} - (unsigned long){low})"),
+        let ty = &self.index_type;
+        let distance = match *comparison {
+            _ if *is_pointer => format!("({high} - {low})"),
+            // An unsigned index may wrap around on its way.
+            "!=" => format!("(({ty})-1 > 0 ? ({ty})({high} - {low}) : {high} - {low})"),
+            _ => format!("((unsigned long){high} - (unsigned long){low})"),
         };
         let last = if matches!(*comparison, "<=" | ">=") { distance } else { format!("({distance} - 1)") };
         let whole = if stride == "1" { last } else { format!("{last} / {stride}") };

@@ -167,6 +167,22 @@ int main() {
 }
 
 #[test]
+fn an_index_may_wrap_and_outlives_a_loop_that_nobody_waits_for() {
+    let program = r#"#include <stdio.h>
+#include <unistd.h>
+int main(void) {
+    int i = 0, runs = 0;
+#pragma omp parallel num_threads(2)
+#pragma omp for approx perfo(init, 2) lastprivate(i) nowait schedule(static)
+    for (i = 0; i < 10; i++) usleep(i == 9 ? 20000 : 0);
+#pragma omp approx for perfo(fini, 1)
+    for (unsigned char c = 250; c != 4; c++) runs++;
+    printf("%d %d\n", i, runs);
+}"#;
+    assert_eq!(printed("b.c", &lowered("a.c", program).unwrap(), "gcc", &["-fopenmp"])[0], "10 9\n");
+}
+
+#[test]
 fn misuse_is_named_at_its_line() {
     const LOOP: &str = "for (int i = 0; i < n; i++) a[i] = 0;";
     for (directive, statement, expected) in [
@@ -178,6 +194,7 @@ fn misuse_is_named_at_its_line() {
         ("approx for perfo(init, -1)", LOOP, "no count"),
         ("approx for perfo(init, 0.25)", LOOP, "no count"),
         ("approx for perfo(fini, 1, 2)", LOOP, "expected `perfo(KIND, n)`"),
+        ("approx for perfo(init, i)", LOOP, "declares anew"),
         ("approx for", LOOP, "one `perfo"),
         ("approx perfo(init, 1)", LOOP, "`approx for`"),
         ("approx for perfo(init, 1) collapse(2)", LOOP, "perfectly nested"),
