@@ -146,7 +146,8 @@ def main() -> int:
             if args.keep:
                 shutil.copytree(out, args.keep / project.name, dirs_exist_ok=True)
             call(["patch", "-p1", "-i", out / "changes.patch"], project.root)
-            rivals["tuned"] = project.build("tuned", ["-fopenmp"])
+            has_patch = (out / "changes.patch").stat().st_size > 0
+            rivals["tuned"] = project.build("tuned", ["-fopenmp"] if has_patch else [])
         except Failed as failure:
             print(f"{project.name}: {failure}", file=sys.stderr)
             faults += 1

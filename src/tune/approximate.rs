@@ -208,13 +208,9 @@ impl<'a> Session<'a> {
 
     /// The speedup over the original, and the error, of one run.
     fn time_whole(&mut self, changes: &[Change]) -> Result<Result<Gain, Rejection>, Error> {
-        let code = memory::code(self.survey, &edits(changes), "whole");
-        if let Some(known) = self.memory.recall(&code) {
-            return Ok(known);
-        }
-        let outcome = self.run_whole(changes)?;
-        self.memory.keep(code, &outcome)?;
-        Ok(outcome)
+        self.remembering(memory::code(self.survey, &edits(changes), "whole"), |session| {
+            session.run_whole(changes)
+        })
     }
 
     fn run_whole(&mut self, changes: &[Change]) -> Result<Result<Gain, Rejection>, Error> {

@@ -153,17 +153,12 @@ impl Session<'_> {
         environment: Vec<(String, OsString)>,
         directive: &str,
     ) -> Result<Result<Gain, Rejection>, Error> {
-        let code = memory::code(self.survey, [], directive);
-        if let Some(known) = self.memory.recall(&code) {
-            return Ok(known);
-        }
-        let run = self
-            .lab
-            .run(executable, &Conditions { environment, ..self.baseline.conditions(self.options.threads) })?;
-        let speedup = self.baseline.speedup_of(&run);
-        let outcome = self.judge(&run)?.map_or(Ok(Gain { speedup, error: 0.0 }), Err);
-        self.memory.keep(code, &outcome)?;
-        Ok(outcome)
+        let conditions = Conditions { environment, ..self.baseline.conditions(self.options.threads) };
+        self.remembering(memory::code(self.survey, [], directive), |session| {
+            let run = session.lab.run(executable, &conditions)?;
+            let speedup = session.baseline.speedup_of(&run);
+            Ok(session.judge(&run)?.map_or(Ok(Gain { speedup, error: 0.0 }), Err))
+        })
     }
 
     /// Leaves the best counts in the regions.

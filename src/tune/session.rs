@@ -3,7 +3,7 @@
 use super::accuracy::Accuracy;
 use super::baseline::Baseline;
 use super::form::Form;
-use super::memory::Memory;
+use super::memory::{Gain, Memory};
 use super::nest::Pick;
 use super::profile::{Cost, Profile};
 use super::search::Found;
@@ -211,6 +211,20 @@ impl<'a> Session<'a> {
         let result = work(self);
         self.lab.reserve -= seconds;
         result
+    }
+
+    /// The trial log's answer for this code, or else a new measurement, which is logged.
+    pub fn remembering(
+        &mut self,
+        code: String,
+        measure: impl FnOnce(&mut Self) -> Result<Result<Gain, Rejection>, trial::Error>,
+    ) -> Result<Result<Gain, Rejection>, trial::Error> {
+        if let Some(known) = self.memory.recall(&code) {
+            return Ok(known);
+        }
+        let outcome = measure(self)?;
+        self.memory.keep(code, &outcome)?;
+        Ok(outcome)
     }
 
     pub fn confirm_even_in_a_hurry(

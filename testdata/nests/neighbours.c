@@ -43,6 +43,14 @@ static void flat(int n, double *a, double *b, const double *c)
         b[i] -= a[i] / 2;
 }
 
+static void of_fixed_length(void)
+{
+    for (int i = 0; i < 80; i++) // expect: joined 2, fused
+        x[i] = i > 0 ? i : 5;
+    for (int i = 0; i < 80; i++)
+        y[i] = i < 79 ? x[i] : 7;
+}
+
 static void after_a_sum(int n)
 {
     for (int i = 0; i < n; i++) // expect: joined 2 (the second needs the whole sum)
@@ -163,6 +171,7 @@ int main(void)
         show(), flat(n, x + 1, x, y);
         show(), flat(n, x, y + 1, y);
         show(), after_a_sum(n);
+        show(), of_fixed_length();
         show(), seen_in_a_call(n), scalar_seen_in_a_call(n), gathered(n), new_bound(n), new_pointer(n);
         show(), bound_in_memory(n, where, where + 1), shared_rows(n), index_goes_on(n);
         show(), something_between(n), only_one_is_conditional(n);

@@ -156,3 +156,21 @@ fn a_nest_is_restructured_unless_only_pragmas_are_wanted() {
     assert!(tried("").contains("interchanged to i j"));
     assert!(!tried("--pragmas-only").contains("restructured"));
 }
+
+#[test]
+fn loops_that_follow_each_other_share_their_threads() {
+    // Neither gains alone, since one iteration has all the work.
+    let project = Project::slow(
+        "static int a[20000], b[20000];
+        for (int i = 0; i < 20000; i++) a[i] = i > 0 ? i : FIVE_NAPS;
+        for (int i = 0; i < 20000; i++) b[i] = i < 19999 ? a[i] : FIVE_NAPS;
+        printf(\"%d\", b[0] + b[7] + b[19999]);"
+            .replace("FIVE_NAPS", &["nap(1)"; 5].join(" + "))
+            .as_str(),
+    );
+    project.pragmatist(&format!("a.c {TUNE} --pragmas-only")).succeeds();
+    assert!(!project.patch().contains("restructured"));
+    project.pragmatist(&format!("a.c {TUNE}")).prints(&["with the loops after it: fused", "Speedup"]);
+    let script = "patch -sp1 < pragmatist.out/changes.patch && cc -fopenmp a.c nap.c && ./a.out";
+    assert_eq!(project.shell(script).succeeds(), "17");
+}

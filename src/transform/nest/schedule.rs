@@ -121,7 +121,11 @@ impl<'t> Writer<'_, 't> {
         self.path.pop();
         let place = |at: usize| format!("{} -> [({})]", self.tuple(at), looped.row.written(at, 'i'));
         let places = looped.body.statements().into_iter().map(place).join("; ");
-        let schedule = format!("[{}] -> [{{ {places} }}]", indices(self.model.region.parameters.len(), 'p'));
+        let schedule = match self.model.region.parameters.len() {
+            // isl would take an empty list for the schedule itself.
+            0 => format!("[{{ {places} }}]"),
+            count => format!("[{}] -> [{{ {places} }}]", indices(count, 'p')),
+        };
         // One loop for each tile loop: threads meet once, and the code stays short.
         let options =
             if looped.row.0.iter().any(|&(_, size)| size > 1) { ", options: \"{ atomic[x] }\"" } else { "" };
