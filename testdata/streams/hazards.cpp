@@ -98,6 +98,31 @@ static void buffers(const char *title)
         int head = std::fgetc(file);
         [[spar::Stage]] { sum += churn(head) * std::fgetc(file); }
     }
+    char *grown = nullptr, *spare = (char *)std::calloc(32, 1);
+    size_t room = 0;
+    std::rewind(file);
+    [[spar::ToStream]] while (getline(&grown, &room, file) > 0) { // expect: sequential (`getline` keeps its buffer)
+        [[spar::Stage]] { sum += churn(1) + grown[2]; }
+    }
+    std::rewind(file);
+    [[spar::ToStream]] while (std::fgets(shared, 32, file)) { // expect: sequential (two buffers for all)
+        char *full = shared;
+        shared = spare, spare = full;
+        [[spar::Stage]] { sum += churn(1) + full[2]; }
+    }
+    [[spar::ToStream]] for (int i = 0; !title[0]; i++) { // expect: sequential (both read the standard input)
+        int head = std::getchar();
+        [[spar::Stage]] { sum += head * std::fgetc(stdin); }
+    }
+    long *rows = (long *)std::calloc(60, sizeof *rows);
+    [[spar::ToStream]] for (int row = 0; row < 6; row++) {
+        [[spar::Stage]] { for (int at = 0; at < 10; at++) rows[row * 10 + at] = at; } // expect: free
+        [[spar::Stage]] { std::fwrite(rows + row * 10, sizeof *rows, 10, file); } // expect: stateful
+    }
+    [[spar::ToStream]] for (int row = 0; row < 5; row++) { // expect: sequential (it writes out the next row)
+        [[spar::Stage]] { for (int at = 0; at < 10; at++) rows[row * 10 + at] = at; }
+        [[spar::Stage]] { std::fwrite(rows + row * 10 + 10, sizeof *rows, 10, file); }
+    }
     std::ostringstream out;
     [[spar::ToStream]] for (int i = 0; i < 50; i++) { // expect: sequential (two writers)
         out << i;

@@ -8,7 +8,7 @@ use super::state::is_carried;
 use crate::analysis::dependence::{Conflict, Doubt, Scope};
 use crate::analysis::refusal::Refusal;
 use crate::analysis::study::Study;
-use crate::analysis::symbolic::{Access, AccessId};
+use crate::analysis::symbolic::{Access, AccessId, AtomId, AtomKind};
 use crate::analysis::whole::{Block, Library, Obstacle, ObstacleKind};
 use crate::ir::{Callee, Expr, ExprKind, Field, Node, Type, VarId};
 use itertools::Itertools;
@@ -19,12 +19,13 @@ const PRINTERS: &str =
     __printf_chk __fprintf_chk";
 const STANDARD_STREAMS: &str = "cout cerr clog";
 /// Each of these groups has state that no argument shows, and that decides its results.
-const HIDDEN_STATES: [&str; 5] = [
+const HIDDEN_STATES: [&str; 6] = [
     "rand srand random srandom",
     "drand48 lrand48 mrand48 srand48",
     "strtok",
     "localtime gmtime ctime asctime",
-    "scanf getchar gets",
+    "scanf getchar gets stdin cin",
+    "read lseek",
 ];
 
 fn is_listed(list: &str, name: &str) -> bool {
@@ -59,12 +60,18 @@ pub fn by_effects<'p>(study: &Study<'p>, layout: &Layout<'p>) -> Option<String> 
         }
         _ => None,
     };
+    let calls = effects.iter().filter(|(_, it, _)| matches!(it.kind, ObstacleKind::Call(_)));
+    let mut names = calls.clone().map(|(segment, it, _)| (*segment, it.name.as_str())).collect_vec();
+    for (segment, _, call) in calls {
+        Node::Expr(call).each_expr(&mut |part| {
+            let stream = part.as_variable().map(|it| &study.program[it]).filter(|it| !it.defined);
+            names.extend(stream.map(|it| (*segment, it.name.as_str())));
+        });
+    }
     let is_shared = |group: &str| {
-        let users = effects
-            .iter()
-            .filter(|(_, it, _)| matches!(it.kind, ObstacleKind::Call(_)) && is_listed(group, &it.name));
-        let (_, (_, second, _)) = users.unique_by(|(segment, ..)| segment).next_tuple()?;
-        Some(format!("`{}` has a state that several of its parts use", second.name))
+        let users = names.iter().filter(|(_, name)| is_listed(group, name));
+        let (_, (_, name)) = users.unique_by(|(segment, _)| segment).next_tuple()?;
+        Some(format!("`{name}` has a state that several of its parts use"))
     };
     effects.iter().find_map(binds).or_else(|| HIDDEN_STATES.into_iter().find_map(is_shared))
 }
@@ -113,14 +120,15 @@ fn conflict(study: &Study, layout: &Layout, write: AccessId, other: AccessId) ->
     }
     let doubt = study.independence(a, b, if is_late { Scope::Any } else { Scope::Across }).err()?;
     let moves = |access: &Access| study.varies(&access.location.base.into());
-    let leads_into = |moving: &Access, fixed: &Access| {
-        moves(moving)
-            && !moves(fixed)
-            && study.whole.pointers.share_known_object(&moving.location.targets, &fixed.location.targets)
-    };
+    // The source may write through pointers that take turns, as with two buffers.
+    let rotates = segment_of(layout, a.span_in_loop()) == 0
+        && study.atoms.get(a.location.base).kind == AtomKind::Opaque;
+    let leads_into_it = moves(b)
+        && (!moves(a) || rotates)
+        && study.whole.pointers.share_known_object(&a.location.targets, &b.location.targets);
     let is_one_object = doubt != Doubt::Aliasing
         || a.location.base == b.location.base && (is_late || !moves(a))
-        || leads_into(b, a);
+        || leads_into_it;
     is_one_object.then_some(Conflict { write, other, doubt })
 }
 
@@ -131,8 +139,10 @@ fn are_other_parts(study: &Study, a: &Access, b: &Access) -> bool {
         return false;
     }
     let (first, second) = (&study.trace[a.address].poly, &study.trace[b.address].poly);
-    let is_own_element =
-        first == second && first.factor(study.run.counter).0.as_constant().is_some_and(|rate| rate != 0);
+    let is_inner =
+        |&atom: &AtomId| atom != study.run.counter && study.atoms.get(atom).kind == AtomKind::Counter;
+    let is_own_element = first.factor(study.run.counter).0.as_constant() != Some(0)
+        && (second - first).terms().all(|(monomial, _)| monomial.iter().any(is_inner));
     let (some, others) = (members(a.expr), members(b.expr));
     let differ = |(a, b): (&&Field, &&Field)| a.record == b.record && a.offset != b.offset;
     is_own_element

@@ -6,7 +6,7 @@ use crate::analysis::plan::Sharing;
 use crate::analysis::study::Study;
 use crate::analysis::symbolic::{Access, AtomId, AtomKind, Phase};
 use crate::analysis::text::words;
-use crate::ir::{Callee, ExprKind, LoopKind, Node, Span, VarId};
+use crate::ir::{Callee, ExprKind, LoopKind, Node, Span, Type, VarId};
 use itertools::Itertools;
 
 /// An item is copied a few times on the stack before it reaches the heap.
@@ -172,6 +172,13 @@ impl Passes<'_, '_> {
             || self.outer.trace.bypassed.contains(&variable)
         {
             return Ok(None);
+        }
+        let is_from_outside = |write: &Access| self.outer.whole.own_obstacle(write.expr).is_some();
+        if declared.ty == Type::Pointer && self.accesses(variable).filter(|it| it.write).all(is_from_outside)
+        {
+            return Err(format!(
+                "an outside function gets `&{name}`, and may fill the same buffer for each item"
+            ));
         }
         let usage = self.inner.usages().into_iter().find(|usage| usage.variable == variable);
         let is_listed =
