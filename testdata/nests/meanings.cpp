@@ -106,6 +106,17 @@ static void declared_outside(int n)
         }
 }
 
+static void tested(int n, int &lag, const int &steady)
+{
+    for (int i = 0; i < n; i++) // expect: alone (it changes what the second's test compares)
+        lag -= 1;
+    for (int i = 0; i < n; i++)
+        S[i + 1] = i + lag < 0 ? S[i] + 1 : 2;
+    for (int j = 0; j < n; j++) // expect: restructured (nothing changes what it compares)
+        for (int i = 0; i < n; i++)
+            A[i + 1][j] = i + steady < 3 ? A[i][j] + 1 : 2;
+}
+
 enum { SHIFT = 0 };
 
 static void inner_constants(int n, int width)
@@ -143,6 +154,8 @@ int main()
             show(), seldom_written(n, other ? const_cast<double *>(fixed) : S, !other);
             show(), biased(n, Settings{9}), qualified(n, flat, S);
             show(), Hider{50}.run(n), narrowed(n, 2, 2 + 32768 * other);
+            int lag = 5;
+            show(), tested(n, lag, other);
             show(), compared_unsigned(n, other), declared_outside(n), inner_constants(n, 2);
         }
     }

@@ -82,6 +82,8 @@ struct Reader<'a, 'p> {
     notes: Vec<accesses::Notes>,
     /// The array of each place that is described.
     described: HashMap<*const Expr, usize>,
+    /// The parts of parameters. Nothing may write what they read, even if a statement describes that read.
+    hoisted: HashSet<*const Expr>,
 }
 
 impl<'a, 'p> Reader<'a, 'p> {
@@ -101,6 +103,7 @@ impl<'a, 'p> Reader<'a, 'p> {
             roots: Vec::new(),
             notes: Vec::new(),
             described: HashMap::new(),
+            hoisted: HashSet::new(),
         })
     }
 

@@ -58,8 +58,13 @@ impl<'a, 'p> Reader<'a, 'p> {
         };
         let shared =
             study.trace.accesses.iter().filter(|access| !is_index(access) && !study.is_local(access));
+        let readings = |access: &'a Access<'p>| {
+            let place = std::ptr::from_ref(access.expr);
+            let as_parameter = self.hoisted.contains(&place).then_some((None, access));
+            [(self.described.get(&place).copied(), access)].into_iter().chain(as_parameter)
+        };
         Ok(shared
-            .map(|access| (self.described.get(&std::ptr::from_ref(access.expr)).copied(), access))
+            .flat_map(readings)
             .unique_by(|(array, access)| (*array, access.write, &access.location))
             .collect())
     }

@@ -141,6 +141,7 @@ impl<'p> Reader<'_, 'p> {
         if !self.is_invariant(expr) || !self.can_be_read_early(expr) || casts(expr).any(narrows) {
             return None;
         }
+        Node::Expr(expr).each_expr(&mut |part| _ = self.hoisted.insert(part));
         let variable = expr.loaded_variable().filter(|&it| self.study.program[it].ty == expr.ty);
         let name = variable.and_then(|variable| self.name_of(variable, None));
         self.named(self.text(expr.span).ok().filter(|_| expr.verbatim).or(name)?)
