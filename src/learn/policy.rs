@@ -84,6 +84,7 @@ impl Policy {
             for feature in &lesson.features {
                 let row = self.states.entry(state(lesson.stage, feature)).or_default();
                 let Estimate { value, variance, visits } = row.entry(lesson.action.clone()).or_default();
+                (*value, *variance) = (value.clamp(0.0, 1.0), variance.clamp(0.0, 1.0));
                 *visits = visits.saturating_add(1);
                 let rate = f64::from(*visits).recip().max(LEAST_LEARNING_RATE);
                 let surprise = lesson.value - *value;
@@ -97,6 +98,19 @@ impl Policy {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn wild_values_in_a_file_stay_numbers() {
+        let wild = r#"{"states": {"start, a": {"b": {"value": -1e308, "variance": -1e308, "visits": 9}}}}"#;
+        let mut policy: Policy = serde_json::from_str(wild).unwrap();
+        policy.learn(&[Lesson {
+            stage: "start",
+            features: vec!["a".into()],
+            action: "b".into(),
+            value: 1.0,
+        }]);
+        assert_eq!(serde_json::from_value::<Policy>(serde_json::to_value(&policy).unwrap()).unwrap(), policy);
+    }
 
     #[test]
     fn one_loop_does_not_outweigh_many() {
