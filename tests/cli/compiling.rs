@@ -328,7 +328,7 @@ fn the_analysis_follows_the_branches_that_the_compiler_takes() {
     };
     for (route, condition) in [
         (Route::Launcher, "__GNUC__ >= 5 && __GNUC_PREREQ(5, 1)"),
-        (Route::Launcher, "VERSION > 500"),
+        (Route::Launcher, "VERSION > /* across\nlines */ 500 && !__FINITE_MATH_ONLY__"),
         (Route::Launcher, "!defined __clang__ && defined __OPTIMIZE__"),
         (Route::Plugin, "defined __clang__ && defined __OPTIMIZE__"),
     ] {
