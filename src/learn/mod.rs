@@ -162,6 +162,13 @@ impl Learner {
         self.ranked().map(|(candidate, _)| candidate).find(|candidate| candidate.form == form).cloned()
     }
 
+    /// The smallest edit within the margin of the fastest, among the wanted candidates that were measured.
+    pub fn best_among(&self, wanted: impl Fn(&Candidate) -> bool) -> Option<Candidate> {
+        let mut ranked = self.ranked().filter(|(candidate, _)| wanted(candidate)).peekable();
+        let enough = ranked.peek()?.1.speedup() * (1.0 - SMALLER_EDIT_MARGIN);
+        ranked.filter(|(_, record)| record.speedup() >= enough).map(|(candidate, _)| candidate).min().cloned()
+    }
+
     pub fn speedup(&self, candidate: &Candidate) -> Option<f64> {
         self.records.get(candidate).filter(|record| !record.failed).map(|record| record.speedup())
     }

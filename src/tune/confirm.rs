@@ -44,10 +44,8 @@ impl Session<'_> {
             Ok(contender) => vec![contender],
             Err(rejection) => return Ok((Vec::new(), Conclusion::Rejected(rejection))),
         };
-        let changes = |picks: &[Pick]| picks.iter().map(|pick| pick.change.clone()).collect_vec();
-        let affordable = self.lab.seconds_left() > 2.0 * self.confirmation_seconds();
-        if changes(&found.fastest) != changes(&found.greedy) && affordable {
-            contenders.extend(self.admit(&found.fastest)?.ok());
+        if self.lab.seconds_left() > 2.0 * self.confirmation_seconds() {
+            self.admit_rival(&mut contenders, found)?;
         }
         self.begin("confirm");
         for round in 1..=MOST_PAIRS {
@@ -105,6 +103,19 @@ impl Session<'_> {
             self.scaling.push((threads, self.baseline.speedup_of(&run)));
         }
         Ok(None)
+    }
+
+    /// The safer or smaller of the two patches goes first.
+    fn admit_rival(&mut self, contenders: &mut Vec<Contender>, found: &Found) -> Result<(), Error> {
+        let changes = |picks: &[Pick]| picks.iter().map(|pick| pick.change.clone()).collect_vec();
+        let admitted = &contenders[0].picks;
+        if admitted.iter().any(|pick| pick.in_blocks.is_some()) {
+            let safer = admitted.iter().map(|pick| pick.in_blocks.as_deref().unwrap_or(pick).clone());
+            contenders.splice(..0, self.admit(&safer.collect_vec())?.ok());
+        } else if changes(&found.fastest) != changes(&found.greedy) {
+            contenders.extend(self.admit(&found.fastest)?.ok());
+        }
+        Ok(())
     }
 
     /// Rounding that only shows on other thread counts costs the loops that reorder, not the patch.
@@ -176,13 +187,17 @@ impl Session<'_> {
     }
 }
 
-/// The first is the smaller edit, and stays unless the second is clearly faster.
 fn keep_the_better(contenders: &mut Vec<Contender>) {
-    let estimate = |contender: &Contender| contender.interval().map_or(0.0, |interval| interval.estimate);
     if let [first, second] = &contenders[..] {
-        let loser = usize::from(estimate(second) <= estimate(first) * (1.0 + SMALLER_EDIT_MARGIN));
-        contenders.remove(loser);
+        contenders.remove(usize::from(!is_clearly_faster(&second.ratios, &first.ratios)));
     }
+}
+
+/// In every round, and by more than the margin in all.
+fn is_clearly_faster(speedups: &[f64], than: &[f64]) -> bool {
+    let leads = speedups.iter().zip(than).map(|(own, other)| own / other).collect_vec();
+    leads.iter().all(|&lead| lead > 1.0)
+        && Interval::of(&leads).is_some_and(|lead| lead.estimate > 1.0 + SMALLER_EDIT_MARGIN)
 }
 
 fn conclude(whole: Interval, picks: &[Pick], baseline_seconds: f64) -> Conclusion {
@@ -219,6 +234,14 @@ mod tests {
             judge_by_timers(Interval::of(ratios).unwrap(), sequential, saved, 1.0),
             Conclusion::LoopsFaster { .. }
         )
+    }
+
+    #[test]
+    fn a_second_patch_must_lead_in_every_round_and_by_the_margin() {
+        let first = [1.8, 1.2, 1.8];
+        assert!(is_clearly_faster(&[2.0, 1.3, 2.1], &first));
+        assert!(!is_clearly_faster(&[2.6, 1.1, 2.6], &first));
+        assert!(!is_clearly_faster(&[1.85, 1.22, 1.85], &first));
     }
 
     #[test]

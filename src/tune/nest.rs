@@ -6,8 +6,8 @@ use super::survey::related;
 use super::{Change, Fate, Options, Rejection};
 use crate::analysis::LoopId;
 use crate::learn::{Candidate, Learner, Observation, SMALLER_EDIT_MARGIN};
-use crate::transform::Choice;
 use crate::transform::nest::Recipe;
+use crate::transform::{Choice, Schedule};
 use itertools::Itertools;
 use std::cmp::Reverse;
 use std::collections::HashMap;
@@ -16,6 +16,8 @@ use std::collections::HashMap;
 const MOST_FORMS_OF_A_KIND: usize = 4;
 /// With no time for a trial, a loop with entries this long goes straight to confirmation.
 const SURE_GRAIN_SECONDS: f64 = 2e-4;
+/// Fixed blocks that fall below this share of another schedule's speed lost by more than luck.
+const LEAST_SHARE_IN_BLOCKS: f64 = 0.7;
 
 pub struct Nest<'a> {
     /// Its outermost loop.
@@ -44,6 +46,8 @@ pub struct Pick {
     pub sequential_seconds: f64,
     /// `None` when it had no trial.
     pub saved_seconds: Option<f64>,
+    /// The same loop in fixed blocks, where that is the safer bet.
+    pub in_blocks: Option<Box<Pick>>,
 }
 
 impl Pick {
@@ -59,6 +63,7 @@ impl Pick {
             reorders: false,
             sequential_seconds: 0.0,
             saved_seconds,
+            in_blocks: None,
         }
     }
 
@@ -169,7 +174,22 @@ impl<'a> Nest<'a> {
         let greedy = self.learner.greedy()?;
         // On another loop, it could clash with what a later round adds beside the greedy one.
         let fastest = self.learner.fastest_of(greedy.form)?;
-        self.pick(&greedy).zip(self.pick(&fastest))
+        let in_blocks = self.in_blocks(&greedy).map(Box::new);
+        Some((Pick { in_blocks, ..self.pick(&greedy)? }, self.pick(&fastest)?))
+    }
+
+    /// An even loop that runs again and again finds its data in each core's cache only under fixed blocks.
+    /// Another schedule may tie while the cores share a cache, and lose badly once they do not.
+    fn in_blocks(&self, greedy: &Candidate) -> Option<Pick> {
+        let form = self.forms[greedy.form];
+        let has_blocks =
+            |it: &Candidate| it.form == greedy.form && form.choice(&it.options).schedule == Schedule::Blocks;
+        if form.facts.shape.imbalanced || form.cost.entries < 2 || has_blocks(greedy) {
+            return None;
+        }
+        let least = (self.learner.speedup(greedy)? * LEAST_SHARE_IN_BLOCKS).max(1.0);
+        let blocks = self.learner.best_among(has_blocks)?;
+        self.pick(&blocks).filter(|_| self.learner.speedup(&blocks) > Some(least))
     }
 
     /// What the trials of each form came to, chosen or not.
@@ -197,6 +217,7 @@ impl<'a> Nest<'a> {
             reorders: form.reorders(&candidate.options),
             sequential_seconds: form.cost.seconds,
             saved_seconds: speedup.map(|speedup| self.seconds() * (1.0 - 1.0 / speedup)),
+            in_blocks: None,
         })
     }
 }

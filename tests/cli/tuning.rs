@@ -174,3 +174,30 @@ fn loops_that_follow_each_other_share_their_threads() {
     let script = "patch -sp1 < pragmatist.out/changes.patch && cc -fopenmp a.c nap.c && ./a.out";
     assert_eq!(project.shell(script).succeeds(), "17");
 }
+
+#[test]
+fn a_repeated_even_loop_leaves_fixed_blocks_only_if_the_confirmation_agrees() {
+    // By the timers, handing iterations out takes five naps where blocks take six. By the program's own
+    // clock it wins only when there is an argument.
+    let project = Project::slow(
+        "int a[24] = {0};
+        for (int step = 0; step < 2; step++) {
+            for (int i = 0; i < 24; i++) a[i] += i < 20 ? nap(1) : 1;
+            printf(\"%d\\n\", a[3]);
+        }
+        #ifdef _OPENMP
+        int hands_out = system(\"grep -q 'GOMP_l[o]op' /proc/$PPID/exe\") == 0;
+        printf(\"took %d\\n\", argc > 1 && hands_out ? 1 : 2);
+        #else
+        puts(\"took 8\");
+        #endif",
+    );
+    let patch = |run: &str| {
+        let search = TUNE.replace("--target-speedup 1.5", "--search exhaustive --pragmas-only");
+        project.pragmatist(&format!("a.c {search} --metric 'took (.*)' --run '{run}'")).succeeds();
+        project.patch()
+    };
+    let tied = patch("{exe}");
+    assert!(tied.contains("omp parallel for") && !tied.contains("schedule("), "{tied}");
+    assert!(patch("{exe} wins").contains("schedule(dynamic"));
+}
