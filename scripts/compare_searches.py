@@ -24,7 +24,11 @@ def place(item: dict[str, Any]) -> tuple[str, int]:
 
 
 def trials(tuning: dict[str, Any], nest: tuple[str, int]) -> list[tuple[tuple[str, int, str], float]]:
-    own = (trial for trial in tuning["trials"] if place(trial["nest"]) == nest and JOINED not in trial["directive"])
+    own = (
+        trial
+        for trial in tuning["trials"]
+        if place(trial["nest"]) == nest and JOINED not in trial["directive"]
+    )
     return [((*place(trial), trial["directive"]), trial["speedup"] or 0.0) for trial in own]
 
 
