@@ -11,6 +11,8 @@ use itertools::Itertools;
 /// With fewer pairs than this there is no 90% interval, and a gain must be large to count.
 const LEAST_PAIRS: usize = 5;
 const LEAST_GAIN_IN_FEW_PAIRS: f64 = 1.1;
+/// With this much in all, a narrow win in one of few pairs is taken for noise.
+const CLEAR_GAIN: f64 = 1.3;
 const MOST_PAIRS: usize = 15;
 /// A second patch gets this many rounds to beat the first.
 const RIVAL_ROUNDS: usize = 3;
@@ -201,7 +203,8 @@ fn is_clearly_faster(speedups: &[f64], than: &[f64]) -> bool {
 }
 
 fn conclude(whole: Interval, picks: &[Pick], baseline_seconds: f64) -> Conclusion {
-    let least = if whole.pairs < LEAST_PAIRS { LEAST_GAIN_IN_FEW_PAIRS } else { 1.0 };
+    let is_thin = whole.pairs < LEAST_PAIRS && whole.estimate < CLEAR_GAIN;
+    let least = if is_thin { LEAST_GAIN_IN_FEW_PAIRS } else { 1.0 };
     if whole.low > least && whole.estimate > LEAST_GAIN {
         return Conclusion::Faster(whole);
     }
@@ -242,6 +245,17 @@ mod tests {
         assert!(is_clearly_faster(&[2.0, 1.3, 2.1], &first));
         assert!(!is_clearly_faster(&[2.6, 1.1, 2.6], &first));
         assert!(!is_clearly_faster(&[1.85, 1.22, 1.85], &first));
+    }
+
+    #[test]
+    fn few_pairs_carry_a_patch_that_wins_each_and_much_in_all() {
+        let is_faster = |ratios: &[f64]| {
+            matches!(conclude(Interval::of(ratios).unwrap(), &[], 1.0), Conclusion::Faster(_))
+        };
+        assert!(is_faster(&[1.05, 1.7, 1.8, 2.0]));
+        assert!(is_faster(&[1.15, 1.2]));
+        assert!(!is_faster(&[0.95, 1.7, 1.8, 2.0]));
+        assert!(!is_faster(&[1.05, 1.2, 1.3]));
     }
 
     #[test]
