@@ -4,7 +4,7 @@ use crate::compile::Clang;
 use crate::project::{Input, Project};
 use crate::store::OutputFolder;
 use crate::transform::stream;
-use crate::trial::{Conditions, Exit, Lab, Mode, Recipe, Setup};
+use crate::trial::{Conditions, Exit, Lab, Mode, Recipe, Setup, Target};
 use crate::tune::Survey;
 use std::error::Error;
 use std::fs;
@@ -102,7 +102,7 @@ fn in_a_lab(name: &str, text: &str, work: impl FnOnce(&mut Lab) -> Outcome) -> O
         work(&mut Lab::new(
             &project,
             &sources,
-            project.units.iter().collect(),
+            Target { units: project.units.iter().collect(), links: Vec::new() },
             &setup,
             &out,
             Instant::now() + PATIENCE,

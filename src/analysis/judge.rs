@@ -110,6 +110,8 @@ pub fn judge(study: &Study, form: &Result<Form, Refusal>, roles: &Roles, options
     // GCC vectorizes no loop over an iterator.
     let is_number = |index: VarId| study.program[index].ty.is_integer() && !study.program[index].hidden;
     plan.simd = plan.proven && index.is_some_and(is_number) && is_vectorizable(study, &plan);
+    plan.work = super::cost::work(study, &counting).filter(|_| verdict != Verdict::Serial);
+    plan.can_be_copied = syntax::labels(study.source).is_empty();
     let writable = !refusals.iter().any(|refusal| refusal.rules_out_a_guess);
     let ordered = refusals
         .into_iter()

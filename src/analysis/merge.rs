@@ -192,7 +192,8 @@ pub fn has_unseen_copies(program: &Program, span: Span, copies: &[&Site]) -> boo
 
 /// Plans that differ only in their guards have one that tests them all, unless a test rests on a type.
 fn common_plan(plans: &[&Plan]) -> Option<Plan> {
-    let unguarded = |plan: &Plan| Plan { guard: Vec::new(), simd: false, reorders: false, ..plan.clone() };
+    let unguarded =
+        |plan: &Plan| Plan { guard: Vec::new(), simd: false, reorders: false, work: None, ..plan.clone() };
     let shared = plans.iter().map(|plan| unguarded(plan)).all_equal_value().ok()?;
     let guard: Vec<String> = plans.iter().flat_map(|plan| plan.guard.clone()).unique().collect();
     let portable = plans.iter().all(|plan| plan.guard == guard)
@@ -201,6 +202,7 @@ fn common_plan(plans: &[&Plan]) -> Option<Plan> {
         guard,
         simd: plans.iter().all(|plan| plan.simd),
         reorders: plans.iter().any(|plan| plan.reorders),
+        work: plans.iter().map(|plan| plan.work.clone()).all_equal_value().ok().flatten(),
         ..shared
     })
 }

@@ -26,6 +26,19 @@ pub struct Plan {
     pub linear: Vec<(String, String)>,
     pub folds: Vec<Fold>,
     pub winners: Vec<Winner>,
+    /// `None` where the input does not decide it, or it cannot be told before the loop.
+    pub work: Option<Work>,
+    /// The original may stand beside the parallel loop.
+    pub can_be_copied: bool,
+}
+
+/// How much an entry has to do, up to a constant.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Work {
+    /// That the loop runs at all, where a factor may only be read then.
+    pub condition: Option<String>,
+    /// Trip counts; never empty.
+    pub factors: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

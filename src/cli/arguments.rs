@@ -1,7 +1,7 @@
 //! The command line. Every flag here is promised.
 
-use super::config;
 use super::values::*;
+use super::{Outcome, Usage, config};
 use crate::analysis::{self, Weights};
 use crate::compile;
 use crate::learn::{Policy, Search};
@@ -9,7 +9,6 @@ use crate::project::Input;
 use crate::trial::{self, Rules, Setup};
 use crate::tune::{self, ErrorBudget, LoopName, Measure};
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
-use globset::Glob;
 use regex::bytes::Regex;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -36,7 +35,16 @@ pub fn parse() -> Result<Command, config::Error> {
     if words.get(1).map_or_else(|| Path::new(config::DEFAULT).exists(), is_tunes) {
         words.insert(1, "tune".into());
     }
-    Ok(Arguments::parse_from(config::completed(words, Arguments::command())?).command)
+    let (words, exclude_origin) = config::completed(words, Arguments::command())?;
+    let mut command = Arguments::parse_from(words).command;
+    match &mut command {
+        Command::Tune(tune) => tune.common.exclude_origin = exclude_origin,
+        Command::Analyze(Analyze { common, .. }) | Command::Annotate(Annotate { common, .. }) => {
+            common.exclude_origin = exclude_origin
+        }
+        _ => {}
+    }
+    Ok(command)
 }
 
 #[derive(Subcommand)]
@@ -149,7 +157,7 @@ pub struct Tune {
     /// A workload: a shell command in which {exe} is the program (repeatable) [default: no arguments]
     #[arg(long, value_name = "CMD", value_parser = workload, help_heading = "Program")]
     run: Vec<String>,
-    /// The file whose `main` to tune, when there are several
+    /// The program to tune, or the file with its `main`, when there are several
     #[arg(long, value_name = "FILE", help_heading = "Program")]
     main: Option<PathBuf>,
     /// Libraries and flags for the linker, beside -lm
@@ -160,9 +168,9 @@ pub struct Tune {
     #[arg(long, value_name = "CMD", value_parser = build_command, help_heading = "Program")]
     build: Option<String>,
 
-    /// The most time that the whole command takes
-    #[arg(long, value_name = "TIME", default_value = "60s", value_parser = budget, help_heading = "Search")]
-    budget: Duration,
+    /// The most time that the whole command takes [default: what the workload needs]
+    #[arg(long, value_name = "TIME", value_parser = budget, help_heading = "Search")]
+    budget: Option<Duration>,
     /// Stop searching at this speedup
     #[arg(long, value_name = "X", value_parser = at_least(1.0), help_heading = "Search")]
     target_speedup: Option<f64>,
@@ -192,7 +200,7 @@ pub struct Tune {
     /// Lines to leave out of the comparison (repeatable)
     #[arg(long, value_name = "REGEX", help_heading = "Checks")]
     ignore_output: Vec<Regex>,
-    /// Send each run through this command, such as 'srun -N1 --exclusive'; waiting for it does not count
+    /// Send each run through this command, such as 'srun -N1 -n1 --exclusive --whole'; waiting for it does not count
     #[arg(long, value_name = "CMD", value_parser = words, help_heading = "Cluster")]
     launcher: Option<Words>,
     /// How many trials run at once; the launcher must give each a node of its own
@@ -216,12 +224,26 @@ pub struct Tune {
 }
 
 impl Tune {
-    /// The cores to plan for are those of the node, not of this machine.
-    pub fn count_cores_on_the_node(&mut self) -> Result<(), trial::Error> {
-        if let (Some(launcher), threads @ None) = (&self.launcher, &mut self.common.planning.threads) {
-            *threads = Some(trial::cores_behind(launcher)?.try_into().unwrap_or(u16::MAX));
+    /// The cores to plan for are those that a run gets. One core is more likely a slip than a wish.
+    pub fn count_cores(&mut self) -> Outcome<()> {
+        let (planning, launcher) = (&mut self.common.planning, &self.launcher);
+        if planning.threads.is_some() {
+            return Ok(());
         }
-        Ok(())
+        let cores = launcher.as_deref().map_or_else(|| Ok(planning.threads()), trial::cores_behind)?;
+        planning.threads = Some(cores.try_into().unwrap_or(u16::MAX));
+        let (who, help) = match launcher {
+            _ if cores > 1 => return Ok(()),
+            Some(_) => (
+                "--launcher gives a run",
+                "ask for the whole node, as with 'srun -N1 -n1 --exclusive --whole'",
+            ),
+            None => ("this process has", "run it where it has more, or through --launcher"),
+        };
+        Err(Usage(format!(
+            "{who} only one core, where threads cannot gain\nhelp: {help}; --threads 1 tunes for one core"
+        ))
+        .into())
     }
 
     pub fn options(&self, started: Instant, policy: Policy) -> tune::Options {
@@ -254,6 +276,7 @@ impl Tune {
                 build: self.build.clone(),
                 metric: self.metric.clone(),
                 launcher: self.launcher.clone().unwrap_or_default(),
+                input: trial::Input::of_this_process(),
             },
             rules: Rules {
                 tolerance: (!self.common.exact).then_some(self.tolerance),
@@ -298,9 +321,12 @@ pub struct Common {
     /// their common parent]
     #[arg(long, value_name = "DIR")]
     pub root: Option<PathBuf>,
-    /// Neither edit nor list the loops under this path from the root, which may hold * and ** (repeatable)
-    #[arg(long, value_name = "PATH", value_parser = glob)]
-    pub exclude: Vec<Glob>,
+    /// Neither edit nor list the loops under this path, absolute or from the root, which may hold * and ** (repeatable)
+    #[arg(long, value_name = "PATH", value_parser = pattern)]
+    pub exclude: Vec<String>,
+    /// The file that `exclude` comes from, if it is not on the command line.
+    #[arg(skip)]
+    pub exclude_origin: Option<PathBuf>,
     /// Take further options from this file [default: pragmatist.toml, if it exists]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,

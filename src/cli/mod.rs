@@ -7,9 +7,9 @@ mod values;
 
 use crate::analysis::{Reason, WarningKind};
 use crate::learn::Policy;
-use crate::project::{Input, Project};
+use crate::project::{Input, OpenMpSwitch, Project};
 use crate::report::{self, Patch, Report, Style};
-use crate::store::{self, OutputFolder};
+use crate::store::{self, OutputFolder, Rewrite};
 use crate::tune::{self, Change, Survey, Tuning};
 use crate::{analysis, compile, frontend, transform, trial};
 use arguments::{Analyze, Annotate, Command, Common, Format, Lower, Patching, Tune};
@@ -19,6 +19,11 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 type Outcome<T = ExitCode> = Result<T, Box<dyn std::error::Error>>;
+
+/// The command line must say something else, which could only be told from the input.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct Usage(String);
 
 /// Runs the command line of this process, and gives its exit status: 0 done, 1 failed, 2 wrong usage.
 ///
@@ -34,14 +39,14 @@ pub fn main() -> ExitCode {
     };
     outcome.unwrap_or_else(|error| {
         complain(&error.to_string());
-        ExitCode::FAILURE
+        if error.is::<Usage>() { ExitCode::from(2) } else { ExitCode::FAILURE }
     })
 }
 
 fn run(command: Command) -> Outcome {
     match command {
         Command::Tune(mut arguments) => {
-            arguments.count_cores_on_the_node()?;
+            arguments.count_cores()?;
             tune(&arguments)
         }
         Command::Analyze(arguments) => analyze(&arguments),
@@ -57,6 +62,7 @@ fn run(command: Command) -> Outcome {
 
 fn tune(arguments: &Tune) -> Outcome {
     let policy = store::load(Policy::SCHEMA, arguments.policy.as_deref(), Policy::SHIPPED)?;
+    arguments.policy.as_deref().map_or(Ok(()), store::check_writable)?;
     let (mut options, format) = (arguments.options(Instant::now(), policy), arguments.common.format);
     let approximate = arguments.max_error.is_some();
     let wanted = analysis::Options {
@@ -65,22 +71,24 @@ fn tune(arguments: &Tune) -> Outcome {
         ..arguments.common.analysis()
     };
     let survey = survey(&arguments.common, &wanted)?;
-    let out = OutputFolder::claim(&arguments.patching.out)?;
-    let units = match tune::program(&survey, &options) {
-        Err(error @ (tune::Error::NoMain | tune::Error::SeveralMains(_))) => {
+    let target = match tune::program(&survey, &options) {
+        Err(error @ tune::Error::SeveralPrograms(_)) => return Err(Usage(error.to_string()).into()),
+        Err(error @ tune::Error::NoMain) => {
+            OutputFolder::claim(&arguments.patching.out)?;
             print_analysis(&survey, format, style())?;
             writeln!(io::stderr(), "warning: nothing was tuned: {error}").ok();
             return Ok(status(&survey));
         }
         other => other?,
     };
-    let tuning = tune::tune(&survey, units, &options, &out)?;
-    let status = deliver(&survey, &tuning.changes, Some(&tuning), &out, &arguments.patching, format)?;
+    let out = OutputFolder::claim(&arguments.patching.out)?;
+    let tuning = tune::tune(&survey, target, &options, &out)?;
+    let status = deliver(&survey, &tuning.changes, Some(&tuning), &out, &arguments.patching, format);
     if let Some(path) = &arguments.policy {
         options.policy.learn(&tuning.lessons);
         store::replace(path, store::to_json(Policy::SCHEMA, &options.policy).as_bytes())?;
     }
-    Ok(status)
+    status
 }
 
 fn analyze(arguments: &Analyze) -> Outcome {
@@ -127,8 +135,15 @@ fn lower(arguments: &Lower) -> Outcome {
 }
 
 fn survey(common: &Common, options: &analysis::Options) -> Outcome<Survey> {
-    let excluded = globset::GlobSet::new(&common.exclude)?;
-    let project = Project { excluded, ..Project::load(&common.input(), common.root.as_deref())? };
+    let mut project = Project::load(&common.input(), common.root.as_deref())?;
+    for path in project.exclude(&common.exclude)? {
+        let fault = format!("exclude {path} matches nothing in {}", project.root.display());
+        // A file may name a folder that only some checkouts have.
+        match &common.exclude_origin {
+            Some(file) => drop(writeln!(io::stderr(), "warning: {}: {fault}", file.display())),
+            None => return Err(Usage(format!("--{fault}")).into()),
+        }
+    }
     examine(project, options)
 }
 
@@ -157,12 +172,17 @@ fn deliver(
         let doubt = "your compiler may decide otherwise than the analysis; the proofs hold if its branches have the same effects";
         writeln!(io::stderr(), "warning: {place} has an `#if` that {doubt}").ok();
     }
-    let applied = patching.apply && !tuning.is_some_and(|tuning| tuning.interrupted);
-    if applied {
-        store::rewrite_all(&rewrites)?;
+    let openmp =
+        changes.iter().any(|change| !change.is_pipeline(survey)).then(|| survey.project.openmp_switch());
+    if let Some(OpenMpSwitch::Edit { file, before, after }) = &openmp {
+        let rewrite = Rewrite { path: file, before, after: after.clone() };
+        out.write(store::BUILD_PATCH, &transform::diff(&[rewrite], &survey.project.root))?;
     }
-    let path = out.path().join(store::PATCH);
-    let patch = Patch { changes, diff: &diff, path: &path, applied };
+    let applies = patching.apply && !tuning.is_some_and(|tuning| tuning.interrupted);
+    // A refusal must not cost the reports.
+    let applying = applies.then(|| store::rewrite_all(&rewrites)).transpose();
+    let (path, applied) = (out.path().join(store::PATCH), matches!(applying, Ok(Some(()))));
+    let patch = Patch { changes, diff: &diff, path: &path, applied, openmp: openmp.as_ref() };
     let report = Report { survey, patch: Some(patch), tuning };
     let json = report::json(&report);
     out.write(store::REPORT_JSON, json.as_bytes())?;
@@ -172,6 +192,7 @@ fn deliver(
         Format::Json => json,
         Format::Sarif => report::sarif(&report),
     })?;
+    applying?;
     Ok(status(survey))
 }
 

@@ -2,7 +2,6 @@
 
 use crate::analysis::Weights;
 use crate::trial::parse_share;
-use globset::{Glob, GlobBuilder};
 use regex::bytes::{Regex, RegexBuilder};
 use std::time::Duration;
 
@@ -63,6 +62,6 @@ pub fn at_least(least: f64) -> impl Fn(&str) -> Result<f64, String> + Clone {
     }
 }
 
-pub fn glob(text: &str) -> Result<Glob, globset::Error> {
-    GlobBuilder::new(text.trim_start_matches("./").trim_end_matches('/')).literal_separator(true).build()
+pub fn pattern(text: &str) -> Result<String, globset::Error> {
+    crate::project::glob(text).map(|_| text.to_owned())
 }

@@ -53,7 +53,7 @@ fn fill(
     request: &Request,
 ) -> Result<(), Box<dyn std::error::Error>> {
     let file = unit.source.clone();
-    let has_openmp = unit.flags.iter().any(|flag| flag == "-fopenmp" || flag.starts_with("-fopenmp="));
+    let has_openmp = unit.has_openmp();
     let tuned =
         request.apply.as_deref().map(|report| edits::open(report, &file, answer)).transpose()?.flatten();
     let text = fs::read(&file).unwrap_or_default();

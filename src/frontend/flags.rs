@@ -26,8 +26,9 @@ const WITH_VALUE: &[&str] = &[
     "--target",
     "--gcc-toolchain",
 ];
-/// Kept with the next word, and known only to Clang's front end.
-const FRONT_END_WITH_VALUE: &[&str] = &["-target-cpu", "-target-feature"];
+/// Kept with the next word, and given straight to Clang's front end. For `-include`, the driver would take a
+/// precompiled header in place of the text.
+const FRONT_END_WITH_VALUE: &[&str] = &["-target-cpu", "-target-feature", "-include"];
 /// A flag that changes what the same text means, its other spellings, and the flags that undo it.
 const MEANINGFUL: &[(&[&str], &[&str])] = &[
     (&["-funsigned-char", "-fno-signed-char"], &["-fsigned-char", "-fno-unsigned-char"]),

@@ -35,7 +35,9 @@ const STACK_BYTES: usize = 256 << 20;
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Request {
     /// Absolute.
+    #[serde(with = "crate::ir::raw_path")]
     pub source: PathBuf,
+    #[serde(with = "crate::ir::raw_path")]
     pub directory: PathBuf,
     pub compiler: String,
     /// The compile line without the compiler, the source, `-c` and `-o`.

@@ -4,6 +4,7 @@
 mod expr;
 #[cfg(test)]
 mod print;
+pub mod raw_path;
 mod rewrite;
 mod source;
 mod stmt;
@@ -80,6 +81,7 @@ pub enum Language {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Unit {
+    #[serde(with = "raw_path")]
     pub source: PathBuf,
     pub language: Language,
     /// False under `-fno-strict-aliasing`.

@@ -8,6 +8,7 @@ use std::path::PathBuf;
 #[derive(Debug, Serialize, Deserialize)]
 pub struct SourceFile {
     /// Absolute, with links resolved.
+    #[serde(with = "super::raw_path")]
     pub path: PathBuf,
     /// Exactly what was parsed. Empty for a system header.
     pub bytes: Vec<u8>,

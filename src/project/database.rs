@@ -3,20 +3,24 @@
 use super::{Error, Unit};
 use itertools::Itertools;
 use serde::Deserialize;
+use serde_bytes::ByteBuf;
+use std::ffi::OsStr;
 use std::fs;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+/// As bytes, since build systems copy a file's name into the JSON whatever its encoding.
 #[derive(Deserialize)]
 #[serde(expecting = "an entry with \"directory\", \"file\" and \"command\" or \"arguments\"")]
 struct Entry {
-    directory: PathBuf,
-    file: PathBuf,
-    command: Option<String>,
-    arguments: Option<Vec<String>>,
+    directory: ByteBuf,
+    file: ByteBuf,
+    command: Option<ByteBuf>,
+    arguments: Option<Vec<ByteBuf>>,
 }
 
 pub fn read(path: &Path) -> Result<Vec<Unit>, Error> {
-    let path = if path.is_dir() { path.join("compile_commands.json") } else { path.to_owned() };
+    let path: PathBuf = if path.is_dir() { path.join("compile_commands.json") } else { path.to_owned() };
     let bytes = fs::read(&path).map_err(|error| Error::NoDatabase(path.clone(), error))?;
     let absolute = std::path::absolute(&path).map_err(|error| Error::NoDatabase(path.clone(), error))?;
     let units = parse(&bytes, absolute.parent().unwrap_or(&absolute))
@@ -24,17 +28,23 @@ pub fn read(path: &Path) -> Result<Vec<Unit>, Error> {
     if units.iter().all(|unit| unit.language.is_none()) {
         return Err(Error::EmptyDatabase(path));
     }
-    Ok(units)
+    match units.iter().flat_map(|unit| &unit.flags).find(|flag| flag.contains(char::REPLACEMENT_CHARACTER)) {
+        Some(flag) => Err(Error::FlagEncoding(flag.clone())),
+        None => Ok(units),
+    }
 }
 
 fn parse(bytes: &[u8], folder: &Path) -> Result<Vec<Unit>, String> {
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     let entries: Vec<Entry> = serde_json::from_slice(bytes).map_err(|error| error.to_string())?;
+    let text = |bytes: &ByteBuf| String::from_utf8_lossy(bytes).into_owned();
     let units = entries.into_iter().map(|entry| {
-        let words = entry.arguments.or_else(|| shlex::split(&entry.command?));
-        words.and_then(|words| Unit::new(&folder.join(&entry.directory), &entry.file, &words)).ok_or_else(
-            || format!("the entry for {} has no usable \"command\" or \"arguments\"", entry.file.display()),
-        )
+        let [directory, file] = [&entry.directory, &entry.file].map(|it| Path::new(OsStr::from_bytes(it)));
+        let words = entry.arguments.as_ref().map(|words| words.iter().map(text).collect());
+        let words = words.or_else(|| shlex::split(&text(entry.command.as_ref()?)));
+        words.and_then(|words| Unit::new(&folder.join(directory), file, &words)).ok_or_else(|| {
+            format!("the entry for {} has no usable \"command\" or \"arguments\"", file.display())
+        })
     });
     Ok(units.try_collect::<_, Vec<_>, _>()?.into_iter().unique().collect())
 }

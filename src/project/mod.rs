@@ -1,9 +1,21 @@
 //! The user's project: which files it compiles, with which flags, and where its root is.
 
+mod configured;
 mod database;
+mod exclude;
+mod link;
+mod openmp;
+mod precompiled;
+mod root;
 mod unit;
+mod wrapper;
 
-pub use unit::{Language, Unit, expanded, sources};
+pub use configured::{BuildSystem, Configured, is_build_folder};
+pub use exclude::glob;
+pub use link::{Link, Product};
+pub use openmp::OpenMpSwitch;
+pub use root::is_wide;
+pub use unit::{Language, Unit, expanded, sources, tool_path};
 
 use globset::GlobSet;
 use itertools::Itertools;
@@ -30,6 +42,10 @@ pub enum Error {
     NotSource(PathBuf),
     #[error("--root {0} holds none of the sources")]
     RootWithoutSources(PathBuf),
+    #[error("the sources have only {0} in common\nhelp: name the folder that may be edited with --root")]
+    WideRoot(PathBuf),
+    #[error("the flag {0} in the database is not UTF-8\nhelp: reach that folder by a plain name")]
+    FlagEncoding(String),
 }
 
 pub enum Input {
@@ -50,35 +66,39 @@ pub struct Project {
     pub units: Vec<Unit>,
     /// Paths from the root whose loops are neither edited nor listed. Their code is still parsed and built.
     pub excluded: GlobSet,
+    /// Present where CMake or Meson wrote the database.
+    pub configured: Option<Configured>,
 }
 
 impl Project {
     pub fn load(input: &Input, root: Option<&Path>) -> Result<Self, Error> {
         let current = resolved(Path::new("."))?;
-        let units = match input {
+        let mut units = match input {
             Input::Database(path) => database::read(path)?,
             Input::Files { sources, flags } => {
                 sources.iter().map(|source| named_unit(source, flags, &current)).try_collect()?
             }
         };
+        let configured =
+            matches!(input, Input::Database(_)).then(|| Configured::around(&mut units)).flatten();
+        precompiled::read_as_text(&mut units);
+        wrapper::see_through(&mut units);
         let root = match root {
             Some(root) => resolved(root)?,
-            None => default_root(&units, &current),
+            None => root::default_root(&units, &current, configured.as_ref())?,
         };
-        if !units.iter().any(|unit| unit.source.starts_with(&root)) {
+        let holds_the_top = configured.as_ref().is_some_and(|it| it.sources.starts_with(&root));
+        if !holds_the_top && !units.iter().any(|unit| unit.source.starts_with(&root)) {
             return Err(Error::RootWithoutSources(root));
         }
-        Ok(Self { root, current, units, excluded: GlobSet::empty() })
+        Ok(Self { root, current, units, excluded: GlobSet::empty(), configured })
     }
 
     /// One compile, seen alone. Any of its files may be edited.
     pub fn of_unit(unit: Unit) -> Self {
-        Self {
-            root: "/".into(),
-            current: unit.directory.clone(),
-            units: vec![unit],
-            excluded: GlobSet::empty(),
-        }
+        let (current, mut units) = (unit.directory.clone(), vec![unit]);
+        wrapper::see_through(&mut units);
+        Self { root: "/".into(), current, units, excluded: GlobSet::empty(), configured: None }
     }
 
     pub fn holds(&self, file: &Path) -> bool {
@@ -100,13 +120,7 @@ impl Project {
     }
 }
 
-/// CMake or Meson has configured the folder, and it is not that of the sources too.
-pub fn is_build_folder(folder: &Path) -> bool {
-    let has = |names: [&str; 2]| names.iter().any(|name| folder.join(name).exists());
-    has(["CMakeCache.txt", "meson-info"]) && !has(["CMakeLists.txt", "meson.build"])
-}
-
-fn is_generated(file: &Path, root: &Path) -> bool {
+pub fn is_generated(file: &Path, root: &Path) -> bool {
     file.ancestors().skip(1).take_while(|folder| *folder != root).any(is_build_folder)
 }
 
@@ -128,25 +142,4 @@ fn named_unit(source: &Path, flags: &[String], current: &Path) -> Result<Unit, E
     Unit::new(current, source, &words)
         .filter(|unit| unit.language.is_some())
         .ok_or_else(|| Error::NotSource(source.to_owned()))
-}
-
-fn default_root(units: &[Unit], current: &Path) -> PathBuf {
-    let written = units.iter().filter(|unit| !is_generated(&unit.source, Path::new("/"))).collect_vec();
-    let units = if written.is_empty() { units.iter().collect() } else { written };
-    let holds_all = |folder: &&Path| units.iter().all(|unit| unit.source.starts_with(folder));
-    let parents = units.iter().take(1).flat_map(|unit| unit.source.ancestors().skip(1));
-    std::iter::once(current).chain(parents).find(holds_all).unwrap_or(current).to_owned()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_root_is_the_current_folder_or_the_common_parent() {
-        let units = ["/p/src/a/x.c", "/p/src/b/y.c"]
-            .map(|source| Unit::new(Path::new("/p"), Path::new(source), &["cc".into()]).unwrap());
-        assert_eq!(default_root(&units, Path::new("/p")), Path::new("/p"));
-        assert_eq!(default_root(&units, Path::new("/p/build")), Path::new("/p/src"));
-    }
 }

@@ -1,7 +1,7 @@
 //! One compile line, taken apart.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 const LAUNCHERS: &[&str] = &["ccache", "sccache", "distcc", "icecc", "buildcache"];
 /// Of `pragmatist cc`.
@@ -49,6 +49,8 @@ pub struct Unit {
     pub link_flags: Vec<String>,
     /// `None` for what is built but not analysed, such as assembly.
     pub language: Option<Language>,
+    /// What `-o` names.
+    pub object: Option<PathBuf>,
     /// The folder that CMake or Meson keeps for the program or library that its object goes into.
     pub target: Option<PathBuf>,
     /// False for an entry such as Meson's for `javac`.
@@ -66,6 +68,7 @@ impl Unit {
         let target = output
             .and_then(|object| object.ancestors().filter(is_target).last())
             .map(|it| directory.join(it));
+        let object = output.map(|object| normalized(&directory.join(object)));
         let only_compiles = words.iter().any(|word| word == "-c");
         let mut words = without_launchers(&words).iter().cloned();
         let compiler = words.next()?;
@@ -115,9 +118,18 @@ impl Unit {
             flags,
             link_flags,
             language,
+            object,
             target,
             makes_an_object,
         })
+    }
+
+    pub fn compiler_path(&self) -> PathBuf {
+        tool_path(&self.compiler, &self.directory)
+    }
+
+    pub fn has_openmp(&self) -> bool {
+        self.flags.iter().any(|flag| flag == "-fopenmp" || flag.starts_with("-fopenmp="))
     }
 
     pub fn is_optimized(&self) -> bool {
@@ -125,11 +137,26 @@ impl Unit {
     }
 }
 
+/// A bare name is left to `PATH`.
+pub fn tool_path(tool: &str, directory: &Path) -> PathBuf {
+    if tool.contains('/') { directory.join(tool) } else { tool.into() }
+}
+
+/// Without `..`, for a file that may not have been built yet.
+pub(super) fn normalized(path: &Path) -> PathBuf {
+    path.components().fold(PathBuf::new(), |mut result, part| {
+        if part != Component::ParentDir || !result.pop() {
+            result.push(part);
+        }
+        result
+    })
+}
+
 fn file_name(word: &str) -> &str {
     word.rsplit('/').next().unwrap_or(word)
 }
 
-fn without_launchers(mut words: &[String]) -> &[String] {
+pub(super) fn without_launchers(mut words: &[String]) -> &[String] {
     loop {
         words = match words {
             [launcher, rest @ ..] if LAUNCHERS.contains(&file_name(launcher)) => rest,

@@ -3,7 +3,7 @@
 use super::{Report, tuning};
 use crate::analysis::{Location, LoopFacts, Reason, Warning};
 use crate::store;
-use crate::tune::{Approximated, Conclusion, Fate, HotLoop, Point, Receipt, Survey, Trial, Tuning};
+use crate::tune::{Approximated, BINDING, Conclusion, Fate, HotLoop, Point, Receipt, Survey, Trial, Tuning};
 use itertools::Itertools;
 use serde_json::{Value, json};
 use std::path::Path;
@@ -25,6 +25,7 @@ pub fn json(report: &Report) -> String {
             "file": patch.path.to_string_lossy(),
             "loops": patch.changes.len(),
             "applied": patch.applied,
+            "build_patch": patch.build_patch().map(|path| path.to_string_lossy().into_owned()),
             "receipt": Receipt::new(survey, patch.changes),
         });
     }
@@ -79,10 +80,12 @@ fn tuning_results(report: &Report, results: &Tuning) -> Value {
         Conclusion::Faster(whole) => ("faster", Some(whole)),
         Conclusion::LoopsFaster { whole, .. } => ("loops-faster", Some(whole)),
         Conclusion::WithinNoise(whole) => ("within-noise", Some(whole)),
-        Conclusion::NothingHelps => ("nothing-helps", None),
+        Conclusion::NothingHelps(_) => ("nothing-helps", None),
         Conclusion::TooShort => ("too-short", None),
         Conclusion::OutOfTime => ("out-of-time", None),
-        Conclusion::Rejected(_) => ("rejected", None),
+        Conclusion::Rejected(_) | Conclusion::CandidatesRejected(..) | Conclusion::OpenMpRejected(_) => {
+            ("rejected", None)
+        }
     };
     let speedup = interval.map(|it| {
         json!({"estimate": it.estimate, "low": it.low, "high": it.high, "confidence": it.confidence, "pairs": it.pairs})
@@ -90,9 +93,11 @@ fn tuning_results(report: &Report, results: &Tuning) -> Value {
     let effort = results.effort;
     json!({
         "conclusion": conclusion,
-        "message": tuning::conclusion(results),
+        "message": tuning::conclusion(report.survey, results),
         "speedup": speedup,
         "threads": results.threads,
+        "environment": if results.needs_binding { json!({BINDING.0: BINDING.1}) } else { json!({}) },
+        "openmp_alone": results.openmp_alone,
         "baseline_seconds": results.baseline_seconds,
         "hot_loops": results.hot_loops.iter().map(|hot| hot_loop(report, hot)).collect_vec(),
         "notes": results.notes,
@@ -141,7 +146,7 @@ fn hot_loop(report: &Report, hot: &HotLoop) -> Value {
         Fate::Unproven => "unproven",
         Fate::NotRequested => "not-requested",
         Fate::TooFine(_) => "too-fine",
-        Fate::NoGain(_) => "no-gain",
+        Fate::NoGain(_) | Fate::Outweighed(_) => "no-gain",
         Fate::Rejected(_) => "rejected",
         Fate::NotTried => "not-tried",
     };

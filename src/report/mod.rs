@@ -15,8 +15,10 @@ pub use sarif::sarif;
 pub use text::{Style, analysis, complaint, summary};
 
 use crate::analysis::{LoopId, Verdict};
+use crate::project::OpenMpSwitch;
+use crate::store::BUILD_PATCH;
 use crate::tune::{Change, Survey, Tuning};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub struct Report<'a> {
     pub survey: &'a Survey,
@@ -30,6 +32,14 @@ pub struct Patch<'a> {
     pub diff: &'a [u8],
     pub path: &'a Path,
     pub applied: bool,
+    /// `None` where the patch needs no OpenMP.
+    pub openmp: Option<&'a OpenMpSwitch>,
+}
+
+impl Patch<'_> {
+    fn build_patch(&self) -> Option<PathBuf> {
+        matches!(self.openmp, Some(OpenMpSwitch::Edit { .. })).then(|| self.path.with_file_name(BUILD_PATCH))
+    }
 }
 
 impl Report<'_> {

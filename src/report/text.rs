@@ -2,7 +2,8 @@
 
 use super::{Patch, Report, counted, describe, diagnostic, pipeline, tuning, verdict_name};
 use crate::analysis::{LoopFacts, Reason, ScoreTerm, Verdict};
-use crate::tune::{Change, Survey};
+use crate::project::OpenMpSwitch;
+use crate::tune::{BINDING, Survey};
 use annotate_snippets::Level;
 use itertools::Itertools;
 
@@ -35,7 +36,7 @@ pub fn summary(report: &Report, style: Style) -> String {
         }));
         lines.push(tally(survey));
     }
-    lines.extend(report.patch.iter().map(|patch| next_step(survey, patch)));
+    lines.extend(report.patch.iter().map(|patch| next_step(report, patch)));
     lines.join("\n") + "\n"
 }
 
@@ -90,26 +91,17 @@ pub(super) fn tally(survey: &Survey) -> String {
     format!("{}: {}", counted(loops.len(), "loop"), counts.join(", "))
 }
 
-pub(super) fn next_step(survey: &Survey, patch: &Patch) -> String {
+pub(super) fn next_step(report: &Report, patch: &Patch) -> String {
+    let survey = report.survey;
     let (path, loops) = (patch.path.display(), counted(patch.changes.len(), "loop"));
     if patch.changes.is_empty() {
         return format!("{path} is empty.");
     }
-    let is_region = |change: &Change| {
-        survey
-            .analysis
-            .pipelines
-            .iter()
-            .any(|it| it.feeder.as_ref() == Some(&survey.facts(change.at).location))
-    };
-    let build = match patch.changes.iter().map(is_region).all_equal_value() {
+    let build = match patch.changes.iter().map(|change| change.is_pipeline(survey)).all_equal_value() {
         Ok(false) => "compile and link with -fopenmp",
         Ok(true) => "build with SPar, or with `pragmatist lower` and -ltbb",
         Err(_) => "build with -fopenmp, and with SPar or with `pragmatist lower` and -ltbb",
     };
-    if patch.applied {
-        return format!("Changed {loops} in the sources, as {path} shows.\nNow {build}.");
-    }
     let quoted = |path: &std::path::Path| {
         let text = path.to_string_lossy();
         shlex::try_quote(&text).unwrap_or_default().into_owned()
@@ -120,7 +112,27 @@ pub(super) fn next_step(survey: &Survey, patch: &Patch) -> String {
     } else {
         format!(" -d {}", quoted(&project.root))
     };
-    format!("{path} changes {loops}. Apply it, then {build}:\n  patch -p1{folder} < {}", quoted(patch.path))
+    let apply = |file: &std::path::Path| format!("  patch -p1{folder} < {}", quoted(file));
+    let mut lines = match patch.applied {
+        true => vec![format!("Changed {loops} in the sources, as {path} shows.\nNow {build}.")],
+        false => vec![format!("{path} changes {loops}. Apply it, then {build}:"), apply(patch.path)],
+    };
+    lines.extend(
+        patch.build_patch().map(|file| format!("This turns OpenMP on in your build:\n{}", apply(&file))),
+    );
+    if let Some(OpenMpSwitch::Lines(own)) = patch.openmp {
+        lines.push(format!(
+            "Add -fopenmp here, and wherever else your build compiles or links:\n{}",
+            indent(&own.join("\n"))
+        ));
+    }
+    if report.tuning.is_some_and(|it| it.needs_binding) {
+        lines.push(format!(
+            "The speedup needs the threads bound to their cores, so run it after:\n  export {}={}",
+            BINDING.0, BINDING.1
+        ));
+    }
+    lines.join("\n")
 }
 
 pub(super) fn indent(text: &str) -> String {

@@ -3,7 +3,7 @@
 use super::{Report, Style, advice, counted, describe, text, verdict_name};
 use crate::analysis::LoopFacts;
 use crate::transform::perforate::EXACT_MACRO;
-use crate::tune::{Approximated, Conclusion, Fate, HotLoop, Interval, Measure, Tuning};
+use crate::tune::{Approximated, Conclusion, Fate, HotLoop, Interval, Measure, NoGain, Survey, Tuning};
 use itertools::Itertools;
 
 /// With more hot loops than this, the summary has only those that were tried or block the most.
@@ -16,7 +16,14 @@ pub fn lines(report: &Report, tuning: &Tuning, style: Style) -> Vec<String> {
     let costliest = advice::costliest(report);
     let is_telling = |hot: &&HotLoop| {
         tuning.hot_loops.len() <= FEW_LOOPS
-            || matches!(hot.fate, Fate::Chosen(_) | Fate::Rejected(_) | Fate::NoGain(_) | Fate::Displaced(_))
+            || matches!(
+                hot.fate,
+                Fate::Chosen(_)
+                    | Fate::Rejected(_)
+                    | Fate::NoGain(_)
+                    | Fate::Outweighed(_)
+                    | Fate::Displaced(_)
+            )
             || costliest.iter().any(|blocked| blocked.facts.id == hot.id)
     };
     for hot in tuning.hot_loops.iter().filter(is_telling) {
@@ -45,7 +52,7 @@ pub fn lines(report: &Report, tuning: &Tuning, style: Style) -> Vec<String> {
     lines.extend((others > 0).then(|| format!("The reports have {}.", counted(others, "more hot loop"))));
     lines.extend(tuning.approximated.iter().map(front));
     lines.extend(tuning.notes.iter().map(|note| format!("note: {note}")));
-    lines.extend([effort(tuning), conclusion(tuning)]);
+    lines.extend([effort(tuning), conclusion(survey, tuning)]);
     lines
 }
 
@@ -121,12 +128,41 @@ pub fn fate(report: &Report, hot: &HotLoop) -> String {
             format!("left: it lasts {} each time, too little to pay for threads", duration(*seconds))
         }
         Fate::NoGain(speedup) => format!("left: at best {speedup:.2}x for this loop, and no confirmed gain"),
+        Fate::Outweighed(speedup) => {
+            let own = speedup.map_or(String::new(), |speedup| format!("{speedup:.2}x for this loop, but "));
+            format!("left: {own}whole runs are better without it")
+        }
         Fate::Rejected(rejection) => format!("rejected: {rejection}"),
         Fate::NotTried => "left: the search ended before its turn".into(),
     }
 }
 
-pub fn conclusion(tuning: &Tuning) -> String {
+pub fn conclusion(survey: &Survey, tuning: &Tuning) -> String {
+    let openmp = tuning.openmp_alone.map(|speed| {
+        format!("With -fopenmp alone, the unpatched program runs at {speed:.2}x; look at its code under `_OPENMP`.")
+    });
+    [outcome(survey, tuning)].into_iter().chain(openmp).join(" ")
+}
+
+fn why_no_gain(cause: NoGain, threads: &str) -> String {
+    match cause {
+        NoGain::NoLoop => format!("no loop is both safe and faster on {threads}"),
+        NoGain::Excluded(share) => {
+            format!("{:.0}% of the time is in code that --exclude leaves out", share * 100.0)
+        }
+        NoGain::Outside(share) => format!(
+            "{:.0}% of the time is outside the project's loops: in libraries, files outside the root, recursion, or input and output",
+            share * 100.0
+        ),
+        NoGain::Unparsed => "some files were not analysed, and the others have no loop that helps".into(),
+        NoGain::NotRequested => "none of the loops that --loop or `#pragma neuromp` names helps".into(),
+        NoGain::Unproven => {
+            "no loop is both proven safe and faster; --speculate would try the unproven ones".into()
+        }
+    }
+}
+
+fn outcome(survey: &Survey, tuning: &Tuning) -> String {
     let threads = counted(tuning.threads, "thread");
     match &tuning.conclusion {
         Conclusion::Faster(whole) => format!("Speedup on {threads}: {}.", speedup(whole)),
@@ -138,7 +174,7 @@ pub fn conclusion(tuning: &Tuning) -> String {
         Conclusion::WithinNoise(whole) => {
             format!("No gain beyond the noise on {threads}: the best patch gave {}.", speedup(whole))
         }
-        Conclusion::NothingHelps => format!("No gain: no loop is both safe and faster on {threads}."),
+        Conclusion::NothingHelps(cause) => format!("No gain: {}.", why_no_gain(*cause, &threads)),
         Conclusion::TooShort => {
             "No gain: the run is too short to measure. Give it more work with --run.".into()
         }
@@ -146,6 +182,15 @@ pub fn conclusion(tuning: &Tuning) -> String {
                                   smaller workload with --run."
             .into(),
         Conclusion::Rejected(rejection) => format!("The finished patch was rejected: {rejection}"),
+        Conclusion::CandidatesRejected(at, rejection) => {
+            format!(
+                "No patch: the change at {} was rejected: {rejection}",
+                survey.place(&survey.facts(*at).location)
+            )
+        }
+        Conclusion::OpenMpRejected(rejection) => {
+            format!("No patch: built with -fopenmp, even the unpatched program is rejected: {rejection}")
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! The choices that make up a directive.
 
+use super::Threshold;
 pub use crate::analysis::Sharing;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -14,7 +15,7 @@ pub struct Choice {
     /// Vector lanes in place of threads.
     pub lanes_only: bool,
     /// Stay on one thread when the loop has little work.
-    pub threshold: bool,
+    pub threshold: Option<Threshold>,
     /// For each variable with more than one legal sharing. One left out takes its first.
     pub sharing: BTreeMap<String, Sharing>,
 }

@@ -1,7 +1,7 @@
 //! The legal choices for a loop, and the cost model's pick among them.
 
-use super::{Choice, Schedule};
-use crate::analysis::{Fold, LoopFacts, Plan, Sharing};
+use super::{Choice, Schedule, Threshold};
+use crate::analysis::{Fold, LoopFacts, Sharing};
 
 /// Work, in the cost model's units, that pays for waking the threads.
 pub const WORTH_THREADS: u64 = 40_000;
@@ -14,7 +14,6 @@ pub enum Setting {
     Schedule(Schedule),
     Collapse(u8),
     Simd(bool),
-    Threshold(bool),
     Sharing(String, Sharing),
 }
 
@@ -24,7 +23,6 @@ impl Choice {
             Setting::Schedule(schedule) => self.schedule = *schedule,
             Setting::Collapse(depth) => self.collapse = *depth,
             Setting::Simd(on) => self.simd = *on,
-            Setting::Threshold(on) => self.threshold = *on,
             Setting::Sharing(name, sharing) => drop(self.sharing.insert(name.clone(), *sharing)),
         }
         self
@@ -48,12 +46,6 @@ fn chunk(facts: &LoopFacts) -> u32 {
     let wanted = WORK_PER_CHUNK / facts.shape.iteration_cost.max(1);
     let most = facts.shape.trips.map_or(1024, |trips| trips / LEAST_CHUNKS);
     1 << wanted.min(most).max(1).ilog2()
-}
-
-/// The fewest iterations that are worth threads, where the count is only known at run time.
-pub(super) fn threshold(facts: &LoopFacts, plan: &Plan) -> Option<(String, u64)> {
-    let trips = plan.header.trips.clone().filter(|trips| trips.chars().any(char::is_lowercase))?;
-    Some((trips, WORTH_THREADS / facts.shape.iteration_cost.max(1))).filter(|&(_, least)| least > 2)
 }
 
 pub fn decisions(facts: &LoopFacts) -> Vec<Decision> {
@@ -83,7 +75,6 @@ pub fn decisions(facts: &LoopFacts) -> Vec<Decision> {
         schedules.map(|(name, schedule)| (format!("schedule {name}"), Setting::Schedule(schedule))).into(),
         depths.map(|depth| (format!("collapse {depth}"), Setting::Collapse(depth))).collect(),
         switch("simd", Setting::Simd, plan.simd),
-        switch("threshold", Setting::Threshold, threshold(facts, plan).is_some()),
     ];
     let variables = plan.variables.iter().map(|variable| sharing((&variable.name, &variable.options)));
     arrays.map(sharing).chain(clauses).chain(variables).filter(|options| options.len() > 1).collect()
@@ -93,10 +84,11 @@ pub fn decisions(facts: &LoopFacts) -> Vec<Decision> {
 pub fn suggested(facts: &LoopFacts) -> Option<Choice> {
     let plan = facts.plan.as_ref().filter(|plan| plan.proven)?;
     let shape = facts.shape;
-    let threshold = shape.trips.is_none() && threshold(facts, plan).is_some();
-    let enough = shape.trips.map_or(threshold || shape.iteration_cost >= WORTH_THREADS / 8, |trips| {
-        trips > 1 && trips.saturating_mul(shape.iteration_cost) >= WORTH_THREADS
-    });
+    let threshold = Threshold::modelled(facts);
+    let enough =
+        shape.trips.map_or(threshold.is_some() || shape.iteration_cost >= WORTH_THREADS / 8, |trips| {
+            trips > 1 && trips.saturating_mul(shape.iteration_cost) >= WORTH_THREADS
+        });
     let contended = shape.iteration_cost < 200
         && plan
             .folds

@@ -36,6 +36,10 @@ impl Sources {
         self.0.get(file).map_or(&[], Vec::as_slice)
     }
 
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        self.0.keys().map(PathBuf::as_path)
+    }
+
     pub fn texts(&self) -> impl Iterator<Item = &[u8]> {
         self.0.values().map(Vec::as_slice)
     }

@@ -15,6 +15,7 @@ mod reduction;
 pub mod stream;
 #[cfg(test)]
 pub mod tests;
+mod threshold;
 pub mod timers;
 
 pub use choice::*;
@@ -23,3 +24,4 @@ pub use diff::diff;
 pub use edit::*;
 pub use lowering::{Lowering, string_literal};
 pub use parallel::{admits_inner_edits, directive, parallelize};
+pub use threshold::{Threshold, work_of};

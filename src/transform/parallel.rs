@@ -8,21 +8,34 @@
 //! ```
 //!
 //! Each layer appears only when the plan needs it. A guard is never an `if` clause, which would
-//! still make private copies and vectorize.
+//! still make private copies and vectorize. A threshold is one, unless there is a guard that it can join.
 
 use super::layout::Layout;
 use super::parts::Parts;
 use super::{Choice, Edit};
-use crate::analysis::{Location, LoopFacts, Plan};
+use crate::analysis::{Fold, Location, LoopFacts, Plan};
 use itertools::Itertools;
 
 /// The directive's text, for reports; empty for a loop with no plan.
 pub fn directive(facts: &LoopFacts, choice: &Choice) -> String {
     let Some(plan) = &facts.plan else { return String::new() };
-    match Parts::gather(facts, plan, choice, &[]).directives(facts, plan, choice) {
-        (Some(region), own) => format!("{region} {}", own.trim_start_matches("#pragma omp ")),
-        (None, own) => own,
+    let parts = Parts::gather(facts, plan, choice, &[]);
+    let guard = threshold_as_guard(plan, choice, &parts);
+    let choice = Choice { threshold: choice.threshold.filter(|_| guard.is_none()), ..choice.clone() };
+    let when = guard.map_or(String::new(), |test| format!(", where {test}"));
+    match parts.directives(plan, &choice) {
+        (Some(region), own) => format!("{region} {}{when}", own.trim_start_matches("#pragma omp ")),
+        (None, own) => own + &when,
     }
+}
+
+/// The threshold's test, where the original loop must run below it.
+fn threshold_as_guard(plan: &Plan, choice: &Choice, parts: &Parts) -> Option<String> {
+    let (threshold, work) = choice.threshold.zip(plan.work.as_ref())?;
+    // Behind a false `if` clause, one thread would still fill and merge its copies of arrays.
+    let is_dear = parts.has_region() || plan.folds.iter().any(|fold| matches!(fold, Fold::Array(_)));
+    let is_wanted = threshold.keeps_the_original || is_dear || !plan.guard.is_empty();
+    (is_wanted && plan.can_be_copied).then(|| threshold.test(work))
 }
 
 /// Whether edits of the loops inside this one keep their meaning under its directive.
@@ -39,7 +52,17 @@ pub fn parallelize(facts: &LoopFacts, choice: &Choice, inner: &[Edit], source: &
     };
     let mut parts = Parts::gather(facts, plan, choice, source);
     parts.include(inner);
-    write(facts, plan, choice, &parts, source)
+    let Some(test) = threshold_as_guard(plan, choice, &parts) else {
+        return write(facts, plan, choice, &parts, source);
+    };
+    let guard = [test].into_iter().chain(plan.guard.clone()).collect();
+    write(
+        facts,
+        &Plan { guard, ..plan.clone() },
+        &Choice { threshold: None, ..choice.clone() },
+        &parts,
+        source,
+    )
 }
 
 pub(super) fn write(facts: &LoopFacts, plan: &Plan, choice: &Choice, parts: &Parts, source: &[u8]) -> Edit {
@@ -136,7 +159,7 @@ impl Writer<'_> {
     }
 
     fn threads(&mut self, facts: &LoopFacts, plan: &Plan, choice: &Choice, parts: &Parts) {
-        let (region, own) = parts.directives(facts, plan, choice);
+        let (region, own) = parts.directives(plan, choice);
         if let Some(region) = &region {
             self.line(region);
             self.open("{");

@@ -1,6 +1,5 @@
 //! The pieces of a parallel loop, gathered from its plan before they are laid out.
 
-use super::decision::threshold;
 use super::{Choice, Edit, Schedule};
 use crate::analysis::{HeaderForm, LoopFacts, Plan, Sharing};
 use itertools::Itertools;
@@ -155,7 +154,7 @@ impl<'a> Parts<'a> {
     }
 
     /// The `parallel` directive, if it stands apart, and the loop's own.
-    pub fn directives(&self, facts: &LoopFacts, plan: &Plan, choice: &Choice) -> (Option<String>, String) {
+    pub fn directives(&self, plan: &Plan, choice: &Choice) -> (Option<String>, String) {
         let collapse = choice.collapse.min(plan.max_collapse);
         let simd = choice.simd && plan.simd && !self.has_region();
         let mut clauses: Vec<String> = Vec::new();
@@ -177,9 +176,8 @@ impl<'a> Parts<'a> {
             Schedule::Runtime => Some(format!("schedule({order}runtime)")),
         });
         let only = if simd { "parallel: " } else { "" };
-        let enough = threshold(facts, plan)
-            .filter(|_| choice.threshold)
-            .map(|(trips, least)| format!("if({only}{trips} >= {least})"));
+        let enough =
+            choice.threshold.zip(plan.work.as_ref()).map(|(it, work)| format!("if({only}{})", it.test(work)));
         let line = |words: &str, clauses: &[String]| {
             format!(
                 "#pragma omp {}",

@@ -1,6 +1,6 @@
 //! Patches every fixture in several ways, and compares the result with the original under both compilers.
 
-use super::{Choice, Setting, admits_inner_edits, decisions, parallelize};
+use super::{Choice, Threshold, admits_inner_edits, decisions, parallelize};
 use crate::analysis::tests::{analysed, fixtures};
 use crate::analysis::{LoopFacts, Options};
 use itertools::Itertools;
@@ -29,9 +29,10 @@ fn patched(name: &str, text: &str, variant: usize) -> Vec<u8> {
     for facts in chosen.into_iter().sorted_by_key(|facts| facts.id).rev() {
         let settings =
             decisions(facts).into_iter().map(|options| options[variant.min(options.len() - 1)].1.clone());
-        let choice = settings
-            .filter(|setting| *setting != Setting::Threshold(true) || variant == 2)
-            .fold(Choice::default(), |choice, setting| choice.with(&setting));
+        let threshold = [None, Some((2, false)), Some((9, true))][variant];
+        let threshold = threshold.map(|(least, keeps_the_original)| Threshold { least, keeps_the_original });
+        let choice =
+            settings.fold(Choice { threshold, ..Choice::default() }, |choice, setting| choice.with(&setting));
         let has_lanes = |inner: &&LoopFacts| {
             variant == 0
                 && inner.location.bytes.start > facts.location.bytes.start
@@ -136,6 +137,35 @@ fn a_plain_loop_gains_one_line_in_the_file_s_own_style() {
         patched("a.c", source, 0),
         source.replace("\tfor", "\t#pragma omp parallel for\r\n\tfor").into_bytes()
     );
+}
+
+#[test]
+fn a_threshold_counts_the_work_that_the_input_decides() {
+    for (body, clause) in [
+        ("for (int i = 0; i < n; i++) a[i][0] = 0;", "if(n >= 2)"),
+        (
+            "for (int i = 1; i < n; i++) for (int j = 1; j < m - 1; j++) a[i][j] = 0;",
+            "if((double)(n - 1) * m >= 2)",
+        ),
+        ("for (int i = 0; i < n; i++) for (int j = 0; j < i; j++) a[i][j] = 0;", "if((double)n * n >= 2)"),
+        ("for (int i = 0; i < 99; i++) for (int j = 0; j < m; j++) a[i][j] = 0;", "if(m >= 2)"),
+        (
+            "for (int i = 0; i < n; i++) for (int j = 0; j < g->m; j++) a[i][j] = 0;",
+            "if(0 < n && (double)n * g->m >= 2)",
+        ),
+        ("for (int i = 0; i < n; i++) for (int j = 0; j < rows[i]; j++) a[i][j] = 0;", "if(n >= 2)"),
+        (
+            "for (int i = 0; i < n; i++) if (rows[i]) for (int j = 0; j < g->m; j++) a[i][j] = 0;",
+            "if(n >= 2)",
+        ),
+        ("for (int i = 0; i < 99; i++) a[i][0] = 0;", ""),
+    ] {
+        let source = format!(
+            "double a[99][99]; int rows[99]; struct grid {{ int m; }};\nvoid f(int n, int m, struct grid *g) {{\n{body}\n}}"
+        );
+        let text = String::from_utf8(patched("a.c", &source, 1)).unwrap();
+        assert!(text.contains(clause) && text.contains("if(") != clause.is_empty(), "{text}");
+    }
 }
 
 #[test]

@@ -1,5 +1,5 @@
 /* Linked into instrumented trials. Every symbol is weak, since a project's build may link it twice. */
-#include "timers.h"
+#include "pragmatist_timers.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -14,6 +14,8 @@
 
 WEAK void omp_get_schedule(int *kind, int *chunk);
 WEAK void omp_set_schedule(int kind, int chunk);
+WEAK int omp_get_max_threads(void);
+WEAK void omp_set_num_threads(int threads);
 WEAK struct pragmatist_slot *pragmatist_board;
 
 __attribute__((constructor(101))) static void map_board(void)
@@ -38,19 +40,42 @@ static __UINT64_TYPE__ now(void)
     return time.tv_sec * 1000000000ull + time.tv_nsec;
 }
 
+static volatile struct pragmatist_timer *timer_of(volatile struct pragmatist_slot *slot)
+{
+    static struct pragmatist_timer spare;
+    return slot->timer ? (struct pragmatist_timer *)((__UINT64_TYPE__ *)pragmatist_board + slot->timer) : &spare;
+}
+
+/* Blocks of entries have threads or none, as the pattern says. */
+static void alternate(volatile struct pragmatist_timer *timer, __UINT64_TYPE__ entry)
+{
+    __UINT64_TYPE__ block = entry / timer->block;
+    if (block <= 64 && entry % timer->block == 0)
+        timer->block_starts[block] = now();
+    timer->saved_threads = omp_get_max_threads();
+    if (block < 64 && !(timer->pattern >> block & 1))
+        omp_set_num_threads(1);
+}
+
 /* Only the outermost entry is timed, should the loop recur or run on several threads. */
-WEAK volatile struct pragmatist_slot *pragmatist_start(int number)
+WEAK volatile struct pragmatist_slot *pragmatist_start(int number, double work)
 {
     volatile struct pragmatist_slot *slot = pragmatist_board + number;
+    volatile struct pragmatist_timer *timer = timer_of(slot);
     if (__atomic_fetch_add(&slot->active, 1, __ATOMIC_ACQ_REL))
         return slot;
-    if (slot->schedule && omp_set_schedule) {
+    if (timer->schedule && omp_set_schedule) {
         int kind, chunk;
         omp_get_schedule(&kind, &chunk);
-        slot->saved_schedule = kind;
-        slot->saved_chunk = chunk;
-        omp_set_schedule((int)slot->schedule, (int)slot->chunk);
+        timer->saved_schedule = kind;
+        timer->saved_chunk = chunk;
+        omp_set_schedule((int)timer->schedule, (int)timer->chunk);
     }
+    if (timer->block && omp_set_num_threads)
+        alternate(timer, slot->entries);
+    /* An unsigned count that has wrapped around is none. */
+    timer->work = work >= 1 && work < 1e18 ? (__UINT64_TYPE__)work : 0;
+    timer->sizes[timer->work ? 64 - __builtin_clzll(timer->work) : 0] += 1;
     slot->entries = slot->entries + 1;
     slot->started = now();
     return slot;
@@ -59,12 +84,19 @@ WEAK volatile struct pragmatist_slot *pragmatist_start(int number)
 WEAK void pragmatist_stop(volatile struct pragmatist_slot **entered)
 {
     volatile struct pragmatist_slot *slot = *entered;
-    __UINT64_TYPE__ started = slot->started;
+    volatile struct pragmatist_timer *timer = timer_of(slot);
+    __UINT64_TYPE__ started = slot->started, took;
     if (__atomic_sub_fetch(&slot->active, 1, __ATOMIC_ACQ_REL))
         return;
     slot->started = 0;
-    if (started)
-        slot->nanoseconds = slot->nanoseconds + (now() - started);
-    if (slot->schedule && omp_set_schedule)
-        omp_set_schedule((int)slot->saved_schedule, (int)slot->saved_chunk);
+    took = started ? now() - started : 0;
+    slot->nanoseconds = slot->nanoseconds + took;
+    if (timer->work > timer->most_work || (timer->work == timer->most_work && took < timer->most_nanoseconds)) {
+        timer->most_work = timer->work;
+        timer->most_nanoseconds = took;
+    }
+    if (timer->schedule && omp_set_schedule)
+        omp_set_schedule((int)timer->saved_schedule, (int)timer->saved_chunk);
+    if (timer->block && omp_set_num_threads)
+        omp_set_num_threads((int)timer->saved_threads);
 }

@@ -8,11 +8,17 @@ extern "C" {
 
 /* One loop's part of the board, a file that pragmatist reads while the program runs. */
 struct pragmatist_slot {
-    __UINT64_TYPE__ active, entries, nanoseconds, started, schedule, chunk, saved_schedule, saved_chunk;
+    __UINT64_TYPE__ active, entries, nanoseconds, started, timer, unused[3];
+};
+
+/* The rest of it, as many words into the board as the slot's `timer` says. */
+struct pragmatist_timer {
+    __UINT64_TYPE__ schedule, chunk, block, pattern, most_work, most_nanoseconds, work;
+    __UINT64_TYPE__ saved_schedule, saved_chunk, saved_threads, sizes[64], block_starts[65];
 };
 
 extern struct pragmatist_slot *pragmatist_board;
-volatile struct pragmatist_slot *pragmatist_start(int number);
+volatile struct pragmatist_slot *pragmatist_start(int number, double work);
 void pragmatist_stop(volatile struct pragmatist_slot **slot);
 
 /* Marks only store, so that a tiny loop that runs millions of times keeps its speed. */
@@ -32,8 +38,9 @@ static __inline__ __attribute__((always_inline)) void pragmatist_leave(volatile 
 /* A cleanup runs however the block is left: by break, return, goto or an exception. */
 #define PRAGMATIST_MARK(n) \
     volatile struct pragmatist_slot *pragmatist_##n __attribute__((cleanup(pragmatist_leave))) = pragmatist_enter(n)
-#define PRAGMATIST_TIME(n) \
-    volatile struct pragmatist_slot *pragmatist_##n __attribute__((cleanup(pragmatist_stop))) = pragmatist_start(n)
+#define PRAGMATIST_TIME(n, work) \
+    volatile struct pragmatist_slot *pragmatist_##n __attribute__((cleanup(pragmatist_stop))) = \
+        pragmatist_start(n, work)
 
 #ifdef __cplusplus
 }

@@ -2,79 +2,168 @@
 
 use super::Error;
 use crate::transform::Schedule;
+use itertools::Itertools;
 use nix::time::{ClockId, clock_gettime};
 use serde::{Deserialize, Serialize};
 use std::fs::File;
-use std::io::Write;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 use std::time::Duration;
 
+/// How many blocks of entries a loop alternates over, and how many sizes of work are told apart.
+pub const BLOCKS: usize = 64;
 const WORD_BYTES: usize = 8;
-const SLOT_BYTES: usize = 8 * WORD_BYTES;
+const SLOT_WORDS: usize = 8;
+/// The positions in `pragmatist_timer`.
+const MOST_WORK: usize = 4;
+const SIZES: usize = 10;
+const BLOCK_STARTS: usize = SIZES + BLOCKS;
+const TIMER_WORDS: usize = BLOCK_STARTS + BLOCKS + 1;
+/// With this share of a loop's samples in entries that outlast two of them, its mean entry misleads.
+const LONG_SHARE: f64 = 0.25;
+const LEAST_TELLING_HITS: u32 = 4;
 
-pub struct Board {
-    pub(super) path: PathBuf,
-    file: File,
-    slots: usize,
+/// What a timer is told.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Setting {
+    pub schedule: Option<Schedule>,
+    /// The entries in each block; zero unless the loop alternates between threads and none.
+    pub block: u64,
+    /// A bit for each block that has threads.
+    pub pattern: u64,
 }
 
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Slot {
     pub entries: u64,
     /// How many samples found its loop running.
     pub hits: u32,
+    /// How long those entries last that hold much of its time, by the samples.
+    pub grain: f64,
     /// Inside a timer so far, the present entry included.
     pub seconds: f64,
+    /// The greatest work that a timer was told of, and the seconds of the fastest such entry.
+    pub largest: (u64, f64),
+    /// The entries whose work has each number of binary digits.
+    pub sizes: Vec<u64>,
+    /// From the start of each block to that of the next, whatever the program did meanwhile.
+    pub block_seconds: Vec<f64>,
+}
+
+impl Slot {
+    /// Takes in the next workload.
+    pub fn add(&mut self, next: Self) {
+        self.entries += next.entries;
+        self.hits += next.hits;
+        self.grain = self.grain.max(next.grain);
+        self.seconds += next.seconds;
+        if next.largest.0 > self.largest.0 {
+            self.largest = next.largest;
+        }
+        self.sizes = self
+            .sizes
+            .iter()
+            .zip_longest(&next.sizes)
+            .map(|it| it.map_any(|&a| a, |&b| b).reduce(|a, b| a + b))
+            .collect();
+        if next.block_seconds.len() > self.block_seconds.len() {
+            self.block_seconds = next.block_seconds;
+        }
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct Sampled {
+    hits: u32,
+    /// Those in the same entry as the sample before.
+    long_hits: u32,
+    last_entry: u64,
+}
+
+pub struct Board {
+    pub(super) path: PathBuf,
+    file: File,
+    sampled: Vec<Sampled>,
+    samples: u32,
+    created: Duration,
+}
+
+fn now() -> Duration {
+    clock_gettime(ClockId::CLOCK_MONOTONIC).map(Duration::from).unwrap_or_default()
 }
 
 impl Board {
-    /// One slot for each item, which gives the schedule that its timer sets.
-    pub(super) fn create(path: PathBuf, schedules: &[Option<Schedule>]) -> Result<Self, Error> {
-        let slot = |schedule: &Option<Schedule>| {
+    /// All slots come first, since samples read nothing else, and then their timers.
+    pub(super) fn create(path: PathBuf, settings: &[Setting]) -> Result<Self, Error> {
+        // An empty file cannot be mapped.
+        let mut words = vec![0; settings.len() * (SLOT_WORDS + TIMER_WORDS) + 1];
+        for (at, setting) in settings.iter().enumerate() {
             // The values of `omp_sched_t`.
-            let (kind, chunk) = match *schedule {
+            let (kind, chunk) = match setting.schedule {
                 None | Some(Schedule::Runtime) => (0, 0),
                 Some(Schedule::Blocks) => (1, 0),
                 Some(Schedule::Static(chunk)) => (1, chunk),
                 Some(Schedule::Dynamic(chunk)) => (2, chunk),
                 Some(Schedule::Guided) => (3, 0),
             };
-            [0, 0, 0, 0, kind, u64::from(chunk), 0, 0].map(u64::to_ne_bytes)
-        };
-        // An empty file cannot be mapped.
-        let bytes: Vec<u8> = schedules.iter().chain([&None]).flat_map(slot).flatten().collect();
-        let file = File::options().read(true).write(true).create(true).truncate(true).open(&path);
-        let file = file.and_then(|mut file| file.write_all(&bytes).map(|()| file));
+            let timer = settings.len() * SLOT_WORDS + at * TIMER_WORDS;
+            words[at * SLOT_WORDS + 4] = timer as u64;
+            words[timer..timer + 4].copy_from_slice(&[kind, chunk.into(), setting.block, setting.pattern]);
+        }
+        let bytes = words.into_iter().flat_map(u64::to_ne_bytes).collect_vec();
+        let file = std::fs::write(&path, bytes).and_then(|()| File::open(&path));
         let file = file.map_err(|error| Error::Io(format!("write {}", path.display()), error))?;
-        Ok(Self { path, file, slots: schedules.len() })
+        Ok(Self { path, file, sampled: vec![Sampled::default(); settings.len()], samples: 0, created: now() })
     }
 
-    /// Whether each slot's loop is running now.
-    pub fn active(&self) -> Vec<bool> {
-        self.bytes().chunks_exact(SLOT_BYTES).map(|slot| word(slot, 0) != 0).collect()
+    /// Notes which loops are running now.
+    pub fn sample(&mut self) {
+        self.samples += 1;
+        let words = self.words(SLOT_WORDS);
+        for (sampled, slot) in
+            self.sampled.iter_mut().zip(words.chunks(SLOT_WORDS)).filter(|(_, slot)| slot[0] != 0)
+        {
+            sampled.hits += 1;
+            sampled.long_hits += u32::from(sampled.last_entry == slot[1]);
+            sampled.last_entry = slot[1];
+        }
     }
 
     pub fn read(&self) -> Vec<Slot> {
-        let bytes = self.bytes();
-        let now = clock_gettime(ClockId::CLOCK_MONOTONIC).map(Duration::from).unwrap_or_default();
-        let slot = |bytes: &[u8]| {
-            let [entries, finished, started] = [1, 2, 3].map(|index| word(bytes, index));
-            let running =
-                if started == 0 { Duration::ZERO } else { now.saturating_sub(Duration::from_nanos(started)) };
-            Slot { entries, hits: 0, seconds: (Duration::from_nanos(finished) + running).as_secs_f64() }
+        let (words, now) = (self.words(SLOT_WORDS + TIMER_WORDS), now());
+        let (slots, timers) = words.split_at(self.sampled.len() * SLOT_WORDS);
+        let seconds = |nanoseconds: u64| Duration::from_nanos(nanoseconds).as_secs_f64();
+        let interval = now.saturating_sub(self.created).as_secs_f64() / f64::from(self.samples.max(1));
+        let slot = |(slot, timer, &Sampled { hits, long_hits, .. }): (&[u64], &[u64], &Sampled)| {
+            let [entries, finished, started] = [slot[1], slot[2], slot[3]];
+            let running = if started == 0 { 0.0 } else { (now.as_secs_f64() - seconds(started)).max(0.0) };
+            let is_long = f64::from(long_hits) >= LONG_SHARE * f64::from(hits);
+            let samples_an_entry =
+                (f64::from(hits) / entries.max(1) as f64).max(f64::from(u8::from(is_long)));
+            let starts = timer[BLOCK_STARTS..].iter().take_while(|&&start| start != 0);
+            Slot {
+                entries,
+                hits,
+                grain: if hits < LEAST_TELLING_HITS { 0.0 } else { samples_an_entry * interval },
+                seconds: seconds(finished) + running,
+                largest: (timer[MOST_WORK], seconds(timer[MOST_WORK + 1])),
+                sizes: timer[SIZES..BLOCK_STARTS].to_vec(),
+                block_seconds: starts
+                    .tuple_windows()
+                    .map(|(start, &end)| seconds(end.saturating_sub(*start)))
+                    .collect(),
+            }
         };
-        bytes.chunks_exact(SLOT_BYTES).map(slot).collect()
+        itertools::izip!(slots.chunks(SLOT_WORDS), timers.chunks(TIMER_WORDS), &self.sampled)
+            .map(slot)
+            .collect()
     }
 
-    fn bytes(&self) -> Vec<u8> {
-        let mut bytes = vec![0; self.slots * SLOT_BYTES];
+    /// The start of the file, this many words for each slot.
+    fn words(&self, each: usize) -> Vec<u64> {
+        let mut bytes = vec![0; self.sampled.len() * each * WORD_BYTES];
         // A program that cut the file short reads as one that ran no loop.
         self.file.read_exact_at(&mut bytes, 0).ok();
-        bytes
+        bytes.as_chunks().0.iter().map(|word| u64::from_ne_bytes(*word)).collect()
     }
-}
-
-fn word(slot: &[u8], index: usize) -> u64 {
-    slot[index * WORD_BYTES..].first_chunk().map_or(0, |bytes| u64::from_ne_bytes(*bytes))
 }

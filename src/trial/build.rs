@@ -1,26 +1,27 @@
 //! Edits to an executable, compiling only what they change and nothing twice.
 
-use super::process::{self, Exit};
+use super::link::Linking;
+use super::process::{self, Line};
+use super::scratch::Scratch;
 use super::{Error, Lab, flags};
 use crate::project::{Language, Unit};
-use crate::store;
+use crate::store::{self, Rewrite};
 use crate::transform::{Edit, timers};
 use itertools::Itertools;
-use rayon::prelude::*;
 use std::collections::{HashMap, HashSet};
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::{Duration, Instant, SystemTime};
 
-const SHOWN_ERROR_LINES: usize = 12;
-const NO_ROOM: [&str; 2] = ["No space left on device", "Disk quota exceeded"];
+const TIMERS_OBJECT: &str = "pragmatist_timers.o";
+/// A precompiled header would hide the edits of its source, and counts only if nothing is included before it.
+const NO_PRECOMPILED_HEADER: [&str; 2] = ["-include", "/dev/null"];
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Mode {
     /// The user's own compile lines.
     Original,
-    /// With the support that marks and timers need.
+    /// With the support that marks and timers need; with `openmp`, otherwise as a patch is built.
     Instrumented { openmp: bool },
     /// As the user will build the patch: every unit with `-fopenmp`, and nothing of ours.
     Patched,
@@ -48,9 +49,18 @@ pub(super) struct Cache {
     objects: HashMap<(usize, Recipe), PathBuf>,
     /// The files that each unit reads, where its compiler told.
     reads: HashMap<usize, HashSet<PathBuf>>,
-    /// The units do not link as one, so those of other targets are taken as a library.
-    pub links_by_need: bool,
+    pub linking: Linking,
     names_used: usize,
+}
+
+impl Cache {
+    pub fn forget(&mut self) {
+        *self = Self { names_used: self.names_used, ..Self::default() };
+    }
+}
+
+fn place(rewrites: &[Rewrite], scratch: &mut Scratch) -> Result<(), Error> {
+    rewrites.iter().try_for_each(|file| scratch.place_source(file.path, &file.after))
 }
 
 impl Lab<'_> {
@@ -58,11 +68,11 @@ impl Lab<'_> {
         if let Some(known) = self.cache.executables.get(recipe) {
             return known.clone().map_err(Error::Build);
         }
-        let built = self.write_sources(recipe).and_then(|()| match (&self.setup.build, &recipe.mode) {
-            (None, _) | (_, Mode::Sanitized(_)) => self.compile_and_link(recipe),
-            (Some(script), mode) => self.run_own_build(script, mode),
-        });
-        self.scratch.reset()?;
+        let rewrites = self.sources.rewrite(&recipe.edits)?;
+        let built = match (&self.setup.build, &recipe.mode) {
+            (None, _) | (_, Mode::Sanitized(_)) => self.compile_and_link(recipe, &rewrites),
+            (Some(script), mode) => self.run_own_build(script, mode, &rewrites),
+        };
         let known = match built {
             Ok(executable) => Ok(executable),
             Err(Error::Build(message)) => Err(message),
@@ -77,38 +87,48 @@ impl Lab<'_> {
         self.cache.executables.len()
     }
 
-    fn write_sources(&self, recipe: &Recipe) -> Result<(), Error> {
-        for file in self.sources.rewrite(&recipe.edits)? {
-            let copy = self.scratch.root.join(self.project.relative(file.path));
-            if !self.project.holds(file.path) || !copy.is_file() {
-                return Err(Error::Build(format!("{} is not in the scratch copy", file.path.display())));
-            }
-            store::replace(&copy, &file.after)?;
-        }
-        Ok(())
-    }
-
-    fn compile_and_link(&mut self, recipe: &Recipe) -> Result<Executable, Error> {
-        let parts = (0..self.units.len()).map(|unit| (unit, self.part_for(unit, recipe))).collect_vec();
-        let (mut commands, mut fresh) = (Vec::new(), Vec::new());
+    fn compile_and_link(&mut self, recipe: &Recipe, rewrites: &[Rewrite]) -> Result<Executable, Error> {
+        let parts =
+            (0..self.target.units.len()).map(|unit| (unit, self.part_for(unit, recipe))).collect_vec();
+        let (mut lines, mut fresh) = (Vec::new(), Vec::new());
         for part in &parts {
             if !self.cache.objects.contains_key(part) {
                 let object = self.unused_name("o");
-                commands.push(self.compile_command(self.units[part.0], &part.1.mode, &object));
+                lines.push(Line::from(&self.compile_command(
+                    self.target.units[part.0],
+                    &part.1.mode,
+                    &object,
+                )));
                 fresh.push((part.clone(), object));
             }
         }
-        self.run_tools(commands)?;
+        self.check_that_edits_arrive(rewrites)?;
+        let printed = self.printed_by(|scratch| place(rewrites, scratch).map(|()| lines.clone()))?;
+        self.check_tools(printed)?;
         for ((unit, part), object) in fresh {
             if part.mode == Mode::Original {
-                self.cache
-                    .reads
-                    .extend(prerequisites(&object.with_extension("d")).map(|files| (unit, files)));
+                let directory = self.scratch.counterpart(&self.target.units[unit].directory);
+                self.cache.reads.extend(
+                    prerequisites(&object.with_extension("d"), &directory).map(|files| (unit, files)),
+                );
             }
             self.cache.objects.insert((unit, part), object);
         }
         let objects = parts.iter().filter_map(|part| self.cache.objects.get(part)).cloned().collect_vec();
         self.link(&objects, &recipe.mode)
+    }
+
+    /// In a copy, a file that is included by its absolute path would be built without its edits.
+    fn check_that_edits_arrive(&self, rewrites: &[Rewrite]) -> Result<(), Error> {
+        let is_missed = |file: &&Rewrite| {
+            !self.scratch.has_overlays() && self.cache.reads.values().any(|files| files.contains(file.path))
+        };
+        rewrites.iter().find(is_missed).map_or(Ok(()), |file| {
+            let file = file.path.display();
+            Err(Error::Build(format!(
+                "{file} is included by its absolute path, which needs overlays to be edited in a trial"
+            )))
+        })
     }
 
     fn part_for(&self, unit: usize, recipe: &Recipe) -> Recipe {
@@ -119,94 +139,84 @@ impl Lab<'_> {
         let files = recipe.edits.iter().unique_by(|edit| &edit.file).filter(reads).map(|edit| &edit.file);
         let files: HashSet<_> = files.collect();
         let edits = recipe.edits.iter().filter(|edit| files.contains(&edit.file)).cloned().collect_vec();
-        let untouched = edits.is_empty() && matches!(recipe.mode, Mode::Instrumented { .. } | Mode::Lowered);
-        Recipe { edits, mode: if untouched { Mode::Original } else { recipe.mode.clone() } }
+        let mode = match &recipe.mode {
+            // Units that test `_OPENMP` must agree.
+            Mode::Instrumented { openmp: true } if edits.is_empty() => Mode::Patched,
+            Mode::Instrumented { .. } | Mode::Lowered if edits.is_empty() => Mode::Original,
+            other => other.clone(),
+        };
+        Recipe { edits, mode }
     }
 
     fn compile_command(&self, unit: &Unit, mode: &Mode, object: &Path) -> Command {
         let own = flags::relocated(&unit.flags, &unit.directory, &self.scratch);
         let mut command = self.driver(unit, mode);
+        command.args(unit.language.iter().flat_map(|_| NO_PRECOMPILED_HEADER));
         command.args(if let Mode::Sanitized(_) = mode { flags::for_any_compiler(&own) } else { own });
-        command.args(self.added_flags(mode));
+        command.args(added_flags(mode));
         if *mode == Mode::Original && unit.language.is_some() {
             command.arg("-MD").arg("-MF").arg(object.with_extension("d"));
         }
-        command.arg("-c").arg(self.source_in_copy(unit)).arg("-o").arg(object);
+        command.arg("-c").arg(self.source_for_trials(unit)).arg("-o").arg(object);
         command
     }
 
-    /// Keeps a link in the last part of the name, unless it would lead back to the original.
-    fn source_in_copy(&self, unit: &Unit) -> PathBuf {
-        let named = unit.named_source.parent().zip(unit.named_source.file_name());
+    /// Keeps a link in the last part of the name, unless it would lead past the edits.
+    fn source_for_trials(&self, unit: &Unit) -> PathBuf {
+        let (named, real) = (
+            unit.named_source.parent().zip(unit.named_source.file_name()),
+            self.scratch.counterpart(&unit.source),
+        );
         let named = named.map(|(folder, name)| self.scratch.counterpart(folder).join(name));
-        named
-            .filter(|path| path.starts_with(&self.scratch.root))
-            .unwrap_or_else(|| self.scratch.counterpart(&unit.source))
+        named.filter(|path| path.canonicalize().is_ok_and(|it| it == real)).unwrap_or(real)
     }
 
     pub(super) fn driver(&self, unit: &Unit, mode: &Mode) -> Command {
         let mut command = match mode {
             Mode::Sanitized(clang) => Command::new(clang),
-            _ if unit.compiler.contains('/') => Command::new(unit.directory.join(&unit.compiler)),
-            _ => Command::new(&unit.compiler),
+            _ => Command::new(unit.compiler_path()),
         };
         if matches!(mode, Mode::Sanitized(_)) && unit.language == Some(Language::Cpp) {
             command.arg("--driver-mode=g++");
         }
-        let directory = self.scratch.counterpart(&unit.directory);
-        command.current_dir(if directory.starts_with(&self.scratch.root) {
-            &directory
-        } else {
-            &self.scratch.root
-        });
+        command.current_dir(self.scratch.counterpart(&unit.directory));
         command
     }
 
-    pub(super) fn added_flags(&self, mode: &Mode) -> Vec<String> {
-        let header = self.scratch.beside("timers.h").to_string_lossy().into_owned();
-        let flags: &[&str] = match mode {
-            Mode::Original => &[],
-            Mode::Instrumented { openmp: false } => &["-w", "-include", &header],
-            Mode::Instrumented { openmp: true } => &["-w", "-include", &header, "-fopenmp"],
-            Mode::Patched => &["-fopenmp"],
-            // These flags come before the objects, where a library would otherwise be dropped.
-            Mode::Lowered => &["-w", "-Wl,--no-as-needed", "-ltbb"],
-            Mode::MemoryChecked => {
-                &["-w", "-g", "-fopenmp", "-fsanitize=address,undefined", "-fsanitize-recover=address"]
+    /// They suit a compile line too, which ignores the timers' object in this form.
+    pub(super) fn added_link_flags(&mut self, mode: &Mode) -> Result<Vec<String>, Error> {
+        let mut flags = added_flags(mode).iter().map(|flag| flag.to_string()).collect_vec();
+        if matches!(mode, Mode::Instrumented { .. }) {
+            let (source, object) = (self.support().join("timers.c"), self.support().join(TIMERS_OBJECT));
+            if !object.exists() {
+                store::replace(&source, timers::RUNTIME.as_bytes())?;
+                let mut command = self.driver(self.leading_unit(), mode);
+                command.args(["-O2", "-fPIC", "-x", "c", "-c"]).arg(source).arg("-o").arg(&object);
+                self.run_tools(&[command])?;
             }
-            Mode::Sanitized(_) => &["-O1", "-g", "-Wno-everything", "-fopenmp", "-fsanitize=thread"],
-        };
-        flags.iter().map(|flag| flag.to_string()).collect()
+            flags.push(format!("-l:{TIMERS_OBJECT}"));
+        }
+        Ok(flags)
     }
 
-    /// The linker flag that brings in the timers. Unlike a bare object, a compile line ignores it.
-    pub(super) fn timer_runtime(&mut self, mode: &Mode) -> Result<Option<String>, Error> {
-        if !matches!(mode, Mode::Instrumented { .. }) {
-            return Ok(None);
-        }
-        let (source, object) = (self.scratch.beside("timers.c"), self.scratch.beside("timers.o"));
-        if !object.exists() {
-            store::replace(&source, timers::RUNTIME.as_bytes())?;
-            let mut command = self.driver(self.leading_unit(), mode);
-            command.args(["-O2", "-fPIC", "-x", "c", "-c"]).arg(source).arg("-o").arg(&object);
-            self.run_tools(vec![command])?;
-        }
-        Ok(Some(format!("-Wl,{}", object.display())))
-    }
-
-    fn run_own_build(&mut self, script: &str, mode: &Mode) -> Result<Executable, Error> {
-        // Objects that came with the copy must look out of date, whatever flags made them.
-        for source in self.units.iter().map(|unit| self.scratch.counterpart(&unit.source)) {
-            if source.starts_with(&self.scratch.root) {
-                File::open(source).and_then(|file| file.set_modified(SystemTime::now())).ok();
-            }
-        }
-        let executable = self.unused_name("exe");
-        let added = self.added_flags(mode).into_iter().chain(self.timer_runtime(mode)?).join(" ");
-        let script = self.scratch.script(script, &executable).replace("{flags}", &added);
-        let mut command = process::shell(&script);
-        command.current_dir(self.scratch.working_directory());
-        self.run_tools(vec![command])?;
+    fn run_own_build(
+        &mut self,
+        script: &str,
+        mode: &Mode,
+        rewrites: &[Rewrite],
+    ) -> Result<Executable, Error> {
+        let (executable, added) = (self.unused_name("exe"), self.added_link_flags(mode)?.join(" "));
+        let script = self.scratch.script(&script.replace("{flags}", &added), &executable);
+        let own = self.target.units.iter().filter(|unit| self.project.holds(&unit.source));
+        let own =
+            own.filter_map(|unit| Some((unit.source.clone(), fs::read(&unit.source).ok()?))).collect_vec();
+        let printed = self.printed_by(|scratch| {
+            // Objects that are there already must look out of date, whatever flags made them.
+            own.iter().try_for_each(|(source, text)| scratch.place_source(source, text))?;
+            place(rewrites, scratch)?;
+            Ok(vec![Line::from(&*process::shell(&script).current_dir(scratch.hide_build_folders()?))])
+        })?;
+        self.check_tools(printed)?;
         if !executable.is_file() {
             return Err(Error::Build("the --build command left no program at {exe}".into()));
         }
@@ -217,45 +227,25 @@ impl Lab<'_> {
         self.cache.names_used += 1;
         self.scratch.beside(format!("{}.{extension}", self.cache.names_used))
     }
+}
 
-    /// Runs compilers side by side.
-    pub(super) fn run_tools(&mut self, commands: Vec<Command>) -> Result<(), Error> {
-        let deadline = self.deadline();
-        let run = |mut command: Command| (process::spelled(&command), run_tool(&mut command, deadline));
-        let results: Vec<_> = commands.into_par_iter().map(run).collect();
-        let mut failure = None;
-        for (line, result) in results {
-            let (exit, printed) = result?;
-            self.journal.note(&format!("$ {line}\n{printed}"));
-            if exit != Exit::Code(0) && NO_ROOM.iter().any(|words| printed.contains(words)) {
-                return Err(self.scratch.disk_full());
-            }
-            if exit != Exit::Code(0) && failure.is_none() {
-                let text = printed.replace(&format!("{}/", self.scratch.root.display()), "");
-                failure = Some(if text.trim().is_empty() {
-                    format!("the build {exit}")
-                } else {
-                    first_errors(&text)
-                });
-            }
+fn added_flags(mode: &Mode) -> &'static [&'static str] {
+    match mode {
+        Mode::Original => &[],
+        Mode::Instrumented { openmp: false } => &["-w", "-include", timers::HEADER_NAME],
+        Mode::Instrumented { openmp: true } => &["-w", "-include", timers::HEADER_NAME, "-fopenmp"],
+        Mode::Patched => &["-fopenmp"],
+        // These flags come before the objects, where a library would otherwise be dropped.
+        Mode::Lowered => &["-w", "-Wl,--no-as-needed", "-ltbb"],
+        Mode::MemoryChecked => {
+            &["-w", "-g", "-fopenmp", "-fsanitize=address,undefined", "-fsanitize-recover=address"]
         }
-        failure.map_or(Ok(()), |message| Err(Error::Build(message)))
+        Mode::Sanitized(_) => &["-O1", "-g", "-Wno-everything", "-fopenmp", "-fsanitize=thread"],
     }
 }
 
-/// A tool gets no grace: it has nothing to put in order.
-pub(super) fn run_tool(command: &mut Command, deadline: Instant) -> Result<(Exit, String), Error> {
-    process::printed_by(command, deadline, Duration::ZERO)
-}
-
-fn first_errors(printed: &str) -> String {
-    let first =
-        printed.lines().position(|line| line.contains("error:") || line.contains("undefined reference"));
-    printed.lines().skip(first.unwrap_or_default().saturating_sub(1)).take(SHOWN_ERROR_LINES).join("\n")
-}
-
 /// The files in a compiler's dependency file. `None` unless every one of them is understood.
-fn prerequisites(path: &Path) -> Option<HashSet<PathBuf>> {
+fn prerequisites(path: &Path, directory: &Path) -> Option<HashSet<PathBuf>> {
     let words = shlex::split(&fs::read_to_string(path).ok()?.replace("\\\n", " "))?;
-    words.iter().skip(1).map(|word| Path::new(word).canonicalize().ok()).collect()
+    words.iter().skip(1).map(|word| directory.join(word).canonicalize().ok()).collect()
 }

@@ -1,4 +1,4 @@
-//! The user's flags, adapted to the scratch copy, to the linker and to the race checker.
+//! The user's flags, adapted to a trial's view of the files, to the linker and to the race checker.
 
 use super::scratch::Scratch;
 use std::path::Path;
@@ -41,16 +41,14 @@ const FOR_ANY_COMPILER: &[&str] = &[
 ];
 const WITH_VALUE: &[&str] = &["-D", "-U", "-x", "-Xclang", "-Xpreprocessor", "-mllvm"];
 
-/// Makes paths absolute and points them at the copy, so that the flags work from any folder.
+/// Makes paths absolute and points them at a trial's files, so that the flags work from any folder. Each word
+/// stays one word.
 pub fn relocated(flags: &[String], directory: &Path, scratch: &Scratch) -> Vec<String> {
     let moved = |path: &str| {
         let whole = directory.join(path);
         // One that is not there, as after `-include`, is looked up on the include path.
-        if whole.exists() {
-            scratch.counterpart(&whole).to_string_lossy().into_owned()
-        } else {
-            path.to_owned()
-        }
+        let moved = whole.exists().then(|| scratch.counterpart(&whole).into_os_string().into_string().ok());
+        moved.flatten().unwrap_or_else(|| path.to_owned())
     };
     let relocate = |flag: &String| {
         let attached = PATH_FLAGS.iter().find_map(|name| Some((name, flag.strip_prefix(name)?)));

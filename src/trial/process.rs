@@ -1,15 +1,17 @@
 //! Runs one command in a process group of its own, and leaves nothing of the group behind.
 
 use super::Error;
+use super::isolation::{self, Guard};
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 use serde::{Deserialize, Serialize};
+use std::ffi::OsString;
 use std::fmt;
-use std::io::{Read, Seek};
+use std::io::{self, Read, Seek};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, LazyLock, mpsc};
+use std::sync::{Arc, LazyLock, Mutex, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -18,9 +20,11 @@ pub const RELAXED: Duration = Duration::from_millis(25);
 
 static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 static TERMINATED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+/// While it is held, no guarded program is resumed.
+static PAUSE: Mutex<()> = Mutex::new(());
 
 /// Children are outside the terminal's process group, so Ctrl-C reaches them only through us.
-pub fn catch_interrupts() -> std::io::Result<()> {
+pub fn catch_interrupts() -> io::Result<()> {
     for (signal, flag) in
         [(Signal::SIGINT, &INTERRUPTED), (Signal::SIGTERM, &TERMINATED), (Signal::SIGHUP, &TERMINATED)]
     {
@@ -86,10 +90,11 @@ impl fmt::Display for Exit {
 pub struct Group(Pid);
 
 impl Group {
+    /// Only for a guarded program.
     pub fn pause(&self, duration: Duration) {
+        let _held = PAUSE.lock();
         killpg(self.0, Signal::SIGSTOP).ok();
         thread::sleep(duration);
-        killpg(self.0, Signal::SIGCONT).ok();
     }
 }
 
@@ -99,33 +104,55 @@ impl Drop for Group {
     }
 }
 
-/// Calls `watch` at each `interval`. The time is taken by a thread that only waits, so it is exact.
-/// An interrupted command has its `grace` to end by itself.
+#[derive(Clone, Copy)]
+pub struct Pace {
+    pub deadline: Instant,
+    /// Between two calls of the watch.
+    pub interval: Duration,
+    /// For an interrupted command to end by itself.
+    pub grace: Duration,
+}
+
+/// The time is taken by a thread that only waits, so it is exact.
 pub fn run(
     command: &mut Command,
-    deadline: Instant,
-    interval: Duration,
-    grace: Duration,
+    guard: Option<&Guard>,
+    pace: Pace,
     mut watch: impl FnMut(&Group) -> Option<Stop>,
 ) -> Result<(Exit, Duration), Error> {
-    may_go_on(deadline)?;
+    may_go_on(pace.deadline)?;
     let name = command.get_program().to_string_lossy().into_owned();
-    let failed = |error| Error::Io(format!("run {name}"), error);
-    let start = Instant::now();
-    let mut child = command.stdin(Stdio::null()).process_group(0).spawn().map_err(failed)?;
-    let (sender, ended) = mpsc::channel();
+    let failed = |error: io::Error| match error.raw_os_error() {
+        Some(libc::EPERM | libc::EINVAL | libc::ENOSYS) if guard.is_some() => Error::Unguarded(error),
+        _ => Error::Io(format!("run {name}"), error),
+    };
+    if guard.is_some() {
+        isolation::traced(command).map_err(Error::Unguarded)?;
+    }
+    let ((tell_start, started), (tell_end, ended)) = (mpsc::channel(), mpsc::channel());
     thread::scope(|scope| {
-        let group = Group(Pid::from_raw(child.id() as i32));
-        scope.spawn(move || sender.send((child.wait(), start.elapsed())));
+        scope.spawn(move || {
+            let start = Instant::now();
+            let status = command.process_group(0).spawn().and_then(|mut child| {
+                tell_start.send(Group(Pid::from_raw(child.id() as i32))).ok();
+                match guard {
+                    Some(guard) => isolation::follow(child.id() as i32, guard, || drop(PAUSE.lock())),
+                    None => child.wait(),
+                }
+            });
+            tell_end.send((status, start.elapsed())).ok();
+        });
+        let (group, start) = (started.recv().ok(), Instant::now());
         loop {
-            if let Ok((status, elapsed)) = ended.recv_timeout(interval) {
+            if let Ok((status, elapsed)) = ended.recv_timeout(pace.interval) {
                 return Ok((status.map_err(failed)?.into(), elapsed));
             }
-            may_go_on(deadline).inspect_err(|_| {
+            let Some(group) = &group else { continue };
+            may_go_on(pace.deadline).inspect_err(|_| {
                 killpg(group.0, Signal::SIGTERM).ok();
-                ended.recv_timeout(grace).ok();
+                ended.recv_timeout(pace.grace).ok();
             })?;
-            if let Some(stop) = watch(&group) {
+            if let Some(stop) = watch(group) {
                 return Ok((Exit::Stopped(stop), start.elapsed()));
             }
         }
@@ -135,22 +162,66 @@ pub fn run(
 /// Its exit, and all that it printed.
 pub fn printed_by(
     command: &mut Command,
+    guard: Option<&Guard>,
     deadline: Instant,
     grace: Duration,
 ) -> Result<(Exit, String), Error> {
     let failed = |error| Error::Io("keep a command's messages".into(), error);
     let mut log = tempfile::tempfile().map_err(failed)?;
-    command.stdout(log.try_clone().map_err(failed)?).stderr(log.try_clone().map_err(failed)?);
-    let (exit, _) = run(command, deadline, RELAXED, grace, |_| None)?;
+    command
+        .stdin(Stdio::null())
+        .stdout(log.try_clone().map_err(failed)?)
+        .stderr(log.try_clone().map_err(failed)?);
+    let (exit, _) = run(command, guard, Pace { deadline, interval: RELAXED, grace }, |_| None)?;
     let mut printed = Vec::new();
     log.rewind().and_then(|()| log.read_to_end(&mut printed)).map_err(failed)?;
     Ok((exit, String::from_utf8_lossy(&printed).into_owned()))
 }
 
-/// The command as a shell would take it, for logs.
-pub fn spelled(command: &Command) -> String {
-    let words = std::iter::once(command.get_program()).chain(command.get_args());
-    words.map(|word| quoted(&word.to_string_lossy())).collect::<Vec<_>>().join(" ")
+/// A command as it is passed to a runner.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Line {
+    program: OsString,
+    arguments: Vec<OsString>,
+    directory: OsString,
+    environment: Vec<(OsString, OsString)>,
+}
+
+impl From<&Command> for Line {
+    fn from(command: &Command) -> Self {
+        Self {
+            program: command.get_program().into(),
+            arguments: command.get_args().map(Into::into).collect(),
+            directory: command.get_current_dir().map_or("/".into(), Into::into),
+            environment: command
+                .get_envs()
+                .filter_map(|(name, value)| Some((name.into(), value?.into())))
+                .collect(),
+        }
+    }
+}
+
+impl Line {
+    pub fn with(mut self, environment: &[(String, OsString)]) -> Self {
+        self.environment.extend(environment.iter().map(|(name, value)| (name.into(), value.clone())));
+        self
+    }
+
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(&self.program);
+        command.args(&self.arguments).current_dir(&self.directory).envs(self.environment.iter().cloned());
+        // LeakSanitizer fails in a program that is traced.
+        command.env("PWD", &self.directory).env("LSAN_OPTIONS", "detect_leaks=0");
+        command
+    }
+}
+
+/// As a shell would take it, for logs.
+impl fmt::Display for Line {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let words = std::iter::once(&self.program).chain(&self.arguments);
+        out.write_str(&words.map(|word| quoted(&word.to_string_lossy())).collect::<Vec<_>>().join(" "))
+    }
 }
 
 pub fn quoted(word: &str) -> String {
@@ -167,13 +238,13 @@ pub fn shell(script: &str) -> Command {
 mod tests {
     use super::*;
 
-    fn far() -> Instant {
-        Instant::now() + Duration::from_secs(600)
+    fn relaxed() -> Pace {
+        Pace { deadline: Instant::now() + Duration::from_secs(600), interval: RELAXED, grace: Duration::ZERO }
     }
 
     #[test]
     fn names_the_signal() {
-        let (exit, _) = run(&mut shell("kill -ABRT $$"), far(), RELAXED, Duration::ZERO, |_| None).unwrap();
+        let (exit, _) = run(&mut shell("kill -ABRT $$"), None, relaxed(), |_| None).unwrap();
         assert_eq!(exit.to_string(), "was killed by SIGABRT");
     }
 
@@ -181,8 +252,7 @@ mod tests {
     fn stopping_ends_the_children_too() {
         let (mut reader, writer) = std::io::pipe().unwrap();
         let mut command = shell("(sleep 60; echo survived) & wait");
-        let (exit, _) =
-            run(command.stdout(writer), far(), RELAXED, Duration::ZERO, |_| Some(Stop::Lost)).unwrap();
+        let (exit, _) = run(command.stdout(writer), None, relaxed(), |_| Some(Stop::Lost)).unwrap();
         drop(command);
         let mut printed = String::new();
         reader.read_to_string(&mut printed).unwrap();

@@ -1,6 +1,5 @@
 //! Evidence of races from ThreadSanitizer with Archer, which teaches it OpenMP's synchronisation.
 
-use super::build::run_tool;
 use super::process::{self, Exit};
 use super::{Conditions, Error, Lab, Mode, Recipe};
 use crate::store;
@@ -9,6 +8,7 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::Duration;
 
 const CLANGS: &[&str] = &["clang-19", "clang", "clang-22", "clang-21", "clang-20", "clang-18"];
 /// Blocks miss a dependence between neighbours, and a cycle one whose distance its threads divide.
@@ -51,7 +51,7 @@ impl Lab<'_> {
         store::replace(&source, SELF_TEST.as_bytes())?;
         let mut compile = Command::new(&checker.clang);
         compile.args(["-O1", "-g", "-fopenmp", "-fsanitize=thread"]).arg(source).arg("-o").arg(&program);
-        self.run_tools(vec![compile]).map_err(|error| match error {
+        self.run_tools(&[compile]).map_err(|error| match error {
             Error::Build(message) => Error::NoChecker(message),
             other => other,
         })?;
@@ -63,7 +63,7 @@ impl Lab<'_> {
                 .args(arguments)
                 .envs(self.checker_environment(&checker, "static,1"))
                 .env("OMP_NUM_THREADS", "3");
-            let (exit, printed) = run_tool(&mut command, self.deadline())?;
+            let (exit, printed) = process::printed_by(&mut command, None, self.deadline(), Duration::ZERO)?;
             self.journal.note(&format!("self-test {arguments:?} {exit}\n{printed}"));
             self.take_race_report();
             if exit != Exit::Code(status) {
@@ -105,8 +105,13 @@ impl Lab<'_> {
     }
 
     fn find_checker(&self, clang: &str) -> Option<RaceChecker> {
-        let (_, resources) =
-            run_tool(Command::new(clang).arg("-print-resource-dir"), self.deadline()).ok()?;
+        let (_, resources) = process::printed_by(
+            Command::new(clang).arg("-print-resource-dir"),
+            None,
+            self.deadline(),
+            Duration::ZERO,
+        )
+        .ok()?;
         let archer = Path::new(resources.trim()).ancestors().nth(2)?.join("libarcher.so");
         archer.exists().then(|| RaceChecker { clang: clang.into(), archer })
     }
@@ -132,7 +137,6 @@ impl Lab<'_> {
             reports += &String::from_utf8_lossy(&fs::read(&path).unwrap_or_default());
             fs::remove_file(path).ok();
         }
-        let copy = format!("{}/", self.scratch.root.display());
-        reports.contains("SUMMARY: ThreadSanitizer").then(|| reports.replace(&copy, ""))
+        reports.contains("SUMMARY: ThreadSanitizer").then(|| self.scratch.shortened(&reports))
     }
 }

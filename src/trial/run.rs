@@ -1,39 +1,28 @@
 //! Runs an executable on every workload, and gathers its time and all that it left behind.
 
+use super::input::Input;
 use super::job::{Job, Watch};
-use super::process::{self, Exit, Stop};
+use super::output::{STANDARD_ERROR, STANDARD_OUTPUT, file_part, of_workload};
+use super::process::{self, Exit, Line, Stop};
 use super::scratch::Scratch;
-use super::{Error, Executable, Lab, Output, Setup, Slot};
-use crate::transform::Schedule;
+use super::{Error, Executable, Lab, Output, Setting, Setup, Slot, runner};
 use itertools::Itertools;
 use regex::bytes::{Captures, NoExpand, Regex};
 use std::ffi::OsString;
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 const MOST_OUTPUT_BYTES: u64 = 1 << 30;
-pub const STANDARD_ERROR: &str = "standard error";
-const STANDARD_OUTPUT: &str = "standard output";
 const STREAMS: [&str; 2] = [STANDARD_OUTPUT, STANDARD_ERROR];
-const THE_FILE: &str = "the file ";
-const OF_WORKLOAD: &str = " of workload ";
-
-/// From the name of a part of a run's output: a relative path for it, and its workload.
-pub(super) fn workload_of(name: &str) -> (&str, usize) {
-    let split = name.rsplit_once(OF_WORKLOAD).and_then(|(name, number)| Some((name, number.parse().ok()?)));
-    match split.unwrap_or((name, 1)) {
-        (STANDARD_OUTPUT, workload) => ("stdout", workload),
-        (STANDARD_ERROR, workload) => ("stderr", workload),
-        (name, workload) => (name.strip_prefix(THE_FILE).unwrap_or(name), workload),
-    }
-}
 
 pub struct Conditions {
     pub threads: usize,
     pub environment: Vec<(String, OsString)>,
-    /// For each timer or mark of an instrumented program, the schedule that it sets.
-    pub slots: Option<Vec<Option<Schedule>>>,
+    /// One for each timer or mark of an instrumented program.
+    pub slots: Option<Vec<Setting>>,
     pub watch: Watch,
     /// Between two looks at the run.
     pub interval: Duration,
@@ -68,6 +57,7 @@ pub struct Run {
     pub slots: Vec<Slot>,
     pub samples: u32,
     log: Vec<String>,
+    wants_input: bool,
 }
 
 impl Run {
@@ -86,24 +76,29 @@ impl Lab<'_> {
         Ok(self.run_together(&[(executable, conditions)])?.pop().unwrap_or_default())
     }
 
-    /// Runs them at once, each in a copy of its own. Only a launcher can keep them from disturbing each other.
+    /// Runs them at once, each in a view of its own. Only a launcher can keep them from disturbing each other.
     pub fn run_together(&mut self, trials: &[(&Executable, &Conditions)]) -> Result<Vec<Run>, Error> {
         while 1 + self.further_copies.len() < trials.len() {
-            self.further_copies.push(self.scratch.another(self.deadline())?);
+            self.further_copies.push(self.scratch.another()?);
         }
         process::may_go_on(self.deadline())?;
         let (setup, first_folder, start) = (self.setup, &self.scratch.beside(""), Instant::now());
-        let time_left = Duration::from_secs_f64(self.seconds_left());
+        let (time_left, home, input) =
+            (Duration::from_secs_f64(self.seconds_left()), &self.target.home(), &self.input);
         let copies = std::iter::once(&mut self.scratch).chain(&mut self.further_copies);
         let runs: Vec<_> = std::thread::scope(|scope| {
             let started = copies.zip(trials).map(|(scratch, &(executable, conditions))| {
                 scope.spawn(move || {
-                    Bench { scratch, setup, conditions, time_left, first_folder }.run(executable)
+                    Bench { scratch, setup, conditions, time_left, first_folder, home, input }.run(executable)
                 })
             });
             let ended = started.collect_vec().into_iter().map(|thread| thread.join());
             ended.map(|run| run.unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
         });
+        if runs.iter().flatten().any(|run| run.wants_input) {
+            self.input = Input::kept_in(&self.scratch.beside("input"), self.deadline())?;
+            return self.run_together(trials);
+        }
         self.runs += runs.len();
         if !setup.launcher.is_empty() {
             let ran = runs
@@ -116,7 +111,7 @@ impl Lab<'_> {
     }
 }
 
-/// One run in one copy of the project.
+/// One run in one view of the project.
 struct Bench<'a> {
     scratch: &'a mut Scratch,
     setup: &'a Setup,
@@ -124,28 +119,35 @@ struct Bench<'a> {
     time_left: Duration,
     /// A program that prints its path must print the same in every copy.
     first_folder: &'a Path,
+    /// Every program runs under this one name, since it may print it.
+    home: &'a Path,
+    input: &'a Input,
 }
 
 impl Bench<'_> {
-    fn run(self, executable: &Executable) -> Result<Run, Error> {
-        // Every program runs under one name, since it may print that name.
-        let program = self.scratch.beside("program");
-        fs::remove_file(&program).ok();
-        fs::hard_link(&executable.0, &program)
-            .map_err(|error| Error::Io("name the program".into(), error))?;
-        let mut run = Run::default();
-        for workload in 0..self.setup.workloads.len().max(1) {
-            let ran = self.run_workload(workload, &program, &mut run);
+    fn run(mut self, executable: &Executable) -> Result<Run, Error> {
+        let (mut run, start) = (Run::default(), Instant::now());
+        while run.exits.len() < self.setup.workloads.len().max(1) {
+            let ran = self.run_workload(executable, &mut run);
             self.scratch.reset()?;
-            if !matches!(ran?, Exit::Code(_)) {
-                break;
+            match ran {
+                Ok(Exit::Code(_)) if !run.wants_input => {}
+                Ok(_) => break,
+                Err(Error::Stopped(escape)) => {
+                    run.log.push(format!("stopped before it changed {}", escape.path.display()));
+                    self.scratch.adopt(escape)?;
+                    if self.setup.launcher.is_empty() && start.elapsed() > self.time_left {
+                        return Err(Error::OutOfTime);
+                    }
+                }
+                Err(other) => return Err(other),
             }
         }
         Ok(run)
     }
 
     /// The job that goes on from where `run` is.
-    fn job(&self, words: Vec<OsString>, run: &Run) -> Job {
+    fn job(&self, mut command: Command, run: &Run) -> Job {
         let (conditions, spent) = (self.conditions, Duration::from_secs_f64(run.seconds));
         let mut watch = conditions.watch.clone();
         if let Watch::Limits { seconds, .. } = &mut watch {
@@ -154,30 +156,29 @@ impl Bench<'_> {
                 .zip(&run.slots)
                 .for_each(|(limit, slot)| *limit = limit.map(|it| it - slot.seconds));
         }
-        let threads = ("OMP_NUM_THREADS".to_owned(), conditions.threads.to_string().into());
+        command
+            .current_dir(self.scratch.working_directory())
+            .env("OMP_NUM_THREADS", conditions.threads.to_string());
         Job {
-            words,
-            directory: self.scratch.working_directory().into(),
-            environment: std::iter::once(threads).chain(conditions.environment.clone()).collect(),
+            line: Line::from(&command).with(&conditions.environment),
+            input: self.input.clone(),
             streams: STREAMS.map(|name| self.scratch.beside(name).into()),
             slots: conditions.slots.clone(),
             watch,
             interval: conditions.interval,
             timeout: conditions.timeout.saturating_sub(spent),
-            time_left: self.time_left.saturating_sub(spent),
             most_output_bytes: conditions.most_output_bytes,
         }
     }
 
-    fn run_workload(&self, workload: usize, program: &Path, run: &mut Run) -> Result<Exit, Error> {
-        let script = self.setup.workloads.get(workload).map(|script| self.scratch.script(script, program));
-        let words = script
-            .as_ref()
-            .map_or_else(|| vec![program.into()], |it| vec!["sh".into(), "-c".into(), it.into()]);
-        let job = self.job(words, run);
-        let outcome = job.submit(&self.setup.launcher, &self.scratch.beside("job"))?;
-        let files = self.scratch.written().into_iter();
-        let files = files.map(|path| (format!("{THE_FILE}{}", path.display()), self.scratch.root.join(path)));
+    fn run_workload(&mut self, executable: &Executable, run: &mut Run) -> Result<Exit, Error> {
+        let (workload, program) = (run.exits.len(), self.scratch.place_program(&executable.0, self.home)?);
+        let script = self.setup.workloads.get(workload).map(|script| self.scratch.script(script, &program));
+        let job = self.job(script.as_deref().map_or_else(|| Command::new(&program), process::shell), run);
+        let (line, time_left) =
+            (job.line.to_string(), self.time_left.saturating_sub(Duration::from_secs_f64(run.seconds)));
+        let outcome = runner::run_job(job, self.scratch, &self.setup.launcher, time_left)?;
+        let files = self.scratch.written().into_iter().map(|(name, path)| (file_part(&name), path));
         let parts = STREAMS
             .map(|name| (name.to_owned(), self.scratch.beside(name)))
             .into_iter()
@@ -190,25 +191,19 @@ impl Bench<'_> {
             Exit::Code(code @ 129..=159) if script.is_some() => Exit::Signal(code - 128),
             other => other,
         };
-        let line = job.words.iter().map(|word| process::quoted(&word.to_string_lossy())).join(" ");
         run.log.push(format!(
             "$ OMP_NUM_THREADS={} {line}\n{exit} after {:.3?}",
             self.conditions.threads, outcome.elapsed
         ));
         if matches!(exit, Exit::Stopped(_)) {
-            job.streams.iter().for_each(|flood| drop(fs::remove_file(flood)));
+            STREAMS.iter().for_each(|flood| drop(fs::remove_file(self.scratch.beside(flood))));
         } else {
             self.scratch.check_room()?;
             self.gather(workload, parts, run)?;
         }
         run.slots.resize(outcome.slots.len(), Slot::default());
-        for (sum, slot) in run.slots.iter_mut().zip(outcome.slots) {
-            *sum = Slot {
-                entries: sum.entries + slot.entries,
-                hits: sum.hits + slot.hits,
-                seconds: sum.seconds + slot.seconds,
-            };
-        }
+        run.slots.iter_mut().zip(outcome.slots).for_each(|(sum, slot)| sum.add(slot));
+        run.wants_input |= outcome.wants_input;
         run.samples += outcome.samples;
         run.seconds += outcome.elapsed.as_secs_f64();
         run.exits.push(exit);
@@ -221,7 +216,8 @@ impl Bench<'_> {
         let own = Regex::new(&regex::escape(&own)).ok().filter(|_| own != first);
         for (name, path) in parts {
             let several = self.setup.workloads.len() > 1;
-            let name = if several { format!("{name}{OF_WORKLOAD}{}", workload + 1) } else { name };
+            let name = if several { of_workload(&name, workload + 1) } else { name };
+            fs::set_permissions(&path, fs::Permissions::from_mode(0o600)).ok();
             let mut bytes =
                 fs::read(path).map_err(|error| Error::Io("read the program's output".into(), error))?;
             if let Some(own) = &own {

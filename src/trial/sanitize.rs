@@ -46,7 +46,7 @@ impl Lab<'_> {
         let faults = lines.filter_map(|line| {
             let (_, fault) =
                 line.split_once("runtime error: ").or(line.split_once("SUMMARY: AddressSanitizer: "))?;
-            Some(shown(fault.replace(&format!("{}/", self.scratch.root.display()), "").as_bytes()))
+            Some(shown(self.scratch.shortened(fault).as_bytes()))
         });
         let ended = run.unexpected_exit(exits).map(|exit| format!("{UNCHECKED} the program {exit}"));
         Ok(faults.chain(ended).collect())

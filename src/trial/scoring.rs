@@ -1,8 +1,8 @@
 //! The user's own measure of error.
 
-use super::build::run_tool;
-use super::process::{self, Exit, quoted};
-use super::run::workload_of;
+use super::isolation::mirrored;
+use super::output::workload_of;
+use super::process::{self, Exit, Line, quoted};
 use super::{Error, Lab, Output, shown};
 use itertools::Itertools;
 use std::fs;
@@ -18,7 +18,7 @@ pub fn parse_share(text: &str) -> Option<f64> {
 fn lay_out(output: &Output, workload: usize, folder: &Path) -> io::Result<()> {
     fs::remove_dir_all(folder).ok();
     for (name, bytes) in output.iter().filter(|(name, _)| workload_of(name).1 == workload) {
-        let path = folder.join(workload_of(name).0);
+        let path = mirrored(folder, Path::new(workload_of(name).0));
         fs::create_dir_all(path.parent().unwrap_or(folder))?;
         fs::write(path, bytes)?;
     }
@@ -42,13 +42,8 @@ impl Lab<'_> {
                     .map_err(|error| Error::Io("keep a run's output".into(), error))?;
                 script = script.replace(&format!("{{{name}}}"), &quoted(&folder.to_string_lossy()));
             }
-            let ran = run_tool(
-                process::shell(&script).current_dir(self.scratch.working_directory()),
-                self.deadline(),
-            );
-            self.scratch.reset()?;
-            let (exit, printed) = ran?;
-            self.journal.note(&format!("$ {script}\n{printed}"));
+            let line = Line::from(&*process::shell(&script).current_dir(self.scratch.working_directory()));
+            let Some((exit, printed)) = self.printed_by(|_| Ok(vec![line.clone()]))?.pop() else { continue };
             let last = printed.trim_end().lines().next_back().unwrap_or_default();
             match parse_share(last).filter(|_| exit == Exit::Code(0)) {
                 Some(error) => worst = worst.max(error),

@@ -1,91 +1,99 @@
-//! The scratch copy of the project. All builds and runs happen here, and it is reset after each.
+//! The files as one job sees them: under overlays or as a copy. Whatever it changes is undone after it.
 
+use super::copy::Copy;
+use super::isolation::{Confinement, Escape, changes_in, layer_in, mirrored};
 use super::{Error, process};
 use crate::project::{Project, is_build_folder};
-use crate::store::{self, OutputFolder};
-use itertools::Itertools;
-use std::collections::HashMap;
-use std::fs::{self, File, Metadata};
-use std::io;
-use std::os::unix::fs::symlink;
+use crate::store::{PrivateFolder, remove_tree};
+use crate::transform::Sources;
+use nix::sys::stat::{Mode, SFlag, mknod};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use std::time::{Instant, SystemTime};
-use tempfile::TempDir;
-use walkdir::{DirEntry, WalkDir};
-
-pub struct Scratch {
-    original: PathBuf,
-    /// Where pragmatist was started.
-    current: PathBuf,
-    /// Holds the copy, and beside it whatever trials make.
-    folder: PathBuf,
-    pub root: PathBuf,
-    /// What the copy held at first, by path from its root.
-    pristine: HashMap<PathBuf, Stamp>,
-    _removed_on_drop: TempDir,
-}
+use std::{fs, io};
+use walkdir::WalkDir;
 
 /// With less room than this, output may have been cut short.
 const LEAST_FREE_BYTES: u64 = 1 << 16;
+/// A program that finds a new place to write in each run is not followed for ever.
+const MOST_ADOPTIONS: usize = 32;
+const DEEPEST_BUILD_FOLDER: usize = 4;
+/// LLVM's OpenMP leaves this behind when a program ends by `_exit`.
+const OPENMP_REGISTRATION: &str = "__KMP_REGISTERED_LIB_";
 
-/// The size and time of a file; nothing for a folder or a link.
-type Stamp = Option<(u64, SystemTime)>;
+pub struct Scratch {
+    root: PathBuf,
+    /// Where pragmatist was started.
+    current: PathBuf,
+    view: View,
+    /// What we put there ourselves since the last reset.
+    placed: HashSet<PathBuf>,
+    adoptions: usize,
+    folder: PrivateFolder,
+}
 
-fn stamp(metadata: &Metadata) -> Stamp {
-    metadata.is_file().then(|| (metadata.len(), metadata.modified().unwrap_or(SystemTime::UNIX_EPOCH)))
+enum View {
+    /// Over these folders.
+    Overlays(Vec<PathBuf>),
+    Copy(Copy),
+}
+
+fn private_folder(parent: &Path) -> Result<PrivateFolder, Error> {
+    PrivateFolder::new(parent)
+        .map_err(|error| Error::Io("make a scratch folder (TMPDIR chooses where)".into(), error))
 }
 
 impl Scratch {
-    /// A configured build folder points at the original sources, so the project's `own_build` gets none.
-    pub fn copy(project: &Project, parent: &Path, own_build: bool, deadline: Instant) -> Result<Self, Error> {
-        let mut scratch = Self::empty(&project.root, &project.current, parent)?;
-        let folder = scratch.folder.clone();
-        let wanted = |entry: &DirEntry| {
-            let is_configured =
-                own_build && entry.depth() > 0 && entry.file_type().is_dir() && is_build_folder(entry.path());
-            entry.path() != folder && !is_clutter(entry, project) && !is_configured
+    pub fn with_overlays(project: &Project, parent: &Path) -> Result<Self, Error> {
+        PrivateFolder::sweep(parent);
+        let (root, current) = (project.root.clone(), project.current.clone());
+        let (view, folder) = (View::Overlays(vec![root.clone()]), private_folder(parent)?);
+        Ok(Self { root, current, view, placed: HashSet::new(), adoptions: 0, folder })
+    }
+
+    pub fn has_overlays(&self) -> bool {
+        matches!(self.view, View::Overlays(_))
+    }
+
+    pub fn change_to_a_copy(&mut self, project: &Project, sources: &Sources) -> Result<(), Error> {
+        self.view = View::Copy(Copy::plan(self.beside("copy"), project, sources, &[&self.current]));
+        self.reset()
+    }
+
+    /// A second one of the same kind, beside this one.
+    pub fn another(&self) -> Result<Self, Error> {
+        let folder = private_folder(self.parent())?;
+        let view = match &self.view {
+            View::Overlays(covered) => View::Overlays(covered.clone()),
+            View::Copy(copy) => View::Copy(copy.again_in(folder.path().join("copy"))),
         };
-        let entries = WalkDir::new(&project.root).into_iter().filter_entry(wanted).flatten();
-        scratch.fill(entries.map(|entry| project.relative(entry.path()).to_owned()), deadline)?;
-        Ok(scratch)
+        let (root, current) = (self.root.clone(), self.current.clone());
+        let mut scratch = Self { root, current, view, placed: HashSet::new(), adoptions: 0, folder };
+        scratch.reset().map(|()| scratch)
     }
 
-    /// A second copy of the same files, beside this one.
-    pub fn another(&self, deadline: Instant) -> Result<Self, Error> {
-        let mut scratch =
-            Self::empty(&self.original, &self.current, self.folder.parent().unwrap_or(&self.folder))?;
-        scratch.fill(self.pristine.keys().sorted().cloned(), deadline)?;
-        Ok(scratch)
+    pub fn confinement(&self) -> Confinement {
+        let covered = match &self.view {
+            View::Overlays(covered) => covered.iter().map(Into::into).collect(),
+            View::Copy(_) => Vec::new(),
+        };
+        Confinement { scratch: self.folder.path().to_owned(), covered }
     }
 
-    fn empty(original: &Path, current: &Path, parent: &Path) -> Result<Self, Error> {
-        let failed = |error| Error::Io("make a scratch folder (TMPDIR chooses where)".into(), error);
-        let temporary = tempfile::Builder::new().prefix("pragmatist-").tempdir_in(parent).map_err(failed)?;
-        let folder = temporary.path().canonicalize().map_err(failed)?;
-        Ok(Self {
-            original: original.to_owned(),
-            current: current.to_owned(),
-            root: folder.join("project"),
-            folder,
-            pristine: HashMap::new(),
-            _removed_on_drop: temporary,
-        })
-    }
-
-    fn fill(&mut self, paths: impl Iterator<Item = PathBuf>, deadline: Instant) -> Result<(), Error> {
-        for path in paths {
-            process::may_go_on(deadline).map_err(|error| match error {
-                Error::OutOfTime => Error::TooLarge(self.original.clone()),
-                other => other,
-            })?;
-            self.fetch(&path)?;
-        }
-        Ok(())
+    /// Widens the view, so that the job can be tried again and make this change.
+    pub fn adopt(&mut self, Escape { path, beyond_overlays }: Escape) -> Result<(), Error> {
+        self.adoptions += 1;
+        let widened = match &mut self.view {
+            View::Overlays(_) if beyond_overlays => return Err(Error::NeedsCopy(path)),
+            _ if self.adoptions > MOST_ADOPTIONS => false,
+            View::Overlays(covered) => path.parent().is_some_and(|folder| cover(covered, folder)),
+            View::Copy(copy) => copy.adopt(&path),
+        };
+        if widened { self.reset() } else { Err(Error::WouldChange(path)) }
     }
 
     /// A full disk must not pass for a fault of the program or of a candidate.
     pub fn check_room(&self) -> Result<(), Error> {
-        let disk = nix::sys::statvfs::statvfs(&self.folder).ok().filter(|disk| disk.blocks() > 0);
+        let disk = nix::sys::statvfs::statvfs(self.folder.path()).ok().filter(|disk| disk.blocks() > 0);
         let is_full = disk.is_some_and(|disk| {
             disk.blocks_available().saturating_mul(disk.fragment_size()) < LEAST_FREE_BYTES
         });
@@ -93,156 +101,140 @@ impl Scratch {
     }
 
     pub fn disk_full(&self) -> Error {
-        Error::DiskFull(self.folder.parent().unwrap_or(&self.folder).to_owned())
+        Error::DiskFull(self.parent().to_owned())
     }
 
-    /// The copy of the folder that pragmatist was started in, or else of the root.
+    fn parent(&self) -> &Path {
+        self.folder.path().parent().unwrap_or(self.folder.path())
+    }
+
+    fn failed(&self, error: io::Error) -> Error {
+        match error.kind() {
+            io::ErrorKind::StorageFull => self.disk_full(),
+            _ => Error::Io(format!("prepare a trial in {}", self.folder.path().display()), error),
+        }
+    }
+
+    /// The folder that pragmatist was started in.
     pub fn working_directory(&self) -> PathBuf {
-        Some(self.counterpart(&self.current))
-            .filter(|it| it.starts_with(&self.root))
-            .unwrap_or_else(|| self.root.clone())
+        self.counterpart(&self.current)
     }
 
     pub fn script(&self, template: &str, executable: &Path) -> String {
         self.redirect(template).replace("{exe}", &process::quoted(&executable.to_string_lossy()))
     }
 
-    /// A place outside the copy.
+    /// A place outside the view, which no reset clears.
     pub fn beside(&self, name: impl AsRef<Path>) -> PathBuf {
-        self.folder.join(name)
+        self.folder.path().join(name)
     }
 
-    /// The copy of an absolute path, or that path when it has none.
+    /// The name by which a job reaches an absolute path.
     pub fn counterpart(&self, path: &Path) -> PathBuf {
         let resolved = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        match resolved.strip_prefix(&self.original) {
-            Ok(relative) if self.pristine.contains_key(relative) => self.root.join(relative),
-            _ => resolved,
+        match &self.view {
+            View::Overlays(_) => resolved,
+            View::Copy(copy) => copy.counterpart(&resolved),
         }
     }
 
-    /// Points the project's absolute paths in a flag or a command at the copy.
+    /// Points the project's absolute paths in a flag or a command at what a job should see.
     pub fn redirect(&self, text: &str) -> String {
-        let original = regex::escape(&self.original.to_string_lossy());
-        let Ok(pattern) = regex::Regex::new(&format!(r#"(^|[\s"'=<>:,]){original}($|[/\s"';])"#)) else {
-            return text.to_owned();
-        };
-        let copy = |found: &regex::Captures| format!("{}{}{}", &found[1], self.root.display(), &found[2]);
-        pattern.replace_all(text, copy).into_owned()
-    }
-
-    /// The files made or changed since the last reset, by path from the root.
-    pub fn written(&self) -> Vec<PathBuf> {
-        let changed = |(path, now): &(PathBuf, Stamp)| now.is_some() && self.pristine.get(path) != Some(now);
-        self.contents().filter(changed).map(|(path, _)| path).collect()
-    }
-
-    pub fn reset(&mut self) -> Result<(), Error> {
-        let mut missing = self.pristine.clone();
-        for (relative, now) in self.contents().collect::<Vec<_>>() {
-            if self.pristine.get(&relative) == Some(&now) {
-                missing.remove(&relative);
-            } else {
-                let path = self.root.join(&relative);
-                fs::remove_file(&path)
-                    .or_else(|_| fs::remove_dir_all(&path))
-                    .map_err(|error| Error::Io(format!("remove {}", path.display()), error))?;
-            }
+        match &self.view {
+            View::Overlays(_) => text.to_owned(),
+            View::Copy(copy) => String::from_utf8_lossy(&copy.redirect(text.as_bytes())).into_owned(),
         }
-        let mut missing: Vec<_> = missing.into_keys().collect();
-        missing.sort();
-        missing.iter().try_for_each(|relative| self.fetch(relative))
     }
 
-    /// Each folder comes after what it holds.
-    fn contents(&self) -> impl Iterator<Item = (PathBuf, Stamp)> {
-        WalkDir::new(&self.root).contents_first(true).into_iter().flatten().filter_map(|entry| {
-            Some((entry.path().strip_prefix(&self.root).ok()?.to_owned(), stamp(&entry.metadata().ok()?)))
+    /// A tool's message, with paths from the root.
+    pub fn shortened(&self, text: &str) -> String {
+        text.replace(&format!("{}/", self.counterpart(&self.root).display()), "")
+    }
+
+    /// Puts something of ours at a path until the next reset. `make` is given a free name to make it under.
+    fn place(&mut self, path: &Path, make: impl FnOnce(&Path) -> io::Result<()>) -> Result<(), Error> {
+        let folder = path.parent().unwrap_or(path);
+        let tree = match &mut self.view {
+            View::Overlays(covered) => {
+                cover(covered, folder.ancestors().find(|it| it.is_dir()).unwrap_or(folder));
+                changes_in(self.folder.path())
+            }
+            View::Copy(copy) => {
+                // Through a link, the user's own folder would be written to.
+                copy.open_for_us(folder).map_err(|error| Error::Io("prepare a trial".into(), error))?;
+                copy.tree().to_owned()
+            }
+        };
+        self.placed.insert(path.to_owned());
+        let own = mirrored(&tree, path);
+        let made = fs::create_dir_all(mirrored(&tree, folder))
+            .and_then(|()| remove_tree(&own))
+            .and_then(|()| make(&own));
+        made.map_err(|error| self.failed(error))
+    }
+
+    /// `path` has its links resolved.
+    pub fn place_source(&mut self, path: &Path, text: &[u8]) -> Result<(), Error> {
+        self.place(path, |own| fs::write(own, text))
+    }
+
+    /// A program may look for its data beside itself. Gives the path to run it by.
+    pub fn place_program(&mut self, executable: &Path, home: &Path) -> Result<PathBuf, Error> {
+        self.place(home, |own| fs::hard_link(executable, own))?;
+        Ok(match &self.view {
+            View::Overlays(_) => home.to_owned(),
+            View::Copy(copy) => mirrored(copy.tree(), home),
         })
     }
 
-    fn fetch(&mut self, relative: &Path) -> Result<(), Error> {
-        let (from, to) = (self.original.join(relative), self.root.join(relative));
-        match self.copy_entry(&from, &to).and_then(|()| to.symlink_metadata()) {
-            Ok(metadata) => {
-                self.pristine.insert(relative.to_owned(), stamp(&metadata));
-                Ok(())
+    /// The project's own build starts without the configured folders, whose flags are settled. Gives the
+    /// folder to run it in.
+    pub fn hide_build_folders(&mut self) -> Result<PathBuf, Error> {
+        let walk = WalkDir::new(&self.root).min_depth(1).max_depth(DEEPEST_BUILD_FOLDER).into_iter();
+        let mut folders = walk.filter_entry(|entry| entry.file_type().is_dir());
+        let (mut start, by_whiteout) = (self.current.clone(), self.has_overlays());
+        while let Some(entry) = folders.next() {
+            let Some(entry) = entry.ok().filter(|entry| is_build_folder(entry.path())) else { continue };
+            folders.skip_current_dir();
+            let whiteout = |own: &Path| Ok(mknod(own, SFlag::S_IFCHR, Mode::empty(), 0)?);
+            self.place(entry.path(), |own| if by_whiteout { whiteout(own) } else { Ok(()) })?;
+            if start.starts_with(entry.path()) {
+                start.clone_from(&self.root);
             }
-            // What we cannot read, the program could not read either.
-            Err(error)
-                if matches!(error.kind(), io::ErrorKind::PermissionDenied | io::ErrorKind::NotFound) =>
-            {
-                Ok(())
-            }
-            Err(error) if error.kind() == io::ErrorKind::StorageFull => Err(self.disk_full()),
-            Err(error) => Err(Error::Io(format!("copy {} to {}", from.display(), to.display()), error)),
         }
+        Ok(self.counterpart(&start))
     }
 
-    fn copy_entry(&self, from: &Path, to: &Path) -> io::Result<()> {
-        let metadata = from.symlink_metadata()?;
-        if metadata.is_dir() {
-            fs::create_dir_all(to)
-        } else if metadata.is_symlink() {
-            let target = from.canonicalize()?;
-            symlink(target.strip_prefix(&self.original).map_or(target.clone(), |to| self.root.join(to)), to)
-        } else if metadata.is_file() {
-            fs::copy(from, to)?;
-            // With the old time, any later write shows, even within one tick of the clock.
-            File::open(to)?.set_modified(metadata.modified()?)
-        } else {
-            Ok(())
-        }
+    /// The files that a job made or changed: each one's name, from the root if it lies there, and where it is now.
+    pub fn written(&self) -> Vec<(PathBuf, PathBuf)> {
+        let changes = changes_in(self.folder.path());
+        let outside = WalkDir::new(&changes).into_iter().flatten().filter_map(|entry| {
+            Some((Path::new("/").join(entry.path().strip_prefix(&changes).ok()?), entry.into_path()))
+        });
+        let copy = if let View::Copy(copy) = &self.view { Some(copy) } else { None };
+        let is_output = |(path, own): &(PathBuf, PathBuf)| {
+            own.symlink_metadata().is_ok_and(|it| it.is_file())
+                && !self.placed.contains(path)
+                && !path.to_string_lossy().contains(OPENMP_REGISTRATION)
+        };
+        let all = outside.chain(copy.into_iter().flat_map(Copy::changed)).filter(is_output);
+        all.map(|(path, own)| (path.strip_prefix(&self.root).unwrap_or(&path).to_owned(), own)).collect()
+    }
+
+    pub fn reset(&mut self) -> Result<(), Error> {
+        self.placed.clear();
+        let reset = remove_tree(&layer_in(self.folder.path()))
+            .and_then(|()| if let View::Copy(copy) = &mut self.view { copy.reset() } else { Ok(()) });
+        reset.map_err(|error| self.failed(error))
     }
 }
 
-/// Histories, caches and earlier results, unless the build uses them.
-fn is_clutter(entry: &DirEntry, project: &Project) -> bool {
-    let path = entry.path();
-    entry.file_type().is_dir()
-        && ([".git", ".hg", ".svn", store::SCRATCH].iter().any(|name| entry.file_name() == *name)
-            || path.join("CACHEDIR.TAG").exists()
-            || OutputFolder::is_one(path))
-        && !project.units.iter().any(|unit| unit.source.starts_with(path) || unit.directory.starts_with(path))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use std::time::Duration;
-
-    fn copied() -> (TempDir, Scratch) {
-        let folder = tempfile::tempdir().unwrap();
-        let root = folder.path().canonicalize().unwrap();
-        fs::create_dir(root.join(".git")).unwrap();
-        fs::write(root.join("data"), "first").unwrap();
-        symlink(root.join("data"), root.join("link")).unwrap();
-        let project =
-            Project { current: root.clone(), root, units: Vec::new(), excluded: Default::default() };
-        (
-            folder,
-            Scratch::copy(&project, &std::env::temp_dir(), false, Instant::now() + Duration::from_secs(600))
-                .unwrap(),
-        )
+/// False if it was covered already.
+fn cover(covered: &mut Vec<PathBuf>, folder: &Path) -> bool {
+    let is_new = !covered.iter().any(|other| folder.starts_with(other));
+    if is_new {
+        covered.retain(|other| !other.starts_with(folder));
+        covered.push(folder.to_owned());
     }
-
-    #[test]
-    fn writes_stay_in_the_copy_and_are_undone() {
-        let (original, mut scratch) = copied();
-        fs::write(scratch.root.join("link"), "other").unwrap();
-        assert_eq!(scratch.written(), [Path::new("data")]);
-        assert_eq!(fs::read(original.path().join("data")).unwrap(), b"first");
-        fs::create_dir_all(scratch.root.join("new/folder")).unwrap();
-        scratch.reset().unwrap();
-        assert_eq!(fs::read(scratch.root.join("link")).unwrap(), b"first");
-        assert!(!scratch.root.join("new").exists() && !scratch.root.join(".git").exists());
-    }
-
-    #[test]
-    fn only_whole_paths_into_the_project_are_redirected() {
-        let (_original, scratch) = copied();
-        let (old, new) = (scratch.original.display(), scratch.root.display());
-        let redirected = scratch.redirect(&format!("-DA=\"{old}/x\" {old}2 /up{old}"));
-        assert_eq!(redirected, format!("-DA=\"{new}/x\" {old}2 /up{old}"));
-    }
+    is_new
 }

@@ -1,5 +1,6 @@
 //! The error budget, and whether a run keeps within it.
 
+use super::incidental::{Cause, FAST_CLOCK};
 use super::{Baseline, Error, Options, Rejection};
 use crate::trial::{self, Conditions, Lab, Output, Reference, Run};
 use itertools::Itertools;
@@ -57,7 +58,9 @@ impl Accuracy {
             let start = Instant::now();
             runs.push(lab.run(&baseline.executable, &Conditions::on(options.threads))?.output);
             std::thread::sleep(
-                BETWEEN_SAMPLES.saturating_sub(start.elapsed()).min(options.budget.mul_f64(SAMPLE_SHARE)),
+                BETWEEN_SAMPLES
+                    .saturating_sub(start.elapsed())
+                    .min(Duration::from_secs_f64(lab.seconds_left() * SAMPLE_SHARE)),
             );
         }
         if let Measure::Command(command) = &budget.measure {
@@ -65,11 +68,21 @@ impl Accuracy {
             lab.score(command, &exact, &exact)?.map_err(Error::NothingToJudge)?;
             return Ok((Self { judge: Judge::Command(command.clone(), exact), budget }, None));
         }
-        let slowed = baseline.slowed_output(lab)?;
-        let reference = Reference::new(options.rules.clone(), &runs, slowed.as_ref(), baseline.seconds)
-            .map_err(|stream| {
-                Error::NothingToJudge(format!("the text of {stream} varies from run to run"))
-            })?;
+        let varies =
+            |stream: String| Error::NothingToJudge(format!("the text of {stream} varies from run to run"));
+        // Lines that come and go could be the results, whose error would then not be seen.
+        if !runs.iter().map(|run| run.values().flatten().filter(|&&byte| byte == b'\n').count()).all_equal() {
+            return Err(varies("the output".into()));
+        }
+        runs.iter().for_each(|run| baseline.expected.learn(run));
+        let disturbed = match baseline.try_cause(lab, FAST_CLOCK)? {
+            None => baseline.try_cause(lab, Cause::Pauses)?,
+            output => output,
+        };
+        baseline.try_cause(lab, Cause::Threads)?;
+        let results = |output: &Output| baseline.expected.without_incidentals(output);
+        let (runs, disturbed) = (runs.iter().map(results).collect_vec(), disturbed.as_ref().map(results));
+        let reference = Reference::new(options.rules.clone(), &runs, disturbed.as_ref()).map_err(varies)?;
         let nothing =
             || Error::NothingToJudge("the program prints and writes no number that is not a time".into());
         let spread = reference.own_spread().ok_or_else(nothing)?;
@@ -94,12 +107,14 @@ impl Accuracy {
             Judge::Command(command, exact) => {
                 lab.score(command, exact, &run.output)?.map_err(Rejection::Unchecked)
             }
-            Judge::Numbers(reference) => match reference.deviation(&run.output) {
-                Ok(deviation) => {
-                    Ok(if self.budget.measure == Measure::Max { deviation.max } else { deviation.mean })
+            Judge::Numbers(reference) => {
+                match reference.deviation(&baseline.expected.without_incidentals(&run.output)) {
+                    Ok(deviation) => {
+                        Ok(if self.budget.measure == Measure::Max { deviation.max } else { deviation.mean })
+                    }
+                    Err(difference) => Err(Rejection::Output(difference.to_string())),
                 }
-                Err(difference) => Err(Rejection::Output(difference.to_string())),
-            },
+            }
         })
     }
 }

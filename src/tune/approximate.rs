@@ -220,7 +220,7 @@ impl<'a> Session<'a> {
             Err(Error::Build(message)) => return Ok(Err(Rejection::Build(message))),
             other => other?,
         };
-        let run = self.lab.run(&executable, &self.baseline.conditions(self.options.threads))?;
+        let run = self.lab.run(&executable, &self.baseline.bound_conditions(self.options.threads))?;
         let error = match &mut self.accuracy {
             Some(accuracy) => accuracy.error(&mut self.lab, &self.baseline, &run)?,
             None => Err(Rejection::Unchecked("no error is allowed".into())),

@@ -27,6 +27,11 @@ impl Change {
         std::iter::once(&self.edit).chain(&self.elsewhere)
     }
 
+    /// It sets the replicas of a SPar region.
+    pub fn is_pipeline(&self, survey: &Survey) -> bool {
+        survey.analysis.pipelines.iter().any(|it| it.feeder.as_ref() == Some(&survey.facts(self.at).location))
+    }
+
     /// Threads for the loop, and `simd` for the `lanes` that run inside it.
     pub fn parallel(survey: &Survey, facts: &LoopFacts, choice: &Choice, lanes: &[&LoopFacts]) -> Self {
         let source = survey.sources.bytes(&facts.location.file);

@@ -7,13 +7,11 @@ use super::{Change, Survey};
 use crate::analysis::{LoopFacts, Neighbours};
 use crate::learn;
 use crate::transform::nest::{self, Gist, Recipe, Restructured};
-use crate::transform::{self, Choice, Decision, Schedule, Setting};
+use crate::transform::{self, Choice, Decision, Schedule, Setting, Threshold};
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-/// Entries that last this long on average are never small enough for a work threshold to pay.
-const COARSE_GRAIN_SECONDS: f64 = 2e-3;
 /// What a directive can give for each thread: at most, with caches that add up; and in practice.
 const MOST_PER_THREAD: f64 = 1.1;
 const LIKELY_PER_THREAD: f64 = 0.9;
@@ -46,6 +44,7 @@ pub struct Form<'a> {
     lanes: Vec<&'a LoopFacts>,
     /// Those of a directive.
     decisions: Vec<Decision>,
+    pub threshold: Option<Threshold>,
     /// The loops that are joined, and how their insides are arranged.
     pub joins: Option<(&'a Neighbours, Recipe)>,
     /// isl takes a while for each.
@@ -70,7 +69,6 @@ impl<'a> Form<'a> {
         lanes: &[&'a LoopFacts],
     ) -> Self {
         let worth_deciding = |decision: &Decision| match decision[0].1 {
-            Setting::Threshold(_) => cost.grain() < COARSE_GRAIN_SECONDS,
             // The race check vouches only for the iterations that it saw on different threads.
             Setting::Simd(_) | Setting::Collapse(_) => facts.is_proven(),
             _ => true,
@@ -90,6 +88,7 @@ impl<'a> Form<'a> {
             cost,
             lanes,
             decisions,
+            threshold: Threshold::modelled(facts),
             joins: None,
             written: RefCell::default(),
             patience: Cell::default(),
@@ -180,7 +179,7 @@ impl<'a> Form<'a> {
 
     /// Like the trial's, and parallel however little work there is.
     pub fn race_check_change(&self, options: &[usize]) -> Option<Change> {
-        Some(self.attempt_with(options, Choice { threshold: false, ..self.choice(options) })?.change)
+        Some(self.attempt_with(options, Choice { threshold: None, ..self.choice(options) })?.change)
     }
 
     fn attempt_with(&self, options: &[usize], choice: Choice) -> Option<Attempt> {
@@ -230,6 +229,6 @@ impl<'a> Form<'a> {
 
     pub fn choice(&self, options: &[usize]) -> Choice {
         let settings = self.decisions.iter().zip(options).map(|(decision, &option)| &decision[option].1);
-        settings.fold(Choice::default(), Choice::with)
+        settings.fold(Choice { threshold: self.threshold, ..Choice::default() }, Choice::with)
     }
 }

@@ -6,7 +6,7 @@ use super::nest::Nest;
 use super::{Change, Rejection, Session, Trial, edits};
 use crate::learn::{Candidate, Observation};
 use crate::transform::timers;
-use crate::trial::{Conditions, Error, Executable, Exit, Mode, Recipe, Run, Stop, Watch};
+use crate::trial::{Conditions, Error, Executable, Exit, Mode, Recipe, Run, Setting, Stop, Watch};
 use itertools::Itertools;
 
 /// A candidate has lost once it takes this many times its sequential time, and this much more.
@@ -47,7 +47,12 @@ impl Session<'_> {
                 let form = nest.forms[candidate.form];
                 let (attempt, change) =
                     form.attempt(&candidate.options).zip(form.change(&candidate.options))?;
-                let code = memory::code(self.survey, attempt.change.edits(), attempt.schedule);
+                // Without the threshold, which each run of the command measures anew.
+                let code = memory::code(
+                    self.survey,
+                    form.race_check_change(&candidate.options)?.edits(),
+                    attempt.schedule,
+                );
                 let (directive, sequential_seconds) =
                     (change.directive, form.cost.seconds.max(LEAST_SECONDS));
                 Some(Entry { nest: at, proposed, candidate, attempt, directive, sequential_seconds, code })
@@ -119,7 +124,10 @@ impl Session<'_> {
         // A loser is borne for a while, as long as the run may still teach something about the others.
         let seconds = entries.iter().map(|entry| entry.proposed.then(|| entry.limit())).collect();
         let watch = Watch::Limits { seconds, patience: self.baseline.seconds / 2.0 };
-        let schedules = entries.iter().map(|entry| entry.attempt.schedule).collect();
+        let schedules = entries
+            .iter()
+            .map(|entry| Setting { schedule: entry.attempt.schedule, ..Setting::default() })
+            .collect();
         Ok(Ok((executable, Conditions { watch, ..self.with_slots(schedules) })))
     }
 

@@ -77,7 +77,15 @@ impl Memory {
         let goes_on = |(head, lines): &(Head, Vec<Line>)| {
             head.setup == setup && !matches!(lines.last(), Some(Line::Finished {}))
         };
-        let earlier = Log::read(SCHEMA, &path)?.filter(goes_on).map(|(_, lines)| lines).unwrap_or_default();
+        let read = match Log::read(SCHEMA, &path) {
+            // It only saves time, so a damaged one must not stand in the way.
+            Err(store::Error::Read(_, store::Unreadable::Malformed(_))) => {
+                out.move_aside(store::TRIAL_LOG).map_err(|error| store::Error::Write(path.clone(), error))?;
+                None
+            }
+            other => other?,
+        };
+        let earlier = read.filter(goes_on).map(|(_, lines)| lines).unwrap_or_default();
         Ok(Self { log: Log::create(SCHEMA, &path, Head { setup }, &earlier)?, earlier, recalled: 0 })
     }
 

@@ -4,11 +4,14 @@ mod accuracy;
 mod annotate;
 mod approximate;
 mod baseline;
+mod budget;
+mod cause;
 mod change;
 mod compose;
 mod confirm;
 mod features;
 mod form;
+mod incidental;
 mod interval;
 mod measure;
 mod memory;
@@ -23,9 +26,11 @@ mod results;
 mod search;
 mod session;
 mod survey;
+mod threshold;
 
 pub use accuracy::{ErrorBudget, Measure};
 pub use annotate::annotate;
+pub use baseline::BINDING;
 pub use change::{Change, edits};
 pub use interval::Interval;
 pub use program::program;
@@ -44,7 +49,8 @@ use std::time::{Duration, Instant};
 pub struct Options {
     /// When the command began: the budget counts from then.
     pub started: Instant,
-    pub budget: Duration,
+    /// `None` to take what the workload needs.
+    pub budget: Option<Duration>,
     pub target_speedup: Option<f64>,
     pub seed: u64,
     pub threads: usize,
@@ -62,6 +68,13 @@ pub struct Options {
     pub rules: Rules,
 }
 
+impl Options {
+    /// It holds until the original has run once.
+    fn first_budget(&self) -> Duration {
+        self.budget.unwrap_or(budget::FIRST_LOOK)
+    }
+}
+
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("cannot start the analysis threads: {0}")]
@@ -73,9 +86,9 @@ pub enum Error {
          with --main, or build one with --build; `pragmatist annotate` writes a patch without running"
     )]
     NoMain,
-    #[error("several files define `main`: {0}\nhelp: choose one with --main FILE")]
-    SeveralMains(String),
-    #[error("--main {0}: no file of the input by that name defines `main`")]
+    #[error("there are several programs; choose one: {0}")]
+    SeveralPrograms(String),
+    #[error("--main {0}: that names no program, and no file of the input that defines `main`")]
     NotAMain(PathBuf),
     #[error(
         "the original program does not build:\n{0}\nhelp: name its libraries with --link-flags, or its \
@@ -84,7 +97,7 @@ pub enum Error {
     BaselineBuild(String),
     #[error(
         "the original program {exit}{last_words}\nhelp: --run 'CMD {{exe}} ARGS' gives it a workload, \
-         which runs in a copy of the project's root (--root)"
+         which runs in the current folder"
     )]
     BaselineRun { exit: Exit, last_words: String },
     #[error(

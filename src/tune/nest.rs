@@ -43,6 +43,8 @@ pub struct Pick {
     /// The loops that its edit replaces, in order.
     pub loops: Vec<LoopId>,
     pub reorders: bool,
+    pub starts_threads: bool,
+    pub entries: u64,
     pub sequential_seconds: f64,
     /// `None` when it had no trial.
     pub saved_seconds: Option<f64>,
@@ -55,6 +57,8 @@ impl Pick {
     pub fn untimed(change: Change) -> Self {
         let (race_check_change, (choice, saved_seconds)) = (change.clone(), (None, None));
         Self {
+            starts_threads: starts_threads(&change),
+            entries: 0,
             loops: vec![change.at],
             change,
             race_check_change,
@@ -74,9 +78,18 @@ impl Pick {
         self.sequential_seconds - saved > own * (1.0 + SMALLER_EDIT_MARGIN)
     }
 
+    /// The mean seconds of an entry in the original.
+    pub fn grain(&self) -> f64 {
+        self.sequential_seconds / self.entries.max(1) as f64
+    }
+
     pub fn speedup(&self) -> Option<f64> {
         Some(self.sequential_seconds / (self.sequential_seconds - self.saved_seconds?))
     }
+}
+
+fn starts_threads(change: &Change) -> bool {
+    change.edits().any(|edit| String::from_utf8_lossy(&edit.text).contains("#pragma omp parallel"))
 }
 
 /// Groups forms so that no loop of one nest runs inside a loop of another, and one run can try them
@@ -208,8 +221,11 @@ impl<'a> Nest<'a> {
 
     fn pick(&self, candidate: &Candidate) -> Option<Pick> {
         let (form, speedup) = (self.forms[candidate.form], self.learner.speedup(candidate));
+        let change = form.change(&candidate.options)?;
         Some(Pick {
-            change: form.change(&candidate.options)?,
+            starts_threads: starts_threads(&change),
+            entries: form.cost.entries,
+            change,
             race_check_change: form.race_check_change(&candidate.options)?,
             choice: (form.kind == Kind::Threads).then(|| form.choice(&candidate.options)),
             recipe: form.recipe(&candidate.options),

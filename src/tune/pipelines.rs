@@ -10,7 +10,7 @@ use crate::analysis::{Cost, LoopId};
 use crate::learn::{self, Learner, Observation};
 use crate::transform::timers::{self, Probe};
 use crate::transform::{Edit, Lowering, stream};
-use crate::trial::{Conditions, Error, Executable, Mode, Recipe};
+use crate::trial::{Conditions, Error, Executable, Mode, Recipe, Setting};
 use itertools::Itertools;
 use std::ffi::OsString;
 use std::time::Instant;
@@ -62,7 +62,7 @@ impl Session<'_> {
             return Ok(None);
         }
         // The threads of oneTBB would inherit the one core that OpenMP binds the first thread to.
-        self.baseline.binds_threads = false;
+        self.baseline.may_bind = false;
         let (start, reserved) =
             (Instant::now(), self.confirmation_seconds().min(self.lab.seconds_left() / 2.0));
         let searched = self.keeping(reserved, |session| session.search_replicas(&mut regions));
@@ -92,13 +92,12 @@ impl Session<'_> {
         let places = pipelines
             .iter()
             .flat_map(|it| it.feeder.iter().chain(it.stages.iter().map(|stage| &stage.location)));
-        let places = places.collect_vec();
-        let recipe = Recipe {
-            edits: timers::around_loops(Probe::Timer, &places),
-            mode: Mode::Instrumented { openmp: false },
-        };
+        let places = places.map(|place| (place, Probe::Timer(None))).collect_vec();
+        let recipe =
+            Recipe { edits: timers::around_loops(&places), mode: Mode::Instrumented { openmp: false } };
         let executable = self.lab.build(&recipe)?;
-        let slots = self.lab.run(&executable, &self.with_slots(vec![None; places.len()]))?.slots;
+        let slots =
+            self.lab.run(&executable, &self.with_slots(vec![Setting::default(); places.len()]))?.slots;
         let (mut slots, mut regions) = (slots.into_iter(), Vec::new());
         for (&(at, _), pipeline) in feeders.iter().zip(pipelines) {
             let whole = slots.next().unwrap_or_default();

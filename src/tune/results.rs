@@ -27,6 +27,10 @@ pub struct Tuning {
     pub pipelines: Vec<Measured>,
     /// The patch's speedup on each count of threads that was timed.
     pub scaling: Vec<(usize, f64)>,
+    /// The speedup holds only with the threads bound to their cores.
+    pub needs_binding: bool,
+    /// The speed of the unpatched program with `-fopenmp`, where that was measured to be lower.
+    pub openmp_alone: Option<f64>,
     /// Ctrl-C cut it short.
     pub interrupted: bool,
 }
@@ -95,11 +99,26 @@ pub enum Conclusion {
         loops: f64,
     },
     WithinNoise(Interval),
-    NothingHelps,
+    NothingHelps(NoGain),
     TooShort,
     OutOfTime,
     /// The finished patch failed its checks.
     Rejected(Rejection),
+    /// Nothing was found, and this is the hottest loop whose candidates failed their checks.
+    CandidatesRejected(LoopId, Rejection),
+    /// The program fails them as soon as it is built with `-fopenmp`.
+    OpenMpRejected(Rejection),
+}
+
+/// Why nothing helps. A number is a share of the run.
+#[derive(Clone, Copy, Debug)]
+pub enum NoGain {
+    NoLoop,
+    Excluded(f64),
+    Outside(f64),
+    Unparsed,
+    NotRequested,
+    Unproven,
 }
 
 pub struct HotLoop {
@@ -124,6 +143,8 @@ pub enum Fate {
     /// With the mean seconds from entry to exit.
     TooFine(f64),
     NoGain(f64),
+    /// It gains by its own timer, and the whole run is better without it.
+    Outweighed(Option<f64>),
     Rejected(Rejection),
     NotTried,
 }

@@ -2,6 +2,7 @@
 
 use super::accuracy::Accuracy;
 use super::baseline::Baseline;
+use super::budget::Estimate;
 use super::form::Form;
 use super::memory::{Gain, Memory};
 use super::nest::Pick;
@@ -13,10 +14,9 @@ use super::{
 };
 use crate::analysis::{LoopFacts, LoopId};
 use crate::learn::Lesson;
-use crate::project::Unit;
 use crate::store::{self, OutputFolder};
 use crate::transform::Edit;
-use crate::trial::{self, Finding, Lab, RaceChecker, Run};
+use crate::trial::{self, Finding, Lab, RaceChecker, Run, Target};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use itertools::Itertools;
 use std::collections::HashMap;
@@ -31,6 +31,9 @@ const LEAST_RUN_SECONDS: f64 = 0.005;
 const RACE_CHECK_RUNS: f64 = 30.0;
 /// Of the time left after the profile, the most that is kept back for confirmation.
 const MOST_RESERVED_SHARE: f64 = 0.6;
+/// Where this share of it is enough, more is kept back, to find the part of a failing patch that gains.
+const AMPLE_SHARE: f64 = 0.35;
+const AMPLE_CONFIRMATIONS: f64 = 3.0;
 /// Under `--max-error`, how much of the search is for exact changes.
 const EXACT_SHARE: f64 = 0.3;
 /// Of the budget, what is kept for cleaning up and writing the reports.
@@ -60,6 +63,12 @@ pub struct Session<'a> {
     pub lessons: Vec<Lesson>,
     pub memory: Memory,
     pub scaling: Vec<(usize, f64)>,
+    pub needs_binding: bool,
+    /// Of the unpatched program with `-fopenmp`: its fastest run under timers, and its speed where that is lower.
+    pub seconds_with_openmp: Option<f64>,
+    pub openmp_alone: Option<f64>,
+    /// Of the run, in loops under `--exclude`.
+    pub excluded_share: f64,
     interrupted: bool,
     pub profile: Profile,
     checker: Option<RaceChecker>,
@@ -67,28 +76,40 @@ pub struct Session<'a> {
     progress: ProgressBar,
 }
 
-pub fn tune(
-    survey: &Survey,
-    units: Vec<&Unit>,
-    options: &Options,
-    out: &OutputFolder,
-) -> Result<Tuning, Error> {
+pub fn tune(survey: &Survey, target: Target, options: &Options, out: &OutputFolder) -> Result<Tuning, Error> {
     let requested = survey.requested(&options.loops)?;
-    let style = ProgressStyle::with_template("{spinner} {elapsed} of {prefix}: {msg}");
+    let style = ProgressStyle::with_template("{spinner} {elapsed}{prefix}: {msg}");
     let progress = ProgressBar::new_spinner()
         .with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()))
         .with_elapsed(options.started.elapsed())
-        .with_prefix(humantime::format_duration(options.budget).to_string())
         .with_message("baseline")
         .with_finish(ProgressFinish::AndClear);
     progress.enable_steady_tick(Duration::from_millis(250));
-    let unoptimized = options.setup.build.is_none() && units.iter().all(|unit| !unit.is_optimized());
+    let unoptimized = options.setup.build.is_none() && target.units.iter().all(|unit| !unit.is_optimized());
     let notes = unoptimized
         .then(|| "the compile lines do not optimize; tune the build that you ship, with -O2 or more".into());
-    let deadline = options.started + options.budget.mul_f64(1.0 - CLOSING_SHARE);
-    let mut lab = Lab::new(&survey.project, &survey.sources, units, &options.setup, out, deadline)?;
-    let memory = Memory::open(out, survey, options).map_err(trial::Error::from)?;
-    let mut baseline = Baseline::measure(&mut lab, options)?;
+    let end_of = |budget: Duration| options.started + budget.mul_f64(1.0 - CLOSING_SHARE);
+    let mut lab = Lab::new(
+        &survey.project,
+        &survey.sources,
+        target,
+        &options.setup,
+        out,
+        end_of(options.first_budget()),
+    )?;
+    let memory = progress.suspend(|| Memory::open(out, survey, options)).map_err(trial::Error::from)?;
+    let mut baseline = Baseline::start(&mut lab, options)?;
+    let say = |line: String| drop(progress.suspend(|| writeln!(io::stderr(), "{line}")));
+    baseline.failure.iter().for_each(|failure| say(format!("warning: {failure}")));
+    let budget = options.budget.unwrap_or_else(|| {
+        let estimate = Estimate::new(options.started.elapsed(), baseline.seconds, baseline.build_seconds);
+        let [likely, most] = [estimate.likely, estimate.most].map(humantime::format_duration);
+        say(format!("The original takes {:.2} s, so tuning will take about {likely}, and at most {most}. --budget sets another limit.", baseline.seconds));
+        lab.end_at(end_of(estimate.most));
+        estimate.most
+    });
+    progress.set_prefix(format!(" of {}", humantime::format_duration(budget)));
+    baseline.repeat(&mut lab, options)?;
     let learned =
         options.error_budget.clone().map(|budget| Accuracy::learn(&mut lab, &mut baseline, options, budget));
     let (accuracy, spread_note) = learned.transpose()?.unzip();
@@ -110,6 +131,10 @@ pub fn tune(
         lessons: Vec::new(),
         memory,
         scaling: Vec::new(),
+        needs_binding: false,
+        seconds_with_openmp: None,
+        openmp_alone: None,
+        excluded_share: 0.0,
         interrupted: false,
         profile: Profile::new(),
         checker: None,
@@ -147,7 +172,10 @@ impl<'a> Session<'a> {
         if let Some(tuned) = self.tune_pipelines()? {
             return Ok(tuned);
         }
-        self.profile = self.profile()?;
+        self.profile = match self.profile()? {
+            Ok(profile) => profile,
+            Err(rejection) => return Ok((Vec::new(), Conclusion::OpenMpRejected(rejection))),
+        };
         for id in self.requested.iter().filter(|id| !self.profile.contains_key(id)) {
             let place = self.survey.place(&self.survey.facts(*id).location);
             self.notes.push(format!("{place} was asked for, but was not seen to run on this workload"));
@@ -159,7 +187,9 @@ impl<'a> Session<'a> {
         }
 
         let start = Instant::now();
-        let reserved = self.confirmation_seconds().min(self.lab.seconds_left() * MOST_RESERVED_SHARE);
+        let (once, left) = (self.confirmation_seconds(), self.lab.seconds_left());
+        let reserved =
+            once.min(left * MOST_RESERVED_SHARE).max((AMPLE_CONFIRMATIONS * once).min(left * AMPLE_SHARE));
         let (found, approximate) =
             self.keeping(reserved, |session| session.search_all(&mut forms, reserved / 2.0))?;
         self.effort.search_seconds = start.elapsed().as_secs_f64();
@@ -179,9 +209,7 @@ impl<'a> Session<'a> {
             if trial::is_interrupted() {
                 return Err(trial::Error::Interrupted);
             }
-            let conclusion =
-                if self.effort.converged { Conclusion::NothingHelps } else { Conclusion::OutOfTime };
-            return Ok((Vec::new(), conclusion));
+            return Ok((Vec::new(), self.why_nothing_was_found()));
         }
         self.confirm_even_in_a_hurry(&found)
     }
@@ -197,7 +225,11 @@ impl<'a> Session<'a> {
             other => other?,
         }
         let share = if self.accuracy.is_some() { 1.0 - EXACT_SHARE } else { 0.0 };
-        let found = self.keeping(self.lab.seconds_left() * share, |session| session.search(forms))?;
+        let mut found = self.keeping(self.lab.seconds_left() * share, |session| session.search(forms))?;
+        match self.discount_drift(forms, &mut found) {
+            Err(trial::Error::OutOfTime | trial::Error::Interrupted) => {}
+            other => other?,
+        }
         let approximate = match self.accuracy.is_some().then(|| self.approximate(&found.greedy, overtime)) {
             None | Some(Err(trial::Error::Interrupted)) => None,
             Some(changes) => changes?,
@@ -337,6 +369,8 @@ impl<'a> Session<'a> {
             }),
             pipelines: self.measured,
             scaling: self.scaling,
+            needs_binding: self.needs_binding && !picks.is_empty(),
+            openmp_alone: self.openmp_alone,
             interrupted: self.interrupted,
             trials: self.trials,
             lessons: self.lessons,

@@ -4,9 +4,11 @@
 mod shape;
 mod values;
 mod weights;
+mod work;
 
 pub use shape::shape;
 pub use weights::Weights;
+pub use work::work;
 
 use super::syntax;
 use super::whole::{Block, Library, Whole};

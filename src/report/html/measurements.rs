@@ -8,14 +8,14 @@ use itertools::Itertools;
 
 const MOST_HOT_LOOPS: usize = 25;
 
-pub fn headline(tuning: &Tuning) -> String {
+pub fn headline(report: &Report, tuning: &Tuning) -> String {
     let figure = match &tuning.conclusion {
         Conclusion::Faster(whole) => format!("{:.2}× faster", whole.estimate),
         Conclusion::LoopsFaster { loops, .. } => format!("Loops {loops:.2}× faster"),
         _ => "No gain".to_owned(),
     };
     let notes = tuning.notes.iter().map(|note| format!("<li>{}", escape(note))).join("");
-    let sentences = [conclusion(tuning)]
+    let sentences = [conclusion(report.survey, tuning)]
         .into_iter()
         .chain(tuning.approximated.iter().map(accuracy))
         .chain([effort(tuning)]);

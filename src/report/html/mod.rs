@@ -56,9 +56,9 @@ ol li { margin-bottom: .8rem }
 pub fn html(report: &Report) -> String {
     let survey = report.survey;
     let mut page = HEAD.to_owned();
-    page.extend(report.tuning.map(measurements::headline));
+    page.extend(report.tuning.map(|tuning| measurements::headline(report, tuning)));
     let steps = std::iter::once(text::tally(survey))
-        .chain(report.patch.iter().map(|patch| text::next_step(survey, patch)));
+        .chain(report.patch.iter().map(|patch| text::next_step(report, patch)));
     page += &format!("<pre>{}</pre>\n", escape(&{ steps }.join("\n")));
     page.extend(
         report

@@ -43,6 +43,12 @@ impl Guard {
         Ok(Self { sizes, rows, work: (lengths(model)?, least_work) })
     }
 
+    /// The loops around the threads start them again and again, so they add nothing to the work of one start.
+    pub fn for_each_start(mut self, loops_around: usize) -> Self {
+        self.work.0.drain(..loops_around.min(self.work.0.len().saturating_sub(1)));
+        self
+    }
+
     /// All must hold, and each may rely on those before it.
     pub fn tests(&self, model: &Model, names: &Names, size_bits: u32) -> Vec<String> {
         let region = model.region;

@@ -89,6 +89,7 @@ fn new_code(
     let guard = Guard::of(&model, recipe.least_work)?;
     let tree = Arranger { model: &model, recipe }.nest()?;
     verify::verify(&model, &tree)?;
+    let guard = guard.for_each_start(tree.loops_around_threads().unwrap_or_default());
     let generated = schedule::generate(&model, &tree)?;
     let team = Team::of(&model, &tree, &generated).filter(|_| recipe.one_region);
     let summary = summary::summary(&model, &tree) + if team.is_some() { " in one region" } else { "" };

@@ -87,6 +87,16 @@ impl Tree {
         }
     }
 
+    /// The fewest loops that run around one that is shared among threads; `None` without threads.
+    pub fn loops_around_threads(&self) -> Option<usize> {
+        let inside = || self.children().into_iter().filter_map(Self::loops_around_threads).min();
+        match self {
+            Self::Loop(looped) if matches!(looped.role, Role::Threads { .. }) => Some(0),
+            Self::Loop(_) => Some(inside()? + 1),
+            _ => inside(),
+        }
+    }
+
     pub fn loops(&self) -> Vec<&Loop> {
         let own = if let Self::Loop(looped) = self { Some(&**looped) } else { None };
         own.into_iter().chain(self.children().into_iter().flat_map(Self::loops)).collect()

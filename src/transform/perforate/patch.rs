@@ -53,7 +53,7 @@ pub fn perforate(
     let sequential = analysis::Plan { header, ..analysis::Plan::default() };
     let (threading, choice) = match &approximation.threads {
         Some(choice) if Approximation::admits_threads(facts) => {
-            (facts.plan.as_ref()?, Choice { collapse: 1, simd: false, threshold: false, ..choice.clone() })
+            (facts.plan.as_ref()?, Choice { collapse: 1, simd: false, ..choice.clone() })
         }
         Some(_) => return None,
         None => (&sequential, Choice::default()),

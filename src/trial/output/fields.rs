@@ -52,13 +52,21 @@ pub fn number(field: Field) -> Option<f64> {
     value(field).map(|(value, _)| value)
 }
 
+pub fn real(field: Field) -> Option<f64> {
+    value(field).and_then(|(value, unit)| unit.and(Some(value)))
+}
+
+/// How far two numbers are apart, and the worth of the finer last digit. `None` unless one is a real.
+pub fn distance(a: Field, b: Field) -> Option<(f64, f64)> {
+    let ((a, a_unit), (b, b_unit)) = value(a).zip(value(b))?;
+    // The factor covers the rounding of decimal fractions.
+    Some(((a - b).abs(), a_unit.into_iter().chain(b_unit).reduce(f64::min)? * 1.001))
+}
+
 /// Whether two reals are within a relative tolerance, or with `last_digit` one unit in the finer last digit.
 pub fn close(a: Field, b: Field, tolerance: f64, last_digit: bool) -> bool {
-    let Some(((a, a_unit), (b, b_unit))) = value(a).zip(value(b)) else { return false };
-    let Some(unit) = a_unit.into_iter().chain(b_unit).reduce(f64::min) else { return false };
-    // The slack covers the rounding of decimal fractions.
-    let slack = if last_digit { unit * 1.001 } else { 0.0 };
-    (a - b).abs() <= slack.max(tolerance * a.abs().max(b.abs()))
+    let larger = [a, b].into_iter().filter_map(number).fold(0.0, |larger, it| it.abs().max(larger));
+    distance(a, b).is_some_and(|(apart, unit)| apart <= tolerance * larger || last_digit && apart <= unit)
 }
 
 #[cfg(test)]

@@ -1,14 +1,12 @@
 //! How far an approximate run's numbers are from the original's.
 
-use super::compare::{Difference, Output, Rules, is_binary, lines, shown};
 use super::fields::{self, Field};
-use super::run::workload_of;
+use super::{Difference, Output, Rules, is_binary, lines, shown, workload_of};
 use itertools::Itertools;
-use regex::bytes::Regex;
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
 
-/// A number that pausing the original moves this many times further than chance does is a clock's.
+/// A number that another clock moves this many times further than chance does is a time. One that it shrinks
+/// by this factor, while chance moves it by less than half, is a rate.
 const CLOCK_FACTOR: f64 = 10.0;
 
 /// What a field of the original's output asks of an approximate run.
@@ -43,58 +41,46 @@ pub struct Deviation {
     pub max: f64,
 }
 
-/// Processor time does not move when the program is paused, so it is known by its line.
-fn is_processor_time(line: &[u8], value: f64, run_seconds: f64) -> bool {
-    static SAYS_SO: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?i-u)elapsed|took|cpu|seconds|\bsecs?\b|^\W*(run|wall|total)?\s*time\b|\d\s*m?s\b")
-            .expect("the pattern is valid")
-    });
-    let unit = if line.windows(2).any(|pair| pair == b"ms") { 1e3 } else { 1.0 };
-    SAYS_SO.is_match(line) && value <= 2.0 * run_seconds * unit
-}
-
-fn expectation(samples: &[Field], slowed: Option<&Field>, is_time: impl Fn(f64) -> bool) -> Expectation {
+fn expectation(samples: &[Field], under_other_clock: Option<&Field>) -> Expectation {
     let Some(values) = samples.iter().map(|&field| fields::number(field)).collect::<Option<Vec<f64>>>()
     else {
-        let same = samples.iter().chain(slowed).all_equal();
+        let same = samples.iter().chain(under_other_clock).all_equal();
         return if same { Expectation::Word(samples[0].text.to_vec()) } else { Expectation::Anything };
     };
     let mean =
         if values.iter().all_equal() { values[0] } else { values.iter().sum::<f64>() / values.len() as f64 };
     let spread = values.iter().map(|value| (value - mean).abs()).fold(0.0, f64::max);
-    let moved_by_pause =
-        slowed.and_then(|&it| fields::number(it)).is_some_and(|it| (it - mean).abs() > CLOCK_FACTOR * spread);
-    if moved_by_pause || spread > 0.0 && is_time(mean) {
+    let is_clocks = |it: f64| {
+        (it - mean).abs() > CLOCK_FACTOR * spread
+            || it.abs() * CLOCK_FACTOR < mean.abs() && spread < mean.abs() / 2.0
+    };
+    if under_other_clock.and_then(|&it| fields::number(it)).is_some_and(is_clocks) {
         return Expectation::Anything;
     }
     Expectation::Number { mean, spread, moved: false }
 }
 
 impl Reference {
-    /// From several runs of the original, and one that was paused now and then. Fails with the name of a
+    /// From several runs of the original, and one under a much faster clock. Fails with the name of a
     /// stream whose text varies by itself.
-    pub fn new(
-        rules: Rules,
-        runs: &[Output],
-        slowed: Option<&Output>,
-        run_seconds: f64,
-    ) -> Result<Self, String> {
+    pub fn new(rules: Rules, runs: &[Output], under_other_clock: Option<&Output>) -> Result<Self, String> {
         let stream = |name: &String| {
             let samples: Vec<&Vec<u8>> = runs.iter().map(|run| run.get(name)).collect::<Option<_>>()?;
             if is_binary(samples[0]) {
                 return samples.iter().all_equal().then(|| Stream::Binary(samples[0].clone()));
             }
             let texts = samples.iter().map(|bytes| lines(&rules, bytes).collect_vec()).collect_vec();
-            let paused = slowed.and_then(|run| run.get(name)).map(|bytes| lines(&rules, bytes).collect_vec());
+            let disturbed = under_other_clock
+                .and_then(|run| run.get(name))
+                .map(|bytes| lines(&rules, bytes).collect_vec());
             let line = |at: usize| {
-                let (number, text) = texts[0][at];
+                let number = texts[0][at].0;
                 let split = texts.iter().map(|text| fields::split(text[at].1)).collect_vec();
-                let paused =
-                    paused.as_ref().and_then(|text| text.get(at)).map(|(_, line)| fields::split(line));
+                let disturbed =
+                    disturbed.as_ref().and_then(|text| text.get(at)).map(|(_, line)| fields::split(line));
                 let field = |position: usize| {
                     let samples = split.iter().map(|fields| fields[position]).collect_vec();
-                    let slowed = paused.as_ref().and_then(|fields| fields.get(position));
-                    expectation(&samples, slowed, |value| is_processor_time(text, value, run_seconds))
+                    expectation(&samples, disturbed.as_ref().and_then(|fields| fields.get(position)))
                 };
                 Some((number, (0..split.iter().map(Vec::len).all_equal_value().ok()?).map(field).collect()))
             };
@@ -126,7 +112,7 @@ impl Reference {
     /// Fails when anything but a number differs.
     pub fn deviation(&mut self, output: &Output) -> Result<Deviation, Difference> {
         if let Some(name) = output.keys().find(|name| !self.streams.contains_key(*name)) {
-            return Err(Difference { stream: name.clone(), detail: "is new".into() });
+            return Err(Difference::new(name, "is new"));
         }
         let mut errors: BTreeMap<usize, Vec<f64>> = BTreeMap::new();
         for (name, stream) in &mut self.streams {
@@ -139,7 +125,7 @@ impl Reference {
                 }
                 (Stream::Text(exact), Some(got)) => compare(&self.rules, exact, got, errors),
             };
-            compared.map_err(|detail| Difference { stream: name.clone(), detail })?;
+            compared.map_err(|detail| Difference::new(name, detail))?;
         }
         Ok(errors.values().fold(Deviation::default(), |worst, errors| Deviation {
             mean: worst.mean.max(errors.iter().sum::<f64>() / errors.len().max(1) as f64),
@@ -196,9 +182,9 @@ mod tests {
             .collect()
     }
 
-    fn reference(runs: &[&str], slowed: Option<&str>) -> Reference {
+    fn reference(runs: &[&str], under_other_clock: Option<&str>) -> Reference {
         let runs = runs.iter().map(|run| output(run)).collect_vec();
-        Reference::new(Rules::default(), &runs, slowed.map(output).as_ref(), 1.0).unwrap()
+        Reference::new(Rules::default(), &runs, under_other_clock.map(output).as_ref()).unwrap()
     }
 
     fn mean(reference: &mut Reference, text: &str) -> f64 {
@@ -228,11 +214,11 @@ mod tests {
     #[test]
     fn a_random_result_counts_beyond_its_spread_and_a_time_not_at_all() {
         let mut reference =
-            reference(&["x 7 0.50\ncpu 0.5", "x 9 0.51\ncpu 0.6"], Some("x 8.5 2.1\ncpu 0.5"));
+            reference(&["x 7 0.50\nrate 50", "x 9 0.51\nrate 70"], Some("x 8.5 52.1\nrate 0.6"));
         assert_eq!(reference.own_spread(), Some(0.125));
-        assert_eq!(mean(&mut reference, "x 8.7 0.1\ncpu 0.1"), 0.0);
-        assert_eq!(mean(&mut reference, "x 11 0.1\ncpu 0.1"), 0.25);
-        assert_eq!(self::reference(&["took 0.5", "took 0.6"], None).own_spread(), None);
+        assert_eq!(mean(&mut reference, "x 8.7 0.1\nrate 300"), 0.0);
+        assert_eq!(mean(&mut reference, "x 11 0.1\nrate 300"), 0.25);
+        assert_eq!(self::reference(&["took 0.5", "took 0.6"], Some("took 55.0")).own_spread(), None);
     }
 }
 
@@ -254,8 +240,8 @@ mod fuzz {
             let matched = expected.check(&output(&second)).is_ok();
             expected.learn(&output(&second));
             assert!(expected.check(&output(&first)).is_ok() && expected.check(&output(&second)).is_ok());
-            assert!(matched || expected.describe_masks().len() == 1);
-            if let Ok(mut reference) = Reference::new(rules, &[output(&first)], None, 1.0) {
+            assert!(matched || !expected.describe_masks().is_empty());
+            if let Ok(mut reference) = Reference::new(rules, &[output(&first)], None) {
                 assert_eq!(reference.deviation(&output(&first)), Ok(Deviation::default()));
                 assert!(reference.deviation(&output(&second)).map_or(true, |it| it.mean >= 0.0 && it.max >= 0.0));
             }

@@ -1,0 +1,63 @@
+//! How much one entry of a loop has to do, as far as that depends on the input.
+
+use crate::analysis::dependence::Renderer;
+use crate::analysis::form::Counting;
+use crate::analysis::plan::Work;
+use crate::analysis::study::Study;
+use crate::analysis::symbolic::{AtomId, AtomKind, LoopRun, Poly};
+use itertools::Itertools;
+
+/// A threshold is no proof, so it may leave out what would make it hard to read.
+const LONGEST_FACTOR: usize = 32;
+const MOST_INNER_FACTORS: usize = 2;
+
+/// The loop's own trips, times those of the deepest loops inside it. `None` if all of them are fixed or unknown.
+pub fn work(study: &Study, counting: &Counting) -> Option<Work> {
+    let header = &counting.header;
+    let condition = counting.entry.clone().filter(|_| header.hoisted.is_none() && !counting.tests_last);
+    let written = |count: &Poly| {
+        let (text, needs_an_iteration) = Renderer::value_before(study, &count.plus(-count.constant_term()))?;
+        (text.len() <= LONGEST_FACTOR && (condition.is_some() || !needs_an_iteration))
+            .then_some((text, needs_an_iteration))
+    };
+    let own = study.run.last.as_ref().filter(|last| !is_fixed(study, last));
+    let own = own.and_then(|last| header.trips.clone().map(|text| (text, false)).or_else(|| written(last)));
+    let inside = |run: &LoopRun| {
+        let counters = run.outer.iter().skip(1).copied().chain([run.counter]);
+        counters
+            .filter_map(|counter| written(&longest_run(study, counter)?))
+            .take(MOST_INNER_FACTORS)
+            .collect_vec()
+    };
+    let inner = study.trace.loops.iter().filter(|run| !run.outer.is_empty()).map(inside);
+    let factors = own.into_iter().chain(inner.rev().max_by_key(Vec::len).unwrap_or_default()).collect_vec();
+    let condition = condition.filter(|_| factors.iter().any(|(_, needs_an_iteration)| *needs_an_iteration));
+    (!factors.is_empty())
+        .then(|| Work { condition, factors: factors.into_iter().map(|(text, _)| text).collect() })
+}
+
+fn is_fixed(study: &Study, count: &Poly) -> bool {
+    let (least, most) = study.atoms.interval(count);
+    least == most
+}
+
+/// About the count of an inner loop, in the first or the last iteration of those around it.
+fn longest_run(study: &Study, counter: AtomId) -> Option<Poly> {
+    let run = study.trace.run(counter)?;
+    let at_an_end = |is_last: bool| {
+        run.outer.iter().rev().try_fold(run.last.clone()?, |count, &outer| {
+            let end = if is_last { study.trace.run(outer).and_then(|it| it.last.clone()) } else { None };
+            study.atoms.substitute(&count, &[(outer, end.unwrap_or_default())].into())
+        })
+    };
+    let is_a_size = |count: &Poly| count.terms().any(|(monomial, factor)| !monomial.is_empty() && factor > 0);
+    // A count that is read from memory in each iteration, as that of a sparse row, is no size of the input.
+    let is_read_anew = study.atoms.closure(run.last.as_ref()?).into_iter().any(|atom| {
+        matches!(study.atoms.get(atom).kind, AtomKind::Load { .. } | AtomKind::Container { .. })
+            && study.varies(&atom.into())
+    });
+    [false, true]
+        .into_iter()
+        .filter_map(at_an_end)
+        .find(|it| !is_read_anew && is_a_size(it) && !is_fixed(study, it))
+}

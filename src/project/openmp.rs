@@ -1,0 +1,148 @@
+//! What turns OpenMP on in the project's own build.
+
+use super::{BuildSystem, Language, Project};
+use itertools::Itertools;
+use regex::bytes::Regex;
+use std::fs;
+use std::path::PathBuf;
+
+const MAKEFILES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];
+
+pub enum OpenMpSwitch {
+    AlreadyOn,
+    Edit {
+        file: PathBuf,
+        before: Vec<u8>,
+        after: Vec<u8>,
+    },
+    /// Lines that need `-fopenmp` added, each with its place where it has one.
+    Lines(Vec<String>),
+}
+
+fn pattern(text: &str) -> Regex {
+    Regex::new(text).expect("the pattern is valid")
+}
+
+impl Project {
+    pub fn openmp_switch(&self) -> OpenMpSwitch {
+        if self.units.iter().all(|unit| unit.language.is_none() || unit.has_openmp()) {
+            return OpenMpSwitch::AlreadyOn;
+        }
+        self.edit_of_the_build().unwrap_or_else(|| OpenMpSwitch::Lines(self.lines_with_flags()))
+    }
+
+    /// `names` are those of C and C++.
+    fn languages(&self, names: [&'static str; 2]) -> impl Iterator<Item = &'static str> {
+        let is_used = |language: &Language| {
+            self.units.iter().any(|unit| Language::of_file(&unit.named_source) == Some(*language))
+        };
+        [Language::C, Language::Cpp]
+            .into_iter()
+            .zip(names)
+            .filter(move |(it, _)| is_used(it))
+            .map(|(_, name)| name)
+    }
+
+    fn edit_of_the_build(&self) -> Option<OpenMpSwitch> {
+        let configured = self.configured.as_ref()?;
+        let file = configured.sources.join(configured.system.file_name()).canonicalize().ok()?;
+        let before = fs::read(&file).ok().filter(|_| self.holds(&file))?;
+        let lines = match configured.system {
+            BuildSystem::CMake => {
+                let targets = self.languages(["OpenMP::OpenMP_C", "OpenMP::OpenMP_CXX"]).join(" ");
+                format!("find_package(OpenMP REQUIRED)\nlink_libraries({targets})\n")
+            }
+            BuildSystem::Meson => {
+                let languages = self.languages(["'c'", "'cpp'"]).join(", ");
+                format!("add_project_dependencies(dependency('openmp'), language: [{languages}])\n")
+            }
+        };
+        let (head, tail) = before.split_at(after_the_languages(&before, configured.system)?);
+        let lines = if head.ends_with(b"\n") { lines } else { format!("\n{lines}") };
+        let lines = if head.ends_with(b"\r\n") { lines.replace('\n', "\r\n") } else { lines };
+        let after = [head, lines.as_bytes(), tail].concat();
+        Some(OpenMpSwitch::Edit { file, before, after })
+    }
+
+    /// A makefile's own variables, or else a compile line.
+    fn lines_with_flags(&self) -> Vec<String> {
+        let Some(unit) = self.units.iter().find(|unit| unit.language.is_some()) else { return Vec::new() };
+        let makefiles = [&unit.directory, &self.root].into_iter().cartesian_product(MAKEFILES);
+        let found = makefiles.map(|(folder, name)| folder.join(name)).find_map(|file| {
+            let text = String::from_utf8_lossy(&fs::read(&file).ok()?).into_owned();
+            let assignment = |name: &str| {
+                let assigns = pattern(&format!(r"^(export\s+|override\s+)?{name}\s*[:+?]*="));
+                let (at, line) = text.lines().find_position(|line| assigns.is_match(line.as_bytes()))?;
+                Some(format!("{}:{}: {}", self.relative(&file).display(), at + 1, line.trim_end()))
+            };
+            let compiling = self.languages(["CFLAGS", "CXXFLAGS"]).filter_map(assignment).collect_vec();
+            (!compiling.is_empty()).then(|| compiling.into_iter().chain(assignment("LDFLAGS")).collect())
+        });
+        let source = self.relative(&unit.source).to_string_lossy();
+        let words = [&unit.compiler].into_iter().chain(&unit.flags).map(String::as_str).chain([&*source]);
+        found.unwrap_or_else(|| shlex::try_join(words).into_iter().collect())
+    }
+}
+
+/// The end of the line where the last statement that names languages ends, before any that makes a target.
+fn after_the_languages(text: &[u8], system: BuildSystem) -> Option<usize> {
+    let hidden = match system {
+        BuildSystem::CMake => r##"#?\[=*\[.*?\]=*\]|#[^\n]*|"(?:\\.|[^"\\])*""##,
+        BuildSystem::Meson => r"#[^\n]*|'''.*?'''|'(?:\\.|[^'\\])*'",
+    };
+    let (mut parentheses, mut blocks, mut is_due, mut found) = (0, 0, false, None);
+    for token in pattern(&format!(r"(?s-u){hidden}|\w+|[()\n]|\z")).find_iter(text) {
+        match (&token.as_bytes().to_ascii_lowercase()[..], parentheses) {
+            (b"(", _) => parentheses += 1,
+            (b")", _) => parentheses -= 1,
+            (b"project" | b"enable_language" | b"add_languages", 0) => is_due = true,
+            (b"add_executable" | b"add_library" | b"add_subdirectory" | b"executable" | b"subdir", 0) => {
+                break;
+            }
+            (word, 0)
+                if system == BuildSystem::Meson && word.ends_with(b"library") && word != b"find_library" =>
+            {
+                break;
+            }
+            (b"if" | b"foreach" | b"while" | b"function" | b"macro", 0) => blocks += 1,
+            (b"endif" | b"endforeach" | b"endwhile" | b"endfunction" | b"endmacro", 0) => blocks -= 1,
+            (b"\n" | b"", 0) if is_due && blocks == 0 => (is_due, found) = (false, Some(token.end())),
+            _ => {}
+        }
+    }
+    found
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_lines_go_after_the_languages_and_outside_any_block() {
+        for (system, head, tail) in [
+            (
+                BuildSystem::CMake,
+                "# project(x)\nPROJECT(a\n DESCRIPTION \"b)\" C) # c\r\n",
+                "add_executable(a a.c)\n",
+            ),
+            (
+                BuildSystem::CMake,
+                "if(X)\n  project(a NONE)\nendif()\nenable_language(C)\n",
+                "add_library(a)\nproject(b)\n",
+            ),
+            (BuildSystem::CMake, "#[[\nproject(b)\n]]\nproject(a)", ""),
+            (
+                BuildSystem::Meson,
+                "project('a)', 'c',\n  version: '1')\n",
+                "m = cc.find_library('m')\nexecutable('a')\n",
+            ),
+        ] {
+            assert_eq!(
+                after_the_languages(format!("{head}{tail}").as_bytes(), system),
+                Some(head.len()),
+                "{head}"
+            );
+        }
+        assert_eq!(after_the_languages(b"add_executable(a a.c)\n", BuildSystem::CMake), None);
+    }
+}

@@ -1,0 +1,52 @@
+//! Precompiled headers are read as text: the compiled form suits neither libclang nor a trial that edits them.
+
+use super::Unit;
+use super::unit::normalized;
+use std::path::{Path, PathBuf};
+
+const DROPPED: &[&str] = &["-Winvalid-pch", "-fpch-preprocess", "-fpch-instantiate-templates"];
+
+/// Takes out the entries that precompile a header, and has the others include that header itself.
+pub fn read_as_text(units: &mut Vec<Unit>) {
+    let precompiles = |unit: &mut Unit| {
+        unit.object.as_deref().and_then(Path::extension).is_some_and(|it| it == "gch" || it == "pch")
+    };
+    let headers: Vec<_> =
+        units.extract_if(.., precompiles).filter_map(|it| Some((it.object?, it.source))).collect();
+    for unit in units {
+        unit.flags = textual_flags(unit, &headers);
+    }
+}
+
+/// `headers` holds each compiled form with its source.
+fn textual_flags(unit: &Unit, headers: &[(PathBuf, PathBuf)]) -> Vec<String> {
+    let source_of = |compiled: &Path| {
+        let (_, source) = headers.iter().find(|(it, _)| *it == normalized(&unit.directory.join(compiled)))?;
+        Some(source.to_string_lossy().into_owned())
+    };
+    // Meson names the header as if it lay in the target's folder, where only its compiled form does.
+    let only_compiled = |name: &str| {
+        let assumed = unit.target.as_ref()?.join(name);
+        source_of(Path::new(&format!("{}.gch", assumed.display()))).filter(|_| !assumed.exists())
+    };
+    let words: Vec<_> = unit.flags.iter().map(String::as_str).collect();
+    let (mut rest, mut flags) = (&words[..], Vec::new());
+    loop {
+        let (included, after) = match rest {
+            [] => return flags,
+            // CMake includes the header itself as well.
+            ["-Xclang", "-include-pch", "-Xclang", _, after @ ..] => (None, after),
+            ["-Xclang", "-include", "-Xclang", name, after @ ..] => (Some((*name).to_owned()), after),
+            ["-include-pch", compiled, after @ ..] if source_of(Path::new(compiled)).is_some() => {
+                (source_of(Path::new(compiled)), after)
+            }
+            ["-include", name, after @ ..] => (only_compiled(name).or(Some((*name).to_owned())), after),
+            [word, after @ ..] => {
+                flags.extend((!DROPPED.contains(word)).then(|| (*word).to_owned()));
+                (None, after)
+            }
+        };
+        flags.extend(included.into_iter().flat_map(|name| ["-include".to_owned(), name]));
+        rest = after;
+    }
+}
