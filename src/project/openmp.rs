@@ -91,7 +91,7 @@ fn after_the_languages(text: &[u8], system: BuildSystem) -> Option<usize> {
         BuildSystem::Meson => r"#[^\n]*|'''.*?'''|'(?:\\.|[^'\\])*'",
     };
     let (mut parentheses, mut blocks, mut is_due, mut found) = (0, 0, false, None);
-    for token in pattern(&format!(r"(?s-u){hidden}|\w+|[()\n]|\z")).find_iter(text) {
+    for token in pattern(&format!(r"(?s-u){hidden}|\w+|[()\n]")).find_iter(&[text, b"\n"].concat()) {
         match (&token.as_bytes().to_ascii_lowercase()[..], parentheses) {
             (b"(", _) => parentheses += 1,
             (b")", _) => parentheses -= 1,
@@ -106,7 +106,9 @@ fn after_the_languages(text: &[u8], system: BuildSystem) -> Option<usize> {
             }
             (b"if" | b"foreach" | b"while" | b"function" | b"macro", 0) => blocks += 1,
             (b"endif" | b"endforeach" | b"endwhile" | b"endfunction" | b"endmacro", 0) => blocks -= 1,
-            (b"\n" | b"", 0) if is_due && blocks == 0 => (is_due, found) = (false, Some(token.end())),
+            (b"\n", 0) if is_due && blocks == 0 => {
+                (is_due, found) = (false, Some(token.end().min(text.len())))
+            }
             _ => {}
         }
     }

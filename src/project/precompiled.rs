@@ -2,6 +2,8 @@
 
 use super::Unit;
 use super::unit::normalized;
+use itertools::Itertools;
+use std::fs;
 use std::path::{Path, PathBuf};
 
 const DROPPED: &[&str] = &["-Winvalid-pch", "-fpch-preprocess", "-fpch-instantiate-templates"];
@@ -15,6 +17,31 @@ pub fn read_as_text(units: &mut Vec<Unit>) {
         units.extract_if(.., precompiles).filter_map(|it| Some((it.object?, it.source))).collect();
     for unit in units {
         unit.flags = textual_flags(unit, &headers);
+    }
+}
+
+impl Unit {
+    /// The files that `-include` names.
+    pub fn forced_includes(&self) -> impl Iterator<Item = PathBuf> {
+        let named = self.flags.iter().tuple_windows().filter(|(flag, _)| *flag == "-include");
+        named.filter_map(|(_, name)| self.directory.join(name).canonicalize().ok())
+    }
+
+    /// CMake's header declares all that it includes to be the system's, which would hide the user's own loops.
+    /// So the analysis includes those files directly.
+    pub fn flags_for_analysis(&self) -> Vec<String> {
+        let listed = |name: &str| {
+            let file = Some(self.directory.join(name))
+                .filter(|it| it.file_stem().is_some_and(|it| it == "cmake_pch"))?;
+            let included =
+                |line: &str| Some(line.strip_prefix("#include ")?.trim_matches(['"', '<', '>']).to_owned());
+            let headers = fs::read_to_string(file).ok()?.lines().filter_map(included).collect_vec();
+            Some(headers.into_iter().flat_map(|header| ["-include".to_owned(), header]).collect_vec())
+        };
+        let options = self.flags.chunk_by(|flag, _| flag == "-include");
+        options
+            .flat_map(|option| option.get(1).and_then(|name| listed(name)).unwrap_or(option.to_vec()))
+            .collect()
     }
 }
 

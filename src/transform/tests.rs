@@ -142,29 +142,26 @@ fn a_plain_loop_gains_one_line_in_the_file_s_own_style() {
 #[test]
 fn a_threshold_counts_the_work_that_the_input_decides() {
     for (body, clause) in [
-        ("for (int i = 0; i < n; i++) a[i][0] = 0;", "if(n >= 2)"),
+        ("for (int i = 0; i < n; i++) a[i][0] = 0;", "(n >= 2"),
         (
             "for (int i = 1; i < n; i++) for (int j = 1; j < m - 1; j++) a[i][j] = 0;",
-            "if((double)(n - 1) * m >= 2)",
+            "((double)(n - 1) * m >= 2",
         ),
-        ("for (int i = 0; i < n; i++) for (int j = 0; j < i; j++) a[i][j] = 0;", "if((double)n * n >= 2)"),
-        ("for (int i = 0; i < 99; i++) for (int j = 0; j < m; j++) a[i][j] = 0;", "if(m >= 2)"),
+        ("for (int i = 0; i < n; i++) for (int j = 0; j < i; j++) a[i][j] = 0;", "((double)n * n >= 2"),
+        ("for (int i = 0; i < 99; i++) for (int j = 0; j < m; j++) a[i][j] = 0;", "(m >= 2"),
         (
             "for (int i = 0; i < n; i++) for (int j = 0; j < g->m; j++) a[i][j] = 0;",
-            "if(0 < n && (double)n * g->m >= 2)",
+            "(0 < n && (double)n * g->m >= 2",
         ),
-        ("for (int i = 0; i < n; i++) for (int j = 0; j < rows[i]; j++) a[i][j] = 0;", "if(n >= 2)"),
-        (
-            "for (int i = 0; i < n; i++) if (rows[i]) for (int j = 0; j < g->m; j++) a[i][j] = 0;",
-            "if(n >= 2)",
-        ),
+        ("for (int i = 0; i < n; i++) for (int j = 0; j < rows[i]; j++) a[i][j] = 0;", "(n >= 2"),
+        ("for (int i = 0; i < n; i++) if (rows[i]) for (int j = 0; j < g->m; j++) a[i][j] = 0;", "(n >= 2"),
         ("for (int i = 0; i < 99; i++) a[i][0] = 0;", ""),
     ] {
         let source = format!(
             "double a[99][99]; int rows[99]; struct grid {{ int m; }};\nvoid f(int n, int m, struct grid *g) {{\n{body}\n}}"
         );
-        let text = String::from_utf8(patched("a.c", &source, 1)).unwrap();
-        assert!(text.contains(clause) && text.contains("if(") != clause.is_empty(), "{text}");
+        let text = String::from_utf8(patched("a.c", &source, 1)).unwrap().replace("parallel: ", "");
+        assert!(text.contains(clause) && text.contains(">= 2") != clause.is_empty(), "{text}");
     }
 }
 

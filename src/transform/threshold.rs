@@ -40,8 +40,13 @@ impl Threshold {
 fn product(work: &Work) -> String {
     match &work.factors[..] {
         [only] => only.clone(),
-        all => format!("(double){}", all.iter().map(|factor| operand(factor)).join(" * ")),
+        all => format!("(double){}", all.iter().map(|factor| as_operand(factor)).join(" * ")),
     }
+}
+
+fn as_operand(text: &str) -> String {
+    let inside = text.strip_prefix('(').and_then(|it| it.strip_suffix(')'));
+    if inside.is_some_and(|it| !it.contains(['(', ')'])) { text.to_owned() } else { operand(text) }
 }
 
 /// An expression for a timer, just before the loop.

@@ -15,7 +15,7 @@ use std::process::Command;
 
 const TIMERS_OBJECT: &str = "pragmatist_timers.o";
 /// A precompiled header would hide the edits of its source, and counts only if nothing is included before it.
-const NO_PRECOMPILED_HEADER: [&str; 2] = ["-include", "/dev/null"];
+const NO_PRECOMPILED_HEADER: &str = "/dev/null";
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Mode {
@@ -151,7 +151,13 @@ impl Lab<'_> {
     fn compile_command(&self, unit: &Unit, mode: &Mode, object: &Path) -> Command {
         let own = flags::relocated(&unit.flags, &unit.directory, &self.scratch);
         let mut command = self.driver(unit, mode);
-        command.args(unit.language.iter().flat_map(|_| NO_PRECOMPILED_HEADER));
+        // Our header must come before any that the user's flags include.
+        let first = if matches!(mode, Mode::Instrumented { .. }) {
+            timers::HEADER_NAME
+        } else {
+            NO_PRECOMPILED_HEADER
+        };
+        command.args(unit.language.iter().flat_map(|_| ["-include", first]));
         command.args(if let Mode::Sanitized(_) = mode { flags::for_any_compiler(&own) } else { own });
         command.args(added_flags(mode));
         if *mode == Mode::Original && unit.language.is_some() {

@@ -2,7 +2,7 @@
 //! the project are copies, and all else is a link until a program wants to change it.
 
 use super::isolation::mirrored;
-use crate::project::{Project, is_generated, is_wide};
+use crate::project::{Project, Unit, is_generated, is_wide};
 use crate::store::{self, remove_tree};
 use crate::transform::Sources;
 use std::collections::{BTreeMap, VecDeque};
@@ -60,7 +60,12 @@ impl Copy {
         let mut copy =
             Self { tree, root: project.root.clone(), entries: BTreeMap::new(), made: BTreeMap::new() };
         needed.iter().chain([&&*project.root]).for_each(|folder| copy.open(folder));
-        for source in sources.files().chain(project.units.iter().map(|unit| &*unit.source)) {
+        let forced: Vec<_> = project.units.iter().flat_map(Unit::forced_includes).collect();
+        for source in sources
+            .files()
+            .chain(forced.iter().map(PathBuf::as_path))
+            .chain(project.units.iter().map(|unit| &*unit.source))
+        {
             let generated = is_generated(source, Path::new("/"));
             if let Some(folder) = source.parent().filter(|_| generated || project.holds(source)) {
                 copy.open(folder);

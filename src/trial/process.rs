@@ -137,15 +137,15 @@ pub fn run(
                 tell_start.send(Group(Pid::from_raw(child.id() as i32))).ok();
                 match guard {
                     Some(guard) => isolation::follow(child.id() as i32, guard, || drop(PAUSE.lock())),
-                    None => child.wait(),
+                    None => child.wait().map(|status| (status, Instant::now())),
                 }
             });
-            tell_end.send((status, start.elapsed())).ok();
+            tell_end.send(status.map(|(status, end)| (status.into(), end - start))).ok();
         });
         let (group, start) = (started.recv().ok(), Instant::now());
         loop {
-            if let Ok((status, elapsed)) = ended.recv_timeout(pace.interval) {
-                return Ok((status.map_err(failed)?.into(), elapsed));
+            if let Ok(end) = ended.recv_timeout(pace.interval) {
+                return end.map_err(failed);
             }
             let Some(group) = &group else { continue };
             may_go_on(pace.deadline).inspect_err(|_| {

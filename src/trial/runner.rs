@@ -157,6 +157,7 @@ fn serve(file: &Path) -> Result<serde_json::Value, Error> {
     tied.and(prctl::set_pdeathsig(Signal::SIGTERM)).map_err(|error| failed(error.into()))?;
     let result = work(&request, &guard, own.path());
     end_orphans();
+    request.confinement.leave();
     guard.collect_loose().map_err(|error| Error::Io("collect a run's temporary files".into(), error))?;
     guard.escape().map_or(result, |escape| Err(Error::Stopped(escape)))
 }

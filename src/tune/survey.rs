@@ -52,7 +52,7 @@ impl Survey {
                 source: unit.named_source.clone(),
                 directory: unit.directory.clone(),
                 compiler: unit.compiler.clone(),
-                flags: unit.flags.clone(),
+                flags: unit.flags_for_analysis(),
                 cpp: unit.language == Some(Language::Cpp),
             })
             .unique()

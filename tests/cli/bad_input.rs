@@ -40,10 +40,10 @@ fn a_file_that_does_not_parse_leaves_the_others_analysed() {
 }
 
 #[test]
-fn without_exactly_one_main_it_analyses_and_names_the_flag() {
+fn without_exactly_one_main_it_names_the_flag() {
     let project = Project::new(&[("lib.c", LIBRARY), ("a.c", EMPTY_MAIN), ("b.c", EMPTY_MAIN)]);
     assert!(project.pragmatist("lib.c").complains(0, &["--main"]).contains("lib.c:1"));
-    project.pragmatist("lib.c a.c b.c").complains(0, &["a.c, b.c", "--main"]);
+    project.pragmatist("lib.c a.c b.c").complains(2, &["--main a.c, --main b.c"]);
     project.pragmatist("lib.c a.c b.c --main lib.c").complains(1, &["--main lib.c"]);
     project.pragmatist("lib.c a.c b.c --main b.c").prints(&["No gain"]);
 }

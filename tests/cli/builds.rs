@@ -1,6 +1,6 @@
 //! Projects as their build systems describe them, and `pragmatist.toml`.
 
-use crate::{Project, SLOW_CELL, SQUARES, TUNE};
+use crate::{Project, SLOW_CELL, SQUARES, TUNE, WITHOUT_OVERLAYS};
 
 const FILL: &str = "void fill(int *a) { for (int i = 0; i < 16; i++) a[i] = cell(i); }\n";
 const TABLE: &str = "int table[9999];\nvoid make(void) { for (int i = 0; i < 9999; i++) table[i] = i; }\n";
@@ -21,17 +21,13 @@ fn several_programs() -> Project {
     ])
 }
 
-fn files(project: &Project) -> String {
-    project.shell("find . -name pragmatist.out -prune -o -type f -printf '%p %T@\\n' | sort").succeeds()
-}
-
 fn tunes_the_second_program(project: &Project, database: &str) {
-    let before = files(project);
+    let before = project.files();
     let run = "--run '{exe} | grep 25'";
     project
         .pragmatist(&format!("-p {database} --main two/main.c {TUNE} {run}"))
         .prints(&["lib.c:6", "Speedup"]);
-    assert_eq!(files(project), before);
+    assert_eq!(project.files(), before);
 }
 
 #[test]
@@ -48,11 +44,14 @@ fn cmake_with_ccache_and_its_own_build() {
     project.pragmatist("annotate --all -p build").succeeds();
     assert_eq!(project.patch(), "", "a generated source was edited");
 
-    let before = files(&project);
+    let before = project.files();
     let build =
         "--build 'cmake -B build \"-DCMAKE_C_FLAGS={flags}\" && make -C build two && cp build/two {exe}'";
-    project.pragmatist(&format!("-p build {TUNE} {build}")).prints(&["Speedup"]);
-    assert_eq!(files(&project), before);
+    let tune = format!("$PRAGMATIST -p build {TUNE} {}", build.replace("'cmake", "'mkdir build && cmake"));
+    ["", WITHOUT_OVERLAYS]
+        .iter()
+        .for_each(|way| project.shell(&format!("{way} {tune}")).prints(&["Speedup"]));
+    assert_eq!(project.files(), before);
 }
 
 #[test]
@@ -121,6 +120,35 @@ fn the_configuration_holds_any_option_and_the_command_line_wins() {
     project.pragmatist("annotate --all").succeeds();
     assert!(project.patch().contains("a.c") && !project.patch().contains("table.c"));
     project.pragmatist("analyze --exclude '**/a.c'").prints(&["table.c:2", "1 loop:"]);
+}
+
+#[test]
+fn the_configuration_expands_the_home_folder_and_splits_flags() {
+    let project = Project::new(&[
+        ("home/inc/n.h", "#define N 9\n"),
+        ("home/p/a.c", "#include <n.h>\nint a[N];\nvoid f(void) { for (int i = M; i < N; i++) a[i] = 0; }\n"),
+    ]);
+    project.write(
+        "pragmatist.toml",
+        "files = '~/p/a.c'\nflags = '-DM=1 -I ~/inc'\nout = '~/out'\nexclude = 'optional'\n",
+    );
+    project
+        .shell("HOME=$PWD/home $PRAGMATIST annotate --all")
+        .complains(0, &["warning", "optional matches nothing"]);
+    assert!(project.read("home/out/changes.patch").contains("omp parallel"));
+}
+
+#[test]
+fn an_exclude_is_honoured_however_it_is_spelled_or_else_refused() {
+    let project = Project::new(&[("vendor/table.c", TABLE)]);
+    project.shell("ln -s vendor linked && ln -s . self").succeeds();
+    let annotate = |path: &str| {
+        project.shell(&format!("$PRAGMATIST annotate --all vendor/table.c --exclude \"{path}\""))
+    };
+    for path in ["$PWD/vendor", "$PWD/self/ven*/*.c", "linked", "vendor/../vendor/"] {
+        annotate(path).prints(&["is empty"]);
+    }
+    annotate("vendro").complains(2, &["--exclude vendro matches nothing"]);
 }
 
 #[test]

@@ -26,10 +26,12 @@ fn jobs_run_at_once_in_copies_of_their_own() {
 }
 
 #[test]
-fn the_node_s_cores_are_planned_for() {
+fn one_core_is_planned_for_only_on_request() {
     let project = Project::slow("");
     project.write("queue", "exec taskset -c $(taskset -pc $$ | grep -o '[0-9]*$') \"$@\"");
-    project.pragmatist(TUNE).succeeds();
+    project.pragmatist(TUNE).complains(2, &["only one core", "--threads 1"]);
+    project.shell("sh queue $PRAGMATIST a.c").complains(2, &["only one core"]);
+    project.pragmatist(&format!("{TUNE} --threads 1")).succeeds();
     assert_eq!(project.tuning()["threads"], 1);
 }
 

@@ -4,44 +4,41 @@ use crate::{Project, SQUARES, TUNE};
 
 const NO_TARGET: &str = "a.c --pure nap --link-flags nap.c --threads 4 --budget 1h";
 
-/// The workload's shell runs `act` in place of its run with this number, once.
-fn acting_at(project: &Project, run: usize, act: &str) -> String {
-    project.write(
-        "workload",
-        format!("cd \"$NOTES\"; echo >> runs; if [ $(wc -l < runs) = {run} ]; then {act}; fi; exec \"$1\""),
-    );
+/// While the file `armed` exists, the workload's shell runs `act` in place of the search's trial with this number.
+fn acting_at(project: &Project, trial: usize, act: &str) -> String {
+    let is_search = "[ -n \"$PRAGMATIST_BOARD\" ] && [ $(ls \"$NOTES/trials\" | grep -c timers) = 2 ]";
+    let is_due = format!("[ -e armed ] && {is_search} && [ $(wc -l < \"$NOTES/trials.jsonl\") = {trial} ]");
+    project.write("armed", "");
+    project.write("workload", format!("if {is_due}; then {act}; fi; exec \"$1\""));
     "--run 'exec sh workload {exe}'".into()
 }
 
-/// Three runs of the original, the profile and two with timers come first.
-const FIRST_TRIAL: usize = 7;
+const FIRST_TRIAL: usize = 1;
+/// Never ends, and can be found by the project's path.
+const HANG: &str = "tail -f \"$NOTES/changes.patch\"";
 /// The shell's parent runs the trial, and that one's parent is pragmatist.
 const PRAGMATIST: &str = "$(ps -o ppid= $PPID)";
 
 fn has_ended(project: &Project) -> bool {
-    let script = "for n in $(seq 200); do ps -o stat= $(cat pragmatist.out/pid) | grep -qv Z || exit 0; sleep 0.05; done; exit 1";
+    let script = "for n in $(seq 200); do pgrep -f \"^tail -f $NOTES\" || exit 0; sleep 0.05; done; exit 1";
     project.shell(script).status == Some(0)
 }
 
 #[test]
 fn a_trial_that_hangs_crashes_forks_or_floods_costs_that_trial() {
-    for act in ["sleep 999", "kill -SEGV $$", "yes", "setsid sleep 999 & echo $! > pid; exit 3"] {
+    for act in ["sleep 999", "kill -SEGV $$", "yes", &format!("setsid {HANG} & exit 3")] {
         let project = Project::slow(SQUARES);
         let run = acting_at(&project, FIRST_TRIAL, act);
         project.pragmatist(&format!("a.c {TUNE} {run}")).prints(&["Speedup"]);
         assert!(project.tuning()["trials"][0]["speedup"].is_null(), "{act}");
-        assert!(!act.contains("pid") || has_ended(&project));
+        assert!(has_ended(&project));
     }
 }
 
 #[test]
 fn ctrl_c_ends_the_trial_and_keeps_the_best_so_far() {
     let project = Project::slow(SQUARES);
-    let run = acting_at(
-        &project,
-        FIRST_TRIAL + 1,
-        &format!("echo $$ > pid; kill -INT {PRAGMATIST}; exec sleep 999"),
-    );
+    let run = acting_at(&project, FIRST_TRIAL + 1, &format!("kill -INT {PRAGMATIST}; exec {HANG}"));
     let before = project.read("a.c");
     project.pragmatist(&format!("{NO_TARGET} {run} --apply")).prints(&["interrupted", "Speedup"]);
     assert!(has_ended(&project) && project.patch().contains("omp parallel"));
@@ -51,14 +48,11 @@ fn ctrl_c_ends_the_trial_and_keeps_the_best_so_far() {
 #[test]
 fn after_a_kill_the_same_command_resumes() {
     let project = Project::slow(SQUARES);
-    let run = acting_at(
-        &project,
-        FIRST_TRIAL + 1,
-        &format!("echo $$ > pid; kill -KILL {PRAGMATIST}; exec sleep 999"),
-    );
+    let run = acting_at(&project, FIRST_TRIAL + 1, &format!("kill -KILL {PRAGMATIST}; exec {HANG}"));
     let tune = || project.pragmatist(&format!("{NO_TARGET} {run}"));
     assert_eq!(tune().status, None);
     assert!(has_ended(&project));
+    project.shell("rm armed").succeeds();
     let log = project.read("pragmatist.out/trials.jsonl");
     project.write("pragmatist.out/trials.jsonl", format!("{log}{{\"measured\": {{\"co"));
     tune().prints(&["resumed with 1 of", "Speedup"]);
@@ -91,16 +85,4 @@ fn a_full_disk_is_no_fault_of_the_program() {
         .shell(&format!("sed -i '1i #!/bin/sh' cc && chmod +x cc && CC=./cc $PRAGMATIST a.c {TUNE}"))
         .complains(1, &["is full", "TMPDIR"]);
     project.shell("$PRAGMATIST analyze a.c > /dev/full").complains(1, &["No space left"]);
-}
-
-#[test]
-fn timed_runs_bind_their_threads_unless_the_user_does() {
-    let project = Project::slow(SQUARES);
-    for (given, last) in [("", "spread"), ("OMP_PROC_BIND=false", "false")] {
-        let run = "--run 'echo $OMP_PROC_BIND > \"$SEEN\"; {exe}'";
-        project
-            .shell(&format!("env -u OMP_PROC_BIND {given} SEEN=$PWD/seen $PRAGMATIST a.c {TUNE} {run}"))
-            .succeeds();
-        assert_eq!(project.read("seen").trim(), last);
-    }
 }

@@ -9,12 +9,17 @@ mod builds;
 mod clusters;
 mod compiling;
 mod faults;
+mod gains;
 mod installation;
+mod isolation;
+mod linking;
+mod outputs;
 mod patches;
 mod pipelines;
 mod races;
 mod reports;
 mod sources;
+mod stored;
 mod tuning;
 
 use serde_json::Value;
@@ -34,6 +39,10 @@ const NAP: &str = "#include <unistd.h>\nint nap(int i) { usleep(10000); return i
 
 /// A budget that no test comes near.
 const TUNE: &str = "--pure nap --link-flags nap.c --threads 4 --budget 1h --target-speedup 1.5";
+
+/// Goes before a command. Where it cannot make a namespace to forbid others in, they are forbidden already.
+const WITHOUT_OVERLAYS: &str = r#"$(unshare -Ur true 2>/dev/null && echo unshare -Ur) sh -c 'for kind in user mnt; do
+    grep -q 4294967295 /proc/self/uid_map || echo 0 > /proc/sys/user/max_${kind}_namespaces; done; exec "$@"' -"#;
 
 /// A body for [`Project::slow`].
 const SQUARES: &str = "int a[16];
@@ -87,6 +96,21 @@ impl Project {
         serde_json::from_str::<Value>(&self.read("pragmatist.out/report.json")).unwrap()["tuning"].take()
     }
 
+    /// Every file and link with its time, outside the output folders.
+    fn files(&self) -> String {
+        self.shell("find . -name pragmatist.out -prune -o ! -type d -printf '%p %T@\\n' | sort").succeeds()
+    }
+
+    /// With overlays and without, there is a patch and no file has changed.
+    #[track_caller]
+    fn tunes_both_ways(&self, folder: &str, arguments: &str) {
+        let before = self.files();
+        for way in ["", WITHOUT_OVERLAYS] {
+            self.shell(&format!("cd {folder} && {way} $PRAGMATIST {arguments}")).prints(&["Speedup"]);
+            assert_eq!(self.files(), before);
+        }
+    }
+
     fn pragmatist(&self, arguments: &str) -> Ran {
         self.run(Command::new(env!("CARGO_BIN_EXE_pragmatist")).args(shlex::split(arguments).unwrap()))
     }
@@ -98,7 +122,7 @@ impl Project {
     fn run(&self, command: &mut Command) -> Ran {
         let cache = Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache");
         command.env("PRAGMATIST", env!("CARGO_BIN_EXE_pragmatist")).env("XDG_CACHE_HOME", cache);
-        // A place outside the scratch copy, for a workload to keep notes in.
+        // For a launcher to keep notes in, and for a workload to see how far the search is.
         command.env("NOTES", self.path().join("pragmatist.out"));
         let output = command.current_dir(self.path()).output().unwrap();
         let text = |bytes| String::from_utf8_lossy(bytes).into_owned();

@@ -12,6 +12,7 @@ pub use guard::Guard;
 pub use trace::{follow, traced};
 
 use crate::ir::raw_path;
+use nix::mount::{MntFlags, umount2};
 use serde::{Deserialize, Serialize};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -61,5 +62,12 @@ impl Confinement {
             overlay::cover(&covered, &self.scratch, &writable).map_err(failed)?;
         }
         Ok(Guard::new(writable, covered, has_only_own_ids, changes_in(&self.scratch)))
+    }
+
+    /// Lets this process see the true files again, to remove its own.
+    pub fn leave(&self) {
+        for folder in &self.covered {
+            umount2(folder.as_os_str(), MntFlags::MNT_DETACH).ok();
+        }
     }
 }

@@ -8,7 +8,11 @@ use std::io;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitStatus};
 use std::ptr::null_mut;
+use std::thread;
+use std::time::{Duration, Instant};
 
+/// For a helper to finish its output, or to clear away its files as MPI's does.
+const LINGERING: Duration = Duration::from_secs(1);
 const OPTIONS: c_int = libc::PTRACE_O_TRACESECCOMP
     | libc::PTRACE_O_TRACEFORK
     | libc::PTRACE_O_TRACEVFORK
@@ -47,21 +51,31 @@ pub fn traced(command: &mut Command) -> io::Result<()> {
     Ok(())
 }
 
-/// Until `leader` ends; the others die with this thread. `before_resuming` may hold the program for a while.
-pub fn follow(leader: i32, guard: &Guard, before_resuming: impl Fn()) -> io::Result<ExitStatus> {
-    let mut has_options = false;
+/// Until `leader` has ended, and with it what it started; whatever lingers dies with this thread. Gives the
+/// leader's status and the time of its end. `before_resuming` may hold the program for a while.
+pub fn follow(leader: i32, guard: &Guard, before_resuming: impl Fn()) -> io::Result<(ExitStatus, Instant)> {
+    let (mut has_options, mut ended) = (false, None);
     loop {
         let mut status = 0;
+        let flags = libc::__WALL | libc::__WNOTHREAD | if ended.is_some() { libc::WNOHANG } else { 0 };
         // SAFETY: `status` outlives the call.
-        let waited = unsafe { libc::waitpid(-1, &raw mut status, libc::__WALL | libc::__WNOTHREAD) };
-        let thread = match checked(waited.into()) {
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
-            other => other.map(|_| waited)?,
+        let waited = unsafe { libc::waitpid(-1, &raw mut status, flags) };
+        let thread = match (checked(waited.into()), ended) {
+            (Err(error), _) if error.kind() == io::ErrorKind::Interrupted => continue,
+            (Err(_), Some(end)) => return Ok(end),
+            (Err(error), None) => return Err(error),
+            (_, Some(end @ (_, time))) if Instant::elapsed(&time) > LINGERING => return Ok(end),
+            (Ok(0), _) => {
+                thread::sleep(Duration::from_millis(1));
+                continue;
+            }
+            _ => waited,
         };
         if !libc::WIFSTOPPED(status) {
-            if thread == leader {
-                return Ok(ExitStatus::from_raw(status));
+            if thread == leader && libc::WIFSIGNALED(status) {
+                return Ok((ExitStatus::from_raw(status), Instant::now()));
             }
+            ended = ended.or((thread == leader).then(|| (ExitStatus::from_raw(status), Instant::now())));
             continue;
         }
         let signal = match (status >> 16, libc::WSTOPSIG(status)) {
@@ -70,14 +84,11 @@ pub fn follow(leader: i32, guard: &Guard, before_resuming: impl Fn()) -> io::Res
                 ptrace(libc::PTRACE_SETOPTIONS, thread, OPTIONS).ok();
                 0
             }
-            (libc::PTRACE_EVENT_SECCOMP, _) if !guard.permits(thread) => {
-                // It is not resumed, so its call is never made.
-                if guard.escape().is_some() {
-                    nix::sys::signal::kill(nix::unistd::Pid::from_raw(leader), nix::sys::signal::SIGKILL)
-                        .ok();
-                }
-                continue;
-            }
+            // It is not resumed, so its call is never made.
+            (libc::PTRACE_EVENT_SECCOMP, _) if !guard.permits(thread) => match guard.escape() {
+                Some(_) => return Ok((ExitStatus::from_raw(libc::SIGKILL), Instant::now())),
+                None => continue,
+            },
             // Each new thread and process begins with this signal.
             (1.., _) | (_, libc::SIGSTOP) => 0,
             (_, signal) => signal,

@@ -1,17 +1,43 @@
 //! Which bytes of binary data are no results.
 
 use super::line::Cause;
+use std::ops::Range;
 
 /// A time or a date that differs in one byte may differ in its neighbours the next time.
 const REACH: usize = 7;
-const WIDTHS: [usize; 2] = [8, 4];
+/// The width of each type of real, and the most that rounding moves one. Read as the wrong type or from the
+/// wrong byte, a real moves far more.
+const REALS: [(usize, f64); 2] = [(8, 1e-8), (4, 1e-3)];
 
+/// Each list of bytes is empty, or has an item for each of the original's.
 #[derive(Default)]
 pub struct BinaryMask {
-    /// Empty, or one for each of the original's bytes.
     varying: Vec<bool>,
-    /// Rounding changes it, so it holds reals.
-    rounds: bool,
+    rounded: Vec<bool>,
+    /// Those that explain all that rounding moved.
+    layouts: Vec<Layout>,
+}
+
+#[derive(Clone, Copy)]
+struct Layout {
+    width: usize,
+    offset: usize,
+    most_rounding: f64,
+}
+
+impl Layout {
+    fn all() -> impl Iterator<Item = Self> {
+        REALS.into_iter().flat_map(|(width, most_rounding)| {
+            (0..width).map(move |offset| Self { width, offset, most_rounding })
+        })
+    }
+
+    /// The real that holds this byte, if it is close in both. An integer reads as no normal real.
+    fn close_real(self, at: usize, [want, got]: [&[u8]; 2], tolerance: f64) -> Option<Range<usize>> {
+        let start = at - at.checked_sub(self.offset)? % self.width;
+        let [a, b] = [want, got].map(|bytes| real(bytes.get(start..start + self.width)?));
+        ((a? - b?).abs() <= tolerance * a?.abs()).then_some(start..start + self.width)
+    }
 }
 
 fn real(bytes: &[u8]) -> Option<f64> {
@@ -37,7 +63,20 @@ impl BinaryMask {
                     self.varying[at.saturating_sub(REACH)..want.len().min(at + REACH + 1)].fill(true);
                 }
             }
-            Cause::Rounding(_) => self.rounds = self.rounds || self.differences(want, got).count() > 0,
+            Cause::Rounding(_) => {
+                let open =
+                    if self.rounded.is_empty() { Layout::all().collect() } else { self.layouts.clone() };
+                let explains = |it: &Layout| {
+                    self.differences(want, got)
+                        .all(|at| it.close_real(at, [want, got], it.most_rounding).is_some())
+                };
+                self.layouts = open.into_iter().filter(explains).collect();
+                self.rounded.resize(want.len(), false);
+                self.rounded
+                    .iter_mut()
+                    .zip(want.iter().zip(got))
+                    .for_each(|(moved, (a, b))| *moved |= a != b);
+            }
             Cause::Threads(_) => {}
         }
     }
@@ -46,19 +85,15 @@ impl BinaryMask {
         (0..want.len()).filter(move |&at| want[at] != got[at] && self.varying.get(at) != Some(&true))
     }
 
-    /// Reals of one width and alignment must explain every difference. An integer reads as no normal real.
+    /// Only reals that rounding was seen to move may differ.
     pub fn agrees(&self, want: &[u8], got: &[u8], tolerance: Option<f64>) -> bool {
-        let explains = |width: usize, offset: usize, tolerance: f64| {
-            self.differences(want, got).all(|at| {
-                let start = at.checked_sub(offset).map(|past| at - past % width);
-                let [a, b] = [want, got].map(|bytes| real(bytes.get(start?..start? + width)?));
-                a.zip(b).is_some_and(|(a, b)| (a - b).abs() <= tolerance * a.abs())
-            })
+        let explains = |layout: &Layout, tolerance| {
+            let mut reals =
+                self.differences(want, got).map(|at| layout.close_real(at, [want, got], tolerance));
+            reals.all(|bytes| bytes.is_some_and(|bytes| self.rounded[bytes].contains(&true)))
         };
-        let as_reals =
-            |tolerance| WIDTHS.iter().any(|&width| (0..width).any(|it| explains(width, it, tolerance)));
+        let as_reals = |tolerance| self.layouts.iter().any(|layout| explains(layout, tolerance));
         want.len() == got.len()
-            && (self.differences(want, got).next().is_none()
-                || self.rounds && tolerance.is_some_and(as_reals))
+            && (self.differences(want, got).next().is_none() || tolerance.is_some_and(as_reals))
     }
 }

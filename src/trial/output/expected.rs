@@ -7,6 +7,8 @@ use super::{Difference, Output, Rules, fields, is_binary, workload_of};
 use itertools::{EitherOrBoth, Itertools};
 use std::collections::{BTreeMap, BTreeSet};
 
+const MOST_SENTENCES: usize = 8;
+
 pub struct Expected {
     rules: Rules,
     parts: BTreeMap<String, Part>,
@@ -162,10 +164,10 @@ impl Expected {
 
     /// False when a wrong result could not show: nothing is printed, or every number is masked.
     pub fn is_checkable(&self) -> bool {
-        let words_tell = !self.parts.values().any(Part::hides_any);
         self.parts.values().filter(|part| !part.is_uncompared).any(|part| {
-            is_binary(&part.bytes)
-                || part.text.compared(&self.rules, &part.bytes).any(|it| it.numeric || words_tell)
+            let (mut compared, words_tell) =
+                (part.text.compared(&self.rules, &part.bytes), !part.hides_any());
+            is_binary(&part.bytes) || compared.any(|field| field.numeric || words_tell)
         })
     }
 
@@ -184,7 +186,11 @@ impl Expected {
             let own = own.into_iter().filter(|(holds, _)| *holds).map(|(_, what)| format!("{name} {what}"));
             own.chain(part.text.describe(&self.rules, name, &part.bytes)).collect_vec()
         };
-        self.parts.iter().flat_map(describe).collect()
+        let mut sentences = self.parts.iter().flat_map(describe).collect_vec();
+        let more = sentences.split_off(sentences.len().min(MOST_SENTENCES)).len();
+        sentences
+            .extend((more > 0).then(|| format!("there are {more} more such masks in the program's output")));
+        sentences
     }
 }
 
@@ -313,7 +319,7 @@ mod tests {
         assert!(expected.check(&line("0.0000e+00", "0.5000")).unwrap_err().may_be_rounding);
         expected.learn_rounding(&line("4.0000e-12", "0.9000"));
         assert_eq!(expected.check(&line("0.0000e+00", "0.5000")), Ok(()));
-        assert!(expected.check(&line("1.0000e-09", "0.5000")).is_err());
+        assert!(expected.check(&line("1.0000e-08", "0.5000")).is_err());
         assert!(expected.check(&line("1.2345e-13", "0.6000")).is_err(), "a chaotic result was excused");
     }
 

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 /// A sum in another order may stray this many times further than directed rounding took it.
-const ROUNDING_MARGIN: f64 = 10.0;
+const ROUNDING_MARGIN: f64 = 100.0;
 /// Rounding excuses no more than this share of a number, unless that is below this share of the largest one.
 /// Past that it has changed the result, as in a chaotic system.
 const MOST_ROUNDING: f64 = 1e-3;
@@ -159,7 +159,7 @@ impl LineMask {
         // Printing is rounded in that direction too.
         let most = (MOST_ROUNDING * value.abs()).max(NOISE_LEVEL * largest);
         let slack = (ROUNDING_MARGIN * (apart - unit)).min(most);
-        if slack > tolerance.unwrap_or_default() * value.abs() {
+        if slack > tolerance.unwrap_or_default() * value.abs() && !self.hides(at) {
             let known = self.slack.entry(at).or_default();
             *known = known.max(slack);
         }

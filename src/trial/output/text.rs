@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 const SHOWN_MASKS: usize = 3;
+const MOST_ALIGNMENTS: usize = 8;
 /// After this, lines are paired in order.
 const PATIENCE: Duration = Duration::from_secs(1);
 
@@ -65,12 +66,19 @@ impl TextMask {
             Cause::Threads(threads) => banner::is_banner(line, threads, is_the_originals),
             Cause::Rounding(_) => false,
         };
-        let unpaired = pairs(self).into_iter().filter_map(|pair| match pair {
-            EitherOrBoth::Left((_, line)) => is_loose(line, true).then(|| shape(line)),
-            EitherOrBoth::Right((_, line)) => is_loose(line, false).then(|| shape(line)),
-            EitherOrBoth::Both(..) => None,
-        });
-        self.loose.extend(unpaired);
+        // Leaving some lines out may leave others without a partner.
+        for _ in 0..MOST_ALIGNMENTS {
+            let unpaired = pairs(self).into_iter().filter_map(|pair| match pair {
+                EitherOrBoth::Left((_, line)) => is_loose(line, true).then(|| shape(line)),
+                EitherOrBoth::Right((_, line)) => is_loose(line, false).then(|| shape(line)),
+                EitherOrBoth::Both(..) => None,
+            });
+            let known = self.loose.len();
+            self.loose.extend(unpaired);
+            if self.loose.len() == known {
+                break;
+            }
+        }
         for ((number, want), (_, got)) in
             pairs(self).into_iter().filter_map(EitherOrBoth::both).filter(|(a, b)| a.1 != b.1)
         {

@@ -1,0 +1,118 @@
+//! The project's own link lines, programs and kinds of build.
+
+use crate::{Project, SLOW_CELL};
+
+const TUNE: &str = "--pure nap --threads 4 --budget 1h --target-speedup 1.5";
+const CMAKE: &str = "cmake -B build -DCMAKE_EXPORT_COMPILE_COMMANDS=ON";
+
+/// The hot loop is in a header that a library includes. `nap` comes from a library outside the project.
+fn library_and_program() -> Project {
+    let project = Project::new(&[
+        (
+            "p/include/fill.h",
+            &format!(
+                "#pragma once\n{SLOW_CELL}static void fill(int *a) {{\nfor (int i = 0; i < 16; i++) a[i] = cell(i);\n}}\n"
+            ),
+        ),
+        ("p/src/lib.c", "#include <fill.h>\nint work(void) { int a[16]; fill(a); return a[5]; }\n"),
+        (
+            "p/src/main.c",
+            "#include <stdio.h>\nint work(void);\nint main(void) { printf(\"%d\\n\", work()); }\n",
+        ),
+        ("p/src/check.c", "int work(void);\nint main(void) { return work() != 25; }\n"),
+    ]);
+    project.shell("cc -fPIC -c nap.c && ar rcs libnap.a nap.o").succeeds();
+    project
+}
+
+fn with_cmake(library: &str, more: &str, options: &str) -> Project {
+    let project = library_and_program();
+    project.write(
+        "p/CMakeLists.txt",
+        format!(
+            "cmake_minimum_required(VERSION 3.16)\nproject(p C)\ninclude_directories(include)\nadd_library(lib {library} src/lib.c)
+            target_link_libraries(lib PRIVATE ${{CMAKE_SOURCE_DIR}}/../libnap.a)\nadd_executable(app src/main.c)\ntarget_link_libraries(app lib)\n{more}\n"
+        ),
+    );
+    project.shell(&format!("cd p && {CMAKE} {options} && cmake --build build")).succeeds();
+    project
+}
+
+fn both_patches_build(project: &Project, build: &str) {
+    let apply = "cd p && patch -p1 < pragmatist.out/changes.patch && patch -p1 < pragmatist.out/build.patch";
+    project
+        .shell(&format!("{apply} && {build} && build/app && nm build/app"))
+        .prints(&["25\n", "GOMP_parallel"]);
+}
+
+#[test]
+fn cmake_tells_the_libraries_and_the_tests_and_takes_the_build_patch() {
+    let test = "add_executable(check src/check.c)\ntarget_link_libraries(check lib)\nenable_testing()\nadd_test(NAME c COMMAND check)";
+    let project = with_cmake("STATIC", test, "");
+    project.tunes_both_ways("p", &format!("-p build {TUNE}"));
+    both_patches_build(&project, "cmake --build build");
+}
+
+#[test]
+fn meson_does_too_with_a_precompiled_header() {
+    let project = library_and_program();
+    project.write("p/pch/all.h", "#include <fill.h>\n");
+    project.write(
+        "p/meson.build",
+        "project('p', 'c')\nnap = meson.get_compiler('c').find_library('nap', dirs: meson.source_root() / '..')
+        lib = static_library('lib', 'src/lib.c', include_directories: 'include', dependencies: nap, c_pch: 'pch/all.h')
+        executable('app', 'src/main.c', link_with: lib)\ntest('c', executable('check', 'src/check.c', link_with: lib))\n",
+    );
+    project.shell("cd p && meson setup build && ninja -C build").succeeds();
+    project.tunes_both_ways("p", &format!("-p build {TUNE}"));
+    both_patches_build(&project, "ninja -C build");
+}
+
+#[test]
+fn shared_libraries_precompiled_headers_unity_and_several_configurations() {
+    let precompiled = "target_precompile_headers(lib PRIVATE include/fill.h)";
+    for (library, more, options) in [
+        ("SHARED", "set_target_properties(lib PROPERTIES VERSION 1.2)", "-G 'Ninja Multi-Config'"),
+        ("STATIC", precompiled, ""),
+        ("STATIC", precompiled, "-DCMAKE_C_COMPILER=clang-19"),
+        ("OBJECT", "", "-DCMAKE_UNITY_BUILD=ON"),
+    ] {
+        let project = with_cmake(library, more, options);
+        project.tunes_both_ways("p/build", &format!("-p . {TUNE}"));
+        assert!(
+            project.read("p/build/pragmatist.out/changes.patch").contains("a/include/fill.h"),
+            "{options}"
+        );
+    }
+}
+
+#[test]
+fn several_applications_are_listed_with_the_flag_to_type() {
+    let project =
+        with_cmake("STATIC", "add_executable(other src/main.c)\ntarget_link_libraries(other lib)", "");
+    let tune = |more: &str| project.shell(&format!("cd p && $PRAGMATIST -p build {TUNE} {more}"));
+    tune("").complains(2, &["--main build/app, --main build/other"]);
+    tune("--main other").prints(&["Speedup"]);
+}
+
+#[test]
+fn a_wrapper_adds_its_header_folder_and_a_makefile_gets_its_line_named() {
+    let project = library_and_program();
+    let added = format!("-I{0}/p/include -L{0} -lnap", project.path().display());
+    project.write(
+        "mpicc",
+        format!("#!/bin/sh\n[ \"$1\" = -show ] && exec echo cc {added}\nexec cc \"$@\" {added}\n"),
+    );
+    project.write("p/Makefile", "CC = mpicc\nCFLAGS = -O2\n");
+    let tune = format!("cd p && chmod +x ../mpicc && CC=../mpicc $PRAGMATIST src/main.c src/lib.c {TUNE}");
+    project.shell(&tune).prints(&["Speedup", "Makefile:2: CFLAGS = -O2"]);
+}
+
+#[test]
+fn a_file_name_may_be_in_latin_1() {
+    let project = library_and_program();
+    project.write("p/CMakeLists.txt", b"cmake_minimum_required(VERSION 3.16)\nproject(p C)\ninclude_directories(include)\nadd_executable(app src/main.c caf\xe9.c)\ntarget_link_libraries(app ${CMAKE_SOURCE_DIR}/../libnap.a)\n");
+    project.shell(&format!("cd p && cat include/fill.h src/lib.c | grep -v 'once\\|fill.h' > \"$(printf 'caf\\351.c')\" && {CMAKE}")).succeeds();
+    project.tunes_both_ways("p", &format!("-p build {TUNE}"));
+    both_patches_build(&project, "cmake --build build");
+}
