@@ -200,7 +200,7 @@ pub struct Tune {
     /// Lines to leave out of the comparison (repeatable)
     #[arg(long, value_name = "REGEX", help_heading = "Checks")]
     ignore_output: Vec<Regex>,
-    /// Send each run through this command, such as 'srun -N1 -n1 --exclusive --whole'; waiting for it does not count
+    /// Send each run through this command, such as 'srun -N1 -n1 --exclusive -c 64'; waiting for it does not count
     #[arg(long, value_name = "CMD", value_parser = words, help_heading = "Cluster")]
     launcher: Option<Words>,
     /// How many trials run at once; the launcher must give each a node of its own
@@ -236,7 +236,7 @@ impl Tune {
             _ if cores > 1 => return Ok(()),
             Some(_) => (
                 "--launcher gives a run",
-                "ask for the whole node, as with 'srun -N1 -n1 --exclusive --whole'",
+                "ask for the node's cores, as with 'srun -N1 -n1 --exclusive -c 64'",
             ),
             None => ("this process has", "run it where it has more, or through --launcher"),
         };

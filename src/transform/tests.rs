@@ -147,7 +147,7 @@ fn a_threshold_counts_the_work_that_the_input_decides() {
             "for (int i = 1; i < n; i++) for (int j = 1; j < m - 1; j++) a[i][j] = 0;",
             "((double)(n - 1) * m >= 2",
         ),
-        ("for (int i = 0; i < n; i++) for (int j = 0; j < i; j++) a[i][j] = 0;", "((double)n * n >= 2"),
+        ("for (int i = 0; i < n; i++) for (int j = 0; j < i; j++) a[i][0] += j;", "((double)n * n >= 2"),
         ("for (int i = 0; i < 99; i++) for (int j = 0; j < m; j++) a[i][j] = 0;", "(m >= 2"),
         (
             "for (int i = 0; i < n; i++) for (int j = 0; j < g->m; j++) a[i][j] = 0;",
