@@ -1,6 +1,6 @@
 //! What turns OpenMP on in the project's own build.
 
-use super::{BuildSystem, Language, Project};
+use super::{BuildSystem, Language, Project, Unit};
 use itertools::Itertools;
 use regex::bytes::Regex;
 use std::fs;
@@ -54,7 +54,15 @@ impl Project {
             }
             BuildSystem::Meson => {
                 let languages = self.languages(["'c'", "'cpp'"]).join(", ");
-                format!("add_project_dependencies(dependency('openmp'), language: [{languages}])\n")
+                let in_a_subproject =
+                    |unit: &Unit| unit.source.starts_with(configured.sources.join("subprojects"));
+                let global = |kind| format!("add_global_{kind}('-fopenmp', language: [{languages}])\n");
+                match self.units.iter().any(in_a_subproject) {
+                    true => ["arguments", "link_arguments"].map(global).concat(),
+                    false => {
+                        format!("add_project_dependencies(dependency('openmp'), language: [{languages}])\n")
+                    }
+                }
             }
         };
         let (head, tail) = before.split_at(after_the_languages(&before, configured.system)?);

@@ -151,7 +151,7 @@ fn why_no_gain(cause: NoGain, threads: &str) -> String {
             format!("{:.0}% of the time is in code that --exclude leaves out", share * 100.0)
         }
         NoGain::Outside(share) => format!(
-            "{:.0}% of the time is outside the project's loops: in libraries, files outside the root, recursion, or input and output",
+            "{:.0}% of the time is outside the loops that can be changed: in libraries, files outside the root, recursion, input and output, or loops that are parallel already",
             share * 100.0
         ),
         NoGain::Unparsed => "some files were not analysed, and the others have no loop that helps".into(),

@@ -150,15 +150,15 @@ fn a_threshold_counts_the_work_that_the_input_decides() {
         ("for (int i = 0; i < n; i++) for (int j = 0; j < i; j++) a[i][0] += j;", "((double)n * n >= 2"),
         ("for (int i = 0; i < 99; i++) for (int j = 0; j < m; j++) a[i][j] = 0;", "(m >= 2"),
         (
-            "for (int i = 0; i < n; i++) for (int j = 0; j < g->m; j++) a[i][j] = 0;",
-            "(0 < n && (double)n * g->m >= 2",
+            "for (int i = 0; i < g->n; i++) for (int j = 0; j < g->m; j++) a[i][0] += j;",
+            "(0 < g->n && (double)g->n * g->m >= 2",
         ),
-        ("for (int i = 0; i < n; i++) for (int j = 0; j < rows[i]; j++) a[i][j] = 0;", "(n >= 2"),
-        ("for (int i = 0; i < n; i++) if (rows[i]) for (int j = 0; j < g->m; j++) a[i][j] = 0;", "(n >= 2"),
+        ("for (int i = 0; i < n; i++) for (int j = 0; j < rows[i]; j++) a[i][0] += j;", "(n >= 2"),
+        ("for (int i = 0; i < n; i++) if (rows[i]) for (int j = 0; j < g->m; j++) a[i][0] += j;", "(n >= 2"),
         ("for (int i = 0; i < 99; i++) a[i][0] = 0;", ""),
     ] {
         let source = format!(
-            "double a[99][99]; int rows[99]; struct grid {{ int m; }};\nvoid f(int n, int m, struct grid *g) {{\n{body}\n}}"
+            "static double a[99][99]; int rows[99]; struct grid {{ int n, m; }};\nvoid f(int n, int m, struct grid *g) {{\n{body}\n}}"
         );
         let text = String::from_utf8(patched("a.c", &source, 1)).unwrap().replace("parallel: ", "");
         assert!(text.contains(clause) && text.contains(">= 2") != clause.is_empty(), "{text}");

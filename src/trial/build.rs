@@ -40,7 +40,17 @@ pub struct Recipe {
 }
 
 #[derive(Clone, Debug)]
-pub struct Executable(pub(super) PathBuf);
+pub struct Executable {
+    pub(super) path: PathBuf,
+    /// Those that the project's own build made: where the program looks for each, and where it is kept.
+    pub(super) libraries: Vec<(PathBuf, PathBuf)>,
+}
+
+impl From<PathBuf> for Executable {
+    fn from(path: PathBuf) -> Self {
+        Self { path, libraries: Vec::new() }
+    }
+}
 
 #[derive(Default)]
 pub(super) struct Cache {
@@ -216,17 +226,20 @@ impl Lab<'_> {
         let own = self.target.units.iter().filter(|unit| self.project.holds(&unit.source));
         let own =
             own.filter_map(|unit| Some((unit.source.clone(), fs::read(&unit.source).ok()?))).collect_vec();
-        let printed = self.printed_by(|scratch| {
+        let prepare = |scratch: &mut Scratch| {
             // Objects that are there already must look out of date, whatever flags made them.
             own.iter().try_for_each(|(source, text)| scratch.place_source(source, text))?;
             place(rewrites, scratch)?;
             Ok(vec![Line::from(&*process::shell(&script).current_dir(scratch.hide_build_folders()?))])
-        })?;
+        };
+        let mut libraries = Vec::new();
+        let printed =
+            self.printed_by_and_then(prepare, |scratch| libraries = scratch.keep_libraries(&executable))?;
         self.check_tools(printed)?;
         if !executable.is_file() {
             return Err(Error::Build("the --build command left no program at {exe}".into()));
         }
-        Ok(Executable(executable))
+        Ok(Executable { path: executable, libraries })
     }
 
     pub(super) fn unused_name(&mut self, extension: &str) -> PathBuf {

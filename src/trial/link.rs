@@ -82,7 +82,7 @@ impl Lab<'_> {
             self.run_tools(&[command])?;
             built.insert(link.output, last.clone());
         }
-        Ok(Executable(last))
+        Ok(last.into())
     }
 
     fn link_by_need(&mut self, objects: &[PathBuf], mode: &Mode) -> Result<Executable, Error> {
@@ -106,7 +106,7 @@ impl Lab<'_> {
             .arg("-o")
             .arg(&executable);
         self.run_tools(&[link])?;
-        Ok(Executable(executable))
+        Ok(executable.into())
     }
 
     /// The unit whose compiler links: one in C++ if there is any.

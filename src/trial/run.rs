@@ -9,11 +9,11 @@ use super::{Error, Executable, Lab, Output, Setting, Setup, Slot, runner};
 use itertools::Itertools;
 use regex::bytes::{Captures, NoExpand, Regex};
 use std::ffi::OsString;
-use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
+use std::{fs, io};
 
 const MOST_OUTPUT_BYTES: u64 = 1 << 30;
 const STREAMS: [&str; 2] = [STANDARD_OUTPUT, STANDARD_ERROR];
@@ -172,7 +172,7 @@ impl Bench<'_> {
     }
 
     fn run_workload(&mut self, executable: &Executable, run: &mut Run) -> Result<Exit, Error> {
-        let (workload, program) = (run.exits.len(), self.scratch.place_program(&executable.0, self.home)?);
+        let (workload, program) = (run.exits.len(), self.scratch.place_program(executable, self.home)?);
         let script = self.setup.workloads.get(workload).map(|script| self.scratch.script(script, &program));
         let job = self.job(script.as_deref().map_or_else(|| Command::new(&program), process::shell), run);
         let (line, time_left) =
@@ -184,7 +184,8 @@ impl Bench<'_> {
             .into_iter()
             .chain(files)
             .collect_vec();
-        let bytes: u64 = parts.iter().map(|(_, path)| fs::metadata(path).map_or(0, |file| file.len())).sum();
+        let bytes: u64 =
+            parts.iter().map(|(_, path)| path.symlink_metadata().map_or(0, |file| file.len())).sum();
         let exit = match outcome.exit {
             _ if bytes > self.conditions.most_output_bytes => Exit::Stopped(Stop::Flood),
             // This is how a shell tells of a signal.
@@ -217,9 +218,8 @@ impl Bench<'_> {
         for (name, path) in parts {
             let several = self.setup.workloads.len() > 1;
             let name = if several { of_workload(&name, workload + 1) } else { name };
-            fs::set_permissions(&path, fs::Permissions::from_mode(0o600)).ok();
             let mut bytes =
-                fs::read(path).map_err(|error| Error::Io("read the program's output".into(), error))?;
+                contents(&path).map_err(|error| Error::Io("read the program's output".into(), error))?;
             if let Some(own) = &own {
                 bytes = own.replace_all(&bytes, NoExpand(first.as_bytes())).into_owned();
             }
@@ -230,6 +230,15 @@ impl Bench<'_> {
         }
         Ok(())
     }
+}
+
+/// Of a link, its target. A file is read whatever mode the program gave it.
+fn contents(path: &Path) -> io::Result<Vec<u8>> {
+    if path.is_symlink() {
+        return Ok(fs::read_link(path)?.into_os_string().into_encoded_bytes());
+    }
+    fs::set_permissions(path, fs::Permissions::from_mode(0o600))?;
+    fs::read(path)
 }
 
 /// Adds up the times, and gives the output without them: they are no result to compare.

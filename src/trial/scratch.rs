@@ -2,12 +2,13 @@
 
 use super::copy::Copy;
 use super::isolation::{Confinement, Escape, changes_in, layer_in, mirrored};
-use super::{Error, process};
+use super::{Error, Executable, process};
 use crate::project::{Project, is_build_folder};
 use crate::store::{PrivateFolder, remove_tree};
 use crate::transform::Sources;
 use nix::sys::stat::{Mode, SFlag, mknod};
 use std::collections::HashSet;
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 use walkdir::WalkDir;
@@ -121,7 +122,15 @@ impl Scratch {
     }
 
     pub fn script(&self, template: &str, executable: &Path) -> String {
-        self.redirect(template).replace("{exe}", &process::quoted(&executable.to_string_lossy()))
+        let (named, plain) = (process::quoted(&executable.to_string_lossy()), self.beside("program"));
+        // Inside the user's own quotes, ours would become part of the name.
+        let is_quoted =
+            |at: usize| ['"', '\''].iter().any(|&quote| template[..at].matches(quote).count() % 2 == 1);
+        let needs_link =
+            *named != *executable.as_os_str() && template.match_indices("{exe}").any(|(at, _)| is_quoted(at));
+        let is_linked = needs_link && remove_tree(&plain).and_then(|()| symlink(executable, &plain)).is_ok();
+        self.redirect(template)
+            .replace("{exe}", &if is_linked { process::quoted(&plain.to_string_lossy()) } else { named })
     }
 
     /// A place outside the view, which no reset clears.
@@ -167,9 +176,7 @@ impl Scratch {
         };
         self.placed.insert(path.to_owned());
         let own = mirrored(&tree, path);
-        let made = fs::create_dir_all(mirrored(&tree, folder))
-            .and_then(|()| remove_tree(&own))
-            .and_then(|()| make(&own));
+        let made = own_folders(&tree, folder).and_then(|()| remove_tree(&own)).and_then(|()| make(&own));
         made.map_err(|error| self.failed(error))
     }
 
@@ -178,9 +185,28 @@ impl Scratch {
         self.place(path, |own| fs::write(own, text))
     }
 
+    /// Keeps the shared libraries that a build has left: each one's path in the project, and where it is now.
+    pub fn keep_libraries(&self, prefix: &Path) -> Vec<(PathBuf, PathBuf)> {
+        let is_library = |name: &Path| {
+            name.file_name().is_some_and(|it| it.to_string_lossy().split('.').skip(1).any(|it| it == "so"))
+        };
+        let libraries = self.written().into_iter().filter(|(name, _)| is_library(name)).enumerate();
+        let keep = |(number, (name, own)): (usize, (PathBuf, PathBuf))| {
+            let kept = prefix.with_extension(format!("{number}.so"));
+            remove_tree(&kept)
+                .and_then(|()| fs::hard_link(own, &kept))
+                .ok()
+                .map(|()| (self.root.join(name), kept))
+        };
+        libraries.filter_map(keep).collect()
+    }
+
     /// A program may look for its data beside itself. Gives the path to run it by.
-    pub fn place_program(&mut self, executable: &Path, home: &Path) -> Result<PathBuf, Error> {
-        self.place(home, |own| fs::hard_link(executable, own))?;
+    pub fn place_program(&mut self, executable: &Executable, home: &Path) -> Result<PathBuf, Error> {
+        for (path, library) in &executable.libraries {
+            self.place(path, |own| fs::hard_link(library, own))?;
+        }
+        self.place(home, |own| fs::hard_link(&executable.path, own))?;
         Ok(match &self.view {
             View::Overlays(_) => home.to_owned(),
             View::Copy(copy) => mirrored(copy.tree(), home),
@@ -205,7 +231,7 @@ impl Scratch {
         Ok(self.counterpart(&start))
     }
 
-    /// The files that a job made or changed: each one's name, from the root if it lies there, and where it is now.
+    /// The files and links that a job made or changed: each one's name, from the root if it lies there, and where it is now.
     pub fn written(&self) -> Vec<(PathBuf, PathBuf)> {
         let changes = changes_in(self.folder.path());
         let outside = WalkDir::new(&changes).into_iter().flatten().filter_map(|entry| {
@@ -213,7 +239,7 @@ impl Scratch {
         });
         let copy = if let View::Copy(copy) = &self.view { Some(copy) } else { None };
         let is_output = |(path, own): &(PathBuf, PathBuf)| {
-            own.symlink_metadata().is_ok_and(|it| it.is_file())
+            own.symlink_metadata().is_ok_and(|it| it.is_file() || it.is_symlink())
                 && !self.placed.contains(path)
                 && !path.to_string_lossy().contains(OPENMP_REGISTRATION)
         };
@@ -226,6 +252,14 @@ impl Scratch {
         let reset = remove_tree(&layer_in(self.folder.path()))
             .and_then(|()| if let View::Copy(copy) = &mut self.view { copy.reset() } else { Ok(()) });
         reset.map_err(|error| self.failed(error))
+    }
+}
+
+/// Makes the folder's place in the tree. A link on the way could lead to the user's own files, so it is an error.
+fn own_folders(tree: &Path, folder: &Path) -> io::Result<()> {
+    match folder.ancestors().find(|step| mirrored(tree, step).is_symlink()) {
+        Some(link) => Err(io::Error::other(format!("{} is a link", link.display()))),
+        None => fs::create_dir_all(mirrored(tree, folder)),
     }
 }
 

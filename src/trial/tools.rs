@@ -25,7 +25,16 @@ impl Lab<'_> {
     /// `prepare` puts files in place and gives the commands. It is called again if they must start anew.
     pub(super) fn printed_by(
         &mut self,
+        prepare: impl FnMut(&mut Scratch) -> Result<Vec<Line>, Error>,
+    ) -> Result<Printed, Error> {
+        self.printed_by_and_then(prepare, |_| {})
+    }
+
+    /// `collect` sees what they left, before that is undone.
+    pub(super) fn printed_by_and_then(
+        &mut self,
         mut prepare: impl FnMut(&mut Scratch) -> Result<Vec<Line>, Error>,
+        mut collect: impl FnMut(&Scratch),
     ) -> Result<Printed, Error> {
         let temporary = self.scratch.beside("tmp");
         fs::create_dir_all(&temporary).map_err(|error| Error::Io("make a scratch folder".into(), error))?;
@@ -45,6 +54,7 @@ impl Lab<'_> {
                 let whole = lines.iter().map(|line| line.clone().with(&environment)).collect();
                 Ok((runner::run_tools(whole, &self.scratch, &[], time_left)?, lines))
             });
+            collect(&self.scratch);
             self.scratch.reset()?;
             match ran {
                 Err(Error::Stopped(escape)) => self.scratch.adopt(escape)?,

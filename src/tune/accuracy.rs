@@ -70,7 +70,7 @@ impl Accuracy {
         }
         let varies =
             |stream: String| Error::NothingToJudge(format!("the text of {stream} varies from run to run"));
-        // Lines that come and go could be the results, whose error would then not be seen.
+        // Lines that come and go by chance could be the results, whose error would then not be seen.
         if !runs.iter().map(|run| run.values().flatten().filter(|&&byte| byte == b'\n').count()).all_equal() {
             return Err(varies("the output".into()));
         }

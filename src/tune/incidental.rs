@@ -2,7 +2,9 @@
 //! program. Each cause costs a run or two, so it is tried once, and only when a difference is left to explain.
 
 use super::Baseline;
-use crate::trial::{Conditions, Difference, Disturbance, Error, Lab, Mode, Output, Recipe, Watch};
+use crate::trial::{
+    Conditions, Difference, Disturbance, Error, Executable, Lab, Mode, Output, Recipe, Run, Watch,
+};
 use std::time::Duration;
 
 const DAY: u64 = 24 * 3600;
@@ -17,31 +19,43 @@ pub enum Cause {
     Clock(Disturbance),
     Rounding,
     Threads,
+    /// The clock of the unpatched build with OpenMP, which may have timers of its own.
+    OpenMpTimers,
     /// For a clock that is not read through the shared C library.
     Pauses,
 }
 
 /// The shifts differ in every field of a date, from the year to the second.
-const fn clock(days: u64, seconds: u64, rate: u32, step_milliseconds: u64) -> Cause {
+const fn clock(days: u64, seconds: u64, rate: u32, step_milliseconds: u64) -> Disturbance {
     let earlier = Duration::from_secs(days * DAY + seconds);
-    Cause::Clock(Disturbance::Clock { earlier, rate, step: Duration::from_millis(step_milliseconds) })
+    Disturbance::Clock { earlier, rate, step: Duration::from_millis(step_milliseconds) }
 }
 
 /// Moves times in seconds by much, and those in whole seconds too.
-pub const FAST_CLOCK: Cause = clock(870, 25_949, 97, 1370);
+const FAST: Disturbance = clock(870, 25_949, 97, 1370);
+pub const FAST_CLOCK: Cause = Cause::Clock(FAST);
 
 /// The gentlest first, since each may mask more than the difference at hand needs.
-pub const CAUSES: [Cause; 7] = [
-    clock(444, 47_843, 3, 17),
+pub const CAUSES: [Cause; 8] = [
+    Cause::Clock(clock(444, 47_843, 3, 17)),
     Cause::Rounding,
     Cause::Threads,
     FAST_CLOCK,
+    Cause::OpenMpTimers,
     // Moves minutes, hours and days.
-    clock(1313, 70_001, 13, 90_061_000),
+    Cause::Clock(clock(1313, 70_001, 13, 90_061_000)),
     // A clock that stands still makes rates infinite, as a much faster program may.
-    clock(2000, 9_013, 0, 0),
+    Cause::Clock(clock(2000, 9_013, 0, 0)),
     Cause::Pauses,
 ];
+
+/// `None` if the unpatched program does not build so.
+fn with_openmp(lab: &mut Lab) -> Result<Option<Executable>, Error> {
+    match lab.build(&Recipe { edits: Vec::new(), mode: Mode::Patched }) {
+        Err(Error::Build(_)) => Ok(None),
+        other => other.map(Some),
+    }
+}
 
 impl Baseline {
     /// The first difference that is left once every cause is tried that the budget has room for.
@@ -63,6 +77,7 @@ impl Baseline {
             Cause::Clock(disturbance) => self.disturbed_output(lab, disturbance)?,
             Cause::Pauses => self.paused_output(lab)?,
             Cause::Threads => self.learn_banners(lab).map(|()| None)?,
+            Cause::OpenMpTimers => self.learn_timers(lab).map(|()| None)?,
             Cause::Rounding => {
                 for direction in [Disturbance::RoundingUp, Disturbance::RoundingDown] {
                     self.disturbed_output(lab, direction)?
@@ -73,7 +88,7 @@ impl Baseline {
             }
         };
         self.untried.retain(|other| *other != cause);
-        output.iter().for_each(|output| self.expected.learn(output));
+        output.iter().for_each(|output| self.expected.learn_clock(output));
         Ok(output)
     }
 
@@ -82,8 +97,7 @@ impl Baseline {
         let timeout = Duration::from_secs_f64(self.seconds * 3.0 + 1.0);
         let run =
             lab.run(&self.executable, &Conditions { environment, timeout, ..self.conditions(self.threads) })?;
-        let did_its_work = run.exits == self.exits && run.seconds >= LEAST_SHARE_OF_THE_WORK * self.seconds;
-        Ok(did_its_work.then_some(run.output))
+        Ok(self.did_its_work(&run).then_some(run.output))
     }
 
     fn paused_output(&self, lab: &mut Lab) -> Result<Option<Output>, Error> {
@@ -98,11 +112,27 @@ impl Baseline {
         Ok((run.exits == self.exits).then_some(run.output))
     }
 
-    fn learn_banners(&mut self, lab: &mut Lab) -> Result<(), Error> {
-        let executable = match lab.build(&Recipe { edits: Vec::new(), mode: Mode::Patched }) {
-            Err(Error::Build(_)) => return Ok(()),
-            other => other?,
+    /// On one thread, so that no race of the program's own can pass for a time.
+    fn learn_timers(&mut self, lab: &mut Lab) -> Result<(), Error> {
+        let (Some(executable), Some(environment)) = (with_openmp(lab)?, lab.disturbed(FAST)?) else {
+            return Ok(());
         };
+        let plain = lab.run(&executable, &self.conditions(1))?;
+        if plain.exits == self.exits && self.expected.check(&plain.output).is_err() {
+            let run = lab.run(&executable, &Conditions { environment, ..self.conditions(1) })?;
+            if self.did_its_work(&run) {
+                self.expected.learn_timers([&plain.output, &run.output]);
+            }
+        }
+        Ok(())
+    }
+
+    fn did_its_work(&self, run: &Run) -> bool {
+        run.exits == self.exits && run.seconds >= LEAST_SHARE_OF_THE_WORK * self.seconds
+    }
+
+    fn learn_banners(&mut self, lab: &mut Lab) -> Result<(), Error> {
+        let Some(executable) = with_openmp(lab)? else { return Ok(()) };
         for threads in [self.threads + 1, self.threads + 2] {
             let run = lab.run(&executable, &self.crowded_conditions(threads))?;
             if run.exits != self.exits || self.expected.check(&run.output).is_ok() {

@@ -91,7 +91,7 @@ pub enum Error {
     #[error("--main {0}: that names no program, and no file of the input that defines `main`")]
     NotAMain(PathBuf),
     #[error(
-        "the original program does not build:\n{0}\nhelp: name its libraries with --link-flags, or its \
+        "the original program does not build:\n{0}\nhelp: if its build writes sources or headers, build it once first. Else name its libraries with --link-flags, or its \
          own build with --build"
     )]
     BaselineBuild(String),

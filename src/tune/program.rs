@@ -41,6 +41,13 @@ pub fn program<'a>(survey: &'a Survey, options: &Options) -> Result<Target<'a>, 
     if options.main.is_none() && options.setup.build.is_none() {
         leave_out_tests(survey, &mut programs);
     }
+    if options.main.as_ref().is_some_and(|name| programs.iter().all(|program| is_named(program.main, name))) {
+        // Programs that are built from one named source are variants of each other.
+        if programs.len() > 1 && programs.iter().map(|program| program.main).all_equal() {
+            writeln!(io::stderr(), "Tuning the first of: {}.", choices(survey, &programs)).ok();
+            programs.truncate(1);
+        }
+    }
     let whole =
         || Target { units: compiled(survey).unique_by(|unit| &unit.source).collect(), links: Vec::new() };
     match (programs.len(), &options.main) {

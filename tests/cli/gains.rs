@@ -94,7 +94,7 @@ fn time_in_excluded_or_outside_code_is_named() {
         .prints(&["that --exclude leaves out"]);
     project
         .pragmatist(&format!("a.c {TUNE} --link-flags vendor/work.c"))
-        .prints(&["outside the project's loops"]);
+        .prints(&["outside the loops that can be changed"]);
 }
 
 #[test]

@@ -93,6 +93,34 @@ fn several_applications_are_listed_with_the_flag_to_type() {
     let tune = |more: &str| project.shell(&format!("cd p && $PRAGMATIST -p build {TUNE} {more}"));
     tune("").complains(2, &["--main build/app, --main build/other"]);
     tune("--main other").prints(&["Speedup"]);
+    tune("--main src/main.c").complains(0, &["Tuning the first of"]);
+}
+
+#[test]
+fn the_projects_own_build_may_make_a_shared_library_in_a_folder_with_a_space() {
+    let project = library_and_program();
+    let build = "cc -fPIC -shared -Iinclude $F src/lib.c ../libnap.a -o libw.so && cc $F src/main.c -L. -lw -Wl,-rpath,'$ORIGIN' -o app";
+    project.write("p/build.sh", build);
+    project.shell("mv p 'my p' && cd 'my p' && sh build.sh").succeeds();
+    let build = "--build 'F=\"{flags}\" sh build.sh && cp app {exe}'";
+    project.tunes_both_ways(
+        "'my p'",
+        &format!("src/*.c --main main.c {TUNE} {build} --run '\"{{exe}}\" 1' -- -Iinclude"),
+    );
+}
+
+#[test]
+fn the_build_patch_reaches_a_subproject() {
+    let project = library_and_program();
+    project.shell("cd p && mkdir -p subprojects/w && mv include src/lib.c subprojects/w").succeeds();
+    project.write("p/subprojects/w/nap.c", "int nap(int i) { return i; }\n");
+    project.write(
+        "p/subprojects/w/meson.build",
+        "project('w', 'c')\nlib = static_library('w', 'lib.c', 'nap.c', include_directories: 'include')\n",
+    );
+    project.write("p/meson.build", "project('p', 'c')\nexecutable('app', 'src/main.c', link_with: subproject('w').get_variable('lib'))\n");
+    project.shell("cd p && meson setup build && $PRAGMATIST annotate --all -p build").succeeds();
+    both_patches_build(&project, "ninja -C build");
 }
 
 #[test]

@@ -58,6 +58,21 @@ fn a_banner_and_a_process_id() {
 }
 
 #[test]
+fn timers_that_only_the_build_with_openmp_has() {
+    let before =
+        "double start = 0, took = 0, omp_get_wtime(void);\n#ifdef _OPENMP\nstart = omp_get_wtime();\n#endif";
+    let after = "#ifdef _OPENMP\ntook = omp_get_wtime() - start; printf(\"Elapsed: %.3f\\n\", took);\n#endif
+        printf(\"%d in %.3f\\n\", result, took);";
+    tunes_and_catches_a_wrong_result(before, &format!("\n{after}"), "`42 in *`");
+}
+
+#[test]
+fn a_link_that_the_program_makes() {
+    let after = "char name[9]; sprintf(name, \"%d\", result); symlink(name, \"best\");";
+    tunes_and_catches_a_wrong_result("", after, "");
+}
+
+#[test]
 fn the_time_of_the_build() {
     let after = "printf(\"built %s %s: %d\\n\", __DATE__, __TIME__, result);";
     tunes_and_catches_a_wrong_result("", after, "");

@@ -15,10 +15,15 @@ const MOST_INNER_FACTORS: usize = 2;
 pub fn work(study: &Study, counting: &Counting) -> Option<Work> {
     let header = &counting.header;
     let condition = counting.entry.clone().filter(|_| header.hoisted.is_none() && !counting.tests_last);
+    let followed = study.run.last.iter().flat_map(|last| read_through(study, last)).collect_vec();
     let written = |count: &Poly| {
-        let (text, needs_an_iteration) = Renderer::value_before(study, &count.plus(-count.constant_term()))?;
-        (text.len() <= LONGEST_FACTOR && (condition.is_some() || !needs_an_iteration))
-            .then_some((text, needs_an_iteration))
+        let (text, renderer) = Renderer::value_before(study, &count.plus(-count.constant_term()))?;
+        // A pointer that the loop's own test follows is valid.
+        let is_valid = |base: &AtomId| study.trace.variable(*base).is_some() || followed.contains(base);
+        let needs_an_iteration = renderer.needs_an_iteration.get();
+        let is_safe = (!renderer.tests_pointers() || read_through(study, count).iter().all(is_valid))
+            && (condition.is_some() || !needs_an_iteration);
+        (is_safe && text.len() <= LONGEST_FACTOR).then_some((text, needs_an_iteration))
     };
     let own = study.run.last.as_ref().filter(|last| !is_fixed(study, last));
     let own = own.and_then(|last| header.trips.clone().map(|text| (text, false)).or_else(|| written(last)));
@@ -34,6 +39,14 @@ pub fn work(study: &Study, counting: &Counting) -> Option<Work> {
     let condition = condition.filter(|_| factors.iter().any(|(_, needs_an_iteration)| *needs_an_iteration));
     (!factors.is_empty())
         .then(|| Work { condition, factors: factors.into_iter().map(|(text, _)| text).collect() })
+}
+
+fn read_through(study: &Study, count: &Poly) -> Vec<AtomId> {
+    let base = |atom| match study.atoms.get(atom).kind {
+        AtomKind::Load { base, .. } | AtomKind::Container { base, .. } => Some(base),
+        _ => None,
+    };
+    study.atoms.closure(count).into_iter().filter_map(base).collect()
 }
 
 fn is_fixed(study: &Study, count: &Poly) -> bool {

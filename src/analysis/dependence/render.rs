@@ -30,21 +30,23 @@ impl<'a, 'p> Renderer<'a, 'p> {
 
     /// Text that is safe to evaluate wherever the loop stands, and means the same after its init.
     pub fn plain_value(study: &Study, poly: &Poly) -> Option<String> {
-        Self::value_before(study, poly)
-            .filter(|(_, needs_an_iteration)| !needs_an_iteration)
-            .map(|(text, _)| text)
+        let (text, renderer) = Renderer::value_before(study, poly)?;
+        (!renderer.tests_pointers() && !renderer.needs_an_iteration.get()).then_some(text)
     }
 
-    /// Likewise, and whether it is safe only if the loop runs at least once.
-    pub fn value_before(study: &Study, poly: &Poly) -> Option<(String, bool)> {
+    /// Text that means the same after the loop's init, with a renderer that knows when it is safe.
+    pub fn value_before(study: &'a Study<'p>, poly: &Poly) -> Option<(String, Self)> {
         let mut set_by_init = study.trace.accesses.iter().filter(|it| it.write && it.phase == Phase::Init);
         let atoms = study.atoms.closure(poly);
         if set_by_init.any(|write| atoms.contains(&write.location.base)) {
             return None;
         }
         let renderer = Renderer::new(study);
-        let text = renderer.value(poly).filter(|_| renderer.null_checks.borrow().is_empty())?;
-        Some((text, renderer.needs_an_iteration.get()))
+        Some((renderer.value(poly)?, renderer))
+    }
+
+    pub fn tests_pointers(&self) -> bool {
+        !self.null_checks.borrow().is_empty()
     }
 
     /// Conditions that must all hold, in an order that is safe.

@@ -1,10 +1,11 @@
 //! Which bytes of binary data are no results.
 
 use super::line::Cause;
+use std::borrow::Cow;
 use std::ops::Range;
 
-/// A time or a date that differs in one byte may differ in its neighbours the next time.
-const REACH: usize = 7;
+/// Of a stretch that changes its length under another clock, such as a time in a header.
+const LONGEST_ELASTIC: usize = 256;
 /// The width of each type of real, and the most that rounding moves one. Read as the wrong type or from the
 /// wrong byte, a real moves far more.
 const REALS: [(usize, f64); 2] = [(8, 1e-8), (4, 1e-3)];
@@ -13,6 +14,10 @@ const REALS: [(usize, f64); 2] = [(8, 1e-8), (4, 1e-3)];
 #[derive(Default)]
 pub struct BinaryMask {
     varying: Vec<bool>,
+    /// Any bytes may stand for these.
+    elastic: Option<Range<usize>>,
+    /// Even the original's own runs do not line up.
+    is_unsteady: bool,
     rounded: Vec<bool>,
     /// Those that explain all that rounding moved.
     layouts: Vec<Layout>,
@@ -47,21 +52,51 @@ fn real(bytes: &[u8]) -> Option<f64> {
 
 impl BinaryMask {
     pub fn hides_any(&self) -> bool {
-        !self.varying.is_empty()
+        !self.varying.is_empty() || self.elastic.is_some() || self.is_unsteady
     }
 
     pub fn hides_all(&self) -> bool {
-        self.hides_any() && self.varying.iter().all(|&it| it)
+        self.is_unsteady || !self.varying.is_empty() && self.varying.iter().all(|&it| it)
     }
 
-    /// The two are equally long, and differ.
-    pub fn learn(&mut self, want: &[u8], got: &[u8], cause: Cause) {
+    /// The other run's bytes, with the original's in the elastic part; `None` unless they are then equally long.
+    fn lined_up<'a>(&self, want: &[u8], got: &'a [u8]) -> Option<Cow<'a, [u8]>> {
+        let Some(elastic) = self.elastic.clone() else {
+            return (want.len() == got.len()).then_some(got.into());
+        };
+        let tail = got
+            .len()
+            .checked_sub(want.len() - elastic.end)
+            .filter(|it| it.abs_diff(elastic.end) <= LONGEST_ELASTIC)?;
+        (tail >= elastic.start).then(|| [&got[..elastic.start], &want[elastic], &got[tail..]].concat().into())
+    }
+
+    fn stretch(&mut self, want: &[u8], got: &[u8], cause: Cause) {
+        let head = want.iter().zip(got).take_while(|(a, b)| a == b).count();
+        let tail =
+            want[head..].iter().rev().zip(got[head..].iter().rev()).take_while(|(a, b)| a == b).count();
+        let old = self.elastic.clone().unwrap_or(head..head);
+        let new = old.start.min(head)..old.end.max(want.len() - tail);
+        let is_short = new.len() + want.len().abs_diff(got.len()) <= LONGEST_ELASTIC;
         match cause {
-            Cause::Itself => {
+            Cause::Chance | Cause::Clock if is_short => self.elastic = Some(new),
+            Cause::Chance => self.is_unsteady = true,
+            _ => {}
+        }
+    }
+
+    pub fn learn(&mut self, want: &[u8], got: &[u8], cause: Cause) {
+        if want.len() != got.len() {
+            self.stretch(want, got, cause);
+        }
+        let Some(got) = &self.lined_up(want, got) else { return };
+        match cause {
+            Cause::Chance | Cause::Clock => {
                 self.varying.resize(want.len(), false);
-                for at in (0..want.len()).filter(|&at| want[at] != got[at]) {
-                    self.varying[at.saturating_sub(REACH)..want.len().min(at + REACH + 1)].fill(true);
-                }
+                self.varying
+                    .iter_mut()
+                    .zip(want.iter().zip(got.iter()))
+                    .for_each(|(varies, (a, b))| *varies |= a != b);
             }
             Cause::Rounding(_) => {
                 let open =
@@ -74,7 +109,7 @@ impl BinaryMask {
                 self.rounded.resize(want.len(), false);
                 self.rounded
                     .iter_mut()
-                    .zip(want.iter().zip(got))
+                    .zip(want.iter().zip(got.iter()))
                     .for_each(|(moved, (a, b))| *moved |= a != b);
             }
             Cause::Threads(_) => {}
@@ -87,13 +122,13 @@ impl BinaryMask {
 
     /// Only reals that rounding was seen to move may differ.
     pub fn agrees(&self, want: &[u8], got: &[u8], tolerance: Option<f64>) -> bool {
+        let Some(got) = &self.lined_up(want, got) else { return false };
         let explains = |layout: &Layout, tolerance| {
             let mut reals =
                 self.differences(want, got).map(|at| layout.close_real(at, [want, got], tolerance));
             reals.all(|bytes| bytes.is_some_and(|bytes| self.rounded[bytes].contains(&true)))
         };
         let as_reals = |tolerance| self.layouts.iter().any(|layout| explains(layout, tolerance));
-        want.len() == got.len()
-            && (self.differences(want, got).next().is_none() || tolerance.is_some_and(as_reals))
+        self.differences(want, got).next().is_none() || tolerance.is_some_and(as_reals)
     }
 }

@@ -7,6 +7,8 @@ use super::{Difference, Output, Rules, fields, is_binary, workload_of};
 use itertools::{EitherOrBoth, Itertools};
 use std::collections::{BTreeMap, BTreeSet};
 
+/// One large number says little of the others.
+const LARGEST_SCALE: f64 = 1e3;
 const MOST_SENTENCES: usize = 8;
 
 pub struct Expected {
@@ -23,8 +25,6 @@ struct Part {
     name: LineMask,
     text: TextMask,
     binary: BinaryMask,
-    /// It does not even match up with itself.
-    is_uncompared: bool,
 }
 
 /// A name without its digits.
@@ -34,22 +34,24 @@ fn stem(name: &str) -> String {
 
 /// A name as a line, whose fields can be masked one by one.
 fn as_line(name: &str) -> Vec<u8> {
-    workload_of(name).0.replace(['_', '.'], " ").into_bytes()
+    workload_of(name).0.replace('.', " ").into_bytes()
 }
 
 impl Part {
     fn learn(&mut self, rules: &Rules, got: &[u8], cause: Cause) {
-        match (is_binary(&self.bytes), self.bytes.len() == got.len()) {
+        match is_binary(&self.bytes) {
             _ if self.bytes == got => {}
-            (false, _) => self.text.learn(rules, &self.bytes, got, cause),
-            (true, true) => self.binary.learn(&self.bytes, got, cause),
-            (true, false) => self.is_uncompared |= matches!(cause, Cause::Itself),
+            true => self.binary.learn(&self.bytes, got, cause),
+            false => self.text.learn(rules, &self.bytes, got, cause),
         }
-        self.is_uncompared |= self.binary.hides_all();
+    }
+
+    fn is_uncompared(&self) -> bool {
+        self.binary.hides_all()
     }
 
     fn difference(&self, rules: &Rules, name: &str, got: &[u8]) -> Option<Difference> {
-        if self.is_uncompared || self.bytes == got {
+        if self.is_uncompared() || self.bytes == got {
             return None;
         }
         if !is_binary(&self.bytes) {
@@ -61,7 +63,7 @@ impl Part {
     }
 
     fn hides_any(&self) -> bool {
-        self.is_uncompared || self.text.hides_any() || self.binary.hides_any()
+        self.text.hides_any() || self.binary.hides_any()
     }
 
     fn goes_by(&self, own: &str, name: &str) -> bool {
@@ -108,15 +110,29 @@ impl Expected {
                     part.learn(&self.rules, &output[&name], cause);
                 }
                 EitherOrBoth::Left(name) | EitherOrBoth::Right(name) => {
-                    self.loose.extend(matches!(cause, Cause::Itself).then(|| stem(&name)))
+                    self.loose.extend(matches!(cause, Cause::Chance | Cause::Clock).then(|| stem(&name)))
                 }
             }
         }
     }
 
-    /// Masks what differs in another run of the original, perhaps under another clock.
+    /// Masks what differs in another run of the original.
     pub fn learn(&mut self, again: &Output) {
-        self.learn_from(again, Cause::Itself);
+        self.learn_from(again, Cause::Chance);
+    }
+
+    /// Masks what another clock moves.
+    pub fn learn_clock(&mut self, output: &Output) {
+        self.learn_from(output, Cause::Clock);
+    }
+
+    /// Masks the times that only the build with OpenMP prints, from its runs on one thread under two clocks.
+    pub fn learn_timers(&mut self, outputs: [&Output; 2]) {
+        for (name, part) in self.parts.iter_mut().filter(|(_, part)| !is_binary(&part.bytes)) {
+            if let [Some(first), Some(second)] = outputs.map(|output| output.get(name)) {
+                part.text.learn_timers(&self.rules, &part.bytes, [first, second]);
+            }
+        }
     }
 
     /// Masks what tells of the threads in the unpatched program built with OpenMP. A count takes two such runs.
@@ -129,7 +145,10 @@ impl Expected {
         let texts = self.parts.values().filter(|part| !is_binary(&part.bytes));
         let reals =
             texts.flat_map(|part| part.text.compared(&self.rules, &part.bytes)).filter_map(fields::real);
-        self.learn_from(output, Cause::Rounding(reals.fold(1.0, |largest, it| it.abs().max(largest))));
+        self.learn_from(
+            output,
+            Cause::Rounding(reals.fold(1.0, |largest, it| it.abs().max(largest)).min(LARGEST_SCALE)),
+        );
     }
 
     pub fn check(&self, output: &Output) -> Result<(), Difference> {
@@ -164,7 +183,7 @@ impl Expected {
 
     /// False when a wrong result could not show: nothing is printed, or every number is masked.
     pub fn is_checkable(&self) -> bool {
-        self.parts.values().filter(|part| !part.is_uncompared).any(|part| {
+        self.parts.values().filter(|part| !part.is_uncompared()).any(|part| {
             let (mut compared, words_tell) =
                 (part.text.compared(&self.rules, &part.bytes), !part.hides_any());
             is_binary(&part.bytes) || compared.any(|field| field.numeric || words_tell)
@@ -175,10 +194,10 @@ impl Expected {
     pub fn describe_masks(&self) -> Vec<String> {
         let describe = |(name, part): (&String, &Part)| {
             let own = [
-                (part.is_uncompared, "varies from run to run, and is not compared"),
+                (part.is_uncompared(), "varies from run to run, and is not compared"),
                 (part.name.hides_any(), "has another name from run to run, and is compared all the same"),
                 (
-                    part.binary.hides_any() && !part.is_uncompared,
+                    part.binary.hides_any() && !part.is_uncompared(),
                     "has bytes that vary by themselves, and are masked",
                 ),
                 (self.loose.contains(&stem(name)), "is not there in every run, and is compared where it is"),
@@ -229,7 +248,7 @@ mod tests {
     #[test]
     fn missing_extra_and_ignored_lines() {
         let expected = expected(&["1\n2\n"]);
-        assert_eq!(expected.check(&output("1\n")).unwrap_err().to_string(), "out ends before line 2");
+        assert_eq!(expected.check(&output("1\n")).unwrap_err().to_string(), "out lacks line 2");
         assert!(expected.check(&output("1\n2\n3\n")).is_err());
         assert!(expected.check(&Output::new()).is_err());
         assert_eq!(expected.check(&output("1\ndebug 7\n2\n")), Ok(()));
@@ -261,6 +280,48 @@ mod tests {
         let expected = expected(&["at 10%\nsum 42\n", "at 5%\nat 50%\nat 90%\nsum 42\n"]);
         assert_eq!(expected.check(&output("sum 42\n")), Ok(()));
         assert!(expected.check(&output("at 10%\nsum 43\n")).is_err());
+    }
+
+    #[test]
+    fn a_result_stays_compared_among_progress_lines_of_its_shape() {
+        let expected = expected(&["at 4 e 1.5\nat 9 e 7.5\n", "at 1 e 0.5\nat 2 e 0.7\nat 9 e 7.5\n"]);
+        for progress in ["", "at 6 e 3.5\nat 8 e 4.5\n"] {
+            let approximate = expected.without_incidentals(&output(&format!("{progress}at 9 e 7.9\n")));
+            assert_eq!(approximate, output("at 9 e 7.9\n"));
+            assert_eq!(expected.check(&output(&format!("{progress}at 9 e 7.5\n"))), Ok(()));
+            assert!(expected.check(&output(&format!("{progress}at 9 e 7.9\n"))).is_err());
+        }
+        assert!(expected.check(&output("")).is_err());
+    }
+
+    #[test]
+    fn a_result_between_two_times_stays_compared() {
+        for runs in [
+            ["5.1 Mflops sum 42 8.2 MB/s", "inf Mflops sum 42 -nan MB/s"],
+            ["3.0s: sum 42, eta 2.0s", "1m 4.1s: sum 42, eta 7m 2.5s"],
+            ["run_1200_sum_42_1200", "run_0930_sum_42_0930"],
+        ] {
+            assert_eq!(expected(&runs).check(&output(runs[1])), Ok(()));
+            assert!(
+                runs.iter().all(|run| expected(&runs).check(&output(&run.replace("42", "43"))).is_err()),
+                "{runs:?}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_time_in_a_header_hides_no_pixel() {
+        let mut expected = expected(&["P5 # 0.16 s\n\0abc"]);
+        expected.learn_clock(&output("P5 # 17.23 s\n\0abc"));
+        assert_eq!(expected.check(&output("P5 # 0.04 s\n\0abc")), Ok(()));
+        assert!(expected.check(&output("P5 # 0.04 s\n\0abd")).is_err());
+    }
+
+    #[test]
+    fn a_large_number_elsewhere_excuses_nothing() {
+        let mut expected = expected(&["volume 2.0e+09 mean 23.99988"]);
+        expected.learn_rounding(&output("volume 2.0e+09 mean 30.12345"));
+        assert!(expected.check(&output("volume 2.0e+09 mean 27.19676")).is_err());
     }
 
     #[test]
@@ -336,7 +397,7 @@ mod tests {
         };
         let mut expected =
             Expected::new(data(1, 9_000_000, 0.3), Rules { tolerance: Some(1e-6), ..Rules::default() });
-        expected.learn(&data(2, 9_000_000, 0.3));
+        expected.learn(&data(0x02_0202, 9_000_000, 0.3));
         assert_eq!(expected.check(&data(70_000, 9_000_000, 0.3)), Ok(()));
         assert!(expected.check(&data(1, 9_000_000, 0.1 + 0.2)).is_err());
         expected.learn_rounding(&data(3, 9_000_000, 0.3 + 1e-15));

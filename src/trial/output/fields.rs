@@ -11,7 +11,8 @@ pub fn split(line: &[u8]) -> Vec<Field<'_>> {
     let (mut fields, mut rest) = (Vec::new(), line.trim_ascii_start());
     while !rest.is_empty() {
         let number = number_length(rest);
-        let word = rest.iter().take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'_').count();
+        let sign = usize::from(rest.starts_with(b"-inf") || rest.starts_with(b"-nan"));
+        let word = sign + rest[sign..].iter().take_while(|byte| byte.is_ascii_alphanumeric()).count();
         let (text, after) = rest.split_at(number.unwrap_or(word.max(1)));
         fields.push(Field { text, numeric: number.is_some() });
         rest = after.trim_ascii_start();

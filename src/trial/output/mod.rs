@@ -15,12 +15,15 @@ use regex::bytes::Regex;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::Path;
+use std::time::Duration;
 
 pub const STANDARD_ERROR: &str = "standard error";
 pub const STANDARD_OUTPUT: &str = "standard output";
 const THE_FILE: &str = "the file ";
 const OF_WORKLOAD: &str = " of workload ";
 const SHOWN_LETTERS: usize = 100;
+/// After this, a search for what two texts have in common settles for less.
+const PATIENCE: Duration = Duration::from_secs(1);
 
 /// Everything that a run printed or wrote, by a name such as `standard output`.
 pub type Output = BTreeMap<String, Vec<u8>>;
