@@ -189,7 +189,9 @@ fn outcome(survey: &Survey, tuning: &Tuning) -> String {
             )
         }
         Conclusion::OpenMpRejected(rejection) => {
-            format!("No patch: built with -fopenmp, even the unpatched program is rejected: {rejection}")
+            format!(
+                "No patch: with -fopenmp, even the unpatched program is rejected, so look at its code under `_OPENMP`: {rejection}"
+            )
         }
     }
 }

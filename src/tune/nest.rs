@@ -16,8 +16,8 @@ use std::collections::HashMap;
 const MOST_FORMS_OF_A_KIND: usize = 4;
 /// With no time for a trial, a loop with entries this long goes straight to confirmation.
 const SURE_GRAIN_SECONDS: f64 = 2e-4;
-/// Fixed blocks that fall below this share of another schedule's speed lost by more than luck.
-const LEAST_SHARE_IN_BLOCKS: f64 = 0.7;
+/// A safer schedule that falls below this share of another's speed lost by more than luck.
+const LEAST_SHARE_OF_SAFER: f64 = 0.7;
 
 pub struct Nest<'a> {
     /// Its outermost loop.
@@ -48,8 +48,8 @@ pub struct Pick {
     pub sequential_seconds: f64,
     /// `None` when it had no trial.
     pub saved_seconds: Option<f64>,
-    /// The same loop in fixed blocks, where that is the safer bet.
-    pub in_blocks: Option<Box<Pick>>,
+    /// The same loop with another schedule, where that is the safer bet.
+    pub safer: Option<Box<Pick>>,
 }
 
 impl Pick {
@@ -67,7 +67,7 @@ impl Pick {
             reorders: false,
             sequential_seconds: 0.0,
             saved_seconds,
-            in_blocks: None,
+            safer: None,
         }
     }
 
@@ -187,22 +187,24 @@ impl<'a> Nest<'a> {
         let greedy = self.learner.greedy()?;
         // On another loop, it could clash with what a later round adds beside the greedy one.
         let fastest = self.learner.fastest_of(greedy.form)?;
-        let in_blocks = self.in_blocks(&greedy).map(Box::new);
-        Some((Pick { in_blocks, ..self.pick(&greedy)? }, self.pick(&fastest)?))
+        let safer = self.safer(&greedy).map(Box::new);
+        Some((Pick { safer, ..self.pick(&greedy)? }, self.pick(&fastest)?))
     }
 
     /// An even loop that runs again and again finds its data in each core's cache only under fixed blocks.
     /// Another schedule may tie while the cores share a cache, and lose badly once they do not.
-    fn in_blocks(&self, greedy: &Candidate) -> Option<Pick> {
+    /// On an uneven loop, round robin is balanced only by the luck of this input.
+    fn safer(&self, greedy: &Candidate) -> Option<Pick> {
         let form = self.forms[greedy.form];
-        let has_blocks =
-            |it: &Candidate| it.form == greedy.form && form.choice(&it.options).schedule == Schedule::Blocks;
-        if form.facts.shape.imbalanced || form.cost.entries < 2 || has_blocks(greedy) {
-            return None;
-        }
-        let least = (self.learner.speedup(greedy)? * LEAST_SHARE_IN_BLOCKS).max(1.0);
-        let blocks = self.learner.best_among(has_blocks)?;
-        self.pick(&blocks).filter(|_| self.learner.speedup(&blocks) > Some(least))
+        let schedule = |it: &Candidate| form.choice(&it.options).schedule;
+        let is_safer: fn(Schedule) -> bool = match (form.facts.shape.imbalanced, schedule(greedy)) {
+            (true, Schedule::Static(_)) => |it| matches!(it, Schedule::Dynamic(_)),
+            (false, own) if own != Schedule::Blocks && form.cost.entries >= 2 => |it| it == Schedule::Blocks,
+            _ => return None,
+        };
+        let least = (self.learner.speedup(greedy)? * LEAST_SHARE_OF_SAFER).max(1.0);
+        let safer = self.learner.best_among(|it| it.form == greedy.form && is_safer(schedule(it)))?;
+        self.pick(&safer).filter(|_| self.learner.speedup(&safer) > Some(least))
     }
 
     /// What the trials of each form came to, chosen or not.
@@ -233,7 +235,7 @@ impl<'a> Nest<'a> {
             reorders: form.reorders(&candidate.options),
             sequential_seconds: form.cost.seconds,
             saved_seconds: speedup.map(|speedup| self.seconds() * (1.0 - 1.0 / speedup)),
-            in_blocks: None,
+            safer: None,
         })
     }
 }

@@ -123,7 +123,7 @@ impl Session<'_> {
         let changes = |picks: &[Pick]| picks.iter().map(|pick| pick.change.clone()).collect_vec();
         let harmless =
             found.greedy.iter().filter(|pick| effects.get(&pick.change.at).is_none_or(|it| it.high >= 1.0));
-        let safer = harmless.map(|pick| pick.in_blocks.as_deref().unwrap_or(pick).clone()).collect_vec();
+        let safer = harmless.map(|pick| pick.safer.as_deref().unwrap_or(pick).clone()).collect_vec();
         if !safer.is_empty() && changes(&safer) != changes(&found.greedy) {
             contenders.splice(..0, self.admit(&safer, None)?.ok());
         } else if changes(&found.fastest) != changes(&found.greedy) {
