@@ -1,0 +1,33 @@
+//! Functions.
+
+use super::{FuncId, Span, Stmt, UnitId, VarId};
+use serde::{Deserialize, Serialize};
+
+/// One definition. A template has one per instantiation, and an inline function one per unit.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Function {
+    /// As a person would write it: `f` or `Grid::step`.
+    pub name: String,
+    pub unit: UnitId,
+    pub span: Span,
+    /// Its position among the unit's top-level declarations.
+    pub position: u32,
+    /// A method's first parameter is `this`.
+    pub parameters: Vec<VarId>,
+    pub variadic: bool,
+    pub body: Stmt,
+    pub external_linkage: bool,
+    /// Code that the IR does not show may call it: a virtual method, a destructor, a copy
+    /// constructor, an operator or lambda handed to a library template, a `constructor` attribute.
+    pub called_invisibly: bool,
+    /// An instantiation of a template, or a part of one. If it is also `called_invisibly`, its text may
+    /// have further instantiations that the IR does not show.
+    pub instantiated: bool,
+    /// For a method or a lambda inside one, its class, as in [`Field::record`].
+    pub record: Option<String>,
+    /// For a lambda, the function that it is written in. Its body names that function's variables:
+    /// the original when captured by reference, else a hidden copy assigned where the lambda is made.
+    pub enclosing: Option<FuncId>,
+    /// Declared `constexpr`: its body may hold no OpenMP directive.
+    pub constexpr: bool,
+}

@@ -1,0 +1,62 @@
+//! Variables.
+
+use super::{Expr, FuncId, Span, Type};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Storage {
+    Parameter(FuncId),
+    Local(FuncId),
+    /// A static local, or a variable with internal linkage.
+    Static,
+    /// External linkage: one entry for all units.
+    Global,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Variable {
+    pub name: String,
+    /// A C++ reference and an array parameter are [`Type::Pointer`].
+    pub ty: Type,
+    /// The canonical type as Clang spells it, such as `unsigned long` or `std::complex<double>`.
+    pub type_name: String,
+    pub storage: Storage,
+    /// The declared name.
+    pub span: Span,
+    /// For a local, the bytes in which its name is in scope.
+    pub scope: Option<Span>,
+    /// Every use of a reference is lowered to `Deref(Load(Variable))`.
+    pub reference: bool,
+    pub constant: bool,
+    pub restrict: bool,
+    /// `thread_local`, `__thread` or `omp threadprivate`.
+    pub thread_local: bool,
+    /// Made by the front end; the source cannot name it. `this` is not hidden.
+    pub hidden: bool,
+    /// The object of a structured binding, whose names are lowered to its parts.
+    pub decomposed: bool,
+    /// False for a global that no parsed unit defines.
+    pub defined: bool,
+    /// Copying, constructing and destroying it runs no code: scalars, and arrays and structs of them.
+    pub trivial: bool,
+    /// It can be copied, by copying its bytes, and destroying it runs no code.
+    pub plain_copies: bool,
+    /// It, or what it refers to, has a destructor of the user's and only implicit copies.
+    pub breaks_when_copied: bool,
+    /// A static that is named where no text can be changed or no effect is seen: by a default argument,
+    /// a default member initialiser, or a template that only the library instantiates.
+    pub named_out_of_sight: bool,
+    /// The element type, when it is an array (of any rank) of scalars.
+    pub element: Option<Type>,
+    /// For static storage, the expressions that initialise it, in the form of [`StmtKind::Declare`].
+    pub initializer: Vec<Expr>,
+}
+
+impl Variable {
+    pub fn owner(&self) -> Option<FuncId> {
+        match self.storage {
+            Storage::Parameter(function) | Storage::Local(function) => Some(function),
+            Storage::Static | Storage::Global => None,
+        }
+    }
+}
