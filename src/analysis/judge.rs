@@ -77,6 +77,8 @@ pub fn judge(study: &Study, form: &Result<Form, Refusal>, roles: &Roles, options
         syntax::entrance(&study.program[study.function].body, study.source)
             .map(|goto| Refusal::entered(study.program, goto)),
     );
+    let thread_state = study.whole.thread_state(study.function, study.source);
+    refusals.extend(thread_state.map(|(state, span)| Refusal::thread_state(study.program, state, span)));
     let counting =
         form.as_ref().map_err(Refusal::clone).and_then(|form| form.check(study)).unwrap_or_else(|refusal| {
             refusals.push(refusal);
@@ -111,6 +113,7 @@ pub fn judge(study: &Study, form: &Result<Form, Refusal>, roles: &Roles, options
     let is_number = |index: VarId| study.program[index].ty.is_integer() && !study.program[index].hidden;
     plan.simd = plan.proven && index.is_some_and(is_number) && is_vectorizable(study, &plan);
     plan.work = super::cost::work(study, &counting).filter(|_| verdict != Verdict::Serial);
+    plan.needs_main_stack = !study.fits_a_worker_stack(&roles.usages);
     plan.can_be_copied = syntax::labels(study.source).is_empty();
     let writable = !refusals.iter().any(|refusal| refusal.rules_out_a_guess);
     let ordered = refusals

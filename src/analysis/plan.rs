@@ -30,6 +30,8 @@ pub struct Plan {
     pub work: Option<Work>,
     /// The original may stand beside the parallel loop.
     pub can_be_copied: bool,
+    /// Its stack use has no small bound, so workers need as much stack as the main thread has.
+    pub needs_main_stack: bool,
 }
 
 /// How much an entry has to do, up to a constant.

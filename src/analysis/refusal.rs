@@ -5,7 +5,7 @@ use super::facts::{Location, Verdict};
 use super::reason::Reason;
 use super::study::Study;
 use super::symbolic::{Access, Event};
-use super::whole::{Block, Obstacle, ObstacleKind};
+use super::whole::{Block, Obstacle, ObstacleKind, ThreadState};
 use crate::ir::{Barrier, Program, Span};
 
 #[derive(Clone, Debug)]
@@ -181,6 +181,39 @@ impl Refusal {
             format!("`--exact` forbids reordering the floating-point work on `{name}`"),
         )
         .showing(study, access, "updated here")
+    }
+
+    pub fn thread_state(program: &Program, state: ThreadState, span: Span) -> Self {
+        let (why, help) = match state {
+            ThreadState::Errno => (
+                "`errno` is read after it, and each thread has its own",
+                "set `errno = 0` after the loop, or test the results instead",
+            ),
+            ThreadState::FloatingPointFlags => (
+                "the floating-point flags are read after it, and each thread has its own",
+                "test the results with `isfinite` instead",
+            ),
+            ThreadState::FloatingPointMode => (
+                "the program sets a floating-point mode, which threads that already run would not follow",
+                "set the mode once, at the start of `main`",
+            ),
+            ThreadState::Locale => (
+                "the program sets a locale for one thread, which other threads would not follow",
+                "use `setlocale`",
+            ),
+            ThreadState::Process => (
+                "the process must still have one thread when it makes this later call",
+                "start child processes before the loop first runs",
+            ),
+            ThreadState::SignalMask => (
+                "the signal mask changes after it, and its threads would keep the old one",
+                "set the mask once, before the loop first runs",
+            ),
+            ThreadState::SignalHandler => {
+                ("a signal handler may `longjmp` out of it", "let the handler set a flag instead")
+            }
+        };
+        Self::inexpressible("thread-state", why).at(program, span, "here").help(help)
     }
 
     pub fn untestable(program: &Program, span: Span) -> Self {

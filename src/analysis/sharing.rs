@@ -5,6 +5,7 @@ use super::plan::Sharing;
 use super::study::Study;
 use super::symbolic::{Access, AccessId, Aliasing, AtomKind, Phase, covers};
 use super::text::is_built_in;
+use super::whole::WORKER_STACK_BYTES;
 use crate::ir::{ExprKind, Node, Storage, Stride, Type, VarId};
 use itertools::Itertools;
 
@@ -78,6 +79,15 @@ impl<'p> Study<'p> {
             reads_initial,
             live: feeds_next_run || self.is_live_after(variable) && !self.is_scratch_vector(variable),
         })
+    }
+
+    /// With a private copy of each of these variables.
+    pub fn fits_a_worker_stack(&self, usages: &[Usage]) -> bool {
+        let copies =
+            usages.iter().map(|usage| self.whole.most_bytes(usage.variable).unwrap_or(STACK_ALLOWANCE));
+        let copies: u64 = copies.filter(|&bytes| bytes <= STACK_ALLOWANCE).sum();
+        let own = self.whole.stack_use(self.source.repeated());
+        own.is_some_and(|own| own.saturating_add(copies) <= WORKER_STACK_BYTES)
     }
 
     /// A vector that the function only makes and uses in this loop, so that no pointer leads to its storage.

@@ -1,6 +1,6 @@
 //! Variables.
 
-use super::{Expr, FuncId, Span, Type};
+use super::{Expr, FuncId, Span, Type, VarId};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -48,6 +48,8 @@ pub struct Variable {
     pub named_out_of_sight: bool,
     /// The element type, when it is an array (of any rank) of scalars.
     pub element: Option<Type>,
+    /// For a variable-length array, the bytes of an element and the hidden variables that hold its lengths.
+    pub variable_size: Option<(u64, Vec<VarId>)>,
     /// For static storage, the expressions that initialise it, in the form of [`StmtKind::Declare`].
     pub initializer: Vec<Expr>,
 }

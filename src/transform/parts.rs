@@ -30,6 +30,8 @@ pub struct Parts<'a> {
     pub header: Option<(String, Lines, Lines)>,
     /// A thread must take its iterations in order.
     pub monotonic: bool,
+    /// What must hold for threads to start.
+    conditions: Vec<String>,
     /// The loop gets no directive.
     pub sequential: bool,
 }
@@ -41,6 +43,9 @@ impl<'a> Parts<'a> {
 
     pub fn gather(facts: &LoopFacts, plan: &Plan, choice: &Choice, source: &'a [u8]) -> Self {
         let mut parts = Self::new(source);
+        if plan.needs_main_stack && !choice.lanes_only {
+            parts.test_stack_limit();
+        }
         parts.rewrite_header(plan);
         for variable in &plan.variables {
             let clauses: &[&str] = match choice.sharing_among(&variable.name, &variable.options) {
@@ -81,6 +86,18 @@ impl<'a> Parts<'a> {
             .unwrap_or(stem);
         self.names.push(name.clone());
         name
+    }
+
+    /// Both runtimes size a worker's stack by the main thread's limit, up to 64 MiB. The function is
+    /// declared here, since a header cannot be included in a block.
+    fn test_stack_limit(&mut self) {
+        let [read, limit] = ["read", "limit"].map(|suffix| self.fresh("stack", suffix));
+        self.before.extend([
+            "/* Threads get as much stack as this one only under `ulimit -s 65536` or less. */".to_owned(),
+            format!("extern int {read}(int, unsigned long *) __asm__(\"getrlimit\");"),
+            format!("unsigned long {limit}[2];"),
+        ]);
+        self.conditions.push(format!("{read}(3, {limit}) == 0 && {limit}[0] <= 64 << 20"));
     }
 
     fn rewrite_header(&mut self, plan: &Plan) {
@@ -176,8 +193,9 @@ impl<'a> Parts<'a> {
             Schedule::Runtime => Some(format!("schedule({order}runtime)")),
         });
         let only = if simd { "parallel: " } else { "" };
-        let enough =
-            choice.threshold.zip(plan.work.as_ref()).map(|(it, work)| format!("if({only}{})", it.test(work)));
+        let threshold = choice.threshold.zip(plan.work.as_ref()).map(|(it, work)| it.test(work));
+        let tests = threshold.iter().chain(&self.conditions).join(" && ");
+        let enough = (!tests.is_empty()).then(|| format!("if({only}{tests})"));
         let line = |words: &str, clauses: &[String]| {
             format!(
                 "#pragma omp {}",

@@ -43,6 +43,12 @@ pub fn describe(study: &Study) -> Result<Region> {
 
 /// The loops must follow each other in one block, with nothing between them.
 pub fn describe_together(members: &[Study]) -> Result<Region> {
+    if members.iter().any(|it| it.whole.thread_state(it.function, it.source).is_some()) {
+        return Err("the program depends on state that belongs to its one thread");
+    }
+    if !members.iter().all(|it| it.fits_a_worker_stack(&[])) {
+        return Err("it may need more stack than a worker thread has");
+    }
     let mut reader = Reader::new(members).ok_or("it has no loop")?;
     reader.nests()?;
     reader.privatize()?;

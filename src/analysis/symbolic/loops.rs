@@ -33,14 +33,6 @@ impl<'p> Executor<'p, '_> {
                 _ => Event::Leaves("return", jump.span),
             });
         }
-        if let Some(call) =
-            self.whole.sets_rounding.filter(|_| self.trace.terms.iter().any(|it| it.ty.is_floating()))
-        {
-            self.trace.events.push(Event::Unsupported(
-                "the program sets a rounding mode, which other threads would not follow",
-                call,
-            ));
-        }
         if self.spent > FUEL {
             self.trace.events.push(Event::Unsupported("it is too large to analyse", target.span));
         }

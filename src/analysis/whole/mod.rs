@@ -3,6 +3,7 @@
 
 mod calls;
 mod distinct;
+mod earlier;
 mod effects;
 mod flow;
 mod fresh;
@@ -13,9 +14,11 @@ mod origin;
 mod pointers;
 mod ranges;
 mod restrict;
+mod stack;
 mod steering;
 #[cfg(test)]
 mod tests;
+mod thread_state;
 mod usage;
 mod values;
 
@@ -23,17 +26,17 @@ pub use calls::CallGraph;
 pub use effects::{Obstacle, ObstacleKind, Root};
 pub use library::{ArgumentUse, Block, Extent, Library};
 pub use pointers::{PointsTo, Targets};
+pub use stack::WORKER_STACK_BYTES;
 pub use steering::Steering;
+pub use thread_state::ThreadState;
 
-use crate::ir::{Callee, ExprKind, Program, Span, Storage, VarId, Variable};
+use crate::ir::{Program, Storage, VarId, Variable};
 use std::sync::OnceLock;
 
 pub struct Whole<'p> {
     pub program: &'p Program,
     /// Every unit was parsed and there is exactly one `main`, so every call site is known.
     pub closed: bool,
-    /// A call that changes the floating-point environment, which belongs to one thread.
-    pub sets_rounding: Option<Span>,
     pub calls: CallGraph,
     pub pointers: PointsTo,
     outside: library::Outside,
@@ -42,6 +45,8 @@ pub struct Whole<'p> {
     fresh: fresh::Fresh,
     summaries: Vec<effects::Summary>,
     ranges: Vec<Option<ranges::Range>>,
+    stack_needs: Vec<Option<u64>>,
+    thread_uses: thread_state::Uses,
     memos: Vec<Memo>,
 }
 
@@ -73,18 +78,9 @@ impl<'p> Whole<'p> {
         };
         let pointers = PointsTo::new(&inputs);
         let calls = CallGraph::new(program, closed, &pointers);
-        let mut sets_rounding = None;
-        calls::each_expr(program, &mut |_, expr| {
-            if let ExprKind::Call { callee: Callee::External { name, .. }, .. } = &expr.kind
-                && matches!(name.trim_start_matches("std::"), "fesetround" | "fesetenv" | "feupdateenv")
-            {
-                sets_rounding = Some(expr.span);
-            }
-        });
         let mut whole = Self {
             program,
             closed,
-            sets_rounding,
             calls,
             pointers,
             outside,
@@ -93,10 +89,14 @@ impl<'p> Whole<'p> {
             fresh,
             summaries: Vec::new(),
             ranges: Vec::new(),
+            stack_needs: Vec::new(),
+            thread_uses: thread_state::Uses::default(),
             memos: program.variables.iter().map(|_| Memo::default()).collect(),
         };
         whole.summarize();
         whole.ranges = ranges::compute(&whole);
+        whole.stack_needs = stack::of_functions(&whole);
+        whole.thread_uses = thread_state::Uses::of(&whole);
         whole
     }
 

@@ -4,7 +4,7 @@ use super::build::{self, made, not_understood, stmt};
 use super::{Frame, Lowering, classes, is_function, layout, scopes, types};
 use crate::frontend::clang::{Constant, Cursor, Ty};
 use crate::frontend::syntax::Node;
-use crate::ir::{self, Expr, ExprKind, Span, Stmt, StmtKind, Storage, Type, VarId, Variable};
+use crate::ir::{self, Expr, ExprKind, Span, Stmt, StmtKind, Storage, Stride, Type, VarId, Variable};
 use clang_sys::*;
 use itertools::Itertools;
 
@@ -38,6 +38,7 @@ impl<'u> Lowering<'u> {
             breaks_when_copied: false,
             named_out_of_sight: false,
             element: None,
+            variable_size: None,
             initializer: Vec::new(),
         };
         self.variables.push((None, variable));
@@ -180,6 +181,11 @@ impl<'u> Lowering<'u> {
         if node.cursor.has_static_storage() {
             out.extend(self.first_time_initialization(variable, node));
             return;
+        }
+        if let Stride::Known { bytes, extents } = self.size_as_stride(node.ty())
+            && !extents.is_empty()
+        {
+            self.described(variable).variable_size = Some((bytes, extents));
         }
         let initializers = self.initializers(variable, node);
         out.push(stmt(StmtKind::Declare(variable, initializers), span));

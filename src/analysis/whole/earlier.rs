@@ -1,0 +1,129 @@
+//! What may have run before some point of the program, across its functions.
+
+use super::Whole;
+use super::calls::is_main;
+use super::flow::{Event, Flow, Step, Visit};
+use crate::ir::{Callee, Expr, ExprKind, FuncId, Loop, Span};
+use petgraph::Direction;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::HashSet;
+
+/// Each entry has the point that it may come before.
+#[derive(Default)]
+pub(super) struct Earlier {
+    steps: FxHashMap<(FuncId, usize), Span>,
+    /// Any part of these functions.
+    functions: FxHashMap<FuncId, Span>,
+    /// Code that is not seen leads to the point, at a time of its own.
+    everything: Option<Span>,
+    any: Option<Span>,
+    /// What code that is not seen may call, where such code runs before a point.
+    any_time: HashSet<FuncId>,
+    /// Code that is not seen may have run.
+    pub has_unknown_call: bool,
+}
+
+impl Earlier {
+    /// Walks back from each point, but not past an event that `hides` what came before it.
+    pub fn than(whole: &Whole, points: &[(FuncId, Step, Span)], hides: &dyn Fn(&Expr) -> bool) -> Self {
+        let mut earlier = Self { any: points.first().map(|point| point.2), ..Self::default() };
+        let (mut pending, mut entered) = (points.to_vec(), FxHashSet::default());
+        while let Some((function, start, point)) = pending.pop() {
+            if !earlier.walk_back(whole, function, start, point, hides) || !entered.insert(function) {
+                continue;
+            }
+            if whole.pointers.has_unknown_callers(function) && !is_main(&whole.program[function]) {
+                earlier.everything.get_or_insert(point);
+            }
+            for &caller in whole.calls.callers(function) {
+                let calls = calls_of(whole, &whole.flows[caller.0 as usize], function);
+                pending.extend(calls.map(|step| (caller, step, point)));
+            }
+        }
+        if earlier.has_unknown_call || !entered.is_empty() {
+            let is_entry =
+                |&it: &FuncId| whole.pointers.has_unknown_callers(it) && !is_main(&whole.program[it]);
+            earlier.any_time = whole.calls.reachable(whole.program.function_ids().filter(is_entry));
+        }
+        earlier
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.any.is_none()
+    }
+
+    /// Whether the walk gets to the function's entry.
+    fn walk_back(
+        &mut self,
+        whole: &Whole,
+        function: FuncId,
+        start: Step,
+        point: Span,
+        hides: &dyn Fn(&Expr) -> bool,
+    ) -> bool {
+        let flow = &whole.flows[function.0 as usize];
+        let mut visit = |step: Step, event: Event| {
+            if self.steps.insert((function, step.index()), point).is_some() {
+                return Visit::Stop;
+            }
+            let (Event::Call(expr) | Event::Assign(expr)) = event else { return Visit::Continue };
+            if let Event::Call(call) = event {
+                self.note_call(whole, call, point);
+            }
+            if hides(expr) { Visit::Stop } else { Visit::Continue }
+        };
+        let may_come_back = flow.irregular
+            && flow.steps().any(|(_, event)| {
+                matches!(event, Event::Call(call) if outside_name(call).is_some_and(|it| it.ends_with("setjmp")))
+            });
+        let anywhere = flow.steps().map(|(step, _)| step).filter(|_| may_come_back);
+        flow.search([start].into_iter().chain(anywhere), Direction::Incoming, &mut visit);
+        self.steps.contains_key(&(function, flow.entry().index()))
+    }
+
+    fn note_call(&mut self, whole: &Whole, call: &Expr, point: Span) {
+        self.has_unknown_call |= whole.call_is_opaque(call);
+        let mut pending = whole.calls.targets(call).unwrap_or_default().to_vec();
+        while let Some(callee) = pending.pop() {
+            if self.functions.insert(callee, point).is_none() {
+                pending.extend(whole.calls.callees(callee));
+            }
+        }
+    }
+
+    /// A point that the loop may come before.
+    pub fn point_after(&self, whole: &Whole, function: FuncId, looped: &Loop) -> Option<Span> {
+        self.point_after_in_its_function(whole, function, looped)
+            .or(self.functions.get(&function).copied())
+            .or(self.everything)
+            .or(self.any.filter(|_| self.any_time.contains(&function)))
+    }
+
+    pub fn point_after_in_its_function(
+        &self,
+        whole: &Whole,
+        function: FuncId,
+        looped: &Loop,
+    ) -> Option<Span> {
+        let head = whole.flows[function.0 as usize].loop_steps(looped)?.start;
+        self.steps.get(&(function, head)).copied()
+    }
+}
+
+/// The name of the outside function that this calls.
+pub(super) fn outside_name(call: &Expr) -> Option<&str> {
+    match &call.kind {
+        ExprKind::Call { callee: Callee::External { name, .. }, .. } => {
+            Some(name.trim_start_matches("std::"))
+        }
+        _ => None,
+    }
+}
+
+fn calls_of<'a>(whole: &'a Whole, flow: &'a Flow, callee: FuncId) -> impl Iterator<Item = Step> + 'a {
+    let may_call = move |call: &Expr| whole.calls.targets(call).is_none_or(|all| all.contains(&callee));
+    flow.steps().filter_map(move |(step, event)| match event {
+        Event::Call(call) if outside_name(call).is_none() && may_call(call) => Some(step),
+        _ => None,
+    })
+}
