@@ -9,13 +9,43 @@ use super::study::Study;
 use super::symbolic::{Access, AccessId, AtomKind, Poly};
 use super::syntax;
 use super::text::{is_built_in, is_identifier, type_name, words};
-use crate::ir::{Expr, ExprKind, Node, StmtKind, Storage, Type, VarId};
+use crate::ir::{Expr, ExprKind, Node, Span, StmtKind, Type, VarId};
 use itertools::Itertools;
 use std::ops::Range;
 
 type Why = &'static str;
 
 const IN_A_CALLEE: Why = "a function that the loop calls updates it where a private copy cannot reach";
+
+const NAN_WINS: Why = "a NaN would win its comparison, and only the original order says what follows";
+const MAY_FAULT: Why =
+    "its value decides that some code is skipped, which threads would run and which may fault";
+
+/// What makes a fold give more than another rounding when it is done in parts.
+fn check_order(study: &Study, proven: &Proven) -> Result<(), Why> {
+    match proven.kind {
+        _ if !proven.risks.is_empty() => Err(MAY_FAULT),
+        Kind::Folded(Operator::Product)
+            if study.trace[proven.accumulator.model].location.ty.is_floating() =>
+        {
+            Err("a part of the product may overflow or underflow where the whole does not")
+        }
+        _ if proven.has_ties && proven.narrows => {
+            Err("it rounds its candidates, so their order may decide the sign of a zero")
+        }
+        _ => Ok(()),
+    }
+}
+
+fn is_packed(place: &Expr) -> bool {
+    match &place.kind {
+        ExprKind::Field(outer, field) => field.packed || is_packed(outer),
+        ExprKind::Deref(inner) | ExprKind::AddressOf(inner) | ExprKind::Offset { pointer: inner, .. } => {
+            is_packed(inner)
+        }
+        _ => false,
+    }
+}
 
 fn is_element_of_container(place: &Expr) -> bool {
     let ExprKind::Deref(address) = &place.kind else { return false };
@@ -42,13 +72,31 @@ impl<'p> Accumulating<'_, 'p> {
 
     pub fn fold(&mut self, proven: &Proven) -> Result<Fold, Why> {
         let accumulator = &proven.accumulator;
+        check_order(self.study, proven)?;
         match proven.kind {
             Kind::Flag(value) => Ok(Fold::Flag(self.untouched_target(accumulator)?, value)),
             Kind::Folded(operator) if accumulator.is_array => {
                 self.array(accumulator, operator).map(Fold::Array)
             }
+            Kind::Folded(operator) if operator.takes_nan() => {
+                let writes = accumulator.accesses.iter().copied().filter(|&id| self.study.trace[id].write);
+                Ok(Fold::Ordered(
+                    self.target(accumulator)?,
+                    operator,
+                    self.assignments(&writes.collect_vec())?,
+                ))
+            }
+            Kind::Folded(operator) if proven.has_ties => {
+                Ok(Fold::Ordered(self.target(accumulator)?, operator, Vec::new()))
+            }
             Kind::Folded(operator) => {
-                let target = self.target(accumulator)?;
+                let mut target = self.untouched_target(accumulator)?;
+                let needs_its_value = operator.extreme().is_some()
+                    || matches!(operator, Operator::All | Operator::Any)
+                    || matches!(target.ty, Type::Complex { .. });
+                if needs_its_value || self.is_surely_written(accumulator) {
+                    target = self.target(accumulator)?;
+                }
                 if matches!(operator, Operator::All | Operator::Any) {
                     self.keep_truth_value(accumulator)?;
                 }
@@ -83,21 +131,30 @@ impl<'p> Accumulating<'_, 'p> {
         Ok(())
     }
 
-    /// A target that is loaded before the loop and stored after it.
+    fn is_surely_written(&self, accumulator: &Accumulator) -> bool {
+        let variable = self.study.trace.variable(self.study.trace[accumulator.model].location.base);
+        let is_certain =
+            |access: &Access| access.write && access.counters.len() == 1 && access.is_unconditional();
+        let is_fixed = self.study.trace[accumulator.model].location.offset.as_constant().is_some();
+        variable.is_some() && is_fixed || self.accesses(accumulator).any(is_certain)
+    }
+
+    /// A target that is loaded before the loop.
     fn target(&self, accumulator: &Accumulator) -> Result<Target, Why> {
-        let (study, model) = (self.study, &self.study.trace[accumulator.model]);
-        let target = self.untouched_target(accumulator)?;
-        if target.stand_in.is_some() {
-            let certain = self
-                .accesses(accumulator)
-                .any(|access| access.counters.len() == 1 && access.is_unconditional());
-            let is_argument =
-                |variable: VarId| matches!(study.program[variable].storage, Storage::Parameter(_));
-            let if_not_null = self.accesses(accumulator).any(Access::is_unconditional)
-                || study.trace.loaded_variable(model.location.base).is_some_and(is_argument);
+        let model = &self.study.trace[accumulator.model];
+        let mut target = self.untouched_target(accumulator)?;
+        if let Some(stand_in) = &mut target.stand_in {
+            let unconditional = || self.accesses(accumulator).filter(|access| access.is_unconditional());
+            let certain = unconditional().any(|access| access.counters.len() == 1);
             self.renderer
-                .make_safe(model.location.base, &model.location.offset, certain, if_not_null)
+                .make_safe(
+                    model.location.base,
+                    &model.location.offset,
+                    certain,
+                    unconditional().next().is_some(),
+                )
                 .ok_or("it may not exist when no iteration updates it")?;
+            stand_in.reach = if self.is_surely_written(accumulator) { Reach::Write } else { Reach::Read };
         }
         Ok(target)
     }
@@ -139,7 +196,7 @@ impl<'p> Accumulating<'_, 'p> {
             text,
             ty,
             built_in: ty.is_floating() && !matches!(ty, Type::Complex { .. }),
-            stand_in: Some(places.collect()),
+            stand_in: Some(StandIn { places: places.collect(), reach: Reach::Nothing }),
         })
     }
 
@@ -165,7 +222,10 @@ impl<'p> Accumulating<'_, 'p> {
                 .members
                 .as_deref()
                 .filter(|path| !path.is_empty())?;
-            let simple = !proven.accumulator.is_array && !matches!(operator, Operator::All | Operator::Any);
+            let simple = !proven.accumulator.is_array
+                && !matches!(operator, Operator::All | Operator::Any)
+                && !operator.takes_nan()
+                && check_order(study, proven).is_ok();
             simple.then(|| (path.to_owned(), model.location.ty, operator))
         };
         let members: Vec<_> = members.iter().map(member).collect::<Option<_>>()?;
@@ -196,6 +256,9 @@ impl<'p> Accumulating<'_, 'p> {
         {
             return Err("its elements cannot be combined");
         }
+        if operator.takes_nan() {
+            return Err(NAN_WINS);
+        }
         let owner = study.atoms.owner(model.location.base);
         let mut on_owner = study.shared_accesses().filter(|&id| {
             study.atoms.owner(study.trace[id].location.base) == owner
@@ -203,14 +266,15 @@ impl<'p> Accumulating<'_, 'p> {
         });
         let alone = on_owner.all(|id| accumulator.accesses.contains(&id))
             && self.accesses(accumulator).all(|access| access.location.base == model.location.base);
-        let (mut options, mut length, mut container) = (Vec::new(), None, false);
+        let (mut options, mut length, mut holder) = (Vec::new(), None, Holder::Array);
         let variable = study
             .trace
             .variable(model.location.base)
             .filter(|&variable| study.program[variable].element == Some(element) && self.can_copy(variable));
         let name =
             variable.map_or_else(|| study.accumulator_name(accumulator), |it| study.program[it].name.clone());
-        let shadowable = alone && self.can_shadow(accumulator, &name);
+        let places = self.places_of_name(accumulator, &name).filter(|_| alone);
+        let renamable = places.is_some();
         if let Some(declared) = variable.map(|variable| &study.program[variable]).filter(|_| alone) {
             // Clang miscompiles array reductions of static arrays, and starts a maximum from -DBL_MAX.
             let is_float_extreme =
@@ -222,31 +286,34 @@ impl<'p> Accumulating<'_, 'p> {
             {
                 options.push(Sharing::Reduction);
             }
-            length = (shadowable && declared.ty.size().is_some())
+            length = (renamable && declared.ty.size().is_some())
                 .then(|| format!("sizeof {name} / sizeof({})", type_name(element).unwrap_or_default()));
-        } else if shadowable
+        } else if renamable
             && let AtomKind::Container { base, .. } = study.atoms.get(model.location.base).kind
         {
             let own_sizes_only = study
                 .shared_accesses()
                 .all(|id| !study.trace[id].location.deep || study.trace[id].location.base != owner);
-            container = base == owner
+            holder = Holder::Container;
+            let container = base == owner
                 && own_sizes_only
                 && self.accesses(accumulator).all(|access| {
                     is_element_of_container(access.expr)
                         && access.location.offset.variable_divisor() == access.location.size.constant_term()
                 });
             length = container.then(|| format!("{name}.size()"));
-        } else if shadowable
+        } else if renamable
             && study
                 .trace
                 .loaded_variable(model.location.base)
                 .is_some_and(|pointer| study.program[pointer].name == name)
         {
-            length = self.reach(accumulator, element);
+            (holder, length) = (Holder::Pointer, self.reach(accumulator, element));
         }
         options.extend(length.is_some().then_some(Sharing::HeapCopies));
         let updates = self.atomic_updates(accumulator).filter(|_| element.size() <= Some(8));
+        // An atomic update that may not be aligned needs a further library.
+        let updates = updates.filter(|_| !self.accesses(accumulator).any(|access| is_packed(access.expr)));
         options.extend(updates.is_some().then_some(Sharing::Atomic));
         if options.is_empty() {
             return Err("neither private copies nor atomic updates can be written for it");
@@ -257,57 +324,28 @@ impl<'p> Accumulating<'_, 'p> {
             operator,
             options,
             length,
-            container,
+            holder,
+            places: places.unwrap_or_default(),
             updates: updates.unwrap_or_default(),
         })
     }
 
-    /// Whether a local of the same name would take over every access, and nothing else.
-    fn can_shadow(&self, accumulator: &Accumulator, name: &str) -> bool {
+    /// Where the accesses name the array, if a thread's copy can take its place in each.
+    fn places_of_name(&self, accumulator: &Accumulator, name: &str) -> Option<Vec<Range<usize>>> {
         let study = self.study;
-        let by_name = |access: &Access| {
-            access.call.is_none()
-                && array_of(access.expr).and_then(|array| study.place_text(array)).as_deref() == Some(name)
+        let place = |access: &Access| {
+            let array = array_of(access.expr).filter(|_| access.call.is_none() && is_identifier(name))?;
+            let is_older = match array.as_variable() {
+                Some(variable) => !study.source.span.contains(study.program[variable].span),
+                None => study.outside_text(array, &[]).is_some(),
+            };
+            let is_written =
+                study.source.body.span.contains(array.span) && study.one_line(array.span) == Some(name);
+            (is_older && is_written).then(|| array.span.range())
         };
-        let mut uses = 0;
-        study.source.repeated().for_each(|part| {
-            part.each_expr(&mut |expr| {
-                uses += usize::from(
-                    expr.is_place()
-                        && expr.verbatim
-                        && study.one_line(expr.span) == Some(name)
-                        && !matches!(&expr.kind, ExprKind::Deref(_)),
-                )
-            })
-        });
-        let places =
-            self.accesses(accumulator).map(|access| std::ptr::from_ref(access.expr)).unique().count();
-        let is_declared_inside = self.accesses(accumulator).any(|access| {
-            array_of(access.expr)
-                .is_none_or(|array| self.study.outside_text(array, &[]).is_none() && array.verbatim)
-        });
-        let is_container = matches!(
-            study.atoms.get(study.trace[accumulator.model].location.base).kind,
-            AtomKind::Container { .. }
-        );
-        is_identifier(name)
-            && self.accesses(accumulator).all(by_name)
-            && !is_declared_inside
-            && (is_container || uses <= places)
-            && study.program.text(study.source.span).is_some_and(|text| {
-                !text.contains("sizeof")
-                    && (is_container || words(text).filter(|&word| word == name).count() <= places)
-            })
-            && !self.is_measured_by_a_macro(name)
-    }
-
-    /// The front end folds `sizeof`, so only the text shows it.
-    fn is_measured_by_a_macro(&self, name: &str) -> bool {
-        let files = self.study.program.files.iter().filter(|file| !file.system);
-        files.map(|file| String::from_utf8_lossy(&file.bytes).replace("\\\n", " ")).any(|text| {
-            let mut macros = text.lines().filter(|line| line.trim_start().starts_with('#'));
-            macros.any(|line| line.contains("sizeof") && words(line).any(|word| word == name))
-        })
+        Some(
+            self.accesses(accumulator).map(place).collect::<Option<Vec<_>>>()?.into_iter().unique().collect(),
+        )
     }
 
     /// How many elements after a pointer the updates can reach.
@@ -356,11 +394,24 @@ impl<'p> Accumulating<'_, 'p> {
         let Kind::Winner { operator, strict, by_index, update, key, .. } = proven.kind else {
             return Err("it stands alone");
         };
-        if matches!(operator, Operator::Min(Nan::Taken) | Operator::Max(Nan::Taken)) {
-            return Err("a NaN would win its comparison, and only the original order says what follows");
+        if operator.takes_nan() {
+            return Err(NAN_WINS);
         }
-        let stored: Vec<Target> =
-            proven.accumulators().map(|accumulator| self.target(accumulator)).try_collect()?;
+        let (mut stored, mut postponed) = (vec![self.target(&proven.accumulator)?], Vec::new());
+        let mut risks = proven.risks.clone();
+        for companion in proven.accumulators().skip(1) {
+            let assignment = self.study.trace[companion.model].assignment;
+            match assignment.filter(|it| risks.iter().any(|&risk| it.span.contains(risk))) {
+                Some(risky) => {
+                    risks.retain(|&risk| !risky.span.contains(risk));
+                    postponed.push(self.postponed(companion, risky).ok_or(MAY_FAULT)?);
+                }
+                None => stored.push(self.untouched_target(companion)?),
+            }
+        }
+        if !risks.is_empty() {
+            return Err(MAY_FAULT);
+        }
         let lookup = by_index
             .then(|| self.key_lookup(proven, update).ok_or("its key cannot be looked up after the loop"))
             .transpose()?;
@@ -376,7 +427,50 @@ impl<'p> Accumulating<'_, 'p> {
             contest: Some(contest),
             updates: self.assignments(&[update])?,
             order: self.order()?,
+            postponed,
         })
+    }
+
+    /// The assignment must give the same after the loop, from the numbers that the loop had at the time.
+    fn postponed(&self, companion: &Accumulator, assignment: &Expr) -> Option<Postponed> {
+        let study = self.study;
+        let ExprKind::Assign { target, value } = &assignment.kind else { return None };
+        let place = self.assignments(&companion.accesses).ok()?.into_iter().exactly_one().ok()?;
+        let mut inputs: Vec<VarId> = Vec::new();
+        for read in
+            study.trace.accesses.iter().filter(|it| !it.write && assignment.span.contains(it.span_in_loop()))
+        {
+            let is_callees = read.call.is_some() && study.is_local(read) && read.expr.as_variable().is_some();
+            if read.assumed_stable.is_none() && !is_callees {
+                inputs.push(read.expr.as_variable().filter(|_| read.call.is_none())?);
+            }
+        }
+        let inputs = inputs.into_iter().unique().collect_vec();
+        let assigned = Vec::from_iter(target.as_variable());
+        study.outside_text(target, &assigned).and(study.outside_text(value, &inputs))?;
+        let mut uses = Vec::new();
+        Node::Expr(assignment).each_expr(&mut |part| {
+            uses.extend(
+                inputs.iter().position(|&it| part.as_variable() == Some(it)).map(|input| (part.span, input)),
+            )
+        });
+        let (mut pieces, mut done) = (Vec::new(), assignment.span.start);
+        for (span, input) in uses.into_iter().sorted().dedup() {
+            (value.span.contains(span) && study.one_line(span)? == study.program[inputs[input]].name)
+                .then_some(())?;
+            pieces.push((
+                study.program.text(Span { start: done, end: span.start, ..span })?.to_owned(),
+                Some(input),
+            ));
+            done = span.end;
+        }
+        pieces.push((study.program.text(Span { start: done, ..assignment.span })?.to_owned(), None));
+        let described = |&input: &VarId| {
+            let declared = &study.program[input];
+            let type_name = declared.type_name.trim_start_matches("const ");
+            is_built_in(type_name).then(|| (declared.name.clone(), type_name.to_owned()))
+        };
+        Some(Postponed { place, inputs: inputs.iter().map(described).collect::<Option<_>>()?, pieces })
     }
 
     /// A variable that some iterations set, none reads first, and later code uses.
@@ -387,7 +481,13 @@ impl<'p> Accumulating<'_, 'p> {
             && self.study.program[usage.variable].ty.is_scalar()
             && self.can_copy(usage.variable);
         let (updates, order) = (self.assignments(&writes).ok().filter(|_| plain)?, self.order().ok()?);
-        Some(Winner { stored: vec![self.plain_target(usage.variable)], contest: None, updates, order })
+        Some(Winner {
+            stored: vec![self.plain_target(usage.variable)],
+            contest: None,
+            updates,
+            order,
+            postponed: Vec::new(),
+        })
     }
 
     fn order(&self) -> Result<String, Why> {

@@ -11,7 +11,7 @@ use super::plan::*;
 use super::reason::Reason;
 use super::reduction::{self, Kind, Proven, Reductions};
 use super::refusal::{Refusal, locate};
-use super::sharing::Usage;
+use super::sharing::{STACK_ALLOWANCE, Usage};
 use super::study::Study;
 use super::symbolic::{Access, AccessId, Phase};
 use super::{listing, syntax};
@@ -95,6 +95,7 @@ pub fn judge(study: &Study, form: &Result<Form, Refusal>, roles: &Roles, options
         needs_entry: counting.needs_entry,
         refusals,
         tests: Vec::new(),
+        limits: counting.tests.clone(),
     };
     // Nothing that follows could lift a refusal of these kinds, or be explained better.
     if planner.refusals.iter().all(|refusal| refusal.verdict != Verdict::Serial) {
@@ -170,6 +171,8 @@ struct Planner<'a, 'p> {
     refusals: Vec<Refusal>,
     /// What the guard tests.
     tests: Vec<Reason>,
+    /// Further tests for the guard, which are about what OpenMP can do and not about dependences.
+    limits: Vec<String>,
 }
 
 impl Planner<'_, '_> {
@@ -178,6 +181,10 @@ impl Planner<'_, '_> {
         for &id in accesses {
             self.groups.insert(id, *leader.get_or_insert(id));
         }
+    }
+
+    fn has_index(&self) -> bool {
+        self.accumulating.counting.entry.is_some()
     }
 
     fn place_reductions(&mut self, proven: &[Proven]) {
@@ -207,6 +214,8 @@ impl Planner<'_, '_> {
                 self.plan.reorders = true;
                 self.refusals.extend(self.options.exact.then(|| Refusal::reorders(study, &name, model)));
             }
+            self.plan.in_order |=
+                one.has_ties || matches!(one.kind, Kind::Folded(operator) if operator.takes_nan());
             if struct_of(one).is_some_and(|variable| records.contains(&variable)) {
                 continue;
             }
@@ -245,10 +254,21 @@ impl Planner<'_, '_> {
         } else if !study.can_copy(usage.variable, self.plan.header.hoisted.is_some()) {
             return;
         } else if let Some(sharing) = study.privatization(usage) {
+            if study.whole.most_bytes(usage.variable).is_none_or(|bytes| bytes > STACK_ALLOWANCE) {
+                self.limits.push(format!("sizeof {name} <= {STACK_ALLOWANCE}"));
+            }
             vec![sharing]
         } else if let Some(step) = study.linear_step(usage) {
-            self.plan.linear.push((name.clone(), step));
-            self.needs_entry = true;
+            // Without an index only `linear` is left, which Clang gets wrong for most other steps.
+            if self.plan.header.numbering.is_none() && (self.has_index() || step.parse::<i16>().is_err()) {
+                let why = format!(
+                    "`{name}` moves on in each iteration, and the loop has no plain index to compute it from"
+                );
+                self.refusals.push(Refusal::uneditable(&why));
+            }
+            let ty = study.program[usage.variable].ty;
+            self.plan.linear.push(Running { name: name.clone(), step, ty, live: usage.live });
+            self.needs_entry |= usage.live || self.plan.header.numbering.is_none();
             Vec::new()
         } else if let Some(latest) = self.accumulating.latest(usage) {
             self.plan.winners.push(latest);
@@ -352,7 +372,14 @@ impl Planner<'_, '_> {
         if counting.tests_last {
             guard.splice(0..0, self.plan.entry.take());
         }
-        self.plan.guard = guard;
+        // The tests of the count start with that the loop runs.
+        if !counting.tests.is_empty() {
+            self.plan.entry = None;
+        }
+        self.plan.guard = self.limits.iter().cloned().chain(guard).unique().collect();
+        if self.plan.header.not_empty.as_ref().is_some_and(|it| self.plan.guard.contains(it)) {
+            self.plan.header.not_empty = None;
+        }
         Some(())
     }
 }

@@ -197,7 +197,7 @@ fn common_plan(plans: &[&Plan]) -> Option<Plan> {
     let shared = plans.iter().map(|plan| unguarded(plan)).all_equal_value().ok()?;
     let guard: Vec<String> = plans.iter().flat_map(|plan| plan.guard.clone()).unique().collect();
     let portable = plans.iter().all(|plan| plan.guard == guard)
-        || !guard.iter().any(|test| test.contains("const *)") || test.contains(".base()"));
+        || !guard.iter().any(|test| test.contains("const *") || test.contains(".base()"));
     portable.then(|| Plan {
         guard,
         simd: plans.iter().all(|plan| plan.simd),

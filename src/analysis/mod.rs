@@ -37,7 +37,7 @@ pub use plan::*;
 pub use reason::Reason;
 pub use sites::{APPROXIMATE_MARK, RESTRUCTURED_MARK};
 pub use symbolic::gcd;
-pub use text::{operand, split_list, type_name, words};
+pub use text::{cast, operand, split_list, type_name, words};
 
 use crate::ir::Program;
 use form::Form;

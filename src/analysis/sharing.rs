@@ -3,10 +3,10 @@
 use super::dependence::{Coverage, Renderer, Scope};
 use super::plan::Sharing;
 use super::study::Study;
-use super::symbolic::{Access, AccessId, Aliasing, AtomKind, Phase, covers};
+use super::symbolic::{Access, AccessId, Aliasing, AtomId, AtomKind, Phase, TermId, TermKind, covers};
 use super::text::is_built_in;
 use super::whole::WORKER_STACK_BYTES;
-use crate::ir::{ExprKind, Node, Storage, Stride, Type, VarId};
+use crate::ir::{Callee, ExprKind, Node, Storage, Stride, Type, VarId};
 use itertools::Itertools;
 
 /// The most bytes that a private copy may take from a thread's stack.
@@ -90,12 +90,21 @@ impl<'p> Study<'p> {
         own.is_some_and(|own| own.saturating_add(copies) <= WORKER_STACK_BYTES)
     }
 
-    /// A vector that the function only makes and uses in this loop, so that no pointer leads to its storage.
+    /// A vector that the function makes from nothing and only uses in this loop, so that no pointer leads to its
+    /// storage.
     fn is_scratch_vector(&self, variable: VarId) -> bool {
-        let (declared, mut elsewhere) = (&self.program[variable], 0);
+        let (declared, mut elsewhere, mut is_new) = (&self.program[variable], 0, false);
         Node::Stmt(&self.program[self.function].body).each_expr(&mut |expr| {
             elsewhere +=
                 usize::from(expr.as_variable() == Some(variable) && !self.source.span.contains(expr.span));
+            if let ExprKind::Call { callee: Callee::External { read_only, .. }, arguments } = &expr.kind
+                && let [this, rest @ ..] = arguments.as_slice()
+                && matches!(&this.kind, ExprKind::AddressOf(it) if it.as_variable() == Some(variable))
+                && !self.source.span.contains(expr.span)
+            {
+                is_new =
+                    rest.iter().zip(1..).all(|(it, at)| it.ty != Type::Pointer || read_only.contains(&at));
+            }
         });
         let of_numbers = declared
             .type_name
@@ -107,6 +116,7 @@ impl<'p> Study<'p> {
             && !declared.reference
             && declared.storage == Storage::Local(self.function)
             && elsewhere <= 1
+            && is_new
             && !in_a_lambda
     }
 
@@ -128,6 +138,29 @@ impl<'p> Study<'p> {
             && declared.owner().is_none_or(|owner| owner == self.function)
             && !self.trace.bypassed.contains(&variable)
             && !self.trace.accesses.iter().any(publishes_address)
+            && !self.shows_its_address(base)
+    }
+
+    /// Whether a pointer into it is compared with one from elsewhere, or turned into a number.
+    fn shows_its_address(&self, base: AtomId) -> bool {
+        let is_own = |term: TermId| {
+            let term = &self.trace[term];
+            term.pointer
+                .as_ref()
+                .map(|it| self.atoms.owner(it.base) == base)
+                .filter(|_| term.poly.as_constant().is_none())
+        };
+        self.trace.terms.iter().filter(|term| term.ty.is_integer()).any(|term| match &term.kind {
+            &TermKind::Cast(pointer) => term.ty != Type::Bool && is_own(pointer) == Some(true),
+            &TermKind::Binary(_, a, b) => is_own(a).zip(is_own(b)).is_some_and(|(a, b)| a != b),
+            // The distance of two pointers, unlike a call's result, has them in its value.
+            TermKind::Mix(operands) => {
+                operands.len() == 2
+                    && self.atoms.closure(&term.poly).contains(&base)
+                    && is_own(operands[0]).zip(is_own(operands[1])).is_some_and(|(a, b)| a != b)
+            }
+            _ => false,
+        })
     }
 
     /// The clause that gives each iteration the variable to itself.
@@ -178,7 +211,7 @@ impl<'p> Study<'p> {
             && write.counters.iter().skip(1).copied().all(runs_through))
     }
 
-    /// The step for a `linear` clause, if the variable grows by the same amount in every iteration.
+    /// Its step, if the variable grows by the same amount in every iteration.
     pub fn linear_step(&self, usage: &Usage) -> Option<String> {
         let declared = &self.program[usage.variable];
         let induction =

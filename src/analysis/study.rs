@@ -6,7 +6,7 @@ use super::symbolic::{
 };
 use super::syntax;
 use super::whole::Whole;
-use crate::ir::{Expr, FuncId, Language, Loop, Node, Program, Span, StmtKind, VarId};
+use crate::ir::{Expr, FuncId, Language, Loop, Node, Program, Span, StmtKind, Type, VarId};
 use std::cell::Cell;
 use std::rc::Rc;
 
@@ -52,6 +52,12 @@ impl<'p> Study<'p> {
         self.program[self.program[self.function].unit].language == Language::Cpp
     }
 
+    /// Whether overflow is defined in this integer type.
+    pub fn wraps(&self, ty: Type) -> bool {
+        let unit = &self.program[self.program[self.function].unit];
+        unit.signed_wraps || !matches!(ty, Type::Int { bits: 32.., signed: true })
+    }
+
     /// Whether it may differ between iterations.
     pub fn varies(&self, poly: &Poly) -> bool {
         self.atoms.varies(poly, self.run.counter)
@@ -91,7 +97,7 @@ impl<'p> Study<'p> {
     }
 
     pub fn base_of(&self, variable: VarId) -> AtomId {
-        self.atoms.make(AtomKind::Object(variable), crate::ir::Type::Pointer)
+        self.atoms.make(AtomKind::Object(variable), Type::Pointer)
     }
 
     pub fn is_nameable(&self, variable: VarId) -> bool {
@@ -132,6 +138,7 @@ impl<'p> Study<'p> {
         let unchanged = !changed.iter().any(|&variable| syntax::mentions(Node::Expr(expr), variable));
         self.one_line(expr.span)
             .filter(|_| expr.verbatim && unchanged && is_repeatable(self.whole, expr))
+            .filter(|_| !syntax::may_use_inner_name(self.program, self.source, expr))
             .map(str::to_owned)
     }
 

@@ -1,13 +1,13 @@
 //! Questions about a loop that its text answers.
 
-use crate::ir::{BinaryOp, Expr, ExprKind, Loop, Node, Span, Stmt, StmtKind, VarId};
+use crate::ir::{BinaryOp, Expr, ExprKind, Loop, Node, Program, Span, Stmt, StmtKind, VarId};
 use itertools::Itertools;
 
 pub fn labels(looped: &Loop) -> Vec<&str> {
     labels_in(&looped.body)
 }
 
-fn labels_in(body: &Stmt) -> Vec<&str> {
+pub fn labels_in(body: &Stmt) -> Vec<&str> {
     let mut found = Vec::new();
     Node::Stmt(body).each_stmt(&mut |stmt| {
         if let StmtKind::Label(name) = &stmt.kind {
@@ -99,6 +99,80 @@ pub fn assigned_variables(looped: &Loop) -> Vec<VarId> {
         part.each_expr(&mut |expr| found.extend(target(expr).and_then(Expr::as_variable)));
     }
     found.into_iter().unique().filter(|variable| !declared.contains(variable)).collect()
+}
+
+pub fn assigns(node: Node, variable: VarId) -> bool {
+    let mut found = false;
+    node.each_expr(&mut |expr| found |= target(expr).and_then(Expr::as_variable) == Some(variable));
+    found
+}
+
+/// Whether a `switch` around the statement may jump into it.
+pub fn holds_case(stmt: &Stmt) -> bool {
+    let mut found = matches!(stmt.kind, StmtKind::Case(_));
+    if !matches!(stmt.kind, StmtKind::Switch(..)) {
+        Node::Stmt(stmt)
+            .each_child(&mut |child| found |= matches!(child, Node::Stmt(inner) if holds_case(inner)));
+    }
+    found
+}
+
+/// Whether the loop is one of the statements between a pair of braces, so that an `if` may go before it.
+pub fn stands_in_a_block(program: &Program, function_body: &Stmt, looped: &Loop) -> bool {
+    let mut found = false;
+    Node::Stmt(function_body).each_stmt(&mut |stmt| {
+        if let StmtKind::Block(stmts) = &stmt.kind
+            && stmt.span.contains(looped.span)
+        {
+            let is_it =
+                |inner: &Stmt| matches!(&inner.kind, StmtKind::Loop(it) if std::ptr::eq(&**it, looped));
+            let opening = program[stmt.span.file].bytes.get(stmt.span.start as usize);
+            found |= opening == Some(&b'{') && stmts.iter().any(is_it);
+        }
+    });
+    found
+}
+
+/// The tree has the values of constants and the meaning of types, but not the names that they were written by.
+/// So where the body declares such a name, any of them may be that one.
+pub fn may_use_inner_name(program: &Program, looped: &Loop, expr: &Expr) -> bool {
+    let mut has_lost_name = false;
+    Node::Expr(expr).each_expr(&mut |part| {
+        has_lost_name |= match &part.kind {
+            ExprKind::Int(_) | ExprKind::Float(_) => {
+                program.text(part.span).is_none_or(|text| text.parse::<f64>().is_err())
+            }
+            ExprKind::Cast(inner) => inner.span != part.span,
+            _ => false,
+        };
+    });
+    if !has_lost_name {
+        return false;
+    }
+    let text = program[looped.span.file].bytes.get(looped.span.range()).unwrap_or_default();
+    let mut declares = text.split(|&byte| byte == b'\n').any(|line| {
+        line.trim_ascii_start()
+            .strip_prefix(b"#")
+            .is_some_and(|it| it.trim_ascii_start().starts_with(b"define"))
+    });
+    Node::Stmt(&looped.body).each_stmt(&mut |stmt| {
+        declares |= match &stmt.kind {
+            StmtKind::Block(stmts) if stmts.is_empty() => {
+                program.text(stmt.span).is_none_or(|text| !text.starts_with(['{', ';']))
+            }
+            StmtKind::Declare(variable, values)
+                if program[*variable].constant && program[*variable].ty.is_integer() =>
+            {
+                let mut is_folded = true;
+                values.iter().for_each(|value| {
+                    Node::Expr(value).each_expr(&mut |it| is_folded &= !matches!(it.kind, ExprKind::Load(_)))
+                });
+                is_folded
+            }
+            _ => false,
+        };
+    });
+    declares
 }
 
 pub fn mentions(node: Node, variable: VarId) -> bool {

@@ -11,6 +11,21 @@ pub fn operand(text: &str) -> String {
     if binds_tightly { text.to_owned() } else { format!("({text})") }
 }
 
+/// A conversion of an operand. C++ projects often forbid C's casts.
+pub fn cast(type_name: &str, operand: &str, cpp: bool) -> String {
+    let inside = operand.strip_prefix('(').and_then(|it| it.strip_suffix(')')).filter(|it| {
+        it.chars()
+            .try_fold(0usize, |depth, c| (depth + usize::from(c == '(')).checked_sub(usize::from(c == ')')))
+            .is_some()
+            && !it.contains(',')
+    });
+    match (cpp, is_identifier(type_name)) {
+        (false, _) => format!("({type_name}){operand}"),
+        (true, true) => format!("{type_name}({})", inside.unwrap_or(operand)),
+        (true, false) => format!("static_cast<{type_name}>({})", inside.unwrap_or(operand)),
+    }
+}
+
 pub fn is_identifier(text: &str) -> bool {
     !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || c == '_')
 }

@@ -103,6 +103,8 @@ pub struct Field {
     pub in_union: bool,
     pub public: bool,
     pub restrict: bool,
+    /// Its record is aligned less than its type is.
+    pub packed: bool,
 }
 
 /// Ends the name of a standard algorithm whose iterators all run over one type of number, and whose other

@@ -1,6 +1,7 @@
 //! The choices that make up a directive.
 
 use super::Threshold;
+use crate::analysis::Schedules;
 pub use crate::analysis::Sharing;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -31,4 +32,16 @@ pub enum Schedule {
     Guided,
     /// Read from `OMP_SCHEDULE`: for trials, never for a patch.
     Runtime,
+}
+
+impl Schedule {
+    /// Itself if it is allowed, or else the nearest one that is.
+    pub fn among(self, allowed: Schedules) -> Self {
+        match (self, allowed) {
+            (_, Schedules::Blocks) => Self::Blocks,
+            (Self::Static(chunk), Schedules::NoRoundRobin | Schedules::BlocksOrDynamic) => Self::Dynamic(chunk),
+            (Self::Guided, Schedules::BlocksOrDynamic) => Self::Dynamic(1),
+            _ => self,
+        }
+    }
 }

@@ -72,7 +72,11 @@ pub fn decisions(facts: &LoopFacts) -> Vec<Decision> {
     };
     let depths = 1..=plan.max_collapse.min(3);
     let clauses = [
-        schedules.map(|(name, schedule)| (format!("schedule {name}"), Setting::Schedule(schedule))).into(),
+        schedules
+            .into_iter()
+            .filter(|(_, schedule)| schedule.among(plan.schedules()) == *schedule)
+            .map(|(name, schedule)| (format!("schedule {name}"), Setting::Schedule(schedule)))
+            .collect(),
         depths.map(|depth| (format!("collapse {depth}"), Setting::Collapse(depth))).collect(),
         switch("simd", Setting::Simd, plan.simd),
     ];
@@ -94,6 +98,7 @@ pub fn suggested(facts: &LoopFacts) -> Option<Choice> {
             .folds
             .iter()
             .any(|fold| matches!(fold, Fold::Array(array) if array.options == [Sharing::Atomic]));
-    let schedule = if shape.imbalanced { Schedule::Dynamic(chunk(facts)) } else { Schedule::Blocks };
+    let schedule =
+        if shape.imbalanced { Schedule::Dynamic(chunk(facts)).among(plan.schedules()) } else { Schedule::Blocks };
     (enough && !contended).then(|| Choice { schedule, threshold, ..Choice::default() })
 }

@@ -4,6 +4,8 @@ mod choice;
 mod decision;
 mod diff;
 mod edit;
+#[cfg(test)]
+mod generated;
 mod layout;
 mod lines;
 mod lowering;
@@ -17,6 +19,7 @@ pub mod stream;
 pub mod tests;
 mod threshold;
 pub mod timers;
+mod winner;
 
 pub use choice::*;
 pub use decision::{Decision, Setting, decisions, suggested};

@@ -74,13 +74,27 @@ pub(super) fn write(facts: &LoopFacts, plan: &Plan, choice: &Choice, parts: &Par
     if layout.line_start.is_none() {
         writer.text.extend(layout.newline.as_bytes());
     }
-    writer.statement(facts, plan, choice, parts);
-    let mut text = writer.text;
-    if plan.guard.is_empty() {
-        text.truncate(text.len() - layout.newline.len());
-    } else {
-        text.extend([layout.indent.as_bytes(), original].concat());
+    // Vector lanes and `collapse` start with the loop's own test.
+    let not_empty = plan
+        .header
+        .not_empty
+        .as_ref()
+        .filter(|_| !choice.lanes_only && choice.collapse.min(plan.max_collapse) <= 1);
+    let entry = plan.entry.as_ref().or(not_empty);
+    let is_bare_if = !plan.guard.is_empty() || entry.is_some() && plan.header.hoisted.is_none();
+    let needs_braces = is_bare_if && !plan.header.in_block;
+    if needs_braces {
+        writer.line("{");
     }
+    writer.statement(facts, plan, entry, choice, parts);
+    if !plan.guard.is_empty() {
+        writer.text.extend([layout.indent.as_bytes(), original, layout.newline.as_bytes()].concat());
+    }
+    if needs_braces {
+        writer.line("}");
+    }
+    let mut text = writer.text;
+    text.truncate(text.len() - layout.newline.len());
     Edit { file, bytes: layout.line_start.unwrap_or(place.start)..place.end, text }
 }
 
@@ -112,10 +126,17 @@ impl Writer<'_> {
         self.line(text);
     }
 
-    fn statement(&mut self, facts: &LoopFacts, plan: &Plan, choice: &Choice, parts: &Parts) {
+    fn statement(
+        &mut self,
+        facts: &LoopFacts,
+        plan: &Plan,
+        entry: Option<&String>,
+        choice: &Choice,
+        parts: &Parts,
+    ) {
         const WIDTH: usize = 90;
         let (guarded, hoisted) = (!plan.guard.is_empty(), &plan.header.hoisted);
-        let own_block = hoisted.is_some() || (plan.entry.is_none() && !parts.before.is_empty());
+        let own_block = hoisted.is_some() || (entry.is_none() && !parts.before.is_empty());
         if guarded {
             let long = plan.guard.iter().map(String::len).sum::<usize>() > WIDTH;
             let and = if long {
@@ -135,21 +156,24 @@ impl Writer<'_> {
             self.open("{");
         }
         self.lines(hoisted.as_slice());
-        if let Some(entry) = &plan.entry {
+        if let Some(entry) = entry {
             self.open(&format!("if ({entry}) {{"));
         }
+        // Old C takes no declaration after a statement.
+        let inner_block = hoisted.is_some() && entry.is_none() && !parts.before.is_empty() && !facts.cpp;
+        if inner_block {
+            self.open("{");
+        }
         self.lines(&parts.before);
+        self.lines(&parts.prepare);
         self.threads(facts, plan, choice, parts);
         self.lines(&parts.after);
-        if plan.entry.is_some() {
-            // An `else` keeps one that follows the loop from binding to this `if`.
-            self.close(
-                &plan
-                    .header
-                    .idle
-                    .as_ref()
-                    .map_or("} else {}".to_owned(), |idle| format!("}} else {{ {idle} }}")),
-            );
+        if inner_block {
+            self.close("}");
+        }
+        if entry.is_some() {
+            let idle = plan.header.idle.as_ref().filter(|_| plan.entry.is_some());
+            self.close(&idle.map_or("}".to_owned(), |idle| format!("}} else {{ {idle} }}")));
         }
         if guarded {
             self.close("} else");
@@ -163,6 +187,7 @@ impl Writer<'_> {
         if let Some(region) = &region {
             self.line(region);
             self.open("{");
+            self.lines(&parts.thread_locals);
             self.lines(&parts.thread_start);
         }
         if !parts.sequential {
@@ -170,7 +195,14 @@ impl Writer<'_> {
         }
         self.the_loop(facts, plan, parts);
         if region.is_some() {
-            self.line("#pragma omp critical");
+            match &parts.turns {
+                Some([count, turn]) => self.lines(&[
+                    "#pragma omp for ordered schedule(static, 1)".to_owned(),
+                    format!("for ({turn} = 0; {turn} < {count}; {turn}++)"),
+                    "#pragma omp ordered".to_owned(),
+                ]),
+                None => self.line("#pragma omp critical"),
+            }
             self.line("{");
             parts.merge.iter().for_each(|line| self.line(&format!("\t{line}")));
             self.line("}");

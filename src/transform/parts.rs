@@ -1,7 +1,9 @@
 //! The pieces of a parallel loop, gathered from its plan before they are laid out.
 
+use super::layout::Layout;
 use super::{Choice, Edit, Schedule};
-use crate::analysis::{HeaderForm, LoopFacts, Plan, Sharing};
+use crate::analysis::{HeaderForm, LoopFacts, Numbering, Plan, Running, Sharing, cast, operand};
+use crate::ir::Type;
 use itertools::Itertools;
 use regex::bytes::Regex;
 use std::ops::Range;
@@ -13,11 +15,19 @@ pub type Lines = Vec<String>;
 pub struct Parts<'a> {
     source: &'a [u8],
     names: Vec<String>,
+    pub cpp: bool,
     pub before: Lines,
+    /// Statements, which old C wants after every declaration of `before`.
+    pub prepare: Lines,
+    /// Variables that each thread of a region gets a copy of.
+    pub copied: Vec<String>,
+    pub thread_locals: Lines,
     /// What each thread does before its share of the loop.
     pub thread_start: Lines,
     /// What each thread does after the loop, one thread at a time.
     pub merge: Lines,
+    /// The count of the threads and a counter, where they must merge in their order.
+    pub turns: Option<[String; 2]>,
     pub thread_end: Lines,
     pub after: Lines,
     /// `(clause, item)`; items of one clause are listed together.
@@ -42,11 +52,12 @@ impl<'a> Parts<'a> {
     }
 
     pub fn gather(facts: &LoopFacts, plan: &Plan, choice: &Choice, source: &'a [u8]) -> Self {
-        let mut parts = Self::new(source);
+        let mut parts = Self { cpp: facts.cpp, ..Self::new(source) };
         if plan.needs_main_stack && !choice.lanes_only {
             parts.test_stack_limit();
         }
-        parts.rewrite_header(plan);
+        let start = parts.rewrite_header(plan);
+        parts.running_values(facts, plan, start);
         for variable in &plan.variables {
             let clauses: &[&str] = match choice.sharing_among(&variable.name, &variable.options) {
                 Sharing::Private => &["private"],
@@ -59,9 +70,12 @@ impl<'a> Parts<'a> {
         }
         // With work stealing, Clang's runtime loses the last iteration's values.
         parts.monotonic =
-            !plan.linear.is_empty() || parts.listed.iter().any(|(clause, _)| clause == "lastprivate(");
-        plan.folds.iter().for_each(|fold| parts.fold(fold, choice, facts.cpp));
+            parts.listed.iter().any(|(clause, _)| clause == "lastprivate(" || clause == "linear(");
+        plan.folds.iter().for_each(|fold| parts.fold(fold, choice));
         plan.winners.iter().for_each(|winner| parts.winner(winner));
+        if plan.in_order {
+            parts.take_turns();
+        }
         parts
     }
 
@@ -100,7 +114,70 @@ impl<'a> Parts<'a> {
         self.conditions.push(format!("{read}(3, {limit}) == 0 && {limit}[0] <= 64 << 20"));
     }
 
-    fn rewrite_header(&mut self, plan: &Plan) {
+    pub fn cast(&self, type_name: &str, operand: &str) -> String {
+        cast(type_name, operand, self.cpp)
+    }
+
+    fn take_turns(&mut self) {
+        let [count, turn] = ["count", "turn"].map(|suffix| self.fresh("thread", suffix));
+        self.before.push(format!("int {count} = 0;"));
+        self.thread_locals.push(format!("int {turn};"));
+        self.thread_start.extend(["#pragma omp atomic".to_owned(), format!("{count}++;")]);
+        self.turns = Some([count, turn]);
+    }
+
+    /// Each iteration computes them from its number. Both compilers get `linear` wrong for some types and steps.
+    fn running_values(&mut self, facts: &LoopFacts, plan: &Plan, saved_start: Option<String>) {
+        let Some(Numbering { index, start, step, rises, is_narrow }) = &plan.header.numbering else {
+            return plan
+                .linear
+                .iter()
+                .for_each(|it| self.list("linear(".into(), &format!("{}:{}", it.name, it.step)));
+        };
+        let start = start.clone().or(saved_start).unwrap_or_default();
+        let (from, to) = if *rises { (&start, index) } else { (index, &start) };
+        let distance = match (from.as_str(), is_narrow) {
+            ("0", _) => self.cast("long", to),
+            (_, true) => format!("({} - {from})", self.cast("long", to)),
+            (_, false) => self.cast("long", &format!("({to} - {from})")),
+        };
+        let number = step.as_ref().map_or(distance.clone(), |step| format!("{distance} / {step}"));
+        let mut lines = Lines::new();
+        for Running { name, step, ty, live } in &plan.linear {
+            let first = self.fresh(name, "first");
+            self.before.push(format!("__typeof__({name}) const {first} = {name};"));
+            self.list(if *live { "lastprivate(" } else { "private(" }.into(), name);
+            // The product may wrap.
+            let is_wide = matches!(ty, Type::Int { bits: 64, .. } | Type::Int { signed: false, .. });
+            let number = if is_wide { format!("1UL * ({number})") } else { number.clone() };
+            lines.push(match step.as_str() {
+                "1" => format!("{name} = {first} + {number};"),
+                _ => format!("{name} = {first} + {number} * {};", operand(step)),
+            });
+        }
+        if !lines.is_empty() {
+            self.begin_body_with(&lines, facts, plan);
+        }
+    }
+
+    fn begin_body_with(&mut self, lines: &[String], facts: &LoopFacts, plan: &Plan) {
+        let (body, layout) = (&plan.header.body, Layout::around(self.source, &facts.location.bytes));
+        let outer = format!("{}{}", layout.newline, layout.indent);
+        let inner = lines.iter().map(|line| format!("{outer}{}{line}", layout.level)).join("");
+        if self.source.get(body.start) == Some(&b'{') {
+            let rest = self.source[body.start + 1..].split(|&byte| byte == b'\n').next().unwrap_or_default();
+            let goes_on =
+                if rest.trim_ascii().is_empty() { String::new() } else { format!("{outer}{}", layout.level) };
+            self.edits.push((body.start + 1..body.start + 1, format!("{inner}{goes_on}").into()));
+        } else {
+            self.edits.push((body.start..body.start, format!("{{{inner}{outer}{}", layout.level).into()));
+            self.edits.push((body.end..body.end, format!("{outer}}}").into()));
+        }
+    }
+
+    /// Gives the variable that holds the index's start, if the header needs one.
+    fn rewrite_header(&mut self, plan: &Plan) -> Option<String> {
+        let mut saved_start = None;
         if let Some(step) = plan.header.absorbed.clone() {
             // A label, and a loop without braces, still need a statement.
             let labelled =
@@ -118,7 +195,7 @@ impl<'a> Parts<'a> {
                 let init = init.clone().unwrap_or_else(|| {
                     let first = self.fresh(index, "first");
                     self.before.push(format!("__typeof__({index}) const {first} = {index};"));
-                    format!("{index} = {first}")
+                    format!("{index} = {}", saved_start.insert(first))
                 });
                 self.header = Some((
                     format!("for ({init}; {test}; {step})"),
@@ -132,11 +209,12 @@ impl<'a> Parts<'a> {
                 self.before.extend([
                     format!("__typeof__({cursor}) {first} = {cursor}, *{nodes};"),
                     format!("long {count} = 0, {at} = 0;"),
+                ]);
+                let memory = format!("__builtin_malloc(({count} + 1) * sizeof *{nodes})");
+                self.prepare.extend([
                     format!("for (; {test}; {step})"),
                     format!("\t{count}++;"),
-                    format!(
-                        "{nodes} = (__typeof__({nodes}))__builtin_malloc(({count} + 1) * sizeof *{nodes});"
-                    ),
+                    format!("{nodes} = {};", self.cast(&format!("__typeof__({nodes})"), &memory)),
                     format!("if (!{nodes})"),
                     "\t__builtin_abort();".to_owned(),
                     format!("for ({cursor} = {first}; {test}; {step})"),
@@ -148,6 +226,7 @@ impl<'a> Parts<'a> {
                 self.after.push(format!("__builtin_free({nodes});"));
             }
         }
+        saved_start
     }
 
     /// A statement that is alone on its line, with the line break and indentation before it.
@@ -167,7 +246,7 @@ impl<'a> Parts<'a> {
     }
 
     pub fn has_region(&self) -> bool {
-        !self.thread_start.is_empty()
+        !self.merge.is_empty()
     }
 
     /// The `parallel` directive, if it stands apart, and the loop's own.
@@ -177,14 +256,14 @@ impl<'a> Parts<'a> {
         let mut clauses: Vec<String> = Vec::new();
         clauses.extend((collapse > 1).then(|| format!("collapse({collapse})")));
         for clause in self.listed.iter().map(|(clause, _)| clause).unique() {
-            clauses.push(format!(
-                "{clause}{})",
-                self.listed.iter().filter(|(of, _)| of == clause).map(|(_, item)| item).join(", ")
-            ));
+            let mut items = self.listed.iter().filter(|(of, _)| of == clause).map(|(_, item)| item);
+            // Each item of `linear` has a step of its own.
+            let between = if clause == "linear(" { ") linear(" } else { ", " };
+            clauses.push(format!("{clause}{})", items.join(between)));
         }
-        clauses.extend(plan.linear.iter().map(|(name, step)| format!("linear({name}:{step})")));
         let order = if self.monotonic { "monotonic: " } else { "" };
-        clauses.extend(match choice.schedule {
+        clauses.extend(match choice.schedule.among(plan.schedules()) {
+            _ if plan.in_order => Some("schedule(static)".to_owned()),
             Schedule::Blocks => None,
             Schedule::Static(chunk) => Some(format!("schedule(static, {})", chunk.max(1))),
             Schedule::Dynamic(0 | 1) => Some(format!("schedule({order}dynamic)")),
@@ -203,7 +282,12 @@ impl<'a> Parts<'a> {
             )
         };
         if self.has_region() {
-            return (Some(line("parallel", enough.as_slice())), line("for", &clauses));
+            let copied =
+                (!self.copied.is_empty()).then(|| format!("firstprivate({})", self.copied.join(", ")));
+            return (
+                Some(line("parallel", &Vec::from_iter(copied.into_iter().chain(enough)))),
+                line("for", &clauses),
+            );
         }
         clauses.extend(enough);
         let threads = if simd { "parallel for simd" } else { "parallel for" };

@@ -2,61 +2,86 @@
 
 use super::Choice;
 use super::parts::Parts;
-use crate::analysis::{ArrayFold, Fold, Nan, Operator, Sharing, Target, Winner, type_name};
+use crate::analysis::{ArrayFold, Extreme, Fold, Holder, Nan, Operator, Reach, Sharing, Target, type_name};
 use crate::ir::Type;
 use itertools::Itertools;
+use std::ops::Range;
 
-/// Clang's own `min` and `max` start from the largest finite value, which would replace an infinite result.
+/// What a thread's part starts from. Clang's own `min` and `max` start from the largest finite value, which
+/// would replace an infinite result; under `-ffast-math` it is the only value that may be used.
 fn identity(operator: Operator, ty: Type) -> String {
+    let sign = if matches!(operator, Operator::Max(_)) { "-" } else { "" };
     match (operator, ty.limits()) {
         (Operator::Sum | Operator::BitOr | Operator::BitXor | Operator::Any, _) => "0".to_owned(),
         (Operator::Product | Operator::All, _) => "1".to_owned(),
-        (Operator::BitAnd, _) => format!("({})-1", type_name(ty).unwrap_or_default()),
-        (Operator::Min(_), Some((_, most))) => {
+        (Operator::BitAnd, Some((0, most))) | (Operator::Min(_), Some((_, most))) => {
             format!("{most}{}", if most > i128::from(i64::MAX) { "UL" } else { "" })
         }
+        (Operator::BitAnd, _) => "-1".to_owned(),
         (Operator::Max(_), Some((0, _))) => "0".to_owned(),
         (Operator::Max(_), Some((least, _))) => format!("({} - 1)", least + 1),
-        (Operator::Min(_), None) => "__builtin_inf()".to_owned(),
-        (Operator::Max(_), None) => "-__builtin_inf()".to_owned(),
+        (Operator::Min(Extreme { nan, .. }) | Operator::Max(Extreme { nan, .. }), None) => {
+            let (size, suffix) = match ty.size() {
+                Some(..=4) => ("FLT", "f"),
+                Some(8) => ("DBL", ""),
+                _ => ("LDBL", "l"),
+            };
+            let loser = match nan {
+                Nan::Skipped => format!("{sign}__builtin_inf{suffix}()"),
+                Nan::Taken | Nan::Library => format!("__builtin_nan{suffix}(\"\")"),
+            };
+            format!("(__FINITE_MATH_ONLY__ ? {sign}__{size}_MAX__ : {loser})")
+        }
     }
 }
 
-/// An assignment that folds `from` into `into`, treating NaN as the loop does.
+/// An assignment that folds `from` into `into`, treating NaN and ties as the loop does.
 fn combine(operator: Operator, into: &str, from: &str) -> String {
-    let (beats, nan) = match operator {
-        Operator::Min(nan) => ("<", nan),
-        Operator::Max(nan) => (">", nan),
-        Operator::All | Operator::Any => return format!("{into} = {into} {} {from}", operator.symbol()),
-        _ => return format!("{into} {}= {from}", operator.symbol()),
+    let Some(Extreme { nan, takes_ties }) = operator.extreme() else {
+        return match operator {
+            Operator::All | Operator::Any => format!("{into} = {into} {} {from}", operator.symbol()),
+            _ => format!("{into} {}= {from}", operator.symbol()),
+        };
     };
-    match nan {
-        Nan::Skipped => format!("{into} = {from} {beats} {into} ? {from} : {into}"),
-        Nan::Taken => format!("{into} = {into} {beats} {from} ? {into} : {from}"),
-        Nan::Library => format!("{into} = {from} {beats} {into} || {into} != {into} ? {from} : {into}"),
-    }
+    let (better, worse) = if matches!(operator, Operator::Max(_)) { (">", "<") } else { ("<", ">") };
+    let wins = match (nan, takes_ties) {
+        (Nan::Skipped, false) => format!("{from} {better} {into}"),
+        (Nan::Skipped, true) => format!("{from} {better}= {into}"),
+        (_, false) => format!("{from} == {from} && !({from} {worse}= {into})"),
+        (_, true) => format!("{from} == {from} && !({from} {worse} {into})"),
+    };
+    format!("{into} = {wins} ? {from} : {into}")
 }
 
 impl Parts<'_> {
-    /// The variable that a clause can name.
+    /// The variable that a clause can name, which starts with the target's value.
     fn name(&mut self, target: &Target) -> String {
         let Some(local) = self.stand_in(target, &target.text) else { return target.text.clone() };
-        self.after.push(format!("{} = {local};", target.text));
+        let (text, store) = (&target.text, format!("{} = {local};", target.text));
+        // What the loop did not change may be read-only.
+        self.after.extend(match target.stand_in.as_ref().map(|it| it.reach) {
+            Some(Reach::Write) => vec![store],
+            _ if target.ty.is_integer() => vec![format!("if ({text} != {local})"), format!("\t{store}")],
+            _ => vec![
+                format!("if (__builtin_memcmp(&{text}, &{local}, sizeof {local}))"),
+                format!("\t{store}"),
+            ],
+        });
         local
     }
 
-    fn stand_in(&mut self, target: &Target, initial: &str) -> Option<String> {
-        let (places, local) = (target.stand_in.as_ref()?, self.fresh(&target.text, "local"));
+    pub(super) fn stand_in(&mut self, target: &Target, initial: &str) -> Option<String> {
+        let (stand_in, local) = (target.stand_in.as_ref()?, self.fresh(&target.text, "local"));
         self.before.push(format!("__typeof__({}) {local} = {initial};", target.text));
-        self.edits.extend(places.iter().map(|place| (place.clone(), local.clone().into())));
+        self.edits.extend(stand_in.places.iter().map(|place| (place.clone(), local.clone().into())));
         Some(local)
     }
 
     /// A flag in memory is touched only if some iteration sets it, since otherwise it need not exist.
-    fn flag(&mut self, target: &Target, value: i128, cpp: bool) {
-        let is_class = cpp && !target.built_in;
+    fn flag(&mut self, target: &Target, value: i128) {
+        let is_class = self.cpp && !target.built_in;
         let unset = |of: &str| match is_class {
-            true => format!("(__typeof__({of})){}", i32::from(value == 0)),
+            true => format!("static_cast<__typeof__({of})>({})", i32::from(value == 0)),
             false => i32::from(value == 0).to_string(),
         };
         let name = self.stand_in(target, &unset(&target.text)).unwrap_or_else(|| target.text.clone());
@@ -85,10 +110,11 @@ impl Parts<'_> {
         self.list(format!("reduction({operator}:"), name);
     }
 
-    pub(super) fn fold(&mut self, fold: &Fold, choice: &Choice, cpp: bool) {
+    pub(super) fn fold(&mut self, fold: &Fold, choice: &Choice) {
         match fold {
             Fold::Scalar(target, operator) => self.scalar(target, *operator),
-            Fold::Flag(target, value) => self.flag(target, *value, cpp),
+            Fold::Ordered(target, operator, updates) => self.ordered(target, *operator, updates),
+            Fold::Flag(target, value) => self.flag(target, *value),
             Fold::Array(array) => match choice.sharing_among(&array.name, &array.options) {
                 Sharing::Reduction => {
                     self.list(format!("reduction({}:", array.operator.symbol()), &array.name)
@@ -101,20 +127,51 @@ impl Parts<'_> {
     }
 
     fn scalar(&mut self, target: &Target, operator: Operator) {
-        let name = self.name(target);
-        let is_extreme = matches!(operator, Operator::Min(_) | Operator::Max(_));
+        let mut initial = identity(operator, target.ty);
+        let name = match target.stand_in.as_ref().map(|it| it.reach) {
+            Some(Reach::Nothing) => {
+                let local = self.stand_in(target, &initial).unwrap_or_default();
+                let merge = combine(operator, &target.text, &local);
+                self.after.extend([format!("if ({local} != {initial})"), format!("\t{merge};")]);
+                local
+            }
+            _ => self.name(target),
+        };
+        let is_extreme = operator.extreme().is_some();
+        let may_be_enumeration = is_extreme && self.cpp && !target.built_in && target.ty.is_integer();
         // Clang combines a complex or `long double` by an atomic that needs a further library.
-        let native =
-            target.ty.is_integer() || (matches!(target.ty, Type::Float { bits: ..=64 }) && !is_extreme);
-        if native {
+        if may_be_enumeration {
+            initial = self.cast("__typeof__(omp_priv)", &initial);
+        } else if target.ty.is_integer() || (matches!(target.ty, Type::Float { bits: ..=64 }) && !is_extreme)
+        {
             return self.list(format!("reduction({}:", operator.symbol()), &name);
         }
-        let initial = match operator {
-            Operator::Min(Nan::Library) | Operator::Max(Nan::Library) => "__builtin_nan(\"\")".to_owned(),
-            _ => identity(operator, target.ty),
-        };
         let about = if is_extreme { operator.symbol() } else { "merge" };
         self.declare(&name, about, &combine(operator, "omp_out", "omp_in"), Some(&initial));
+    }
+
+    /// A block that takes a NaN forgets all the blocks before it, as the loop forgets their values.
+    fn ordered(&mut self, target: &Target, operator: Operator, updates: &[Range<usize>]) {
+        let name = self.name(target);
+        let all = self.share(&name);
+        self.thread_start.push(format!("{name} = {};", identity(operator, target.ty)));
+        if !updates.is_empty() {
+            let restarted = self.fresh(&name, "met_nan");
+            self.thread_locals.push(format!("int {restarted} = 0;"));
+            let note = format!(", {restarted} |= {name} != {name}");
+            self.edits.extend(updates.iter().map(|update| (update.end..update.end, note.clone().into())));
+            self.merge.extend([format!("if ({restarted})"), format!("\t{all} = {name};")]);
+        }
+        self.merge.push(format!("{};", combine(operator, &all, &name)));
+        self.after.insert(0, format!("{name} = {all};"));
+    }
+
+    /// Gives each thread a copy of the variable, and names the one that they merge into.
+    fn share(&mut self, name: &str) -> String {
+        let all = self.fresh(name, "all");
+        self.before.push(format!("__typeof__({name}) {all} = {name};"));
+        self.copied.push(name.to_owned());
+        all
     }
 
     fn record(&mut self, name: &str, trivial: bool, members: &[(String, Type, Operator)]) {
@@ -130,96 +187,60 @@ impl Parts<'_> {
         if trivial && members.iter().all(|(_, ty, operator)| identity(*operator, *ty) == "0") {
             return self.declare(name, "merge", &merges("omp_out", "omp_in").join(", "), None);
         }
-        let all = self.fresh(name, "all");
-        self.before.push(format!("__typeof__({name}) *{all} = &{name};"));
-        self.thread_start.push(format!("__typeof__(*{all}) {name} = *{all};"));
+        let all = self.share(name);
+        // It does an extreme no harm to meet its first value again, unless that would win a tie.
+        let restarted =
+            members.iter().filter(|(.., operator)| operator.extreme().is_none_or(|it| it.takes_ties));
         self.thread_start.extend(
-            members
-                .iter()
-                .map(|(path, ty, operator)| format!("{name}{path} = {};", identity(*operator, *ty))),
+            restarted.map(|(path, ty, operator)| format!("{name}{path} = {};", identity(*operator, *ty))),
         );
-        self.merge.extend(merges(&format!("(*{all})"), name).into_iter().map(|merge| format!("{merge};")));
+        self.merge.extend(merges(&all, name).into_iter().map(|merge| format!("{merge};")));
+        self.after
+            .extend(members.iter().map(|(path, ..)| format!("{name}{path} = {all}{path};")).collect_vec());
     }
 
-    /// Each thread's copy takes the array's name. Only elements that it changed are merged, so a
-    /// length that is too generous touches nothing beyond the array.
+    /// The updates go to the thread's copy, which has the array's type. Only elements that it changed are merged,
+    /// so a length that is too generous touches nothing beyond the array.
     fn heap_copies(&mut self, array: &ArrayFold) {
         let ArrayFold { name, operator, .. } = array;
         let (element, initial) =
             (type_name(array.element).unwrap_or_default(), identity(*operator, array.element));
-        let [all, own, count, at] = ["all", "own", "count", "at"].map(|suffix| self.fresh(name, suffix));
+        let [own, count, at] = ["own", "count", "at"].map(|suffix| self.fresh(name, suffix));
         self.before.push(format!("const long {count} = {};", array.length.as_deref().unwrap_or("0")));
-        self.thread_start.push(format!("long {at};"));
-        let own = if array.container {
-            self.before.push(format!("auto &{all} = {name};"));
-            self.thread_start.push(format!("auto {name} = {all};"));
-            name
+        self.thread_locals.push(format!("long {at};"));
+        let (all, copy) = if array.holder == Holder::Container {
+            self.thread_locals.push(format!("auto {own} = {name};"));
+            (name.clone(), own.clone())
         } else {
-            let view = self.fresh(name, "view");
-            self.before.push(format!("typedef __typeof__(&{name}[0]) {view};"));
-            self.before.push(format!("{element} *{all} = ({element} *){name};"));
-            self.thread_start.extend([
-                format!("{element} *{own} = ({element} *)__builtin_malloc(({count} > 0 ? {count} : 1) * sizeof *{own});"),
-                format!("{view} {name} = ({view}){own};"),
-                format!("if (!{own})"),
-                "\t__builtin_abort();".to_owned(),
-            ]);
+            let [all, view] = ["all", "view"].map(|suffix| self.fresh(name, suffix));
+            let (whole, copy) = match array.holder {
+                Holder::Array => (format!("__typeof__(&{name})"), format!("(*{view})")),
+                _ => (format!("__typeof__(&{name}[0])"), view.clone()),
+            };
+            let pointer_to = |ty: &str, address: &str| match self.cpp {
+                true => format!("reinterpret_cast<{ty}>({address})"),
+                false => format!("({ty}){address}"),
+            };
+            let (elements, memory) = (
+                format!("{element} *"),
+                format!("__builtin_malloc(({count} > 0 ? {count} : 1) * sizeof *{own})"),
+            );
+            let locals = [
+                format!("{elements}{own} = {};", pointer_to(&elements, &memory)),
+                format!("{elements}{all} = {};", pointer_to(&elements, name)),
+                format!("{whole} {view} = {};", pointer_to(&whole, &own)),
+            ];
+            self.thread_locals.extend(locals);
+            self.thread_start.extend([format!("if (!{own})"), "\t__builtin_abort();".to_owned()]);
             self.thread_end.push(format!("__builtin_free({own});"));
-            &own
+            (all, copy)
         };
-        let each = format!("for ({at} = 0; {at} < {count}; {at}++)");
-        self.thread_start.extend([each.clone(), format!("\t{own}[{at}] = {initial};")]);
-        let merge = combine(*operator, &format!("{all}[{at}]"), &format!("{own}[{at}]"));
-        self.merge.extend([each, format!("\tif ({own}[{at}] != {initial})"), format!("\t\t{merge};")]);
-    }
-
-    /// Each thread runs the original comparison on its own copies and notes when it last won. The
-    /// threads' winners then meet by key, and on a tie by that time.
-    pub(super) fn winner(&mut self, winner: &Winner) {
-        let names: Vec<String> = winner.stored.iter().map(|target| self.name(target)).collect();
-        let Some(lead) = names.first() else { return };
-        let bests: Vec<String> = names.iter().map(|name| self.fresh(name, "best")).collect();
-        let [won, time, any, best_time] =
-            ["won", "time", "any", "best_time"].map(|suffix| self.fresh(lead, suffix));
-        self.monotonic = true;
-        self.before.extend(
-            names.iter().zip(&bests).map(|(name, best)| format!("__typeof__({name}) {best} = {name};")),
-        );
-        self.before.push(format!("long {any} = 0, {best_time} = 0;"));
-        self.thread_start.extend(
-            names.iter().zip(&bests).map(|(name, best)| format!("__typeof__({best}) {name} = {best};")),
-        );
-        self.thread_start.push(format!("long {won} = 0, {time} = 0;"));
-        self.edits.extend(winner.updates.iter().map(|update| {
-            (update.end..update.end, format!(", {won} = 1, {time} = {}", winner.order).into())
-        }));
-
-        let mut taken: Vec<String> =
-            names.iter().zip(&bests).map(|(name, best)| format!("{best} = {name};")).collect();
-        let beats = match &winner.contest {
-            None => format!("{time} > {best_time}"),
-            Some(contest) => {
-                let (key, best_key) = match &contest.lookup {
-                    None => (lead.clone(), bests[0].clone()),
-                    Some(lookup) => {
-                        let (ty, best_key) =
-                            (type_name(contest.ty).unwrap_or_default(), self.fresh(lead, "best_key"));
-                        self.before.push(format!("{ty} {best_key} = 0;"));
-                        taken.push(format!("{best_key} = {lookup};"));
-                        (format!("({lookup})"), best_key)
-                    }
-                };
-                let (better, sooner) =
-                    (if contest.greatest { ">" } else { "<" }, if contest.first_wins { "<" } else { ">" });
-                format!("{key} {better} {best_key} || ({key} == {best_key} && {time} {sooner} {best_time})")
-            }
-        };
-        taken.push(format!("{any} = 1, {best_time} = {time};"));
-        self.merge.push(format!("if ({won} && (!{any} || {beats})) {{"));
-        self.merge.extend(taken.iter().map(|line| format!("\t{line}")).chain(["}".to_owned()]));
-        self.after.splice(
-            0..0,
-            names.iter().zip(&bests).map(|(name, best)| format!("{name} = {best};")).collect_vec(),
-        );
+        self.edits.extend(array.places.iter().map(|place| (place.clone(), copy.clone().into())));
+        let (each, own) = (format!("for ({at} = 0; {at} < {count}; {at}++)"), format!("{own}[{at}]"));
+        self.thread_start.extend([each.clone(), format!("\t{own} = {initial};")]);
+        let starts_as_nan = operator.extreme().is_some_and(|it| it.nan == Nan::Library);
+        let is_number = if starts_as_nan { format!(" && {own} == {own}") } else { String::new() };
+        let merge = combine(*operator, &format!("{all}[{at}]"), &own);
+        self.merge.extend([each, format!("\tif ({own} != {initial}{is_number})"), format!("\t\t{merge};")]);
     }
 }

@@ -11,7 +11,7 @@ use std::process::Command;
 
 /// Variant 0 takes the defaults on the outermost loops, with `simd` inside; later ones other options, and
 /// inner loops first.
-fn patched(name: &str, text: &str, variant: usize) -> Vec<u8> {
+pub fn patched(name: &str, text: &str, variant: usize) -> Vec<u8> {
     let analysis = analysed(&[(name, text)], &Options::default());
     let proven = analysis.loops.iter().filter(|facts| facts.plan.as_ref().is_some_and(|plan| plan.proven));
     let mut chosen: Vec<&LoopFacts> = Vec::new();
@@ -29,7 +29,7 @@ fn patched(name: &str, text: &str, variant: usize) -> Vec<u8> {
     for facts in chosen.into_iter().sorted_by_key(|facts| facts.id).rev() {
         let settings =
             decisions(facts).into_iter().map(|options| options[variant.min(options.len() - 1)].1.clone());
-        let threshold = [None, Some((2, false)), Some((9, true))][variant];
+        let threshold = [None, Some((2, false)), Some((9, true)), None][variant];
         let threshold = threshold.map(|(least, keeps_the_original)| Threshold { least, keeps_the_original });
         let choice =
             settings.fold(Choice { threshold, ..Choice::default() }, |choice, setting| choice.with(&setting));
@@ -145,13 +145,13 @@ fn a_threshold_counts_the_work_that_the_input_decides() {
         ("for (int i = 0; i < n; i++) a[i][0] = 0;", "(n >= 2"),
         (
             "for (int i = 1; i < n; i++) for (int j = 1; j < m - 1; j++) a[i][j] = 0;",
-            "((double)(n - 1) * m >= 2",
+            "(1.0 * (n - 1) * m >= 2",
         ),
-        ("for (int i = 0; i < n; i++) for (int j = 0; j < i; j++) a[i][0] += j;", "((double)n * n >= 2"),
+        ("for (int i = 0; i < n; i++) for (int j = 0; j < i; j++) a[i][0] += j;", "(1.0 * n * n >= 2"),
         ("for (int i = 0; i < 99; i++) for (int j = 0; j < m; j++) a[i][j] = 0;", "(m >= 2"),
         (
             "for (int i = 0; i < g->n; i++) for (int j = 0; j < g->m; j++) a[i][0] += j;",
-            "(0 < g->n && (double)g->n * g->m >= 2",
+            "(0 < g->n && 1.0 * g->n * g->m >= 2",
         ),
         ("for (int i = 0; i < n; i++) for (int j = 0; j < rows[i]; j++) a[i][0] += j;", "(n >= 2"),
         ("for (int i = 0; i < n; i++) if (rows[i]) for (int j = 0; j < g->m; j++) a[i][0] += j;", "(n >= 2"),

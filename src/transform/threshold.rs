@@ -40,7 +40,7 @@ impl Threshold {
 fn product(work: &Work) -> String {
     match &work.factors[..] {
         [only] => only.clone(),
-        all => format!("(double){}", all.iter().map(|factor| as_operand(factor)).join(" * ")),
+        all => format!("1.0 * {}", all.iter().map(|factor| as_operand(factor)).join(" * ")),
     }
 }
 

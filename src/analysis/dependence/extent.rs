@@ -2,8 +2,8 @@
 
 use super::{Clause, Renderer};
 use crate::analysis::study::Study;
-use crate::analysis::symbolic::{Access, AtomId, AtomKind, Location, Poly};
-use crate::ir::{ContainerPart, Type};
+use crate::analysis::symbolic::{Access, AtomId, AtomKind, Location, Poly, UNBOUNDED};
+use crate::ir::{ContainerPart, Type, VarId};
 
 /// An atom with a range no wider than this is bounded by it.
 const NARROW: i128 = 1 << 16;
@@ -60,6 +60,30 @@ impl Study<'_> {
             self.extreme(access, &location.offset, false, needs)?,
             self.extreme(access, &end, true, needs)?,
         ))
+    }
+
+    /// Whether the access cannot fault, whatever the data.
+    pub fn is_in_bounds(&self, access: &Access) -> bool {
+        let location = &access.location;
+        let is_object =
+            |it: VarId| self.program[it].reference || self.is_cpp() && self.program[it].name == "this";
+        if location.offset.as_constant().is_some()
+            && self.trace.loaded_variable(location.base).is_some_and(is_object)
+        {
+            return !access.write;
+        }
+        let size = match self.atoms.get(location.base).kind {
+            AtomKind::Local(Some(variable)) => {
+                self.program[variable].ty.size().map(|size| i128::from(size).into())
+            }
+            _ => self.object_size(location),
+        };
+        size.is_some_and(|size: Poly| {
+            let room = &(&size - &location.offset) - &location.size;
+            [&location.offset, &room]
+                .into_iter()
+                .all(|it| self.atoms.interval(it).0 >= 0 || self.stays_within(access, it, (0, UNBOUNDED)))
+        })
     }
 
     /// The size of the whole variable, or of a container's scalar elements.

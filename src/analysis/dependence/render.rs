@@ -3,7 +3,7 @@
 use super::Clause;
 use crate::analysis::study::Study;
 use crate::analysis::symbolic::{AtomId, AtomKind, Notes, Phase, Poly};
-use crate::analysis::text::type_name;
+use crate::analysis::text::{cast, type_name};
 use crate::ir::{ContainerPart, Type, VarId};
 use itertools::Itertools;
 use std::cell::{Cell, RefCell};
@@ -112,7 +112,11 @@ impl<'a, 'p> Renderer<'a, 'p> {
         let text = self.atom(id)?;
         let in_long =
             atom.ty == Type::INDEX || (widened && matches!(atom.ty, Type::Int { bits: ..=32, signed: true }));
-        Some(if in_long { text } else { format!("(long){text}") })
+        Some(if in_long { text } else { self.long(&text) })
+    }
+
+    fn long(&self, operand: &str) -> String {
+        cast("long", operand, self.study.is_cpp())
     }
 
     fn atom(&self, id: AtomId) -> Option<String> {
@@ -121,6 +125,7 @@ impl<'a, 'p> Renderer<'a, 'p> {
             return None;
         }
         let Notes { text, certain, unconditional, .. } = atom.notes.borrow().clone();
+        let grouped = |poly: &Poly| Some(format!("({})", self.value(poly)?));
         match &atom.kind {
             AtomKind::Object(variable) => {
                 let declared = &study.program[*variable];
@@ -130,11 +135,11 @@ impl<'a, 'p> Renderer<'a, 'p> {
             AtomKind::Load { base, offset } => {
                 self.make_safe(*base, offset, certain, unconditional)?;
                 text.or_else(|| {
-                    Some(format!(
-                        "*({} const *)({})",
-                        type_name(atom.ty)?,
-                        self.value(&(&Poly::from(*base) + offset))?
-                    ))
+                    let (ty, address) = (type_name(atom.ty)?, self.value(&(&Poly::from(*base) + offset))?);
+                    Some(match study.is_cpp() {
+                        true => format!("*reinterpret_cast<{ty} const *>({address})"),
+                        false => format!("*({ty} const *)({address})"),
+                    })
                 })
             }
             AtomKind::Container { part, base, offset } => {
@@ -162,18 +167,18 @@ impl<'a, 'p> Renderer<'a, 'p> {
                 Some(format!("(({}) / {by}L)", self.value(inner)?))
             }
             AtomKind::Floor(inner, by) if by.count_ones() == 1 => {
-                Some(format!("((long)({}) >> {})", self.value(inner)?, by.ilog2()))
+                Some(format!("({} >> {})", self.long(&grouped(inner)?), by.ilog2()))
             }
             AtomKind::Floor(inner, by) => {
                 Some(format!("(({0}) / {by}L - (({0}) % {by}L < 0))", self.value(inner)?))
             }
-            AtomKind::Wrap(inner) => Some(format!("({})({})", type_name(atom.ty)?, self.value(inner)?)),
+            AtomKind::Wrap(inner) => Some(cast(&type_name(atom.ty)?, &grouped(inner)?, study.is_cpp())),
             AtomKind::AtLeastZero(inner) => Some(format!("({})", self.not_negative(inner)?)),
             AtomKind::Select(condition, a, b) => Some(format!(
-                "({} ? (long)({}) : (long)({}))",
+                "({} ? {} : {})",
                 self.value(condition)?,
-                self.value(a)?,
-                self.value(b)?
+                self.long(&grouped(a)?),
+                self.long(&grouped(b)?)
             )),
             _ => None,
         }

@@ -1,13 +1,37 @@
 //! A header that compares an index with a bound: whether OpenMP counts it as C does, and how to write it.
 
+use super::count::{Doubts, Range, Texts};
 use super::text::*;
 use super::{Counting, FROM_A_MACRO, Form};
-use crate::analysis::plan::{Header, HeaderForm};
+use crate::analysis::dependence::Renderer;
+use crate::analysis::plan::{Header, HeaderForm, Numbering};
 use crate::analysis::study::Study;
-use crate::analysis::symbolic::{Induction, Poly, is_repeatable};
+use crate::analysis::symbolic::{Induction, Poly, TermKind, is_repeatable};
 use crate::analysis::syntax;
-use crate::analysis::text::{type_name, words};
+use crate::analysis::text::{cast, type_name, words};
 use crate::ir::{BinaryOp, Expr, ExprKind, LoopKind, Node, Stmt, StmtKind, Type};
+use itertools::Itertools;
+
+fn has_call(expr: &Expr) -> bool {
+    let mut found = false;
+    Node::Expr(expr).each_expr(&mut |part| found |= matches!(part.kind, ExprKind::Call { .. }));
+    found
+}
+
+/// The header's values in terms of what holds before its init has run.
+fn rendered(study: &Study, range: &Range) -> Option<Texts> {
+    let value = |poly: &Poly, ty: Type| {
+        let (text, renderer) = Renderer::value_before(study, poly)?;
+        let text = cast(&type_name(ty)?, &format!("({text})"), study.is_cpp());
+        (!renderer.tests_pointers()).then_some(text)
+    };
+    Some(Texts {
+        start: value(&range.start, range.index)?,
+        bound: value(range.bound.as_ref()?, range.compared)?,
+        amount: value(&range.step, Type::INDEX)?,
+        negated: false,
+    })
+}
 
 impl<'p> Form<'p> {
     pub(super) fn check_counted(
@@ -47,14 +71,14 @@ impl<'p> Form<'p> {
         let start_text = start.and_then(|start| {
             let written = operand_of(start, &text(study, start)?);
             let converted = matches!(&start.kind, ExprKind::Cast(inner) if !matches!(inner.kind, ExprKind::Int(_))) && declared.ty.is_integer();
-            Some(if converted { format!("({}){written}", type_name(declared.ty)?) } else { written })
+            Some(if converted { cast(&type_name(declared.ty)?, &written, study.is_cpp()) } else { written })
         });
         let init = init_statement(study)?;
         let first = start_text.clone().unwrap_or_else(|| name.clone());
-        let ahead = if lead == 0 {
-            format!("{compared_as}{first}")
-        } else {
-            format!("{compared_as}{first} + {lead}")
+        let ahead = |first: &str| {
+            let compared =
+                compared_as.as_ref().map_or(first.to_owned(), |ty| cast(ty, first, study.is_cpp()));
+            if lead == 0 { compared } else { format!("{compared} + {lead}") }
         };
         let limit = operand_of(bound, &bound_text);
 
@@ -99,31 +123,107 @@ impl<'p> Form<'p> {
             (true, _) => format!("{limit} - {first}"),
             (false, _) => format!("{first} - {limit}"),
         });
-        let mixed_signs = match (declared.ty, bound.ty) {
-            (Type::Int { signed: true, .. }, Type::Int { signed: false, .. }) => {
-                study.atoms.interval(&induction.first).0 < 0
-            }
-            (Type::Int { signed: false, .. }, Type::Int { signed: true, .. }) => {
-                !matches!(bound.without_casts().kind, ExprKind::Int(0..))
-            }
-            _ => false,
+        let entry = format!("{} {} {limit}", ahead(&first), op.symbol());
+        let step = if rises { induction.step.clone() } else { -&induction.step };
+        let negated = self.subtracts() == rises;
+        // `++` has no text for its 1.
+        let amount_text = match amount.without_casts().kind {
+            ExprKind::Int(by) if amount.span == self.step.span => Some(by.to_string()),
+            _ => text(study, amount).map(|written| operand_of(amount, &written)),
         };
-        // OpenMP divides by the step even when the test fails at once.
-        let may_stand_still = matches!(study.atoms.interval(&induction.step), (..=0, 0..));
+        header.numbering = amount_text
+            .clone()
+            .filter(|_| start.is_none_or(|it| !has_call(it)) && !has_call(amount))
+            .map(|by| Numbering {
+                index: name.clone(),
+                start: start_text.clone(),
+                step: (by != "1" || negated).then(|| {
+                    format!("{}{}", if negated { "-" } else { "" }, cast("long", &by, study.is_cpp()))
+                }),
+                rises,
+                is_narrow: declared.ty.size() < Some(8),
+            });
+        let (mut doubts, mut tests) = (Doubts::default(), Vec::new());
+        if declared.ty.is_integer() {
+            let range = self.range(study, induction, (op, lead, bound), amount, rises)?;
+            doubts = range.doubts(study)?;
+            if doubts.need_a_guard() {
+                const UNTESTABLE: &str =
+                    "its count may overflow the index's type, and no test before it can tell";
+                let texts = match header.hoisted {
+                    None => amount_text.map(|amount| Texts { start: first, bound: limit, amount, negated }),
+                    Some(_) => rendered(study, &range),
+                };
+                let texts = texts.ok_or(UNTESTABLE)?;
+                let op =
+                    if op == BinaryOp::Ne { if rises { BinaryOp::Lt } else { BinaryOp::Gt } } else { op };
+                let runs = format!("{} {} {}", ahead(&texts.start), op.symbol(), texts.bound);
+                tests =
+                    [runs].into_iter().chain(range.tests(doubts, &texts, study.is_cpp())).unique().collect();
+            }
+        }
+        header.schedules = doubts.schedules;
+        header.not_empty = (doubts.may_be_entered && tests.is_empty()).then(|| entry.clone());
+        // These go wrong in vector lanes and under `collapse` too.
+        let may_stand_still = study.atoms.interval(&step).0 <= 0;
+        let changes_bound = doubts.may_be_entered && bound.ty != declared.ty && declared.ty.size() >= Some(4);
         Ok(Counting {
             header,
-            entry: Some(format!("{ahead} {} {limit}", op.symbol())),
-            needs_entry: mixed_signs || lead != 0 || may_stand_still || source.kind == LoopKind::Do,
+            entry: Some(entry),
+            needs_entry: tests.is_empty() && (changes_bound || lead != 0 || may_stand_still)
+                || source.kind == LoopKind::Do,
+            tests,
             tests_last: source.kind == LoopKind::Do,
-            order: declared
-                .ty
-                .is_integer()
-                .then(|| if rises { name.clone() } else { format!("-(long){name}") }),
+            order: declared.ty.is_integer().then(|| {
+                if rises { name.clone() } else { format!("-{}", cast("long", name, study.is_cpp())) }
+            }),
         })
     }
 
-    /// That OpenMP's count, computed in the index's type from a test without casts, is C's. Gives the
-    /// cast that the test applies to the index.
+    pub(super) fn subtracts(&self) -> bool {
+        match &self.step.kind {
+            ExprKind::Assign { value, .. } => matches!(value.kind, ExprKind::Binary(BinaryOp::Sub, ..)),
+            step => matches!(step, ExprKind::Update { op: BinaryOp::Sub, .. }),
+        }
+    }
+
+    fn range(
+        &self,
+        study: &Study,
+        induction: &Induction,
+        (op, lead, bound): (BinaryOp, i128, &Expr),
+        amount: &Expr,
+        rises: bool,
+    ) -> Result<Range, &'static str> {
+        let (trace, index) = (&study.trace, study.program[self.index].ty);
+        if matches!(amount.kind, ExprKind::Int(by) if induction.step.as_constant().map(i128::abs) != Some(by.abs()))
+        {
+            return Err("its step does not fit the index's type");
+        }
+        let is_left = |test: &Expr| matches!(&test.without_casts().kind, ExprKind::Binary(_, left, _) if std::ptr::eq(&**left, bound));
+        let side = trace.test.and_then(|test| match trace[trace.without_casts(test)].kind {
+            TermKind::Binary(_, left, _) if study.source.condition.as_ref().is_some_and(is_left) => {
+                Some(left)
+            }
+            TermKind::Binary(_, _, right) => Some(right),
+            _ => None,
+        });
+        let is_converted = matches!(self.step.kind, ExprKind::Update { computed, .. } if computed != index);
+        Ok(Range {
+            index,
+            compared: bound.ty,
+            wraps: study.wraps(index) || is_converted,
+            is_converted,
+            op,
+            rises,
+            lead,
+            start: induction.first.clone(),
+            bound: side.map(|side| trace[side].poly.clone()).filter(|poly| !study.varies(poly)),
+            step: if rises { induction.step.clone() } else { -&induction.step },
+        })
+    }
+
+    /// That the test means the same without its casts of the index. Gives the type that it casts to.
     fn check_count(
         &self,
         study: &Study,
@@ -131,7 +231,7 @@ impl<'p> Form<'p> {
         bound: &Expr,
         lead: i128,
         rises: bool,
-    ) -> Result<String, &'static str> {
+    ) -> Result<Option<String>, &'static str> {
         let (declared, (least, most)) = (&study.program[self.index], study.atoms.interval(&induction.first));
         let step = text(study, self.step).unwrap_or_default().replace(' ', "");
         if unparenthesised(&step)
@@ -144,18 +244,16 @@ impl<'p> Form<'p> {
         if lead != 0 && !rises {
             return Err("its test does not compare the index with a bound");
         }
-        let Some((lowest, highest)) = declared.ty.limits() else { return Ok(String::new()) };
-        let limits = match bound.without_casts() {
-            Expr { kind: ExprKind::Int(limit), .. } => Some((*limit, *limit)),
-            narrow => narrow.ty.limits().filter(|_| declared.ty.size() < Some(4)),
+        let Some((lowest, highest)) = declared.ty.limits() else {
+            let mut is_cast = false;
+            study.source.condition.iter().for_each(|test| {
+                Node::Expr(test).each_expr(&mut |part| {
+                    is_cast |=
+                        part.loaded_variable() == Some(self.index) && part.span != part.without_casts().span
+                })
+            });
+            return if is_cast { Err("its test casts the pointer that it steps") } else { Ok(None) };
         };
-        let span = limits
-            .filter(|_| least == most || declared.ty.size() < Some(4))
-            .map(|(low, high)| if rises { high - least } else { most - low });
-        let stride = induction.step.as_constant().map_or(0, i128::abs);
-        if span.is_some_and(|span| span + stride - 1 > highest) {
-            return Err("the distance from its start to its bound overflows the index's type");
-        }
         let mut cast = false;
         study.source.condition.iter().for_each(|test| {
             Node::Expr(test).each_expr(&mut |part| {
@@ -168,8 +266,8 @@ impl<'p> Form<'p> {
         });
         let agrees = bound.ty.limits().is_some_and(|(low, high)| low <= least && most <= high);
         match type_name(bound.ty) {
-            _ if !cast => Ok(String::new()),
-            Some(name) if rises && agrees => Ok(format!("({name})")),
+            _ if !cast => Ok(None),
+            Some(name) if rises && agrees => Ok(Some(name)),
             _ => Err("its test casts the index to a type of another sign"),
         }
     }
@@ -211,6 +309,11 @@ impl<'p> Form<'p> {
                 Err("its unsigned index may wrap past zero")
             }
             Type::Int { bits: 32..=64, .. } => Ok(()),
+            // GCC converts the count of threads to the index's type.
+            Type::Int { bits: 8, .. } => Err("its index has only 8 bits"),
+            Type::Int { bits: ..32, signed: false } if matches!(op, BinaryOp::Gt | BinaryOp::Ge) => {
+                Err("its unsigned index may wrap past zero")
+            }
             Type::Int { bits: ..32, .. } => {
                 let limit = match bound.without_casts() {
                     Expr { kind: ExprKind::Int(limit), .. } => Some((*limit, *limit)),

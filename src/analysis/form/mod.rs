@@ -6,7 +6,9 @@
 //!   init, further steps after a comma, and `i + k < b`;
 //! - a walk along a list, `p = p->next`.
 
+mod count;
 mod counted;
+mod known;
 mod progression;
 mod text;
 
@@ -56,6 +58,8 @@ pub struct Counting {
     pub tests_last: bool,
     /// An integer that grows from one iteration to the next.
     pub order: Option<String>,
+    /// What must hold for OpenMP to count as C does.
+    pub tests: Vec<String>,
 }
 
 impl<'p> Form<'p> {
@@ -141,6 +145,11 @@ impl<'p> Form<'p> {
         let header = Header {
             body: study.source.body.span.range(),
             absorbed: self.absorbed.map(|last| last.span.range()),
+            in_block: syntax::stands_in_a_block(
+                study.program,
+                &study.program[study.function].body,
+                study.source,
+            ),
             ..Header::default()
         };
         match self.motion {

@@ -57,10 +57,7 @@ impl Form<'_> {
         if is_steered || syntax::mentions(Node::Expr(amount), self.index) {
             return Err("its index, bound or step changes as it runs");
         }
-        let subtracts = match &self.step.kind {
-            ExprKind::Assign { value, .. } => matches!(value.kind, ExprKind::Binary(BinaryOp::Sub, ..)),
-            step => matches!(step, ExprKind::Update { op: BinaryOp::Sub, .. }),
-        };
+        let subtracts = self.subtracts();
         let constant = if let ExprKind::Int(by) = amount.without_casts().kind {
             Some(if subtracts { -by } else { by })
         } else {

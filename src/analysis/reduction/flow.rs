@@ -16,6 +16,19 @@ pub enum Nan {
     Library,
 }
 
+/// How a minimum or maximum chooses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Extreme {
+    pub nan: Nan,
+    /// Of equal reals, which 0.0 and -0.0 are, the later one wins.
+    pub takes_ties: bool,
+}
+
+impl Extreme {
+    /// C leaves open which zero `fmax` gives.
+    const LIBRARY: Self = Self { nan: Nan::Library, takes_ties: false };
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Operator {
     Sum,
@@ -25,11 +38,22 @@ pub enum Operator {
     BitXor,
     All,
     Any,
-    Min(Nan),
-    Max(Nan),
+    Min(Extreme),
+    Max(Extreme),
 }
 
 impl Operator {
+    pub fn extreme(self) -> Option<Extreme> {
+        match self {
+            Self::Min(extreme) | Self::Max(extreme) => Some(extreme),
+            _ => None,
+        }
+    }
+
+    pub fn takes_nan(self) -> bool {
+        self.extreme().is_some_and(|it| it.nan == Nan::Taken)
+    }
+
     pub fn symbol(self) -> &'static str {
         match self {
             Self::Sum => "+",
@@ -67,7 +91,13 @@ pub struct Contest {
 impl Contest {
     pub fn operator(self, ty: Type) -> Operator {
         let nan = if self.negated && ty.is_floating() { Nan::Taken } else { Nan::Skipped };
-        if matches!(self.op, BinaryOp::Gt | BinaryOp::Ge) { Operator::Max(nan) } else { Operator::Min(nan) }
+        let extreme =
+            Extreme { nan, takes_ties: ty.is_floating() && matches!(self.op, BinaryOp::Ge | BinaryOp::Le) };
+        if matches!(self.op, BinaryOp::Gt | BinaryOp::Ge) {
+            Operator::Max(extreme)
+        } else {
+            Operator::Min(extreme)
+        }
     }
 }
 
@@ -224,10 +254,10 @@ impl<'a, 'p> Flows<'a, 'p> {
             TermKind::Call(name, arguments) => match (name.trim_start_matches("std::"), arguments.as_slice())
             {
                 ("fmin" | "fminf" | "fminl", &[a, b]) => {
-                    self.combined(Operator::Min(Nan::Library), a, b, true)
+                    self.combined(Operator::Min(Extreme::LIBRARY), a, b, true)
                 }
                 ("fmax" | "fmaxf" | "fmaxl", &[a, b]) => {
-                    self.combined(Operator::Max(Nan::Library), a, b, true)
+                    self.combined(Operator::Max(Extreme::LIBRARY), a, b, true)
                 }
                 ("fma" | "fmaf" | "fmal", &[a, b, c]) if self.is_clean(a) && !self.is_integer() => {
                     self.combined(Operator::Sum, c, b, false)
@@ -295,6 +325,17 @@ impl<'a, 'p> Flows<'a, 'p> {
     pub fn rounds(&self) -> bool {
         let mut terms = self.study.trace.terms.iter().zip(&self.flows);
         terms.any(|(term, flow)| term.ty.is_floating() && matches!(flow, Some(Flow::Partial(..))))
+    }
+
+    /// The values that `?:` sets against the accumulator.
+    pub fn chosen_candidates(&self) -> impl Iterator<Item = TermId> {
+        let terms = self.study.trace.terms.iter().zip(&self.flows);
+        terms.filter_map(|(term, flow)| match (&term.kind, flow) {
+            (&TermKind::Select(_, a, b), Some(Flow::Partial(..))) => {
+                [a, b].into_iter().find(|&it| self.is_clean(it))
+            }
+            _ => None,
+        })
     }
 
     /// An integer, or one written or converted as a real.

@@ -3,16 +3,18 @@
 mod flow;
 mod name;
 mod score;
+mod sign;
+mod skipped;
 
-pub use flow::{Nan, Operator};
+pub use flow::{Extreme, Nan, Operator};
 pub use name::array_of;
 pub use score::Scores;
 
 use super::dependence::{Doubt, Scope};
 use super::study::Study;
-use super::symbolic::{Access, AccessId, Aliasing, AtomKind, Event, Guard, Phase, Piece, Poly, TermId};
+use super::symbolic::{Access, AccessId, Aliasing, AtomKind, Event, Phase, Piece, Poly, TermId};
 use super::whole::{Block, ObstacleKind};
-use crate::ir::{BinaryOp, Type, VarId};
+use crate::ir::{BinaryOp, Span, Type, VarId};
 use flow::{Contest, Flow, Flows};
 use itertools::Itertools;
 use std::collections::{HashMap, HashSet};
@@ -51,6 +53,12 @@ pub struct Proven {
     pub kind: Kind,
     /// It is folded by floating-point operations.
     pub rounds: bool,
+    /// Which of two equal extremes comes first may show, since they may be 0.0 and -0.0.
+    pub has_ties: bool,
+    /// Wider candidates are compared, and rounded as they are stored.
+    pub narrows: bool,
+    /// Code that a thread would run where the original skips it, and that may fault.
+    pub risks: Vec<Span>,
 }
 
 /// Why a location that carries a value is no reduction.
@@ -70,6 +78,23 @@ pub struct Reductions {
 }
 
 impl Proven {
+    fn new(accumulator: &Accumulator, kind: Kind) -> Self {
+        Self {
+            accumulator: accumulator.clone(),
+            kind,
+            rounds: false,
+            has_ties: false,
+            narrows: false,
+            risks: Vec::new(),
+        }
+    }
+
+    fn with_risks(mut self, study: &Study, flows: &Flows) -> Self {
+        let own = self.accumulators().flat_map(|it| it.accesses.clone()).collect_vec();
+        self.risks = skipped::risks(study, flows, &own);
+        self
+    }
+
     pub fn accumulators(&self) -> impl Iterator<Item = &Accumulator> {
         let companions = match &self.kind {
             Kind::Winner { companions, .. } => companions.as_slice(),
@@ -91,9 +116,9 @@ pub fn find(study: &Study, is_temporary: &dyn Fn(&Access) -> bool) -> Reductions
         if taken || (is_read && is_temporary(model)) || !prover.is_out_of_sight(model) {
             continue;
         }
-        let by_index = |failure| Ok((prover.winner_by_index(candidate).ok_or(failure)?, false));
+        let by_index = |failure| prover.winner_by_index(candidate).ok_or(failure);
         match prover.prove(candidate).or_else(by_index) {
-            Ok((kind, rounds)) => found.proven.push(Proven { accumulator: candidate.clone(), kind, rounds }),
+            Ok(proven) => found.proven.push(proven),
             Err(failure) => found.failed.push((candidate.clone(), failure)),
         }
     }
@@ -215,11 +240,10 @@ impl Prover<'_, '_> {
         candidate.accesses.iter().copied().filter(|&id| self.study.trace[id].write)
     }
 
-    /// Its kind, and whether it rounds.
-    fn prove(&self, candidate: &Accumulator) -> Result<(Kind, bool), Failure> {
+    fn prove(&self, candidate: &Accumulator) -> Result<Proven, Failure> {
         let (trace, model) = (&self.study.trace, &self.study.trace[candidate.model]);
         if candidate.accesses.iter().all(|&id| trace[id].write) {
-            return Ok((self.flag(candidate).ok_or(Failure::Other)?, false));
+            return Ok(Proven::new(candidate, self.flag(candidate).ok_or(Failure::Other)?));
         }
         // Two pointers into one array are a matter of aliasing, not one accumulator.
         let written_here = self.writes(candidate).map(|id| &trace[id]).filter(|write| write.call.is_none());
@@ -277,9 +301,6 @@ impl Prover<'_, '_> {
         if flows.reaches_sink(matches!(operator, Operator::All | Operator::Any)) {
             return Err(Failure::Scan);
         }
-        if self.skips_risky_reads(&flows) {
-            return Err(Failure::Other);
-        }
         // Were the stored key rounded, an equal candidate could win again.
         let keeps_its_key = |contest: Contest| {
             let source = trace[trace.without_casts(contest.candidate)].ty;
@@ -287,33 +308,36 @@ impl Prover<'_, '_> {
                 || source.size() <= model.location.ty.size() && source.is_floating()
                 || trace[contest.current].ty == model.location.ty
         };
-        match (flows.escaping_writes(), contests.as_slice()) {
-            (escapes, _) if escapes.is_empty() => Ok((Kind::Folded(operator), flows.rounds())),
+        let proven = match (flows.escaping_writes(), contests.as_slice()) {
+            (escapes, _) if escapes.is_empty() => {
+                let is_compared = model.location.ty.is_floating()
+                    && operator.extreme().is_some_and(|it| it.nan != Nan::Library);
+                let candidates = contests
+                    .iter()
+                    .map(|(_, it)| it.candidate)
+                    .chain(flows.chosen_candidates())
+                    .collect_vec();
+                let is_wider = |&it: &TermId| {
+                    trace[it].ty.size() > model.location.ty.size()
+                        && trace[trace.without_casts(it)].ty.size() > model.location.ty.size()
+                };
+                Proven {
+                    rounds: flows.rounds(),
+                    has_ties: is_compared
+                        && candidates.iter().any(|&it| sign::may_be_negative_zero(self.study, it)),
+                    narrows: is_compared && candidates.iter().any(is_wider),
+                    ..Proven::new(candidate, Kind::Folded(operator))
+                }
+            }
             (escapes, &[(update, contest)])
                 if operators.len() == 1 && !candidate.is_array && keeps_its_key(contest) =>
             {
                 let companions = self.companions(&escapes, update, &flows).ok_or(Failure::Scan)?;
-                Ok((self.winner(contest, companions, update, false), false))
+                Proven::new(candidate, self.winner(contest, companions, update, false))
             }
-            _ => Err(Failure::Scan),
-        }
-    }
-
-    /// In `ok = ok && *p[i] > 0`, other threads would follow pointers that the original never does.
-    fn skips_risky_reads(&self, flows: &Flows) -> bool {
-        let study = self.study;
-        study.shared_accesses().map(|id| &study.trace[id]).any(|access| {
-            let address = &access.location.offset + &access.location.base.into();
-            let from_data = |atom| {
-                matches!(study.atoms.get(atom).kind, AtomKind::Load { .. } | AtomKind::Opaque)
-                    && study.varies(&atom.into())
-            };
-            let is_skipped = |guard: &Guard| {
-                let mut parts = flows.conjuncts(guard.term, true).into_iter();
-                parts.any(|(part, _)| matches!(flows.of(study.trace.without_casts(part)), Flow::Partial(..)))
-            };
-            access.guards.iter().any(is_skipped) && study.atoms.closure(&address).into_iter().any(from_data)
-        })
+            _ => return Err(Failure::Scan),
+        };
+        Ok(proven.with_risks(self.study, &flows))
     }
 
     fn winner(
@@ -415,7 +439,7 @@ impl Prover<'_, '_> {
     }
 
     /// `if (key(i) > key(best)) best = i`: the key of the indices that are stored is the one that won.
-    fn winner_by_index(&self, candidate: &Accumulator) -> Option<Kind> {
+    fn winner_by_index(&self, candidate: &Accumulator) -> Option<Proven> {
         let (study, trace) = (self.study, &self.study.trace);
         let update = self.writes(candidate).exactly_one().ok().filter(|_| !candidate.is_array)?;
         let with_update = |other: &&Accumulator| {
@@ -460,6 +484,8 @@ impl Prover<'_, '_> {
             && members.contains(&update)
             && !flows.reaches_sink(false)
             && flows.escaping_writes().is_empty())
-        .then(|| self.winner(contest, companions, update, true))
+        .then(|| {
+            Proven::new(candidate, self.winner(contest, companions, update, true)).with_risks(study, &flows)
+        })
     }
 }

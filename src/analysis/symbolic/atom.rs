@@ -215,11 +215,15 @@ impl Atoms {
     }
 
     pub fn interval(&self, poly: &Poly) -> Interval {
+        self.interval_by(poly, &|atom| self.get(atom).interval)
+    }
+
+    pub fn interval_by(&self, poly: &Poly, of_atom: &dyn Fn(AtomId) -> Interval) -> Interval {
         let clamp = |value: i128| value.clamp(-UNBOUNDED, UNBOUNDED);
         let (mut low, mut high) = (0, 0);
         for (monomial, coefficient) in poly.terms() {
             let (least, most) = monomial.iter().fold((coefficient, coefficient), |(a, b), &atom| {
-                let (c, d) = self.get(atom).interval;
+                let (c, d) = of_atom(atom);
                 let corners = [(a, c), (a, d), (b, c), (b, d)].map(|(x, y)| clamp(x.saturating_mul(y)));
                 (
                     corners.into_iter().fold(UNBOUNDED, i128::min),

@@ -55,6 +55,7 @@ pub struct Checkpoint {
     loops: usize,
     events: usize,
     sinks: usize,
+    divisions: usize,
     pub jumps: usize,
     pub state: State,
 }
@@ -201,6 +202,7 @@ impl<'p> Executor<'p, '_> {
             loops: trace.loops.len(),
             events: trace.events.len(),
             sinks: trace.sinks.len(),
+            divisions: trace.divisions.len(),
             jumps: self.jumps.len(),
             state: self.state.clone(),
         }
@@ -217,6 +219,7 @@ impl<'p> Executor<'p, '_> {
         self.trace.loops.truncate(to.loops);
         self.trace.events.truncate(to.events);
         self.trace.sinks.truncate(to.sinks);
+        self.trace.divisions.truncate(to.divisions);
         self.jumps.truncate(to.jumps);
         self.state = to.state.clone();
     }

@@ -65,6 +65,7 @@ impl<'p> Executor<'p, '_> {
             }
             ExprKind::Binary(op, left, right) => {
                 let (left, right) = (self.value(left), self.value(right));
+                self.note_division(*op, [left, right], expr);
                 self.binary(*op, left, right, ty)
             }
             ExprKind::Logical(op, left, right) => {
@@ -97,6 +98,7 @@ impl<'p> Executor<'p, '_> {
                         let shifts = matches!(op, BinaryOp::Shl | BinaryOp::Shr);
                         let operand = if shifts { operand } else { self.convert(operand, *computed, expr) };
                         let widened = self.convert(old, *computed, expr);
+                        self.note_division(*op, [widened, operand], expr);
                         let result = self.binary(*op, widened, operand, *computed);
                         self.convert(result, target.ty, expr)
                     }
@@ -147,6 +149,20 @@ impl<'p> Executor<'p, '_> {
                 });
                 self.escape(&operands, expr)
             }
+        }
+    }
+
+    fn note_division(&mut self, op: BinaryOp, operands: [TermId; 2], expr: &Expr) {
+        let divisor = &self.trace[operands[1]];
+        let may_trap = matches!(op, BinaryOp::Div | BinaryOp::Rem)
+            && divisor.ty.is_integer()
+            && matches!(self.atoms.interval(&divisor.poly), (..=0, -1..));
+        if may_trap && self.state.live && !self.silent {
+            self.trace.divisions.push(Division {
+                operands: operands.map(|it| self.poly(it)),
+                guards: self.state.guards.clone(),
+                span: self.outermost_call().unwrap_or(expr).span,
+            });
         }
     }
 

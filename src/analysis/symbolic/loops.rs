@@ -9,7 +9,7 @@ use super::poly::{AtomId, Poly};
 use super::state::{Cell, Destination, State, same_place};
 use super::trace::*;
 use crate::analysis::syntax;
-use crate::ir::{BinaryOp, ExprKind, Loop, LoopKind, Span, Stride, Type, VarId};
+use crate::ir::{BinaryOp, Expr, ExprKind, Loop, LoopKind, Span, Stride, Type, VarId};
 use std::rc::Rc;
 
 /// A location that the loop changes.
@@ -19,6 +19,8 @@ struct Changing {
     step: Option<Poly>,
     /// It has been seen not to grow evenly.
     irregular: bool,
+    /// It grows in a wider or an unsigned type, and is then converted back.
+    converted: bool,
 }
 
 impl<'p> Executor<'p, '_> {
@@ -101,7 +103,8 @@ impl<'p> Executor<'p, '_> {
             if self.state.cell(&location).is_none() {
                 self.state.cells.push(Rc::new(Cell { location: location.clone(), value: first, skip: 0 }));
             }
-            found.push(Changing { location, first, step: written_step(source, variable), irregular: false });
+            let step = written_step(source, variable);
+            found.push(Changing { location, first, step, irregular: false, converted: false });
         }
         found
     }
@@ -142,11 +145,14 @@ impl<'p> Executor<'p, '_> {
         }
     }
 
-    /// Signed overflow is undefined. Any other index is taken not to wrap when it moves towards the
-    /// bound that ends the loop: downwards by one, or upwards through 32 bits or more.
+    /// Signed overflow is undefined. Any other index that moves towards the bound which ends the loop wraps
+    /// only if the loop never ends. For the analysed loop's own index, its header is tested instead.
     fn cannot_wrap(&self, changed: &Changing, variable: Option<VarId>, source: &Loop) -> bool {
-        let Type::Int { bits: 32.., signed } = self.trace[changed.first].ty else { return false };
-        if signed && !self.program[self.program[self.frame().function].unit].signed_wraps {
+        let Type::Int { bits: bits @ 32.., signed } = self.trace[changed.first].ty else { return false };
+        if signed
+            && !changed.converted
+            && !self.program[self.program[self.frame().function].unit].signed_wraps
+        {
             return true;
         }
         let test = variable
@@ -156,10 +162,24 @@ impl<'p> Executor<'p, '_> {
         let tested_first = source.kind != LoopKind::Do;
         match (test.map(|(op, _)| op), step) {
             (Some(BinaryOp::Lt), Some((1, 1))) | (Some(BinaryOp::Gt), Some((-1, -1))) => tested_first,
-            (Some(BinaryOp::Lt | BinaryOp::Le), Some((0.., _))) | (Some(BinaryOp::Ge), Some((-1, -1))) => {
+            (Some(BinaryOp::Lt | BinaryOp::Le), Some((least @ 0.., most))) => {
+                let repeats_itself = least == most && most.count_ones() == 1;
+                let room = test.and_then(|(_, bound)| self.greatest(bound)).zip(changed.location.ty.limits());
+                let stays_below = room.is_some_and(|(bound, limits)| bound + most <= limits.1);
+                let takes_for_ever = bits == 64 && most < 1 << 32;
                 syntax::exits(source).is_empty()
+                    && (self.counters.is_empty() || repeats_itself || stays_below || takes_for_ever)
             }
+            (Some(BinaryOp::Ge), Some((-1, -1))) => syntax::exits(source).is_empty(),
             _ => false,
+        }
+    }
+
+    fn greatest(&self, bound: &Expr) -> Option<i128> {
+        let assigned = bound.loaded_variable().filter(|&it| !self.whole.range_needs_closed_world(it));
+        match bound.without_casts().kind {
+            ExprKind::Int(value @ 0..) => Some(value),
+            _ => self.whole.range(assigned?).filter(|range| range.0 >= 0).map(|range| range.1),
         }
     }
 
@@ -201,6 +221,9 @@ impl<'p> Executor<'p, '_> {
             None => self.constant(1, Type::Bool),
         };
         self.sink(condition);
+        if self.counters.len() == 1 {
+            self.trace.test = Some(condition);
+        }
         if let Some(ordered) = self.as_ordering(condition, source, counter) {
             condition = self.term(TermKind::Mix(vec![condition]), Type::Bool, ordered);
         }
@@ -248,6 +271,11 @@ impl<'p> Executor<'p, '_> {
         let mut settled = true;
         for (changed, &head) in changing.iter_mut().zip(heads) {
             let step = end.cell(&changed.location).and_then(|cell| self.growth(head, cell.value, counter));
+            let is_exact = |cell: &Rc<Cell>| Some(&self.poly(cell.value) - &self.poly(head)) == step;
+            if step.is_some() && !changed.converted && !end.cell(&changed.location).is_some_and(is_exact) {
+                changed.converted = true;
+                settled &= !matches!(changed.location.ty, Type::Int { bits: 32.., signed: true });
+            }
             if changed.step.is_some() && step != changed.step {
                 (changed.step, changed.irregular, settled) = (None, true, false);
             } else if changed.step.is_none() && !changed.irregular && step.is_some() {
@@ -264,6 +292,7 @@ impl<'p> Executor<'p, '_> {
                     first: cell.value,
                     step: None,
                     irregular: false,
+                    converted: false,
                 });
                 settled = false;
             }

@@ -19,7 +19,7 @@ mod statements;
 mod trace;
 
 pub use alias::{Aliasing, Meeting};
-pub use atom::{AtomKind, Atoms, Notes, UNBOUNDED};
+pub use atom::{AtomKind, Atoms, Interval, Notes, UNBOUNDED};
 pub use executor::execute;
 pub use naming::{is_nameable, is_repeatable};
 pub use poly::{AtomId, Poly, gcd};

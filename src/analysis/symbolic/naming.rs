@@ -4,6 +4,7 @@ use super::atom::{AtomKind, Notes};
 use super::executor::Executor;
 use super::poly::AtomId;
 use super::trace::{Location, Phase, TermId, TermKind};
+use crate::analysis::syntax;
 use crate::analysis::text::operand;
 use crate::analysis::whole::{Library, Whole};
 use crate::ir::{
@@ -193,7 +194,9 @@ impl<'p> Executor<'p, '_> {
 
     /// The expression's text, in parentheses where it needs them, if the loop changes none of its variables.
     fn outside_text(&self, expr: &Expr) -> Option<String> {
-        let mut unchanged = expr.verbatim && is_repeatable(self.whole, expr);
+        let mut unchanged = expr.verbatim
+            && is_repeatable(self.whole, expr)
+            && !syntax::may_use_inner_name(self.program, self.aliasing.target, expr);
         Node::Expr(expr).each_expr(&mut |part| {
             if let Some(variable) = part.as_variable() {
                 let base = self.atoms.make(AtomKind::Object(variable), Type::Pointer);

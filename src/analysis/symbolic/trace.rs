@@ -173,6 +173,14 @@ pub struct Sink {
     pub guards: Rc<Vec<Guard>>,
 }
 
+/// An integer division that may trap.
+pub struct Division {
+    pub operands: [Poly; 2],
+    pub guards: Rc<Vec<Guard>>,
+    /// Where the analysed loop's own text shows it.
+    pub span: Span,
+}
+
 #[derive(Default)]
 pub struct Trace<'p> {
     pub atoms: Rc<Atoms>,
@@ -182,6 +190,9 @@ pub struct Trace<'p> {
     pub loops: Vec<LoopRun>,
     pub events: Vec<Event>,
     pub sinks: Vec<Sink>,
+    pub divisions: Vec<Division>,
+    /// The analysed loop's test.
+    pub test: Option<TermId>,
     /// Variables that some access would reach past a private copy: by name in a callee, by a qualified
     /// name, or through a pointer that is older than the loop.
     pub bypassed: HashSet<VarId>,

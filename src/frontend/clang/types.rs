@@ -40,6 +40,10 @@ impl<'u> Ty<'u> {
         }
     }
 
+    pub fn alignment(self) -> Option<u64> {
+        self.size().and_then(|_| query!(clang_Type_getAlignOf(self.0)).try_into().ok()).filter(|&it| it > 0)
+    }
+
     pub fn is_const(self) -> bool {
         query!(clang_isConstQualifiedType(self.0)) != 0
     }

@@ -25,6 +25,7 @@ pub fn field_place(object: Expr, field: Cursor<'_>) -> Expr {
         in_union: classes::is_union(record),
         public: field.is_public(),
         restrict: field.ty().is_restrict(),
+        packed: field.ty().alignment().is_some_and(|own| record.alignment() < Some(own) || offset % own != 0),
     };
     made(ExprKind::Field(object.into(), field), ty, span)
 }
@@ -50,6 +51,7 @@ pub fn step(object: Expr, name: &str, record: Ty<'_>, offset: u64, ty: Type) -> 
         in_union: false,
         public: true,
         restrict: false,
+        packed: false,
     };
     let span = object.span;
     made(ExprKind::Field(object.into(), field), ty, span)
