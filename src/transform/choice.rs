@@ -39,7 +39,9 @@ impl Schedule {
     pub fn among(self, allowed: Schedules) -> Self {
         match (self, allowed) {
             (_, Schedules::Blocks) => Self::Blocks,
-            (Self::Static(chunk), Schedules::NoRoundRobin | Schedules::BlocksOrDynamic) => Self::Dynamic(chunk),
+            (Self::Static(chunk), Schedules::NoRoundRobin | Schedules::BlocksOrDynamic) => {
+                Self::Dynamic(chunk)
+            }
             (Self::Guided, Schedules::BlocksOrDynamic) => Self::Dynamic(1),
             _ => self,
         }

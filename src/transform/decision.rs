@@ -98,7 +98,10 @@ pub fn suggested(facts: &LoopFacts) -> Option<Choice> {
             .folds
             .iter()
             .any(|fold| matches!(fold, Fold::Array(array) if array.options == [Sharing::Atomic]));
-    let schedule =
-        if shape.imbalanced { Schedule::Dynamic(chunk(facts)).among(plan.schedules()) } else { Schedule::Blocks };
+    let schedule = if shape.imbalanced {
+        Schedule::Dynamic(chunk(facts)).among(plan.schedules())
+    } else {
+        Schedule::Blocks
+    };
     (enough && !contended).then(|| Choice { schedule, threshold, ..Choice::default() })
 }

@@ -166,6 +166,87 @@ fn a_threshold_counts_the_work_that_the_input_decides() {
 }
 
 #[test]
+fn a_header_is_tested_only_for_what_is_in_doubt() {
+    for (code, test) in [
+        ("for (int i = 0; i < n; i++) @", ""),
+        ("for (int i = 0; i < n; i += 4) @", ""),
+        ("for (int i = n - 1; i >= 0; i--) @", ""),
+        ("for (unsigned long i = u; i < u + 9; i++) @", ""),
+        ("for (int i = 1; i < n; i++) @", "if (1 < n) {"),
+        ("if (n < 0) return; for (int i = 1; i < n; i++) @", ""),
+        ("if (n < 0) return; n -= m; for (int i = 1; i < n; i++) @", "if (1 < n) {"),
+        ("for (int k = 0; k < n; k++) { g(); for (int i = k + 1; i < n; i++) @ }", ""),
+        (
+            "for (int k = m; k < n; k++) { g(); for (int i = k + 1; i < n; i++) @ }",
+            "(double)n - (k + 1) <= 2147483646",
+        ),
+        ("for (int i = m; i < n; i++) @", "if (m < n && (double)n - m <= 2147483646) {"),
+        ("for (int i = m; i < n; i++) a[i] = 0;", "if (m < n) {"),
+        ("for (unsigned i = 0; i != u; i++) @", ""),
+        ("for (unsigned i = 5; i != u; i++) @", "if (5 < u) {"),
+    ] {
+        let code = code.replace('@', "sum += i;");
+        let source =
+            format!("long sum; int a[9]; void g(void);\nvoid f(int n, int m, unsigned u) {{\n{code}\n}}");
+        let text = String::from_utf8(patched("a.c", &source, 0)).unwrap();
+        let added = text.matches("if (").count() - source.matches("if (").count();
+        assert!(
+            text.contains("omp parallel") && text.contains(test) && added == usize::from(!test.is_empty()),
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn a_large_stack_is_used_by_threads_only_if_they_have_it() {
+    let source = "#include <stdio.h>\n\
+        static long work(int i, int n) { char row[LENGTH]; for (int k = 0; k < n; k++) row[k] = k ^ i;\n\
+            long s = 0; for (int k = 0; k < n; k++) s += row[k * 7L % n]; return s; }\n\
+        int main(int c, char **v) { long out[8];\n\
+            for (int i = 0; i < 8; i++) out[i] = work(i, 3000000 * c);\n\
+            printf(\"%ld\", out[7]); }\n";
+    assert!(
+        !String::from_utf8(patched("a.c", &source.replace("LENGTH", "900"), 0))
+            .unwrap()
+            .contains("getrlimit")
+    );
+    for (name, length) in [("a.c", "n"), ("a.cpp", "3000000")] {
+        let (folder, source) = (tempfile::tempdir().unwrap(), source.replace("LENGTH", length));
+        let expected = outputs(folder.path(), name, source.as_bytes(), "gcc", &[]);
+        for compiler in ["clang-19", "gcc"] {
+            assert_eq!(
+                outputs(folder.path(), name, &patched(name, &source, 0), compiler, &["-fopenmp"]),
+                expected
+            );
+        }
+        let mut unlimited = Command::new("sh");
+        unlimited.args(["-c", "ulimit -s hard; OMP_NUM_THREADS=3 ./program"]).current_dir(folder.path());
+        assert_eq!(unlimited.output().unwrap().stdout, expected[0].as_bytes());
+    }
+}
+
+#[test]
+fn a_patch_adds_no_warning() {
+    let body = "int best = -1, at = 0, k = 0; long bins[99999] = {0}; double top = -1;\n\
+        if (n) for (int i = 0; i < n; i++) a[i] += b[i];\n\
+        for (int i = 0; i < n; i++) if (a[i] > best) { best = a[i]; at = b[i]; }\n\
+        for (int i = 1; i < n; i++) { bins[b[i]]++; top = top > x[i] ? top : x[i]; }\n\
+        for (int i = m; i < n; i++) a[k++] = i;\n\
+        return top + at + k + bins[m];";
+    let source = format!("double f(int *a, const int *b, const double *x, int m, int n) {{\n{body}\n}}\n");
+    for (name, own) in [("a.c", "-Wstrict-prototypes"), ("a.cpp", "-Wold-style-cast")] {
+        let (folder, patch) = (tempfile::tempdir().unwrap(), patched(name, &source, 1));
+        assert_eq!(String::from_utf8_lossy(&patch).matches("omp parallel").count(), 4);
+        fs::write(folder.path().join(name), patch).unwrap();
+        for compiler in ["gcc", "clang-19"] {
+            let flags = ["-c", "-fopenmp", "-Wall", "-Wextra", "-Wshadow", "-Werror", own, name];
+            let built = Command::new(compiler).args(flags).current_dir(folder.path()).output().unwrap();
+            assert!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
+        }
+    }
+}
+
+#[test]
 fn a_guard_leaves_the_original_loop_as_its_else() {
     let source =
         "void f(int n, float *x, float *y)\n{\n    for (int i = 0; i < n; i++)\n        y[i] += x[i];\n}\n";

@@ -79,7 +79,7 @@ static void flags(int n)
             code = -4;
     }
     for (int i = 0; i < n; i++) // expect: rewritten all
-        all = all && key[i] >= 0;
+        all = key[i] >= 0 && all;
     printf("%d %d %d\n", ok, code, all);
     for (int i = 0; i < n; i++) { // expect: none (two constants: the last one wins)
         if (key[i] % 7 == 0)
@@ -119,7 +119,7 @@ static void records(int n)
     for (int i = 0; i < n; i++) // expect: rewritten summed.x,summed.y
         summed = add(summed, (struct pair){key[i], i});
     for (int i = 0; i < n; i++) { // expect: rewritten turned,fine
-        turned *= 1 + 1e-5 * key[i] * I;
+        turned += 1 + 1e-5 * key[i] * I;
         fine += key[i];
     }
     printf("%ld %g %d %g %g\n", seen.count, seen.sum, seen.widest, moved.y, summed.y);

@@ -181,7 +181,14 @@ impl Range {
         let tests = [
             (doubts.negative_start, format!("{start} >= 0")),
             (doubts.negative_end, format!("{near} >= 0")),
-            (doubts.huge_step, if *negated { format!("{amount} >= -{HUGE_STEP}") } else { format!("{amount} <= {HUGE_STEP}") }),
+            (
+                doubts.huge_step,
+                if *negated {
+                    format!("{amount} >= -{HUGE_STEP}")
+                } else {
+                    format!("{amount} <= {HUGE_STEP}")
+                },
+            ),
             (doubts.wrong_way, format!("{near} < {far}")),
             (doubts.backward_step, format!("{amount} {} 0", if *negated { '<' } else { '>' })),
             (doubts.long_distance, and_a_step(distance)),

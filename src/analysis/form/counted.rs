@@ -128,7 +128,7 @@ impl<'p> Form<'p> {
         let negated = self.subtracts() == rises;
         // `++` has no text for its 1.
         let amount_text = match amount.without_casts().kind {
-            ExprKind::Int(by) if amount.span == self.step.span => Some(by.to_string()),
+            ExprKind::Int(by) if !amount.verbatim || amount.span == self.step.span => Some(by.to_string()),
             _ => text(study, amount).map(|written| operand_of(amount, &written)),
         };
         header.numbering = amount_text

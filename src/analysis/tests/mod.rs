@@ -8,12 +8,14 @@
 //! | `serial` | `serial` or `unknown` |
 //! | `reduction NAMES` | exactly these reductions |
 //! | `rewritten NAMES` | the same, and the loop gets a proven plan |
+//! | `unwritable NAMES` | the same, and the loop gets no plan |
 //! | `none` | no reduction |
 
 mod audit;
 mod generated;
 mod programs;
 mod reports;
+mod thread_state;
 
 use super::{Analysis, LoopFacts, Options, Verdict, analyze};
 use crate::frontend::parse_snippets;
@@ -46,6 +48,7 @@ fn meets(facts: &LoopFacts, label: &str) -> bool {
         "serial" => facts.verdict >= Verdict::Unknown && !facts.reasons.is_empty(),
         "reduction" => lists(words[1]),
         "rewritten" => lists(words[1]) && planned,
+        "unwritable" => lists(words[1]) && facts.plan.is_none(),
         "none" => found.is_empty(),
         other => panic!("no such label: {other}"),
     }
