@@ -14,6 +14,7 @@ mod parallel;
 mod parts;
 pub mod perforate;
 mod reduction;
+mod running;
 pub mod stream;
 #[cfg(test)]
 pub mod tests;

@@ -65,7 +65,20 @@ pub fn parallelize(facts: &LoopFacts, choice: &Choice, inner: &[Edit], source: &
     )
 }
 
+/// Vector lanes and `collapse` need none, since they start with the loop's own test.
+fn with_test_for_emptiness(plan: &Plan, choice: &Choice) -> Plan {
+    let mut plan = plan.clone();
+    let is_needed = !choice.lanes_only && choice.collapse.min(plan.max_collapse) <= 1 && plan.entry.is_none();
+    match plan.header.not_empty.take().filter(|_| is_needed) {
+        Some(test) if !plan.guard.is_empty() && plan.header.hoisted.is_none() => plan.guard.push(test),
+        Some(test) => (plan.entry, plan.header.idle) = (Some(test), None),
+        None => {}
+    }
+    plan
+}
+
 pub(super) fn write(facts: &LoopFacts, plan: &Plan, choice: &Choice, parts: &Parts, source: &[u8]) -> Edit {
+    let plan = &with_test_for_emptiness(plan, choice);
     let place = facts.location.bytes.clone();
     let (file, original) = (facts.location.file.clone(), source.get(place.clone()).unwrap_or_default());
     let layout = Layout::around(source, &place);
@@ -74,19 +87,12 @@ pub(super) fn write(facts: &LoopFacts, plan: &Plan, choice: &Choice, parts: &Par
     if layout.line_start.is_none() {
         writer.text.extend(layout.newline.as_bytes());
     }
-    // Vector lanes and `collapse` start with the loop's own test.
-    let not_empty = plan
-        .header
-        .not_empty
-        .as_ref()
-        .filter(|_| !choice.lanes_only && choice.collapse.min(plan.max_collapse) <= 1);
-    let entry = plan.entry.as_ref().or(not_empty);
-    let is_bare_if = !plan.guard.is_empty() || entry.is_some() && plan.header.hoisted.is_none();
+    let is_bare_if = !plan.guard.is_empty() || plan.entry.is_some() && plan.header.hoisted.is_none();
     let needs_braces = is_bare_if && !plan.header.in_block;
     if needs_braces {
         writer.line("{");
     }
-    writer.statement(facts, plan, entry, choice, parts);
+    writer.statement(facts, plan, choice, parts);
     if !plan.guard.is_empty() {
         writer.text.extend([layout.indent.as_bytes(), original, layout.newline.as_bytes()].concat());
     }
@@ -126,16 +132,9 @@ impl Writer<'_> {
         self.line(text);
     }
 
-    fn statement(
-        &mut self,
-        facts: &LoopFacts,
-        plan: &Plan,
-        entry: Option<&String>,
-        choice: &Choice,
-        parts: &Parts,
-    ) {
+    fn statement(&mut self, facts: &LoopFacts, plan: &Plan, choice: &Choice, parts: &Parts) {
         const WIDTH: usize = 90;
-        let (guarded, hoisted) = (!plan.guard.is_empty(), &plan.header.hoisted);
+        let (guarded, hoisted, entry) = (!plan.guard.is_empty(), &plan.header.hoisted, &plan.entry);
         let own_block = hoisted.is_some() || (entry.is_none() && !parts.before.is_empty());
         if guarded {
             let long = plan.guard.iter().map(String::len).sum::<usize>() > WIDTH;
@@ -172,7 +171,7 @@ impl Writer<'_> {
             self.close("}");
         }
         if entry.is_some() {
-            let idle = plan.header.idle.as_ref().filter(|_| plan.entry.is_some());
+            let idle = plan.header.idle.as_ref();
             self.close(&idle.map_or("}".to_owned(), |idle| format!("}} else {{ {idle} }}")));
         }
         if guarded {

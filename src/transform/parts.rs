@@ -1,9 +1,7 @@
 //! The pieces of a parallel loop, gathered from its plan before they are laid out.
 
-use super::layout::Layout;
 use super::{Choice, Edit, Schedule};
-use crate::analysis::{HeaderForm, LoopFacts, Numbering, Plan, Running, Sharing, cast, operand};
-use crate::ir::Type;
+use crate::analysis::{HeaderForm, LoopFacts, Plan, Sharing, cast};
 use itertools::Itertools;
 use regex::bytes::Regex;
 use std::ops::Range;
@@ -13,7 +11,7 @@ pub type Lines = Vec<String>;
 
 #[derive(Default)]
 pub struct Parts<'a> {
-    source: &'a [u8],
+    pub source: &'a [u8],
     names: Vec<String>,
     pub cpp: bool,
     pub before: Lines,
@@ -124,55 +122,6 @@ impl<'a> Parts<'a> {
         self.thread_locals.push(format!("int {turn};"));
         self.thread_start.extend(["#pragma omp atomic".to_owned(), format!("{count}++;")]);
         self.turns = Some([count, turn]);
-    }
-
-    /// Each iteration computes them from its number. Both compilers get `linear` wrong for some types and steps.
-    fn running_values(&mut self, facts: &LoopFacts, plan: &Plan, saved_start: Option<String>) {
-        let Some(Numbering { index, start, step, rises, is_narrow }) = &plan.header.numbering else {
-            return plan
-                .linear
-                .iter()
-                .for_each(|it| self.list("linear(".into(), &format!("{}:{}", it.name, it.step)));
-        };
-        let start = start.clone().or(saved_start).unwrap_or_default();
-        let (from, to) = if *rises { (&start, index) } else { (index, &start) };
-        let distance = match (from.as_str(), is_narrow) {
-            ("0", _) => self.cast("long", to),
-            (_, true) => format!("({} - {from})", self.cast("long", to)),
-            (_, false) => self.cast("long", &format!("({to} - {from})")),
-        };
-        let number = step.as_ref().map_or(distance.clone(), |step| format!("{distance} / {step}"));
-        let mut lines = Lines::new();
-        for Running { name, step, ty, live } in &plan.linear {
-            let first = self.fresh(name, "first");
-            self.before.push(format!("__typeof__({name}) const {first} = {name};"));
-            self.list(if *live { "lastprivate(" } else { "private(" }.into(), name);
-            // The product may wrap.
-            let is_wide = matches!(ty, Type::Int { bits: 64, .. } | Type::Int { signed: false, .. });
-            let number = if is_wide { format!("1UL * ({number})") } else { number.clone() };
-            lines.push(match step.as_str() {
-                "1" => format!("{name} = {first} + {number};"),
-                _ => format!("{name} = {first} + {number} * {};", operand(step)),
-            });
-        }
-        if !lines.is_empty() {
-            self.begin_body_with(&lines, facts, plan);
-        }
-    }
-
-    fn begin_body_with(&mut self, lines: &[String], facts: &LoopFacts, plan: &Plan) {
-        let (body, layout) = (&plan.header.body, Layout::around(self.source, &facts.location.bytes));
-        let outer = format!("{}{}", layout.newline, layout.indent);
-        let inner = lines.iter().map(|line| format!("{outer}{}{line}", layout.level)).join("");
-        if self.source.get(body.start) == Some(&b'{') {
-            let rest = self.source[body.start + 1..].split(|&byte| byte == b'\n').next().unwrap_or_default();
-            let goes_on =
-                if rest.trim_ascii().is_empty() { String::new() } else { format!("{outer}{}", layout.level) };
-            self.edits.push((body.start + 1..body.start + 1, format!("{inner}{goes_on}").into()));
-        } else {
-            self.edits.push((body.start..body.start, format!("{{{inner}{outer}{}", layout.level).into()));
-            self.edits.push((body.end..body.end, format!("{outer}}}").into()));
-        }
     }
 
     /// Gives the variable that holds the index's start, if the header needs one.

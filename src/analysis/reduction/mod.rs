@@ -2,12 +2,13 @@
 
 mod flow;
 mod name;
+mod operator;
 mod score;
 mod sign;
 mod skipped;
 
-pub use flow::{Extreme, Nan, Operator};
 pub use name::array_of;
+pub use operator::{Extreme, Nan, Operator};
 pub use score::Scores;
 
 use super::dependence::{Doubt, Scope};
@@ -322,7 +323,7 @@ impl Prover<'_, '_> {
                         && trace[trace.without_casts(it)].ty.size() > model.location.ty.size()
                 };
                 Proven {
-                    rounds: flows.rounds(),
+                    rounds: flows.rounds() && operator.extreme().is_none(),
                     has_ties: is_compared
                         && candidates.iter().any(|&it| sign::may_be_negative_zero(self.study, it)),
                     narrows: is_compared && candidates.iter().any(is_wider),

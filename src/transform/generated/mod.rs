@@ -55,7 +55,8 @@ impl Random {
 /// Its entry is `run_SEED`, and `@` stands for the seed until here.
 fn program(seed: u64) -> String {
     let mut random = Random(StdRng::seed_from_u64(seed));
-    let text = if seed % 2 == 0 { headers::program(&mut random) } else { data::program(&mut random) };
+    let text =
+        if seed.is_multiple_of(2) { headers::program(&mut random) } else { data::program(&mut random) };
     text.replace('@', &format!("_{seed}"))
 }
 
