@@ -79,6 +79,13 @@ pub fn judge(study: &Study, form: &Result<Form, Refusal>, roles: &Roles, options
     );
     let thread_state = study.whole.thread_state(study.function, study.source);
     refusals.extend(thread_state.map(|(state, span)| Refusal::thread_state(study.program, state, span)));
+    let needs_main_stack = !study.fits_a_worker_stack(&roles.usages);
+    // There GCC ignores the name under which the test declares `getrlimit`.
+    if needs_main_stack && study.program[study.function].instantiated {
+        refusals.push(Refusal::uneditable(
+            "it may need more stack than a worker has, which cannot be tested in a template",
+        ));
+    }
     let counting =
         form.as_ref().map_err(Refusal::clone).and_then(|form| form.check(study)).unwrap_or_else(|refusal| {
             refusals.push(refusal);
@@ -114,7 +121,7 @@ pub fn judge(study: &Study, form: &Result<Form, Refusal>, roles: &Roles, options
     let is_number = |index: VarId| study.program[index].ty.is_integer() && !study.program[index].hidden;
     plan.simd = plan.proven && index.is_some_and(is_number) && is_vectorizable(study, &plan);
     plan.work = super::cost::work(study, &counting).filter(|_| verdict != Verdict::Serial);
-    plan.needs_main_stack = !study.fits_a_worker_stack(&roles.usages);
+    plan.needs_main_stack = needs_main_stack;
     plan.can_be_copied = syntax::labels(study.source).is_empty();
     let writable = !refusals.iter().any(|refusal| refusal.rules_out_a_guess);
     let ordered = refusals
@@ -347,6 +354,7 @@ impl Planner<'_, '_> {
         let (study, counting, renderer) =
             (self.study, self.accumulating.counting, self.accumulating.renderer);
         conditions.require(std::mem::take(&mut self.accumulating.needs));
+        conditions.require(study.trace.assumed.iter().map(|room| vec![room.clone()]).collect());
         let mut guard = renderer.conjunction(&conditions.into_clauses()?)?;
         if !guard.is_empty() && self.tests.is_empty() {
             let message = format!("a run-time test checks `{}`", guard.join("` and `"));

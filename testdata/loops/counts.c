@@ -51,6 +51,16 @@ static void running(unsigned n, int stride)
     printf("%d %d %lu %d %ld\n", cells[397], (int)(p - cells), state, hash, sum);
 }
 
+static void inner_steps(unsigned first, unsigned end)
+{
+    for (int row = 0; row < 9; row++) // expect: depends (near the end of its type, the inner index wraps)
+        for (unsigned x = first; x < end; x += 3)
+            cells[row] += cells[x >= first ? row : row + 1];
+    for (int row = 0; row < 9; row++) // expect: safe
+        for (unsigned x = 0; x < end; x += 3)
+            cells[row * end + x] += 1;
+}
+
 static void addresses(void)
 {
     struct { int *end, row[4]; } buffer;
@@ -72,6 +82,7 @@ int main(int one, char **words)
     printf("%ld\n", span(0, 2147000000 * one, 1000000 * one));
     printf("%ld %ld\n", below(100 - 4294967296L * one, -100u * one, 400 * one), below(9 * one, one, 70 * one));
     running(100 * one, -one);
+    inner_steps(one, 12 * one);
     addresses();
     return 0;
 }

@@ -59,11 +59,14 @@ impl Accumulating<'_, '_> {
         let ExprKind::Assign { target, value } = &assignment.kind else { return None };
         let place = self.assignments(&companion.accesses).ok()?.into_iter().exactly_one().ok()?;
         let mut inputs: Vec<VarId> = Vec::new();
+        let changes_containers =
+            study.trace.accesses.iter().any(|it| it.write && !it.sure && !study.is_local(it));
         for read in
             study.trace.accesses.iter().filter(|it| !it.write && assignment.span.contains(it.span_in_loop()))
         {
             let is_callees = read.call.is_some() && study.is_local(read) && read.expr.as_variable().is_some();
-            if read.assumed_stable.is_none() && !is_callees {
+            let is_storage = matches!(read.expr.kind, ExprKind::Container(..)) && !changes_containers;
+            if read.assumed_stable.is_none() && !is_callees && !is_storage {
                 inputs.push(read.expr.as_variable().filter(|_| read.call.is_none())?);
             }
         }

@@ -201,12 +201,14 @@ impl<'p> Form<'p> {
             return Err("its step does not fit the index's type");
         }
         let is_left = |test: &Expr| matches!(&test.without_casts().kind, ExprKind::Binary(_, left, _) if std::ptr::eq(&**left, bound));
-        let side = trace.test.and_then(|test| match trace[trace.without_casts(test)].kind {
-            TermKind::Binary(_, left, _) if study.source.condition.as_ref().is_some_and(is_left) => {
-                Some(left)
+        let side = trace.tests.get(&study.run.counter).and_then(|&test| {
+            match trace[trace.without_casts(test)].kind {
+                TermKind::Binary(_, left, _) if study.source.condition.as_ref().is_some_and(is_left) => {
+                    Some(left)
+                }
+                TermKind::Binary(_, _, right) => Some(right),
+                _ => None,
             }
-            TermKind::Binary(_, _, right) => Some(right),
-            _ => None,
         });
         let is_converted = matches!(self.step.kind, ExprKind::Update { computed, .. } if computed != index);
         Ok(Range {

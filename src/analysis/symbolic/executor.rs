@@ -56,6 +56,7 @@ pub struct Checkpoint {
     events: usize,
     sinks: usize,
     divisions: usize,
+    assumed: usize,
     pub jumps: usize,
     pub state: State,
 }
@@ -203,6 +204,7 @@ impl<'p> Executor<'p, '_> {
             events: trace.events.len(),
             sinks: trace.sinks.len(),
             divisions: trace.divisions.len(),
+            assumed: trace.assumed.len(),
             jumps: self.jumps.len(),
             state: self.state.clone(),
         }
@@ -220,6 +222,7 @@ impl<'p> Executor<'p, '_> {
         self.trace.events.truncate(to.events);
         self.trace.sinks.truncate(to.sinks);
         self.trace.divisions.truncate(to.divisions);
+        self.trace.assumed.truncate(to.assumed);
         self.jumps.truncate(to.jumps);
         self.state = to.state.clone();
     }

@@ -9,7 +9,7 @@ use super::poly::{AtomId, Poly};
 use super::state::{Cell, Destination, State, same_place};
 use super::trace::*;
 use crate::analysis::syntax;
-use crate::ir::{BinaryOp, Expr, ExprKind, Loop, LoopKind, Span, Stride, Type, VarId};
+use crate::ir::{BinaryOp, ExprKind, Loop, LoopKind, Span, Stride, Type, VarId};
 use std::rc::Rc;
 
 /// A location that the loop changes.
@@ -21,6 +21,16 @@ struct Changing {
     irregular: bool,
     /// It grows in a wider or an unsigned type, and is then converted back.
     converted: bool,
+    /// No test before the analysed loop can show that it does not wrap.
+    untestable: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Wrapping {
+    Never,
+    /// Only if its bound is within a step of the end of its type.
+    NearTheEnd,
+    May,
 }
 
 impl<'p> Executor<'p, '_> {
@@ -56,10 +66,13 @@ impl<'p> Executor<'p, '_> {
             let counter = self.atoms.make(AtomKind::Counter, Type::INDEX);
             let heads: Vec<TermId> =
                 changing.iter().map(|changed| self.enter_head(changed, source, counter)).collect();
+            let doubted: Vec<bool> =
+                changing.iter().map(|it| self.wrapping(it, source) == Wrapping::NearTheEnd).collect();
             self.counters.push(counter);
             let (exit, last) = self.one_iteration(source, counter, before.jumps);
             let end = std::mem::replace(&mut self.state, exit);
-            let settled = self.revise(&mut changing, &heads, &before.state, &end, counter);
+            let settled = self.revise(&mut changing, &heads, &before.state, &end, counter)
+                && self.ask_for_room(&mut changing, &doubted, counter);
             if settled || self.spent > FUEL {
                 self.close_carried(&changing, &heads, &end);
                 let leaves_early = self.leave(&before.state, before.jumps);
@@ -104,7 +117,14 @@ impl<'p> Executor<'p, '_> {
                 self.state.cells.push(Rc::new(Cell { location: location.clone(), value: first, skip: 0 }));
             }
             let step = written_step(source, variable);
-            found.push(Changing { location, first, step, irregular: false, converted: false });
+            found.push(Changing {
+                location,
+                first,
+                step,
+                irregular: false,
+                converted: false,
+                untestable: false,
+            });
         }
         found
     }
@@ -113,10 +133,7 @@ impl<'p> Executor<'p, '_> {
     fn enter_head(&mut self, changed: &Changing, source: &'p Loop, counter: AtomId) -> TermId {
         let first = self.trace[changed.first].clone();
         let kind = TermKind::Carried { counter, first: changed.first, next: None };
-        let variable = match self.atoms.get(changed.location.base).kind {
-            AtomKind::Object(variable) | AtomKind::Local(Some(variable)) => Some(variable),
-            _ => None,
-        };
+        let variable = self.variable_of(changed);
         let grown = changed.step.as_ref().and_then(|step| Some(&first.poly + &step.times(&counter.into())?));
         let whole = self.whole;
         let anywhere = || whole.pointers.load(&changed.location.targets);
@@ -126,7 +143,7 @@ impl<'p> Executor<'p, '_> {
                     first.pointer.map(|pointer| Pointer { targets: anywhere(), members: None, ..pointer });
                 self.push(Term { kind, poly, pointer, ..first })
             }
-            Some(poly) if self.cannot_wrap(changed, variable, source) => self.term(kind, first.ty, poly),
+            Some(poly) if self.wrapping(changed, source) != Wrapping::May => self.term(kind, first.ty, poly),
             Some(poly) => self.term(kind, first.ty, self.atoms.wrap(&poly, first.ty)),
             None => {
                 let walks = self.counters.is_empty() && variable.is_some() && variable == self.cursor;
@@ -145,42 +162,76 @@ impl<'p> Executor<'p, '_> {
         }
     }
 
-    /// Signed overflow is undefined. Any other index that moves towards the bound which ends the loop wraps
+    /// Signed overflow is undefined. Any other index that moves towards the bound which ends the loop mostly wraps
     /// only if the loop never ends. For the analysed loop's own index, its header is tested instead.
-    fn cannot_wrap(&self, changed: &Changing, variable: Option<VarId>, source: &Loop) -> bool {
-        let Type::Int { bits: bits @ 32.., signed } = self.trace[changed.first].ty else { return false };
+    fn wrapping(&self, changed: &Changing, source: &Loop) -> Wrapping {
+        let Type::Int { bits: bits @ 32.., signed } = self.trace[changed.first].ty else {
+            return Wrapping::May;
+        };
         if signed
             && !changed.converted
             && !self.program[self.program[self.frame().function].unit].signed_wraps
         {
-            return true;
+            return Wrapping::Never;
         }
-        let test = variable
-            .zip(source.condition.as_ref())
+        let test = (self.variable_of(changed).zip(source.condition.as_ref()))
             .and_then(|(variable, condition)| syntax::test_of(condition, variable));
         let step = changed.step.as_ref().map(|step| self.atoms.interval(step));
-        let tested_first = source.kind != LoopKind::Do;
+        let never_if = |holds: bool| if holds { Wrapping::Never } else { Wrapping::May };
         match (test.map(|(op, _)| op), step) {
-            (Some(BinaryOp::Lt), Some((1, 1))) | (Some(BinaryOp::Gt), Some((-1, -1))) => tested_first,
+            (Some(BinaryOp::Lt), Some((1, 1))) | (Some(BinaryOp::Gt), Some((-1, -1))) => {
+                never_if(source.kind != LoopKind::Do)
+            }
+            _ if !syntax::exits(source).is_empty() => Wrapping::May,
             (Some(BinaryOp::Lt | BinaryOp::Le), Some((least @ 0.., most))) => {
                 let repeats_itself = least == most && most.count_ones() == 1;
-                let room = test.and_then(|(_, bound)| self.greatest(bound)).zip(changed.location.ty.limits());
-                let stays_below = room.is_some_and(|(bound, limits)| bound + most <= limits.1);
                 let takes_for_ever = bits == 64 && most < 1 << 32;
-                syntax::exits(source).is_empty()
-                    && (self.counters.is_empty() || repeats_itself || stays_below || takes_for_ever)
+                match self.counters.is_empty() || repeats_itself || takes_for_ever {
+                    false if !changed.untestable => Wrapping::NearTheEnd,
+                    never => never_if(never),
+                }
             }
-            (Some(BinaryOp::Ge), Some((-1, -1))) => syntax::exits(source).is_empty(),
-            _ => false,
+            (Some(BinaryOp::Ge), Some((-1, -1))) => Wrapping::Never,
+            _ => Wrapping::May,
         }
     }
 
-    fn greatest(&self, bound: &Expr) -> Option<i128> {
-        let assigned = bound.loaded_variable().filter(|&it| !self.whole.range_needs_closed_world(it));
-        match bound.without_casts().kind {
-            ExprKind::Int(value @ 0..) => Some(value),
-            _ => self.whole.range(assigned?).filter(|range| range.0 >= 0).map(|range| range.1),
+    fn variable_of(&self, changed: &Changing) -> Option<VarId> {
+        match self.atoms.get(changed.location.base).kind {
+            AtomKind::Object(variable) | AtomKind::Local(Some(variable)) => Some(variable),
+            _ => None,
         }
+    }
+
+    /// Values, known before the analysed loop, that are not negative if an inner index has room for its last step.
+    fn room(&self, changed: &Changing, counter: AtomId) -> Option<Vec<Poly>> {
+        let TermKind::Binary(_, left, right) =
+            self.trace[self.trace.without_casts(*self.trace.tests.get(&counter)?)].kind
+        else {
+            return None;
+        };
+        let bound = [left, right]
+            .map(|side| self.poly(side))
+            .into_iter()
+            .find(|it| !self.atoms.varies(it, counter))?;
+        let (step, most) = (changed.step.clone()?, changed.location.ty.limits()?.1);
+        // A guard computes in `long`, where a huge value is negative.
+        let mut room =
+            if most > 1 << 32 { vec![bound, step] } else { vec![&(&Poly::from(most) - &bound) - &step] };
+        room.retain(|it| !matches!(self.atoms.interval(it), (0.., ..=0x7fff_ffff_ffff_ffff)));
+        (most != i64::MAX.into() && room.iter().all(|it| self.atoms.born(it).is_none())).then_some(room)
+    }
+
+    /// Asks for a test of each index that was taken not to wrap; false if that must be taken back for one.
+    fn ask_for_room(&mut self, changing: &mut [Changing], doubted: &[bool], counter: AtomId) -> bool {
+        let mut is_testable = true;
+        for (changed, _) in changing.iter_mut().zip(doubted).filter(|(_, doubted)| **doubted) {
+            match self.room(changed, counter) {
+                Some(room) => self.trace.assumed.extend(room),
+                None => (changed.untestable, is_testable) = (true, false),
+            }
+        }
+        is_testable
     }
 
     /// Leaves the state at the end of the iteration, and returns the state in which the loop's test
@@ -221,9 +272,7 @@ impl<'p> Executor<'p, '_> {
             None => self.constant(1, Type::Bool),
         };
         self.sink(condition);
-        if self.counters.len() == 1 {
-            self.trace.test = Some(condition);
-        }
+        self.trace.tests.insert(counter, condition);
         if let Some(ordered) = self.as_ordering(condition, source, counter) {
             condition = self.term(TermKind::Mix(vec![condition]), Type::Bool, ordered);
         }
@@ -293,6 +342,7 @@ impl<'p> Executor<'p, '_> {
                     step: None,
                     irregular: false,
                     converted: false,
+                    untestable: false,
                 });
                 settled = false;
             }

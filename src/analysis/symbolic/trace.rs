@@ -4,7 +4,7 @@ use super::atom::{AtomKind, Atoms};
 use super::poly::{AtomId, Poly};
 use crate::analysis::whole::{Obstacle, Targets};
 use crate::ir::{BinaryOp, ContainerPart, Expr, LogicalOp, Span, Type, UnaryOp, VarId};
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ops::Index;
 use std::rc::Rc;
 
@@ -191,8 +191,10 @@ pub struct Trace<'p> {
     pub events: Vec<Event>,
     pub sinks: Vec<Sink>,
     pub divisions: Vec<Division>,
-    /// The analysed loop's test.
-    pub test: Option<TermId>,
+    /// Each loop's test, by its counter.
+    pub tests: HashMap<AtomId, TermId>,
+    /// The trace is true if none of these is negative.
+    pub assumed: Vec<Poly>,
     /// Variables that some access would reach past a private copy: by name in a callee, by a qualified
     /// name, or through a pointer that is older than the loop.
     pub bypassed: HashSet<VarId>,
