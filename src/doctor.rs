@@ -5,7 +5,7 @@ use crate::project::{Input, Project};
 use crate::store::OutputFolder;
 use crate::transform::stream;
 use crate::trial::{Conditions, Exit, Lab, Mode, Recipe, Setup, Target};
-use crate::tune::Survey;
+use crate::tune::{Builds, Survey};
 use std::error::Error;
 use std::fs;
 use std::time::{Duration, Instant};
@@ -90,7 +90,7 @@ fn in_a_project(name: &str, text: &str, work: impl FnOnce(Project) -> Outcome) -
 
 fn parses() -> Outcome {
     in_a_project("a.c", &format!("#include <stdio.h>\n{OPENMP}"), |project| {
-        let survey = Survey::of(project, &Default::default())?;
+        let survey = Survey::of(project, Builds::Own, &Default::default())?;
         survey.failures.first().map_or(Ok(()), |failure| Err(failure.message.as_str().into()))
     })
 }

@@ -25,6 +25,17 @@ pub struct Analysis {
     pub threads: usize,
     /// The source of each unit that defines `main`.
     pub mains: Vec<PathBuf>,
+    pub dormant: Vec<Dormant>,
+}
+
+/// Code that only `-fopenmp` turns on, and that may change the results.
+#[derive(Clone, Debug)]
+pub struct Dormant {
+    /// The unit's source, as the compiler is given it.
+    pub unit: PathBuf,
+    /// It is sequential code, so a run shows what it does. No run shows that a directive has no race.
+    pub shows_in_a_run: bool,
+    pub reason: Reason,
 }
 
 /// An index into [`Analysis::loops`].
@@ -83,6 +94,17 @@ pub struct LoopFacts {
     pub nest: Result<Region, Unsuited>,
     /// `None` unless approximation was asked for; else how to skip iterations, or why not.
     pub skippable: Option<Result<Skippable, &'static str>>,
+    pub provisos: Provisos,
+    /// For a plan that is a guess, why a race check could not vouch for it.
+    pub uncheckable: Option<String>,
+}
+
+/// Tests for `#if` that an edit must stand under. They all hold in the project's own build.
+#[derive(Clone, Debug, Default)]
+pub struct Provisos {
+    pub of_any_edit: Vec<String>,
+    /// Further ones, for restructuring it or skipping iterations.
+    pub of_rewrites: Vec<String>,
 }
 
 /// Affine loops that follow each other, and may be restructured as one.
@@ -113,6 +135,12 @@ pub struct Sum {
 }
 
 impl LoopFacts {
+    /// It keeps its verdict, and gets no directive.
+    pub fn withhold(&mut self, reason: Reason) {
+        self.plan = None;
+        self.reasons.insert(0, reason);
+    }
+
     /// It has a plan that needs no race check.
     pub fn is_proven(&self) -> bool {
         self.plan.as_ref().is_some_and(|plan| plan.proven)

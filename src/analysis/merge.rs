@@ -1,14 +1,16 @@
 //! One verdict for each loop of the source, from those of every unit and instantiation that holds it.
 
-use super::facts::{LoopFacts, LoopId, Verdict};
+use super::facts::{LoopFacts, LoopId, Provisos, Verdict};
 use super::judge::Judgement;
 use super::plan::{HeaderForm, Plan, Sharing};
 use super::refusal::{Refusal, locate};
 use super::sites::{Site, Sites};
-use super::syntax;
+use super::uninstrumented::Uninstrumented;
 use super::whole::Whole;
+use super::{inactive, syntax};
 use crate::ir::{BinaryOp, ExprKind, Language, Loop, LoopKind, Node, Program, Span, Stmt, StmtKind};
 use itertools::Itertools;
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, HashMap};
 
 type Copies<'a, 'p> = Vec<(&'a Site<'p>, Judgement)>;
@@ -28,6 +30,13 @@ pub fn merge<'p>(whole: &Whole<'p>, sites: &Sites<'p>, judgements: Vec<Judgement
     for (span, template) in program.units.iter().flat_map(|unit| &unit.uninstantiated_loops) {
         by_place.entry(order(*span)).or_insert((*span, template, Vec::new()));
     }
+    let mut unread = HashMap::new();
+    for function in program.units.iter().flat_map(|unit| &unit.unread_functions) {
+        for &span in &function.loops {
+            by_place.entry(order(span)).or_insert((span, &function.name, Vec::new()));
+            unread.insert(span, &function.error);
+        }
+    }
     let places: Vec<(Span, &str, Copies)> =
         by_place.into_values().filter(|(span, ..)| !program[span.file].system).collect();
     let ids: HashMap<Span, LoopId> =
@@ -38,9 +47,15 @@ pub fn merge<'p>(whole: &Whole<'p>, sites: &Sites<'p>, judgements: Vec<Judgement
         .filter_map(|site| Some((site.function, *ids.get(&site.source.span)?)))
         .into_group_map();
 
+    let uninstrumented = LazyCell::new(|| Uninstrumented::new(whole));
     let mut loops: Vec<LoopFacts> = Vec::new();
     for (span, function, copies) in &places {
         let mut facts = combine(program, LoopId(loops.len()), *span, function, copies);
+        if let Some(error) = unread.get(span) {
+            let why = format!("Clang, which the analysis reads with, rejects its function: {error}");
+            (facts.verdict, facts.reasons) = (Verdict::Unknown, vec![Refusal::uneditable(&why).reason]);
+            (facts.plan, facts.nest, facts.skippable) = (None, Err("it was not analysed"), None);
+        }
         for (site, _) in copies {
             let (mut callees, mut inner) = (Vec::new(), Vec::new());
             site.source.repeated().for_each(|part| {
@@ -54,12 +69,11 @@ pub fn merge<'p>(whole: &Whole<'p>, sites: &Sites<'p>, judgements: Vec<Judgement
                     _ => {}
                 });
             });
-            let called = whole
-                .calls
-                .reachable(callees)
-                .into_iter()
-                .filter_map(|callee| by_function.get(&callee))
-                .flatten();
+            let callees = whole.calls.reachable(callees);
+            if facts.plan.is_some() && !facts.is_proven() && facts.uncheckable.is_none() {
+                facts.uncheckable = uninstrumented.reached_by(site.source.repeated(), &callees);
+            }
+            let called = callees.iter().filter_map(|callee| by_function.get(callee)).flatten();
             facts
                 .encloses
                 .extend(inner.into_iter().chain(called.copied()).filter(|&id: &LoopId| id != facts.id));
@@ -134,6 +148,11 @@ fn combine(program: &Program, id: LoopId, span: Span, function: &str, copies: &C
         {
             Some("library code may instantiate its template with types that the analysis does not see")
         }
+        (true, _)
+            if copies.iter().any(|(site, _)| program.is_template_for_clients(&program[site.function])) =>
+        {
+            Some("it is in a library's header, and clients may instantiate its template with other types")
+        }
         (true, None) => Some("its units or instantiations need different directives"),
         (true, _) if has_unseen_copies => Some("a file that did not parse may include it"),
         _ => None,
@@ -158,6 +177,13 @@ fn combine(program: &Program, id: LoopId, span: Span, function: &str, copies: &C
     if worst.verdict <= Verdict::Guarded && judgements().any(|judgement| judgement.rests_on_whole_program) {
         notes.push("the proof uses what the whole program passes to this function; analyse again if you add a caller".to_owned());
     }
+    let tests = inactive::of_any_copy(copies.iter().filter_map(|(site, _)| site.conditions.as_ref().ok()));
+    if !tests.is_empty() && worst.plan.is_some() {
+        notes.push(format!(
+            "an edit goes under `#if {}`, since the other branches are not proven",
+            tests.join(" && ")
+        ));
+    }
     let cpp = copies.iter().any(|(site, _)| program[program[site.function].unit].language == Language::Cpp);
     LoopFacts {
         id,
@@ -177,17 +203,20 @@ fn combine(program: &Program, id: LoopId, span: Span, function: &str, copies: &C
         shape: worst.shape,
         nest,
         skippable,
+        provisos: Provisos { of_any_edit: tests, of_rewrites: Vec::new() },
+        uncheckable: None,
     }
 }
 
-/// A file that did not parse may include the loop, or library code may instantiate it.
+/// A file that did not parse may include the loop, or a library or its clients may instantiate it.
 pub fn has_unseen_copies(program: &Program, span: Span, copies: &[&Site]) -> bool {
     let in_header =
         !program.units.iter().any(|unit| unit.source.file_name() == program[span.file].path.file_name());
     in_header && !program.complete
         || copies
             .iter()
-            .any(|site| program[site.function].instantiated && program[site.function].called_invisibly)
+            .map(|site| &program[site.function])
+            .any(|it| it.instantiated && it.called_invisibly || program.is_template_for_clients(it))
 }
 
 /// Plans that differ only in their guards have one that tests them all, unless a test rests on a type.
@@ -238,6 +267,7 @@ pub fn obstacle_to_editing(
             site.pragmas.iter().any(|pragma| !pragma.text.starts_with("neuromp")),
             "another pragma must stay next to it",
         ),
+        (site.follows_an_attribute, "an attribute must stay next to it"),
         (
             !syntax::exits(site.source).is_empty(),
             "OpenMP allows no jump out of a loop, even one that never runs",
@@ -249,7 +279,7 @@ pub fn obstacle_to_editing(
             "its guard needs a second copy of it, and a label cannot be repeated",
         ),
     ];
-    reasons.into_iter().find_map(|(applies, why)| applies.then_some(why))
+    reasons.into_iter().find_map(|(applies, why)| applies.then_some(why)).or(site.conditions.clone().err())
 }
 
 fn conditionals_balance(text: &[u8]) -> bool {

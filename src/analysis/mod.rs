@@ -1,13 +1,16 @@
 //! IR to facts: which loops are safe to run in parallel, how, and why not.
 
 mod accumulate;
+mod agreement;
 mod approx;
 mod audit;
 mod cost;
 mod dependence;
 mod directive;
+mod dormant;
 mod facts;
 mod form;
+mod inactive;
 mod judge;
 mod listing;
 mod merge;
@@ -27,8 +30,10 @@ mod syntax;
 #[cfg(test)]
 pub mod tests;
 mod text;
+mod uninstrumented;
 mod whole;
 
+pub use agreement::OtherBuild;
 pub use approx::{ApproxDirective, ApproxLoop};
 pub use cost::{Cost, Weights};
 pub use facts::*;
@@ -81,6 +86,10 @@ pub fn analyze(program: &Program, options: &Options) -> Analysis {
         races.into_iter().flatten().chain(audit::pinned_threads(program, &sites)).chain(about_spar);
     let mains =
         program.functions.iter().filter(|function| function.name == "main" && function.external_linkage);
+    let mains = mains.map(|main| &program[main.unit]);
+    let unread_mains =
+        program.units.iter().filter(|unit| unit.unread_functions.iter().any(|it| it.name == "main"));
+    let dormant = dormant::find(program, &sites, &judgements);
     let loops = merge::merge(&whole, &sites, judgements);
     Analysis {
         neighbours: if options.neighbours { neighbours::find(&whole, &sites, &loops) } else { Vec::new() },
@@ -93,7 +102,8 @@ pub fn analyze(program: &Program, options: &Options) -> Analysis {
         approx_directives: approx::directives(&whole, &sites),
         pipelines,
         threads,
-        mains: mains.map(|main| program[main.unit].source.clone()).collect(),
+        mains: mains.chain(unread_mains).map(|unit| unit.source.clone()).collect(),
+        dormant,
     }
 }
 

@@ -1,9 +1,10 @@
 //! Finds every loop, with the pragmas around it.
 
 use super::directive::Directive;
+use super::inactive::Reading;
 use super::whole::Whole;
-use crate::ir::{ExprKind, FuncId, Loop, Node, Pragma, Program, Span, Stmt, StmtKind};
-use std::collections::HashSet;
+use crate::ir::{ExprKind, FileId, FuncId, Loop, Node, Outline, Pragma, Program, Span, Stmt, StmtKind};
+use std::collections::{HashMap, HashSet};
 
 /// The comments that open the blocks of a patch.
 pub const RESTRUCTURED_MARK: &str = "/* The nest after `else`, restructured:";
@@ -20,6 +21,9 @@ pub struct Site<'p> {
     pub constructs: Vec<(Directive<'p>, Span)>,
     /// It is a part of what a patch has written, such as the original behind a guard.
     pub is_patched: bool,
+    /// The tests for `#if` under which it reads as it does here.
+    pub conditions: Result<Vec<String>, &'static str>,
+    pub follows_an_attribute: bool,
 }
 
 pub struct Sites<'p> {
@@ -34,6 +38,7 @@ struct Finder<'a, 'p> {
     whole: &'a Whole<'p>,
     function: FuncId,
     found: &'a mut Sites<'p>,
+    outlines: &'a mut HashMap<FileId, Outline>,
     open: Vec<(Directive<'p>, Span)>,
     /// The last statement met that a patch has written.
     patched: Option<Span>,
@@ -42,13 +47,18 @@ struct Finder<'a, 'p> {
 impl<'p> Sites<'p> {
     pub fn of(whole: &Whole<'p>) -> Self {
         let mut found = Self { loops: Vec::new(), constructs: Vec::new(), under_openmp: HashSet::new() };
+        let mut outlines = HashMap::new();
         for function in whole.program.function_ids() {
             let body = Node::Stmt(&whole.program[function].body);
-            Finder { whole, function, found: &mut found, open: Vec::new(), patched: None }.visit(
-                body,
-                None,
-                &[],
-            );
+            Finder {
+                whole,
+                function,
+                found: &mut found,
+                outlines: &mut outlines,
+                open: Vec::new(),
+                patched: None,
+            }
+            .visit(body, None, &[]);
         }
         found.under_openmp = whole.calls.reachable(std::mem::take(&mut found.under_openmp));
         found
@@ -58,6 +68,17 @@ impl<'p> Sites<'p> {
 impl<'p> Finder<'_, 'p> {
     fn is_patched(&self, span: Span) -> bool {
         self.patched.is_some_and(|patched| patched.contains(span))
+    }
+
+    fn reading(&mut self, id: FileId) -> Reading<'_> {
+        let program = self.whole.program;
+        let (file, reads) = (&program[id], &program[program[self.function].unit].reads);
+        let skipped = reads.iter().find(|(read, _)| *read == id).map_or(&[][..], |(_, skipped)| skipped);
+        Reading {
+            file,
+            outline: self.outlines.entry(id).or_insert_with(|| Outline::of(&file.bytes)),
+            skipped,
+        }
     }
 
     fn visit(&mut self, node: Node<'p>, mut parent: Option<Span>, above: &[&'p Pragma]) {
@@ -81,7 +102,19 @@ impl<'p> Finder<'_, 'p> {
                 StmtKind::Loop(source) => {
                     let (function, pragmas, constructs) = (self.function, above.to_vec(), self.open.clone());
                     let is_patched = self.is_patched(source.span);
-                    self.found.loops.push(Site { function, source, parent, pragmas, constructs, is_patched });
+                    let reading = self.reading(source.span.file);
+                    let (conditions, follows_an_attribute) =
+                        (reading.conditions(source.span), reading.follows_an_attribute(source.span));
+                    self.found.loops.push(Site {
+                        function,
+                        source,
+                        parent,
+                        pragmas,
+                        constructs,
+                        is_patched,
+                        conditions,
+                        follows_an_attribute,
+                    });
                     parent = Some(source.span);
                 }
                 _ => {}

@@ -10,7 +10,7 @@ use crate::learn::Policy;
 use crate::project::{Input, OpenMpSwitch, Project};
 use crate::report::{self, Patch, Report, Style};
 use crate::store::{self, OutputFolder, Rewrite};
-use crate::tune::{self, Change, Survey, Tuning};
+use crate::tune::{self, Builds, Change, Survey, Tuning};
 use crate::{analysis, compile, frontend, transform, trial};
 use arguments::{Analyze, Annotate, Command, Common, Format, Lower, Patching, Tune};
 use std::env;
@@ -70,7 +70,7 @@ fn tune(arguments: &Tune) -> Outcome {
         neighbours: !approximate && !arguments.pragmas_only,
         ..arguments.common.analysis()
     };
-    let survey = survey(&arguments.common, &wanted)?;
+    let survey = survey(&arguments.common, Builds::All, &wanted)?;
     let target = match tune::program(&survey, &options) {
         Err(error @ tune::Error::SeveralPrograms(_)) => return Err(Usage(error.to_string()).into()),
         Err(error @ tune::Error::NoMain) => {
@@ -92,23 +92,25 @@ fn tune(arguments: &Tune) -> Outcome {
 }
 
 fn analyze(arguments: &Analyze) -> Outcome {
-    let survey = survey(&arguments.common, &arguments.common.analysis())?;
+    // Other builds change no verdict, only the edits, which SARIF alone carries.
+    let builds = if matches!(arguments.common.format, Format::Sarif) { Builds::All } else { Builds::Own };
+    let survey = survey(&arguments.common, builds, &arguments.common.analysis())?;
     print_analysis(&survey, arguments.common.format, Style { explain: arguments.explain, ..style() })?;
     Ok(status(&survey))
 }
 
 fn annotate(arguments: &Annotate) -> Outcome {
-    let survey = survey(&arguments.common, &arguments.common.analysis())?;
+    let mut survey = survey(&arguments.common, Builds::All, &arguments.common.analysis())?;
     let requested = survey.requested(&arguments.patching.loops)?;
     let out = OutputFolder::claim(&arguments.patching.out)?;
-    let changes = tune::annotate(&survey, &requested, arguments.all);
+    let changes = tune::annotate(&mut survey, &requested, arguments.all);
     deliver(&survey, &changes, None, &out, &arguments.patching, arguments.common.format)
 }
 
 fn lower(arguments: &Lower) -> Outcome {
     let Lower { file, output, planning, flags } = arguments;
     let project = Project::load(&Input::Files { sources: vec![file.clone()], flags: flags.clone() }, None)?;
-    let survey = examine(project, &planning.options())?;
+    let survey = examine(project, Builds::Own, &planning.options())?;
     let path = file.canonicalize()?;
     if output.canonicalize().is_ok_and(|output| output == path) {
         return Err(format!("-o {} would overwrite the source; name another file", output.display()).into());
@@ -134,7 +136,7 @@ fn lower(arguments: &Lower) -> Outcome {
     Ok(ExitCode::SUCCESS)
 }
 
-fn survey(common: &Common, options: &analysis::Options) -> Outcome<Survey> {
+fn survey(common: &Common, builds: Builds, options: &analysis::Options) -> Outcome<Survey> {
     let mut project = Project::load(&common.input(), common.root.as_deref())?;
     for path in project.exclude(&common.exclude)? {
         let fault = format!("exclude {path} matches nothing in {}", project.root.display());
@@ -144,11 +146,11 @@ fn survey(common: &Common, options: &analysis::Options) -> Outcome<Survey> {
             None => return Err(Usage(format!("--{fault}")).into()),
         }
     }
-    examine(project, options)
+    examine(project, builds, options)
 }
 
-fn examine(project: Project, options: &analysis::Options) -> Outcome<Survey> {
-    let survey = Survey::of(project, options)?;
+fn examine(project: Project, builds: Builds, options: &analysis::Options) -> Outcome<Survey> {
+    let survey = Survey::of(project, builds, options)?;
     for failure in &survey.failures {
         let file = survey.project.relative(&failure.source).display();
         complain(&format!("{file} was not analysed: {}", failure.message));
@@ -168,10 +170,6 @@ fn deliver(
     let rewrites = survey.sources.rewrite(&tune::edits(changes))?;
     let diff = transform::diff(&rewrites, &survey.project.root);
     out.write(store::PATCH, &diff)?;
-    if let Some(place) = changes.first().and(survey.doubtful_condition.as_ref()) {
-        let doubt = "your compiler may decide otherwise than the analysis; the proofs hold if its branches have the same effects";
-        writeln!(io::stderr(), "warning: {place} has an `#if` that {doubt}").ok();
-    }
     let openmp =
         changes.iter().any(|change| !change.is_pipeline(survey)).then(|| survey.project.openmp_switch());
     if let Some(OpenMpSwitch::Edit { file, before, after }) = &openmp {

@@ -8,7 +8,7 @@ use std::path::Path;
 
 /// Spelled alike in both, with the next word or one that is joined.
 const WITH_VALUE: &[&str] = &["-I", "-D", "-U", "-include", "-imacros", "-isystem", "-iquote", "-idirafter"];
-const ALIKE: &[&str] = &["-f", "-O", "-std=", "-pthread", "-undef"];
+const ALIKE: &[&str] = &["-O", "-std=", "-pthread", "-undef"];
 /// The driver's own, and no part of the user's line.
 const DRIVER_MACRO: &str = "__GCC_HAVE_DWARF2_CFI_ASM=1";
 
@@ -25,7 +25,7 @@ pub fn answer_plugin(name: &str, front_end: &[String], request: &Request) -> Ans
     if !matches!(language, "c" | "c++") {
         return Answer::default();
     }
-    let line = [vec!["clang".into(), "-x".into(), language.into()], compile_flags(front_end)].concat();
+    let line = [vec![driver(front_end), "-x".into(), language.into()], compile_flags(front_end)].concat();
     let unit = env::current_dir().ok().and_then(|folder| Unit::new(&folder, Path::new(name), &line));
     match unit.filter(|unit| unit.source.is_file()) {
         Some(mut unit) => {
@@ -40,10 +40,32 @@ pub fn answer_plugin(name: &str, front_end: &[String], request: &Request) -> Ans
     }
 }
 
+/// The Clang that runs the plugin, which lies three folders above its own headers.
+fn driver(front_end: &[String]) -> String {
+    let resources = front_end.iter().skip_while(|word| *word != "-resource-dir").nth(1);
+    let beside = resources.and_then(|folder| Some(Path::new(folder).ancestors().nth(3)?.join("bin/clang")));
+    beside.filter(|path| path.is_file()).map_or("clang".into(), |path| path.to_string_lossy().into_owned())
+}
+
+/// What the driver takes for granted, and the front end only where its line says so.
+fn defaults(front_end: &[String]) -> [String; 2] {
+    let has = |flag: &str| front_end.iter().any(|word| word == flag);
+    let is_large = front_end.windows(2).any(|pair| pair[0] == "-pic-level" && pair[1] == "2");
+    let position = match (has("-pic-level"), has("-pic-is-pie"), is_large) {
+        (false, ..) => "-fno-pic",
+        (true, true, true) => "-fPIE",
+        (true, true, false) => "-fpie",
+        (true, false, true) => "-fPIC",
+        (true, false, false) => "-fpic",
+    };
+    [position, if has("-fmath-errno") { "-fmath-errno" } else { "-fno-math-errno" }].map(String::from)
+}
+
 fn compile_flags(front_end: &[String]) -> Vec<String> {
     // The front end's line names every include folder, in order.
     let mut flags = vec!["-nostdinc".to_owned()];
-    let mut words = front_end.iter().map(String::as_str);
+    flags.extend(defaults(front_end));
+    let mut words = front_end.iter().map(String::as_str).peekable();
     while let Some(word) = words.next() {
         let mut value = || words.next().unwrap_or_default().to_owned();
         match word {
@@ -71,6 +93,11 @@ fn compile_flags(front_end: &[String]) -> Vec<String> {
                 flags.extend(pair.into_iter().flatten());
             }
             _ if word.ends_with(DRIVER_MACRO) => {}
+            // The driver does not know them all.
+            _ if word.starts_with("-f") || word.starts_with("-W") => {
+                let option = [word].into_iter().chain(words.next_if(|next| next.parse::<u64>().is_ok()));
+                flags.extend(option.flat_map(|word| ["-Xclang".to_owned(), word.to_owned()]));
+            }
             _ if ["-I", "-D", "-U"].iter().chain(ALIKE).any(|prefix| word.starts_with(prefix)) => {
                 flags.push(word.into())
             }

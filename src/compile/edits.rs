@@ -1,8 +1,10 @@
 //! The edits that a compile asks for: a stored patch's, or those that `annotate` would make.
 
 use super::answer::{Answer, Level, Message};
+use crate::analysis::{Warning, WarningKind};
+use crate::ir::names;
 use crate::transform::Edit;
-use crate::tune::{self, Receipt, Survey};
+use crate::tune::{self, Receipt, Stale, Survey};
 use crate::{report, store};
 use itertools::Itertools;
 use serde::Deserialize;
@@ -27,23 +29,26 @@ struct StoredPatch {
     receipt: Option<Receipt>,
 }
 
-/// The report's patch, and where its root is now. `None` when it has nothing to do with this source.
-pub fn open(
-    path: &Path,
-    source: &Path,
-    answer: &mut Answer,
-) -> Result<Option<(Receipt, PathBuf)>, store::Error> {
+/// A stored patch, as one compile meets it.
+pub struct Tuned {
+    receipt: Receipt,
+    /// Where the root is now.
+    root: PathBuf,
+    /// The source was a part of the tuning.
+    is_known: bool,
+}
+
+/// `None` when the report has no patch to compile.
+pub fn open(path: &Path, source: &Path, answer: &mut Answer) -> Result<Option<Tuned>, store::Error> {
     let path = if path.is_dir() { path.join(store::REPORT_JSON) } else { path.to_owned() };
     let StoredReport { root, patch } = store::read(report::SCHEMA, &path)?;
     answer.dependencies.push(path.canonicalize().unwrap_or_else(|_| path.clone()));
     let why = match patch {
         Some(StoredPatch { applied: true, .. } | StoredPatch { loops: 0, .. }) => return Ok(None),
-        Some(StoredPatch { receipt: Some(receipt), .. }) => match receipt.root_for(source, &root) {
-            Some(root) => return Ok(Some((receipt, root))),
-            None => {
-                "does not know this file; if it calls into the tuned ones, their proofs may not hold, so tune again"
-            }
-        },
+        Some(StoredPatch { receipt: Some(receipt), .. }) => {
+            let moved = receipt.root_for(source, &root);
+            return Ok(Some(Tuned { is_known: moved.is_some(), root: moved.unwrap_or(root), receipt }));
+        }
         Some(_) => "does not say what its proofs rest on; tune again, or apply its changes.patch",
         None => "is an analysis with no patch; name the report of `tune` or `annotate`",
     };
@@ -54,36 +59,72 @@ pub fn open(
     Ok(None)
 }
 
-/// None, with a warning, once the patch no longer holds.
-pub fn stored(
-    survey: &Survey,
-    (receipt, root): &(Receipt, PathBuf),
-    name: &str,
-    answer: &mut Answer,
-) -> Edits {
-    let edits = receipt.edits_for(survey, root).unwrap_or_else(|stale| {
-        let advice = "tune again, or the patch may not hold for the program";
+impl Tuned {
+    /// The edits of the survey's one unit, if the whole patch holds.
+    pub fn edits(&self, survey: &Survey, file: &Path, name: &str, answer: &mut Answer) -> Edits {
+        let Self { receipt, root, is_known } = self;
+        let stale_for_all = || receipt.stale_for_all(root);
+        let own = match is_known {
+            true => receipt.edits_for(survey, root),
+            false => receipt.new_use(survey).map_or(Ok(Vec::new()), Err),
+        };
+        let is_concerned = own.is_err() || receipt.reaches(survey, root);
+        let stale = match (is_concerned.then(stale_for_all).flatten(), own) {
+            (Some(stale), _) => stale,
+            (None, Ok(edits)) => {
+                let others = receipt.files(root).filter(|other| !edits.is_empty() && other != file);
+                answer.dependencies.extend(others);
+                if !is_known {
+                    answer.say(
+                        Level::Warning,
+                        format!("compiles the original {name}, since the report does not know this file"),
+                    );
+                }
+                return edits.into_iter().map(|(edit, directive)| (edit, directive.to_owned())).collect();
+            }
+            // No compile can take back the edits of another, whose proofs may rest on this unit.
+            (None, Err(stale)) => match receipt.other_edited_file(file, root) {
+                Some(other) => {
+                    let advice = "tune again, or build without `apply`";
+                    answer.say(Level::Error, format!("{other} is built with the patch, which does not hold for {name}, since {stale}; {advice}"));
+                    return Vec::new();
+                }
+                None => stale,
+            },
+        };
+        let advice =
+            if matches!(stale, Stale::Header(_)) { "apply changes.patch instead" } else { "tune again" };
         answer.say(Level::Warning, format!("compiles the original {name}, since {stale}; {advice}"));
         Vec::new()
-    });
-    let is_other = |file: &PathBuf| survey.project.units.iter().all(|unit| unit.source != *file);
-    answer.dependencies.extend(receipt.files(root).filter(|file| !edits.is_empty() && is_other(file)));
-    edits.into_iter().map(|(edit, directive)| (edit, directive.to_owned())).collect()
+    }
 }
 
-pub fn automatic(survey: &Survey, name: &str, answer: &mut Answer) -> Result<Edits, tune::Error> {
-    let changes = tune::annotate(survey, &survey.requested(&[])?, false);
-    if let Some(place) = changes.first().and(survey.doubtful_condition.as_ref()) {
-        let doubt = format!("the `#if` at {place} otherwise than the analysis");
-        answer.say(
-            Level::Warning,
-            format!("adds no directive to {name}, since the compiler may decide {doubt}"),
-        );
-        return Ok(Vec::new());
+pub fn automatic(survey: &mut Survey, answer: &mut Answer) -> Result<Edits, tune::Error> {
+    let requested = survey.requested(&[])?;
+    let changes = tune::annotate(survey, &requested, false);
+    for facts in survey.withheld.iter().map(|&id| survey.facts(id)) {
+        let why = facts.reasons.first().map(|why| format!("no directive is added here: {}", why.message));
+        answer.messages.extend(why.map(|text| Message::at(Level::Warning, &facts.location, text)));
     }
     let edits =
         changes.iter().flat_map(|change| change.edits().map(|edit| (edit.clone(), change.directive.clone())));
-    Ok(edits.unique_by(|(edit, _)| edit.clone()).collect())
+    Ok(edits.chain(without_races(survey)).unique_by(|(edit, _)| edit.clone()).collect())
+}
+
+/// `auto` needs `-fopenmp`, which also wakes the program's own directives. One that surely races is left out.
+fn without_races(survey: &Survey) -> impl Iterator<Item = (Edit, String)> {
+    let races = survey.analysis.warnings.iter().filter(|warning| warning.kind == WarningKind::Race);
+    races.filter_map(|Warning { location, .. }| {
+        let text = str::from_utf8(survey.sources.bytes(&location.file).get(location.bytes.clone())?).ok()?;
+        let edit = Edit { file: location.file.clone(), bytes: location.bytes.clone(), text: Vec::new() };
+        // Without its `for`, a region around it would run the whole loop on each thread.
+        let is_whole = names(text).take(4).eq(["pragma", "omp", "parallel", "for"]);
+        is_whole.then(|| (edit, "no directive, since this one races".to_owned()))
+    })
+}
+
+fn touches(edit: &Edit, annotated: &[Range<usize>]) -> bool {
+    annotated.iter().any(|bytes| bytes.start <= edit.bytes.end && edit.bytes.start <= bytes.end)
 }
 
 /// Those that can be made in `file` beside its `annotated` bytes. Each edit gets a message.
@@ -95,14 +136,13 @@ pub fn swappable(
 ) -> (Vec<Edit>, Vec<Message>) {
     let (mut made, mut messages) = (Vec::new(), Vec::new());
     for (edit, directive) in edits {
-        let touches = |bytes: &Range<usize>| bytes.start <= edit.bytes.end && edit.bytes.start <= bytes.end;
         let (level, text) = if edit.file != file {
             let header = edit.file.display();
             (
                 Level::Warning,
                 format!("cannot swap in the edit of {header}, a header; apply the patch to get it"),
             )
-        } else if annotated.iter().any(touches) {
+        } else if touches(&edit, annotated) {
             (Level::Warning, "cannot swap in this edit, which touches an annotation".to_owned())
         } else {
             made.push(edit.clone());

@@ -14,10 +14,9 @@ pub use launcher::launch;
 pub use plugin::{Clang, PLUGIN_ARGUMENT};
 
 use crate::analysis::{self, Analysis, WarningKind};
-use crate::ir::{Callee, ExprKind, Node, Program};
 use crate::project::{Project, Unit};
 use crate::transform::{Edit, Lowering, stream};
-use crate::tune::Survey;
+use crate::tune::{Builds, Survey};
 use answer::{Level, Message};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -67,22 +66,24 @@ fn fill(
     if !analyses && tuned.is_none() {
         return Ok(());
     }
-    let mut survey = Survey::by(Project::of_unit(unit), |program| {
+    let suggests = request.remarks && !request.auto && request.apply.is_none();
+    let builds = if suggests { Builds::All } else { Builds::Own };
+    let mut survey = Survey::by(Project::of_unit(unit), builds, |program| {
         // A remark may rest on the whole program and say so. Code that is compiled unseen may not.
-        program.partial = request.auto || refers_to_other_units(program);
+        program.partial |= request.auto || !program.outside_names().is_empty();
         if analyses { analysis::analyze(program, &request.analysis) } else { Analysis::default() }
     })?;
-    if let Some(failure) = survey.failures.first() {
+    if let (Some(failure), None) = (survey.failures.first(), &tuned) {
         answer.say(
             Level::Warning,
             format!("left {name} as it is, since it cannot be analysed: {}", failure.message),
         );
         return Ok(());
     }
+    let automatic = (request.auto && tuned.is_none()).then(|| edits::automatic(&mut survey, answer));
     let mut edits = match &tuned {
-        Some(tuned) => edits::stored(&survey, tuned, name, answer),
-        None if request.auto => edits::automatic(&survey, name, answer)?,
-        None => Vec::new(),
+        Some(tuned) => tuned.edits(&survey, &file, name, answer),
+        None => automatic.transpose()?.unwrap_or_default(),
     };
     edits.retain(|(edit, _)| {
         !survey.analysis.pipelines.iter_mut().any(|pipeline| stream::adopt(pipeline, edit))
@@ -90,12 +91,16 @@ fn fill(
     let lowering =
         Lowering { file: &file, name, source: survey.sources.bytes(&file), threads: request.threads };
     let annotated = lowering.annotated(&survey.analysis);
-    let (made, messages) = edits::swappable(&survey, edits, &file, &annotated);
+    let wanted = edits.len();
+    let (made, mut messages) = edits::swappable(&survey, edits, &file, &annotated);
+    if tuned.is_some() && made.len() < wanted {
+        // A stored patch is built whole or not at all.
+        messages.iter_mut().filter(|it| it.level == Level::Warning).for_each(|it| it.level = Level::Error);
+    }
     answer.messages.extend(messages.into_iter().filter(|it| it.level != Level::Remark || request.remarks));
     if !has_openmp && made.iter().any(uses_threads) {
         answer.say(Level::Warning, format!("{name} stays on one core: compile and link with -fopenmp"));
     }
-    let suggests = request.remarks && !request.auto && request.apply.is_none();
     answer.messages.extend(remarks::about(&survey, request, suggests));
     if !annotated.is_empty() || !made.is_empty() {
         match lowering.text(&survey.analysis, &made) {
@@ -107,24 +112,6 @@ fn fill(
     }
     answer.messages.extend(annotations_in_headers(&survey.analysis, &file));
     Ok(())
-}
-
-fn refers_to_other_units(program: &Program) -> bool {
-    let mut found = false;
-    let bodies = program.functions.iter().map(|function| Node::Stmt(&function.body));
-    let initializers = program.variables.iter().flat_map(|variable| &variable.initializer).map(Node::Expr);
-    for node in bodies.chain(initializers) {
-        node.each_expr(&mut |expr| {
-            found |= match &expr.kind {
-                ExprKind::Call { callee, .. } | ExprKind::Function(callee) => {
-                    matches!(callee, Callee::External { system: false, .. })
-                }
-                ExprKind::Variable(id) => !program[*id].defined && !program[program[*id].span.file].system,
-                _ => false,
-            }
-        });
-    }
-    found
 }
 
 fn uses_threads(edit: &Edit) -> bool {

@@ -1,114 +1,227 @@
-//! Makes the user's files take the `#if` branches that their own compiler takes.
+//! Makes the user's files read as their own compiler reads them.
 //!
-//! System headers need libclang's own `__GNUC__` and `__clang__`. So in the user's files alone, each such
-//! macro is renamed to a stand-in of the same length that has the real compile's value.
+//! System headers need libclang's own `__GNUC__` and `__clang__`. So in the user's files alone, each macro on which
+//! the two differ is renamed to a stand-in of the same length that has the compiler's value. That leaves tests such
+//! as `__has_builtin`, so the compiler's preprocessor has the last word on each conditional.
 
 use super::Request;
+use super::branches::{Finding, Reading, force};
 use super::clang::{Overlay, Parsed};
+use crate::ir::{Conditional, Line, Outline, names};
+use crate::project::{Answers, LiveLines};
+use itertools::Itertools;
 use regex::bytes::{Captures, Regex};
-use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::cell::OnceCell;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-/// In place of the first two underscores.
+/// In place of the first two characters.
 const STAND_IN: &str = "_P";
-/// libclang gets no `-O`, and these follow from it.
-const OF_OPTIMIZING: &str = "OPTIMIZE__|OPTIMIZE_SIZE__|NO_INLINE__";
-const OF_THE_COMPILER: &str = "clang__|clang_(?:major|minor|patchlevel)__|llvm__|GNU[CG]__\
-    |GNUC_(?:MINOR__|PATCHLEVEL__|PREREQ)|FAST_MATH__|FINITE_MATH_ONLY__|SANITIZE_(?:ADDRESS|THREAD)__\
-    |has_feature|has_extension";
-/// From `features.h`, where it is written in terms of the compiler's macros.
-const AT_LEAST_VERSION: &str = "GNUC_PREREQ(a,b)=((_PGNUC__ << 16) + _PGNUC_MINOR__ >= ((a) << 16) + (b))";
+const FEATURE_TESTS: [&str; 6] = [
+    "__has_builtin",
+    "__has_attribute",
+    "__has_c_attribute",
+    "__has_cpp_attribute",
+    "__has_feature",
+    "__has_extension",
+];
+/// Every compiler says the same of these, given the same language.
+const SETTLED: [&str; 2] = ["__cplusplus", "_OPENMP"];
 
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the pattern is valid")
+/// The names that are the implementation's in a text. `__GNUC__` counts only for its value: all compilers define it.
+pub fn reserved_names(text: &[u8]) -> impl Iterator<Item = &str> {
+    let names =
+        RESERVED.captures_iter(text).filter(|found| found.get(1).is_none() || &found[2] != b"__GNUC__");
+    names.filter_map(|found| str::from_utf8(found.get(2)?.as_bytes()).ok())
+}
+
+/// The first group is a test of whether the macro is defined, and the second its name.
+static RESERVED: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?-u)((?:ifn?def|defined)[ \t(]*)?\b(_[_A-Z]\w+)").expect("the pattern is valid")
+});
+
+/// Whether two definitions, either of which may be missing, say different things.
+pub fn differ(first: Option<&String>, second: Option<&String>) -> bool {
+    let [first, second] = [first, second].map(|text| text.map(|it| it.split_whitespace().join("")));
+    first != second
+}
+
+struct UserFile {
+    /// As the parse found it.
+    name: PathBuf,
+    original: Vec<u8>,
+    outline: Outline,
+    read: Vec<u8>,
+    /// The first lines of the conditionals that were overwritten.
+    forced: HashSet<usize>,
 }
 
 pub struct Dialect<'a> {
     request: &'a Request,
-    reads_c_library: bool,
-    pub overlays: Vec<Overlay>,
-    /// The true bytes of each overlaid file, by its resolved path.
-    pub originals: Vec<(PathBuf, Vec<u8>)>,
-    /// The first line that needed a stand-in, as `path:line`.
-    pub first_use: Option<String>,
+    answers: Option<&'a Answers>,
+    live: OnceCell<Option<LiveLines>>,
+    /// By resolved path.
+    files: BTreeMap<PathBuf, UserFile>,
+    renamed: BTreeSet<String>,
+    /// A conditional that the compiler may decide otherwise than the last parse, as `path:line`.
+    pub doubt: Option<String>,
 }
 
 impl<'a> Dialect<'a> {
-    pub fn new(request: &'a Request) -> Self {
-        Self { request, reads_c_library: false, overlays: Vec::new(), originals: Vec::new(), first_use: None }
+    pub fn new(request: &'a Request, answers: Option<&'a Answers>) -> Self {
+        let (files, renamed) = Default::default();
+        Self { request, answers, live: OnceCell::new(), files, renamed, doubt: None }
     }
 
-    fn is_clang(&self) -> bool {
-        self.request.compiler.rsplit('/').next().is_some_and(|name| name.contains("clang"))
-    }
-
-    /// The first group is a test of whether the macro is defined, and the second its name.
-    fn names(&self) -> &'static Regex {
-        fn among(names: &str) -> Regex {
-            pattern(&format!(r"(?-u)((?:ifn?def|defined)[ \t(]*)?\b__({names})\b"))
+    /// False once the parse needs no further change. A new branch may bring further files and conditionals.
+    pub fn adjust(&mut self, parsed: &Parsed) -> bool {
+        let entered = parsed.files().into_iter().filter(|&file| !parsed.is_system(file)).collect_vec();
+        for &file in &entered {
+            self.files.entry(file.path()).or_insert_with(|| {
+                let original = parsed.contents(file).to_vec();
+                let (outline, read) = (Outline::of(&original), original.clone());
+                UserFile { name: file.name(), original, outline, read, forced: HashSet::new() }
+            });
         }
-        static FOR_CLANG: LazyLock<Regex> = LazyLock::new(|| among(OF_OPTIMIZING));
-        static FOR_OTHERS: LazyLock<Regex> =
-            LazyLock::new(|| among(&format!("{OF_OPTIMIZING}|{OF_THE_COMPILER}")));
-        if self.is_clang() { &FOR_CLANG } else { &FOR_OTHERS }
+        let mut changed = self.rename(parsed);
+        let outlines = self.files.values().map(|file| &file.outline).collect_vec();
+        let tests = feature_tests(&outlines);
+        let in_code =
+            feature_test_in_code(&outlines).filter(|_| !self.answers.is_some_and(Answers::is_clang));
+        self.doubt = in_code.and_then(|(file, line)| {
+            self.files.iter().nth(file).map(|(path, file)| place(path, &file.original, line))
+        });
+        let times = entered.iter().counts_by(|file| file.path());
+        for &file in entered.iter().unique_by(|file| file.path()) {
+            changed |= self.follow(file.path(), &parsed.skipped(file), times[&file.path()] > 1, &tests);
+        }
+        changed
     }
 
-    /// Overlays the files that the parse has read. False if that changes nothing: a new branch may include
-    /// further files.
-    pub fn cover(&mut self, parsed: &Parsed) -> bool {
-        let (covered, names) = (self.overlays.len(), self.names());
-        // All compilers agree that `__GNUC__` is defined.
-        let matters = |found: &Captures| found.get(1).is_none() || &found[2] != b"GNUC__";
-        for file in parsed.files() {
-            if parsed.is_system(file) {
-                self.reads_c_library |= file.name().ends_with("features.h");
-                continue;
-            }
-            let text = parsed.contents(file);
-            let Some(first) = names.captures_iter(text).find(matters).and_then(|found| found.get(0)) else {
-                continue;
+    fn rename(&mut self, parsed: &Parsed) -> bool {
+        let Some(answers) = self.answers else { return false };
+        let files = || self.files.values();
+        let named: HashSet<_> = files().flat_map(|file| reserved_names(&file.original)).collect();
+        // System headers may read what the user defines.
+        let own: HashSet<_> =
+            files().flat_map(|it| &it.outline.lines).filter_map(|it| it.changed_macro()).collect();
+        let native = parsed.predefined_macros(|name| named.contains(name));
+        let differing =
+            named.difference(&own).filter(|&&name| differ(answers.macros.get(name), native.get(name)));
+        let differing = differing.map(|&name| name.to_owned()).collect_vec();
+        self.renamed.extend(differing);
+        let mut changed = false;
+        for file in self.files.values_mut().filter(|_| !self.renamed.is_empty()) {
+            let rename = |found: &Captures| match str::from_utf8(&found[2]) {
+                Ok(name) if self.renamed.contains(name) => {
+                    [found.get(1).map_or(&[][..], |test| test.as_bytes()), stand_in(name).as_bytes()].concat()
+                }
+                _ => found[0].to_vec(),
             };
-            if self.originals.iter().any(|(path, _)| *path == file.path()) {
-                continue;
-            }
-            let line = text[..first.start()].split(|&byte| byte == b'\n').count();
-            self.first_use.get_or_insert_with(|| format!("{}:{line}", file.path().display()));
-            let bytes = names.replace_all(text, format!("${{1}}{STAND_IN}${{2}}").as_bytes()).into_owned();
-            self.overlays.push(Overlay { name: file.name(), bytes });
-            self.originals.push((file.path(), text.to_vec()));
+            let read = RESERVED.replace_all(&file.read, rename).into_owned();
+            changed |= std::mem::replace(&mut file.read, read) != file.read;
         }
-        self.overlays.len() > covered
+        changed
     }
 
-    /// The flags that define the stand-ins; `None` if the compiler does not tell its macros.
-    pub fn definitions(&self, flags: &[String]) -> Option<Vec<String>> {
-        let macros = if self.is_clang() { of_optimizing(flags) } else { self.ask_compiler(flags)? };
-        Some(macros.iter().map(|definition| format!("-D{STAND_IN}{definition}")).collect())
+    /// Overwrites the file's conditionals that the compiler decides otherwise. False if there is none.
+    fn follow(
+        &mut self,
+        path: PathBuf,
+        skipped: &[Range<u32>],
+        is_repeated: bool,
+        tests: &HashSet<String>,
+    ) -> bool {
+        let Some(UserFile { original, outline, read, forced, .. }) = self.files.get_mut(&path) else {
+            return false;
+        };
+        if outline.choices().next().is_none() {
+            return false;
+        }
+        let renumbers =
+            |(name, _): (&str, &str)| name == "line" || name.starts_with(|c: char| c.is_ascii_digit());
+        let is_comparable = (!is_repeated || outline.include_guard().is_some())
+            && !outline.lines.iter().filter_map(|line| line.directive()).any(renumbers);
+        let ask = || self.request.line.live_lines(&self.request.source, self.answers?);
+        let findings = match self.live.get_or_init(ask).as_ref().and_then(|live| live.get(&path)) {
+            Some(live) if is_comparable => Reading { bytes: original, outline, skipped }.compare(live),
+            _ => outline.choices().map(|conditional| (conditional, Finding::Unseen)).collect(),
+        };
+        let asks_the_compiler = |conditional: &Conditional| {
+            outline.tested(conditional).any(|name| match self.answers {
+                Some(_) => tests.contains(name) || name.starts_with("__has_") || name.ends_with("_PREREQ"),
+                None => reserved_names(name.as_bytes()).next().is_some() && !SETTLED.contains(&name),
+            })
+        };
+        let mut changed = false;
+        for (conditional, finding) in findings {
+            match finding {
+                Finding::Other(branch) if forced.insert(conditional.lines().start) => {
+                    force(read, outline, conditional, branch);
+                    changed = true;
+                }
+                Finding::Unseen if !asks_the_compiler(conditional) => {}
+                _ => {
+                    let line = &outline.lines[conditional.lines().start];
+                    self.doubt.get_or_insert_with(|| place(&path, original, line));
+                }
+            }
+        }
+        changed
     }
 
-    fn ask_compiler(&self, flags: &[String]) -> Option<Vec<String>> {
-        // No flag that reads or writes a file, or loads code.
-        let harmless = pattern(r"^-(O|[DU]__|f(no-)?(sanitize=|inline$|[a-z-]*math[a-z-]*$))");
-        let mut ask = Command::new(&self.request.compiler);
-        ask.args(flags.iter().filter(|flag| harmless.is_match(flag.as_bytes())));
-        ask.args(["-dM", "-E", if self.request.cpp { "-xc++" } else { "-xc" }, "-"]).stdin(Stdio::null());
-        let told = ask.output().ok().filter(|told| told.status.success())?;
-        let own = pattern(&format!("(?m)^#define __({OF_OPTIMIZING}|{OF_THE_COMPILER}) (.*)"));
-        let definition =
-            |line: Captures| String::from_utf8_lossy(&[&line[1], b"=", &line[2]].concat()).into_owned();
-        let from_library = self.reads_c_library.then(|| AT_LEAST_VERSION.to_owned());
-        Some(own.captures_iter(&told.stdout).map(definition).chain(from_library).collect())
+    pub fn overlays(&self) -> Vec<Overlay> {
+        let changed = self.files.values().filter(|file| file.read != file.original);
+        changed.map(|file| Overlay { name: file.name.clone(), bytes: file.read.clone() }).collect()
+    }
+
+    /// The flags that define the stand-ins.
+    pub fn definitions(&self) -> impl Iterator<Item = String> {
+        self.renamed.iter().filter_map(|name| {
+            let (parameters, value) = self.answers?.macros.get(name)?.split_once(' ')?;
+            Some(format!("-D{}{parameters}={value}", stand_in(name)))
+        })
+    }
+
+    /// The true bytes of a file that the parse has read.
+    pub fn original(&self, path: &Path) -> Option<&Vec<u8>> {
+        self.files.get(path).map(|file| &file.original)
     }
 }
 
-/// The plugin does not know its Clang's command, so Clang is not asked.
-fn of_optimizing(flags: &[String]) -> Vec<String> {
-    let level = flags.iter().rfind(|flag| flag.starts_with("-O")).map_or("-O0", String::as_str);
-    let switches = [
-        ("OPTIMIZE__", level != "-O0"),
-        ("OPTIMIZE_SIZE__", matches!(level, "-Os" | "-Oz")),
-        ("NO_INLINE__", level == "-O0" || flags.iter().any(|flag| flag == "-fno-inline")),
-    ];
-    switches.iter().filter(|(_, on)| *on).map(|(name, _)| (*name).into()).collect()
+/// The first line of code that holds a test such as `__has_builtin`, or a macro that does, with its file's index.
+/// No branch shows what the compiler answers there.
+pub fn feature_test_in_code<'a>(files: &[&'a Outline]) -> Option<(usize, &'a Line)> {
+    let tests = feature_tests(files);
+    let mut lines =
+        files.iter().enumerate().flat_map(|(at, file)| file.lines.iter().map(move |line| (at, line)));
+    lines.find(|(_, line)| {
+        line.directive().is_none() && !tests.is_empty() && names(&line.text).any(|it| tests.contains(it))
+    })
+}
+
+/// The tests that the files use, and the macros that are written in terms of them.
+fn feature_tests(files: &[&Outline]) -> HashSet<String> {
+    let lines = || files.iter().flat_map(|file| &file.lines);
+    let used = lines().filter(|line| line.text.contains("__has_")).flat_map(|line| names(&line.text));
+    let mut more = used.filter(|name| FEATURE_TESTS.contains(name)).collect_vec();
+    let mut tests = HashSet::new();
+    while !more.is_empty() {
+        tests.extend(more.into_iter().map(String::from));
+        let definitions = lines().filter_map(|line| Some((line.changed_macro()?, &line.text)));
+        let written = definitions
+            .filter(|(name, text)| !tests.contains(*name) && names(text).any(|it| tests.contains(it)));
+        more = written.map(|(name, _)| name).collect();
+    }
+    tests
+}
+
+fn place(path: &Path, bytes: &[u8], line: &Line) -> String {
+    format!("{}:{}", path.display(), bytes[..line.bytes.start].split(|&byte| byte == b'\n').count())
+}
+
+fn stand_in(name: &str) -> String {
+    format!("{STAND_IN}{}", name.get(STAND_IN.len()..).unwrap_or_default())
 }

@@ -1,9 +1,12 @@
 //! A compile line, cut down to what libclang needs to read the source as the compiler does.
 //!
-//! Flags are kept by list rather than dropped by list: a flag that only GCC knows is an error to
-//! libclang, and one such as `-MD` would write into the user's tree.
+//! The compiler tells what the line means, in one spelling. Of that, libclang gets the flags of the preprocessor
+//! and the language: one that only GCC knows is an error to it, and one such as `-MD` would write into the user's
+//! tree. What the others do to macros, [`super::dialect`] makes up for.
 
-use super::Request;
+use super::clang::Error;
+use crate::project::{Answers, CompileLine, NOTHING};
+use itertools::Itertools;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
@@ -63,54 +66,87 @@ const FEATURES: &[&str] = &[
 /// Always added. The patched program is built with OpenMP, so its `_OPENMP` branches are the live
 /// ones, but `-fopenmp` would hide the bodies of OpenMP loops. Without warnings Clang also accepts the
 /// old-style C that GCC does.
-const ADDED: &[&str] = &["-D_OPENMP=201511", "-Wno-everything", "-U_FORTIFY_SOURCE", "-fbracket-depth=1024"];
+const ADDED: &[&str] =
+    &["-D_OPENMP=201511", "-Wno-everything", "-U_FORTIFY_SOURCE", "-fbracket-depth=1024", "-ferror-limit=0"];
+/// A driver defines these by itself, and not every driver does.
+const OF_THE_DRIVER: [&str; 3] = ["_GNU_SOURCE", "_REENTRANT", "__GCC_HAVE_DWARF2_CFI_ASM"];
+/// They set macros, and GCC and Clang spell them alike.
+const FOR_MACROS: &[&str] = &["-O", "-fpie", "-fPIE", "-fno-pi", "-fno-PI", "-fno-math-errno", "-fno-inline"];
+/// The first value of `__cplusplus` or `__STDC_VERSION__` in each standard.
+const CPP_STANDARDS: [(u32, &str); 6] =
+    [(0, "98"), (201103, "11"), (201402, "14"), (201703, "17"), (201709, "20"), (202100, "23")];
+const C_STANDARDS: [(u32, &str); 5] =
+    [(0, "89"), (199901, "99"), (201112, "11"), (201710, "17"), (202000, "2x")];
 const RESPONSE_FILE_DEPTH: u32 = 8;
 
 pub struct Flags {
     pub words: Vec<String>,
-    /// The whole line, with its response files read.
-    pub given: Vec<String>,
+    /// What gives the text its meaning, for the driver of GCC or Clang.
+    pub portable: Vec<String>,
+    /// The line as it was given, with its response files read.
+    given: Vec<String>,
+    /// GCC's own headers, which libclang gets only once it misses one: its own would lead on to them.
+    spare_folders: Vec<String>,
     pub strict_aliasing: bool,
     pub signed_wraps: bool,
 }
 
+/// A flag, with its value if that is the next word.
+type Flag = Vec<String>;
+
 impl Flags {
-    pub fn new(request: &Request) -> Result<Self, String> {
-        let given = expand(&request.flags, &request.directory, RESPONSE_FILE_DEPTH)?;
-        if let Some(narrow) = given.iter().find(|word| matches!(word.as_str(), "-m16" | "-m32" | "-mx32")) {
+    pub fn new(line: &CompileLine, answers: Option<&Answers>) -> Result<Self, String> {
+        let given = expand(&line.flags, line.directory(), RESPONSE_FILE_DEPTH)?;
+        let all = || given.iter().chain(answers.into_iter().flat_map(|it| &it.front_end));
+        let narrow =
+            all().find(|word| matches!(word.as_str(), "-m16" | "-m32" | "-mx32")).map(String::as_str);
+        let is_narrow =
+            answers.and_then(|it| it.number("__SIZEOF_POINTER__")).is_some_and(|bytes| bytes != 8);
+        if let Some(narrow) = narrow.or(is_narrow.then_some("its target")) {
             return Err(format!("{narrow} is not supported: the analysis assumes 64-bit pointers"));
         }
-        let mut words = vec!["-x".to_owned(), if request.cpp { "c++" } else { "c" }.to_owned()];
-        let mut rest = given.iter().filter(|word| !matches!(word.as_str(), "-Xclang" | "-Xpreprocessor"));
-        while let Some(word) = rest.next() {
-            if DROPPED_WITH_VALUE.contains(&word.as_str()) {
-                rest.next();
-            } else if FRONT_END_WITH_VALUE.contains(&word.as_str()) {
-                words.extend(
-                    rest.next()
-                        .into_iter()
-                        .flat_map(|value| ["-Xclang", word, "-Xclang", value])
-                        .map(String::from),
-                );
-            } else if WITH_VALUE.contains(&word.as_str()) {
-                if let Some(value) = rest.next().filter(|value| !is_gcc_header_folder(value)) {
-                    words.extend([word.clone(), value.clone()]);
-                }
-            } else if is_kept(word, request.cpp) {
-                words.push(word.clone());
-            }
+        let mut flags = kept(&given, line.cpp);
+        if let Some(answers) = answers {
+            flags = as_answered(flags, answers, line.cpp);
         }
+        let mut words = vec!["-x".to_owned(), if line.cpp { "c++" } else { "c" }.to_owned()];
+        for flag in &flags {
+            let is_direct = FRONT_END_WITH_VALUE.contains(&flag[0].as_str());
+            words.extend(
+                flag.iter()
+                    .flat_map(|word| is_direct.then(|| "-Xclang".into()).into_iter().chain([word.clone()])),
+            );
+        }
+        words.extend(answers.map(|answers| system_folders(answers, &flags)).unwrap_or_default());
         words.extend(ADDED.iter().map(|&word| word.to_owned()));
-        let is_on = |on: &str, off: &str| {
-            given.iter().rfind(|&word| word == on || word == off).is_some_and(|word| word == on)
+        let is_portable = |flag: &Flag| !flag[0].contains("target") && !flag[0].starts_with("-stdlib");
+        let for_macros = given.iter().filter(|word| FOR_MACROS.iter().any(|prefix| word.starts_with(prefix)));
+        let is_on = |on: &[&str], off: &str| {
+            all().rfind(|&word| on.contains(&word.as_str()) || word == off).is_some_and(|word| word != off)
         };
+        let folders = answers.into_iter().flat_map(|it| &it.folders);
         Ok(Self {
             words,
-            strict_aliasing: !is_on("-fno-strict-aliasing", "-fstrict-aliasing"),
-            signed_wraps: is_on("-fwrapv", "-fno-wrapv")
-                || is_on("-fno-strict-overflow", "-fstrict-overflow"),
+            portable: flags.into_iter().filter(is_portable).flatten().chain(for_macros.cloned()).collect(),
+            spare_folders: folders.filter(|it| is_compiler_s_own(it)).cloned().collect(),
+            strict_aliasing: !is_on(&["-fno-strict-aliasing", "-relaxed-aliasing"], "-fstrict-aliasing"),
+            signed_wraps: is_on(&["-fwrapv"], "-fno-wrapv")
+                || is_on(&["-fno-strict-overflow"], "-fstrict-overflow"),
             given,
         })
+    }
+
+    /// Changes the flags that these errors of libclang may come from. False if there are none.
+    pub fn mend(&mut self, errors: &[Error]) -> bool {
+        if errors.iter().any(|error| error.text.ends_with("file not found")) && !self.spare_folders.is_empty()
+        {
+            self.words
+                .extend(self.spare_folders.drain(..).flat_map(|folder| ["-idirafter".to_owned(), folder]));
+            return true;
+        }
+        let complaint =
+            errors.iter().filter(|error| error.place.is_none()).map(|error| &error.text).join("\n");
+        !complaint.is_empty() && self.drop_machine_flags(&complaint)
     }
 
     /// The macros and the language rules. Two compile lines that differ in none, and read the same text,
@@ -127,6 +163,9 @@ impl Flags {
                 rules.insert(word);
             }
         }
+        macros.retain(|name, _| {
+            !OF_THE_DRIVER.contains(name) || self.given.iter().any(|word| word.contains(name))
+        });
         for (on, off) in MEANINGFUL {
             let last =
                 self.words.iter().map(String::as_str).rfind(|word| on.contains(word) || off.contains(word));
@@ -155,7 +194,71 @@ impl Flags {
     }
 }
 
+fn kept(words: &[String], cpp: bool) -> Vec<Flag> {
+    let mut flags = Vec::new();
+    let mut rest = words.iter().filter(|word| !matches!(word.as_str(), "-Xclang" | "-Xpreprocessor"));
+    while let Some(word) = rest.next() {
+        if DROPPED_WITH_VALUE.contains(&word.as_str()) {
+            rest.next();
+        } else if FRONT_END_WITH_VALUE.iter().chain(WITH_VALUE).contains(&word.as_str()) {
+            let value = rest.next().filter(|value| !is_gcc_header_folder(value) && *value != NOTHING);
+            flags.extend(value.map(|value| vec![word.clone(), value.clone()]));
+        } else if is_kept(word, cpp) {
+            flags.push(vec![word.clone()]);
+        }
+    }
+    flags
+}
+
+/// The front end's line has the preprocessor's flags in full, and those of the machine in a form of its own.
+fn as_answered(mut flags: Vec<Flag>, answers: &Answers, cpp: bool) -> Vec<Flag> {
+    flags.retain(|flag| !["-D", "-U", "-I", "-i"].iter().any(|prefix| flag[0].starts_with(prefix)));
+    let answered = kept(&answers.front_end, cpp).into_iter();
+    flags.extend(answered.filter(|flag| !flag[0].starts_with("-m") && !flag[0].starts_with("-target-")));
+    if !flags.iter().any(|flag| flag[0].contains("std=") || flag[0] == "-ansi") {
+        let (name, family, standards) = match cpp {
+            true => ("__cplusplus", "gnu++", &CPP_STANDARDS[..]),
+            false => ("__STDC_VERSION__", "gnu", &C_STANDARDS[..]),
+        };
+        let standard = standards.iter().rfind(|(first, _)| answers.number(name).unwrap_or(0) >= *first);
+        flags.extend(standard.map(|(_, year)| vec![format!("-std={family}{year}")]));
+    }
+    flags
+}
+
+/// The flags for the folders that the compiler searches by itself, and libclang might not.
+fn system_folders(answers: &Answers, flags: &[Flag]) -> Vec<String> {
+    let resolved = |folder: &str| Path::new(folder).canonicalize().ok();
+    let named = flags.iter().filter(|flag| flag[0].starts_with("-I") || flag[0].starts_with("-i"));
+    let named = named.flat_map(|flag| [flag[0].trim_start_matches("-I"), &flag[flag.len() - 1]]);
+    let from_environment = std::env::var("CPATH").unwrap_or_default();
+    let named = named.chain(from_environment.split(':')).filter_map(resolved).collect_vec();
+    let is_of_cpp = |folder: &&String| folder.contains("/c++");
+    let is_usual = |folder: &Path| {
+        ["/usr/include", "/usr/local/include"].iter().any(|usual| folder == Path::new(usual))
+            || folder.parent() == Some(Path::new("/usr/include"))
+                && folder.to_string_lossy().contains("-linux-")
+    };
+    let is_new = |folder: &&String| {
+        !is_compiler_s_own(folder)
+            && resolved(folder).is_some_and(|it| !named.contains(&it) && !is_usual(&it))
+    };
+    let (of_cpp, others): (Vec<_>, Vec<_>) = answers.folders.iter().filter(is_new).partition(is_of_cpp);
+    let own_library = (!of_cpp.is_empty()).then(|| "-nostdinc++".to_owned());
+    let folders = of_cpp.into_iter().chain(others).flat_map(|folder| ["-isystem".to_owned(), folder.clone()]);
+    own_library.into_iter().chain(folders).collect()
+}
+
+/// The folder of a compiler's `stddef.h` and intrinsics, or of the system headers that GCC has rewritten.
+fn is_compiler_s_own(folder: &str) -> bool {
+    let has = |name| Path::new(folder).join(name).exists();
+    has("stddef.h") && has("stdarg.h") && !has("stdio.h") || folder.ends_with("/include-fixed")
+}
+
 fn is_kept(word: &str, cpp: bool) -> bool {
+    if word.starts_with("-mtune") {
+        return false;
+    }
     if word.starts_with("-std=") {
         // GCC only warns about the other language's standard.
         return word.contains("++") == cpp;
@@ -197,13 +300,7 @@ mod tests {
 
     fn flags(line: &str, directory: &Path) -> Result<Flags, String> {
         let flags = line.split(' ').map(str::to_owned).collect();
-        Flags::new(&Request {
-            source: "/a.c".into(),
-            directory: directory.into(),
-            compiler: "gcc".into(),
-            flags,
-            cpp: false,
-        })
+        Flags::new(&CompileLine::new(directory, "gcc", flags, false), None)
     }
 
     fn kept(flags: &Flags) -> String {
@@ -258,8 +355,7 @@ mod fuzz {
         fn no_line_makes_the_parser_write(words in line("cc ccache -o -c -MD -MF -MMD -Wp, -Wp,-MD,x -I -D -U -x c -Xclang -include a.c @ = -- -std= -m -target-cpu")) {
             let from_database = Unit::new(Path::new("/none"), Path::new("a.c"), &words).map(|unit| unit.flags);
             for flags in from_database.into_iter().chain([words]) {
-                let request = Request { source: "/none/a.c".into(), directory: "/none".into(), compiler: "gcc".into(), flags, cpp: false };
-                let Ok(flags) = Flags::new(&request) else { continue };
+                let Ok(flags) = Flags::new(&CompileLine::new(Path::new("/none"), "gcc", flags, false), None) else { continue };
                 let is_a_value = |before: &str| WITH_VALUE.contains(&before) || before == "-Xclang";
                 assert!(flags.words.windows(2).all(|pair| is_a_value(&pair[0]) || !["-M", "-o"].iter().any(|it| pair[1].starts_with(it))));
                 assert_eq!(flags.settings()[0], "-xc");

@@ -48,25 +48,39 @@ struct Renaming {
 /// For each virtual method's USR, what a call may run; `None` if some of that was not seen.
 type Overriders = HashMap<String, Option<Vec<FuncId>>>;
 
-/// A library's sources are often built twice, for the static and the shared one. Where both give the same
-/// code, the second keeps only its unit, so that calls have one definition to go to.
-pub fn empty_twins(objects: &mut [Object]) {
-    let code = |object: &Object| {
-        let Unit { language, strict_aliasing, signed_wraps, has_unseen_hooks, .. } = object.unit;
+impl Object {
+    /// Equal for two parses that give the same program.
+    pub fn code(&self) -> Option<Vec<u8>> {
+        let Unit { language, strict_aliasing, signed_wraps, has_unseen_hooks, .. } = self.unit;
         let names = (
-            object.unit.visible_globals.iter().sorted().collect_vec(),
-            object.unit.visible_records.iter().sorted().collect_vec(),
+            self.unit.visible_globals.iter().sorted().collect_vec(),
+            self.unit.visible_records.iter().sorted().collect_vec(),
         );
         let rules =
-            (language, strict_aliasing, signed_wraps, has_unseen_hooks, &object.unit.uninstantiated_loops);
-        let files = object.files.iter().map(|file| &file.path).collect_vec();
-        postcard::to_stdvec(&(rules, names, files, &object.variables, &object.symbols)).ok()
-    };
+            (language, strict_aliasing, signed_wraps, has_unseen_hooks, &self.unit.uninstantiated_loops);
+        // Each compiler has its own system headers.
+        let files =
+            self.files.iter().map(|file| (!file.system).then(|| file.path.as_os_str().as_encoded_bytes()));
+        postcard::to_stdvec(&(rules, names, files.collect_vec(), &self.variables, &self.symbols)).ok()
+    }
+
+    /// A unit with `main` is a program, whatever its flags.
+    fn settle_library(&mut self) {
+        let mut functions = self.symbols.iter().filter_map(|symbol| symbol.definition.as_ref());
+        self.unit.library &= !functions.any(|function| function.name == "main" && function.external_linkage);
+    }
+}
+
+/// A library's sources are often built twice, for the static and the shared one. Where both give the same
+/// code, the second keeps only its unit, so that calls have one definition to go to.
+fn empty_twins(objects: &mut [Object]) {
     let by_source = objects.iter_mut().into_group_map_by(|object| object.unit.source.clone());
     for builds in by_source.into_values().filter(|builds| builds.len() > 1) {
         let mut seen = HashSet::new();
+        let library = builds.iter().any(|object| object.unit.library);
         for object in builds {
-            if code(object).is_some_and(|code| !seen.insert(code)) {
+            object.unit.library = library;
+            if object.code().is_some_and(|code| !seen.insert(code)) {
                 (object.variables, object.symbols, object.unit.visible_globals) = Default::default();
             }
         }
@@ -74,7 +88,15 @@ pub fn empty_twins(objects: &mut [Object]) {
 }
 
 pub fn link(mut objects: Vec<Object>, complete: bool) -> Program {
-    let mut program = Program { complete, ..Program::default() };
+    objects.iter_mut().for_each(Object::settle_library);
+    empty_twins(&mut objects);
+    let partial = objects.iter().any(|object| !object.unit.unread_functions.is_empty());
+    let mut program = Program { complete, partial, ..Program::default() };
+    let exported = objects.iter().filter(|object| object.unit.library).flat_map(|object| &object.variables);
+    let exported: HashSet<_> = exported.filter_map(|(key, _)| key.clone()).collect();
+    for (key, variable) in objects.iter_mut().flat_map(|object| &mut object.variables) {
+        variable.exported = key.as_ref().is_some_and(|key| exported.contains(key));
+    }
     let mut renamings = number(&mut objects, &mut program);
     resolve_calls(&objects, &mut renamings);
     let overriders = find_overriders(&objects, &renamings);
@@ -82,8 +104,9 @@ pub fn link(mut objects: Vec<Object>, complete: bool) -> Program {
     let unseen_callees: HashSet<_> =
         objects.iter_mut().flat_map(|object| object.unseen_callees.drain()).collect();
     for (object, renaming) in objects.into_iter().zip(&renamings) {
-        let mut renamer =
-            Renamer { renaming, overriders: &overriders, unseen_overriders: &unseen_overriders };
+        // A library's clients may derive classes of their own.
+        let overriders = (!object.unit.library).then_some(&overriders);
+        let mut renamer = Renamer { renaming, overriders, unseen_overriders: &unseen_overriders };
         renamer.append(object, &mut program);
     }
     for function in &mut program.functions {
@@ -133,6 +156,7 @@ fn resolve_calls(objects: &[Object], renamings: &mut [Renaming]) {
     struct Candidate {
         id: FuncId,
         weak: bool,
+        library: bool,
         /// The same for every unit's copy of an inline function or an instantiation.
         origin: Option<(FileId, u32)>,
     }
@@ -144,11 +168,16 @@ fn resolve_calls(objects: &[Object], renamings: &mut [Renaming]) {
                 // A source file that is built twice, with other defines, gives two different functions.
                 let in_header = function.span.file != FileId(0);
                 let origin = in_header.then_some((file, function.span.start));
-                exported.entry(key).or_default().push(Candidate { id, weak: symbol.weak, origin });
+                exported.entry(key).or_default().push(Candidate {
+                    id,
+                    weak: symbol.weak,
+                    library: object.unit.library,
+                    origin,
+                });
             }
         }
     }
-    let resolve = |symbol: &Symbol, own: Option<FuncId>| {
+    let resolve = |symbol: &Symbol, own: Option<FuncId>, library: bool| {
         if let Some(own) = own.filter(|_| !symbol.weak || symbol.key.is_none()) {
             return Callee::Defined(own);
         }
@@ -156,9 +185,11 @@ fn resolve_calls(objects: &[Object], renamings: &mut [Renaming]) {
         let strongest = all.min_set_by_key(|candidate| candidate.weak);
         let mut outside = symbol.outside.clone();
         match (strongest.as_slice(), &mut outside) {
-            // A weak one may be replaced by code that was not parsed.
+            // A weak one may be replaced by code that was not parsed, and so may a program's, seen from a library.
             ([first, rest @ ..], _)
-                if !first.weak && rest.iter().all(|o| o.origin.is_some() && o.origin == first.origin) =>
+                if !first.weak
+                    && (first.library || !library)
+                    && rest.iter().all(|o| o.origin.is_some() && o.origin == first.origin) =>
             {
                 return Callee::Defined(first.id);
             }
@@ -169,7 +200,7 @@ fn resolve_calls(objects: &[Object], renamings: &mut [Renaming]) {
     };
     for (object, renaming) in objects.iter().zip(renamings) {
         let symbols = object.symbols.iter().zip(&renaming.definitions);
-        renaming.callees = symbols.map(|(symbol, &own)| resolve(symbol, own)).collect();
+        renaming.callees = symbols.map(|(symbol, &own)| resolve(symbol, own, object.unit.library)).collect();
     }
 }
 
@@ -194,7 +225,7 @@ pub const VIRTUAL_SEPARATOR: char = '\n';
 
 struct Renamer<'a> {
     renaming: &'a Renaming,
-    overriders: &'a Overriders,
+    overriders: Option<&'a Overriders>,
     unseen_overriders: &'a HashSet<String>,
 }
 
@@ -220,6 +251,7 @@ impl Renamer<'_> {
         let renamed = |(id, position): (VarId, u32)| (self.renaming.variables[id.0 as usize], position);
         unit.visible_globals = unit.visible_globals.drain().map(renamed).collect();
         unit.uninstantiated_loops.iter_mut().for_each(|(span, _)| self.span(span));
+        unit.unread_functions.iter_mut().flat_map(|it| &mut it.loops).for_each(|span| self.span(span));
         unit.reads.iter_mut().for_each(|(file, _)| *file = self.renaming.files[file.0 as usize]);
         program.units.push(unit);
     }
@@ -241,7 +273,7 @@ impl Renamer<'_> {
     }
 
     fn overriders_of(&self, name: &str, usr: &str) -> Option<Vec<FuncId>> {
-        let known = self.overriders.get(usr)?.as_ref()?;
+        let known = self.overriders?.get(usr)?.as_ref()?;
         (!self.unseen_overriders.contains(unqualified(name)))
             .then(|| known.iter().copied().unique().collect())
     }

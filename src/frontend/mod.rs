@@ -4,6 +4,7 @@
 //! lowers it ([`lower`]). The parent then joins the units ([`link`]).
 #![allow(non_upper_case_globals, reason = "libclang's constants are used as patterns")]
 
+mod branches;
 mod clang;
 mod dialect;
 mod flags;
@@ -12,12 +13,16 @@ mod lower;
 mod syntax;
 #[cfg(test)]
 mod tests;
+mod unread;
+mod variants;
 mod worker;
 
 pub use clang::{OLDEST_CLANG, major_version};
+pub use variants::Variant;
 pub use worker::{WORKER_ARGUMENT, serve_worker};
 
 use crate::ir::Program;
+use crate::project::{Answers, CompileLine};
 use clang::Parsed;
 use dialect::Dialect;
 use flags::Flags;
@@ -25,7 +30,9 @@ use itertools::Itertools;
 use link::Object;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
+use std::collections::HashMap;
 use std::path::PathBuf;
+use std::sync::{Arc, Mutex, OnceLock};
 
 const ERRORS_SHOWN: usize = 3;
 const MOST_SOURCE_BYTES: u64 = 64 << 20;
@@ -37,12 +44,19 @@ pub struct Request {
     /// Absolute.
     #[serde(with = "crate::ir::raw_path")]
     pub source: PathBuf,
-    #[serde(with = "crate::ir::raw_path")]
-    pub directory: PathBuf,
-    pub compiler: String,
-    /// The compile line without the compiler, the source, `-c` and `-o`.
-    pub flags: Vec<String>,
-    pub cpp: bool,
+    pub line: CompileLine,
+    /// It goes into a library.
+    pub library: bool,
+}
+
+impl Request {
+    fn check(&self) -> Option<Result<(), String>> {
+        self.line.check(&["-w", "-fsyntax-only"], &self.source)
+    }
+
+    fn is_refused_by_its_compiler(&self) -> bool {
+        matches!(self.check(), Some(Err(_)))
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -52,21 +66,53 @@ pub struct ParseFailure {
     pub message: String,
 }
 
+pub struct Parse<'a> {
+    pub program: Program,
+    /// The request of each of its units.
+    pub parsed: Vec<&'a Request>,
+    pub variants: Vec<Variant>,
+    pub failures: Vec<ParseFailure>,
+}
+
 /// Parses in other processes, so that a crash in libclang costs one file.
-pub fn parse(requests: &[Request]) -> (Program, Vec<ParseFailure>) {
-    let workers = worker::Workers::default();
-    let run = |request: &Request| {
-        workers.parse(request).map_err(|message| ParseFailure { source: request.source.clone(), message })
-    };
-    let results: Vec<_> = requests.par_iter().with_max_len(1).map(run).collect();
-    drop(workers);
-    let (mut objects, failures): (Vec<_>, Vec<_>) = results.into_iter().partition_result();
-    link::empty_twins(&mut objects);
-    (link::link(objects, failures.is_empty()), failures)
+#[derive(Default)]
+pub struct Parser {
+    workers: worker::Workers,
+    answers: Mutex<HashMap<CompileLine, Arc<Asked>>>,
+}
+
+type Asked = OnceLock<Option<Arc<Answers>>>;
+
+impl Parser {
+    /// With `variants`, also as other builds read it, where that differs.
+    pub fn program<'a>(&self, requests: &'a [Request], variants: bool) -> Parse<'a> {
+        let run = |request| match self.parse(request) {
+            Ok(object) => Ok((request, object)),
+            Err(message) => Err(ParseFailure { source: request.source.clone(), message }),
+        };
+        let results: Vec<_> = requests.par_iter().with_max_len(1).map(run).collect();
+        let (parsed, failures): (Vec<_>, Vec<_>) = results.into_iter().partition_result();
+        let units = parsed.iter().map(|(request, object)| (*request, object)).collect_vec();
+        let mut variants = if variants { variants::find(self, &units) } else { Vec::new() };
+        variants.iter_mut().flat_map(|it| &mut it.program).for_each(|it| it.complete = failures.is_empty());
+        self.workers.dismiss();
+        let (parsed, objects) = parsed.into_iter().unzip();
+        Parse { program: link::link(objects, failures.is_empty()), parsed, variants, failures }
+    }
+
+    /// The compiler is asked once about each line.
+    pub fn ask(&self, line: &CompileLine) -> Option<Arc<Answers>> {
+        let asked = Arc::clone(self.answers.lock().ok()?.entry(line.clone()).or_default());
+        asked.get_or_init(|| line.ask().map(Arc::new)).clone()
+    }
+
+    fn parse(&self, request: &Request) -> Result<Object, String> {
+        self.workers.parse(request, self.ask(&request.line).as_deref())
+    }
 }
 
 /// Parses one unit in this process. Relative paths in its flags start from the current folder.
-fn translate(request: &Request) -> Result<Object, String> {
+fn translate(request: &Request, answers: Option<&Answers>) -> Result<Object, String> {
     let file = std::fs::File::open(&request.source).and_then(|file| file.metadata());
     let file = file.map_err(|error| {
         format!("cannot read it: {error}; if the build writes it, build the project once")
@@ -74,51 +120,35 @@ fn translate(request: &Request) -> Result<Object, String> {
     if file.len() > MOST_SOURCE_BYTES {
         return Err(format!("it is larger than the limit of {} MiB", MOST_SOURCE_BYTES >> 20));
     }
-    let mut flags = Flags::new(request)?;
-    let parsed = loop {
-        let parsed = Parsed::new(&request.source, &flags.words, &[]);
-        let complaint = match &parsed {
+    let (mut flags, mut dialect) = (Flags::new(&request.line, answers)?, Dialect::new(request, answers));
+    let (parsed, mut errors) = loop {
+        let words = flags.words.iter().cloned().chain(dialect.definitions()).collect_vec();
+        match Parsed::new(&request.source, &words, &dialect.overlays()) {
+            Err(message) if !flags.drop_machine_flags(&message) => return Err(message),
+            Err(_) => {}
             Ok(parsed) => {
-                parsed.errors().iter().filter(|error| error.about_flags).map(|e| &e.text).join("\n")
+                let errors = parsed.errors();
+                if !flags.mend(&errors) && !dialect.adjust(&parsed) {
+                    break (parsed, errors);
+                }
             }
-            Err(message) => message.clone(),
-        };
-        if complaint.is_empty() || !flags.drop_machine_flags(&complaint) {
-            break parsed?;
         }
     };
-    let mut dialect = Dialect::new(request);
-    if dialect.cover(&parsed)
-        && let Some(own) = parse_in_dialect(request, &flags, &mut dialect)
-    {
-        let mut object = lower::lower_unit(&own, request, &flags)?;
-        for file in &mut object.files {
-            dialect
-                .originals
-                .iter()
-                .filter(|(path, _)| *path == file.path)
-                .for_each(|(_, bytes)| file.bytes.clone_from(bytes));
-        }
-        return Ok(object);
-    }
-    let errors = parsed.errors();
-    if !errors.is_empty() {
-        return Err(errors.iter().take(ERRORS_SHOWN).map(|error| &error.text).join("\n"));
+    // Clang drops such an attribute, as GCC's `malloc(free)`, and reads on.
+    errors.retain(|error| !error.text.ends_with("attribute takes no arguments"));
+    let failure = || errors.iter().take(ERRORS_SHOWN).map(|error| &error.text).join("\n");
+    if !errors.is_empty() && (answers.is_none_or(Answers::is_clang) || request.check() != Some(Ok(()))) {
+        return Err(failure());
     }
     let mut object = lower::lower_unit(&parsed, request, &flags)?;
-    object.unit.doubtful_condition = dialect.first_use;
-    Ok(object)
-}
-
-/// `None` if the compiler cannot be asked, or its branches hold what only it understands.
-fn parse_in_dialect(request: &Request, flags: &Flags, dialect: &mut Dialect) -> Option<Parsed> {
-    let words = [flags.words.clone(), dialect.definitions(&flags.given)?].concat();
-    loop {
-        let parsed = Parsed::new(&request.source, &words, &dialect.overlays).ok()?;
-        if !dialect.cover(&parsed) {
-            return parsed.errors().is_empty().then_some(parsed);
-        }
+    if !errors.is_empty() && !unread::set_aside(&mut object, &errors) {
+        return Err(failure());
     }
+    for file in &mut object.files {
+        dialect.original(&file.path).into_iter().for_each(|bytes| file.bytes.clone_from(bytes));
+    }
+    object.unit.doubtful_condition = dialect.doubt;
+    Ok(object)
 }
 
 fn on_big_stack<T: Send>(work: impl FnOnce() -> Result<T, String> + Send) -> Result<T, String> {
@@ -142,14 +172,10 @@ pub fn parse_snippets(files: &[(&str, &str)]) -> Program {
     std::fs::write(folder.path().join("omp.h"), openmp).unwrap();
     let sources = files.iter().filter(|(name, _)| !name.ends_with(".h") && !name.ends_with(".hpp"));
     let objects = sources.map(|(name, _)| {
-        let request = Request {
-            source: folder.path().join(name),
-            directory: folder.path().into(),
-            compiler: "gcc".into(),
-            flags: vec!["-std=gnu++20".into(), "-idirafter".into(), folder.path().display().to_string()],
-            cpp: !name.ends_with(".c"),
-        };
-        on_big_stack(|| translate(&request)).unwrap_or_else(|message| panic!("{name}: {message}"))
+        let flags = vec!["-std=gnu++20".into(), "-idirafter".into(), folder.path().display().to_string()];
+        let line = CompileLine::new(folder.path(), "gcc", flags, !name.ends_with(".c"));
+        let request = Request { source: folder.path().join(name), line, library: false };
+        on_big_stack(|| translate(&request, None)).unwrap_or_else(|message| panic!("{name}: {message}"))
     });
     link::link(objects.collect(), true)
 }

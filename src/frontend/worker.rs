@@ -2,6 +2,7 @@
 //! as parsing a small file. Each message is its length and then its bytes.
 
 use super::{Object, Request, clang, on_big_stack, translate};
+use crate::project::Answers;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::time::{ClockId, clock_gettime};
 use std::fs::File;
@@ -35,8 +36,10 @@ fn receive(pipe: &mut impl Read) -> io::Result<Vec<u8>> {
 pub fn serve_worker() -> ExitCode {
     let served = on_big_stack(|| {
         while let Ok(message) = receive(&mut io::stdin()) {
-            let request: Request = postcard::from_bytes(&message).map_err(|error| error.to_string())?;
-            let reply = postcard::to_stdvec(&answer(&request)).map_err(|error| error.to_string())?;
+            let (request, answers): (Request, Option<Answers>) =
+                postcard::from_bytes(&message).map_err(|error| error.to_string())?;
+            let reply = postcard::to_stdvec(&answer(&request, answers.as_ref()))
+                .map_err(|error| error.to_string())?;
             send(&mut io::stdout().lock(), &reply).map_err(|error| error.to_string())?;
         }
         Ok(())
@@ -44,15 +47,16 @@ pub fn serve_worker() -> ExitCode {
     served.inspect_err(|message| eprintln!("{message}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }
 
-fn answer(request: &Request) -> Reply {
-    std::env::set_current_dir(&request.directory)
-        .map_err(|error| format!("cannot enter its build folder {}: {error}", request.directory.display()))?;
+fn answer(request: &Request, answers: Option<&Answers>) -> Reply {
+    let directory = request.line.directory();
+    std::env::set_current_dir(directory)
+        .map_err(|error| format!("cannot enter its build folder {}: {error}", directory.display()))?;
     if let (Ok(used), Ok((_, hard))) =
         (clock_gettime(ClockId::CLOCK_PROCESS_CPUTIME_ID), getrlimit(Resource::RLIMIT_CPU))
     {
         setrlimit(Resource::RLIMIT_CPU, hard.min(used.tv_sec().unsigned_abs() + MOST_SECONDS), hard).ok();
     }
-    translate(request)
+    translate(request, answers)
 }
 
 /// The workers that wait for a request.
@@ -61,14 +65,18 @@ pub struct Workers(Mutex<Vec<Worker>>);
 
 impl Workers {
     /// A worker that has failed gets no further request: libclang may have been left in any state.
-    pub fn parse(&self, request: &Request) -> Reply {
+    pub fn parse(&self, request: &Request, answers: Option<&Answers>) -> Reply {
         let idle = self.0.lock().ok().and_then(|mut idle| idle.pop());
         let mut worker = idle
             .map_or_else(|| Worker::start(request), Ok)
             .map_err(|error| format!("cannot run the parser: {error}"))?;
-        let object = worker.parse(request)?;
+        let object = worker.parse(request, answers)?;
         self.0.lock().map(|mut idle| idle.push(worker)).ok();
         Ok(object)
+    }
+
+    pub fn dismiss(&self) {
+        self.0.lock().map(|mut idle| idle.clear()).ok();
     }
 }
 
@@ -84,7 +92,7 @@ impl Worker {
         command.arg(WORKER_ARGUMENT).env("LIBCLANG_NOTHREADS", "1");
         let chosen = std::env::var_os("LIBCLANG_PATH").and_then(|path| std::path::absolute(path).ok());
         let resources =
-            request.flags.iter().find_map(|flag| flag.strip_prefix("-resource-dir=")).map(Path::new);
+            request.line.flags.iter().find_map(|flag| flag.strip_prefix("-resource-dir=")).map(Path::new);
         if let Some(folder) = chosen.or_else(|| clang::preferred_library_folder(resources)) {
             command.env("LIBCLANG_PATH", folder);
         }
@@ -93,9 +101,9 @@ impl Worker {
         Ok(Self { process, complaints })
     }
 
-    fn parse(&mut self, request: &Request) -> Reply {
-        let message =
-            postcard::to_stdvec(request).map_err(|error| format!("cannot pass on its path: {error}"))?;
+    fn parse(&mut self, request: &Request, answers: Option<&Answers>) -> Reply {
+        let message = postcard::to_stdvec(&(request, answers))
+            .map_err(|error| format!("cannot pass on its path: {error}"))?;
         let pipes = self.process.stdin.as_mut().zip(self.process.stdout.as_mut());
         let reply =
             pipes.and_then(|(input, output)| send(input, &message).and_then(|()| receive(output)).ok());

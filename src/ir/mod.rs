@@ -3,6 +3,8 @@
 
 mod expr;
 mod function;
+mod linkage;
+mod outline;
 #[cfg(test)]
 mod print;
 pub mod raw_path;
@@ -16,6 +18,7 @@ mod walk;
 
 pub use expr::*;
 pub use function::Function;
+pub use outline::{Conditional, Line, Outline, names};
 pub use rewrite::Rewriter;
 pub use source::*;
 pub use stmt::*;

@@ -34,6 +34,30 @@ pub struct Unit {
     pub settings: Vec<String>,
     /// Each of the user's files that it reads, with the bytes that conditional directives leave out.
     pub reads: Vec<(FileId, Vec<Range<u32>>)>,
-    /// The `path:line` of a test of the compiler, if the unit could only be read with Clang's answers.
+    /// The `path:line` of a test of the compiler, where that did not tell which branch it takes.
     pub doubtful_condition: Option<String>,
+    /// It goes into a library, so code outside the database may use what it exports.
+    pub library: bool,
+    pub unread_functions: Vec<UnreadFunction>,
+    /// The user's macros, and those of the system that could be taken for a word of OpenMP.
+    pub macros: Vec<Macro>,
+}
+
+/// A function that the project's compiler takes and Clang does not. The IR has no definition for it.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct UnreadFunction {
+    pub name: String,
+    pub error: String,
+    pub loops: Vec<Span>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Macro {
+    pub name: String,
+    pub system: bool,
+    pub takes_arguments: bool,
+    /// Its expansion holds its own name, so expanded text means something else when it is written out.
+    pub names_itself: bool,
+    /// Its expansion may hold `__COUNTER__`.
+    pub counts: bool,
 }

@@ -37,6 +37,8 @@ pub struct Variable {
     pub decomposed: bool,
     /// False for a global that no parsed unit defines.
     pub defined: bool,
+    /// A global of a library, which its clients may use too.
+    pub exported: bool,
     /// Copying, constructing and destroying it runs no code: scalars, and arrays and structs of them.
     pub trivial: bool,
     /// It can be copied, by copying its bytes, and destroying it runs no code.

@@ -1,8 +1,10 @@
 //! The user's project: which files it compiles, with which flags, and where its root is.
 
+mod compiler;
 mod configured;
 mod database;
 mod exclude;
+mod library;
 mod link;
 mod openmp;
 mod precompiled;
@@ -10,6 +12,7 @@ mod root;
 mod unit;
 mod wrapper;
 
+pub use compiler::{Answers, CompileLine, LiveLines, NOTHING};
 pub use configured::{BuildSystem, Configured, is_build_folder};
 pub use exclude::glob;
 pub use link::{Link, Product};

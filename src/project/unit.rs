@@ -13,8 +13,21 @@ const OUTPUT_FLAGS_WITH_VALUE: &[&str] = &["-o", "-MF", "-MT", "-MQ", "-MJ", "--
 const LINK_PREFIXES: &[&str] = &["-l", "-L", "-Wl,", "-static", "-rdynamic"];
 const LINK_FLAGS_WITH_VALUE: &[&str] = &["-l", "-L", "-Xlinker"];
 /// Flags whose next word is never an input file, whatever it looks like.
-const FLAGS_WITH_VALUE: &[&str] =
-    &["-include", "-imacros", "-D", "-U", "-I", "-isystem", "-iquote", "-Xclang", "-Xpreprocessor", "-mllvm"];
+const FLAGS_WITH_VALUE: &[&str] = &[
+    "-include",
+    "--include",
+    "--imacros",
+    "--define-macro",
+    "-imacros",
+    "-D",
+    "-U",
+    "-I",
+    "-isystem",
+    "-iquote",
+    "-Xclang",
+    "-Xpreprocessor",
+    "-mllvm",
+];
 /// Response files may name each other, even in a circle.
 const RESPONSE_FILE_DEPTH: u8 = 8;
 
@@ -94,7 +107,7 @@ impl Unit {
                 link_flags.extend([word].into_iter().chain(words.next()));
             } else if starts(LINK_PREFIXES) || is_library(&word) {
                 link_flags.push(word);
-            } else if let Some(attached) = word.strip_prefix("-x") {
+            } else if let Some(attached) = word.strip_prefix("-x").filter(|name| !names_a_processor(name)) {
                 let name = if attached.is_empty() { words.next()? } else { attached.to_owned() };
                 language = match name.as_str() {
                     "c" => Some(Language::C),
@@ -185,6 +198,11 @@ pub fn sources(words: &[String]) -> Vec<usize> {
     (1..words.len()).filter(|&at| is_source(&words[at]) && !takes_value(&words[at - 1])).collect()
 }
 
+/// Intel's compilers take `-xHost` and `-xCORE-AVX2`.
+fn names_a_processor(name: &str) -> bool {
+    name == "host" || name.contains(|c: char| c.is_ascii_uppercase())
+}
+
 fn is_library(word: &str) -> bool {
     !word.starts_with('-') && (word.ends_with(".a") || word.ends_with(".so") || word.contains(".so."))
 }
@@ -248,6 +266,7 @@ mod tests {
         assert_eq!(unit("gcc a.c").language, Some(Language::C));
         assert_eq!(unit("g++-12 a.c").language, Some(Language::Cpp));
         assert_eq!(unit("g++ -x c a.c").language, Some(Language::C));
+        assert_eq!(unit("icx -xHost a.c").language, Some(Language::C));
         assert_eq!(unit("gcc -xassembler a.c").language, None);
     }
 

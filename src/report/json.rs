@@ -83,9 +83,10 @@ fn tuning_results(report: &Report, results: &Tuning) -> Value {
         Conclusion::NothingHelps(_) => ("nothing-helps", None),
         Conclusion::TooShort => ("too-short", None),
         Conclusion::OutOfTime => ("out-of-time", None),
-        Conclusion::Rejected(_) | Conclusion::CandidatesRejected(..) | Conclusion::OpenMpRejected(_) => {
-            ("rejected", None)
-        }
+        Conclusion::Rejected(_)
+        | Conclusion::CandidatesRejected(..)
+        | Conclusion::OpenMpRejected(_)
+        | Conclusion::Unfounded(_) => ("rejected", None),
     };
     let speedup = interval.map(|it| {
         json!({"estimate": it.estimate, "low": it.low, "high": it.high, "confidence": it.confidence, "pairs": it.pairs})

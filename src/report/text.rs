@@ -34,10 +34,22 @@ pub fn summary(report: &Report, style: Style) -> String {
         lines.extend(report.changes().iter().map(|change| {
             format!("{}\n{}", heading(survey, survey.facts(change.at)), indent(&describe(change)))
         }));
+        lines.extend(withheld(survey, style));
         lines.push(tally(survey));
     }
     lines.extend(report.patch.iter().map(|patch| next_step(report, patch)));
     lines.join("\n") + "\n"
+}
+
+/// Each reason once, under the loops that it holds back.
+fn withheld(survey: &Survey, style: Style) -> Vec<String> {
+    let loops = survey.withheld.iter().sorted().map(|&id| survey.facts(id)).collect_vec();
+    let alike = loops.chunk_by(|first, second| first.reasons.first() == second.reasons.first());
+    let told = alike.map(|loops| {
+        let headings = loops.iter().map(|facts| format!("{}: left as it is", heading(survey, facts)));
+        headings.chain(reasons(survey, loops[0], style).take(1).map(|why| indent(&why))).join("\n")
+    });
+    told.collect()
 }
 
 /// A reason that points at its own place.

@@ -188,6 +188,7 @@ fn outcome(survey: &Survey, tuning: &Tuning) -> String {
                 survey.place(&survey.facts(*at).location)
             )
         }
+        Conclusion::Unfounded(why) => format!("No patch: {why}"),
         Conclusion::OpenMpRejected(rejection) => {
             format!(
                 "No patch: with -fopenmp, even the unpatched program is rejected, so look at its code under `_OPENMP`: {rejection}"

@@ -24,7 +24,11 @@ const FOR_ANY_COMPILER: &[&str] = &[
     "-U",
     "-I",
     "-i",
-    "-x",
+    "--define-macro",
+    "--undefine-macro",
+    "--include",
+    "--imacros",
+    "--std",
     "-std",
     "-ansi",
     "-pthread",
@@ -39,7 +43,19 @@ const FOR_ANY_COMPILER: &[&str] = &[
     "-funsigned-char",
     "-fgnu89-inline",
 ];
-const WITH_VALUE: &[&str] = &["-D", "-U", "-x", "-Xclang", "-Xpreprocessor", "-mllvm"];
+const WITH_VALUE: &[&str] = &[
+    "-D",
+    "-U",
+    "-x",
+    "--define-macro",
+    "--undefine-macro",
+    "--include",
+    "--imacros",
+    "--std",
+    "-Xclang",
+    "-Xpreprocessor",
+    "-mllvm",
+];
 
 /// Makes paths absolute and points them at a trial's files, so that the flags work from any folder. Each word
 /// stays one word.
@@ -71,7 +87,9 @@ pub fn for_linker(flags: &[String]) -> Vec<String> {
 }
 
 pub fn for_any_compiler(flags: &[String]) -> Vec<String> {
-    only(flags, FOR_ANY_COMPILER)
+    let is_wanted =
+        |option: &&[String]| option[0] == "-x" || FOR_ANY_COMPILER.iter().any(|it| option[0].starts_with(it));
+    options(flags).filter(is_wanted).flatten().cloned().collect()
 }
 
 fn only(flags: &[String], prefixes: &[&str]) -> Vec<String> {

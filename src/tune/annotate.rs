@@ -1,15 +1,35 @@
 //! A patch from the analysis and the cost model alone.
 
+use super::rehearsal::Build;
 use super::survey::related;
-use super::{Change, Survey, pipelines};
+use super::{Change, Survey, delivery, pipelines};
 use crate::analysis::{LoopFacts, LoopId};
 use crate::transform::{self, Choice};
 use itertools::Itertools;
 use std::cmp::Reverse;
 
+/// A loop whose edit cannot be delivered is withheld, and leaves its place to the loops inside it.
+pub fn annotate(survey: &mut Survey, requested: &[LoopId], all: bool) -> Vec<Change> {
+    let dormant = survey.dormant(&survey.project.units).next().map(|dormant| dormant.reason.clone());
+    if let Some(reason) = survey.doubt().or(dormant) {
+        let mut changes = chosen(survey, requested, all);
+        for change in changes.extract_if(.., |change| !change.is_pipeline(survey)).collect_vec() {
+            survey.withhold(change.at, reason.clone());
+        }
+        return changes;
+    }
+    loop {
+        let changes = chosen(survey, requested, all);
+        match delivery::finished(survey, &changes, &[Build::WithOpenMp, Build::WithoutOpenMp]) {
+            Ok(finished) => return finished,
+            Err(faults) => faults.into_iter().for_each(|(id, reason)| survey.withhold(id, reason)),
+        }
+    }
+}
+
 /// Takes the outermost proven loop of each nest: with `all`, however little work it does. A SPar
 /// region gets its replicas instead.
-pub fn annotate(survey: &Survey, requested: &[LoopId], all: bool) -> Vec<Change> {
+fn chosen(survey: &Survey, requested: &[LoopId], all: bool) -> Vec<Change> {
     let feeders = pipelines::feeders(survey);
     let proven = survey
         .own_loops()

@@ -1,6 +1,6 @@
 //! One part of a patch.
 
-use super::Survey;
+use super::{Survey, delivery};
 use crate::analysis::{LoopFacts, LoopId};
 use crate::transform::{self, Choice, Edit};
 use itertools::Itertools;
@@ -56,9 +56,10 @@ impl Change {
 
     /// The cost model's directive for a proven loop, or the plainest where it has too little work.
     pub fn suggested(survey: &Survey, facts: &LoopFacts) -> Option<Self> {
-        facts
-            .is_proven()
-            .then(|| Self::parallel(survey, facts, &transform::suggested(facts).unwrap_or_default(), &[]))
+        let choice = || transform::suggested(facts).unwrap_or_default();
+        let change = (facts.is_proven() && survey.doubt().is_none())
+            .then(|| Self::parallel(survey, facts, &choice(), &[]))?;
+        delivery::clash(survey, &change).is_none().then(|| change.conditional(survey, false))
     }
 
     /// `simd` for the `lanes`, which are this loop or run inside it.

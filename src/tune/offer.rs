@@ -2,8 +2,9 @@
 
 use super::form::{Form, Kind};
 use super::profile::Cost;
-use super::{Fate, Rejection, Session};
+use super::{Change, Fate, Rejection, Session, delivery};
 use crate::analysis::LoopFacts;
+use crate::transform::Choice;
 use itertools::Itertools;
 use std::cmp::Reverse;
 use std::time::Duration;
@@ -71,7 +72,13 @@ impl<'a> Session<'a> {
         } else if !requested && cost.grain() < LEAST_GRAIN_SECONDS {
             Fate::TooFine(cost.grain())
         } else if !facts.is_proven() && !requested && !self.options.speculate {
-            Fate::Unproven
+            if facts.uncheckable.is_some() { Fate::Blocked } else { Fate::Unproven }
+        } else if let Some(why) = &facts.uncheckable {
+            Fate::Rejected(Rejection::Unchecked(why.clone()))
+        } else if let Some(clash) =
+            delivery::clash(self.survey, &Change::parallel(self.survey, facts, &Choice::default(), &[]))
+        {
+            Fate::Rejected(Rejection::Build(clash.message))
         } else if !facts.is_proven() && !self.baseline.expected.is_checkable() {
             Fate::Rejected(Rejection::Unchecked("it is unproven, and the output would show no error".into()))
         } else {

@@ -18,6 +18,9 @@ pub struct Receipt {
     /// The digest of each of the user's files. Facts cross units, so a proof may rest on any of them.
     files: BTreeMap<String, String>,
     units: Vec<StoredUnit>,
+    /// The functions and globals whose every use the proofs take to be known.
+    #[serde(default)]
+    closed: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -49,6 +52,12 @@ pub enum Stale {
     Reads,
     #[error("the report's edits are damaged")]
     Damaged,
+    #[error("the patch edits {0}, a header, which a compile cannot swap in")]
+    Header(String),
+    #[error("it was no part of the tuning, and uses `{0}`, whose uses the proofs take to be known")]
+    NewUse(String),
+    #[error("it cannot be analysed: {0}")]
+    Unparsed(String),
 }
 
 pub(super) fn digest(bytes: impl AsRef<[u8]>) -> String {
@@ -91,6 +100,7 @@ impl Receipt {
         Self {
             edits: edits.collect(),
             units: units.collect(),
+            closed: survey.closed_names.clone(),
             files: digests.iter().map(|(file, digest)| (name(file), digest.clone())).collect(),
         }
     }
@@ -108,9 +118,37 @@ impl Receipt {
         self.files.keys().map(move |file| root.join(file))
     }
 
+    /// What keeps every unit from taking its edits. Each compile comes to the same answer.
+    pub fn stale_for_all(&self, root: &Path) -> Option<Stale> {
+        let is_changed = |(file, known): &(&String, &String)| {
+            !fs::read(root.join(file)).is_ok_and(|bytes| digest(bytes) == **known)
+        };
+        let header = self.edits.iter().find(|edit| self.units.iter().all(|unit| unit.file != edit.file));
+        let changed = || self.files.iter().find(is_changed).map(|(file, _)| Stale::File(file.clone()));
+        header.map(|edit| Stale::Header(edit.file.clone())).or_else(changed)
+    }
+
+    /// Whether the survey's units read a file that has edits.
+    pub fn reaches(&self, survey: &Survey, root: &Path) -> bool {
+        let mut read = survey.readings.iter().flat_map(|reading| &reading.files);
+        read.any(|(file, _)| self.edits.iter().any(|edit| root.join(&edit.file) == *file))
+    }
+
+    /// A file with edits that is not this source.
+    pub fn other_edited_file(&self, source: &Path, root: &Path) -> Option<&str> {
+        self.edits.iter().map(|edit| edit.file.as_str()).find(|file| root.join(file) != source)
+    }
+
+    /// For a unit that was no part of the tuning. One with a `main` of its own may link the tuned ones too.
+    pub fn new_use(&self, survey: &Survey) -> Option<Stale> {
+        self.closed.iter().find(|&name| survey.outside_names.contains(name)).cloned().map(Stale::NewUse)
+    }
+
     /// The edits of the files that the survey's one unit reads, each with its directive.
     pub fn edits_for(&self, survey: &Survey, root: &Path) -> Result<Vec<(Edit, &str)>, Stale> {
-        let Some(reading) = survey.readings.first() else { return Ok(Vec::new()) };
+        let Some(reading) = survey.readings.first() else {
+            return Err(Stale::Unparsed(survey.failures.iter().map(|failure| &failure.message).join("\n")));
+        };
         let units = self.units.iter().filter(|unit| root.join(&unit.file) == reading.source).collect_vec();
         let alike = units.iter().filter(|unit| unit.settings == reading.settings).collect_vec();
         // This holds for a unit with no edits too: proofs in the others may rest on it.
@@ -119,19 +157,12 @@ impl Receipt {
             let differing = both.filter(|it| !tuned.settings.contains(it) || !reading.settings.contains(it));
             return Err(Stale::Settings({ differing }.join(" ")));
         }
-        let is_changed = |(file, known): &(&String, &String)| {
-            !fs::read(root.join(file)).is_ok_and(|bytes| digest(bytes) == **known)
-        };
         let is_read =
             |edit: &&StoredEdit| reading.files.iter().any(|(file, _)| *file == root.join(&edit.file));
         let own = self.edits.iter().filter(is_read).collect_vec();
-        let changed = || self.files.iter().find(is_changed).map(|(file, _)| Stale::File(file.clone()));
         let now = reads(reading, &digests(survey));
         if alike.iter().all(|unit| unit.reads != now) {
-            return Err(changed().unwrap_or(Stale::Reads));
-        }
-        if let Some(stale) = own.first().and_then(|_| changed()) {
-            return Err(stale);
+            return Err(Stale::Reads);
         }
         let decoded = own.iter().map(|edit| {
             let text = BASE64_STANDARD.decode(&edit.text).ok().filter(|_| edit.start <= edit.end)?;

@@ -108,6 +108,8 @@ pub enum Conclusion {
     CandidatesRejected(LoopId, Rejection),
     /// The program fails them as soon as it is built with `-fopenmp`.
     OpenMpRejected(Rejection),
+    /// No patch could be shown to keep the results, whatever its loops.
+    Unfounded(String),
 }
 
 /// Why nothing helps. A number is a share of the run.

@@ -7,12 +7,13 @@ use super::form::Form;
 use super::memory::{Gain, Memory};
 use super::nest::Pick;
 use super::profile::{Cost, Profile};
+use super::rehearsal::Build;
 use super::search::Found;
 use super::{
     Approximated, Change, Conclusion, Effort, Error, Fate, HotLoop, Measured, Options, Point, Rejection,
-    Survey, Trial, Tuning, confirm,
+    Survey, Trial, Tuning, confirm, delivery,
 };
-use crate::analysis::{LoopFacts, LoopId};
+use crate::analysis::{Dormant, LoopFacts, LoopId, Reason};
 use crate::learn::Lesson;
 use crate::store::{self, OutputFolder};
 use crate::transform::Edit;
@@ -89,6 +90,7 @@ pub fn tune(survey: &Survey, target: Target, options: &Options, out: &OutputFold
     let notes = unoptimized
         .then(|| "the compile lines do not optimize; tune the build that you ship, with -O2 or more".into());
     let end_of = |budget: Duration| options.started + budget.mul_f64(1.0 - CLOSING_SHARE);
+    let dormant = survey.dormant(target.units.iter().copied()).collect_vec();
     let mut lab = Lab::new(
         &survey.project,
         &survey.sources,
@@ -141,7 +143,7 @@ pub fn tune(survey: &Survey, target: Target, options: &Options, out: &OutputFold
         race_findings: HashMap::new(),
         progress,
     };
-    let (picks, conclusion) = match session.run_phases() {
+    let (picks, conclusion) = match session.run_phases(&dormant) {
         Err(trial::Error::OutOfTime) => (Vec::new(), Conclusion::OutOfTime),
         Err(trial::Error::Build(message)) => return Err(Error::Instrumentation(message)),
         other => other?,
@@ -161,17 +163,30 @@ pub fn tune(survey: &Survey, target: Target, options: &Options, out: &OutputFold
             store::TRIAL_LOG
         ));
     }
-    Ok(session.finish(&picks, conclusion))
+    Ok(match session.finished(&picks) {
+        Ok(changes) => session.finish(&picks, changes, conclusion),
+        Err(rejection) => session.finish(&[], Vec::new(), Conclusion::Rejected(rejection)),
+    })
 }
 
 impl<'a> Session<'a> {
-    fn run_phases(&mut self) -> Result<(Vec<Pick>, Conclusion), trial::Error> {
+    fn run_phases(&mut self, dormant: &[&Dormant]) -> Result<(Vec<Pick>, Conclusion), trial::Error> {
         if self.baseline.seconds < LEAST_RUN_SECONDS && self.options.setup.metric.is_none() {
             return Ok((Vec::new(), Conclusion::TooShort));
         }
         if let Some(tuned) = self.tune_pipelines()? {
             return Ok(tuned);
         }
+        if let Some(reason) = self.survey.doubt() {
+            return Ok((Vec::new(), Conclusion::Unfounded(self.told(&reason))));
+        }
+        if let Some(directive) = dormant.iter().find(|dormant| !dormant.shows_in_a_run) {
+            return Ok((Vec::new(), Conclusion::Unfounded(self.told(&directive.reason))));
+        }
+        self.notes.extend(dormant.iter().flat_map(|it| &it.reason.labels).next().map(|(place, _)| {
+            let place = self.survey.place(place);
+            format!("-fopenmp also turns on your code under `_OPENMP`, as at {place}; it is compared on this workload, not proven")
+        }));
         self.profile = match self.profile()? {
             Ok(profile) => profile,
             Err(rejection) => return Ok((Vec::new(), Conclusion::OpenMpRejected(rejection))),
@@ -212,6 +227,19 @@ impl<'a> Session<'a> {
             return Ok((Vec::new(), self.why_nothing_was_found()));
         }
         self.confirm_even_in_a_hurry(&found)
+    }
+
+    fn told(&self, reason: &Reason) -> String {
+        let place = reason.labels.first().map(|(place, _)| format!(", at {}", self.survey.place(place)));
+        let help = reason.help.as_ref().map(|help| format!("\nhelp: {help}"));
+        format!("{}{}{}", reason.message, place.unwrap_or_default(), help.unwrap_or_default())
+    }
+
+    /// The picks as the patch holds them. Each trial builds with OpenMP, and none without.
+    pub fn finished(&self, picks: &[Pick]) -> Result<Vec<Change>, Rejection> {
+        let changes = picks.iter().map(|pick| pick.change.clone()).collect_vec();
+        delivery::finished(self.survey, &changes, &[Build::WithoutOpenMp])
+            .map_err(|faults| Rejection::Build(faults.iter().map(|(_, reason)| &reason.message).join("\n")))
     }
 
     /// The exact changes, and under `--max-error` the whole approximate patch.
@@ -330,7 +358,7 @@ impl<'a> Session<'a> {
         hot.map(|(&id, &cost)| (self.survey.facts(id), cost))
     }
 
-    fn finish(self, picks: &[Pick], conclusion: Conclusion) -> Tuning {
+    fn finish(self, picks: &[Pick], changes: Vec<Change>, conclusion: Conclusion) -> Tuning {
         let hot_loop = |(facts, cost): (&LoopFacts, Cost)| {
             let nearby = picks.iter().find(|pick| self.meet(&[facts.id], &pick.loops));
             let own = self.fates.get(&facts.id).cloned().unwrap_or(Fate::NotTried);
@@ -350,7 +378,7 @@ impl<'a> Session<'a> {
         };
         let (builds, runs) = (self.lab.builds(), self.lab.runs());
         Tuning {
-            changes: picks.iter().map(|pick| pick.change.clone()).sorted_by_key(|change| change.at).collect(),
+            changes: changes.into_iter().sorted_by_key(|change| change.at).collect(),
             conclusion,
             threads: self.options.threads,
             baseline_seconds: self.baseline.seconds,

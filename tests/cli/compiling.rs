@@ -271,17 +271,20 @@ fn a_moved_project_builds_under_cmake_and_make() {
 }
 
 #[test]
-fn an_edit_of_a_header_is_named_and_left() {
+fn a_patch_that_edits_a_header_is_named_and_left() {
     let header = "static void clear(int *a) { for (int i = 0; i < 99; i++) a[i] = 0; }\n";
     let project = Project::new(&[
         ("clear.h", header),
-        ("a.c", "#include \"clear.h\"\nint a[99];\nint main(void) { clear(a); }\n"),
+        (
+            "a.c",
+            "#include \"clear.h\"\nint a[99];\nint main(void) { clear(a); for (int i = 0; i < 99; i++) a[i]++; }\n",
+        ),
     ]);
     project.pragmatist("annotate --all a.c").succeeds();
     for route in ROUTES {
         route
             .compile(&project, &[APPLY], "-fopenmp -c a.c")
-            .complains(0, &["warning: cannot swap in", "clear.h"]);
+            .complains(0, &["compiles the original", "cannot swap in", "clear.h"]);
         assert!(!has_threads(&project, "a.o"));
     }
 }
@@ -346,13 +349,36 @@ fn the_analysis_follows_the_branches_that_the_compiler_takes() {
 }
 
 #[test]
-fn auto_leaves_a_unit_whose_own_branch_clang_cannot_read() {
-    let source = "#if __GNUC__ >= 5\nvoid outer(void) { void nested(void) {} }\n#endif\nint a[400000];
-        void f(void) { for (int i = 1; i < 400000; i++) a[i] = i; }\n";
-    let project = Project::new(&[("a.c", source)]);
-    let ran = Route::Launcher.compile(&project, &["auto"], "-O1 -fopenmp -c a.c");
-    assert!(ran.errors.contains("a.c:1 ") && !has_threads(&project, "a.o"), "{ran:#?}");
-    assert!(project.pragmatist("annotate a.c").errors.contains("a.c:1 "));
+fn auto_leaves_out_a_directive_that_races() {
+    for (distance, has_own_threads) in [(0, true), (1, false)] {
+        let source = format!(
+            "#include <stdio.h>\nint a[99999];\nint main(void) {{\n#pragma omp parallel for
+            for (int i = 1; i < 99999; i++) a[i] = a[i - {distance}] + 1;\nprintf(\"%d\", a[99998] - __LINE__); }}\n"
+        );
+        let project = Project::new(&[("a.c", &source)]);
+        for route in ROUTES {
+            let printed = route.compile(&project, &["auto"], "-fopenmp a.c && ./a.out").succeeds();
+            assert_eq!(printed, if has_own_threads { "-5" } else { "99992" });
+            assert_eq!(has_threads(&project, "a.out"), has_own_threads);
+        }
+    }
+}
+
+#[test]
+fn a_patch_is_built_whole_or_not_at_all() {
+    let add = "void add(int *to, int *from) { for (int i = 0; i < 99; i++) to[i] += from[i]; }\n";
+    let main = "void add(int *, int *);\nint a[100], b[100];\nint main(void) {
+        #ifdef SHIFT\nadd(a + 1, a);\n#endif\nadd(a, b); }\n";
+    let other = "void add(int *, int *);\nvoid shift(int *a) { add(a + 1, a); }\n";
+    let project = Project::new(&[("add.c", add), ("main.c", main), ("other.c", other)]);
+    project.pragmatist("annotate --all add.c main.c").succeeds();
+    for route in ROUTES {
+        let compile = |rest: &str| route.compile(&project, &[APPLY], &format!("-fopenmp -c {rest}"));
+        compile("add.c main.c nap.c").succeeds();
+        assert!(has_threads(&project, "add.o"));
+        compile("-DSHIFT main.c").complains(1, &["add.c is built with the patch", "-DSHIFT"]);
+        compile("other.c").complains(1, &["no part of the tuning", "`add`"]);
+    }
 }
 
 #[test]

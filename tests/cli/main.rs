@@ -8,6 +8,8 @@ mod bad_input;
 mod builds;
 mod clusters;
 mod compiling;
+mod configurations;
+mod delivery;
 mod faults;
 mod gains;
 mod installation;

@@ -45,3 +45,18 @@ fn check_races_catches_a_false_promise_of_purity() {
     project.pragmatist(&tune).prints(&["rejected", "data race"]);
     assert_eq!(project.patch(), "");
 }
+
+#[test]
+fn a_loop_that_reaches_uninstrumented_code_is_never_called_tested() {
+    let project = Project::slow(
+        "int a[16];
+        for (int i = 0; i < 16; i++) a[i] = cell(i) + (l64a(i + 1) != 0);
+        printf(\"%d\\n\", a[5]);",
+    );
+    for request in ["--speculate", "--loop a.c:8"] {
+        project
+            .pragmatist(&format!("a.c {TUNE} {request}"))
+            .prints(&["`l64a`", "ThreadSanitizer sees no race"]);
+        assert_eq!(project.patch(), "");
+    }
+}

@@ -111,7 +111,8 @@ impl<'p> Whole<'p> {
 }
 
 fn is_in_sight(variable: &Variable, closed: bool) -> bool {
-    !variable.named_out_of_sight && (variable.storage != Storage::Global || (closed && variable.defined))
+    !variable.named_out_of_sight
+        && (variable.storage != Storage::Global || (closed && variable.defined && !variable.exported))
 }
 
 /// Identifies a node of the program, which is borrowed and so never moves, in a side table.

@@ -20,6 +20,7 @@ pub use cursor::{Constant, Cursor};
 pub use types::Ty;
 
 use clang_sys::*;
+use std::collections::HashMap;
 use std::ffi::{CStr, CString, OsStr};
 use std::marker::PhantomData;
 use std::ops::Range;
@@ -94,8 +95,8 @@ pub struct Parsed {
 
 pub struct Error {
     pub text: String,
-    /// It has no place in the source, so the command line caused it.
-    pub about_flags: bool,
+    /// The file and the offset. With none, the command line caused it.
+    pub place: Option<(PathBuf, u32)>,
 }
 
 /// Text that a parse reads in place of a file's.
@@ -154,7 +155,7 @@ impl Parsed {
                 let location = Location::new(query!(clang_getDiagnosticLocation(diagnostic)));
                 Error {
                     text: take_string(query!(clang_formatDiagnostic(diagnostic, options))),
-                    about_flags: location.in_file().is_none(),
+                    place: location.in_file().map(|(file, offset)| (file.path(), offset)),
                 }
             });
             // SAFETY: this is the diagnostic's last use.
@@ -166,6 +167,22 @@ impl Parsed {
 
     pub fn root(&self) -> Cursor<'_> {
         Cursor::new(query!(clang_getTranslationUnitCursor(self.raw)))
+    }
+
+    /// The wanted macros that are defined in no file, each with the text after its name.
+    pub fn predefined_macros(&self, is_wanted: impl Fn(&str) -> bool) -> HashMap<String, String> {
+        let macros = self.root().children().into_iter().filter(|it| it.kind() == CXCursor_MacroDefinition);
+        let predefined = macros.take_while(|it| it.location().in_file().is_none());
+        let wanted = predefined.filter(|definition| is_wanted(&definition.name()));
+        wanted.map(|it| (it.name(), self.spellings(it).into_iter().skip(1).collect())).collect()
+    }
+
+    /// The tokens of a cursor, which need not lie in a file.
+    pub fn spellings(&self, cursor: Cursor<'_>) -> Vec<String> {
+        let (start, end) = cursor.extent();
+        self.map_tokens(query!(clang_getRange(start.0, end.0)), |token| {
+            Some(take_string(query!(clang_getTokenSpelling(self.raw, token))))
+        })
     }
 
     pub fn contents(&self, file: File<'_>) -> &[u8] {
@@ -201,17 +218,19 @@ impl Parsed {
     /// The raw tokens that start in `bytes`, those of directives and skipped lines included.
     pub fn tokens(&self, file: File<'_>, bytes: Range<u32>) -> Vec<Token> {
         let (start, end) = (self.location(file, bytes.start), self.location(file, bytes.end));
-        let range = query!(clang_getRange(start.0, end.0));
-        let describe = |&token: &CXToken| {
-            let bytes = offsets(query!(clang_getTokenExtent(self.raw, token)))?;
-            Some(Token { bytes, comment: query!(clang_getTokenKind(token)) == CXToken_Comment })
-        };
+        self.map_tokens(query!(clang_getRange(start.0, end.0)), |token| {
+            let own =
+                offsets(query!(clang_getTokenExtent(self.raw, token))).filter(|it| it.start < bytes.end)?;
+            Some(Token { bytes: own, comment: query!(clang_getTokenKind(token)) == CXToken_Comment })
+        })
+    }
+
+    fn map_tokens<T>(&self, range: CXSourceRange, describe: impl Fn(CXToken) -> Option<T>) -> Vec<T> {
         let (mut tokens, mut count) = (ptr::null_mut(), 0);
         // SAFETY: libclang fills in an array of `count` tokens, which is read and then disposed of.
         unsafe {
             clang_tokenize(self.raw, range, &mut tokens, &mut count);
-            let all = view(tokens, count as usize).iter().filter_map(describe);
-            let found = all.filter(|token| token.bytes.start < bytes.end).collect();
+            let found = view(tokens, count as usize).iter().copied().filter_map(describe).collect();
             clang_disposeTokens(self.raw, tokens, count);
             found
         }

@@ -46,6 +46,10 @@ pub fn qualified_name(declaration: Cursor<'_>) -> String {
             || scope.ty().template_arguments().first().is_some_and(|first| first.kind() == CXType_Bool);
         match name.split_once('<') {
             _ if name == "vector" && is_record(scope) && of_bool() => "vector<bool>".to_owned(),
+            // Only libstdc++'s old strings lie directly in `std`. Their first write moves the characters.
+            _ if name == "basic_string" && scope.parent().is_some_and(|it| it.name() == "std") => {
+                "copy_on_write_string".to_owned()
+            }
             _ if name.starts_with("(lambda") => "lambda".to_owned(),
             Some((plain, _)) if !name.starts_with("operator") => plain.to_owned(),
             _ => name,

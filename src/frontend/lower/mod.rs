@@ -81,10 +81,10 @@ pub fn lower_unit(parsed: &Parsed, request: &Request, flags: &Flags) -> Result<O
     let top_level = parsed.root().children();
     let mut lowering = Lowering {
         sources: Sources::new(parsed, &request.source, &top_level),
-        cpp: request.cpp,
+        cpp: request.line.cpp,
         unit: Unit {
             source: request.source.clone(),
-            language: if request.cpp { Language::Cpp } else { Language::C },
+            language: if request.line.cpp { Language::Cpp } else { Language::C },
             strict_aliasing: flags.strict_aliasing,
             signed_wraps: flags.signed_wraps,
             visible_globals: HashMap::new(),
@@ -94,6 +94,9 @@ pub fn lower_unit(parsed: &Parsed, request: &Request, flags: &Flags) -> Result<O
             settings: flags.settings(),
             reads: Vec::new(),
             doubtful_condition: None,
+            library: request.library,
+            unread_functions: Vec::new(),
+            macros: Vec::new(),
         },
         variables: Vec::new(),
         variable_ids: HashMap::new(),
@@ -121,6 +124,7 @@ pub fn lower_unit(parsed: &Parsed, request: &Request, flags: &Flags) -> Result<O
     let Lowering { mut unit, mut sources, variables, symbols, unseen_overriders, inner_names, .. } = lowering;
     unit.visible_globals.retain(|id, _| !inner_names.contains(&variables[id.0 as usize].1.name));
     unit.reads = sources.reads();
+    unit.macros = sources.macros();
     Ok(Object { unit, files: sources.into_files(), variables, symbols, unseen_overriders, unseen_callees })
 }
 

@@ -37,6 +37,7 @@ impl<'u> Lowering<'u> {
             plain_copies: true,
             breaks_when_copied: false,
             named_out_of_sight: false,
+            exported: false,
             element: None,
             variable_size: None,
             initializer: Vec::new(),

@@ -1,6 +1,7 @@
 //! The preprocessor's record: what macros there are, and where the user's files invoke them.
 
 use crate::frontend::clang::{Cursor, File, Parsed};
+use crate::ir::Macro;
 use clang_sys::*;
 use itertools::Itertools;
 use std::cell::RefCell;
@@ -62,6 +63,39 @@ impl<'u> Macros<'u> {
         false
     }
 
+    /// In order of name. A name that is defined several times has the traits of each definition.
+    pub fn described(&self) -> Vec<Macro> {
+        let is_own = |it: &Cursor<'u>| !it.is_in_system_header() && !it.name().starts_with("__");
+        let own = self.definitions.iter().filter(|(_, all)| all.iter().any(is_own));
+        let bodies: HashMap<_, Vec<String>> = own
+            .map(|(name, all)| {
+                (
+                    &name[..],
+                    all.iter().flat_map(|&it| self.parsed.spellings(it).into_iter().skip(1)).collect(),
+                )
+            })
+            .collect();
+        let mut counting = HashSet::from([&b"__COUNTER__"[..]]);
+        while let Some((name, _)) = bodies.iter().find(|(name, words)| {
+            !counting.contains(*name) && words.iter().any(|word| counting.contains(word.as_bytes()))
+        }) {
+            counting.insert(name);
+        }
+        let listed = self.definitions.iter().filter(|(name, _)| {
+            bodies.contains_key(&name[..]) || name.first().is_some_and(u8::is_ascii_lowercase)
+        });
+        let describe = |(name, all): (&Vec<u8>, &Vec<Cursor<'u>>)| Macro {
+            name: String::from_utf8_lossy(name).into_owned(),
+            system: !bodies.contains_key(&name[..]),
+            takes_arguments: all.iter().all(|it| it.is_function_like_macro()),
+            names_itself: bodies
+                .get(&name[..])
+                .is_some_and(|words| words.len() > 1 && words.iter().any(|word| word.as_bytes() == name)),
+            counts: counting.contains(&name[..]),
+        };
+        listed.sorted_by_key(|(name, _)| *name).map(describe).collect()
+    }
+
     /// Whether a macro of the user's may expand to a `_Pragma` of OpenMP, or one that must touch its loop.
     pub fn may_make_pragma(&self, name: &'u [u8]) -> bool {
         if let Some(&known) = self.making_pragmas.borrow().get(name) {
@@ -74,7 +108,7 @@ impl<'u> Macros<'u> {
                 let words = self.words(definition);
                 words.iter().enumerate().any(|(at, &word)| match (word, words.get(at + 2)) {
                     (b"_Pragma", Some([b'"', text @ ..])) => {
-                        let kinds = ["omp", "GCC unroll", "GCC ivdep", "clang loop", "unroll"];
+                        let kinds = ["omp", "GCC unroll", "GCC ivdep", "clang loop", "unroll", "nounroll"];
                         kinds.iter().any(|kind| text.trim_ascii_start().starts_with(kind.as_bytes()))
                     }
                     (b"_Pragma", _) => true,

@@ -10,7 +10,7 @@ pub use text::Text;
 pub use tree::Node;
 
 use super::clang::{Cursor, File, Location, Parsed};
-use crate::ir::{FileId, SourceFile, Span};
+use crate::ir::{FileId, Macro, SourceFile, Span};
 use itertools::Itertools;
 use macros::Macros;
 use std::cell::OnceCell;
@@ -129,6 +129,10 @@ impl<'u> Sources<'u> {
         let span = self.too_deep?;
         let entry = &self.entries[span.file.0 as usize];
         Some(format!("{}:{}", entry.path.display(), self.text(span.file).line(span.start)))
+    }
+
+    pub fn macros(&self) -> Vec<Macro> {
+        self.macros.described()
     }
 
     pub fn user_files(&self) -> impl Iterator<Item = FileId> {

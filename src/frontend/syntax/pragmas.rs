@@ -1,6 +1,6 @@
 //! What the text of a pragma means to the front end.
 
-/// The text of a pragma that a macro makes.
+/// The text of a pragma that a macro makes, or that is written as an attribute.
 pub const UNKNOWN: &str = "omp ?";
 
 const KEPT: &[&str] = &[
@@ -13,6 +13,8 @@ const KEPT: &[&str] = &[
     "clang loop",
     "unroll",
     "nounroll",
+    "unroll_and_jam",
+    "nounroll_and_jam",
 ];
 /// They are about declarations, not about the statement after them.
 const DECLARATIVE: &[&str] =

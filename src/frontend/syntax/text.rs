@@ -48,7 +48,7 @@ impl<'u> Text<'u> {
         if let Some(&handle) = handles.first() {
             text.sort_tokens(parsed.tokens(handle, 0..bytes.len() as u32), &parsed.skipped(handle));
             text.find_pragma_operators();
-            text.find_spar_attributes();
+            text.find_attributes();
             text.instantiates_explicitly = text.code.iter().any(|token| {
                 text.word(token) == b"template"
                     && text.word_from(token.end) != b"<"
@@ -156,8 +156,8 @@ impl<'u> Text<'u> {
         }
     }
 
-    /// Clang drops attributes that it does not know, so SPar's are kept as pragmas: `spar [[...]]`.
-    fn find_spar_attributes(&mut self) {
+    /// Clang drops attributes that it does not know, so OpenMP's and SPar's are kept as pragmas: `spar [[...]]`.
+    fn find_attributes(&mut self) {
         let opens = |tokens: &[Range<u32>]| matches!(tokens, [a, b, ..] if self.word(a) == b"[" && self.word(b) == b"[");
         let (mut found, mut at) = (Vec::new(), 0);
         while at < self.code.len() {
@@ -165,11 +165,17 @@ impl<'u> Text<'u> {
             while opens(&self.code[end..]) && !self.group(&self.code[end..]).is_empty() {
                 end += self.group(&self.code[end..]).len();
             }
-            if let [first, .., last] = &self.code[at..end]
-                && self.code[at..end].iter().any(|token| self.word(token) == b"spar")
-            {
-                let text = format!("spar {}", self.on_one_line(&self.code[at..end]));
-                found.push(Pragma { text, span: self.span(first.start, last.end) });
+            let names = |space: &[u8]| self.code[at..end].iter().any(|token| self.word(token) == space);
+            if let [first, .., last] = &self.code[at..end] {
+                let span = self.span(first.start, last.end);
+                if names(b"spar") {
+                    found.push(Pragma {
+                        text: format!("spar {}", self.on_one_line(&self.code[at..end])),
+                        span,
+                    });
+                } else if names(b"omp") {
+                    found.push(Pragma { text: pragmas::UNKNOWN.to_owned(), span });
+                }
             }
             at = end.max(at + 1);
         }

@@ -21,8 +21,8 @@ fn translate_c(text: &str, flags: &[&str]) -> Result<Program, String> {
     std::fs::write(&source, text).unwrap();
     let flags = flags.iter().map(|&flag| flag.to_owned()).collect();
     let request =
-        Request { source, directory: folder.path().into(), compiler: "gcc".into(), flags, cpp: false };
-    on_big_stack(|| translate(&request)).map(|object| link::link(vec![object], true))
+        Request { source, line: CompileLine::new(folder.path(), "gcc", flags, false), library: false };
+    on_big_stack(|| translate(&request, None)).map(|object| link::link(vec![object], true))
 }
 
 fn loops(program: &Program) -> Vec<&Loop> {

@@ -135,7 +135,10 @@ impl Session<'_> {
     /// Builds the patch and checks its output: on `threads`, or else on other counts than the planned one.
     fn admit(&mut self, picks: &[Pick], threads: Option<usize>) -> Checked<Contender> {
         self.begin("check");
-        let patch = edits(picks.iter().map(|pick| &pick.change));
+        let patch = match self.finished(picks) {
+            Ok(changes) => edits(&changes),
+            Err(rejection) => return Ok(Err(Failure { rejection, threads: None })),
+        };
         let (patch, mode) =
             self.lowered.clone().map_or((patch, Mode::Patched), |lowered| (lowered, Mode::Lowered));
         let executable = match self.lab.build(&Recipe { edits: patch, mode }) {

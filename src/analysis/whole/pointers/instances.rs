@@ -308,7 +308,10 @@ fn entry_points(program: &Program, closed: bool) -> (Vec<FuncId>, FxHashSet<Func
         let function = &program[*id];
         // A call stays unresolved when several units define the function.
         let named_outside = !closed || unresolved.contains(simple_name(&function.name));
-        is_called_back(id) || is_main(function) || (function.external_linkage && named_outside)
+        is_called_back(id)
+            || is_main(function)
+            || program.is_open_to_clients(function)
+            || (function.external_linkage && named_outside)
     };
     (
         program.function_ids().filter(is_entry).collect(),

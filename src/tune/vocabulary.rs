@@ -1,0 +1,88 @@
+//! Macros of the project that would rewrite the words that an edit adds.
+
+use crate::ir::{Line, Macro, Outline, names};
+use itertools::Itertools;
+use std::collections::HashSet;
+
+/// As macros, they would change a copy of the user's text and the edit's own in different ways.
+const KEYWORDS: &str =
+    "if else for while do int long short char unsigned signed float double void const static sizeof";
+
+/// Why `new` cannot stand in place of `old`.
+pub fn clash<'a>(old: &[u8], new: &[u8], macros: impl Iterator<Item = &'a Macro>) -> Option<String> {
+    let (old, new) = (Outline::of(old).lines, Outline::of(new).lines);
+    let kept: HashSet<_> = old.iter().map(|line| &line.text).collect();
+    let added =
+        new.iter().filter(|line| !kept.contains(&line.text) && line.condition().is_none()).collect_vec();
+    let [before, after] = [&old, &new].map(|lines| lines.iter().flat_map(|line| names(&line.text)).counts());
+    let fresh: HashSet<_> = added.iter().flat_map(|line| names(&line.text)).collect();
+    let of_openmp = added.iter().flat_map(|line| words_of_openmp(line)).collect_vec();
+    let is_applied = |name: &str| added.iter().any(|line| line.text.contains(&format!("{name}(")));
+    let repeats = |name: &str| before.get(name) != after.get(name);
+    let repeated = |name: &str| {
+        format!("the edit would expand `{name}` more or less often, which changes `__COUNTER__`")
+    };
+    if repeats("__COUNTER__") {
+        return Some("the edit would repeat `__COUNTER__`, which changes its later values".into());
+    }
+    { macros }.find_map(|Macro { name, system, takes_arguments, names_itself, counts }| {
+        let word = name.as_str();
+        if *counts && repeats(word) {
+            return Some(repeated(word));
+        }
+        if !fresh.contains(word) || *takes_arguments && !is_applied(word) {
+            return None;
+        }
+        let is_not_copied =
+            *names_itself || !before.contains_key(word) || KEYWORDS.split(' ').contains(&word);
+        (of_openmp.contains(&word) || !system && is_not_copied)
+            .then(|| format!("the edit needs the word `{name}`, which is a macro here"))
+    })
+}
+
+/// The words of a directive that are OpenMP's own, and none of the user's names or expressions.
+fn words_of_openmp(line: &Line) -> Vec<&str> {
+    let Some(text) = line.pragma().and_then(|pragma| pragma.strip_prefix("omp")) else { return Vec::new() };
+    let (mut words, mut depth) = (Vec::new(), 0usize);
+    let mut pieces = text.split_inclusive(['(', ')']).peekable();
+    while let Some(piece) = pieces.next() {
+        if depth == 0 {
+            words.extend(names(piece));
+            let inside = pieces.peek().filter(|_| piece.ends_with('(')).copied().unwrap_or_default();
+            match words.last().copied() {
+                Some("schedule" | "default" | "proc_bind") => words.extend(names(inside).take(1)),
+                Some("reduction" | "if" | "lastprivate") if inside.contains(':') => {
+                    words.extend(names(inside.split(':').next().unwrap_or_default()))
+                }
+                _ => {}
+            }
+        }
+        depth = (depth + usize::from(piece.ends_with('('))).saturating_sub(usize::from(piece.ends_with(')')));
+    }
+    words
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_edit_s_own_words_clash() {
+        let old = "for (i = 0; i < N + max; i++) best = step(i);";
+        let new = format!("#pragma omp parallel for reduction(max:best) schedule(guided) if(N > 9)\n{old}");
+        let clashes = |name: &str, takes_arguments| {
+            let only = Macro {
+                name: name.into(),
+                system: false,
+                takes_arguments,
+                names_itself: false,
+                counts: false,
+            };
+            clash(old.as_bytes(), new.as_bytes(), [&only].into_iter()).is_some()
+        };
+        assert!(clashes("max", false) && clashes("guided", false) && clashes("schedule", true));
+        assert!(
+            !clashes("max", true) && !clashes("N", false) && !clashes("step", true) && !clashes("min", false)
+        );
+    }
+}
