@@ -5,7 +5,7 @@ use super::facts::{Location, Verdict};
 use super::reason::Reason;
 use super::study::Study;
 use super::symbolic::{Access, Event};
-use super::whole::{Block, Obstacle, ObstacleKind, ThreadState};
+use super::whole::{Block, Catcher, Obstacle, ObstacleKind, ThreadState};
 use crate::ir::{Barrier, Program, Span};
 
 #[derive(Clone, Debug)]
@@ -112,6 +112,11 @@ impl Refusal {
             }
             ObstacleKind::Call(Block::Unknown) => Self::new(Verdict::Unknown, "unknown-call", format!("the effects of `{name}` are not known"))
                 .help("add its source to the compilation database, or declare it with `--pure NAME` if it has no effects"),
+            ObstacleKind::Throws(catcher) => {
+                let who = if *catcher == Catcher::Handler { "a handler of the program" } else { "a caller that was not parsed" };
+                serial("exception", format!("`{name}` may throw to {who}, and no exception can leave a parallel loop"))
+                    .help("allocate before the loop, or declare its function `noexcept`")
+            }
             ObstacleKind::ThreadLocal => serial("thread-local", format!("each thread would see its own `{name}`")),
             ObstacleKind::Barrier(Barrier::Volatile) => serial("volatile", "volatile accesses must keep their order".into()),
             ObstacleKind::Barrier(Barrier::Assembly) => serial("assembly", "inline assembly may have any effect".into()),

@@ -169,7 +169,10 @@ impl<'p> Study<'p> {
         let is_vector = declared.type_name.starts_with("std::vector<");
         let resized = usage.accesses.iter().any(|&id| self.trace[id].write && self.trace[id].location.deep);
         let fits = declared.ty.size().map_or(declared.owner().is_some(), |size| size <= STACK_ALLOWANCE);
-        let copyable = (declared.trivial || declared.ty.is_scalar() || (is_vector && !resized)) && fits;
+        let copyable = (declared.trivial
+            || declared.ty.is_scalar()
+            || (is_vector && !resized && !self.has_own_heap(usage.variable)))
+            && fits;
         if usage.exposed.is_some() || !copyable {
             return None;
         }
@@ -187,6 +190,12 @@ impl<'p> Study<'p> {
                     .then_some(Sharing::FirstAndLastprivate)
             }
         }
+    }
+
+    /// A copy of the vector would run the program's own allocator, on every thread at once.
+    fn has_own_heap(&self, vector: VarId) -> bool {
+        let allocator = self.program[vector].type_name.split_once(", ").map(|(_, rest)| rest);
+        self.whole.own_heap().serves_cpp() || allocator.is_some_and(|it| !it.starts_with("std::allocator<"))
     }
 
     /// Whether the last iteration writes every byte that this write ever does.

@@ -51,13 +51,13 @@ type Overriders = HashMap<String, Option<Vec<FuncId>>>;
 impl Object {
     /// Equal for two parses that give the same program.
     pub fn code(&self) -> Option<Vec<u8>> {
-        let Unit { language, strict_aliasing, signed_wraps, has_unseen_hooks, .. } = self.unit;
+        let Unit { language, strict_aliasing, signed_wraps, .. } = self.unit;
         let names = (
             self.unit.visible_globals.iter().sorted().collect_vec(),
             self.unit.visible_records.iter().sorted().collect_vec(),
         );
         let rules =
-            (language, strict_aliasing, signed_wraps, has_unseen_hooks, &self.unit.uninstantiated_loops);
+            (language, strict_aliasing, signed_wraps, &self.unit.uninstantiated_loops);
         // Each compiler has its own system headers.
         let files =
             self.files.iter().map(|file| (!file.system).then(|| file.path.as_os_str().as_encoded_bytes()));
@@ -315,7 +315,7 @@ impl Rewriter for Renamer<'_> {
                         name,
                         system: false,
                         stateless: false,
-                        plain_elements: false,
+                        standard: None,
                         read_only: Vec::new(),
                     },
                 };

@@ -3,7 +3,7 @@
 //! `a[i]` is `Deref(Offset { a, i })`, `p->f` is `Field(Deref(p))`, an array decays by `AddressOf`,
 //! and a reference is bound by `AddressOf`. Every implicit conversion is a `Cast`.
 
-use super::{FuncId, Span, Stmt, Stride, Type, VarId};
+use super::{FuncId, Span, Standard, Stmt, Stride, Type, VarId};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -107,25 +107,21 @@ pub struct Field {
     pub packed: bool,
 }
 
-/// Ends the name of a standard algorithm whose iterators all run over one type of number, and whose other
-/// arguments are numbers, passed by value.
-pub const ON_NUMBERS: &str = "<numbers>";
-
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Callee {
     Defined(FuncId),
     /// No single definition was parsed. The name is qualified and has no template arguments, inline
     /// namespace or `__builtin_` prefix: `sqrt`, `std::sqrt`, `std::vector::push_back`,
     /// `std::map::operator[]`, `std::vector<bool>::operator[]`, `operator new`. `std::min`, `std::max`
-    /// and `std::clamp` on scalars take and give values.
+    /// and `std::clamp` on scalars take and give values, unless the name ends in [`super::BY_REFERENCE`].
     External {
         name: String,
-        /// Declared in a system header or built in, so that the name means the standard function.
+        /// Declared in a system header or built in, so that no unit is expected to define it.
         system: bool,
         /// Declared with `__attribute__((const))`.
         stateless: bool,
-        /// A method of a library container whose elements are made, copied and destroyed by no user code.
-        plain_elements: bool,
+        /// Declared by the C or C++ library, so that with `system` the name means the standard function.
+        standard: Option<Box<Standard>>,
         /// The indices of arguments passed as a pointer or reference to const, a const `this` too.
         read_only: Vec<u32>,
     },

@@ -2,12 +2,15 @@
 
 use super::{FuncId, Span, Stmt, UnitId, VarId};
 use serde::{Deserialize, Serialize};
+use std::ops::Range;
 
 /// One definition. A template has one per instantiation, and an inline function one per unit.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Function {
     /// As a person would write it: `f` or `Grid::step`.
     pub name: String,
+    /// Tells it from its overloads, and is the same in every unit.
+    pub key: String,
     pub unit: UnitId,
     pub span: Span,
     /// Its position among the unit's top-level declarations.
@@ -28,6 +31,10 @@ pub struct Function {
     /// For a lambda, the function that it is written in. Its body names that function's variables:
     /// the original when captured by reference, else a hidden copy assigned where the lambda is made.
     pub enclosing: Option<FuncId>,
-    /// Declared `constexpr`: its body may hold no OpenMP directive.
+    /// Declared `constexpr`, or a lambda that a constant expression may run: it may hold no OpenMP directive.
     pub constexpr: bool,
+    /// An exception that would leave it ends the program.
+    pub noexcept: bool,
+    /// The bytes of its file in which a handler of its own may catch an exception of the standard library.
+    pub catches: Vec<Range<u32>>,
 }

@@ -5,6 +5,7 @@ mod expr;
 mod function;
 mod linkage;
 mod outline;
+mod library;
 #[cfg(test)]
 mod print;
 pub mod raw_path;
@@ -19,6 +20,7 @@ mod walk;
 pub use expr::*;
 pub use function::Function;
 pub use outline::{Conditional, Line, Outline, names};
+pub use library::*;
 pub use rewrite::Rewriter;
 pub use source::*;
 pub use stmt::*;

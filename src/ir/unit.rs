@@ -26,8 +26,6 @@ pub struct Unit {
     pub visible_globals: HashMap<VarId, u32>,
     /// Likewise for each complete struct or class, keyed by [`Field::record`].
     pub visible_records: HashMap<String, u32>,
-    /// It has a template's method, which only the library instantiates, that may have outside effects.
-    pub has_unseen_hooks: bool,
     /// Loops in templates that the unit never instantiates, with the template's name.
     pub uninstantiated_loops: Vec<(Span, String)>,
     /// The flags that give its text a meaning, in one spelling and order.

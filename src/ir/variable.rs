@@ -41,7 +41,7 @@ pub struct Variable {
     pub exported: bool,
     /// Copying, constructing and destroying it runs no code: scalars, and arrays and structs of them.
     pub trivial: bool,
-    /// It can be copied, by copying its bytes, and destroying it runs no code.
+    /// `T copy = original;` compiles and copies its bytes, and destroying it runs no code.
     pub plain_copies: bool,
     /// It, or what it refers to, has a destructor of the user's and only implicit copies.
     pub breaks_when_copied: bool,

@@ -1,4 +1,5 @@
 // Standard containers, templates and virtual calls, each beside its nearest unsafe twin.
+#include <algorithm>
 #include <array>
 #include <cstdio>
 #include <numeric>
@@ -128,6 +129,30 @@ static void bindings(Row &out)
         out[i] = scale * out[i] + shift;
 }
 
+static int next_id;
+struct Cell { double mass = 1; std::string name = "cell"; };
+struct Numbered { int id = next_id++; };
+
+static void elements(Row &out)
+{
+    std::vector<std::vector<Cell>> cells(out.size());
+    std::vector<std::vector<Numbered>> numbered(out.size());
+    const std::string prefix = "row ";
+    for (std::size_t i = 0; i < out.size(); ++i) { // expect: parallel (the initialisers touch only their object)
+        cells[i].resize(2);
+        cells[i][1].name = prefix + std::to_string(i);
+    }
+    for (std::size_t i = 0; i < out.size(); ++i) // expect: serial (the initialiser counts)
+        numbered[i].resize(2);
+    for (std::size_t i = 0; i < out.size(); ++i) { // expect: parallel (either operand is this iteration's)
+        const double &larger = std::max(out[i], cells[i][1].mass);
+        out[i] = larger + cells[i][1].name.size() + numbered[i][1].id;
+    }
+    const double &top = std::max(out.back(), out[100]);
+    for (std::size_t i = 0; i < out.size(); ++i) // expect: depends (`top` is one of the elements)
+        out[i] /= top;
+}
+
 int main()
 {
     Table a(40, Row(30, 1.0)), b = a;
@@ -142,4 +167,5 @@ int main()
     wrap_each<Plain>(row), wrap_each<Noisy>(row), show(row);
     std::vector<int> whole(50, 9);
     halve(row), halve(whole), lambdas(row), bindings(row), show(row);
+    elements(row), show(row);
 }

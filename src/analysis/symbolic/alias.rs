@@ -1,10 +1,11 @@
 //! Whether two locations can be the same memory.
 
 use super::atom::{AtomKind, Atoms};
+use super::choice::Choice;
 use super::poly::{AtomId, Poly, gcd};
 use super::trace::Location;
 use crate::analysis::whole::Whole;
-use crate::ir::{ContainerPart, FuncId, Loop, Storage, Type, VarId};
+use crate::ir::{ContainerPart, FuncId, Language, Loop, Storage, Type, VarId};
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -25,13 +26,26 @@ pub struct Aliasing<'p> {
     pub atoms: Rc<Atoms>,
     /// Some answer came from where the program's pointers may point.
     pub used_points_to: Cell<bool>,
+    /// A container may have handed its storage to another, so that an older pointer to it has the wrong base.
+    pub storage_moves: Cell<bool>,
+    /// The pointers that are known to be one of two.
+    pub choices: HashMap<AtomId, Choice>,
+    /// The function and all that it calls access objects by their own types.
+    strict: bool,
     /// Answers of the flow-sensitive analysis, which walks the whole function for each.
     distinct: RefCell<HashMap<(VarId, VarId), bool>>,
 }
 
 impl<'p> Aliasing<'p> {
     pub fn new(whole: &'p Whole<'p>, function: FuncId, target: &'p Loop, atoms: Rc<Atoms>) -> Self {
+        let program = whole.program;
+        let is_strict = |function: FuncId| program[program[function].unit].strict_aliasing;
+        let strict = program.units.iter().all(|unit| unit.strict_aliasing)
+            || whole.calls.reachable([function]).into_iter().all(is_strict);
         Self {
+            storage_moves: Cell::new(false),
+            choices: HashMap::new(),
+            strict,
             whole,
             function,
             target,
@@ -225,7 +239,6 @@ impl<'p> Aliasing<'p> {
     /// C's rule that an object is accessed by its own type. It is not trusted where the program
     /// visibly points both at one object.
     fn types_differ(&self, a: &Location, b: &Location) -> bool {
-        let program = self.whole.program;
         let is_no_view =
             |location: &Location| location.ty == Type::Pointer || self.container_of(location).is_some();
         let class = |location: &Location| match location.ty {
@@ -240,9 +253,29 @@ impl<'p> Aliasing<'p> {
             Type::Complex { bits } => Some(Type::Float { bits }),
             other => Some(other),
         };
-        program[program[self.function].unit].strict_aliasing
+        self.strict
             && matches!((class(a), class(b)), (Some(first), Some(second)) if first != second)
             && !self.whole.pointers.share_known_object(&a.targets, &b.targets)
+            && !self.may_convert_in_place(a, b)
+    }
+
+    /// In C, a store gives allocated memory a new type, so one array may be overwritten by another as it is
+    /// read. A cell that every iteration reads cannot be.
+    fn may_convert_in_place(&self, a: &Location, b: &Location) -> bool {
+        let program = self.whole.program;
+        let is_data = |id: AtomId| {
+            let atom = self.atoms.get(id);
+            atom.born.is_some() && matches!(atom.kind, AtomKind::Load { .. } | AtomKind::Opaque)
+        };
+        let sweeps_an_array = |location: &Location| {
+            self.atoms.get(location.base).born.is_none()
+                && !self.is_identified(location.base)
+                && self.atoms.born(&location.offset).is_some()
+                && !self.atoms.closure(&location.offset).into_iter().any(is_data)
+        };
+        program[program[self.function].unit].language == Language::C
+            && sweeps_an_array(a)
+            && sweeps_an_array(b)
     }
 
     /// The GCD test: offsets `g·x + a` and `g·y + b` cannot overlap if `a` and `b` do not, modulo

@@ -6,7 +6,7 @@ use super::memory::Place;
 use super::state::Destination;
 use super::trace::*;
 use crate::analysis::whole::{ArgumentUse, Block, Extent, Library, Obstacle, ObstacleKind, Root};
-use crate::ir::{BinaryOp, Callee, Expr, ExprKind, FuncId, Type, UnaryOp};
+use crate::ir::{BY_REFERENCE, BinaryOp, Callee, Expr, ExprKind, FuncId, Type, UnaryOp};
 use std::collections::HashMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::rc::Rc;
@@ -21,7 +21,18 @@ impl<'p> Executor<'p, '_> {
             self.sink(pointer);
         }
         let values = self.values(arguments);
+        if !self.in_callee()
+            && let Some(obstacle) = self.whole.caught_exception(self.aliasing.function, expr)
+        {
+            let call = (obstacle.span != expr.span).then_some(expr.span);
+            self.event(Event::Obstacle(obstacle, call));
+        }
         if let Callee::External { name, .. } = callee {
+            if let Some(chosen) =
+                name.strip_suffix(BY_REFERENCE).and_then(|it| self.extreme(expr, it, &values))
+            {
+                return chosen;
+            }
             return self.library(expr, self.whole.library_call(callee, arguments), name, values);
         }
         let Some(targets) = self.whole.calls.targets(expr) else {
@@ -125,6 +136,10 @@ impl<'p> Executor<'p, '_> {
                 };
                 place.location.ty = touch.ty;
                 if touch.write {
+                    // Only a library call writes with no type, and it may have swapped two containers.
+                    if touch.ty == Type::Void {
+                        self.aliasing.storage_moves.set(true);
+                    }
                     written.push(place);
                 } else {
                     inputs.push(self.load(&place, Type::Void));
@@ -172,6 +187,9 @@ impl<'p> Executor<'p, '_> {
                     }
                     written.extend(used.write.then_some(place));
                 }
+                if written.iter().filter(|place| place.location.deep).count() > 1 {
+                    self.aliasing.storage_moves.set(true);
+                }
                 let result = self.conclude(expr, arguments, &written);
                 let range = uses.arguments.last().filter(|used| used.extent == Extent::Range);
                 match range.and_then(|used| self.trace[given[used.index]].pointer.clone()) {
@@ -197,12 +215,8 @@ impl<'p> Executor<'p, '_> {
                 self.state.live = false;
                 value
             }
-            Library::Blocked(block) => {
-                self.obstacle(Obstacle {
-                    kind: ObstacleKind::Call(block),
-                    span: expr.span,
-                    name: name.to_owned(),
-                });
+            Library::Blocked(_) => {
+                self.whole.own_obstacle(expr).into_iter().for_each(|obstacle| self.obstacle(obstacle));
                 self.escape(&arguments, expr)
             }
         }
@@ -244,6 +258,13 @@ impl<'p> Executor<'p, '_> {
             }
             Extent::Object => return Some(anywhere),
             Extent::Container => (place.location.deep, place.exact) = (true, false),
+            Extent::Containers(bytes) => {
+                match bytes {
+                    Some(bytes) => place.location.size = i128::from(bytes).into(),
+                    None => place = anywhere,
+                }
+                (place.location.deep, place.exact) = (true, false);
+            }
         }
         Some(place)
     }

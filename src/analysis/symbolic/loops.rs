@@ -45,6 +45,10 @@ impl<'p> Executor<'p, '_> {
                 _ => Event::Leaves("return", jump.span),
             });
         }
+        if let Some(own) = self.whole.own_heap().malloc {
+            let why = "the program replaces `malloc`, which the OpenMP runtime may call from any thread";
+            self.trace.events.push(Event::Unsupported(why, own));
+        }
         if self.spent > FUEL {
             self.trace.events.push(Event::Unsupported("it is too large to analyse", target.span));
         }

@@ -212,6 +212,9 @@ impl<'p> Executor<'p, '_> {
     }
 
     pub fn load(&mut self, place: &Place<'p>, ty: Type) -> TermId {
+        if let Some(chosen) = self.load_choice(place, ty) {
+            return chosen;
+        }
         let location = &place.location;
         let known = self
             .state
@@ -388,6 +391,10 @@ impl<'p> Executor<'p, '_> {
     fn may_change(&self, written: &Location, held: &Location) -> bool {
         if written.base == held.base {
             return !Aliasing::never_overlap(written, held, |_| false);
+        }
+        let is_storage = |location| self.aliasing.container_of(location).is_some();
+        if self.aliasing.storage_moves.get() && is_storage(written) && is_storage(held) {
+            return true;
         }
         self.aliasing.meetings(written, held).iter().any(|meeting| match meeting {
             Meeting::When(pairs) => !pairs.iter().any(|(a, b)| Aliasing::never_overlap(a, b, |_| false)),

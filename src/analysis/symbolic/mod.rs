@@ -8,6 +8,7 @@ mod alias;
 mod arithmetic;
 mod atom;
 mod calls;
+mod choice;
 mod executor;
 mod expressions;
 mod loops;

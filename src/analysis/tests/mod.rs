@@ -13,6 +13,7 @@
 
 mod audit;
 mod generated;
+mod library;
 mod programs;
 mod reports;
 mod thread_state;

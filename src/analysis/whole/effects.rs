@@ -1,7 +1,7 @@
 //! What each function reads and writes, with everything that it calls.
 
-use super::calls::{is_main, manages_lifetime};
-use super::library::{Block, Extent, Hooks, Library};
+use super::exceptions::Catcher;
+use super::library::{Block, Extent, Library};
 use super::origin::{Origin, Origins, Tracer};
 use super::pointers::Reach;
 use super::{Targets, Whole};
@@ -39,6 +39,8 @@ pub enum ObstacleKind {
     Call(Block),
     Barrier(Barrier),
     ThreadLocal,
+    /// A function of the library may throw. Whether that matters depends on the callers, so no summary has it.
+    Throws(Catcher),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -133,10 +135,9 @@ impl<'p> Whole<'p> {
                 (ObstacleKind::ThreadLocal, self.program[id].name.as_str())
             }
             ExprKind::Call { callee, arguments } if self.calls.targets(expr).is_none() => match callee {
-                Callee::External { name, .. } => match self.library_call(callee, arguments) {
-                    Library::Blocked(block) => (ObstacleKind::Call(block), name.as_str()),
-                    _ => return None,
-                },
+                Callee::External { name, .. } => {
+                    (self.outside.call(callee, arguments).obstacle()?, name.as_str())
+                }
                 Callee::Virtual { name, .. } => (ObstacleKind::Call(Block::Unknown), name.as_str()),
                 Callee::Pointer(pointer) => (
                     ObstacleKind::Call(Block::Unknown),
@@ -162,32 +163,30 @@ impl<'p> Whole<'p> {
 
     pub(super) fn summarize(&mut self) {
         self.summaries = summaries(self);
-        self.outside.distrusted = self.distrusted_hooks();
-        if self.outside.distrusted.is_some() {
+        // A faulty hook blocks calls, which may be in other hooks. Faults only grow, so this ends.
+        loop {
+            let (known, found) = (self.outside.faults.len(), self.faulty_hooks());
+            self.outside.faults.extend(found);
+            if self.outside.faults.len() == known {
+                return;
+            }
             self.summaries = summaries(self);
         }
     }
 
-    /// The least kind of user code that a library template may run unseen and that has outside effects.
-    fn distrusted_hooks(&self) -> Option<Hooks> {
-        let is_called_back = |&id: &FuncId| self.pointers.is_called_back(id) && !is_main(&self.program[id]);
-        let hook = |id: FuncId| {
-            let lifetime = manages_lifetime(&self.program[id]);
-            let summary = &self.summaries[id.0 as usize];
-            let reaches_outside = summary.touches.iter().any(|(subject, mode, _)| match subject {
+    /// Whether a function reads only what never changes, besides what `allows` of a parameter's index and
+    /// whether it is written through.
+    pub(super) fn touches_only_parameters(&self, id: FuncId, allows: impl Fn(usize, bool) -> bool) -> bool {
+        let summary = &self.summaries[id.0 as usize];
+        summary.effects.obstacle.is_none()
+            && !summary.effects.opens_parallel_region
+            && summary.touches.iter().all(|(subject, mode, _)| match *subject {
                 Subject::Traced(Origin::Parameter(index) | Origin::ParameterStorage(index)) => {
-                    let parameter = self.program[id].parameters.get(*index).map(|&it| &self.program[it]);
-                    let is_moved_from = parameter.is_some_and(|it| it.type_name.ends_with("&&"));
-                    mode.write && !(lifetime && (*index == 0 || is_moved_from))
+                    allows(index, mode.write)
                 }
-                Subject::Traced(Origin::Variable(variable)) => !self.is_fixed(*variable),
-                _ => true,
-            });
-            let kind = if lifetime { Hooks::Lifetime } else { Hooks::Operators };
-            (reaches_outside || summary.effects.obstacle.is_some()).then_some(kind)
-        };
-        let unseen = self.program.units.iter().any(|unit| unit.has_unseen_hooks).then_some(Hooks::Lifetime);
-        self.program.function_ids().filter(is_called_back).filter_map(hook).chain(unseen).min()
+                Subject::Traced(Origin::Variable(variable)) => self.is_fixed(variable),
+                _ => false,
+            })
     }
 }
 
@@ -307,7 +306,7 @@ impl<'a, 'p: 'a> Collector<'a, 'p> {
                     {
                         let mode = Mode { write, ty: Type::Void };
                         self.touch(&address, mode, expr.span);
-                        if used.extent == Extent::Container {
+                        if matches!(used.extent, Extent::Container | Extent::Containers(_)) {
                             self.touch_storage(&address, mode, expr.span);
                         }
                     }

@@ -18,7 +18,9 @@ pub struct Fresh {
 
 /// How a call to the standard library hands out memory.
 pub fn allocation(call: &Expr) -> Option<PointerFlow> {
-    let ExprKind::Call { callee: Callee::External { name, system: true, .. }, arguments } = &call.kind else {
+    let ExprKind::Call { callee: Callee::External { name, system: true, standard: Some(_), .. }, arguments } =
+        &call.kind
+    else {
         return None;
     };
     let placement =

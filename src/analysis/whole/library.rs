@@ -1,9 +1,15 @@
 //! What a call to code outside the program does. The data is in `library_table`.
 
-use super::Whole;
+use super::exceptions::Exceptions;
+use super::heap::OwnHeap;
+use super::hooks::Fault;
 use super::library_table::{self, ARGUMENT_LIMIT};
-use crate::ir::{Callee, Expr, ExprKind, Program, Stride, Type};
-use rustc_hash::FxHashSet;
+use super::{ObstacleKind, Whole};
+use crate::ir::{
+    Barrier, Callee, Expr, ExprKind, Hook, ON_NUMBERS, Occasion, Program, Standard, Stride, Type,
+};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::sync::OnceLock;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Library {
@@ -43,6 +49,8 @@ pub enum Extent {
     Object,
     /// The library object at that address, and all the storage it owns.
     Container,
+    /// The storage of every container within this many bytes, or else anywhere in the object pointed into.
+    Containers(Option<u64>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -69,71 +77,118 @@ pub(super) enum PointerFlow {
         from: usize,
         to: usize,
     },
+    /// Like `Copies`, where numbers and pointers may turn into each other.
+    Reinterprets {
+        from: usize,
+        to: usize,
+    },
+    /// `fwrite`: the bytes at an argument leave the program, and may come back.
+    Sends {
+        buffer: usize,
+    },
+    /// `fread`: the bytes at an argument may become any pointer that has left.
+    Receives {
+        buffer: usize,
+    },
     Swaps,
     /// `strtol`: stores a pointer into its first argument's object through its second.
     StoresEnd,
     /// A method that may copy what its other arguments point at into container storage.
     Method {
         returns_this: bool,
+        /// It may also keep their addresses, or run code that does.
+        keeps_addresses: bool,
     },
     Escapes,
 }
 
-/// The user code that a library template may run without the IR showing it, from least to most.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Hooks {
-    None,
-    /// Constructors, destructors and assignments of elements.
-    Lifetime,
-    /// Also comparisons, hashes and generators.
-    Operators,
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Throws {
+    Never,
+    /// When memory runs out, or when an argument of type `size_t` is too great.
+    ByLength,
+    /// It hands its arguments on to a constructor, which may take one for a length.
+    ByAnyArgument,
 }
 
 #[derive(Clone, Debug)]
 pub(super) struct Entry {
     pub library: Library,
     pub flow: PointerFlow,
-    pub hooks: Hooks,
+    /// What it does with its elements and arguments, and so which hooks it runs.
+    pub occasions: &'static [Occasion],
+    /// It may call `operator new` or `operator delete`.
+    pub uses_heap: bool,
+    pub throws: Throws,
+    /// For a known function that is blocked, what the analysis does not model.
+    pub unmodelled: Option<String>,
 }
 
 impl Entry {
     pub fn new(library: Library, flow: PointerFlow) -> Self {
-        Self { library, flow, hooks: Hooks::None }
+        Self { library, flow, occasions: &[], uses_heap: false, throws: Throws::Never, unmodelled: None }
+    }
+
+    /// One that gets its memory from `operator new`.
+    pub fn allocating(self) -> Self {
+        Self { uses_heap: true, throws: Throws::ByLength, ..self }
     }
 
     fn unknown() -> Self {
         Self::new(Library::Blocked(Block::Unknown), PointerFlow::Escapes)
     }
+
+    pub fn obstacle(self) -> Option<ObstacleKind> {
+        let Library::Blocked(block) = self.library else { return None };
+        Some(
+            self.unmodelled
+                .map_or(ObstacleKind::Call(block), |it| ObstacleKind::Barrier(Barrier::NotUnderstood(it))),
+        )
+    }
+
+    fn block(&mut self, unmodelled: String) {
+        if !matches!(self.library, Library::Blocked(_)) {
+            (self.library, self.unmodelled) = (Library::Blocked(Block::Unknown), Some(unmodelled));
+        }
+    }
+
+    fn lose_arguments(&mut self) {
+        match &mut self.flow {
+            PointerFlow::Method { keeps_addresses, .. } => *keeps_addresses = true,
+            flow => *flow = PointerFlow::Escapes,
+        }
+    }
 }
 
 pub(super) struct Outside {
     pure: FxHashSet<String>,
-    /// Entries that run these hooks or more are blocked, because one such hook has outside effects.
-    pub distrusted: Option<Hooks>,
-    /// The program defines `operator new`, which need not be thread-safe.
-    own_heap: bool,
+    /// By the hook's key. A call that may run one of these is blocked.
+    pub faults: FxHashMap<String, Fault>,
+    pub own_heap: OwnHeap,
+    pub exceptions: OnceLock<Exceptions>,
 }
 
 impl Outside {
     pub fn new(program: &Program, pure: &[String]) -> Self {
-        let own_heap = program.functions.iter().any(|function| function.name.starts_with("operator new"));
-        Self { pure: pure.iter().cloned().collect(), distrusted: None, own_heap }
+        Self {
+            pure: pure.iter().cloned().collect(),
+            faults: FxHashMap::default(),
+            own_heap: OwnHeap::of(program),
+            exceptions: OnceLock::new(),
+        }
     }
 
     fn entry(&self, callee: &Callee) -> Entry {
-        let Callee::External { name, system, stateless, plain_elements, read_only } = callee else {
+        let Callee::External { name, system, stateless, standard, read_only } = callee else {
             return Entry::unknown();
         };
-        if let Some(mut entry) = system.then(|| library_table::find(name, read_only)).flatten() {
-            let runs_no_hook = *plain_elements && entry.hooks == Hooks::Lifetime;
-            let may_allocate =
-                name.starts_with("operator ") || matches!(entry.flow, PointerFlow::Method { .. });
-            if !runs_no_hook && self.distrusted.is_some_and(|least| entry.hooks >= least)
-                || self.own_heap && may_allocate
-            {
-                entry.library = Library::Blocked(Block::Unknown);
-            }
-            entry
+        let standard = standard.as_deref().filter(|_| *system);
+        if let Some((standard, entry)) =
+            standard.and_then(|it| Some((it, library_table::find(name, read_only)?)))
+        {
+            self.instantiated(entry, name, standard)
+        } else if *system && name.starts_with("omp_") {
+            Entry::new(Library::Blocked(Block::HiddenState), PointerFlow::Inspects)
         } else if *stateless && read_only.is_empty() {
             Entry::new(Library::Pure, PointerFlow::Inspects)
         } else if *stateless || self.pure.contains(name) {
@@ -141,6 +196,47 @@ impl Outside {
         } else {
             Entry::unknown()
         }
+    }
+
+    /// The table's entry, for the types that the function is given.
+    fn instantiated(&self, mut entry: Entry, name: &str, standard: &Standard) -> Entry {
+        let occasions = entry.occasions;
+        let hooks = || standard.hooks.iter().filter(|(it, _)| occasions.contains(it)).map(|(_, hook)| hook);
+        let runs_code = hooks().next().is_some();
+        if runs_code || standard.keeps_addresses && occasions.contains(&Occasion::Converting) {
+            entry.lose_arguments();
+        }
+        if standard.reinterprets {
+            entry.flow = match entry.flow {
+                PointerFlow::Borrows if name.starts_with("std::copy") => {
+                    PointerFlow::Reinterprets { from: 0, to: 2 }
+                }
+                PointerFlow::Copies { from, to } if !name.starts_with("std::fill") => {
+                    PointerFlow::Reinterprets { from, to }
+                }
+                other => other,
+            };
+        }
+        let builds_owners = runs_code || standard.holds_containers;
+        if builds_owners && name.contains("::emplace") {
+            entry.throws = Throws::ByAnyArgument;
+        } else if builds_owners && occasions.contains(&Occasion::Copying) && entry.throws == Throws::Never {
+            // Assigning an element may allocate. Dropping one, or moving a container, does not.
+            if runs_code || matches!(entry.flow, PointerFlow::Copies { .. }) {
+                entry = entry.allocating();
+            }
+        }
+        let fault = hooks().find_map(|hook| match hook {
+            Hook::Function { key, name } => Some(self.faults.get(key)?.describe(name)),
+            Hook::Unmodelled(what) => Some(what.clone()),
+        });
+        if let Some(fault) = fault {
+            entry.block(format!("{fault} inside `{name}`"));
+        } else if entry.uses_heap && self.own_heap.serves_cpp() {
+            entry
+                .block(format!("the program's own heap, which `{}` uses", name.trim_end_matches(ON_NUMBERS)));
+        }
+        entry
     }
 
     /// The entry for one call, which can tell apart overloads that the name cannot.
@@ -160,18 +256,22 @@ impl Outside {
             Library::Allocate if arguments.iter().any(is_pointer) => return Entry::unknown(),
             Library::Pure | Library::Memory(_) if hides_pointers || arguments.len() > ARGUMENT_LIMIT => {
                 entry.library = Library::Blocked(Block::Unknown);
-                entry.flow = if is_method { entry.flow } else { PointerFlow::Escapes };
+                entry.lose_arguments();
             }
             Library::Memory(memory) => {
-                // The arguments of an algorithm share one element type.
-                let all_plain =
-                    !is_method && entry.hooks != Hooks::None && arguments.iter().any(points_at_plain);
-                memory.arguments.retain(|used| {
-                    arguments.get(used.index).is_some_and(|argument| {
-                        let plain =
-                            !(is_method && used.index == 0) && (all_plain || points_at_plain(argument));
-                        is_pointer(argument) && !(plain && used.extent == Extent::Container)
-                    })
+                let standard = match callee {
+                    Callee::External { system: true, standard, .. } => standard.as_deref(),
+                    _ => None,
+                };
+                let all_plain = !is_method && standard.is_some_and(|it| !it.holds_containers);
+                memory.arguments.retain_mut(|used| {
+                    let Some(argument) = arguments.get(used.index).filter(|it| is_pointer(it)) else {
+                        return false;
+                    };
+                    let Extent::Containers(bytes) = &mut used.extent else { return true };
+                    let mut references = standard.into_iter().flat_map(|it| &it.references);
+                    *bytes = references.find(|(index, _)| *index == used.index).map(|&(_, size)| size);
+                    !all_plain && !points_at_plain(argument)
                 });
             }
             _ => {}
@@ -195,6 +295,10 @@ fn points_at_plain(pointer: &Expr) -> bool {
 }
 
 impl Whole<'_> {
+    pub fn own_heap(&self) -> OwnHeap {
+        self.outside.own_heap
+    }
+
     /// What one call does. Every use names a pointer argument. Placement `new`, and a call that takes
     /// a class holding pointers by value, are blocked.
     pub fn library_call(&self, callee: &Callee, arguments: &[Expr]) -> Library {

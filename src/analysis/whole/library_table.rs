@@ -1,7 +1,8 @@
 //! The standard C and C++ functions that the analysis knows. A name that is absent blocks.
 
-use super::library::{ArgumentUse, Block, Entry, Extent, Hooks, Library, MemoryUse, PointerFlow};
-use crate::ir::ON_NUMBERS;
+use super::library::{ArgumentUse, Block, Entry, Extent, Library, MemoryUse, PointerFlow};
+use crate::ir::Occasion::{self, *};
+use crate::ir::{BY_REFERENCE, ON_NUMBERS};
 use rustc_hash::FxHashMap;
 use std::sync::LazyLock;
 
@@ -22,12 +23,12 @@ const PURE: &str = "abs labs llabs imaxabs div ldiv lldiv isfinite isnormal isin
     popcountll clz clzl clzll ctz ctzl ctzll ffs ffsl ffsll parity parityl parityll bswap16 bswap32 bswap64
     expect expect_with_probability assume assume_aligned constant_p object_size prefetch std::norm std::real
     std::imag std::arg std::polar std::proj std::gcd std::lcm std::lerp std::countl_zero std::countr_zero
-    std::rotl std::rotr std::bit_width std::allocator::allocator std::allocator::~allocator";
+    std::rotl std::rotr std::bit_width";
 
 const IO: &str =
     "printf fprintf dprintf vprintf vfprintf puts fputs putc fputc putchar scanf fscanf getc fgetc
-    getchar gets fgets ungetc fread fwrite fopen fdopen freopen fclose fflush fseek ftell rewind feof ferror
-    clearerr fileno perror open close read write lseek unlink stat fstat system __printf_chk __fprintf_chk
+    getchar gets fgets ungetc fopen fdopen freopen fclose fflush fseek ftell rewind feof ferror
+    clearerr fileno perror open close lseek unlink stat fstat system __printf_chk __fprintf_chk
     std::operator<< std::operator>> std::endl std::flush";
 
 const IO_CLASSES: &str =
@@ -55,6 +56,8 @@ const READING_METHODS: &str =
 const WRITING_METHODS: &str =
     "push_back push_front push pop_back pop_front pop emplace emplace_back emplace_front
     resize reserve shrink_to_fit clear swap insert erase operator[] operator() seed discard";
+/// The writing methods that never allocate.
+const SHRINKING_METHODS: &str = "pop_back pop_front pop clear swap erase";
 const CHAINING_METHODS: &str = "operator= operator+= assign append";
 
 fn listed(names: &str, name: &str) -> bool {
@@ -79,7 +82,7 @@ fn memory(uses: impl IntoIterator<Item = ArgumentUse>) -> Library {
 
 /// A use of objects of any type, which may be containers.
 fn deep(used: fn(usize, Extent) -> ArgumentUse, index: usize) -> [ArgumentUse; 2] {
-    [used(index, Extent::Object), used(index, Extent::Container)]
+    [used(index, Extent::Object), used(index, Extent::Containers(None))]
 }
 
 pub fn reads(indices: impl Iterator<Item = usize>) -> Library {
@@ -93,6 +96,7 @@ static FUNCTIONS: LazyLock<FxHashMap<String, Entry>> = LazyLock::new(|| {
     let formats = || (1..ARGUMENT_LIMIT).map(|index| read(index, Object)).chain([update(0, Object)]);
     let c = [
         (PURE, Library::Pure, Borrows),
+        ("std::allocator::allocator std::allocator::~allocator", memory([]), Borrows),
         ("nan nanf nanl", memory([read(0, Object)]), Borrows),
         ("malloc calloc aligned_alloc memalign valloc _mm_malloc", Library::Allocate, Allocates),
         // Its memory would end with the thread's share of the loop.
@@ -126,8 +130,15 @@ static FUNCTIONS: LazyLock<FxHashMap<String, Entry>> = LazyLock::new(|| {
         // `std::modf` is overloaded on the size of what it writes.
         ("modfl std::modf", memory([update(1, Object)]), Borrows),
         ("sincosl", memory([update(1, Object), update(2, Object)]), Borrows),
-        ("std::range::more", memory([read(0, Extent::Container)]), Method { returns_this: false }),
-        ("std::range::element", memory([read(0, Extent::Container)]), Method { returns_this: false }),
+        (
+            "std::range::more std::range::element",
+            memory([read(0, Extent::Container)]),
+            Method { returns_this: false, keeps_addresses: false },
+        ),
+        ("fwrite", Library::Blocked(Block::Io), Sends { buffer: 0 }),
+        ("write", Library::Blocked(Block::Io), Sends { buffer: 1 }),
+        ("fread", Library::Blocked(Block::Io), Receives { buffer: 0 }),
+        ("read", Library::Blocked(Block::Io), Receives { buffer: 1 }),
         (IO, Library::Blocked(Block::Io), Inspects),
         ("sscanf", Library::Blocked(Block::Io), Inspects),
         (HIDDEN_STATE, Library::Blocked(Block::HiddenState), Inspects),
@@ -152,7 +163,9 @@ static FUNCTIONS: LazyLock<FxHashMap<String, Entry>> = LazyLock::new(|| {
     }
     let c = c.into_iter().map(|(names, library, flow)| (names, Entry::new(library, flow)));
     let algorithms = algorithms.into_iter().map(|(names, uses, flow)| {
-        (names, Entry { library: memory(uses.concat()), flow, hooks: Hooks::Lifetime })
+        let occasions: &[Occasion] =
+            if flow == Swaps { &[Copying, Swapping] } else { &[Copying, Converting] };
+        (names, Entry { occasions, ..Entry::new(memory(uses.concat()), flow) })
     });
     for (names, entry) in c.chain(algorithms) {
         table.extend(names.split_whitespace().map(|name| (name.to_owned(), entry.clone())));
@@ -168,18 +181,26 @@ static FUNCTIONS: LazyLock<FxHashMap<String, Entry>> = LazyLock::new(|| {
         ("sort stable_sort reverse", vec![update(0, Range)]),
     ];
     for (names, uses) in on_numbers {
-        let entry = Entry::new(memory(uses), Borrows);
-        table
-            .extend(names.split_whitespace().map(|name| (format!("std::{name}{ON_NUMBERS}"), entry.clone())));
+        for name in names.split_whitespace() {
+            // It does without its buffer if it gets none.
+            let entry =
+                Entry { uses_heap: name == "stable_sort", ..Entry::new(memory(uses.clone()), Borrows) };
+            table.insert(format!("std::{name}{ON_NUMBERS}"), entry);
+        }
+    }
+    for name in ["min", "max", "clamp"] {
+        let entry = Entry::new(memory((0..3).map(|index| read(index, Object))), Borrows);
+        table.insert(format!("std::{name}{BY_REFERENCE}"), entry);
     }
     for suffix in ["", "[]"] {
-        table.insert(format!("operator new{suffix}"), Entry::new(Library::Allocate, Allocates));
-        table.insert(format!("operator delete{suffix}"), Entry::new(memory([update(0, Object)]), Borrows));
+        table.insert(format!("operator new{suffix}"), Entry::new(Library::Allocate, Allocates).allocating());
+        let release = Entry { uses_heap: true, ..Entry::new(memory([update(0, Object)]), Borrows) };
+        table.insert(format!("operator delete{suffix}"), release);
     }
     table
 });
 
-/// The entry for a function of a system header. `read_only` lists its pointer-to-const arguments.
+/// The entry for a function of the standard library. `read_only` lists its pointer-to-const arguments.
 pub fn find(name: &str, read_only: &[u32]) -> Option<Entry> {
     let unqualified = name.strip_prefix("std::");
     if let Some(entry) = FUNCTIONS.get(name).or_else(|| FUNCTIONS.get(unqualified?)) {
@@ -187,25 +208,23 @@ pub fn find(name: &str, read_only: &[u32]) -> Option<Entry> {
         // The overloads for `std::complex` and `std::valarray` take references.
         if entry.library == Library::Pure && unqualified.is_some() && !read_only.is_empty() {
             entry.library = reads(read_only.iter().map(|&index| index as usize));
+            entry.occasions = &[Comparing];
         }
         return Some(entry);
     }
-    if name.starts_with("omp_") || (name.starts_with("std::chrono::") && name.ends_with("::now")) {
+    if name.starts_with("std::chrono::") && name.ends_with("::now") {
         return Some(Entry::new(Library::Blocked(Block::HiddenState), PointerFlow::Inspects));
     }
     let unqualified = unqualified?;
     if listed("to_string operator+ operator== operator!= operator<", unqualified) {
         let operands = (0..2)
             .flat_map(|index| deep(if read_only.contains(&(index as u32)) { read } else { update }, index));
-        return Some(Entry {
-            library: memory(operands),
-            flow: PointerFlow::Escapes,
-            hooks: Hooks::Operators,
-        });
+        let entry = Entry { occasions: &[Comparing], ..Entry::new(memory(operands), PointerFlow::Escapes) };
+        return Some(if listed("to_string operator+", unqualified) { entry.allocating() } else { entry });
     }
     let by_value = matches!(unqualified, "min" | "max" | "clamp") && read_only.is_empty();
     if by_value || unqualified.starts_with("numeric_limits::") {
-        return Some(Entry::new(Library::Pure, PointerFlow::Borrows));
+        return Some(Entry { occasions: &[Comparing], ..Entry::new(Library::Pure, PointerFlow::Borrows) });
     }
     let (class, name) = unqualified.split_once("::")?;
     if listed(IO_CLASSES, class) {
@@ -241,15 +260,24 @@ fn method(class: &str, name: &str, read_only: &[u32]) -> Option<Entry> {
     let this = if reading { read(0, Extent::Container) } else { update(0, Extent::Container) };
     let others = (1..ARGUMENT_LIMIT)
         .flat_map(|index| deep(if read_only.contains(&(index as u32)) { read } else { update }, index));
-    let hooks = if is_ordered || (class.ends_with("_distribution") && !lifetime) {
-        Hooks::Operators
-    } else if reading || is_string || class == "vector<bool>" || listed(RANDOM, class) {
-        Hooks::None
-    } else {
-        Hooks::Lifetime
+    let is_random = listed(RANDOM, class);
+    let shrinks = name.starts_with('~') || listed(SHRINKING_METHODS, name);
+    let makes_elements = lifetime || name.starts_with("emplace") || listed("resize operator[]", name);
+    // Only a member template has hooks for converting.
+    let occasions: &[Occasion] = match (reading, is_ordered || is_random, makes_elements && !shrinks) {
+        (true, false, _) => &[Converting],
+        (true, true, _) => &[Comparing],
+        (false, false, false) => &[Copying, Converting],
+        (false, false, true) => &[Copying, Converting, Defaulting],
+        (false, true, _) => &[Copying, Converting, Defaulting, Comparing],
     };
-    let library = memory([this].into_iter().chain(others));
-    Some(Entry { library, flow: PointerFlow::Method { returns_this }, hooks })
+    let flow = PointerFlow::Method { returns_this, keeps_addresses: false };
+    let entry = Entry { occasions, ..Entry::new(memory([this].into_iter().chain(others)), flow) };
+    Some(match reading || is_random {
+        true => entry,
+        false if shrinks => Entry { uses_heap: true, ..entry },
+        false => entry.allocating(),
+    })
 }
 
 /// How a function of the C library or `operator new` hands out memory, whatever the user declares.

@@ -111,7 +111,7 @@ impl<'a, 'p> Tracer<'a, 'p> {
             ExprKind::Call { .. } if self.whole.fresh.is_fresh(pointer) => Origins::new(),
             ExprKind::Call { callee: callee @ Callee::External { .. }, arguments } => {
                 match (self.whole.outside.call(callee, arguments).flow, arguments.first()) {
-                    (PointerFlow::Method { returns_this: true }, Some(this)) => self.pointer(this),
+                    (PointerFlow::Method { returns_this: true, .. }, Some(this)) => self.pointer(this),
                     (PointerFlow::Method { .. }, Some(this)) => storage(this),
                     _ => [Origin::Other].into(),
                 }

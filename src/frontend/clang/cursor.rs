@@ -55,6 +55,7 @@ impl<'u> Cursor<'u> {
         is_const_method => clang_CXXMethod_isConst,
         is_defaulted => clang_CXXMethod_isDefaulted,
         is_deleted => clang_CXXMethod_isDeleted,
+        is_explicit => clang_CXXMethod_isExplicit,
         is_copy_assignment => clang_CXXMethod_isCopyAssignmentOperator,
         is_move_assignment => clang_CXXMethod_isMoveAssignmentOperator,
         is_default_constructor => clang_CXXConstructor_isDefaultConstructor,
@@ -172,6 +173,20 @@ impl<'u> Cursor<'u> {
 
     pub fn is_public(self) -> bool {
         !matches!(query!(clang_getCXXAccessSpecifier(self.0)), CX_CXXPrivate | CX_CXXProtected)
+    }
+
+    /// A condition in the specification is not evaluated, and counts as false.
+    pub fn is_noexcept(self) -> bool {
+        matches!(
+            query!(clang_getCursorExceptionSpecificationType(self.0)),
+            CXCursor_ExceptionSpecificationKind_BasicNoexcept
+                | CXCursor_ExceptionSpecificationKind_DynamicNone
+        )
+    }
+
+    /// What a template's instantiations are: a constructor, a method and so on.
+    pub fn instantiated_kind(self) -> CXCursorKind {
+        query!(clang_getTemplateCursorKind(self.0))
     }
 
     pub fn binary_operator(self) -> CXBinaryOperatorKind {

@@ -2,7 +2,7 @@
 //! without conversions or the members that get default values.
 
 use super::build::{made, not_understood, sequence, unspecified};
-use super::objects::{library_special, zero};
+use super::objects::zero;
 use super::types::object_type;
 use super::{Lowering, classes};
 use crate::frontend::clang::{Cursor, Ty};
@@ -175,6 +175,13 @@ fn leaves<'n, 'u>(node: &'n Node<'u>) -> Vec<&'n Node<'u>> {
     }
 }
 
+/// Whether it is a class with a conversion function, whose call would not show in a list.
+fn converts_itself(ty: Ty<'_>) -> bool {
+    !object_type(ty).is_scalar()
+        && (classes::members(ty).into_iter().any(classes::is_conversion)
+            || classes::bases(ty).is_none_or(|bases| bases.into_iter().any(converts_itself)))
+}
+
 fn holds_references(ty: Ty<'_>) -> bool {
     ty.innermost().fields().into_iter().any(|field| field.ty().is_reference() || holds_references(field.ty()))
 }
@@ -185,7 +192,7 @@ impl<'u> Lowering<'u> {
         if lowered_type.is_scalar() {
             return match list.operands().as_slice() {
                 [] => zero(lowered_type, span),
-                [only] => self.value_as(only, ty),
+                [only] if !converts_itself(only.ty()) => self.value_as(only, ty),
                 _ => self.unordered_value(ty, list),
             };
         }
@@ -205,7 +212,9 @@ impl<'u> Lowering<'u> {
 
     /// Some value that is made of the list's values.
     fn unordered_value(&mut self, ty: Ty<'u>, list: &Node<'u>) -> Expr {
-        let simple = |leaf: &&Node<'u>| !is_list(leaf) && (!self.cpp || classes::is_trivial(leaf.ty()));
+        let simple = |leaf: &&Node<'u>| {
+            !is_list(leaf) && (!self.cpp || classes::is_trivial(leaf.ty()) && !converts_itself(leaf.ty()))
+        };
         let leaves = leaves(list);
         if classes::is_trivial(ty) && !holds_references(ty) && leaves.iter().all(simple) {
             return unspecified(
@@ -230,7 +239,7 @@ impl<'u> Lowering<'u> {
                 self.value_as(source, ty)
             }
             // Clang's tree has no node for the constructor that converts or copies a listed value.
-            Some(name) if is_list(source) || converts_class => {
+            Some(_) if is_list(source) || converts_class => {
                 let (declaration, place) = self.new_hidden_object(ty, span, |this, place| {
                     let values: Vec<_> =
                         leaves(source).into_iter().map(|leaf| this.copied_argument(leaf)).collect();
@@ -239,7 +248,7 @@ impl<'u> Lowering<'u> {
                         place.address(),
                         unspecified(values, Type::Aggregate { size: None, holds_pointers: true }, span),
                     ];
-                    vec![library_special(&name, "", arguments, &[], span)]
+                    vec![this.library_special(ty, "", arguments, &[], span)]
                 });
                 sequence(vec![declaration], place.loaded())
             }

@@ -1,7 +1,8 @@
 //! Constructors for the IR. What they make is not verbatim until [`Expr::written_as`] says so.
 
+use super::extremes;
 use crate::frontend::syntax::Node;
-use crate::ir::{Barrier, BinaryOp, Callee, Expr, ExprKind, Span, Stmt, StmtKind, Stride, Type};
+use crate::ir::{Barrier, BinaryOp, Callee, Expr, ExprKind, Span, Standard, Stmt, StmtKind, Stride, Type};
 
 pub const INT: Type = Type::Int { bits: 32, signed: true };
 
@@ -29,14 +30,14 @@ pub fn call(callee: Callee, arguments: Vec<Expr>, ty: Type, span: Span) -> Expr 
     made(ExprKind::Call { callee, arguments }, ty, span)
 }
 
+/// A standard function that runs no other code.
 pub fn system_function(name: impl Into<String>, read_only: &[u32]) -> Callee {
-    Callee::External {
-        name: name.into(),
-        system: true,
-        stateless: false,
-        plain_elements: false,
-        read_only: read_only.to_vec(),
-    }
+    standard_function(name.into(), Some(Standard::default()), read_only)
+}
+
+pub fn standard_function(name: String, standard: Option<Standard>, read_only: &[u32]) -> Callee {
+    let (standard, read_only) = (standard.map(Box::new), read_only.to_vec());
+    Callee::External { name, system: true, stateless: false, standard, read_only }
 }
 
 pub fn binary(op: BinaryOp, left: Expr, right: Expr, ty: Type) -> Expr {
@@ -144,7 +145,7 @@ impl Expr {
         match &self.kind {
             ExprKind::Conditional(_, then, otherwise) => is_place(then) && is_place(otherwise),
             ExprKind::Sequence(_, last) => is_place(last),
-            _ => false,
+            _ => extremes::is_extreme(self, ty),
         }
     }
 
@@ -155,7 +156,7 @@ impl Expr {
                 ExprKind::Conditional(condition, then.into_loads(ty).into(), otherwise.into_loads(ty).into())
             }
             ExprKind::Sequence(stmts, last) => ExprKind::Sequence(stmts, last.into_loads(ty).into()),
-            other => other,
+            other => extremes::by_value(other, ty),
         };
         made(kind, ty, self.span)
     }

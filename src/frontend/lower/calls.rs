@@ -2,12 +2,13 @@
 
 use super::build::{self, barrier, made, not_understood, sequence, unspecified};
 use super::expr::constant;
+use super::hooks::Signature;
 use super::types::{object_type, value_type};
-use super::{Lowering, classes, functions, is_function};
+use super::{Lowering, bytes, classes, functions, is_function, parts, standard};
 use crate::frontend::clang::{Cursor, Ty};
 use crate::frontend::link::VIRTUAL_SEPARATOR;
 use crate::frontend::syntax::Node;
-use crate::ir::{Barrier, Callee, Expr, ExprKind, Span, Type};
+use crate::ir::{Barrier, Callee, Expr, ExprKind, Occasion, Span, Type};
 use clang_sys::*;
 
 /// A call of a known function, taken apart.
@@ -107,7 +108,8 @@ impl<'u> Lowering<'u> {
             return self.unknown("a method call", node);
         }
         arguments.extend(self.arguments(function.ty(), Some(function), &call.arguments, node.span));
-        let callee = self.dispatch(&call);
+        bytes::heed_disguised_pointers(&call, &mut arguments);
+        let callee = self.reinterpreting_copy(&call).unwrap_or_else(|| self.dispatch(&call));
         sequence(effects, result_of(callee, arguments, function.ty(), node))
     }
 
@@ -118,13 +120,7 @@ impl<'u> Lowering<'u> {
         }
         let name = functions::qualified_name(function);
         if function.is_in_system_header() || function.kind() == CXCursor_Destructor {
-            return Callee::External {
-                name,
-                system: false,
-                stateless: false,
-                plain_elements: false,
-                read_only: Vec::new(),
-            };
+            return functions::unknown_callee(name);
         }
         self.symbol(function);
         Callee::Virtual {
@@ -164,8 +160,15 @@ impl<'u> Lowering<'u> {
         span: Span,
     ) -> Vec<Expr> {
         let types = signature.parameters();
+        let takes_copies = function.is_some_and(|function| {
+            arguments.iter().any(|it| is_extreme(it)) && self.only_copies_arguments(function)
+        });
         let pass = |(index, argument): (usize, &&Node<'u>)| {
             let ty = types.get(index).copied();
+            if takes_copies && ty.is_some_and(Ty::is_reference) && is_extreme(argument) {
+                let value = self.value(argument);
+                return self.copied(value);
+            }
             if !argument.is_absent() {
                 return self.pass(argument, ty);
             }
@@ -173,6 +176,15 @@ impl<'u> Lowering<'u> {
             self.default_argument(argument, parameter, ty, span)
         };
         arguments.iter().enumerate().map(pass).collect()
+    }
+
+    /// A container's method cannot tell a scalar from its copy, unless it builds something that refers to it.
+    fn only_copies_arguments(&mut self, function: Cursor<'u>) -> bool {
+        let signature = Signature::of(function);
+        signature.class.is_some_and(parts::owns_storage) && {
+            let surveyed = self.survey(&signature);
+            !surveyed.keeps_addresses && surveyed.hooks.iter().all(|(it, _)| *it != Occasion::Converting)
+        }
     }
 
     fn pass(&mut self, argument: &Node<'u>, parameter: Option<Ty<'u>>) -> Expr {
@@ -223,6 +235,13 @@ impl<'u> Lowering<'u> {
             _ => None,
         }
     }
+}
+
+fn is_extreme(argument: &Node<'_>) -> bool {
+    let call = argument.stripped();
+    let chooses =
+        |it: Cursor<'_>| matches!(it.name().as_str(), "min" | "max" | "clamp") && standard::is_standard(it);
+    call.kind == CXCursor_CallExpr && parts::is_number(call.ty()) && named_function(call).is_some_and(chooses)
 }
 
 fn result_of(callee: Callee, arguments: Vec<Expr>, signature: Ty<'_>, node: &Node<'_>) -> Expr {

@@ -45,7 +45,11 @@ pub fn library_name(ty: Ty<'_>) -> Option<String> {
 fn written_members(class: Cursor<'_>) -> Vec<Cursor<'_>> {
     let own = class.definition().unwrap_or(class).children();
     let declares = |member: &Cursor<'_>| {
-        is_function(*member) || matches!(member.kind(), CXCursor_FieldDecl | CXCursor_CXXBaseSpecifier)
+        is_function(*member)
+            || matches!(
+                member.kind(),
+                CXCursor_FieldDecl | CXCursor_CXXBaseSpecifier | CXCursor_FunctionTemplate
+            )
     };
     match class.template().filter(|&template| template != class && !own.iter().any(declares)) {
         // An explicit specialisation with nothing in it is taken for its template, which is the safe side.
@@ -108,6 +112,16 @@ pub fn is_copier(member: Cursor<'_>) -> bool {
         || member.is_move_assignment()
 }
 
+pub fn is_constructor_template(member: Cursor<'_>) -> bool {
+    member.kind() == CXCursor_FunctionTemplate && member.instantiated_kind() == CXCursor_Constructor
+}
+
+pub fn is_conversion(member: Cursor<'_>) -> bool {
+    member.kind() == CXCursor_ConversionFunction
+        || member.kind() == CXCursor_FunctionTemplate
+            && member.instantiated_kind() == CXCursor_ConversionFunction
+}
+
 pub fn is_union(ty: Ty<'_>) -> bool {
     ty.declaration().is_some_and(|record| record.kind() == CXCursor_UnionDecl)
 }
@@ -132,16 +146,6 @@ pub fn copies_trivially(ty: Ty<'_>) -> bool {
         && bases(ty).is_some_and(|bases| bases.into_iter().all(copies_trivially))
 }
 
-pub fn has_plain_copies(ty: Ty<'_>) -> bool {
-    let forbids = |member: Cursor<'_>| is_copier(member) && (member.is_deleted() || !member.is_public());
-    let ty = ty.innermost();
-    !ty.is_record()
-        || types::object_type(ty).is_scalar()
-        || copies_trivially(ty)
-            && !members(ty).into_iter().any(forbids)
-            && ty.fields().into_iter().all(|field| has_plain_copies(field.ty()))
-}
-
 /// Whether the user has written a destructor for it or a part, and no way to copy or move that part.
 pub fn breaks_when_copied(ty: Ty<'_>) -> bool {
     let ty = ty.without_reference().innermost();
@@ -159,14 +163,6 @@ pub fn breaks_when_copied(ty: Ty<'_>) -> bool {
         && (has_own(|it| it.kind() == CXCursor_Destructor) || parts.any(breaks_when_copied))
 }
 
-/// Whether a container takes its memory from something other than the heap, which threads may share.
-pub fn has_own_allocator(ty: Ty<'_>) -> bool {
-    ty.template_arguments().into_iter().any(|part| {
-        let allocates = || members(part).iter().any(|member| member.name() == "allocate");
-        library_name(part).as_deref() != Some("std::allocator") && (allocates() || has_own_allocator(part))
-    })
-}
-
 /// Whether making, copying and destroying an object all run no code.
 pub fn is_trivial(ty: Ty<'_>) -> bool {
     let ty = ty.innermost();
@@ -180,13 +176,6 @@ pub fn is_plain_owner(ty: Ty<'_>) -> bool {
                 != Some("std::default_delete");
         PLAIN_OWNERS.contains(&name.as_str()) && !custom_deleter
     })
-}
-
-/// A vector or string of trivial things, or of more such containers.
-pub fn holds_plain_elements(ty: Ty<'_>) -> bool {
-    let is_plain = |element| is_trivial(element) || holds_plain_elements(element);
-    matches!(library_name(ty).as_deref(), Some("std::vector" | "std::basic_string"))
-        && ty.template_arguments().first().copied().is_some_and(is_plain)
 }
 
 pub fn destructor(ty: Ty<'_>) -> Option<Cursor<'_>> {

@@ -1,11 +1,12 @@
 //! Functions: their names, their symbols and their definitions.
 
 use super::build::{not_understood, stmt};
-use super::{Frame, Lowering, classes, is_function, is_record, scopes, types};
+use super::hooks::Signature;
+use super::{Frame, Lowering, classes, handlers, is_function, is_record, scopes, standard, types};
 use crate::frontend::clang::Cursor;
 use crate::frontend::link::Symbol;
 use crate::frontend::syntax::Node;
-use crate::ir::{Callee, FuncId, Function, Span, Stmt, StmtKind, Storage, Type, UnitId, VarId};
+use crate::ir::{Callee, FuncId, Function, Span, Standard, Stmt, StmtKind, Storage, Type, UnitId, VarId};
 use clang_sys::*;
 use itertools::Itertools;
 
@@ -66,41 +67,9 @@ pub fn has_this(function: Cursor<'_>) -> bool {
     function.kind() != CXCursor_FunctionDecl && !function.is_static_method()
 }
 
-/// Clang declares a built-in by itself, at its first mention, as a bare name with a prototype.
-fn is_system(function: Cursor<'_>) -> bool {
-    let first = function.canonical();
-    let (start, end) = first.extent();
-    let length = start.spelled().zip(end.spelled()).map(|((_, start), (_, end))| end.wrapping_sub(start));
-    let bare = start == first.location()
-        && (length == Some(first.name().len() as u32) || start.spelled() != start.in_file());
-    first.is_in_system_header()
-        || function.is_in_system_header()
-        || function.name().starts_with("__builtin_")
-        || bare
-            && first.kind() == CXCursor_FunctionDecl
-            && first.ty().kind() == CXType_FunctionProto
-            && !first.is_definition()
-}
-
-fn outside_callee(function: Cursor<'_>) -> Callee {
-    let name = qualified_name(function);
-    let this = has_this(function).then(|| function.is_const_method());
-    let may_use_own_allocator =
-        this == Some(false) && function.parent().is_some_and(|class| classes::has_own_allocator(class.ty()));
-    let is_read_only = |parameter: crate::frontend::clang::Ty<'_>| {
-        parameter.is_array() && parameter.is_const()
-            || parameter.pointee().is_some_and(|pointee| pointee.is_const())
-    };
-    let constant = this.into_iter().chain(function.ty().parameters().into_iter().map(is_read_only));
-    Callee::External {
-        name: name.strip_prefix("__builtin_").unwrap_or(&name).to_owned(),
-        system: is_system(function) && !may_use_own_allocator,
-        stateless: function.has_attributes()
-            && function.children().iter().any(|child| child.kind() == CXCursor_ConstAttr),
-        plain_elements: has_this(function)
-            && function.parent().is_some_and(|class| classes::holds_plain_elements(class.ty())),
-        read_only: constant.positions(|constant| constant).map(|index| index as u32).collect(),
-    }
+/// A function of which nothing is known.
+pub fn unknown_callee(name: String) -> Callee {
+    Callee::External { name, system: false, stateless: false, standard: None, read_only: Vec::new() }
 }
 
 /// The method and all that it overrides, directly or not.
@@ -127,10 +96,54 @@ impl<'u> Lowering<'u> {
         Callee::Defined(self.symbol(function))
     }
 
+    /// A standard function, with something said of this one call. A unit may still define it.
+    pub(super) fn variant_callee(
+        &mut self,
+        function: Cursor<'u>,
+        change: impl FnOnce(&mut Standard),
+    ) -> Callee {
+        let mut outside = self.outside_callee(function);
+        if let Callee::External { standard: Some(standard), .. } = &mut outside {
+            change(standard);
+        }
+        let key = Some(function.symbol());
+        self.symbols.push(Symbol {
+            key,
+            definition: None,
+            weak: false,
+            outside,
+            overrides: Vec::new(),
+            displaced: false,
+        });
+        Callee::Defined(FuncId(self.symbols.len() as u32 - 1))
+    }
+
+    fn outside_callee(&mut self, function: Cursor<'u>) -> Callee {
+        let name = qualified_name(function);
+        let this = has_this(function).then(|| function.is_const_method());
+        let is_read_only = |parameter: crate::frontend::clang::Ty<'_>| {
+            parameter.is_array() && parameter.is_const()
+                || parameter.pointee().is_some_and(|pointee| pointee.is_const())
+        };
+        let constant = this.into_iter().chain(function.ty().parameters().into_iter().map(is_read_only));
+        if self.cpp && function.is_in_system_header() && scopes(function).any(|it| it.template().is_some()) {
+            self.expose_classes(function);
+        }
+        Callee::External {
+            name: name.strip_prefix("__builtin_").unwrap_or(&name).to_owned(),
+            system: standard::is_system(function),
+            stateless: function.has_attributes()
+                && function.children().iter().any(|child| child.kind() == CXCursor_ConstAttr),
+            standard: standard::is_standard(function).then(|| self.survey(&Signature::of(function)).into()),
+            read_only: constant.positions(|constant| constant).map(|index| index as u32).collect(),
+        }
+    }
+
     pub(super) fn symbol(&mut self, function: Cursor<'u>) -> FuncId {
         if let Some(&known) = self.symbol_ids.get(&function.canonical()) {
             return known;
         }
+        let outside = self.outside_callee(function);
         let id = FuncId(self.symbols.len() as u32);
         self.symbol_ids.insert(function.canonical(), id);
         let definition =
@@ -149,7 +162,7 @@ impl<'u> Lowering<'u> {
             key: linked.then(|| function.symbol()),
             definition: None,
             weak: definition.is_some_and(|definition| definition.has_attribute("weak")),
-            outside: outside_callee(function),
+            outside,
             overrides: overrides.into_iter().map(Cursor::usr).collect(),
             displaced,
         });
@@ -166,6 +179,9 @@ impl<'u> Lowering<'u> {
     }
 
     fn function(&mut self, id: FuncId, definition: Cursor<'u>) -> Option<Function> {
+        if is_record(definition) {
+            return Some(self.unwritten_function(id, definition));
+        }
         let span = self.sources.span(definition);
         let node = match definition.is_defaulted() {
             true => self.sources.tree_at(definition, span),
@@ -208,6 +224,7 @@ impl<'u> Lowering<'u> {
         let instantiated = scopes(definition).any(|scope| scope.template().is_some());
         Some(Function {
             name: display_name(definition),
+            key: definition.usr(),
             unit: UnitId(0),
             span,
             position: self.position_of(span),
@@ -219,7 +236,9 @@ impl<'u> Lowering<'u> {
             instantiated,
             record: class.map(types::record_name),
             enclosing,
-            constexpr: self.cpp && self.is_constexpr(definition),
+            constexpr: self.cpp && self.is_declared_constexpr(definition),
+            noexcept: definition.is_noexcept(),
+            catches: handlers::catching_ranges(&node),
         })
     }
 
@@ -231,12 +250,6 @@ impl<'u> Lowering<'u> {
             || ["constructor", "destructor", "used"]
                 .iter()
                 .any(|attribute| definition.has_attribute(attribute))
-    }
-
-    fn is_constexpr(&self, definition: Cursor<'u>) -> bool {
-        // A lambda is constexpr only if it can be.
-        !self.is_lambda(definition)
-            && definition.signature().split([' ', '(']).any(|word| matches!(word, "constexpr" | "consteval"))
     }
 
     fn parameters(&mut self, id: FuncId, function: &Node<'u>, prologue: &mut Vec<Stmt>) -> Vec<VarId> {

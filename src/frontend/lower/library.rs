@@ -1,15 +1,18 @@
 //! The parts of the C++ library that stand for pointers and arithmetic: contiguous containers, their
 //! iterators, smart pointers and complex numbers.
 
-use super::build::{self, barrier, binary, int, made, sequence, system_function, unspecified};
+use super::build::{self, barrier, binary, int, made, sequence, standard_function, unspecified};
 use super::calls::{Call, Object, arguments_of, named_function};
 use super::expr::constant;
+use super::hooks::Signature;
 use super::objects::zero;
 use super::types::{object_type, value_type};
-use super::{Lowering, classes, functions, layout, operators};
+use super::{Lowering, classes, functions, layout, operators, standard};
 use crate::frontend::clang::Ty;
 use crate::frontend::syntax::Node;
-use crate::ir::{Barrier, BinaryOp, ContainerPart, Expr, ExprKind, ON_NUMBERS, Span, Type, UnaryOp};
+use crate::ir::{
+    Barrier, BinaryOp, ContainerPart, Expr, ExprKind, ON_NUMBERS, Span, Standard, Type, UnaryOp,
+};
 use clang_sys::*;
 use itertools::Itertools;
 
@@ -62,7 +65,7 @@ fn is_on_numbers(algorithm: &str, arguments: &[&Node<'_>]) -> bool {
 impl<'u> Lowering<'u> {
     /// It gives `None` only before it has lowered any operand.
     pub(super) fn library_call(&mut self, call: &Call<'_, 'u>) -> Option<Expr> {
-        if !self.cpp || !call.function.is_in_system_header() {
+        if !self.cpp || !standard::is_standard(call.function) {
             return None;
         }
         let name = call.function.name();
@@ -80,16 +83,10 @@ impl<'u> Lowering<'u> {
     fn library_function(&mut self, call: &Call<'_, 'u>) -> Option<Expr> {
         let name = functions::qualified_name(call.function);
         let (ty, span) = (value_type(call.node.ty()), call.node.span);
-        let is_number = |node: &&Node<'u>| !node.ty().is_record() && node.ty().is_like(call.node.ty());
         match (name.strip_prefix("std::")?, call.arguments.as_slice()) {
             ("move" | "forward" | "as_const" | "move_if_noexcept", [object]) => Some(self.expr(object)),
             ("addressof", [object]) => Some(self.address(object)),
-            ("min" | "max" | "clamp", values @ [_, _, ..])
-                if ty.is_scalar() && values.iter().all(is_number) =>
-            {
-                let values = values.iter().map(|value| self.value(value)).collect();
-                Some(build::call(system_function(name, &[]), values, ty, span))
-            }
+            ("min" | "max" | "clamp", _) => self.extreme(call, &name),
             (part @ ("size" | "ssize" | "data" | "empty" | "begin" | "end" | "cbegin" | "cend"), [range]) => {
                 self.container_method(call, range, if part == "ssize" { "size" } else { part }, &[])
             }
@@ -103,7 +100,16 @@ impl<'u> Lowering<'u> {
             }
             (algorithm, arguments) if is_on_numbers(algorithm, arguments) => {
                 let values = arguments.iter().map(|value| self.value(value)).collect();
-                Some(build::call(system_function(format!("{name}{ON_NUMBERS}"), &[]), values, ty, span))
+                let standard = Standard {
+                    reinterprets: Signature::of(call.function).copies_bytes(),
+                    ..Standard::default()
+                };
+                Some(build::call(
+                    standard_function(format!("{name}{ON_NUMBERS}"), Some(standard), &[]),
+                    values,
+                    ty,
+                    span,
+                ))
             }
             (other, []) if other.starts_with("numeric_limits::") => constant(call.node),
             _ => None,
@@ -201,16 +207,16 @@ impl<'u> Lowering<'u> {
                 (ask(ContainerPart::Data, Type::Pointer), ask(ContainerPart::Size, Type::SIZE))
             }
             "std::array" => (address, length(ty.declaration()?.template_value(1))),
-            "std::span" => {
+            view @ ("std::span" | "std::basic_string_view") => {
                 let (pointers, others): (Vec<_>, Vec<_>) =
                     ty.fields().into_iter().partition(|field| field.ty().kind() == CXType_Pointer);
                 let load = |name, field: Option<&crate::frontend::clang::Cursor<'u>>, part| {
                     let object = address.clone().pointee(object_type(ty));
                     Some(layout::step(object, name, ty, field?.field_offset_bits()? / 8, part).loaded())
                 };
-                let size = match ty.declaration()?.template_value(1) {
-                    u64::MAX => load("size()", others.first(), Type::SIZE)?,
-                    fixed => length(fixed),
+                let size = match (view, ty.declaration()?.template_value(1)) {
+                    ("std::span", fixed) if fixed != u64::MAX => length(fixed),
+                    _ => load("size()", others.first(), Type::SIZE)?,
                 };
                 (load("data()", pointers.first(), Type::Pointer)?, size)
             }

@@ -10,7 +10,7 @@ use crate::ir::{BinaryOp, Expr, ExprKind, Loop, LoopKind, Stmt, StmtKind, Type};
 use clang_sys::*;
 
 /// Library ranges, beside the plain containers, whose iteration runs none of the user's code.
-const PLAIN_VIEWS: &[&str] = &["std::initializer_list", "std::basic_string_view"];
+const PLAIN_VIEWS: &[&str] = &["std::initializer_list"];
 
 /// The words of `keyword ( a ; b ; c )`, split at the header's own semicolons.
 pub fn header_parts<'w>(words: &'w [&'w [u8]]) -> Vec<&'w [&'w [u8]]> {

@@ -6,18 +6,27 @@
 mod aggregates;
 mod allocation;
 mod build;
+mod bytes;
 mod calls;
 mod classes;
+mod compile_time;
+mod copies;
 mod expr;
+mod extremes;
 mod functions;
+mod handlers;
+mod hooks;
 mod lambdas;
 mod layout;
 mod library;
 mod loops;
 mod objects;
 mod operators;
+mod parts;
+mod standard;
 mod stmt;
 mod types;
+mod unwritten;
 mod variables;
 
 use super::Request;
@@ -48,6 +57,8 @@ struct Lowering<'u> {
     closures: HashMap<Cursor<'u>, lambdas::Closure<'u>>,
     /// Function templates, methods of class templates and generic lambdas.
     patterns: Vec<Cursor<'u>>,
+    /// The comparisons and `swap`s at namespace scope, once they are asked for.
+    overloads: Option<Vec<Cursor<'u>>>,
     unseen_overriders: HashSet<String>,
     /// Names, other than those of local variables, that hide a global in some scope.
     inner_names: HashSet<String>,
@@ -89,7 +100,6 @@ pub fn lower_unit(parsed: &Parsed, request: &Request, flags: &Flags) -> Result<O
             signed_wraps: flags.signed_wraps,
             visible_globals: HashMap::new(),
             visible_records: HashMap::new(),
-            has_unseen_hooks: false,
             uninstantiated_loops: Vec::new(),
             settings: flags.settings(),
             reads: Vec::new(),
@@ -108,14 +118,17 @@ pub fn lower_unit(parsed: &Parsed, request: &Request, flags: &Flags) -> Result<O
         pending: VecDeque::new(),
         closures: HashMap::new(),
         patterns: Vec::new(),
+        overloads: None,
         unseen_overriders: HashSet::new(),
         inner_names: HashSet::new(),
         positions: BTreeMap::new(),
         expansions: 0,
         frame: Frame::default(),
     };
-    lowering.scan_namespace(top_level, true);
+    lowering.unit.strict_aliasing &= !bytes::names_aliasing_type(&top_level);
+    lowering.scan_namespace(top_level.clone(), true);
     lowering.lower_pending_functions();
+    lowering.mark_lambdas_run_early(&top_level);
     lowering.mark_thread_private();
     let unseen_callees = lowering.review_patterns();
     if let Some(place) = lowering.sources.too_deep() {
@@ -230,6 +243,7 @@ impl<'u> Lowering<'u> {
             kind if is_record(declaration) || is_template(declaration) || kind == CXCursor_FriendDecl => {
                 if is_record(declaration) && declaration.is_definition() && !pattern {
                     self.unit.visible_records.entry(types::record_name(declaration.ty())).or_insert(position);
+                    self.unwritten_code(declaration.ty());
                 }
                 for member in declaration.children() {
                     if pattern && member.kind() == CXCursor_FriendDecl {
@@ -284,9 +298,6 @@ impl<'u> Lowering<'u> {
                 }
                 _ => {}
             });
-            let is_hook = matches!(pattern.kind(), CXCursor_Constructor | CXCursor_Destructor)
-                || pattern.name().starts_with("operator");
-            self.unit.has_unseen_hooks |= is_hook && !statics.is_empty();
             for used in
                 statics.into_iter().filter(|&used| used.kind() == CXCursor_VarDecl && !is_pattern(used))
             {

@@ -1,14 +1,15 @@
 //! The life of an object: initialisation, construction, copying and destruction.
 
 use super::build::{
-    self, assign, call, int, made, not_understood, repeated, sequence, stmt, system_function,
+    self, assign, call, int, made, not_understood, repeated, sequence, standard_function, stmt,
 };
 use super::calls::{arguments_of, named_function};
+use super::hooks::Signature;
 use super::types::{object_type, value_type};
-use super::{Lowering, classes, is_pattern, layout};
+use super::{Lowering, classes, is_pattern, layout, parts};
 use crate::frontend::clang::{Cursor, Ty};
 use crate::frontend::syntax::Node;
-use crate::ir::{Barrier, Expr, ExprKind, Span, Stmt, StmtKind, Type};
+use crate::ir::{Barrier, Expr, ExprKind, Span, Standard, Stmt, StmtKind, Type};
 use clang_sys::*;
 
 /// The expression that makes the object itself, under the nodes that only mark temporaries.
@@ -32,19 +33,30 @@ fn unreachable_code(what: &str, ty: Ty<'_>, place: Expr) -> Expr {
     )
 }
 
-/// Calls a library class's constructor, or with `~` for a prefix its destructor.
-pub fn library_special(
-    class: &str,
-    prefix: &str,
-    arguments: Vec<Expr>,
-    read_only: &[u32],
-    span: Span,
-) -> Expr {
-    let simple = class.rsplit("::").next().unwrap_or(class).trim_end_matches("<bool>");
-    call(system_function(format!("{class}::{prefix}{simple}"), read_only), arguments, Type::Void, span)
-}
-
 impl<'u> Lowering<'u> {
+    /// Calls a library class's constructor, or with `~` for a prefix its destructor.
+    pub(super) fn library_special(
+        &mut self,
+        ty: Ty<'u>,
+        prefix: &str,
+        arguments: Vec<Expr>,
+        read_only: &[u32],
+        span: Span,
+    ) -> Expr {
+        let class = classes::library_name(ty).unwrap_or_default();
+        let simple = class.rsplit("::").next().unwrap_or(&class).trim_end_matches("<bool>");
+        let signature = Signature { class: Some(ty), has_this: true, parameters: Vec::new(), generic: false };
+        // A second argument that is an address is the object to copy.
+        let references = Vec::from_iter(ty.size().map(|size| (1, size)));
+        let standard = parts::family(ty).map(|_| Standard { references, ..self.survey(&signature) });
+        call(
+            standard_function(format!("{class}::{prefix}{simple}"), standard, read_only),
+            arguments,
+            Type::Void,
+            span,
+        )
+    }
+
     /// The effects that give `place`, of type `ty`, its first value from `source`.
     pub(super) fn initialize(&mut self, place: Expr, ty: Ty<'u>, source: &Node<'u>) -> Vec<Expr> {
         if ty.is_reference() {
@@ -215,7 +227,7 @@ impl<'u> Lowering<'u> {
                         })
                         .collect()
                 }
-                (Some(name), _) => vec![library_special(&name, "", vec![place.address()], &[], span)],
+                (Some(_), _) => vec![this.library_special(ty, "", vec![place.address()], &[], span)],
                 (None, Some(found)) if is_pattern(found) => {
                     vec![unreachable_code("the constructor", ty, place)]
                 }
@@ -334,9 +346,9 @@ impl<'u> Lowering<'u> {
             classes::members(ty).into_iter().any(|member| constructs(member) && classes::is_provided(member));
         match classes::library_name(ty) {
             _ if classes::copies_trivially(ty) => vec![assign(target, source.loaded())],
-            Some(name) => {
+            Some(_) => {
                 let read_only: &[u32] = if moves { &[] } else { &[1] };
-                vec![library_special(&name, "", vec![target.address(), source.address()], read_only, span)]
+                vec![self.library_special(ty, "", vec![target.address(), source.address()], read_only, span)]
             }
             None if provided || ty.is_array() => vec![unknown_copy(target, source, ty)],
             None => self.copy_members(target, source, ty, moves),
@@ -358,7 +370,7 @@ impl<'u> Lowering<'u> {
                 _ if classes::is_plain_owner(ty) => {
                     vec![unreachable_code("the elements' destructor", ty, place)]
                 }
-                (Some(name), _) => vec![library_special(&name, "~", vec![place.address()], &[], span)],
+                (Some(_), _) => vec![this.library_special(ty, "~", vec![place.address()], &[], span)],
                 (None, Some(found)) if is_pattern(found) => {
                     vec![unreachable_code("the destructor", ty, place)]
                 }
@@ -402,7 +414,7 @@ impl<'u> Lowering<'u> {
         out.extend(effects.into_iter().map(Expr::statement));
     }
 
-    fn default_of(&mut self, parameter: Cursor<'u>, span: Span) -> Expr {
+    pub(super) fn default_of(&mut self, parameter: Cursor<'u>, span: Span) -> Expr {
         let ty = parameter.ty();
         let lower = |this: &mut Self, node: &Node<'u>| {
             if ty.is_reference() { this.address(node) } else { this.value(node) }

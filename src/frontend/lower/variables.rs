@@ -83,11 +83,9 @@ impl<'u> Lowering<'u> {
             variable.ty = types::object_type(ty);
             variable.constant = ty.is_const() && !has_mutable_part(ty);
             variable.restrict = ty.is_restrict();
-            variable.plain_copies = !cpp || classes::has_plain_copies(ty);
+            variable.plain_copies = !cpp || super::copies::has_plain_copies(ty);
             variable.breaks_when_copied = cpp && classes::breaks_when_copied(ty);
-            // A class with a constant member cannot be made without a value for it.
-            variable.trivial =
-                !cpp || classes::is_trivial(ty) && variable.plain_copies && !has_constant_part(ty);
+            variable.trivial = super::copies::suits_every_clause(ty, cpp);
             variable.element =
                 Some(types::object_type(ty.innermost())).filter(|e| ty.is_array() && e.is_scalar());
         }
@@ -333,10 +331,6 @@ fn type_name(ty: Ty<'_>, decayed: bool) -> String {
         Some((scalar, rest)) => format!("{qualifier}{scalar} (*)[{rest}"),
         None => format!("{qualifier}{} *", element.spelling()),
     }
-}
-
-fn has_constant_part(ty: Ty<'_>) -> bool {
-    ty.innermost().fields().into_iter().any(|field| field.ty().is_const() || has_constant_part(field.ty()))
 }
 
 fn has_mutable_part(ty: Ty<'_>) -> bool {

@@ -5,8 +5,7 @@ use super::location::{Cell, ObjectId, period};
 use super::solver::{ObjectKind, Rule, SetId};
 use crate::analysis::whole::calls::has_every_overrider;
 use crate::analysis::whole::key;
-use crate::analysis::whole::library::PointerFlow;
-use crate::analysis::whole::usage::{indexed_array, is_built_in_place, yielded};
+use crate::analysis::whole::usage::{indexed_array, is_built_in_place};
 use crate::ir::{Callee, Expr, ExprKind, FuncId, Language, Node, StmtKind, Type};
 
 /// A larger aggregate is copied as one cell, which mixes its fields.
@@ -182,7 +181,7 @@ impl<'p> Builder<'_, 'p> {
             Type::Pointer => Some(self.loaded(address, Cell::POINTER)),
             Type::Aggregate { .. } => Some(address),
             _ => {
-                if let Some(size) = punned_size(place) {
+                if let Some(size) = punned_size(place, self.is_typed_strictly()) {
                     self.solver.rule(address, Rule::Load { to: SetId::ESCAPE, size });
                 }
                 None
@@ -190,8 +189,15 @@ impl<'p> Builder<'_, 'p> {
         }
     }
 
+    fn is_typed_strictly(&self) -> bool {
+        let program = self.inputs.program;
+        self.instances[self.current]
+            .function
+            .is_none_or(|function| program[program[function].unit].strict_aliasing)
+    }
+
     fn store_punned(&mut self, address: SetId, place: &Expr) {
-        if let Some(size) = punned_size(place) {
+        if let Some(size) = punned_size(place, self.is_typed_strictly()) {
             self.solver.rule(address, Rule::Store { from: SetId::UNKNOWN, size, fresh: false });
         }
     }
@@ -248,7 +254,7 @@ impl<'p> Builder<'_, 'p> {
         }
     }
 
-    fn copy(&mut self, from: SetId, to: SetId, size: Option<u64>) {
+    pub fn copy(&mut self, from: SetId, to: SetId, size: Option<u64>) {
         match size {
             Some(size @ ..=FIELDWISE_COPY_LIMIT) => {
                 for offset in (0..size).step_by(Cell::POINTER as usize) {
@@ -290,7 +296,7 @@ impl<'p> Builder<'_, 'p> {
         }
     }
 
-    fn escape_contents(&mut self, address: SetId, size: Option<u64>) {
+    pub fn escape_contents(&mut self, address: SetId, size: Option<u64>) {
         let address = if size.is_some() { address } else { self.stepped(address, 1) };
         self.solver.rule(address, Rule::Load { to: SetId::ESCAPE, size: size.unwrap_or(1) });
     }
@@ -305,7 +311,7 @@ impl<'p> Builder<'_, 'p> {
         if bytes == 0 { from } else { self.derived(from, |to| Rule::Shift { to, bytes }) }
     }
 
-    fn stepped(&mut self, from: SetId, period: u64) -> SetId {
+    pub fn stepped(&mut self, from: SetId, period: u64) -> SetId {
         self.derived(from, |to| Rule::Step { to, period })
     }
 
@@ -347,103 +353,11 @@ impl<'p> Builder<'_, 'p> {
         }
         site.result
     }
-
-    fn call_library(&mut self, flow: PointerFlow, ty: Type, arguments: &[Expr], site: &Site) {
-        let pointer = |index: usize| site.arguments.get(index).filter(|value| value.ty == Type::Pointer)?.set;
-        let takes_function = arguments.iter().any(|argument| {
-            matches!(yielded(argument).kind, ExprKind::Function(Callee::Defined(_) | Callee::Virtual { .. }))
-        });
-        let returns_class = matches!(ty, Type::Aggregate { holds_pointers: true, .. });
-        let is_method = matches!(flow, PointerFlow::Method { .. });
-        if takes_function || (returns_class && !is_method) {
-            self.call_outside(site);
-        }
-        match flow {
-            PointerFlow::Escapes => return self.call_outside(site),
-            PointerFlow::Method { returns_this } => {
-                return self.call_method(returns_this, ty, arguments, site);
-            }
-            PointerFlow::Borrows => {}
-            PointerFlow::Inspects if ty == Type::Pointer => {
-                for address in (0..arguments.len()).filter_map(pointer) {
-                    self.escape_contents(address, None);
-                }
-                self.solver.flow(SetId::UNKNOWN, site.result);
-            }
-            PointerFlow::Inspects => {}
-            PointerFlow::Allocates | PointerFlow::Reallocates | PointerFlow::StoresAllocation => {
-                let object = self.solver.object(ObjectKind::Heap);
-                let from = self.address(object);
-                self.solver.flow(from, site.result);
-                match (flow, pointer(0)) {
-                    // Letting the result also be the old block carries its contents over.
-                    (PointerFlow::Reallocates, Some(old)) => self.solver.flow(old, site.result),
-                    (PointerFlow::StoresAllocation, Some(slot)) => {
-                        self.solver.rule(slot, Rule::Store { from, size: Cell::POINTER, fresh: true });
-                    }
-                    _ => {}
-                }
-                return;
-            }
-            PointerFlow::Copies { from, to } => {
-                let bytes = match arguments.get(2).map(|size| &size.kind) {
-                    Some(&ExprKind::Int(bytes)) => u64::try_from(bytes).ok(),
-                    _ => None,
-                };
-                if let (Some(from), Some(to)) = (pointer(from), pointer(to)) {
-                    self.copy(from, to, bytes);
-                }
-            }
-            PointerFlow::Swaps => {
-                if let (Some(first), Some(second)) = (pointer(0), pointer(1)) {
-                    let size = arguments.iter().find_map(pointee_size);
-                    self.copy(first, second, size);
-                    self.copy(second, first, size);
-                }
-            }
-            PointerFlow::StoresEnd => {
-                if let (Some(text), Some(slot)) = (pointer(0), pointer(1)) {
-                    let end = Value { set: Some(self.stepped(text, 1)), ty: Type::Pointer };
-                    self.store(slot, end, false);
-                }
-            }
-        }
-        if ty == Type::Pointer {
-            for address in (0..arguments.len()).filter_map(pointer) {
-                self.solver.rule(address, Rule::Step { to: site.result, period: 1 });
-            }
-        }
-    }
-
-    fn call_method(&mut self, returns_this: bool, ty: Type, arguments: &[Expr], site: &Site) {
-        for (argument, &value) in arguments.iter().zip(&site.arguments).skip(1) {
-            match value.set {
-                Some(address) if value.ty == Type::Pointer && !self.has_lifetime_hooks => {
-                    self.escape_contents(address, pointee_size(argument).filter(|_| arguments.len() == 2));
-                }
-                _ => self.escape(value),
-            }
-        }
-        let result = match site.arguments.first().and_then(|this| this.set) {
-            Some(this) if returns_this => this,
-            _ if ty == Type::Pointer => self.address(ObjectId::CONTAINERS),
-            _ => SetId::UNKNOWN,
-        };
-        self.solver.flow(result, site.result);
-    }
-}
-
-fn pointee_size(pointer: &Expr) -> Option<u64> {
-    match &pointer.kind {
-        ExprKind::AddressOf(place) => place.ty.size(),
-        ExprKind::Sequence(_, value) => pointee_size(value),
-        _ => None,
-    }
 }
 
 /// The size of a number's place, if it may share its bytes with a pointer: a member of a union, or an
-/// integer that is no declared field, as in a hand-written `memcpy`.
-fn punned_size(place: &Expr) -> Option<u64> {
+/// integer that is no declared field, as in a hand-written `memcpy`. Unless types are kept `strictly`, any may.
+fn punned_size(place: &Expr, strictly: bool) -> Option<u64> {
     if !place.ty.is_scalar() || place.ty == Type::Pointer {
         return None;
     }
@@ -459,5 +373,5 @@ fn punned_size(place: &Expr) -> Option<u64> {
             _ => indexed_array(current),
         };
     }
-    place.ty.size().filter(|_| in_union || (place.ty.is_integer() && !in_struct))
+    place.ty.size().filter(|_| !strictly || in_union || (place.ty.is_integer() && !in_struct))
 }

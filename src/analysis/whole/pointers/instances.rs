@@ -6,7 +6,7 @@
 use super::Inputs;
 use super::location::{Cell, Location, ObjectId};
 use super::solver::{Discovery, ObjectKind, Rule, SetId, Solver};
-use crate::analysis::whole::calls::{each_call, is_constructor, is_main, manages_lifetime, simple_name};
+use crate::analysis::whole::calls::{each_call, is_constructor, is_main, simple_name};
 use crate::analysis::whole::fresh::allocation;
 use crate::ir::{Callee, ExprKind, FuncId, Node, Program, Stmt, StmtKind, Type, VarId};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -59,10 +59,6 @@ pub struct Builder<'a, 'p> {
     pub arguments: Vec<(VarId, SetId)>,
     /// Functions that code outside the IR may call.
     pub open: Vec<bool>,
-    /// Those of them that a library template may call: it holds their address, or knows them by type.
-    pub called_back: FxHashSet<FuncId>,
-    /// Library templates may run user code that takes the address of their arguments.
-    pub has_lifetime_hooks: bool,
     addresses: FxHashMap<ObjectId, SetId>,
     shared: Vec<Option<usize>>,
     analysed: Vec<bool>,
@@ -86,7 +82,7 @@ impl<'a, 'p> Builder<'a, 'p> {
         let statics =
             Instance { function: None, depth: 0, locals: FxHashMap::default(), result: solver.set() };
         let count = program.functions.len();
-        let (entries, called_back) = entry_points(program, inputs.closed);
+        let entries = entry_points(program, inputs.closed);
         let mut builder = Self {
             inputs,
             solver,
@@ -97,8 +93,6 @@ impl<'a, 'p> Builder<'a, 'p> {
             nodes: Vec::new(),
             arguments: Vec::new(),
             open: vec![false; count],
-            has_lifetime_hooks: called_back.iter().any(|&hook| manages_lifetime(&program[hook])),
-            called_back,
             addresses: FxHashMap::default(),
             shared: vec![None; count],
             analysed: vec![false; count],
@@ -141,10 +135,7 @@ impl<'a, 'p> Builder<'a, 'p> {
             }
             for discovery in std::mem::take(&mut self.solver.discoveries) {
                 match discovery {
-                    Discovery::EscapedFunction(function) => {
-                        self.called_back.insert(function);
-                        self.open_up(function);
-                    }
+                    Discovery::EscapedFunction(function) => self.open_up(function),
                     Discovery::Call(site, object) => self.resolve(site, object),
                 }
             }
@@ -286,9 +277,8 @@ impl<'a, 'p> Builder<'a, 'p> {
     }
 }
 
-/// The functions that may be called from code that the IR does not show, and those of them that
-/// library templates may call.
-fn entry_points(program: &Program, closed: bool) -> (Vec<FuncId>, FxHashSet<FuncId>) {
+/// The functions that may be called from code that the IR does not show.
+fn entry_points(program: &Program, closed: bool) -> Vec<FuncId> {
     let mut unresolved = FxHashSet::default();
     let (mut constructs_by_default, mut forwards_arguments) = (false, false);
     each_call(program, &mut |_, _, callee| match callee {
@@ -313,10 +303,7 @@ fn entry_points(program: &Program, closed: bool) -> (Vec<FuncId>, FxHashSet<Func
             || program.is_open_to_clients(function)
             || (function.external_linkage && named_outside)
     };
-    (
-        program.function_ids().filter(is_entry).collect(),
-        program.function_ids().filter(is_called_back).collect(),
-    )
+    program.function_ids().filter(is_entry).collect()
 }
 
 fn clonable(program: &Program, callees_first: &[FuncId]) -> Vec<Option<usize>> {

@@ -6,6 +6,7 @@
 
 mod constraints;
 mod instances;
+mod library;
 mod location;
 mod solver;
 
@@ -101,12 +102,11 @@ pub struct PointsTo {
     copies: FxHashMap<VarId, Vec<ObjectId>>,
     address_taken: Vec<bool>,
     open: Vec<bool>,
-    called_back: FxHashSet<FuncId>,
 }
 
 impl PointsTo {
     pub(super) fn new(inputs: &Inputs) -> Self {
-        let Builder { solver, nodes, arguments, open, called_back, .. } = Builder::solve(inputs);
+        let Builder { solver, nodes, arguments, open, .. } = Builder::solve(inputs);
         let mut copies = FxHashMap::<_, Vec<_>>::default();
         let (mut objects, mut known) = (Vec::new(), FxHashSet::default());
         for (id, object) in (0..).map(ObjectId).zip(&solver.objects) {
@@ -137,7 +137,6 @@ impl PointsTo {
             copies,
             address_taken: inputs.program.variable_ids().map(|id| inputs.usage[id].address_taken()).collect(),
             open,
-            called_back,
         };
         pointers.mark_public(inputs);
         pointers.mark_retained(inputs);
@@ -270,11 +269,6 @@ impl PointsTo {
     /// Code outside the IR may call the function, or nothing visible does.
     pub fn has_unknown_callers(&self, function: FuncId) -> bool {
         self.open[function.0 as usize]
-    }
-
-    /// A library template may call the function.
-    pub(super) fn is_called_back(&self, function: FuncId) -> bool {
-        self.called_back.contains(&function)
     }
 
     /// What a pointer parameter may point at on entry.

@@ -1,0 +1,60 @@
+//! Which of the program's functions a library may run without the loop around it knowing: those that touch
+//! only the objects which they are run on.
+
+use super::Whole;
+use super::calls::{each_call, manages_lifetime};
+use crate::ir::{Callee, FuncId, Hook};
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+/// Why a hook may not be run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Fault {
+    Undefined,
+    Effects,
+}
+
+impl Fault {
+    pub fn describe(self, hook: &str) -> String {
+        match self {
+            Fault::Undefined => format!("the call of `{hook}`, whose code was not parsed,"),
+            Fault::Effects => format!("the effects of `{hook}`"),
+        }
+    }
+}
+
+impl Whole<'_> {
+    /// The faulty hooks, by key, as far as the present summaries show.
+    pub(super) fn faulty_hooks(&self) -> FxHashMap<String, Fault> {
+        let definitions = self.program.function_ids().into_group_map_by(|&id| self.program[id].key.as_str());
+        let mut faults = FxHashMap::default();
+        each_call(self.program, &mut |_, _, callee| {
+            let Callee::External { standard: Some(standard), .. } = callee else { return };
+            for (_, hook) in &standard.hooks {
+                let Hook::Function { key, .. } = hook else { continue };
+                let fault = match definitions.get(key.as_str()) {
+                    None => Fault::Undefined,
+                    Some(found) if found.iter().all(|&id| self.is_contained(id)) => continue,
+                    Some(_) => Fault::Effects,
+                };
+                faults.insert(key.clone(), fault);
+            }
+        });
+        faults
+    }
+
+    /// The library's own use covers the objects that it passes by reference, and no pointer's target.
+    fn is_contained(&self, id: FuncId) -> bool {
+        let function = &self.program[id];
+        self.touches_only_parameters(id, |index, write| {
+            let Some(parameter) = function.parameters.get(index).map(|&it| &self.program[it]) else {
+                return false;
+            };
+            match (parameter.name == "this", write) {
+                (true, _) => !write || manages_lifetime(function),
+                (false, false) => parameter.reference,
+                (false, true) => manages_lifetime(function) && parameter.type_name.ends_with("&&"),
+            }
+        })
+    }
+}

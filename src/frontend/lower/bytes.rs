@@ -1,0 +1,138 @@
+//! The ways in which a value may change its type without a cast: formats, copies of bytes, and `may_alias`.
+
+use super::build::{not_understood, unspecified};
+use super::calls::Call;
+use super::types::object_type;
+use super::{Lowering, standard};
+use crate::frontend::clang::{Cursor, Ty};
+use crate::frontend::syntax::Node;
+use crate::ir::{Callee, Expr, Type};
+use clang_sys::*;
+use regex::Regex;
+use std::sync::LazyLock;
+
+/// The letters that end the conversions of a format, if it is a literal.
+fn conversions(format: &Node<'_>) -> Option<String> {
+    static CONVERSION: LazyLock<Option<Regex>> =
+        LazyLock::new(|| Regex::new(r"%[-+ #'I0-9.*$hlqLjzZtw]*(.)").ok());
+    let literal = Some(format.stripped()).filter(|it| it.kind == CXCursor_StringLiteral)?;
+    let text = literal.cursor.name();
+    Some(CONVERSION.as_ref()?.captures_iter(&text).filter_map(|it| Some(it.get(1)?.as_str())).collect())
+}
+
+pub fn is_byte(ty: Ty<'_>) -> bool {
+    is_character(ty) || ty.kind() == CXType_Enum && ty.size() == Some(1)
+}
+
+fn is_character(ty: Ty<'_>) -> bool {
+    matches!(ty.kind(), CXType_Char_S | CXType_Char_U | CXType_SChar | CXType_UChar)
+}
+
+/// The type of the object at an address, unless the expression is a pointer to any bytes.
+fn declared_pointee<'u>(mut address: &Node<'u>) -> Option<Ty<'u>> {
+    loop {
+        address = address.stripped();
+        let is_cast = matches!(
+            address.kind,
+            CXCursor_CStyleCastExpr | CXCursor_CXXStaticCastExpr..=CXCursor_CXXConstCastExpr
+        );
+        let Some(operand) = address.last_operand().filter(|_| is_cast) else { break };
+        address = operand;
+    }
+    let pointee = address.ty().pointee()?.innermost();
+    let is_raw = pointee.kind() == CXType_Void || is_character(pointee) && !address.ty().is_array();
+    (!is_raw).then_some(pointee)
+}
+
+/// Whether the user's code names a type that may alias every other. SIMD vectors are never told apart by type.
+pub fn names_aliasing_type(top_level: &[Cursor<'_>]) -> bool {
+    let may_alias = |named: Cursor<'_>| {
+        named.has_attributes()
+            && !matches!(named.ty().kind(), CXType_Vector | CXType_ExtVector)
+            && named.signature().contains("may_alias")
+    };
+    let own = top_level.iter().filter(|declaration| !declaration.is_in_system_header());
+    let uses =
+        own.flat_map(|declaration| declaration.descendants()).filter(|it| it.kind() == CXCursor_TypeRef);
+    uses.filter_map(Cursor::referenced).any(may_alias)
+}
+
+/// Lets those arguments escape through which a standard function may turn pointers into text, or back.
+pub fn heed_disguised_pointers(call: &Call<'_, '_>, arguments: &mut [Expr]) {
+    if arguments.iter().any(|it| it.ty == Type::Pointer) && standard::is_standard(call.function) {
+        heed_format(call, arguments);
+        heed_pointers_as_text(call, arguments);
+        heed_streamed_pointer(call, arguments);
+    }
+}
+
+fn let_escape(pointer: &mut Expr) {
+    *pointer = unspecified(vec![pointer.clone()], Type::Pointer, pointer.span);
+}
+
+/// `%n` stores through an argument, and `%p` lets a pointer out as text, or back in.
+fn heed_format(call: &Call<'_, '_>, arguments: &mut [Expr]) {
+    let (function, fixed) = (call.function, call.function.ty().parameters().len());
+    let name = function.name();
+    let (prints, scans) = (name.contains("printf"), name.contains("scanf"));
+    if !(prints || scans) || !function.is_variadic() {
+        return;
+    }
+    let letters = fixed.checked_sub(1).and_then(|last| conversions(call.arguments.get(last)?));
+    for (node, argument) in call.arguments.iter().zip(arguments).skip(fixed) {
+        let Some(target) = node.ty().pointee() else { continue };
+        let is_text = is_character(target) && target.kind() != CXType_SChar;
+        let may_convert = |letter| letters.as_ref().map_or(!is_text, |letters| letters.contains(letter));
+        if prints && may_convert('n') && !target.is_const() && target.kind() != CXType_Void {
+            *argument = not_understood(
+                "a format that may store through `%n`",
+                vec![argument.clone()],
+                Type::Pointer,
+                argument.span,
+            );
+        } else if may_convert('p') && (prints || target.kind() == CXType_Pointer) {
+            let_escape(argument);
+        }
+    }
+}
+
+/// Text that the library reads into a pointer, or out of one, may be that pointer's bytes.
+fn heed_pointers_as_text(call: &Call<'_, '_>, arguments: &mut [Expr]) {
+    for (node, argument) in call.arguments.iter().rev().zip(arguments.iter_mut().rev()) {
+        let holds_pointers =
+            |ty| matches!(object_type(ty), Type::Pointer | Type::Aggregate { holds_pointers: true, .. });
+        if node.ty().pointee().is_some_and(is_character) && declared_pointee(node).is_some_and(holds_pointers)
+        {
+            let_escape(argument);
+        }
+    }
+}
+
+/// A stream writes a `void *` as text, and reads one back.
+fn heed_streamed_pointer(call: &Call<'_, '_>, arguments: &mut [Expr]) {
+    let is_raw = |ty: &Ty<'_>| ty.without_reference().pointee().is_some_and(|it| it.kind() == CXType_Void);
+    if let [_, argument] = arguments
+        && call.function.ty().parameters().last().is_some_and(is_raw)
+        && matches!(call.function.name().as_str(), "operator<<" | "operator>>")
+    {
+        let_escape(argument);
+    }
+}
+
+impl<'u> Lowering<'u> {
+    /// The callee for a `memcpy` or `memmove` between objects that may differ in type.
+    pub(super) fn reinterpreting_copy(&mut self, call: &Call<'_, 'u>) -> Option<Callee> {
+        let name = call.function.name();
+        let ("memcpy" | "memmove", [to, from, _]) =
+            (name.trim_start_matches("__builtin_"), &call.arguments[..])
+        else {
+            return None;
+        };
+        let alike =
+            declared_pointee(to).zip(declared_pointee(from)).is_some_and(|(to, from)| to.is_like(from));
+        if alike || !standard::is_standard(call.function) {
+            return None;
+        }
+        Some(self.variant_callee(call.function, |described| described.reinterprets = true))
+    }
+}

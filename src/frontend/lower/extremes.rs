@@ -1,0 +1,85 @@
+//! `std::min`, `std::max` and `std::clamp` on scalars. They return a reference to one of their arguments.
+//! Where that is read at once, which is nearly everywhere, they take and give values, and so no address.
+
+use super::Lowering;
+use super::build::{self, made, sequence, system_function};
+use super::calls::Call;
+use super::expr::ordered_access;
+use super::hooks::Signature;
+use super::types::value_type;
+use crate::frontend::syntax::Node;
+use crate::ir::{BY_REFERENCE, Callee, Expr, ExprKind, StmtKind, Type};
+
+impl<'u> Lowering<'u> {
+    /// The place that the call refers to. It gives `None` only before it has lowered any operand.
+    pub(super) fn extreme(&mut self, call: &Call<'_, 'u>, name: &str) -> Option<Expr> {
+        let (ty, span) = (value_type(call.node.ty()), call.node.span);
+        let is_operand = |node: &&Node<'u>| !node.ty().is_record() && node.ty().is_like(call.node.ty());
+        if !ty.is_scalar() || call.arguments.len() < 2 || !call.arguments.iter().all(is_operand) {
+            return None;
+        }
+        // An enumeration may have a `<` of its own.
+        if call.node.ty().pointee().is_none() && !self.survey(&Signature::of(call.function)).hooks.is_empty()
+        {
+            return None;
+        }
+        let addresses = call.arguments.iter().map(|operand| self.bound_operand(operand)).collect();
+        let callee = system_function(format!("{name}{BY_REFERENCE}"), &[]);
+        Some(build::call(callee, addresses, Type::Pointer, span).pointee(ty))
+    }
+
+    /// An address in one of the forms that [`operand_value`] undoes.
+    fn bound_operand(&mut self, operand: &Node<'u>) -> Expr {
+        let lowered = self.expr(operand);
+        let is_constant = lowered.as_variable().is_some_and(|it| self.constants.contains_key(&it));
+        if lowered.is_place() && !is_constant && ordered_access(operand).is_none() {
+            return made(ExprKind::AddressOf(lowered.into()), Type::Pointer, operand.span);
+        }
+        let value = self.read(lowered, operand);
+        self.copied(value)
+    }
+
+    /// The address of a temporary that holds the value.
+    pub(super) fn copied(&mut self, value: Expr) -> Expr {
+        let (declaration, place) = self.store_hidden("temporary", value);
+        sequence(vec![declaration], place.address())
+    }
+}
+
+/// Whether the pointer is the result of such a call on operands of this type.
+pub fn is_extreme(pointer: &Expr, ty: Type) -> bool {
+    fn points_at(address: &Expr, ty: Type) -> bool {
+        match &address.kind {
+            ExprKind::Sequence(_, last) => points_at(last, ty),
+            kind => matches!(kind, ExprKind::AddressOf(place) if place.ty == ty),
+        }
+    }
+    matches!(&pointer.kind, ExprKind::Call { callee: Callee::External { name, .. }, arguments }
+        if name.ends_with(BY_REFERENCE) && arguments.iter().all(|it| points_at(it, ty)))
+}
+
+/// The call that gives the value which `pointer`, such a call, points at.
+pub fn by_value(pointer: ExprKind, ty: Type) -> ExprKind {
+    match pointer {
+        ExprKind::Call { callee: Callee::External { name, .. }, arguments } => ExprKind::Call {
+            callee: system_function(name.trim_end_matches(BY_REFERENCE), &[]),
+            arguments: arguments.into_iter().map(|address| operand_value(address, ty)).collect(),
+        },
+        other => other,
+    }
+}
+
+fn operand_value(mut address: Expr, ty: Type) -> Expr {
+    if let ExprKind::Sequence(stmts, _) = &mut address.kind
+        && let [declaration] = stmts.as_mut_slice()
+        && let StmtKind::Declare(_, initializers) = &mut declaration.kind
+        && let [Expr { kind: ExprKind::Assign { .. }, .. }] = initializers.as_slice()
+        && let Some(Expr { kind: ExprKind::Assign { value, .. }, .. }) = initializers.pop()
+    {
+        return *value;
+    }
+    match address.kind {
+        ExprKind::AddressOf(place) => place.loaded(),
+        _ => address.pointee(ty).loaded(),
+    }
+}

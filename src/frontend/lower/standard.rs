@@ -1,0 +1,71 @@
+//! Which declarations belong to the C and C++ libraries. A name proves nothing: any header may have a `log`.
+
+use crate::frontend::clang::{Cursor, Ty};
+use clang_sys::*;
+use itertools::Itertools;
+use std::path::Path;
+
+/// The headers of libc and of the compiler that declare what the library table lists.
+const C_HEADERS: &str = "alloca.h assert.h byteswap.h complex.h ctype.h errno.h fcntl.h fenv.h inttypes.h
+    locale.h malloc.h math.h mm_malloc.h pthread.h setjmp.h stdio.h stdlib.h string.h strings.h time.h unistd.h";
+const C_HEADERS_IN_FOLDERS: &[&str] =
+    &["arpa/inet.h", "netinet/in.h", "sys/resource.h", "sys/stat.h", "sys/time.h", "sys/times.h"];
+
+/// libstdc++ lives in `c++/12`, and libc++ in `c++/v1`.
+fn is_cpp_header(path: &Path) -> bool {
+    let is_version =
+        |name: &str| name.trim_start_matches('v').starts_with(|first: char| first.is_ascii_digit());
+    path.iter().tuple_windows().any(|(outer, inner)| outer == "c++" && inner.to_str().is_some_and(is_version))
+}
+
+/// A vendor may have a `math.h` too, so the folder must also hold what only libc or a compiler brings.
+fn is_c_header(path: &Path) -> bool {
+    let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else { return false };
+    let holds = |names: &[&str]| names.iter().all(|name| folder.join(name).exists());
+    if folder.ends_with("bits") {
+        return holds(&["typesizes.h"]) || holds(&["alltypes.h"]);
+    }
+    C_HEADERS_IN_FOLDERS.iter().any(|header| path.ends_with(header))
+        || C_HEADERS.split_whitespace().any(|header| name == header)
+            && (holds(&["stdio.h", "stdlib.h", "errno.h"]) || holds(&["stdarg.h", "float.h"]))
+}
+
+pub fn is_in_standard_header(declaration: Cursor<'_>) -> bool {
+    let path = || declaration.location().in_file().map(|(file, _)| file.name());
+    declaration.is_in_system_header() && path().is_some_and(|path| is_cpp_header(&path) || is_c_header(&path))
+}
+
+/// Clang declares a built-in by itself, at its first mention, as a bare name with a prototype.
+fn is_declared_by_clang(first: Cursor<'_>) -> bool {
+    let (start, end) = first.extent();
+    let length = start.spelled().zip(end.spelled()).map(|((_, start), (_, end))| end.wrapping_sub(start));
+    start == first.location()
+        && (length == Some(first.name().len() as u32) || start.spelled() != start.in_file())
+        && first.kind() == CXCursor_FunctionDecl
+        && first.ty().kind() == CXType_FunctionProto
+        && !first.is_definition()
+}
+
+/// Whether no unit of the project is expected to define the function.
+pub fn is_system(function: Cursor<'_>) -> bool {
+    let first = function.canonical();
+    first.is_in_system_header()
+        || function.is_in_system_header()
+        || function.name().starts_with("__builtin_")
+        || is_declared_by_clang(first)
+}
+
+pub fn is_standard(function: Cursor<'_>) -> bool {
+    let first = function.canonical();
+    let declared = function.name().starts_with("__builtin_")
+        || is_in_standard_header(function)
+        || (is_in_standard_header(first) || is_declared_by_clang(first))
+            && function.has_external_linkage()
+            && have_one_signature(first.ty(), function.ty());
+    declared && function.definition().is_none_or(is_in_standard_header)
+}
+
+fn have_one_signature<'u>(a: Ty<'u>, b: Ty<'u>) -> bool {
+    let [a, b] = [a, b].map(|ty| ty.result().into_iter().chain(ty.parameters()).collect_vec());
+    a.len() == b.len() && a.into_iter().zip(b).all(|(a, b)| a.is_like(b))
+}
