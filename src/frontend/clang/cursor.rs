@@ -71,7 +71,12 @@ impl<'u> Cursor<'u> {
         definition => clang_getCursorDefinition,
         parent => clang_getCursorSemanticParent,
         template => clang_getSpecializedCursorTemplate,
-        initializer => clang_Cursor_getVarDeclInitializer,
+    }
+
+    /// Given any other kind of cursor, libclang reads it as a declaration all the same.
+    pub fn initializer(self) -> Option<Self> {
+        let is_declaration = query!(clang_isDeclaration(self.kind())) != 0;
+        is_declaration.then(|| Self::checked(query!(clang_Cursor_getVarDeclInitializer(self.0))))?
     }
 
     pub fn kind(self) -> CXCursorKind {
