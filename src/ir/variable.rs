@@ -45,6 +45,7 @@ pub struct Variable {
     pub plain_copies: bool,
     /// It, or what it refers to, has a destructor of the user's and only implicit copies.
     pub breaks_when_copied: bool,
+    pub holdings: Holdings,
     /// A static that is named where no text can be changed or no effect is seen: by a default argument,
     /// a default member initialiser, or a template that only the library instantiates.
     pub named_out_of_sight: bool,
@@ -54,6 +55,21 @@ pub struct Variable {
     pub variable_size: Option<(u64, Vec<VarId>)>,
     /// For static storage, the expressions that initialise it, in the form of [`StmtKind::Declare`].
     pub initializer: Vec<Expr>,
+}
+
+/// What decides whether a variable's value can be handed to another thread.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Holdings {
+    /// It may refer to memory that it does not own, as a pointer or a view does.
+    pub borrows: bool,
+    /// It, or all of what it refers to, can be copied.
+    pub copies: bool,
+    pub moves: bool,
+}
+
+impl Holdings {
+    pub const PLAIN: Self = Self { borrows: false, copies: true, moves: true };
+    pub const UNKNOWN: Self = Self { borrows: true, ..Self::PLAIN };
 }
 
 impl Variable {

@@ -9,6 +9,20 @@ use annotate_snippets::Level;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
+const ORDER: &str =
+    "SPar's own compiler needs -spar_ordered here, since a stage with state follows a replicated one";
+
+/// How to build a patch that sets replicas. Tuning may have replicated any stage that is free.
+pub fn builders(survey: &Survey) -> String {
+    let needs_order = |pipeline: &Pipeline| {
+        let mut replicated = pipeline.clone();
+        replicated.stages.iter_mut().filter(|stage| stage.is_free).for_each(|stage| stage.replicas = 2);
+        replicated.needs_order()
+    };
+    let option = if survey.analysis.pipelines.iter().any(needs_order) { " and -spar_ordered" } else { "" };
+    format!("with SPar{option}, or with `pragmatist lower` and -ltbb")
+}
+
 fn with_measurements<'a>(report: &Report<'a>) -> impl Iterator<Item = (&'a Pipeline, Option<&'a Measured>)> {
     let all = report.tuning.map_or(&[][..], |tuning| &tuning.pipelines);
     report
@@ -67,6 +81,7 @@ pub fn tables(report: &Report, style: Style) -> Vec<String> {
                 .zip(1..)
                 .map(|(it, part)| row(part, format!("line {}", it.location.line), it.cost, it.replicas)),
         );
+        lines.extend(pipeline.needs_order().then(|| format!("  {ORDER}")));
         let states = stages.filter_map(|stage| {
             Some(diagnostic::render(survey, Level::Note, &stage.location, stage.state.as_ref()?, style))
         });
@@ -95,6 +110,7 @@ pub fn json(report: &Report) -> Vec<Value> {
         let fields = json!({
             "function": pipeline.function,
             "sequential": pipeline.carried.is_none(),
+            "needs_spar_ordered": pipeline.needs_order(),
             "source_cost": pipeline.source_cost.units,
             "source_cost_is_guess": pipeline.source_cost.is_guess,
             "measured_source_seconds": measured.map(|it| it.source_seconds),

@@ -110,9 +110,9 @@ pub(super) fn next_step(report: &Report, patch: &Patch) -> String {
         return format!("{path} is empty.");
     }
     let build = match patch.changes.iter().map(|change| change.is_pipeline(survey)).all_equal_value() {
-        Ok(false) => "compile and link with -fopenmp",
-        Ok(true) => "build with SPar, or with `pragmatist lower` and -ltbb",
-        Err(_) => "build with -fopenmp, and with SPar or with `pragmatist lower` and -ltbb",
+        Ok(false) => "compile and link with -fopenmp".to_owned(),
+        Ok(true) => format!("build {}", super::pipeline::builders(survey)),
+        Err(_) => format!("build with -fopenmp, and {}", super::pipeline::builders(survey)),
     };
     let quoted = |path: &std::path::Path| {
         let text = path.to_string_lossy();

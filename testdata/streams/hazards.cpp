@@ -263,9 +263,9 @@ static void effects()
 int main()
 {
     after_the_stages(), show(), buffers("t"), show(), borrowed(), show(), copies(), show(), effects(), show();
-    [[spar::ToStream]] for (int i = 0;; i++) { // expect: sequential (it ends the program)
+    [[spar::ToStream]] for (int i = 0;; i++) {
         if (i == 20)
             std::exit(0);
-        [[spar::Stage]] { std::printf("%ld ", churn(i)); }
+        [[spar::Stage]] { std::printf("%ld ", churn(i)); } // expect: stateful
     }
 }

@@ -31,6 +31,7 @@ fn analyze_and_annotate_follow_the_weights_and_leave_the_user_s_count() {
         "bottleneck",
         "keeps one replica",
         "`printf`",
+        "needs -spar_ordered",
     ]);
     let json: Value =
         serde_json::from_str(&project.pragmatist(&format!("analyze {options} --format json")).succeeds())
@@ -41,9 +42,16 @@ fn analyze_and_annotate_follow_the_weights_and_leave_the_user_s_count() {
         .map(|stage| format!("{} {} {}", stage["line"], stage["stateful"], stage["replicas"]))
         .collect();
     assert_eq!(found, ["7 false 4", "8 true 1"]);
-    project.pragmatist(&format!("annotate {options} --apply")).prints(&["-ltbb"]);
+    project.pragmatist(&format!("annotate {options} --apply")).prints(&["SPar and -spar_ordered", "-ltbb"]);
     assert_eq!(project.read("a.cpp"), STREAM.replace("Output(value)", "Output(value), spar::Replicate(4)"));
     project.pragmatist("analyze a.cpp --weight sin=3").complains(2, &["divide"]);
+}
+
+#[test]
+fn no_order_is_asked_of_spar_when_no_stage_needs_it() {
+    let project = Project::new(&[("a.cpp", &STREAM.replace("std::printf(\"%ld \", value);", "value++;"))]);
+    let printed = project.pragmatist("annotate a.cpp --pure nap --threads 4").succeeds();
+    assert!(printed.contains("build with SPar, or") && !printed.contains("spar_ordered"), "{printed}");
 }
 
 #[test]

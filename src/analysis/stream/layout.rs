@@ -73,7 +73,7 @@ fn stages<'p>(stmt: &'p Stmt) -> Result<Vec<Annotated<'p>>, Misuse> {
     annotated(Node::Stmt(stmt)).into_iter().map(|stage| checked(stage?)).collect()
 }
 
-fn is_try(stmt: &Stmt) -> bool {
+pub fn is_try(stmt: &Stmt) -> bool {
     let StmtKind::Block(parts) = &stmt.kind else { return false };
     let is_marker = |first: &Stmt| matches!(&first.kind, StmtKind::Expr(it) if it.span == stmt.span && matches!(it.kind, ExprKind::Barrier(Barrier::Exception, _)));
     parts.first().is_some_and(is_marker)

@@ -1,75 +1,80 @@
-//! Pointers that an item would take along, into objects that the source destroys or fills again.
+//! Pointers and views that an item would take along, into objects that the source destroys or moves.
 
-use super::Carried;
-use super::passing::{Passes, segment_of, variable_at, variable_of};
-use crate::analysis::symbolic::{Access, AtomKind};
+use super::parts::{Luggage, Parts, passing};
+use super::reach::{Object, Part, Use};
+use super::{Passing, passing::segment_of};
+use crate::analysis::reason::Reason;
 use crate::analysis::syntax;
-use crate::ir::{Node, Stmt, StmtKind, Type, VarId};
-use itertools::Itertools;
+use crate::ir::{Node, VarId};
 
-impl Passes<'_, '_> {
-    /// A pointer, as the loop writes it, and the variable that it would outlive.
-    pub fn dangling(&self, carried: &[(VarId, Carried)]) -> Option<(String, VarId)> {
-        let study = self.outer;
-        let travels = |id: VarId| carried.iter().any(|(other, _)| *other == id);
-        let of_the_source = syntax::declared_variables(study.source).into_iter();
-        let of_the_source = of_the_source.filter(|&id| segment_of(self.layout, study.program[id].span) == 0);
-        let fleeting = of_the_source.chain(carried.iter().map(|(id, _)| *id)).unique().collect_vec();
-        let stored = |write: &Access| {
-            let target = variable_at(study, study.trace[write.value].pointer.as_ref()?.base)?;
-            let is_fleeting = travels(target) || study.source.span.contains(study.program[target].span);
-            (write.write && variable_of(study, write).is_some_and(travels) && is_fleeting).then_some(target)
-        };
-        let found = |access| {
-            Some((study.describe(access), stored(access).or_else(|| self.reached(access, &fleeting))?))
-        };
-        study.trace.accesses.iter().find_map(found).or_else(|| {
-            let (borrower, owner) = self.borrowers(&fleeting).into_iter().find(|&(it, _)| travels(it))?;
-            Some((study.program[borrower].name.clone(), owner))
-        })
-    }
-
-    /// The one of these variables that a stage may reach without naming it.
-    fn reached(&self, access: &Access, fleeting: &[VarId]) -> Option<VarId> {
-        let (study, pointers) = (self.outer, &self.outer.whole.pointers);
-        let stage = &self.layout.segments[segment_of(self.layout, access.span_in_loop()).checked_sub(1)?];
-        let may_be = |id: VarId| match variable_of(study, access) {
-            Some(variable) => variable == id,
-            None => pointers.share_known_object(&access.location.targets, &pointers.variable(id)),
-        };
-        fleeting.iter().copied().find(|&id| !syntax::mentions(Node::Stmt(stage.stmt), id) && may_be(id))
-    }
-
-    /// Pointers and views, each with an owner of memory that it may have been taken from. Points-to sets
-    /// do not follow library classes, so this goes by the statements that name both.
-    fn borrowers(&self, fleeting: &[VarId]) -> Vec<(VarId, VarId)> {
-        let study = self.outer;
-        let mut statements: Vec<&Stmt> = Vec::new();
-        Node::Stmt(&study.source.body).each_stmt(&mut |stmt| {
-            statements.extend(matches!(stmt.kind, StmtKind::Expr(_) | StmtKind::Declare(..)).then_some(stmt))
-        });
-        let owns = |id: &&VarId| !study.program[**id].plain_copies && !study.program[**id].reference;
-        let owners = fleeting.iter().filter(owns).map(|&id| (id, id)).collect_vec();
-        let mut found = Vec::new();
-        for write in study.trace.accesses.iter().filter(|it| it.write) {
-            let Some(id) = variable_of(study, write) else { continue };
-            let declared = &study.program[id];
-            let is_view = declared.ty == Type::Pointer
-                || declared.plain_copies
-                    && matches!(declared.ty, Type::Aggregate { holds_pointers: true, .. });
-            let origin = study.trace[write.value].pointer.as_ref().map(|it| it.base);
-            let is_known = origin.is_some_and(|base| {
-                study.atoms.get(base).kind == AtomKind::Local(None) || !study.varies(&base.into())
-            });
-            let around = statements.iter().filter(|stmt| stmt.span.contains(write.span_in_loop()));
-            let is_named = |(lender, _): &&(VarId, VarId)| {
-                *lender != id && around.clone().any(|stmt| syntax::mentions(Node::Stmt(stmt), *lender))
-            };
-            let is_number = write.location.ty.is_scalar() && write.location.ty != Type::Pointer;
-            let lender =
-                owners.iter().chain(&found).find(is_named).filter(|_| is_view && !is_known && !is_number);
-            found.extend(lender.map(|&(_, owner)| (id, owner)));
+impl Parts<'_, '_> {
+    pub fn check_lifetimes(&self, carried: &Luggage) -> Result<(), Reason> {
+        let program = self.outer.program;
+        if let Some(used) = self.reach.in_loop().find(|used| self.dangles(used, carried)) {
+            let message = format!(
+                "a stage reaches {} through a pointer, view or closure, and it does not stay where it is",
+                self.describe(used)
+            );
+            let reason = self.objection(message, &[(used.at, "used here")]);
+            let help = "give the item a copy of its own, or take the pointer or view inside the stage";
+            return Err(Reason { help: Some(help.to_owned()), ..reason });
         }
-        found
+        // A destructor that travels would run on another thread, and once more for what is left behind.
+        let releases = |used: &&Use| used.write && used.place.is_shared() && !used.is_presumed;
+        let mut destroyed =
+            self.reach.in_loop().filter(releases).filter_map(|it| Some((it, self.destroyed_by(it)?)));
+        if let Some((used, id)) = destroyed.find(|&(_, id)| passing(carried, id).is_some()) {
+            let message = format!(
+                "`{}` cannot travel with an item, since its destructor changes {}",
+                program[id].name,
+                self.describe(used)
+            );
+            return Err(self.objection(message, &[(used.expr.span, "here")]));
+        }
+        let outlives = |holder: Object| {
+            holder.variable().is_some_and(|id| {
+                let is_older = program[id].owner().is_none_or(|owner| owner == self.outer.function);
+                is_older
+                    && !self.outer.source.span.contains(program[id].span)
+                    && passing(carried, id).is_none()
+            })
+        };
+        let kept = self.reach.references().filter(|(holder, held)| held.is_named && outlives(*holder));
+        let is_copy = |id| passing(carried, id).is_some_and(|it| !matches!(it, Passing::CopiedAfter(_)));
+        let pairs = kept.filter_map(|(holder, held)| holder.variable().zip(held.object.variable()));
+        match pairs.filter(|&(_, held)| is_copy(held)).min() {
+            Some((holder, held)) => {
+                let [holder, held] = [holder, held].map(|id| &program[id].name);
+                Err(self.objection(format!("`{holder}` would point into one item's copy of `{held}`"), &[]))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn dangles(&self, used: &Use, carried: &Luggage) -> bool {
+        let (Part::Stage(stage), program) = (used.part, self.outer.program) else { return false };
+        match used.place.object {
+            Object::Variable(id, _) if !used.place.is_named => {
+                let declared = &program[id];
+                let is_the_source_s = declared.owner() == Some(self.outer.function)
+                    && self.outer.source.span.contains(declared.span)
+                    && segment_of(self.layout, declared.span) == 0;
+                let moves = passing(carried, id).is_some_and(|it| it != Passing::CopiedAfter(stage));
+                moves || is_the_source_s && !self.is_in_a_closure(id)
+            }
+            object if self.reach.is_managed(object) && used.place.born.segment().is_some() => {
+                let owns =
+                    |&(id, _): &(VarId, _)| !program[id].plain_copies && self.reach.leads_to(id, object);
+                used.place.born != used.part && !carried.iter().any(owns)
+            }
+            _ => false,
+        }
+    }
+
+    /// The variable is a copy that a lambda has captured, and so travels inside it.
+    fn is_in_a_closure(&self, id: VarId) -> bool {
+        let (program, declared) = (self.outer.program, &self.outer.program[id]);
+        let mut lambdas = program.functions.iter().filter(|it| it.enclosing.is_some());
+        declared.hidden && lambdas.any(|lambda| syntax::mentions(Node::Stmt(&lambda.body), id))
     }
 }

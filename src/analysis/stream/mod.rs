@@ -2,11 +2,18 @@
 
 mod attributes;
 mod crossing;
+mod elements;
 mod layout;
 mod lifetimes;
+mod parts;
 mod passing;
+mod reach;
+mod renewal;
 mod replicas;
 mod state;
+mod stopping;
+mod threads;
+mod waits;
 
 pub use replicas::bottleneck;
 
@@ -16,10 +23,10 @@ use super::reason::Reason;
 use super::refusal::locate;
 use super::study::Study;
 use super::whole::Whole;
-use crate::ir::{FuncId, Node, Span, VarId};
+use crate::ir::{FuncId, Node, Program, Span};
 use itertools::Itertools;
 use layout::{Annotated, Layout, Misuse};
-use passing::Passes;
+use parts::{Overlap, Parts};
 use std::ops::Range;
 
 #[derive(Clone, Debug)]
@@ -34,6 +41,12 @@ pub struct Pipeline {
     pub stages: Vec<Stage>,
     /// `None` when the stages cannot overlap; a warning says why.
     pub carried: Option<Vec<Carried>>,
+    /// The branches of the source that first wait for the items in flight.
+    pub waits: Vec<Range<usize>>,
+    /// Reading the next item would flush this one's output, which the other end of a pipe may wait for.
+    pub flushes: bool,
+    /// Those of `__func__` and its like that the program's text has. A stage must not give its lambda's.
+    pub function_names: Vec<&'static str>,
 }
 
 #[derive(Clone, Debug)]
@@ -68,7 +81,7 @@ pub enum Passing {
     Moved,
     Copied,
     Referred,
-    /// What a constant reference refers to is copied, unless that would slice it.
+    /// What a constant reference refers to is copied.
     Viewed,
     /// A stage writes it before any reads it. The last item's value may have to be `kept`.
     Fresh {
@@ -89,6 +102,13 @@ impl Pipeline {
         cost.units as f64 / self.parts().iter().map(|(cost, _)| cost).sum::<f64>().max(1.0)
     }
 
+    /// SPar hands on the items of a replicated stage as they finish, unless it is given `-spar_ordered`.
+    pub fn needs_order(&self) -> bool {
+        let is_single =
+            |stage: &&Stage| stage.replicas == 1 && stage.requested.as_ref().is_none_or(|it| it == "1");
+        self.stages.iter().skip_while(is_single).skip(1).any(|stage| stage.state.is_some())
+    }
+
     /// Shares the threads by these costs of the stages, which may be measured ones.
     pub fn allot(&mut self, costs: &[Cost], source: Cost, threads: usize) {
         let all = [&[source], costs].concat();
@@ -101,6 +121,13 @@ impl Pipeline {
             };
         }
     }
+}
+
+fn function_names(program: &Program) -> Vec<&'static str> {
+    let is_written = |name: &&str| {
+        program.files.iter().any(|file| file.bytes.windows(name.len()).any(|word| word == name.as_bytes()))
+    };
+    ["__func__", "__FUNCTION__", "__PRETTY_FUNCTION__"].into_iter().filter(is_written).collect()
 }
 
 struct Finder<'a, 'p> {
@@ -132,12 +159,13 @@ pub fn pipelines<'p>(
 impl<'p> Finder<'_, 'p> {
     fn warn(&mut self, kind: WarningKind, place: Span, message: String, cause: Option<Reason>) {
         let location = locate(self.whole.program, place);
+        let help = cause.as_ref().filter(|it| it.code == "spar").and_then(|it| it.help.clone());
         let labels =
             [vec![(location.clone(), String::new())], cause.map(|it| it.labels).unwrap_or_default()].concat();
         self.warnings.push(Warning {
             kind,
             location,
-            reason: Reason { code: "spar", message, labels, help: None },
+            reason: Reason { code: "spar", message, labels, help },
             fix: None,
         });
     }
@@ -148,6 +176,7 @@ impl<'p> Finder<'_, 'p> {
             return found.push(other);
         };
         known.carried.take_if(|carried| Some(&*carried) != other.carried.as_ref());
+        known.waits = known.waits.iter().chain(&other.waits).cloned().unique().collect();
         for (stage, other) in
             known.stages.iter_mut().zip(other.stages).filter(|(_, other)| other.state.is_some())
         {
@@ -163,17 +192,18 @@ impl<'p> Finder<'_, 'p> {
             .iter()
             .filter_map(|looped| Study::new(self.whole, function, looped, None))
             .collect_vec();
-        let carried = self.carried(region, &layout, &studies);
+        let parts = Parts::new(function, &layout, &studies);
+        let overlap = self.overlap(region, &layout, parts.as_ref());
         let mut stages = Vec::new();
         for (at, segment) in layout.segments.iter().enumerate() {
-            let state = state::of_stage(&studies, &layout, carried.as_deref().unwrap_or_default(), at);
+            let state = parts.as_ref().and_then(|parts| parts.state(overlap.as_ref(), at));
             let asked = segment
                 .marks
                 .iter()
                 .find_map(|mark| Some((mark.pragma.span, mark.attributes.replicate.clone()?)));
             let is_certain = state.as_ref().is_some_and(|it| it.verdict == Verdict::Serial);
             if let Some(((place, _), state)) =
-                asked.as_ref().filter(|(_, count)| count != "1").zip(state.as_ref())
+                asked.as_ref().filter(|(_, count)| count != "1" && overlap.is_some()).zip(state.as_ref())
             {
                 let outcome = if is_certain { "keeps one replica" } else { "is replicated on your word" };
                 let message = format!("this stage {outcome}: {}", state.reason.message);
@@ -183,7 +213,7 @@ impl<'p> Finder<'_, 'p> {
                 location: locate(program, segment.stmt.span),
                 attributes: segment.marks.iter().map(|mark| mark.pragma.span.range()).collect(),
                 cost: self.model.within(function, &layout.loops, [Node::Stmt(segment.stmt)].into_iter(), &[]),
-                is_free: asked.is_none() && state.is_none() && carried.is_some(),
+                is_free: asked.is_none() && state.is_none() && overlap.is_some(),
                 requested: asked.map(|(_, count)| count).filter(|_| !is_certain),
                 state: state.map(|refusal| refusal.reason),
                 replicas: 1,
@@ -198,7 +228,10 @@ impl<'p> Finder<'_, 'p> {
             feeder: layout.loops.first().map(|looped| locate(program, looped.span)),
             source_cost: self.model.within(function, &layout.loops, source.into_iter(), &apart),
             stages,
-            carried: carried.map(|carried| carried.into_iter().map(|(_, carried)| carried).collect()),
+            flushes: parts.as_ref().is_some_and(|it| it.reach.input_flushes),
+            function_names: function_names(program),
+            waits: overlap.iter().flat_map(|it| &it.waits).map(|(branch, _)| branch.range()).collect(),
+            carried: overlap.map(|it| it.carried.into_iter().map(|(_, carried)| carried).collect()),
         };
         pipeline.allot(
             &pipeline.stages.iter().map(|stage| stage.cost).collect_vec(),
@@ -226,40 +259,34 @@ impl<'p> Finder<'_, 'p> {
         Ok(())
     }
 
-    fn carried(
-        &mut self,
-        region: &Annotated,
-        layout: &Layout<'p>,
-        studies: &[Study<'p>],
-    ) -> Option<Vec<(VarId, Carried)>> {
-        let is_written =
-            layout.loops.iter().all(|looped| looped.verbatim) && studies.len() == layout.loops.len();
-        let carried = match studies.first().zip(studies.last()) {
-            Some(_) if layout.catches => Err("a `try` in its loop is around a stage".to_owned()),
-            Some((outer, inner)) if is_written => crossing::by_effects(outer, layout)
-                .map_or_else(|| Passes { layout, outer, inner }.carried(), Err),
-            Some(_) => Err("a macro writes its loop".to_owned()),
-            None => Err("no one loop is around all its stages".to_owned()),
+    /// Warns of why the parts cannot overlap, or of where they wait.
+    fn overlap(&mut self, region: &Annotated, layout: &Layout, parts: Option<&Parts>) -> Option<Overlap> {
+        let program = self.whole.program;
+        let overlap = match parts {
+            _ if layout.loops.is_empty() => {
+                Err(parts::objection(program, "no one loop is around all its stages", &[]))
+            }
+            _ if layout.catches => {
+                Err(parts::objection(program, "a `try` in its loop is around a stage", &[]))
+            }
+            _ if layout.loops.iter().any(|looped| !looped.verbatim) => {
+                Err(parts::objection(program, "a macro writes its loop", &[]))
+            }
+            Some(parts) => parts.overlap(),
+            None => Err(parts::objection(
+                program,
+                "following its pointers takes more work than one region is allowed",
+                &[],
+            )),
         };
-        let crossing = carried
-            .as_ref()
-            .ok()
-            .and_then(|carried| studies.iter().find_map(|study| crossing::by_memory(study, layout, carried)));
-        let why = carried
-            .as_ref()
-            .err()
-            .cloned()
-            .or(crossing.as_ref().map(|it| format!("between its stages, {}", it.reason.message)));
-        if let Some(why) = why {
-            let message = format!("this region stays sequential: {why}");
-            self.warn(WarningKind::Spar, region.pragma.span, message, crossing.map(|it| it.reason));
-            return None;
+        for (branch, why) in overlap.iter().flat_map(|it| &it.waits) {
+            let message = format!("the source first waits here for the items in flight: {}", why.message);
+            self.warn(WarningKind::Spar, *branch, message, Some(why.clone()));
         }
-        if studies.first().is_some_and(|study| crossing::several_parts_print(study, layout)) {
-            let message =
-                "several of its parts write output, which interleaves if it is on one stream".to_owned();
-            self.warn(WarningKind::Spar, region.pragma.span, message, None);
-        }
-        carried.ok()
+        let refuse = |why: Reason| {
+            let message = format!("this region stays sequential: {}", why.message);
+            self.warn(WarningKind::Spar, region.pragma.span, message, Some(why));
+        };
+        overlap.map_err(refuse).ok()
     }
 }

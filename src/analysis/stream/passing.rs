@@ -1,17 +1,19 @@
 //! Which variables travel with each item, so that every stage sees what it would in the sequential program.
 
 use super::layout::Layout;
-use super::{Carried, Passing};
+use super::parts::Parts;
+use super::reach::{Name, Part, Use};
+use super::{Carried, Passing, renewal};
 use crate::analysis::plan::Sharing;
 use crate::analysis::study::Study;
-use crate::analysis::symbolic::{Access, AtomId, AtomKind, Phase};
+use crate::analysis::symbolic::{Access, AtomId, AtomKind};
+use crate::analysis::syntax;
 use crate::analysis::text::words;
-use crate::ir::{Callee, ExprKind, LoopKind, Node, Span, Type, VarId};
+use crate::ir::{Expr, ExprKind, Function, LoopKind, Node, Span, Type, VarId};
 use itertools::Itertools;
 
 /// An item is copied a few times on the stack before it reaches the heap.
 const LARGEST_CARRIED_BYTES: u64 = 1 << 20;
-const REPLACING: [&str; 6] = ["operator=", "::assign", "::clear", "memset", "memcpy", "strcpy"];
 
 /// The source is segment 0, and each stage the next.
 pub fn segment_of(layout: &Layout, place: Span) -> usize {
@@ -30,31 +32,22 @@ pub fn variable_of(study: &Study, access: &Access) -> Option<VarId> {
     variable_at(study, access.location.base)
 }
 
-pub struct Passes<'a, 'p> {
-    pub layout: &'a Layout<'p>,
-    /// Of the outermost and the innermost loop around the stages.
-    pub outer: &'a Study<'p>,
-    pub inner: &'a Study<'p>,
+/// The variables that the stages name and do not declare.
+pub fn named_in_stages(study: &Study, layout: &Layout) -> Vec<VarId> {
+    let mut named = Vec::new();
+    for segment in &layout.segments {
+        Node::Stmt(segment.stmt).each_expr(&mut |expr| named.extend(expr.as_variable()));
+    }
+    named.into_iter().unique().filter(|&id| segment_of(layout, study.program[id].span) == 0).collect()
 }
 
-impl Passes<'_, '_> {
+impl Parts<'_, '_> {
     /// Fails with the reason why the stages cannot overlap.
     pub fn carried(&self) -> Result<Vec<(VarId, Carried)>, String> {
-        let mut used = Vec::new();
-        for segment in &self.layout.segments {
-            Node::Stmt(segment.stmt).each_expr(&mut |expr| used.extend(expr.as_variable()));
-        }
-        let program = self.outer.program;
-        let older = used.into_iter().unique().filter(|&id| segment_of(self.layout, program[id].span) == 0);
-        let carried: Vec<_> = older
+        let carried: Vec<_> = named_in_stages(self.outer, self.layout)
+            .into_iter()
             .filter_map(|id| self.carry(id).map(|it| it.map(|it| (id, it))).transpose())
             .try_collect()?;
-        if let Some((pointer, target)) = self.dangling(&carried) {
-            return Err(format!(
-                "`{pointer}` points into `{}`, which does not stay where it is",
-                program[target].name
-            ));
-        }
         carried.iter().try_for_each(|(id, it)| self.check_copies(*id, it))?;
         Ok(carried)
     }
@@ -69,6 +62,9 @@ impl Passes<'_, '_> {
         let why = match passing {
             _ if asks_its_type => "a stage takes its `decltype`",
             Passing::Referred => return Ok(()),
+            Passing::Moved if !declared.holdings.moves => "it cannot be moved",
+            Passing::Copied | Passing::CopiedAfter(_) if !declared.holdings.copies => "it cannot be copied",
+            _ if self.copying_has_effects(variable) => "copying or destroying it has effects of its own",
             _ if declared.breaks_when_copied => {
                 "it has a destructor, and no constructor that copies or moves it"
             }
@@ -78,9 +74,34 @@ impl Passes<'_, '_> {
         Err(format!("`{name}` cannot travel with an item, since {why}"))
     }
 
-    fn accesses(&self, variable: VarId) -> impl Iterator<Item = &Access<'_>> {
-        let in_loop = self.outer.trace.accesses.iter().filter(|it| it.phase != Phase::Init);
-        in_loop.filter(move |it| variable_of(self.outer, it) == Some(variable))
+    /// An item makes and destroys objects that the sequential program does not.
+    fn copying_has_effects(&self, variable: VarId) -> bool {
+        let (whole, program) = (self.outer.whole, self.outer.program);
+        let classes = words(&program[variable].type_name).collect_vec();
+        let is_hook = |function: &&Function| {
+            let last = function.name.rsplit("::").next().unwrap_or_default();
+            let takes_its_like = matches!(function.parameters[..], [_, other]
+                if program[other].reference && words(&program[other].type_name).contains(&last));
+            let is_special = last.starts_with('~') || takes_its_like;
+            function.record.is_some() && is_special && classes.contains(&last.trim_start_matches('~'))
+        };
+        let mut found = false;
+        let hooks = program.functions.iter().filter(is_hook).map(|hook| Node::Stmt(&hook.body));
+        whole.each_expr_reached(hooks, &mut |expr| {
+            let changed = syntax::target(expr).and_then(Expr::as_variable);
+            let prints = matches!(&expr.kind, ExprKind::Call { callee, .. }
+                if Name::of(callee).output().is_some() || Name::of(callee).states().next().is_some());
+            found |= prints || changed.is_some_and(|id| program[id].owner().is_none());
+        });
+        found
+            && !program[variable].type_name.starts_with("std::unique_ptr<")
+            && !program[variable].ty.is_scalar()
+    }
+
+    fn uses(&self, variable: VarId) -> impl Iterator<Item = &Use<'_>> {
+        self.reach
+            .in_loop()
+            .filter(move |it| it.place.object.variable() == Some(variable) && !self.is_destruction(it))
     }
 
     /// The source starts each item by having a library call replace it, and nothing names it afterwards.
@@ -89,20 +110,28 @@ impl Passes<'_, '_> {
         Node::Stmt(&study.program[study.function].body).each_expr(&mut |expr| {
             named_after |= expr.as_variable() == Some(variable) && expr.span.start >= study.source.span.end
         });
-        let replaces = |write: &Access| match &write.expr.kind {
-            ExprKind::Call { callee: Callee::External { name, .. }, .. } => {
-                study.whole.own_obstacle(write.expr).is_some()
-                    || REPLACING.iter().any(|it| name.ends_with(it))
-            }
-            _ => false,
+        !named_after
+            && study.program[variable].owner().is_some()
+            && renewal::is_replaced(self.inner, variable)
+    }
+
+    /// Whatever member one part changes, no other uses.
+    fn parts_keep_apart(&self, variable: VarId) -> bool {
+        let uses = self.uses(variable).unique_by(|it| (it.place.plain(), it.write, it.part)).collect_vec();
+        let meet = |(a, b): (&&Use, &&Use)| {
+            a.write && a.part.segment() != b.part.segment() && a.place.overlaps(&b.place)
         };
-        !named_after && self.accesses(variable).find(|it| it.write).is_some_and(replaces)
+        !self.outer.program[variable].ty.is_scalar() && !uses.iter().cartesian_product(&uses).any(meet)
     }
 
     /// The segments that write it, in order.
     fn writers(&self, variable: VarId) -> Vec<usize> {
-        let own = self.accesses(variable).filter(|it| it.write);
-        own.map(|write| segment_of(self.layout, write.span_in_loop())).sorted().dedup().collect()
+        self.uses(variable)
+            .filter(|it| it.write)
+            .filter_map(|it| it.part.segment())
+            .sorted()
+            .dedup()
+            .collect()
     }
 
     /// Where the loop's text names it, its init aside.
@@ -119,12 +148,13 @@ impl Passes<'_, '_> {
     fn carry(&self, variable: VarId) -> Result<Option<Carried>, String> {
         let (declared, writers, mentions) =
             (&self.outer.program[variable], self.writers(variable), self.mentions(variable));
-        let users =
-            mentions.iter().map(|&place| segment_of(self.layout, place)).sorted().dedup().collect_vec();
+        let namers = mentions.iter().map(|&place| segment_of(self.layout, place)).collect_vec();
+        let users = self.uses(variable).filter_map(|it| it.part.segment());
+        let users = users.chain(namers.iter().copied()).sorted().dedup().collect_vec();
         let (name, stages) = (&declared.name, &self.layout.segments);
         let carried = |passing| {
             let read_only = declared.type_name.starts_with("const ") && !declared.type_name.ends_with('*');
-            let used_by = (1..=stages.len()).map(|stage| users.contains(&stage)).collect();
+            let used_by = (1..=stages.len()).map(|stage| namers.contains(&stage)).collect();
             Ok(Some(Carried { name: name.clone(), passing, read_only, used_by }))
         };
         let feedback =
@@ -132,7 +162,7 @@ impl Passes<'_, '_> {
         let stage_writes = writers.last().is_some_and(|&last| last > 0);
         let end = stages.last().map_or(0, |last| last.stmt.span.end);
         let used_later = mentions.iter().any(|place| place.start >= end)
-            || self.accesses(variable).any(|it| it.span_in_loop().start >= end);
+            || self.uses(variable).any(|it| it.part == Part::Late);
 
         if self.outer.source.span.contains(declared.span) && declared.owner().is_some() {
             if declared.hidden
@@ -147,18 +177,9 @@ impl Passes<'_, '_> {
             let is_item_s_own = self.inner.source.body.span.contains(declared.span)
                 || matches!(self.inner.source.kind, LoopKind::Range { .. })
                     && self.inner.source.span.contains(declared.span);
-            let is_from_outside = self.accesses(variable).filter(|it| it.write).any(|binding| {
-                let to = self.outer.trace[binding.value].pointer.as_ref();
-                to.is_none_or(|to| {
-                    matches!(self.outer.atoms.get(to.base).kind, AtomKind::Opaque | AtomKind::Local(_))
-                })
-            });
-            return match declared.type_name.as_str() {
+            return match () {
                 _ if stage_writes && (used_later || !is_item_s_own) => feedback(),
-                // An outside function may hand out the same buffer each time.
-                text if declared.reference && text.starts_with("const ") && is_from_outside => {
-                    carried(Passing::Viewed)
-                }
+                _ if self.viewed.contains(&variable) => carried(Passing::Viewed),
                 _ if declared.reference => carried(Passing::Referred),
                 _ if is_item_s_own && !used_later => carried(Passing::Moved),
                 _ => carried(Passing::Copied),
@@ -173,9 +194,8 @@ impl Passes<'_, '_> {
         {
             return Ok(None);
         }
-        let is_from_outside = |write: &Access| self.outer.whole.own_obstacle(write.expr).is_some();
-        if declared.ty == Type::Pointer && self.accesses(variable).filter(|it| it.write).all(is_from_outside)
-        {
+        let is_from_outside = |write: &Use| self.outer.whole.own_obstacle(write.expr).is_some();
+        if declared.ty == Type::Pointer && self.uses(variable).filter(|it| it.write).all(is_from_outside) {
             return Err(format!(
                 "an outside function gets `&{name}`, and may fill the same buffer for each item"
             ));
@@ -183,10 +203,18 @@ impl Passes<'_, '_> {
         let usage = self.inner.usages().into_iter().find(|usage| usage.variable == variable);
         let is_listed =
             stages.iter().flat_map(|it| &it.marks).any(|mark| mark.attributes.inputs.contains(name));
-        let is_fresh = usage.as_ref().is_some_and(|usage| usage.is_temporary());
-        match usage.as_ref().and_then(|usage| self.inner.privatization(usage)) {
+        let is_traced = self.uses(variable).all(|it| it.is_traced);
+        let is_fresh = is_traced && usage.as_ref().is_some_and(|usage| usage.is_temporary());
+        match usage.as_ref().filter(|_| is_traced).and_then(|usage| self.inner.privatization(usage)) {
             // An array whose items touch different elements needs no copy.
-            _ if usage.is_none() && !declared.ty.is_scalar() && self.layout.loops.len() == 1 => Ok(None),
+            _ if is_traced
+                && !declared.ty.is_scalar()
+                && self.layout.loops.len() == 1
+                && (usage.is_none() || self.items_keep_apart(variable)) =>
+            {
+                Ok(None)
+            }
+            _ if users.len() > 1 && self.parts_keep_apart(variable) => Ok(None),
             // What a library call fills cannot be seen to be overwritten; listing it says that it is.
             _ if owner == 0
                 && stage_writes
@@ -201,7 +229,9 @@ impl Passes<'_, '_> {
             Some(Sharing::Private) if declared.trivial => carried(Passing::Fresh { kept: false }),
             Some(Sharing::Lastprivate) if declared.trivial => carried(Passing::Fresh { kept: true }),
             _ if writers.len() > 1 => feedback(),
-            _ if users.len() > 1 && declared.ty.size().is_some() => carried(Passing::CopiedAfter(owner - 1)),
+            _ if users.len() > 1 && declared.ty.size().is_some() && declared.holdings.copies => {
+                carried(Passing::CopiedAfter(owner - 1))
+            }
             _ => Ok(None),
         }
     }

@@ -1,59 +1,93 @@
 //! What ties a stage's items to each other.
 
-use super::layout::Layout;
-use super::passing::{segment_of, variable_of};
-use super::{Carried, Passing};
+use super::Passing;
+use super::elements::is_carried;
+use super::parts::{Luggage, Overlap, Parts};
+use super::passing::segment_of;
+use super::reach::{Name, Object, Part, Step, Use, is_unseen};
 use crate::analysis::dependence::Scope;
+use crate::analysis::facts::Verdict;
+use crate::analysis::reason::Reason;
 use crate::analysis::refusal::Refusal;
-use crate::analysis::study::Study;
-use crate::analysis::symbolic::{Access, AccessId, Event, Phase};
-use crate::analysis::whole::{Obstacle, ObstacleKind, Whole};
-use crate::ir::{Barrier, Node, Stmt, VarId};
+use crate::analysis::symbolic::Event;
+use crate::analysis::whole::ObstacleKind;
+use crate::ir::{Barrier, ExprKind};
 use itertools::Itertools;
 
-/// Whether the access is to the item's own copy, or comes before the first item.
-pub fn is_carried(study: &Study, access: &Access, segment: usize, carried: &[(VarId, Carried)]) -> bool {
-    let own = carried.iter().find(|(variable, _)| Some(*variable) == variable_of(study, access));
-    access.phase == Phase::Init
-        || own.is_some_and(|(_, it)| segment == 0 || it.passing != Passing::CopiedAfter(segment - 1))
-}
-
-/// The accesses to memory that items have in common, each with its segment.
-fn shared(study: &Study, layout: &Layout, carried: &[(VarId, Carried)]) -> Vec<(AccessId, usize)> {
-    let placed = study.shared_accesses().map(|id| (id, segment_of(layout, study.trace[id].span_in_loop())));
-    let is_shared =
-        |&(id, segment): &(AccessId, usize)| !is_carried(study, &study.trace[id], segment, carried);
-    placed.filter(is_shared).collect()
-}
-
-/// An exception is no obstacle here: the pipeline hands it on.
-pub fn obstacles(whole: &Whole, code: &Stmt) -> Vec<Obstacle> {
-    let mut found = Vec::new();
-    whole.each_expr_reached([Node::Stmt(code)], &mut |expr| found.extend(whole.own_obstacle(expr)));
-    found.retain(|obstacle| obstacle.kind != ObstacleKind::Barrier(Barrier::Exception));
-    found
-}
-
-/// Why the stage must take its items one at a time. A `serial` verdict is certain, an `unknown` one not.
-pub fn of_stage(
-    studies: &[Study],
-    layout: &Layout,
-    carried: &[(VarId, Carried)],
-    stage: usize,
-) -> Option<Refusal> {
-    let (first, code) = (studies.first()?, layout.segments[stage].stmt);
-    let mut found = obstacles(first.whole, code)
-        .into_iter()
-        .map(|it| Refusal::event(first.program, &Event::Obstacle(it, None)))
-        .collect_vec();
-    for study in studies {
-        let unsupported = study.trace.events.iter().filter(|event| matches!(event, Event::Unsupported(..)));
-        found.extend(unsupported.map(|event| Refusal::event(study.program, event)));
-        let own = shared(study, layout, carried).into_iter().filter(|&(_, segment)| segment == stage + 1);
-        let findings = study.dependences(&own.map(|(id, _)| id).collect_vec(), |_, _| Some(Scope::Across));
-        found.extend(findings.conflicts.iter().map(|conflict| Refusal::conflict(study, conflict)));
-        found
-            .extend((!findings.conditions.is_empty()).then(|| Refusal::untestable(study.program, code.span)));
+impl Parts<'_, '_> {
+    /// Why the stage must take its items one at a time. Only an `unknown` verdict leaves room for the user's
+    /// word, and it does so only where the doubt lies in code that cannot be seen.
+    pub fn state(&self, overlap: Option<&Overlap>, stage: usize) -> Option<Refusal> {
+        let carried = overlap.map_or(&[][..], |it| &it.carried);
+        let certain = |reason| Refusal { verdict: Verdict::Serial, reason, rules_out_a_guess: true };
+        let ordered = overlap.and_then(|it| it.ordered.iter().find(|(at, _)| *at == stage));
+        let copied = carried.iter().find(|(_, it)| it.passing == Passing::CopiedAfter(stage));
+        let copies = copied.map(|(_, it)| {
+            self.objection(format!("later stages get `{}` as each item leaves it", it.name), &[])
+        });
+        let ordered = ordered.map(|(_, why)| why.clone()).or(copies);
+        match self.doubts(carried, stage).into_iter().rev().max_by_key(|refusal| refusal.verdict) {
+            Some(found) if found.verdict == Verdict::Serial => Some(found),
+            _ if ordered.is_some() => ordered.map(certain),
+            Some(doubt) => Some(self.visible_state(carried, stage).map_or(doubt, certain)),
+            None => None,
+        }
     }
-    found.into_iter().rev().max_by_key(|refusal| refusal.verdict)
+
+    fn doubts(&self, carried: &Luggage, stage: usize) -> Vec<Refusal> {
+        let (whole, program) = (self.outer.whole, self.outer.program);
+        let steps = self.reach.steps.iter().filter(|step| step.part == Part::Stage(stage));
+        // An exception is no obstacle here: the pipeline hands it on.
+        let mut found = steps
+            .filter(|step| !self.is_on_own_text(step, carried))
+            .filter_map(|step| whole.own_obstacle(step.expr))
+            .filter(|obstacle| obstacle.kind != ObstacleKind::Barrier(Barrier::Exception))
+            .map(|obstacle| Refusal::event(program, &Event::Obstacle(obstacle, None)))
+            .collect_vec();
+        for study in self.studies {
+            let unsupported =
+                study.trace.events.iter().filter(|event| matches!(event, Event::Unsupported(..)));
+            found.extend(unsupported.map(|event| Refusal::event(program, event)));
+            let own = study.shared_accesses().filter(|&id| {
+                let access = &study.trace[id];
+                segment_of(self.layout, access.span_in_loop()) == stage + 1
+                    && !is_carried(study, access, stage + 1, carried)
+            });
+            let findings = study.dependences(&own.collect_vec(), |_, _| Some(Scope::Across));
+            found.extend(findings.conflicts.iter().map(|conflict| Refusal::conflict(study, conflict)));
+            let code = self.layout.segments[stage].stmt.span;
+            found.extend((!findings.conditions.is_empty()).then(|| Refusal::untestable(program, code)));
+        }
+        found
+    }
+
+    /// It reads or writes a string, or a stream on a string, that is the item's own.
+    fn is_on_own_text(&self, step: &Step, carried: &Luggage) -> bool {
+        let ExprKind::Call { callee, .. } = &step.expr.kind else { return false };
+        let name = Name::of(callee);
+        let uses = self.reach.in_loop().filter(|it| std::ptr::eq(it.expr, step.expr) && it.part == step.part);
+        let is_own =
+            |it: &Use| !it.place.is_descriptor() && (!it.place.is_shared() || self.is_private(it, carried));
+        let mut changed = uses
+            .filter(|it| it.write || it.place.is_descriptor() || matches!(it.place.object, Object::File(_)))
+            .peekable();
+        (name.is_of_a_stream() || name.is("operator<< operator>> sscanf"))
+            && changed.peek().is_some()
+            && changed.all(is_own)
+    }
+
+    /// Something that the program's own code or the standard library changes, and that two items may share.
+    fn visible_state(&self, carried: &Luggage, stage: usize) -> Option<Reason> {
+        let own = Some(stage + 1);
+        let untraced = self.untraced_collisions(carried, |a, b| a == own && b == own);
+        if let Some((write, other)) = untraced.into_iter().find(|(write, _)| !write.is_presumed) {
+            return Some(self.collision("two items may use", write, other));
+        }
+        self.studies.iter().find_map(|study| {
+            let touches =
+                self.touches(study, carried).into_iter().filter(|it| it.segment == stage + 1).collect_vec();
+            let seen = touches.iter().filter(|it| it.access.write && !is_unseen(study.whole, it.access.expr));
+            seen.cartesian_product(&touches).find_map(|(write, other)| self.conflict(study, write, other))
+        })
+    }
 }

@@ -16,6 +16,7 @@ mod extremes;
 mod functions;
 mod handlers;
 mod hooks;
+mod holdings;
 mod lambdas;
 mod layout;
 mod library;

@@ -36,6 +36,7 @@ impl<'u> Lowering<'u> {
             trivial: true,
             plain_copies: true,
             breaks_when_copied: false,
+            holdings: crate::ir::Holdings::UNKNOWN,
             named_out_of_sight: false,
             exported: false,
             element: None,
@@ -80,6 +81,7 @@ impl<'u> Lowering<'u> {
             variable.restrict = ty.innermost().pointee().is_none()
                 && words.any(|word| matches!(word, "restrict" | "__restrict"));
         } else {
+            variable.holdings = super::holdings::of(ty);
             variable.ty = types::object_type(ty);
             variable.constant = ty.is_const() && !has_mutable_part(ty);
             variable.restrict = ty.is_restrict();

@@ -70,7 +70,18 @@ pub fn lower(pipeline: &Pipeline, counts: &[String], threads: Option<usize>, sou
         counts.join(", "),
         threads.unwrap_or(0)
     );
-    edits.push(edit(feeder.bytes.start..feeder.bytes.start, &[opening]));
+    let alias = |name: &str| format!("spar_{}", name.trim_matches('_'));
+    let names = pipeline.function_names.iter();
+    let aliases =
+        names.clone().map(|name| format!("[[maybe_unused]] static const auto &{} = {name};", alias(name)));
+    edits.push(edit(
+        feeder.bytes.start..feeder.bytes.start,
+        &[opening].into_iter().chain(aliases).collect_vec(),
+    ));
+    for branch in &pipeline.waits {
+        edits.push(edit(branch.start..branch.start, &["{ spar_pipeline.finish();".to_owned()]));
+        edits.push(edit(branch.end..branch.end, &["}".to_owned()]));
+    }
     for (at, stage) in pipeline.stages.iter().enumerate() {
         let Range { start, end } = stage.location.bytes;
         let mut before = if at == 0 { item(carried) } else { Vec::new() };
@@ -83,17 +94,20 @@ pub fn lower(pipeline: &Pipeline, counts: &[String], threads: Option<usize>, sou
                 it.name
             )
         }));
+        before.extend(names.clone().map(|name| format!("#define {name} {}", alias(name))));
         let handed_on = slots(carried).filter(|(it, _)| it.passing == Passing::CopiedAfter(at));
         let mut after = [String::new()]
             .into_iter()
             .chain(handed_on.map(|(it, slot)| format!("    spar_lowered::assign({slot}, {});", it.name)))
             .collect_vec();
+        after.extend(names.clone().map(|name| format!("#undef {name}")));
         after.push("},".to_owned());
         if at + 1 == pipeline.stages.len() {
             let kept = slots(carried).filter(|(it, _)| it.passing == Passing::Fresh { kept: true });
             after.push(LAMBDA.to_owned());
             after.extend(
                 kept.map(|(it, slot)| format!("    spar_lowered::assign({}, {slot});", it.name))
+                    .chain(pipeline.flushes.then(|| "    std::fflush(stdout);".to_owned()))
                     .chain(["}); }".to_owned()]),
             );
         }
@@ -119,8 +133,7 @@ fn slots(carried: &[Carried]) -> impl Iterator<Item = (&Carried, String)> {
 fn item(carried: &[Carried]) -> Vec<String> {
     let part = |Carried { name, passing, .. }: &Carried| match passing {
         Passing::Moved => format!("spar_lowered::carry(std::move({name}))"),
-        Passing::Copied => format!("spar_lowered::carry({name})"),
-        Passing::Viewed => format!("spar_lowered::view({name})"),
+        Passing::Copied | Passing::Viewed => format!("spar_lowered::carry({name})"),
         Passing::Referred => format!("spar_lowered::refer({name})"),
         Passing::Fresh { .. } | Passing::CopiedAfter(_) => format!("spar_lowered::fresh({name})"),
     };

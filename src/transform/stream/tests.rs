@@ -17,8 +17,12 @@ fn regions_match_their_labels_and_behave_as_before() {
                 .find_map(|line| Some(line.split_once("// expect: ")?.1))
         };
         for pipeline in &analysis.pipelines {
-            let is_sequential =
-                label(pipeline.location.line, 0).is_some_and(|it| it.starts_with("sequential"));
+            let refusal = label(pipeline.location.line, 0).and_then(|it| it.strip_prefix("sequential"));
+            let is_sequential = refusal.is_some();
+            if let Some(words) = refusal.and_then(|it| it.strip_prefix(", ")) {
+                let mut own = analysis.warnings.iter().filter(|it| it.location == pipeline.location);
+                assert!(own.any(|it| it.reason.message.contains(words)), "{name}:{}", pipeline.location.line);
+            }
             assert_eq!(
                 pipeline.carried.is_none(),
                 is_sequential,
@@ -35,7 +39,7 @@ fn regions_match_their_labels_and_behave_as_before() {
         let printed = |text: &[u8], compiler, flags| {
             outputs(tempfile::tempdir().unwrap().path(), &name, text, compiler, flags)
         };
-        let expected = printed(text.as_bytes(), "gcc", &[]);
+        let expected = printed(text.as_bytes(), "gcc", &["-ltbb"]);
         [(1, "gcc"), (2, "clang-19"), (8, "gcc")].into_par_iter().for_each(|(threads, compiler)| {
             let lowered = Lowering {
                 file: &analysis.pipelines[0].location.file,
@@ -80,6 +84,44 @@ fn misuse_is_named_at_its_line() {
             matches!(found[..], [it] if it.location.line == line && it.reason.message.contains(expected)),
             "{body}: {found:#?}"
         );
+    }
+}
+
+#[test]
+fn a_tied_stream_counts_only_once_the_streams_are_unlocked() {
+    for (setup, overlaps) in [
+        ("", true),
+        ("std::ios::sync_with_stdio(false);", false),
+        ("std::ios::sync_with_stdio(false); std::cin.tie(nullptr);", true),
+        ("std::ios::sync_with_stdio(false); std::cerr.tie(nullptr);", false),
+    ] {
+        let before = format!("#include <iostream>\nvoid setup() {{ {setup} }}");
+        let body = "int read; std::cin >> read; [[spar::Stage]] { std::cout << read; }";
+        let analysis = region(&before, body, Weights::default());
+        assert_eq!(analysis.pipelines[0].carried.is_some(), overlaps, "{setup}");
+        assert_eq!(analysis.pipelines[0].flushes, !setup.contains("cin.tie"), "{setup}");
+        assert_eq!(analysis.warnings.iter().any(|it| it.reason.message.contains("flushes")), !overlaps);
+    }
+}
+
+#[test]
+fn a_count_is_taken_on_the_user_s_word_only_for_code_that_cannot_be_seen() {
+    let before = "#include <algorithm>\n#include <atomic>\n#include <functional>\n#include <sstream>\n\
+                  int unseen(int *); int total; std::atomic<int> next; \
+                  std::function<int(int)> add = [](int k) { return total += k; }, twice = [](int k) { return 2 * k; };";
+    for (stage, replicas) in [
+        ("unseen(a + i);", 2),
+        ("a[i] = twice(i);", 2),
+        ("a[i] = add(i);", 1),
+        ("a[unseen(nullptr)]++;", 1),
+        ("a[i] = next++;", 1),
+        ("int own[2] = {}; std::for_each(own, own + 2, [&](auto &k) { k = i + 1; });", 2),
+        ("int own[2] = {}; std::for_each(own, own + 2, [&](auto k) { total += k; });", 1),
+        ("std::istringstream own(\"1\"); int k; own >> k; a[i] = k;", 2),
+    ] {
+        let body = format!("[[spar::Stage, spar::Replicate(2)]] {{ {stage} }}");
+        let analysis = region(before, &body, Weights::default());
+        assert_eq!(analysis.pipelines[0].stages[0].replicas, replicas, "{stage}: {:#?}", analysis.warnings);
     }
 }
 

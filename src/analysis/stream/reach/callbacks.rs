@@ -1,0 +1,172 @@
+//! The user's code that a library runs: closures, functions, operators, constructors and destructors.
+
+use super::library::{Call, all};
+use super::library_table::{Name, SMART_POINTERS};
+use super::place::{Object, Place, Places, Use};
+use super::walk::{HOME, Walker, code, is_lambda};
+use crate::analysis::text::words;
+use crate::ir::{Barrier, Expr, FuncId, Type, VarId};
+use itertools::Itertools;
+
+/// An algorithm passes no more than this many arguments to a function.
+const MOST_PASSED: usize = 4;
+
+impl<'p> Walker<'_, 'p> {
+    /// Runs what the call may, and gives what that returns.
+    pub fn call_back(&mut self, call: &Call<'_, 'p>) -> Places {
+        let (name, given) = (call.name, all(call.values));
+        let is_plain_c = !name.is_cpp && !call.is_unseen && !name.is("qsort bsearch");
+        if is_plain_c
+            || name.is("atexit at_quick_exit bind")
+            || name.is_of("basic_string")
+            || name.is_of_a_stream()
+        {
+            return Places::new();
+        }
+        let reached = &given | &self.held_deeply(&given);
+        let is_function = name.is_of("function");
+        let passed = match is_function {
+            true => call.values.iter().skip(1).map(|it| it | &self.held(it)).collect_vec(),
+            false => vec![&given | &self.held(&given); MOST_PASSED],
+        };
+        let before = self.mode;
+        self.mode.is_callback = true;
+        let runs_closures = !call.is_shallow() || name.is("qsort bsearch") || name.is_of(SMART_POINTERS);
+        let mut targets = code(&reached).filter(|_| runs_closures).collect_vec();
+        targets.extend(self.hooks(call.expr, &reached, runs_closures).into_iter().map(|hook| (hook, HOME)));
+        for closure in reached.iter().filter(|_| runs_closures) {
+            targets.extend(self.run_generic(closure, call.expr).into_iter().map(|callee| (callee, HOME)));
+        }
+        let mut returned = Places::new();
+        for (target, maker) in targets.into_iter().unique() {
+            let function = &self.program[target];
+            let is_call = is_lambda(self.program, target) || function.name.ends_with("operator()");
+            let is_method = is_lambda(self.program, target) || function.record.is_some();
+            let is_its_object =
+                |it: &&Place| is_call && it.object.variable().is_some_and(|id| self.is_of_record(id, target));
+            let this = if is_function && is_call {
+                call.first()
+            } else {
+                reached.iter().filter(is_its_object).copied().collect()
+            };
+            let others = passed.iter().filter(|_| is_call || !is_method).cloned();
+            let arguments = is_method.then_some(this).into_iter().chain(others).collect_vec();
+            returned.extend(self.enter(call.expr, target, maker, &arguments));
+        }
+        self.mode = before;
+        returned
+    }
+
+    fn is_of_record(&self, variable: VarId, method: FuncId) -> bool {
+        self.program[method]
+            .record
+            .as_ref()
+            .is_some_and(|record| self.program[variable].type_name.contains(record))
+    }
+
+    /// The constructors, destructors and operators of the classes that a call has to do with.
+    pub fn hooks(&self, call: &Expr, reached: &Places, with_operators: bool) -> Vec<FuncId> {
+        let program = self.program;
+        let types = reached.iter().filter_map(|it| Some(program[it.object.variable()?].type_name.as_str()));
+        let named = types.chain(program.text(call.span)).flat_map(words).unique().collect_vec();
+        let is_hook = |&id: &FuncId| {
+            let function = &program[id];
+            let operand =
+                || Some(program[*function.parameters.first()?].type_name.trim_start_matches("const "));
+            let class = function
+                .record
+                .as_deref()
+                .or_else(operand)
+                .and_then(|it| words(it.split('<').next()?).last());
+            let last = function.name.rsplit("::").next().unwrap_or_default();
+            let manages_lifetime = last == "operator=" || Some(last.trim_start_matches('~')) == class;
+            (manages_lifetime || with_operators && last.starts_with("operator"))
+                && class.is_some_and(|class| named.contains(&class))
+        };
+        self.implicit.iter().copied().filter(is_hook).collect()
+    }
+
+    /// Only the library instantiates a generic lambda, so its text must tell what it does. Gives the
+    /// functions that it names.
+    fn run_generic(&mut self, closure: &Place, call: &'p Expr) -> Vec<FuncId> {
+        let (Object::Generic(span), program) = (closure.object, self.program) else { return Vec::new() };
+        let text = program.text(span).unwrap_or_default();
+        for named in self.held(&[*closure].into()) {
+            let write = named.object.variable().is_none_or(|id| {
+                let declared = &program[id];
+                !declared.constant && (!declared.ty.is_scalar() || !is_only_an_operand(text, &declared.name))
+            });
+            let named = [named].into();
+            self.touch(&named, write, call);
+            self.touch(&self.held_deeply(&named), true, call);
+        }
+        for (state, write) in words(text).flat_map(|word| Name::of_c(word).states()) {
+            self.record(&[Place::lasting(state)].into(), Use { is_output: write, ..self.usage(write, call) });
+        }
+        let is_named = |&id: &FuncId| {
+            program[id].name.rsplit("::").next().is_some_and(|name| words(text).contains(&name))
+        };
+        program.function_ids().filter(is_named).collect()
+    }
+
+    pub fn barrier(&mut self, expr: &'p Expr, barrier: &Barrier, operands: &[Places]) -> Places {
+        self.step(expr);
+        let given = all(operands);
+        if *barrier == Barrier::Exception {
+            // `at()`, whose object comes first, or a `throw`.
+            let object = operands.first().filter(|_| expr.ty == Type::Pointer).cloned().unwrap_or_default();
+            self.touch(&given, false, expr);
+            return &object | &self.viewed_by(&object);
+        }
+        let is_presumed = matches!(barrier, Barrier::NotUnderstood(_));
+        let is_traced = self.mode.origin.is_none() && !self.mode.is_callback;
+        self.record(&given, Use { is_presumed, is_traced, ..self.usage(true, expr) });
+        let (held, before) = (self.held(&given), self.mode);
+        self.mode.is_callback = true;
+        let hooks =
+            self.hooks(expr, &given, true).into_iter().filter(|_| is_presumed).map(|hook| (hook, HOME));
+        for (function, maker) in code(&given).chain(hooks).collect_vec() {
+            self.enter(expr, function, maker, &[]);
+        }
+        self.mode = before;
+        &given | &held
+    }
+}
+
+/// Wherever the text names the variable, it computes with its value.
+fn is_only_an_operand(text: &str, name: &str) -> bool {
+    let body = text.split_once('{').map_or(text, |(_, body)| body);
+    let is_letter = |letter: char| letter.is_alphanumeric() || letter == '_';
+    let mentions = body.match_indices(name).map(|(at, _)| (&body[..at], &body[at + name.len()..]));
+    mentions.filter(|(before, after)| !before.ends_with(is_letter) && !after.starts_with(is_letter)).all(
+        |(before, after)| {
+            let (before, after) = (before.trim_end(), after.trim_start());
+            let operator =
+                &after[..after.len() - after.trim_start_matches(|it| "+-*/%^|&<>=!".contains(it)).len()];
+            let assigns = operator.ends_with('=') && !["==", "!=", "<=", ">="].contains(&operator)
+                || operator.starts_with('=') && !operator.starts_with("==");
+            let steps = ["++", "--"].iter().any(|it| before.ends_with(it) || operator.starts_with(it));
+            let is_lent = before.ends_with('&') && !before.ends_with("&&")
+                || before.ends_with(">>")
+                || before.ends_with(['(', ',']) && after.starts_with([')', ',']);
+            !(assigns || steps || is_lent)
+        },
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_only_an_operand;
+
+    #[test]
+    fn a_generic_lambda_s_text_shows_what_it_may_change() {
+        for reads in ["return x * n;", "sum += n + 1;", "if (n <= x) nn = 1;", "a[n] = x;"] {
+            assert!(is_only_an_operand(&format!("[&n](auto x) {{ {reads} }}"), "n"), "{reads}");
+        }
+        for writes in
+            ["n = x;", "n=-x;", "n <<= 1;", "++n;", "x = n--;", "f(x, n);", "g(&n + 1);", "in >> n;"]
+        {
+            assert!(!is_only_an_operand(&format!("[&](auto x) {{ {writes} }}"), "n"), "{writes}");
+        }
+    }
+}

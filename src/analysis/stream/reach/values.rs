@@ -1,0 +1,215 @@
+//! What each expression may refer to.
+
+use super::library_table;
+use super::place::{Activation, Object, Part, Place, Places, digest};
+use super::walk::{HOME, Mode, Walker, code, is_lambda, key};
+use crate::analysis::text::words;
+use crate::ir::{Callee, Expr, ExprKind, FuncId, Node, Type, VarId};
+use itertools::Itertools;
+
+impl<'p> Walker<'_, 'p> {
+    fn variable(&mut self, id: VarId, mention: &'p Expr) -> Place {
+        let declared = &self.program[id];
+        if declared.thread_local {
+            self.step(mention);
+        }
+        let mut activation = if declared.owner().is_some() { self.current } else { HOME };
+        while activation != HOME && Some(self.frames[activation].function) != declared.owner() {
+            activation = self.frames[activation].maker;
+        }
+        let born = match activation {
+            HOME => self.births.get(&id).copied().unwrap_or(Part::Outside),
+            _ => self.frames[activation].mode.part,
+        };
+        let stream = library_table::standard_stream(&declared.name).filter(|_| !declared.defined);
+        let place = Place::new(Object::Variable(id, activation), born);
+        match stream {
+            Some(stream) if declared.ty != Type::Pointer => return Place::lasting(stream),
+            Some(stream) => self.store(&[place].into(), &[Place::lasting(stream)].into()),
+            None if !declared.defined => {
+                self.store(&[place].into(), &[Place::lasting(Object::Given(id))].into())
+            }
+            None => {}
+        }
+        // A qualified name passes by the item's copy.
+        let is_plain =
+            || !mention.verbatim || self.program.text(mention.span).is_none_or(|it| !it.contains("::"));
+        let is_in_a_stage = self.region.layout.segments.iter().any(|it| it.stmt.span.contains(mention.span));
+        Place { is_named: activation == HOME && is_in_a_stage && is_plain(), ..place }
+    }
+
+    fn place(&mut self, place: &'p Expr) -> Places {
+        match &place.kind {
+            ExprKind::Variable(id) => [self.variable(*id, place)].into(),
+            ExprKind::Deref(pointer) => self.value(pointer),
+            ExprKind::Field(whole, field) => {
+                self.place(whole).into_iter().map(|it| it.member(field)).collect()
+            }
+            _ => {
+                let (value, temporary) = (self.value(place), [self.made(Object::Block, place)].into());
+                self.store(&temporary, &value);
+                temporary
+            }
+        }
+    }
+
+    pub fn made(&self, kind: fn(usize, Activation) -> Object, maker: &Expr) -> Place {
+        Place::new(kind(key(maker), self.current), self.mode.part)
+    }
+
+    /// What the value may refer to.
+    pub fn value(&mut self, expr: &'p Expr) -> Places {
+        let mut found = self.evaluate(expr);
+        match expr.ty {
+            Type::Pointer | Type::Aggregate { holds_pointers: true, .. } | Type::Int { bits: 64, .. } => {}
+            Type::Int { .. } => found.retain(Place::is_descriptor),
+            Type::Aggregate { .. } => found.retain(|it| {
+                it.is_descriptor() || matches!(it.object, Object::Code(..) | Object::Generic(_))
+            }),
+            _ => found.clear(),
+        }
+        found
+    }
+
+    fn evaluate(&mut self, expr: &'p Expr) -> Places {
+        match &expr.kind {
+            ExprKind::Variable(_) | ExprKind::Deref(_) | ExprKind::Field(..) => self.load(expr),
+            ExprKind::Load(place) => self.load(place),
+            ExprKind::AddressOf(place) => self.place(place),
+            ExprKind::Literal => [Place::lasting(Object::Text(digest(self.program.text(expr.span))))].into(),
+            ExprKind::Function(Callee::Defined(id)) => [Place::lasting(Object::Code(*id, HOME))].into(),
+            ExprKind::Assign { target, value } => {
+                let is_plain = target.as_variable().is_some_and(|id| !self.program[id].holdings.borrows);
+                self.plain_result = is_plain.then_some(value);
+                let (value, places) = (self.value(value), self.place(target));
+                self.touch(&places, true, target);
+                self.store(&places, &value);
+                value
+            }
+            ExprKind::Update { target, value, .. } => {
+                self.value(value);
+                let places = self.place(target);
+                [false, true].into_iter().for_each(|write| self.touch(&places, write, target));
+                self.held(&places)
+            }
+            ExprKind::Offset { pointer, index, .. } => {
+                self.value(index);
+                self.value(pointer)
+            }
+            ExprKind::Container(_, container) => {
+                let places = self.value(container);
+                self.touch(&places, false, expr);
+                if expr.ty == Type::Pointer { places } else { Places::new() }
+            }
+            ExprKind::Call { callee, arguments } => self.call(expr, callee, arguments),
+            ExprKind::Barrier(barrier, operands) => {
+                let values = operands.iter().map(|operand| self.value(operand)).collect_vec();
+                self.barrier(expr, barrier, &values)
+            }
+            _ => self.combined(expr),
+        }
+    }
+
+    /// A value that is made of its operands, or a closure.
+    fn combined(&mut self, expr: &'p Expr) -> Places {
+        let mut found = Places::new();
+        Node::Expr(expr).each_child(&mut |child| match child {
+            Node::Stmt(stmt) => self.stmt(stmt),
+            Node::Expr(operand) => found.extend(self.value(operand)),
+        });
+        match expr.kind {
+            ExprKind::Distance { .. } => found.clear(),
+            ExprKind::Unspecified(_) if !expr.ty.is_scalar() => {
+                let head = self
+                    .program
+                    .text(expr.span)
+                    .filter(|text| text.starts_with('['))
+                    .and_then(|text| text.split_once('{'));
+                if head.is_some_and(|(head, _)| words(head).any(|word| word == "auto") || head.contains("]<"))
+                {
+                    let closure = [Place::lasting(Object::Generic(expr.span))].into();
+                    self.store(&closure, &found);
+                    found = closure;
+                }
+                let maker = Some(self.frames[self.current].function);
+                let is_made_here = |&&id: &&FuncId| {
+                    let lambda = &self.program[id];
+                    expr.span.contains(lambda.span) && (lambda.enclosing == maker || self.current == HOME)
+                };
+                let made = self.lambdas.iter().filter(is_made_here);
+                found.extend(made.map(|&id| Place::lasting(Object::Code(id, self.current))));
+            }
+            _ => {}
+        }
+        found
+    }
+
+    fn call(&mut self, call: &'p Expr, callee: &'p Callee, arguments: &'p [Expr]) -> Places {
+        let is_plain = self.plain_result.take().is_some_and(|it| std::ptr::eq(it, call));
+        let pointed = if let Callee::Pointer(pointer) = callee { self.value(pointer) } else { Places::new() };
+        let values = arguments.iter().map(|argument| self.value(argument)).collect_vec();
+        let closures = values.first().map(|this| self.held(this)).unwrap_or_default();
+        let name = match callee {
+            Callee::External { name, .. } => name.as_str(),
+            Callee::Defined(function) => &self.program[*function].name,
+            _ => "",
+        };
+        let targets = match callee {
+            // It turns a lambda into a pointer to a function.
+            _ if name.contains("lambda::operator ") => return closures,
+            Callee::External { .. } => return self.outside(call, callee, arguments, &values, is_plain),
+            Callee::Defined(function) => vec![*function],
+            Callee::Virtual { overriders, .. } => overriders.clone(),
+            Callee::Pointer(_) => {
+                let known = self.whole.calls.targets(call).unwrap_or_default().iter().copied();
+                known.chain(code(&pointed).map(|(function, _)| function)).unique().collect()
+            }
+        };
+        let (mut result, before) = (Places::new(), self.mode);
+        if self.whole.calls.targets(call).is_none() {
+            self.step(call);
+            self.mode.is_callback = true;
+        }
+        for target in targets {
+            let makers =
+                code(&closures).filter(|(id, _)| *id == target).map(|(_, maker)| maker).collect_vec();
+            let otherwise = if is_lambda(self.program, target) { self.current } else { HOME };
+            for maker in if makers.is_empty() { vec![otherwise] } else { makers } {
+                let lacks_a_closure = matches!(callee, Callee::Pointer(_)) && is_lambda(self.program, target);
+                let arguments = lacks_a_closure.then(Places::new).into_iter().chain(values.iter().cloned());
+                result.extend(self.enter(call, target, maker, &arguments.collect_vec()));
+            }
+        }
+        self.mode = before;
+        result
+    }
+
+    fn load(&mut self, place: &'p Expr) -> Places {
+        if let Some(id) = place.as_variable().filter(|id| self.region.viewed.contains(id)) {
+            return self.viewed(id, place);
+        }
+        let places = self.place(place);
+        self.touch(&places, false, place);
+        let mut found = self.held(&places);
+        if matches!(&place.kind, ExprKind::Field(_, field) if field.record.starts_with("std::unique_ptr<")) {
+            found.extend(places);
+        }
+        found
+    }
+
+    /// In a stage, such a reference leads to the item's copy of its object.
+    fn viewed(&mut self, id: VarId, mention: &'p Expr) -> Places {
+        let reference = self.variable(id, mention);
+        let objects = self.held(&[reference].into());
+        if !reference.is_named {
+            return objects;
+        }
+        let (before, copy) = (self.mode, Place::new(Object::Block(id.0 as usize, HOME), Part::Source));
+        self.mode =
+            Mode { part: Part::Source, origin: Some(self.program[id].span), is_callback: true, ..before };
+        self.touch(&objects, false, mention);
+        self.mode = before;
+        self.store(&[copy].into(), &self.held(&objects));
+        [copy].into()
+    }
+}

@@ -1,0 +1,165 @@
+//! A stream that ends early, by `exit` or an exception. Earlier parts have by then gone on to later items,
+//! so nothing that they did for those may show.
+
+use super::Passing;
+use super::parts::{Luggage, Parts, passing};
+use super::reach::{Name, Object, Part, Step, Use, is_listed};
+use super::waits::Waits;
+use crate::analysis::reason::Reason;
+use crate::analysis::text::words;
+use crate::ir::{Barrier, ExprKind, Node, Type};
+use itertools::Itertools;
+
+/// They destroy the objects of their thread, which lets the pipeline finish the earlier items.
+const EXITS: &str = "exit err errx verr verrx";
+const SUDDEN_ENDS: &str =
+    "_exit _Exit quick_exit longjmp _longjmp siglongjmp __longjmp_chk pthread_exit thrd_exit
+    raise kill execl execlp execle execv execvp execve";
+/// Functions and methods of the C++ library that throw for bad data.
+const THROWERS: &str = "stoi stol stoll stoul stoull stof stod stold substr compare replace value any_cast
+    rethrow_exception throw_with_nested basic_regex";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stop {
+    Exit,
+    Sudden,
+    Throw,
+}
+
+impl<'p> Parts<'_, 'p> {
+    /// Gives the stages that must keep their items in order.
+    pub fn check_stops(&self, carried: &Luggage, waits: &mut Waits) -> Result<Vec<(usize, Reason)>, Reason> {
+        let stops = self.reach.steps.iter().filter_map(|step| Some((step, self.stop(step)?))).collect_vec();
+        let a_stage_stops = stops.iter().any(|(step, _)| step.part.is_stage());
+        for &(step, stop) in &stops {
+            let message = match stop {
+                Stop::Sudden => "would drop the items in flight",
+                Stop::Exit if a_stage_stops && !step.part.is_stage() => {
+                    "may come before a stage ends an earlier item"
+                }
+                _ => continue,
+            };
+            waits.settle(&[step.at], || {
+                self.objection(format!("{} {message}", name(step)), &[(step.at, "here")])
+            })?;
+        }
+        let mut ordered = Vec::new();
+        for &(step, stop) in stops.iter().unique_by(|(step, stop)| (step.part, *stop == Stop::Throw)) {
+            let Part::Stage(stage) = step.part else { continue };
+            let has_handlers = stop == Stop::Exit && self.has_exit_handlers();
+            let shows = |used: &&Use| {
+                used.is_output || used.write && self.is_seen_after(stop, has_handlers, used, carried)
+            };
+            for used in self.reach.in_loop().filter(shows) {
+                let why = || {
+                    let ends = if stop == Stop::Exit { "end the program" } else { "throw" };
+                    let message =
+                        format!("a stage may {ends} once later items have changed {}", self.describe(used));
+                    self.objection(message, &[(step.at, "ends here"), (used.at, "changed here")])
+                };
+                let is_handed_back = used.place.object.variable().and_then(|id| passing(carried, id));
+                match used.part {
+                    // The item that throws never hands its copy back.
+                    Part::Stage(at)
+                        if at == stage && matches!(is_handed_back, Some(Passing::Fresh { .. })) =>
+                    {
+                        return Err(why());
+                    }
+                    Part::Stage(at) if at >= stage => ordered.push((at, why())),
+                    _ => waits.settle(&[used.at], why)?,
+                }
+            }
+        }
+        Ok(ordered)
+    }
+
+    /// An exception that nothing catches is a crash, like a failed assertion.
+    fn stop(&self, step: &Step) -> Option<Stop> {
+        let throws = match &step.expr.kind {
+            ExprKind::Call { callee, .. } => match Name::of(callee) {
+                name if name.is(EXITS) => return Some(Stop::Exit),
+                name if name.is(SUDDEN_ENDS) => return Some(Stop::Sudden),
+                name => {
+                    let takes_a_variant = name.is("get") && self.mentions_type(step, "variant");
+                    name.is_cpp
+                        && (is_listed(THROWERS, name.last)
+                            || name.whole.starts_with("filesystem::")
+                            || takes_a_variant)
+                }
+            },
+            ExprKind::Barrier(Barrier::Exception, operands) => {
+                step.expr.ty == Type::Void || !operands.is_empty()
+            }
+            _ => false,
+        };
+        (throws && self.reach.is_tried && !step.is_handled).then_some(Stop::Throw)
+    }
+
+    fn mentions_type(&self, step: &Step, class: &str) -> bool {
+        let mut found = false;
+        Node::Expr(step.expr).each_expr(&mut |part| {
+            found |= part
+                .as_variable()
+                .is_some_and(|id| words(&self.outer.program[id].type_name).contains(&class));
+        });
+        found
+    }
+
+    /// Code of the program may run after `exit`.
+    fn has_exit_handlers(&self) -> bool {
+        let program = self.outer.program;
+        let mut statics = program.variables.iter().filter(|it| it.owner().is_none() && it.defined);
+        let destroyed = program
+            .functions
+            .iter()
+            .filter_map(|it| it.name.rsplit_once('~'))
+            .map(|(_, class)| class)
+            .collect_vec();
+        let mut registers = false;
+        for function in &program.functions {
+            Node::Stmt(&function.body).each_expr(&mut |expr| {
+                registers |= matches!(&expr.kind, ExprKind::Call { callee, .. } if Name::of(callee).is("atexit on_exit"));
+            });
+        }
+        registers || statics.any(|it| words(&it.type_name).any(|word| destroyed.contains(&word)))
+    }
+
+    fn is_seen_after(&self, stop: Stop, has_handlers: bool, write: &Use, carried: &Luggage) -> bool {
+        let (program, place) = (self.outer.program, write.place);
+        let variable = place.object.variable();
+        let is_scratch = variable.is_some_and(|id| {
+            self.outer.source.span.contains(program[id].span) && program[id].owner().is_some()
+                || passing(carried, id) == Some(Passing::Fresh { kept: false })
+        });
+        if !place.is_shared() || is_scratch {
+            return false;
+        }
+        if stop == Stop::Exit {
+            let is_data = !matches!(place.object, Object::Library(_) | Object::Handle(..));
+            return has_handlers && is_data && variable.is_none_or(|id| program[id].owner().is_none());
+        }
+        let is_unwound = place.born == Part::Skipped && variable.is_some();
+        let is_public = matches!(place.object, Object::Given(_))
+            || !self.outer.whole.closed && variable.is_some_and(|id| program[id].owner().is_none());
+        let is_read =
+            |used: &Use| used.part == Part::Outside && used.place.overlaps(&place) && !self.is_setup(used);
+        is_public || self.reach.is_retried && !is_unwound || self.reach.uses.iter().any(is_read)
+    }
+
+    /// It gives the object a first value, or stands before the region in its function.
+    fn is_setup(&self, used: &Use) -> bool {
+        let (function, looped) = (self.outer.program[self.outer.function].span, self.outer.source.span);
+        let constructs = matches!(&used.expr.kind, ExprKind::Call { callee, .. } if used.write && Name::of(callee).is_constructor());
+        let is_due_later = self.reach.unwindings.contains(&used.at);
+        constructs
+            || used.write && used.expr.is_place()
+            || function.contains(used.at) && used.at.end <= looped.start && !is_due_later
+    }
+}
+
+fn name(step: &Step) -> String {
+    match &step.expr.kind {
+        ExprKind::Call { callee, .. } => format!("`{}`", Name::of(callee).whole),
+        _ => "`throw`".to_owned(),
+    }
+}

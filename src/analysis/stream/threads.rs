@@ -1,0 +1,153 @@
+//! State that belongs to a thread. The threads of the stages start with that of the source, and hand back
+//! their floating-point flags, so only a change inside the loop matters, and `errno`.
+
+use super::parts::Parts;
+use super::reach::{Name, Step};
+use crate::analysis::reason::Reason;
+use crate::analysis::syntax;
+use crate::analysis::whole::ThreadState;
+use crate::ir::{Barrier, Expr, ExprKind, Function, Node, Span, StmtKind};
+use itertools::Itertools;
+
+/// No part may call these, since the others would not see the change, or would see it at the wrong item.
+const SETTINGS: [(&str, &str); 4] = [
+    (
+        "the floating-point environment",
+        "fesetround fesetenv feupdateenv feholdexcept feclearexcept fetestexcept fegetexceptflag fesetexceptflag
+        fegetenv feenableexcept fedisableexcept _mm_setcsr _mm_getcsr ia32_ldmxcsr ia32_stmxcsr",
+    ),
+    ("the locale", "uselocale setlocale locale::global"),
+    ("the handling of signals", "sigprocmask pthread_sigmask signal sigaction"),
+    ("the process, of which a child has one thread", "fork vfork daemon"),
+];
+/// In a stage, these would give another thread's answer.
+const OWN_TO_A_THREAD: &str =
+    "pthread_self gettid this_thread::get_id pthread_getspecific pthread_setspecific tss_get
+    tss_set omp_get_thread_num current_exception uncaught_exceptions uncaught_exception __h_errno_location";
+/// They put `errno` into words, or print those.
+const REPORTERS: &str =
+    "__errno_location strerror perror warn err operator<< basic_ostream::operator<< fprintf printf";
+
+fn name(expr: &Expr) -> Option<Name<'_>> {
+    if let ExprKind::Call { callee, .. } = &expr.kind { Some(Name::of(callee)) } else { None }
+}
+
+fn is_call_of(expr: &Expr, names: &str) -> bool {
+    name(expr).is_some_and(|it| it.is(names))
+}
+
+/// Where one function assigns `errno`, reads it, and calls the library.
+#[derive(Default)]
+struct ErrnoUses {
+    resets: Vec<Span>,
+    /// Each with whether it only says why a call has failed: it is a message, or stands in a branch.
+    reads: Vec<(Span, bool)>,
+    calls: Vec<Span>,
+}
+
+impl ErrnoUses {
+    fn of(function: &Function) -> Self {
+        let (mut uses, mut reports) = (Self::default(), Vec::new());
+        Node::Stmt(&function.body).walk(&mut |node| match node {
+            Node::Stmt(stmt) => {
+                if let StmtKind::If(_, then, otherwise) = &stmt.kind {
+                    reports.extend(otherwise.iter().chain([then]).map(|branch| branch.span));
+                }
+            }
+            Node::Expr(expr) => match (&expr.kind, syntax::target(expr).map(|it| &it.kind)) {
+                (ExprKind::Assign { .. }, Some(ExprKind::Deref(at)))
+                    if is_call_of(at, "__errno_location") =>
+                {
+                    uses.resets.push(at.span)
+                }
+                (ExprKind::Logical(_, _, second), _) => reports.push(second.span),
+                _ if is_call_of(expr, "perror warn err") => uses.reads.push((expr.span, true)),
+                _ if is_call_of(expr, "strerror") => reports.push(expr.span),
+                _ if is_call_of(expr, "__errno_location") && !uses.resets.contains(&expr.span) => {
+                    uses.reads.push((expr.span, reports.iter().any(|it| it.contains(expr.span))))
+                }
+                _ => uses.calls.extend(name(expr).filter(|it| !it.is(REPORTERS)).map(|_| expr.span)),
+            },
+        });
+        uses
+    }
+}
+
+impl Parts<'_, '_> {
+    pub fn check_threads(&self) -> Result<(), Reason> {
+        let bound = self.reach.steps.iter().find_map(|step| Some((self.binds(step)?, step.at)));
+        let errno = || {
+            let message = "`errno` is read where another part may have set it, and each thread has its own";
+            Some((message.to_owned(), self.borrowed_errno()?))
+        };
+        let handler = self
+            .outer
+            .whole
+            .used_thread_state()
+            .iter()
+            .find(|(state, _)| *state == ThreadState::SignalHandler);
+        let jumps = handler.map(|&(_, at)| ("a signal handler may jump out of its loop".to_owned(), at));
+        bound
+            .or(jumps)
+            .or_else(errno)
+            .map_or(Ok(()), |(message, at)| Err(self.objection(message, &[(at, "here")])))
+    }
+
+    /// Why the step must run on the source's thread, with no item in flight.
+    fn binds(&self, step: &Step) -> Option<String> {
+        let (in_a_stage, program) = (step.part.is_stage(), self.outer.program);
+        if let Some(id) = step.expr.as_variable().filter(|_| in_a_stage) {
+            return Some(format!("a stage uses `{}`, of which each thread has its own", program[id].name));
+        }
+        if matches!(&step.expr.kind, ExprKind::Barrier(Barrier::Assembly, _))
+            && program
+                .text(step.expr.span)
+                .is_some_and(|text| ["mxcsr", "fldcw", "fpcr"].iter().any(|it| text.contains(it)))
+        {
+            return Some("inline assembly in its loop uses the floating-point environment".to_owned());
+        }
+        let name = name(step.expr)?;
+        let called = name.whole;
+        match SETTINGS.iter().find(|(_, names)| name.is(names)) {
+            Some((what, _)) => Some(format!("`{called}` in its loop depends on or changes {what}")),
+            None if in_a_stage && name.is(OWN_TO_A_THREAD) => {
+                Some(format!("a stage calls `{called}`, which answers for its own thread"))
+            }
+            None if name.is("alloca") && step.at == step.expr.span && in_a_stage => {
+                Some("the memory of `alloca` would end with its stage".to_owned())
+            }
+            None => None,
+        }
+    }
+
+    /// A read of `errno` that may be meant to see what another thread's code has left.
+    fn borrowed_errno(&self) -> Option<Span> {
+        let (program, steps) = (self.outer.program, &self.reach.steps);
+        let uses = program.functions.iter().map(ErrnoUses::of).collect_vec();
+        let is_reset = |step: &Step| uses.iter().any(|it| it.resets.contains(&step.expr.span));
+        let sets = |step: &Step| name(step.expr).is_some_and(|it| !it.is(REPORTERS));
+        let is_borrowed = |read: &&Step| {
+            let found = uses.iter().flat_map(|it| &it.reads).find(|(at, _)| *at == read.expr.span);
+            let mut earlier = steps.iter().filter(|it| it.part == read.part && it.at.start <= read.at.start);
+            found.is_some_and(|&(_, is_report)| !earlier.any(|it| is_reset(it) || is_report && sets(it)))
+        };
+        let inside = steps.iter().find(is_borrowed).map(|read| read.at);
+        inside.or_else(|| self.errno_read_afterwards(uses.get(self.outer.function.0 as usize)?))
+    }
+
+    /// `own` is of the region's function. Even a checked call of the source leaves there what a stage has set.
+    fn errno_read_afterwards(&self, own: &ErrnoUses) -> Option<Span> {
+        let (study, end) = (self.outer, self.outer.source.span.end);
+        self.reach.steps.iter().find(|it| it.part.is_stage() && name(it.expr).is_some())?;
+        let follows = |&&(read, is_report): &&(Span, bool)| {
+            let between = |it: &Span| end <= it.start && it.start < read.start;
+            end <= read.start
+                && !own.resets.iter().any(between)
+                && !(is_report && own.calls.iter().any(between))
+        };
+        let elsewhere = study.whole.thread_state(study.function, study.source).filter(|(state, at)| {
+            *state == ThreadState::Errno && !self.reach.steps.iter().any(|step| step.expr.span == *at)
+        });
+        own.reads.iter().find(follows).map(|&(read, _)| read).or(elsewhere.map(|(_, read)| read))
+    }
+}

@@ -1,0 +1,91 @@
+//! What an object of a type refers to, and whether it can be copied or moved.
+
+use super::classes;
+use crate::frontend::clang::{Cursor, Ty};
+use crate::ir::Holdings;
+use clang_sys::*;
+
+/// Library classes that refer to nothing but what their template arguments do, beside the plain owners.
+const HOLDERS: &str = "shared_ptr variant complex bitset atomic less greater hash equal_to char_traits
+    basic_ifstream basic_ofstream basic_fstream basic_stringstream basic_istringstream basic_ostringstream
+    filesystem::path mersenne_twister_engine linear_congruential_engine";
+const ONLY_MOVED: &str = "unique_ptr unique_lock thread jthread future promise packaged_task basic_ifstream
+    basic_ofstream basic_fstream basic_stringstream basic_istringstream basic_ostringstream";
+const PINNED: &str = "mutex recursive_mutex shared_mutex timed_mutex condition_variable atomic atomic_flag
+    once_flag lock_guard scoped_lock random_device basic_istream basic_ostream basic_iostream";
+/// A recursive type would never end.
+const DEPTH_LIMIT: usize = 12;
+
+pub fn of(ty: Ty<'_>) -> Holdings {
+    let object = ty.without_reference();
+    let found = within(object, &mut Vec::new());
+    let slices = ty.is_reference() && object.is_record() && may_be_derived(object);
+    Holdings { borrows: found.borrows || ty.is_reference(), copies: found.copies && !slices, ..found }
+}
+
+fn may_be_derived(ty: Ty<'_>) -> bool {
+    classes::is_dynamic(ty).unwrap_or(classes::library_name(ty).is_none())
+}
+
+fn within<'u>(ty: Ty<'u>, open: &mut Vec<Ty<'u>>) -> Holdings {
+    let ty = ty.innermost();
+    if !ty.is_record() {
+        return Holdings { borrows: ty.pointee().is_some(), ..Holdings::PLAIN };
+    }
+    if open.iter().any(|outer| outer.is_like(ty)) {
+        return Holdings::PLAIN;
+    }
+    if open.len() > DEPTH_LIMIT {
+        return Holdings::UNKNOWN;
+    }
+    open.push(ty);
+    let found = match classes::library_name(ty).as_deref().and_then(|name| name.strip_prefix("std::")) {
+        Some(name) => standard_class(ty, name, open),
+        None => written_class(ty, open),
+    };
+    open.pop();
+    found
+}
+
+fn together<'u>(parts: impl IntoIterator<Item = Ty<'u>>, open: &mut Vec<Ty<'u>>) -> Holdings {
+    parts.into_iter().map(|part| within(part, open)).fold(Holdings::PLAIN, |all, part| Holdings {
+        borrows: all.borrows || part.borrows,
+        copies: all.copies && part.copies,
+        moves: all.moves && part.moves,
+    })
+}
+
+fn standard_class<'u>(ty: Ty<'u>, name: &str, open: &mut Vec<Ty<'u>>) -> Holdings {
+    let is = |list: &str| list.split_whitespace().any(|listed| listed == name);
+    let is_owner = classes::is_plain_owner(ty);
+    let parts =
+        if is_owner || is(HOLDERS) { together(ty.template_arguments(), open) } else { Holdings::UNKNOWN };
+    let holds_in_place = is("array optional pair tuple variant");
+    Holdings {
+        borrows: parts.borrows,
+        copies: !is(PINNED) && !is(ONLY_MOVED) && (parts.copies || is("shared_ptr allocator")),
+        moves: !is(PINNED) && (parts.moves || !holds_in_place),
+    }
+}
+
+fn written_class<'u>(ty: Ty<'u>, open: &mut Vec<Ty<'u>>) -> Holdings {
+    let bases = classes::bases(ty);
+    let is_opaque = bases.is_none() || ty.spelling().contains("(lambda");
+    let parts = together(ty.fields().into_iter().map(Cursor::ty).chain(bases.unwrap_or_default()), open);
+    let members = classes::members(ty);
+    let declared = |wanted: fn(Cursor<'u>) -> bool, by_parts: bool| {
+        let member = members.iter().find(|&&member| wanted(member))?;
+        Some(member.is_public() && !member.is_deleted() && (by_parts || !member.is_defaulted()))
+    };
+    let declares_a_move = members.iter().any(|it| it.is_move_constructor() || it.is_move_assignment());
+    let copies =
+        declared(Cursor::is_copy_constructor, parts.copies).unwrap_or(parts.copies && !declares_a_move);
+    let is_special =
+        |member: &Cursor<'u>| classes::is_copier(*member) || member.kind() == CXCursor_Destructor;
+    let implicit_move = if members.iter().any(is_special) { copies } else { parts.moves };
+    Holdings {
+        borrows: parts.borrows || is_opaque,
+        copies,
+        moves: declared(Cursor::is_move_constructor, parts.moves).unwrap_or(implicit_move),
+    }
+}
