@@ -248,7 +248,10 @@ impl Audit<'_, '_> {
             Some(Sharing::Firstprivate) => Some(format!("firstprivate({name})")),
             Some(Sharing::Lastprivate) => Some(format!("lastprivate({name})")),
             Some(_) => Some(format!("firstprivate({name}) lastprivate({name})")),
-            None => study.linear_step(usage).map(|step| format!("linear({name}:{step})")),
+            None => study
+                .linear_step(usage)
+                .filter(|step| step.parse::<u8>().is_ok())
+                .map(|step| format!("linear({name}:{step})")),
         }
     }
 

@@ -3,7 +3,7 @@
 use super::directive::Directive;
 use super::facts::{Dormant, Verdict};
 use super::judge::Judgement;
-use super::plan::{Fold, HeaderForm, Sharing};
+use super::plan::{Fold, HeaderForm, Schedules, Sharing};
 use super::reason::Reason;
 use super::refusal::locate;
 use super::sites::{Site, Sites};
@@ -98,6 +98,9 @@ fn keeps_the_results(program: &Program, directive: &Directive, site: &Site, judg
         && plan.header.form == HeaderForm::Canonical
         && plan.header.hoisted.is_none()
         && plan.entry.is_none()
+        && plan.guard.is_empty()
+        && !plan.needs_main_stack
+        && plan.schedules() != Schedules::Blocks
         && plan.linear.is_empty()
         && plan.winners.is_empty();
     let index = site.source.step.as_ref().and_then(syntax::target).and_then(|it| it.as_variable());

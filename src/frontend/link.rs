@@ -56,8 +56,7 @@ impl Object {
             self.unit.visible_globals.iter().sorted().collect_vec(),
             self.unit.visible_records.iter().sorted().collect_vec(),
         );
-        let rules =
-            (language, strict_aliasing, signed_wraps, &self.unit.uninstantiated_loops);
+        let rules = (language, strict_aliasing, signed_wraps, &self.unit.uninstantiated_loops);
         // Each compiler has its own system headers.
         let files =
             self.files.iter().map(|file| (!file.system).then(|| file.path.as_os_str().as_encoded_bytes()));

@@ -3,9 +3,9 @@
 
 mod expr;
 mod function;
+mod library;
 mod linkage;
 mod outline;
-mod library;
 #[cfg(test)]
 mod print;
 pub mod raw_path;
@@ -19,8 +19,8 @@ mod walk;
 
 pub use expr::*;
 pub use function::Function;
-pub use outline::{Conditional, Line, Outline, names};
 pub use library::*;
+pub use outline::{Conditional, Line, Outline, names};
 pub use rewrite::Rewriter;
 pub use source::*;
 pub use stmt::*;

@@ -202,12 +202,21 @@ static void callbacks()
     }
 }
 
+static long issued;
+struct Ticket {
+    long number = ++issued;
+};
+
 static void hidden_calls()
 {
     void (*hook)(long) = [](long value) { tally += value; };
     [[spar::ToStream]] for (int i = 0; i < 50; i++) { // expect: sequential, `tally`
         hook(i);
         [[spar::Stage]] { sum += churn(1) + current_tally(); }
+    }
+    [[spar::ToStream]] for (int i = 0; i < 50; i++) { // expect: sequential, `issued`
+        auto ticket = std::make_unique<Ticket>();
+        [[spar::Stage]] { sum += churn(ticket->number) + issued; }
     }
     std::function<long()> next = [count = 0L]() mutable { return ++count; };
     [[spar::ToStream]] for (int i = 0; i < 50; i++) { // expect: sequential, two of its parts

@@ -5,7 +5,7 @@ use super::library_table::{Name, SMART_POINTERS};
 use super::place::{Object, Place, Places, Use};
 use super::walk::{HOME, Walker, code, is_lambda};
 use crate::analysis::text::words;
-use crate::ir::{Barrier, Expr, FuncId, Type, VarId};
+use crate::ir::{Barrier, Callee, Expr, FuncId, Hook, Occasion, Type, VarId};
 use itertools::Itertools;
 
 /// An algorithm passes no more than this many arguments to a function.
@@ -37,6 +37,7 @@ impl<'p> Walker<'_, 'p> {
         for closure in reached.iter().filter(|_| runs_closures) {
             targets.extend(self.run_generic(closure, call.expr).into_iter().map(|callee| (callee, HOME)));
         }
+        targets.extend(self.declared_hooks(call, runs_closures).into_iter().map(|hook| (hook, HOME)));
         let mut returned = Places::new();
         for (target, maker) in targets.into_iter().unique() {
             let function = &self.program[target];
@@ -84,6 +85,22 @@ impl<'p> Walker<'_, 'p> {
                 && class.is_some_and(|class| named.contains(&class))
         };
         self.implicit.iter().copied().filter(is_hook).collect()
+    }
+
+    /// Those that the call's own types show, whatever they are called in its text.
+    fn declared_hooks(&self, call: &Call<'_, 'p>, with_operators: bool) -> Vec<FuncId> {
+        let Callee::External { standard: Some(standard), .. } = call.callee else { return Vec::new() };
+        let makes = !matches!(call.callee, Callee::External { read_only, .. } if read_only.contains(&0) && !call.name.class.is_empty());
+        let runs = |(occasion, _): &&(Occasion, Hook)| {
+            if *occasion == Occasion::Comparing { with_operators } else { makes }
+        };
+        let keys = standard.hooks.iter().filter(runs).filter_map(|(_, hook)| match hook {
+            Hook::Function { key, .. } => Some(key),
+            Hook::Unmodelled(_) => None,
+        });
+        let defined =
+            keys.filter_map(|key| self.program.function_ids().find(|&id| self.program[id].key == *key));
+        defined.filter(|&id| self.program[id].enclosing.is_none()).collect()
     }
 
     /// Only the library instantiates a generic lambda, so its text must tell what it does. Gives the
