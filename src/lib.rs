@@ -4,6 +4,7 @@ mod analysis;
 mod cli;
 mod compile;
 mod doctor;
+mod facts;
 mod frontend;
 #[cfg(test)]
 mod fuzz;

@@ -1,8 +1,6 @@
 //! Holds one build's facts against another's. An edit that the other does not prove is kept out of that build.
 
-use super::facts::{Analysis, LoopFacts};
-use super::plan::Plan;
-use super::reason::Reason;
+use crate::facts::{Analysis, LoopFacts, Plan, Reason};
 use std::collections::HashMap;
 
 pub struct OtherBuild<'a> {
@@ -34,7 +32,7 @@ impl Analysis {
         }
         self.neighbours.retain(|own| {
             let mut theirs = other.analysis.iter().flat_map(|analysis| &analysis.neighbours);
-            if theirs.any(|it| it.location == own.location && it.region == own.region) {
+            if theirs.any(|it| it.location == own.location && it.scop == own.scop) {
                 return true;
             }
             let first = own.members.first().and_then(|id| self.loops.get_mut(id.0));
@@ -62,20 +60,21 @@ impl OtherBuild<'_> {
                 }
             }
         }
+        let is_proven = facts.is_proven();
         let Some(plan) = &mut facts.plan else { return };
-        let alike = alike.filter(|twin| plan.proven || twin.reasons == facts.reasons);
+        let alike = alike.filter(|twin| twin.refusals == facts.refusals);
         if let Some(theirs) = alike.and_then(|twin| twin.plan.as_ref()).filter(|theirs| serves(plan, theirs))
         {
             plan.simd &= theirs.simd;
             plan.max_collapse = plan.max_collapse.min(theirs.max_collapse);
             return;
         }
-        let why = match twin.map(|twin| twin.reasons.first().filter(|_| !twin.is_proven())) {
+        let why = match twin.map(|twin| twin.reasons().into_iter().next().filter(|_| !twin.is_proven())) {
             Some(Some(reason)) => format!("{}, {}", self.name, reason.message),
             Some(None) => format!("{}, it needs another directive", self.name),
             None => format!("the program cannot be analysed as it is built {}", self.name),
         };
-        match self.avoided_by.filter(|_| plan.proven) {
+        match self.avoided_by.filter(|_| is_proven) {
             Some(test) if facts.provisos.of_any_edit.iter().any(|known| test.contains(known)) => {}
             Some(test) => {
                 require(&mut facts.provisos.of_any_edit, test);

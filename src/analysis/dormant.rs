@@ -1,14 +1,11 @@
 //! What `-fopenmp` wakes in a program that was built without it, beside the patch.
 
 use super::directive::Directive;
-use super::facts::{Dormant, Verdict};
-use super::judge::Judgement;
-use super::plan::{Fold, HeaderForm, Schedules, Sharing};
-use super::reason::Reason;
-use super::refusal::locate;
 use super::sites::{Site, Sites};
 use super::syntax;
-use crate::ir::{FileId, Line, Node, Outline, Program, Span, StmtKind, Unit, names};
+use super::threads::Judgement;
+use crate::facts::{Dormant, Fold, HeaderForm, Reason, Schedules, Sharing, Verdict, locate};
+use crate::ir::{FileId, Line, Node, Outline, Program, Span, StmtKind, Unit, words};
 use itertools::Itertools;
 use std::collections::{HashMap, HashSet};
 
@@ -83,13 +80,13 @@ fn may_spell_openmp(program: &Program, unit: &Unit) -> bool {
     unit.reads.iter().any(|(file, _)| {
         let outline = Outline::of(&program[*file].bytes);
         let mut lines = outline.lines.iter().filter(|line| line.pragma().is_none() && !line.includes());
-        lines.any(|line| names(&line.text).contains(&"omp"))
+        lines.any(|line| words(&line.text).contains(&"omp"))
     })
 }
 
 /// The loop is proven, and the directive has the clauses that the proof needs and no others.
 fn keeps_the_results(program: &Program, directive: &Directive, site: &Site, judgement: &Judgement) -> bool {
-    let Some(plan) = judgement.plan.as_ref().filter(|_| judgement.verdict == Verdict::Parallel) else {
+    let Some(plan) = judgement.plan.as_ref().filter(|_| judgement.verdict() == Verdict::Parallel) else {
         return false;
     };
     let is_understood = directive.parts.iter().all(|(word, _)| UNDERSTOOD.contains(word))
@@ -153,7 +150,7 @@ fn branch(program: &Program, unit: &Unit) -> Option<Span> {
         let values = outline
             .lines
             .iter()
-            .filter(|line| !is_idle(line) && !line.is_skipped(skipped) && names(&line.text).contains(&NAME));
+            .filter(|line| !is_idle(line) && !line.is_skipped(skipped) && words(&line.text).contains(&NAME));
         let line = busy.filter_map(<[Line]>::first).chain(values).next()?;
         Some(Span { file: *file, start: line.bytes.start as u32, end: line.bytes.end as u32 })
     })

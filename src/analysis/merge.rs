@@ -1,13 +1,11 @@
 //! One verdict for each loop of the source, from those of every unit and instantiation that holds it.
 
-use super::facts::{LoopFacts, LoopId, Provisos, Verdict};
-use super::judge::Judgement;
-use super::plan::{HeaderForm, Plan, Sharing};
-use super::refusal::{Refusal, locate};
 use super::sites::{Site, Sites};
-use super::uninstrumented::Uninstrumented;
+use super::threads::Judgement;
+use super::threads::uninstrumented::Uninstrumented;
 use super::whole::Whole;
 use super::{inactive, syntax};
+use crate::facts::{HeaderForm, LoopFacts, LoopId, Plan, Provisos, Refusal, Sharing, Verdict, locate};
 use crate::ir::{BinaryOp, ExprKind, Language, Loop, LoopKind, Node, Program, Span, Stmt, StmtKind};
 use itertools::Itertools;
 use std::cell::LazyCell;
@@ -53,7 +51,7 @@ pub fn merge<'p>(whole: &Whole<'p>, sites: &Sites<'p>, judgements: Vec<Judgement
         let mut facts = combine(program, LoopId(loops.len()), *span, function, copies);
         if let Some(error) = unread.get(span) {
             let why = format!("Clang, which the analysis reads with, rejects its function: {error}");
-            (facts.verdict, facts.reasons) = (Verdict::Unknown, vec![Refusal::uneditable(&why).reason]);
+            facts.refusals = vec![Refusal::uneditable(why)];
             (facts.plan, facts.nest, facts.skippable) = (None, Err("it was not analysed"), None);
         }
         for (site, _) in copies {
@@ -95,8 +93,7 @@ pub fn merge<'p>(whole: &Whole<'p>, sites: &Sites<'p>, judgements: Vec<Judgement
                 .as_ref()
                 .and_then(|plan| obstacle_to_editing(program, sites, site, !plan.guard.is_empty()))
             {
-                facts.reasons.push(Refusal::uneditable(why).reason);
-                facts.plan = None;
+                facts.withhold(Refusal::uneditable(why).reason());
             }
         }
         facts.encloses = facts.encloses.into_iter().sorted().dedup().collect();
@@ -109,9 +106,10 @@ pub fn merge<'p>(whole: &Whole<'p>, sites: &Sites<'p>, judgements: Vec<Judgement
             .and_then(|(site, _)| sole_inner_loop(site.source))
             .and_then(|inner| ids.get(&inner.span));
         let deeper = inner.and_then(|inner| {
-            loops[inner.0].plan.clone().filter(|_| loops[inner.0].verdict == Verdict::Parallel)
+            loops[inner.0].plan.clone().filter(|_| loops[inner.0].verdict() == Verdict::Parallel)
         });
-        if let (Some(plan), Some(inner)) = (&mut loops[at].plan, deeper)
+        if loops[at].is_proven()
+            && let (Some(plan), Some(inner)) = (&mut loops[at].plan, deeper)
             && collapses(plan, &inner)
         {
             (plan.max_collapse, plan.simd) = (inner.max_collapse.saturating_add(1), false);
@@ -128,7 +126,7 @@ fn combine(program: &Program, id: LoopId, span: Span, function: &str, copies: &C
     };
     let judgements = || copies.iter().map(|(_, judgement)| judgement);
     let mut worst = judgements()
-        .min_by_key(|judgement| std::cmp::Reverse(judgement.verdict))
+        .min_by_key(|judgement| std::cmp::Reverse(judgement.verdict()))
         .cloned()
         .unwrap_or_else(never_instantiated);
     let plans: Option<Vec<&Plan>> = judgements().map(|judgement| judgement.plan.as_ref()).collect();
@@ -140,7 +138,7 @@ fn combine(program: &Program, id: LoopId, span: Span, function: &str, copies: &C
     let same_skipping = !has_unseen_copies && judgements().map(|judgement| &judgement.skippable).all_equal();
     let differing = Err("its units or instantiations may differ");
     let skippable = worst.skippable.take().map(|own| if same_skipping { own } else { differing });
-    let doubt = match (worst.verdict <= Verdict::Guarded, &agreed) {
+    let doubt = match (worst.verdict() <= Verdict::Guarded, &agreed) {
         (true, _)
             if copies.iter().any(|(site, _)| {
                 program[site.function].instantiated && program[site.function].called_invisibly
@@ -159,7 +157,7 @@ fn combine(program: &Program, id: LoopId, span: Span, function: &str, copies: &C
     };
     worst.plan = agreed.filter(|_| doubt.is_none());
     if let Some(why) = doubt {
-        (worst.verdict, worst.reasons) = (Verdict::Unknown, vec![Refusal::uneditable(why).reason]);
+        worst.refusals = vec![Refusal::uneditable(why)];
     }
     worst.reductions.retain(|found| {
         judgements()
@@ -174,7 +172,7 @@ fn combine(program: &Program, id: LoopId, span: Span, function: &str, copies: &C
             copies.len()
         ));
     }
-    if worst.verdict <= Verdict::Guarded && judgements().any(|judgement| judgement.rests_on_whole_program) {
+    if worst.verdict() <= Verdict::Guarded && judgements().any(|judgement| judgement.rests_on_whole_program) {
         notes.push("the proof uses what the whole program passes to this function; analyse again if you add a caller".to_owned());
     }
     let tests = inactive::of_any_copy(copies.iter().filter_map(|(site, _)| site.conditions.as_ref().ok()));
@@ -192,8 +190,9 @@ fn combine(program: &Program, id: LoopId, span: Span, function: &str, copies: &C
         cpp,
         parent: None,
         encloses: Vec::new(),
-        verdict: worst.verdict,
-        reasons: worst.reasons,
+        refusals: worst.refusals,
+        run_time_tests: worst.run_time_tests,
+        withheld: Vec::new(),
         notes,
         reductions: worst.reductions,
         suspects: worst.suspects,
@@ -327,8 +326,7 @@ fn collapses(outer: &Plan, inner: &Plan) -> bool {
             .variables
             .iter()
             .all(|variable| matches!(variable.options[0], Sharing::Private | Sharing::Shared));
-        plan.proven
-            && plan.header.form == HeaderForm::Canonical
+        plan.header.form == HeaderForm::Canonical
             && plan.entry.is_none()
             && plan.linear.is_empty()
             && plan.winners.is_empty()

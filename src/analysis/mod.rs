@@ -1,57 +1,41 @@
 //! IR to facts: which loops are safe to run in parallel, how, and why not.
 
-mod accumulate;
 mod agreement;
-mod approx;
-mod audit;
+mod control;
 mod cost;
 mod dependence;
 mod directive;
 mod dormant;
-mod facts;
-mod form;
 mod inactive;
-mod judge;
-mod listing;
 mod merge;
 mod neighbours;
-pub mod nest;
-mod plan;
-mod reason;
-mod reduction;
+mod nest;
+mod perforate;
 mod refusal;
-mod sharing;
+mod region;
 mod sites;
-mod skipping;
-pub mod stream;
-mod study;
+mod stream;
 mod symbolic;
 mod syntax;
 #[cfg(test)]
 pub mod tests;
 mod text;
-mod uninstrumented;
+mod threads;
 mod whole;
 
 pub use agreement::OtherBuild;
-pub use approx::{ApproxDirective, ApproxLoop};
-pub use cost::{Cost, Weights};
-pub use facts::*;
-pub use form::Progression;
-pub use plan::*;
-pub use reason::Reason;
-pub use sites::{APPROXIMATE_MARK, RESTRUCTURED_MARK};
+pub use cost::Weights;
 pub use symbolic::gcd;
-pub use text::{cast, operand, split_list, type_name, words};
+pub use text::{cast, operand, type_name};
 
+use crate::facts::{Analysis, Refusal, Warning};
 use crate::ir::Program;
-use form::Form;
+use control::Control;
 use itertools::Itertools;
-use judge::{Judgement, Roles};
 use rayon::prelude::*;
-use refusal::Refusal;
+use region::Region;
 use sites::{Site, Sites};
-use study::Study;
+use threads::{Judgement, Roles, audit};
 use whole::{Steering, Whole};
 
 #[derive(Clone, Debug, Default)]
@@ -99,7 +83,7 @@ pub fn analyze(program: &Program, options: &Options) -> Analysis {
                 (warning.location.file.clone(), warning.location.line, warning.reason.message.clone())
             })
             .collect(),
-        approx_directives: approx::directives(&whole, &sites),
+        approx_directives: perforate::directives(&whole, &sites),
         pipelines,
         threads,
         mains: mains.chain(unread_mains).map(|unit| unit.source.clone()).collect(),
@@ -115,23 +99,23 @@ fn examine<'p>(
     model: &cost::Model<'p>,
     options: &Options,
 ) -> (Judgement, Vec<Warning>) {
-    let form = Form::of(whole, site.source);
-    let Some(study) =
-        Study::new(whole, site.function, site.source, form.as_ref().ok().and_then(Form::cursor))
+    let control = Control::of(whole, site.source);
+    let Some(region) =
+        Region::new(whole, site.function, site.source, control.as_ref().ok().and_then(Control::cursor))
     else {
         return (Judgement::refused(Refusal::uneditable("isl could not be started")), Vec::new());
     };
-    let roles = Roles::of(&study);
+    let roles = Roles::of(&region);
     let skippable = steering.map(|steering| {
-        let form = form.as_ref().map_err(|_| "its iterations cannot be counted beforehand")?;
-        skipping::describe(&study, form, &roles, steering)
+        let control = control.as_ref().map_err(|_| "its iterations cannot be counted beforehand")?;
+        perforate::describe(&region, control, &roles, steering)
     });
     (
         Judgement {
             skippable,
-            shape: cost::shape(&study, model),
-            ..judge::judge(&study, &form, &roles, options)
+            shape: cost::shape(&region, model),
+            ..threads::judge(&region, &control, &roles, options)
         },
-        audit::races(&study, site, sites, &roles),
+        audit::races(&region, site, sites, &roles),
     )
 }

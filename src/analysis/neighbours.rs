@@ -1,12 +1,11 @@
-//! Finds affine loops that follow each other, which may be fused or share one parallel region.
+//! Finds affine loops that follow each other, which may be fused or share one parallel scop.
 
-use super::facts::{LoopFacts, Neighbours};
 use super::merge::{has_unseen_copies, obstacle_to_editing};
 use super::nest::describe_together;
-use super::refusal::locate;
+use super::region::Region;
 use super::sites::{Site, Sites};
-use super::study::Study;
 use super::whole::Whole;
+use crate::facts::{LoopFacts, Neighbours, locate};
 use crate::ir::{Node, Program, Span, Stmt, StmtKind};
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -60,19 +59,19 @@ fn touch(program: &Program, first: Span, second: Span) -> bool {
 }
 
 fn longest_runs<'p>(whole: &'p Whole<'p>, row: &[Member<'_, 'p>]) -> Vec<Neighbours> {
-    let studies = row.iter().map(|(site, _)| Study::new(whole, site.function, site.source, None));
-    let studies = studies.collect::<Option<Vec<_>>>().unwrap_or_default();
+    let regions = row.iter().map(|(site, _)| Region::new(whole, site.function, site.source, None));
+    let regions = regions.collect::<Option<Vec<_>>>().unwrap_or_default();
     let (mut found, mut start) = (Vec::new(), 0);
-    while start < studies.len() {
-        let ends = start + 2..=studies.len().min(start + MOST_MEMBERS);
-        let described = ends.map_while(|end| Some((end, describe_together(&studies[start..end]).ok()?)));
-        let Some((end, region)) = described.last() else {
+    while start < regions.len() {
+        let ends = start + 2..=regions.len().min(start + MOST_MEMBERS);
+        let described = ends.map_while(|end| Some((end, describe_together(&regions[start..end]).ok()?)));
+        let Some((end, scop)) = described.last() else {
             start += 1;
             continue;
         };
-        let span = Span { end: studies[end - 1].source.span.end, ..studies[start].source.span };
+        let span = Span { end: regions[end - 1].source.span.end, ..regions[start].source.span };
         let members = row[start..end].iter().map(|(_, facts)| facts.id).collect();
-        found.push(Neighbours { members, location: locate(whole.program, span), region });
+        found.push(Neighbours { members, location: locate(whole.program, span), scop });
         start = end;
     }
     found

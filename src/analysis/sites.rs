@@ -3,12 +3,9 @@
 use super::directive::Directive;
 use super::inactive::Reading;
 use super::whole::Whole;
+use crate::facts::{APPROXIMATE_MARK, RESTRUCTURED_MARK};
 use crate::ir::{ExprKind, FileId, FuncId, Loop, Node, Outline, Pragma, Program, Span, Stmt, StmtKind};
 use std::collections::{HashMap, HashSet};
-
-/// The comments that open the blocks of a patch.
-pub const RESTRUCTURED_MARK: &str = "/* The nest after `else`, restructured:";
-pub const APPROXIMATE_MARK: &str = "/* Approximate:";
 
 /// One loop in one function.
 pub struct Site<'p> {

@@ -62,18 +62,3 @@ pub fn type_name(ty: Type) -> Option<String> {
         _ => return None,
     })
 }
-
-/// The names and numbers in a piece of C text.
-pub fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
-}
-
-/// The items of a list, split at the commas outside any brackets.
-pub fn split_list(list: &str) -> Vec<&str> {
-    let mut depth = 0;
-    let is_separator = |c: char| {
-        depth += i32::from("([{".contains(c)) - i32::from(")]}".contains(c));
-        depth == 0 && c == ','
-    };
-    list.split(is_separator).map(str::trim).collect()
-}

@@ -5,7 +5,7 @@ mod config;
 mod tools;
 mod values;
 
-use crate::analysis::{Reason, WarningKind};
+use crate::facts::{Reason, WarningKind};
 use crate::learn::Policy;
 use crate::project::{Input, OpenMpSwitch, Project};
 use crate::report::{self, Patch, Report, Style};

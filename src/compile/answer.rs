@@ -1,6 +1,6 @@
 //! What a compile is told. The plugin is built from the same release, so this form is no promise.
 
-use crate::analysis::{Location, Reason};
+use crate::facts::{Location, Reason};
 use crate::transform::Edit;
 use crate::tune::Survey;
 use itertools::Itertools;

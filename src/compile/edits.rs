@@ -1,8 +1,8 @@
 //! The edits that a compile asks for: a stored patch's, or those that `annotate` would make.
 
 use super::answer::{Answer, Level, Message};
-use crate::analysis::{Warning, WarningKind};
-use crate::ir::names;
+use crate::facts::{Warning, WarningKind};
+use crate::ir::words;
 use crate::transform::Edit;
 use crate::tune::{self, Receipt, Stale, Survey};
 use crate::{report, store};
@@ -103,7 +103,7 @@ pub fn automatic(survey: &mut Survey, answer: &mut Answer) -> Result<Edits, tune
     let requested = survey.requested(&[])?;
     let changes = tune::annotate(survey, &requested, false);
     for facts in survey.withheld.iter().map(|&id| survey.facts(id)) {
-        let why = facts.reasons.first().map(|why| format!("no directive is added here: {}", why.message));
+        let why = facts.reasons().first().map(|why| format!("no directive is added here: {}", why.message));
         answer.messages.extend(why.map(|text| Message::at(Level::Warning, &facts.location, text)));
     }
     let edits =
@@ -118,7 +118,7 @@ fn without_races(survey: &Survey) -> impl Iterator<Item = (Edit, String)> {
         let text = str::from_utf8(survey.sources.bytes(&location.file).get(location.bytes.clone())?).ok()?;
         let edit = Edit { file: location.file.clone(), bytes: location.bytes.clone(), text: Vec::new() };
         // Without its `for`, a region around it would run the whole loop on each thread.
-        let is_whole = names(text).take(4).eq(["pragma", "omp", "parallel", "for"]);
+        let is_whole = words(text).take(4).eq(["pragma", "omp", "parallel", "for"]);
         is_whole.then(|| (edit, "no directive, since this one races".to_owned()))
     })
 }

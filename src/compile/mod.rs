@@ -13,7 +13,8 @@ pub use cc1::answer_plugin;
 pub use launcher::launch;
 pub use plugin::{Clang, PLUGIN_ARGUMENT};
 
-use crate::analysis::{self, Analysis, WarningKind};
+use crate::analysis;
+use crate::facts::{Analysis, WarningKind};
 use crate::project::{Project, Unit};
 use crate::transform::{Edit, Lowering, stream};
 use crate::tune::{Builds, Survey};

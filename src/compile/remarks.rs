@@ -2,8 +2,7 @@
 
 use super::Request;
 use super::answer::{Level, Message};
-use crate::analysis::stream::Pipeline;
-use crate::analysis::{Location, LoopFacts, Reason, Verdict, Warning, WarningKind};
+use crate::facts::{Location, LoopFacts, Pipeline, Reason, Verdict, Warning, WarningKind};
 use crate::report::verdict_name;
 use crate::transform::Edit;
 use crate::tune::{Change, Survey};
@@ -12,7 +11,7 @@ use crate::tune::{Change, Survey};
 pub fn about(survey: &Survey, request: &Request, suggests: bool) -> Vec<Message> {
     let mut messages = Vec::new();
     for facts in &survey.analysis.loops {
-        match facts.verdict {
+        match facts.verdict() {
             Verdict::Parallel | Verdict::Guarded if suggests => messages.extend(safe(survey, facts)),
             Verdict::Unknown | Verdict::Serial if request.refusals => messages.extend(refused(facts)),
             _ => {}
@@ -34,7 +33,7 @@ pub fn about(survey: &Survey, request: &Request, suggests: bool) -> Vec<Message>
 }
 
 fn safe(survey: &Survey, facts: &LoopFacts) -> Vec<Message> {
-    let (place, verdict) = (&facts.location, verdict_name(facts.verdict));
+    let (place, verdict) = (&facts.location, verdict_name(facts.verdict()));
     let remark = match Change::suggested(survey, facts) {
         Some(change) => Message {
             fix: Some(change.edit.narrowed(survey.sources.bytes(&place.file))),
@@ -46,14 +45,15 @@ fn safe(survey: &Survey, facts: &LoopFacts) -> Vec<Message> {
     let scope =
         in_header.then(|| "this holds for this unit; others that include the header may differ".to_owned());
     let notes =
-        facts.reasons.iter().map(|why| why.message.clone()).chain(facts.notes.iter().cloned()).chain(scope);
+        facts.reasons().into_iter().map(|why| why.message).chain(facts.notes.iter().cloned()).chain(scope);
     std::iter::once(remark).chain(notes.map(|note| Message::at(Level::Note, place, note))).collect()
 }
 
 fn refused(facts: &LoopFacts) -> impl Iterator<Item = Message> {
-    facts.reasons.iter().flat_map(|why| {
-        let text = format!("this loop is {}: {}", verdict_name(facts.verdict), why.message);
-        std::iter::once(Message::at(Level::Remark, &facts.location, text)).chain(notes(why, &facts.location))
+    facts.reasons().into_iter().flat_map(|why| {
+        let text = format!("this loop is {}: {}", verdict_name(facts.verdict()), why.message);
+        let remark = Message::at(Level::Remark, &facts.location, text);
+        std::iter::once(remark).chain(notes(&why, &facts.location)).collect::<Vec<_>>()
     })
 }
 

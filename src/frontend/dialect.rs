@@ -7,7 +7,7 @@
 use super::Request;
 use super::branches::{Finding, Reading, force};
 use super::clang::{Overlay, Parsed};
-use crate::ir::{Conditional, Line, Outline, names};
+use crate::ir::{Conditional, Line, Outline, words};
 use crate::project::{Answers, LiveLines};
 use itertools::Itertools;
 use regex::bytes::{Captures, Regex};
@@ -198,21 +198,21 @@ pub fn feature_test_in_code<'a>(files: &[&'a Outline]) -> Option<(usize, &'a Lin
     let mut lines =
         files.iter().enumerate().flat_map(|(at, file)| file.lines.iter().map(move |line| (at, line)));
     lines.find(|(_, line)| {
-        line.directive().is_none() && !tests.is_empty() && names(&line.text).any(|it| tests.contains(it))
+        line.directive().is_none() && !tests.is_empty() && words(&line.text).any(|it| tests.contains(it))
     })
 }
 
 /// The tests that the files use, and the macros that are written in terms of them.
 fn feature_tests(files: &[&Outline]) -> HashSet<String> {
     let lines = || files.iter().flat_map(|file| &file.lines);
-    let used = lines().filter(|line| line.text.contains("__has_")).flat_map(|line| names(&line.text));
+    let used = lines().filter(|line| line.text.contains("__has_")).flat_map(|line| words(&line.text));
     let mut more = used.filter(|name| FEATURE_TESTS.contains(name)).collect_vec();
     let mut tests = HashSet::new();
     while !more.is_empty() {
         tests.extend(more.into_iter().map(String::from));
         let definitions = lines().filter_map(|line| Some((line.changed_macro()?, &line.text)));
         let written = definitions
-            .filter(|(name, text)| !tests.contains(*name) && names(text).any(|it| tests.contains(it)));
+            .filter(|(name, text)| !tests.contains(*name) && words(text).any(|it| tests.contains(it)));
         more = written.map(|(name, _)| name).collect();
     }
     tests

@@ -7,7 +7,7 @@ use super::dialect::{differ, feature_test_in_code, reserved_names};
 use super::flags::Flags;
 use super::link::{self, Object};
 use super::{Parser, Request};
-use crate::ir::{Conditional, Outline, Program, SourceFile, names};
+use crate::ir::{Conditional, Outline, Program, SourceFile, words};
 use crate::project::CompileLine;
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -159,7 +159,7 @@ impl Variation {
         };
         let differs = |name: &str| differ(own.macros.get(name), rival.macros.get(name));
         let mut code = outlines.iter().flat_map(|it| &it.lines).filter(|line| line.condition().is_none());
-        if code.any(|line| names(&line.text).any(|name| name.starts_with('_') && differs(name)))
+        if code.any(|line| words(&line.text).any(|name| name.starts_with('_') && differs(name)))
             || feature_test_in_code(&outlines.iter().collect_vec()).is_some()
         {
             return true;

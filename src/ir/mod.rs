@@ -1,6 +1,7 @@
 //! The program as owned, plain data. C and C++ are lowered to one small language in which every
 //! load, store and call is explicit. Nothing here knows Clang.
 
+mod class;
 mod expr;
 mod function;
 mod library;
@@ -16,11 +17,13 @@ mod types;
 mod unit;
 mod variable;
 mod walk;
+mod words;
 
+pub use class::Class;
 pub use expr::*;
 pub use function::Function;
 pub use library::*;
-pub use outline::{Conditional, Line, Outline, names};
+pub use outline::{Conditional, Line, Outline};
 pub use rewrite::Rewriter;
 pub use source::*;
 pub use stmt::*;
@@ -28,6 +31,7 @@ pub use types::*;
 pub use unit::*;
 pub use variable::*;
 pub use walk::Node;
+pub use words::{split_list, words};
 
 use serde::{Deserialize, Serialize};
 use std::ops::Index;

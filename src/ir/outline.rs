@@ -1,5 +1,6 @@
 //! A file as the preprocessor meets it: its lines and its conditionals, whichever branches a build takes.
 
+use super::words::words;
 use std::ops::Range;
 
 pub struct Outline {
@@ -20,11 +21,6 @@ pub struct Line {
 pub struct Conditional {
     /// The lines of its directives; at least two. A branch lies between each and the next.
     directives: Vec<usize>,
-}
-
-/// The names and numbers in a piece of C text.
-pub fn names(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
 }
 
 impl Line {
@@ -54,7 +50,7 @@ impl Line {
     pub fn changed_macro(&self) -> Option<&str> {
         self.directive()
             .filter(|(name, _)| matches!(*name, "define" | "undef"))
-            .and_then(|it| names(it.1).next())
+            .and_then(|it| words(it.1).next())
     }
 
     pub fn includes(&self) -> bool {
@@ -116,7 +112,7 @@ impl Outline {
     pub fn tested<'a>(&'a self, conditional: &'a Conditional) -> impl Iterator<Item = &'a str> {
         let tests = conditional.branches().filter_map(|(opening, _)| self.lines[opening].directive());
         let is_name = |word: &&str| *word != "defined" && !word.starts_with(|c: char| c.is_ascii_digit());
-        tests.flat_map(|(_, test)| names(test)).filter(is_name)
+        tests.flat_map(|(_, test)| words(test)).filter(is_name)
     }
 
     /// The conditional that keeps the whole file from being read twice.

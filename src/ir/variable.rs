@@ -1,6 +1,6 @@
 //! Variables.
 
-use super::{Expr, FuncId, Span, Type, VarId};
+use super::{Class, Expr, FuncId, Span, Type, VarId};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -20,6 +20,8 @@ pub struct Variable {
     pub ty: Type,
     /// The canonical type as Clang spells it, such as `unsigned long` or `std::complex<double>`.
     pub type_name: String,
+    /// Of its type, or for a reference of what it refers to.
+    pub class: Class,
     pub storage: Storage,
     /// The declared name.
     pub span: Span,

@@ -1,7 +1,7 @@
 //! What to change next: the blocked loops that cost the most.
 
 use super::Report;
-use crate::analysis::{LoopFacts, Verdict};
+use crate::facts::{LoopFacts, Verdict};
 use crate::tune::{Fate, HotLoop, Tuning};
 use itertools::Itertools;
 
@@ -17,13 +17,13 @@ pub struct Blocked<'a> {
 }
 
 impl Blocked<'_> {
-    pub fn remedy(&self) -> &str {
-        let first = self.facts.reasons.first().and_then(|reason| reason.help.as_deref());
-        first.unwrap_or(match self.facts.verdict {
+    pub fn remedy(&self) -> String {
+        let first = self.facts.reasons().into_iter().next().and_then(|reason| reason.help);
+        first.unwrap_or_else(|| String::from(match self.facts.verdict() {
             Verdict::Serial => "each iteration needs an earlier one, so this takes another algorithm, or threads in a loop around it",
             Verdict::Unknown => "if its iterations are independent, name it with --loop to have it race-checked",
             _ => "write it as a plain loop of a function, where a directive can stand",
-        })
+        }))
     }
 }
 
@@ -55,7 +55,7 @@ fn share_of_its_own(report: &Report, tuning: &Tuning, hot: &HotLoop) -> f64 {
     let counts_apart = |inner: &&HotLoop| {
         let is_blocked = matches!(inner.fate, Fate::Blocked | Fate::Unproven);
         let is_elsewhere =
-            facts(inner).function != facts(hot).function || facts(hot).verdict == Verdict::Serial;
+            facts(inner).function != facts(hot).function || facts(hot).verdict() == Verdict::Serial;
         facts(hot).encloses.contains(&inner.id)
             && (matches!(inner.fate, Fate::Chosen(_)) || is_blocked && is_elsewhere)
     };

@@ -1,7 +1,7 @@
 //! A reason in the form of a compiler's diagnostic, with the source lines that it points at.
 
 use super::Style;
-use crate::analysis::{Location, Reason};
+use crate::facts::{Location, Reason};
 use crate::tune::Survey;
 use annotate_snippets::{Level, Renderer, Snippet};
 use itertools::Itertools;

@@ -1,7 +1,7 @@
 //! Results as JSON. Every field here is promised: add to them, and change none within a schema.
 
 use super::{Report, tuning};
-use crate::analysis::{Location, LoopFacts, Reason, Warning};
+use crate::facts::{Location, LoopFacts, Reason, Warning};
 use crate::store;
 use crate::tune::{Approximated, BINDING, Conclusion, Fate, HotLoop, Point, Receipt, Survey, Trial, Tuning};
 use itertools::Itertools;
@@ -52,8 +52,8 @@ fn one_loop(report: &Report, facts: &LoopFacts) -> Value {
     let survey = report.survey;
     let mut fields = json!({
         "function": facts.function,
-        "verdict": facts.verdict,
-        "reasons": facts.reasons.iter().map(|why| reason(survey, why)).collect_vec(),
+        "verdict": facts.verdict(),
+        "reasons": facts.reasons().iter().map(|why| reason(survey, why)).collect_vec(),
         "notes": facts.notes,
         "reductions": facts.reductions,
         "suspects": facts.suspects,

@@ -14,7 +14,7 @@ pub use json::{SCHEMA, json};
 pub use sarif::sarif;
 pub use text::{Style, analysis, complaint, summary};
 
-use crate::analysis::{LoopId, Verdict};
+use crate::facts::{LoopId, Verdict};
 use crate::project::OpenMpSwitch;
 use crate::store::BUILD_PATCH;
 use crate::tune::{Change, Survey, Tuning};

@@ -2,8 +2,7 @@
 
 use super::json::{at, reason};
 use super::{Report, Style, counted, diagnostic, text};
-use crate::analysis::Cost;
-use crate::analysis::stream::{Pipeline, bottleneck};
+use crate::facts::{Cost, Pipeline, bottleneck};
 use crate::tune::{Measured, Survey};
 use annotate_snippets::Level;
 use itertools::Itertools;

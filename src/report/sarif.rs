@@ -1,7 +1,7 @@
 //! Results as SARIF 2.1.0, for editors and code review.
 
 use super::{Report, verdict_name};
-use crate::analysis::{Location, LoopFacts, Reason, Verdict, Warning};
+use crate::facts::{Location, LoopFacts, Reason, Verdict, Warning};
 use crate::transform::Edit;
 use crate::tune::{Change, Survey};
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -40,17 +40,18 @@ pub fn sarif(report: &Report) -> String {
 
 /// With a patch, the fixes are its changes. With none, each safe loop offers the cost model's directive.
 fn one_loop(report: &Report, facts: &LoopFacts) -> Value {
-    let (survey, verdict) = (report.survey, verdict_name(facts.verdict));
+    let (survey, verdict) = (report.survey, verdict_name(facts.verdict()));
     let change = match report.patch {
         Some(_) => report.change_at(facts.id).cloned(),
         None => Change::suggested(survey, facts).filter(|_| survey.project.may_edit(&facts.location.file)),
     };
-    let reasons = facts.reasons.iter().map(explained).chain(facts.notes.iter().cloned());
-    let text = std::iter::once(format!("This loop is {verdict}")).chain(reasons).join("; ") + ".";
-    let refusal = facts.reasons.first().filter(|_| facts.verdict > Verdict::Guarded);
+    let reasons = facts.reasons();
+    let sentences = reasons.iter().map(explained).chain(facts.notes.iter().cloned());
+    let text = std::iter::once(format!("This loop is {verdict}")).chain(sentences).join("; ") + ".";
+    let refusal = reasons.first().filter(|_| facts.verdict() > Verdict::Guarded);
     let rule = refusal.map_or(verdict, |reason| reason.code);
     let fix = change.map(|change| fix(survey, &change.directive, change.edits()));
-    result(survey, (rule, "note"), &text, &facts.location, &facts.reasons, fix)
+    result(survey, (rule, "note"), &text, &facts.location, &reasons, fix)
 }
 
 fn warning(survey: &Survey, Warning { location, reason, fix: text, .. }: &Warning) -> Value {

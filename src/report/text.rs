@@ -1,7 +1,7 @@
 //! Results for a terminal.
 
 use super::{Patch, Report, counted, describe, diagnostic, pipeline, tuning, verdict_name};
-use crate::analysis::{LoopFacts, Reason, ScoreTerm, Verdict};
+use crate::facts::{LoopFacts, Reason, ScoreTerm, Verdict};
 use crate::project::OpenMpSwitch;
 use crate::tune::{BINDING, Survey};
 use annotate_snippets::Level;
@@ -17,7 +17,7 @@ pub struct Style {
 /// Every loop's verdict and reasons, then the warnings and a tally.
 pub fn analysis(survey: &Survey, style: Style) -> String {
     let loops = survey.listed_loops().map(|facts| {
-        let heading = format!("{}: {}", heading(survey, facts), verdict_name(facts.verdict));
+        let heading = format!("{}: {}", heading(survey, facts), verdict_name(facts.verdict()));
         [heading].into_iter().chain(details(survey, facts, style).iter().map(|text| indent(text))).join("\n")
     });
     let pipelines = pipeline::tables(&Report { survey, patch: None, tuning: None }, style);
@@ -44,7 +44,7 @@ pub fn summary(report: &Report, style: Style) -> String {
 /// Each reason once, under the loops that it holds back.
 fn withheld(survey: &Survey, style: Style) -> Vec<String> {
     let loops = survey.withheld.iter().sorted().map(|&id| survey.facts(id)).collect_vec();
-    let alike = loops.chunk_by(|first, second| first.reasons.first() == second.reasons.first());
+    let alike = loops.chunk_by(|first, second| first.reasons().first() == second.reasons().first());
     let told = alike.map(|loops| {
         let headings = loops.iter().map(|facts| format!("{}: left as it is", heading(survey, facts)));
         headings.chain(reasons(survey, loops[0], style).take(1).map(|why| indent(&why))).join("\n")
@@ -83,7 +83,10 @@ pub(super) fn details(survey: &Survey, facts: &LoopFacts, style: Style) -> Vec<S
 }
 
 pub(super) fn reasons(survey: &Survey, facts: &LoopFacts, style: Style) -> impl Iterator<Item = String> {
-    facts.reasons.iter().map(move |why| diagnostic::render(survey, Level::Note, &facts.location, why, style))
+    facts
+        .reasons()
+        .into_iter()
+        .map(move |why| diagnostic::render(survey, Level::Note, &facts.location, &why, style))
 }
 
 pub(super) fn warnings(survey: &Survey, style: Style) -> impl Iterator<Item = String> {
@@ -98,7 +101,11 @@ pub(super) fn warnings(survey: &Survey, style: Style) -> impl Iterator<Item = St
 pub(super) fn tally(survey: &Survey) -> String {
     let loops = survey.listed_loops().collect_vec();
     let counts = [Verdict::Parallel, Verdict::Guarded, Verdict::Unknown, Verdict::Serial].map(|verdict| {
-        format!("{} {}", loops.iter().filter(|facts| facts.verdict == verdict).count(), verdict_name(verdict))
+        format!(
+            "{} {}",
+            loops.iter().filter(|facts| facts.verdict() == verdict).count(),
+            verdict_name(verdict)
+        )
     });
     format!("{}: {}", counted(loops.len(), "loop"), counts.join(", "))
 }

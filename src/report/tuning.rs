@@ -1,7 +1,7 @@
 //! The results of tuning, in words.
 
 use super::{Report, Style, advice, counted, describe, text, verdict_name};
-use crate::analysis::LoopFacts;
+use crate::facts::LoopFacts;
 use crate::transform::perforate::EXACT_MACRO;
 use crate::tune::{Approximated, Conclusion, Fate, HotLoop, Interval, Measure, NoGain, Survey, Tuning};
 use itertools::Itertools;
@@ -107,7 +107,7 @@ pub fn accuracy(approximated: &Approximated) -> String {
 /// Whether the summary already gives this loop's reason for the loop around it.
 fn repeats_its_parent(report: &Report, tuning: &Tuning, facts: &LoopFacts) -> bool {
     let mut blocked = tuning.hot_loops.iter().filter(|hot| matches!(hot.fate, Fate::Blocked));
-    let message = |facts: &LoopFacts| facts.reasons.first().map(|reason| reason.message.clone());
+    let message = |facts: &LoopFacts| facts.reasons().first().map(|reason| reason.message.clone());
     blocked.any(|hot| Some(hot.id) == facts.parent && message(report.survey.facts(hot.id)) == message(facts))
 }
 
@@ -121,7 +121,7 @@ pub fn fate(report: &Report, hot: &HotLoop) -> String {
         Fate::Displaced(by) => {
             format!("left, since the change at {} covers it", survey.place(&survey.facts(*by).location))
         }
-        Fate::Blocked => format!("left: its verdict is {}", verdict_name(survey.facts(hot.id).verdict)),
+        Fate::Blocked => format!("left: its verdict is {}", verdict_name(survey.facts(hot.id).verdict())),
         Fate::Unproven => "left: not proven; --speculate or --loop would try it under a race check".into(),
         Fate::NotRequested => "left: --loop or `#pragma neuromp` names other loops".into(),
         Fate::TooFine(seconds) => {

@@ -1,8 +1,8 @@
 //! The choices that make up a directive.
 
 use super::Threshold;
-use crate::analysis::Schedules;
-pub use crate::analysis::Sharing;
+use crate::facts::Schedules;
+pub use crate::facts::Sharing;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 

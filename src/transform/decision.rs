@@ -1,7 +1,7 @@
 //! The legal choices for a loop, and the cost model's pick among them.
 
 use super::{Choice, Schedule, Threshold};
-use crate::analysis::{Fold, LoopFacts, Sharing};
+use crate::facts::{Fold, LoopFacts, Sharing};
 
 /// Work, in the cost model's units, that pays for waking the threads.
 pub const WORTH_THREADS: u64 = 40_000;
@@ -86,7 +86,7 @@ pub fn decisions(facts: &LoopFacts) -> Vec<Decision> {
 
 /// What to write without measuring; `None` when the loop has too little work.
 pub fn suggested(facts: &LoopFacts) -> Option<Choice> {
-    let plan = facts.plan.as_ref().filter(|plan| plan.proven)?;
+    let plan = facts.proven_plan()?;
     let shape = facts.shape;
     let threshold = Threshold::modelled(facts);
     let enough =

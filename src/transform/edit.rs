@@ -1,6 +1,6 @@
 //! Byte-range edits of a source file.
 
-use crate::analysis::Location;
+use crate::facts::Location;
 use crate::store::Rewrite;
 use itertools::Itertools;
 use std::collections::BTreeMap;

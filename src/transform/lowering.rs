@@ -2,8 +2,7 @@
 
 use super::lines::keep_lines;
 use super::{Edit, perforate, stream};
-use crate::analysis::stream::Pipeline;
-use crate::analysis::{Analysis, Reason, Warning, WarningKind};
+use crate::facts::{Analysis, Pipeline, Reason, Warning, WarningKind};
 use itertools::Itertools;
 use std::ops::Range;
 use std::path::Path;

@@ -13,7 +13,7 @@
 use super::layout::Layout;
 use super::parts::Parts;
 use super::{Choice, Edit};
-use crate::analysis::{Fold, Location, LoopFacts, Plan};
+use crate::facts::{Fold, Location, LoopFacts, Plan};
 use itertools::Itertools;
 
 /// The directive's text, for reports; empty for a loop with no plan.
@@ -40,8 +40,8 @@ fn threshold_as_guard(plan: &Plan, choice: &Choice, parts: &Parts) -> Option<Str
 
 /// Whether edits of the loops inside this one keep their meaning under its directive.
 pub fn admits_inner_edits(facts: &LoopFacts, choice: &Choice) -> bool {
-    let plain = |plan: &Plan| plan.proven && !Parts::gather(facts, plan, choice, &[]).has_region();
-    choice.collapse <= 1 && facts.plan.as_ref().is_some_and(plain)
+    let plain = |plan: &Plan| !Parts::gather(facts, plan, choice, &[]).has_region();
+    choice.collapse <= 1 && facts.proven_plan().is_some_and(plain)
 }
 
 /// One statement in place of the loop, with the edits of loops inside it. A loop with no plan stays as it is.

@@ -1,7 +1,8 @@
 //! The pieces of a parallel loop, gathered from its plan before they are laid out.
 
 use super::{Choice, Edit, Schedule};
-use crate::analysis::{HeaderForm, LoopFacts, Plan, Sharing, cast};
+use crate::analysis::cast;
+use crate::facts::{HeaderForm, LoopFacts, Plan, Sharing};
 use itertools::Itertools;
 use regex::bytes::Regex;
 use std::ops::Range;

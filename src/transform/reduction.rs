@@ -2,7 +2,8 @@
 
 use super::Choice;
 use super::parts::Parts;
-use crate::analysis::{ArrayFold, Extreme, Fold, Holder, Nan, Operator, Reach, Sharing, Target, type_name};
+use crate::analysis::type_name;
+use crate::facts::{ArrayFold, Extreme, Fold, Holder, Nan, Operator, Reach, Sharing, Target};
 use crate::ir::Type;
 use itertools::Itertools;
 use std::ops::Range;

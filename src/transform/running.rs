@@ -2,7 +2,8 @@
 
 use super::layout::Layout;
 use super::parts::{Lines, Parts};
-use crate::analysis::{LoopFacts, Numbering, Plan, Running, operand};
+use crate::analysis::operand;
+use crate::facts::{LoopFacts, Numbering, Plan, Running};
 use crate::ir::Type;
 use itertools::Itertools;
 

@@ -1,8 +1,9 @@
 //! Patches every fixture in several ways, and compares the result with the original under both compilers.
 
 use super::{Choice, Threshold, admits_inner_edits, decisions, parallelize};
+use crate::analysis::Options;
 use crate::analysis::tests::{analysed, fixtures};
-use crate::analysis::{LoopFacts, Options};
+use crate::facts::LoopFacts;
 use itertools::Itertools;
 use rayon::prelude::*;
 use std::fs;
@@ -13,7 +14,7 @@ use std::process::Command;
 /// inner loops first.
 pub fn patched(name: &str, text: &str, variant: usize) -> Vec<u8> {
     let analysis = analysed(&[(name, text)], &Options::default());
-    let proven = analysis.loops.iter().filter(|facts| facts.plan.as_ref().is_some_and(|plan| plan.proven));
+    let proven = analysis.loops.iter().filter(|facts| facts.is_proven());
     let mut chosen: Vec<&LoopFacts> = Vec::new();
     for facts in
         proven.sorted_by_key(|facts| facts.encloses.len() as isize * if variant == 2 { 1 } else { -1 })

@@ -1,7 +1,8 @@
 //! The least work for which a loop starts threads.
 
 use super::decision::WORTH_THREADS;
-use crate::analysis::{LoopFacts, Work, operand};
+use crate::analysis::operand;
+use crate::facts::{LoopFacts, Work};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 

@@ -1,7 +1,7 @@
 //! Edits that let a trial see where its time goes. None of them reaches a patch.
 
 use super::Edit;
-use crate::analysis::Location;
+use crate::facts::Location;
 
 pub const HEADER_NAME: &str = "pragmatist_timers.h";
 pub const HEADER: &str = include_str!("timers.h");

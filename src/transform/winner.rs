@@ -4,7 +4,8 @@
 //! then meet by key, and on a tie by that time.
 
 use super::parts::{Lines, Parts};
-use crate::analysis::{Postponed, Reach, Winner, type_name};
+use crate::analysis::type_name;
+use crate::facts::{Postponed, Reach, Winner};
 use itertools::Itertools;
 
 impl Parts<'_> {

@@ -3,7 +3,7 @@
 use super::rehearsal::Build;
 use super::survey::related;
 use super::{Change, Survey, delivery, pipelines};
-use crate::analysis::{LoopFacts, LoopId};
+use crate::facts::{LoopFacts, LoopId};
 use crate::transform::{self, Choice};
 use itertools::Itertools;
 use std::cmp::Reverse;

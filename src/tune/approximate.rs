@@ -8,7 +8,7 @@ use super::nest::Pick;
 use super::profile::Cost;
 use super::survey::related;
 use super::{Change, Point, Rejection, Session, edits};
-use crate::analysis::{LoopFacts, Skippable};
+use crate::facts::{LoopFacts, Skippable};
 use crate::learn::{self, Candidate, Learner, Observation, SMALLER_EDIT_MARGIN};
 use crate::transform::perforate::{Approximation, Kind, Perforation};
 use crate::transform::{self, Choice};

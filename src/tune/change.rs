@@ -1,7 +1,7 @@
 //! One part of a patch.
 
 use super::{Survey, delivery};
-use crate::analysis::{LoopFacts, LoopId};
+use crate::facts::{LoopFacts, LoopId};
 use crate::transform::{self, Choice, Edit};
 use itertools::Itertools;
 

@@ -3,7 +3,7 @@
 use super::nest::Pick;
 use super::survey::related;
 use super::{Change, Survey};
-use crate::analysis::LoopFacts;
+use crate::facts::LoopFacts;
 use crate::transform::perforate::{Approximation, perforate};
 use crate::transform::{self, Edit};
 use itertools::Itertools;

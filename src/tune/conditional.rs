@@ -1,7 +1,7 @@
 //! Puts a finished edit under `#if`.
 
 use super::{Change, Survey};
-use crate::analysis::RESTRUCTURED_MARK;
+use crate::facts::RESTRUCTURED_MARK;
 use crate::ir::Outline;
 use crate::transform::Edit;
 use itertools::Itertools;

@@ -3,7 +3,7 @@
 use super::rehearsal::Build;
 use super::survey::Reading;
 use super::{Change, Survey, edits, vocabulary};
-use crate::analysis::{LoopId, Reason};
+use crate::facts::{LoopId, Reason};
 use itertools::Itertools;
 use rayon::prelude::*;
 use std::collections::HashSet;

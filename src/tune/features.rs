@@ -1,7 +1,7 @@
 //! A loop's traits, coarse enough that loops of other programs share them.
 
 use super::profile::Cost;
-use crate::analysis::LoopFacts;
+use crate::facts::LoopFacts;
 use crate::transform::nest::Gist;
 
 fn class(value: f64, [low, high]: [f64; 2], names: [&'static str; 3]) -> &'static str {

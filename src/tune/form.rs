@@ -4,7 +4,7 @@
 use super::features::{Standing, features};
 use super::profile::Cost;
 use super::{Change, Survey};
-use crate::analysis::{LoopFacts, Neighbours};
+use crate::facts::{LoopFacts, Neighbours};
 use crate::learn;
 use crate::transform::nest::{self, Gist, Recipe, Restructured};
 use crate::transform::{self, Choice, Decision, Schedule, Setting, Threshold};
@@ -211,7 +211,7 @@ impl<'a> Form<'a> {
 
     fn restructure(&self, recipe: &Recipe) -> Option<Restructured> {
         let (region, place) = match self.joins {
-            Some((all, _)) => (&all.region, &all.location),
+            Some((all, _)) => (&all.scop, &all.location),
             None => (self.facts.nest.as_ref().ok()?, &self.facts.location),
         };
         let (start, patience) = (Instant::now(), Some(self.patience.get()).filter(|it| !it.is_zero())?);

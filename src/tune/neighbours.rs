@@ -7,7 +7,7 @@ use super::offer::LEAST_RESTRUCTURED_SHARE;
 use super::profile::Cost;
 use super::search::Found;
 use super::survey::related;
-use crate::analysis::{LoopId, Neighbours};
+use crate::facts::{LoopId, Neighbours};
 use crate::transform::nest::Recipe;
 use crate::trial::Error;
 use itertools::Itertools;

@@ -4,7 +4,7 @@ use super::features::Standing;
 use super::form::{Attempt, Form, Kind};
 use super::survey::related;
 use super::{Change, Fate, Options, Rejection};
-use crate::analysis::LoopId;
+use crate::facts::LoopId;
 use crate::learn::{Candidate, Learner, Observation, SMALLER_EDIT_MARGIN};
 use crate::transform::nest::Recipe;
 use crate::transform::{Choice, Schedule};

@@ -3,7 +3,7 @@
 use super::form::{Form, Kind};
 use super::profile::Cost;
 use super::{Change, Fate, Rejection, Session, delivery};
-use crate::analysis::LoopFacts;
+use crate::facts::LoopFacts;
 use crate::transform::Choice;
 use itertools::Itertools;
 use std::cmp::Reverse;

@@ -3,7 +3,7 @@
 use super::form::Form;
 use super::search::Found;
 use super::{Rejection, Session, threshold};
-use crate::analysis::{LoopFacts, LoopId};
+use crate::facts::{LoopFacts, LoopId};
 use crate::transform::timers::{self, Probe};
 use crate::transform::work_of;
 use crate::trial::{Conditions, Error, Executable, Mode, Recipe, Run, Setting, Slot, Watch};

@@ -2,7 +2,7 @@
 
 use super::interval::Interval;
 use super::{Change, ErrorBudget};
-use crate::analysis::LoopId;
+use crate::facts::LoopId;
 use crate::learn::Lesson;
 use serde::{Deserialize, Serialize};
 use std::fmt;

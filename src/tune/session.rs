@@ -13,7 +13,7 @@ use super::{
     Approximated, Change, Conclusion, Effort, Error, Fate, HotLoop, Measured, Options, Point, Rejection,
     Survey, Trial, Tuning, confirm, delivery,
 };
-use crate::analysis::{Dormant, LoopFacts, LoopId, Reason};
+use crate::facts::{Dormant, LoopFacts, LoopId, Reason};
 use crate::learn::Lesson;
 use crate::store::{self, OutputFolder};
 use crate::transform::Edit;

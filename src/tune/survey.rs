@@ -1,7 +1,8 @@
 //! The first step of every command: parse the project and analyse it.
 
 use super::Error;
-use crate::analysis::{self, Analysis, Dormant, Location, LoopFacts, LoopId, OtherBuild, Reason};
+use crate::analysis::{self, OtherBuild};
+use crate::facts::{Analysis, Dormant, Location, LoopFacts, LoopId, Reason};
 use crate::frontend::{Parse, ParseFailure, Parser, Request, Variant};
 use crate::ir::{Macro, Program};
 use crate::project::{Answers, Project, Unit};

@@ -1,6 +1,6 @@
 //! Macros of the project that would rewrite the words that an edit adds.
 
-use crate::ir::{Line, Macro, Outline, names};
+use crate::ir::{Line, Macro, Outline, words};
 use itertools::Itertools;
 use std::collections::HashSet;
 
@@ -14,8 +14,8 @@ pub fn clash<'a>(old: &[u8], new: &[u8], macros: impl Iterator<Item = &'a Macro>
     let kept: HashSet<_> = old.iter().map(|line| &line.text).collect();
     let added =
         new.iter().filter(|line| !kept.contains(&line.text) && line.condition().is_none()).collect_vec();
-    let [before, after] = [&old, &new].map(|lines| lines.iter().flat_map(|line| names(&line.text)).counts());
-    let fresh: HashSet<_> = added.iter().flat_map(|line| names(&line.text)).collect();
+    let [before, after] = [&old, &new].map(|lines| lines.iter().flat_map(|line| words(&line.text)).counts());
+    let fresh: HashSet<_> = added.iter().flat_map(|line| words(&line.text)).collect();
     let of_openmp = added.iter().flat_map(|line| words_of_openmp(line)).collect_vec();
     let is_applied = |name: &str| added.iter().any(|line| line.text.contains(&format!("{name}(")));
     let repeats = |name: &str| before.get(name) != after.get(name);
@@ -43,23 +43,23 @@ pub fn clash<'a>(old: &[u8], new: &[u8], macros: impl Iterator<Item = &'a Macro>
 /// The words of a directive that are OpenMP's own, and none of the user's names or expressions.
 fn words_of_openmp(line: &Line) -> Vec<&str> {
     let Some(text) = line.pragma().and_then(|pragma| pragma.strip_prefix("omp")) else { return Vec::new() };
-    let (mut words, mut depth) = (Vec::new(), 0usize);
+    let (mut found, mut depth) = (Vec::new(), 0usize);
     let mut pieces = text.split_inclusive(['(', ')']).peekable();
     while let Some(piece) = pieces.next() {
         if depth == 0 {
-            words.extend(names(piece));
+            found.extend(words(piece));
             let inside = pieces.peek().filter(|_| piece.ends_with('(')).copied().unwrap_or_default();
-            match words.last().copied() {
-                Some("schedule" | "default" | "proc_bind") => words.extend(names(inside).take(1)),
+            match found.last().copied() {
+                Some("schedule" | "default" | "proc_bind") => found.extend(words(inside).take(1)),
                 Some("reduction" | "if" | "lastprivate") if inside.contains(':') => {
-                    words.extend(names(inside.split(':').next().unwrap_or_default()))
+                    found.extend(words(inside.split(':').next().unwrap_or_default()))
                 }
                 _ => {}
             }
         }
         depth = (depth + usize::from(piece.ends_with('('))).saturating_sub(usize::from(piece.ends_with(')')));
     }
-    words
+    found
 }
 
 #[cfg(test)]

@@ -11,7 +11,8 @@ pub use weights::Weights;
 pub use work::work;
 
 use super::syntax;
-use super::whole::{Block, Library, Whole};
+use super::whole::{Library, Whole};
+use crate::facts::{Block, Cost};
 use crate::ir::{BinaryOp, Callee, Expr, ExprKind, FuncId, Loop, Node, Stmt, StmtKind, VarId};
 use std::collections::HashMap;
 use std::sync::Mutex;
@@ -19,35 +20,6 @@ use values::Known;
 
 /// Arguments are followed through this many calls, which bounds how often one function is costed.
 const DEEPEST_ARGUMENTS: u8 = 4;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Cost {
-    /// Saturates.
-    pub units: u64,
-    /// It rests on a default for a trip count, a recursion or an unknown function.
-    pub is_guess: bool,
-}
-
-impl Cost {
-    fn of(units: u64) -> Self {
-        Self { units, is_guess: false }
-    }
-
-    pub fn plus(self, other: Self) -> Self {
-        Self { units: self.units.saturating_add(other.units), is_guess: self.is_guess || other.is_guess }
-    }
-
-    fn or(self, other: Self) -> Self {
-        Self { units: self.units.max(other.units), ..self.plus(other) }
-    }
-
-    fn times(self, count: Option<u64>, default: u64) -> Self {
-        Self {
-            units: self.units.saturating_mul(count.unwrap_or(default)),
-            is_guess: self.is_guess || count.is_none(),
-        }
-    }
-}
 
 pub struct Model<'p> {
     whole: &'p Whole<'p>,

@@ -1,7 +1,7 @@
 //! Likely values of integers and lengths of containers, and from them trip counts. None of it is proof.
 
 use super::Model;
-use crate::analysis::form::{Form, Motion, sole_start, step_amount};
+use crate::analysis::control::{Control, Motion, sole_start, step_amount};
 use crate::analysis::syntax;
 use crate::ir::{
     BinaryOp, Callee, ContainerPart, Expr, ExprKind, Loop, LoopKind, Node, Program, StmtKind, UnaryOp, VarId,
@@ -93,21 +93,21 @@ impl<'p> Model<'p> {
             {
                 return Some(i128::from(looped.kind == LoopKind::Do));
             }
-            let form = Form::of(self.whole, looped).ok()?;
-            let (op, bound) = match form.motion {
+            let control = Control::of(self.whole, looped).ok()?;
+            let (op, bound) = match control.motion {
                 Motion::Counted { op, bound, .. } => (op, bound),
-                _ => syntax::test_of(looped.condition.as_ref()?, form.index)?,
+                _ => syntax::test_of(looped.condition.as_ref()?, control.index)?,
             };
-            let start = looped.init.as_ref().and_then(|init| sole_start(init, form.index));
-            let start = self.value(start.or(self.declared.get(&form.index).copied())?, known)?;
+            let start = looped.init.as_ref().and_then(|init| sole_start(init, control.index));
+            let start = self.value(start.or(self.declared.get(&control.index).copied())?, known)?;
             let (bound, stride) =
-                (self.value(bound, known)?, self.value(step_amount(form.step, form.index)?, known)?);
+                (self.value(bound, known)?, self.value(step_amount(control.step, control.index)?, known)?);
             let distance = match op {
                 BinaryOp::Lt | BinaryOp::Le => bound.checked_sub(start)?,
                 BinaryOp::Gt | BinaryOp::Ge => start.checked_sub(bound)?,
                 _ => bound.checked_sub(start)?.checked_abs()?,
             };
-            inside.insert(form.index, start / 2 + bound / 2);
+            inside.insert(control.index, start / 2 + bound / 2);
             let last = distance.checked_sub(i128::from(!matches!(op, BinaryOp::Le | BinaryOp::Ge)))?;
             last.checked_div_euclid(stride.checked_abs()?)?.checked_add(1)
         };

@@ -2,7 +2,7 @@
 //! must be an earlier write, surely made, of the same byte.
 
 use super::encode::{Encoder, Mode, is_leaf, leaves, names, relevant};
-use crate::analysis::study::Study;
+use crate::analysis::region::Region;
 use crate::analysis::symbolic::{Access, AccessId, AtomId, AtomKind, Guard, Poly};
 use crate::ir::Type;
 use itertools::Itertools;
@@ -28,7 +28,7 @@ struct Attempt<'a, 'p> {
     conditions: Vec<Poly>,
 }
 
-impl<'p> Study<'p> {
+impl<'p> Region<'p> {
     pub fn coverage(&self, read: AccessId, writes: &[AccessId]) -> Coverage {
         let reader = &self.trace[read];
         if reader.defined {

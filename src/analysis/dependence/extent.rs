@@ -1,8 +1,8 @@
 //! The range of addresses that an access covers over the whole loop, as values known before it.
 
 use super::{Clause, Renderer};
-use crate::analysis::study::Study;
-use crate::analysis::symbolic::{Access, AtomId, AtomKind, Location, Poly, UNBOUNDED};
+use crate::analysis::region::Region;
+use crate::analysis::symbolic::{Access, AtomId, AtomKind, MemoryLocation, Poly, UNBOUNDED};
 use crate::ir::{ContainerPart, Type, VarId};
 
 /// An atom with a range no wider than this is bounded by it.
@@ -27,12 +27,12 @@ impl Extent {
     }
 }
 
-impl Study<'_> {
+impl Region<'_> {
     /// `needs` receives what must hold for the answer to be right.
     pub(super) fn extent(
         &self,
         access: &Access,
-        location: &Location,
+        location: &MemoryLocation,
         needs: &mut Vec<Clause>,
     ) -> Option<Extent> {
         let base = Poly::from(location.base);
@@ -51,7 +51,7 @@ impl Study<'_> {
     pub fn byte_range(
         &self,
         access: &Access,
-        location: &Location,
+        location: &MemoryLocation,
         needs: &mut Vec<Clause>,
     ) -> Option<(Poly, Poly)> {
         let location = self.unwrapped(access, location, needs)?;
@@ -87,7 +87,7 @@ impl Study<'_> {
     }
 
     /// The size of the whole variable, or of a container's scalar elements.
-    fn object_size(&self, location: &Location) -> Option<Poly> {
+    fn object_size(&self, location: &MemoryLocation) -> Option<Poly> {
         let atom = self.atoms.get(location.base);
         match &atom.kind {
             AtomKind::Object(variable) => Some(i128::from(self.program[*variable].ty.size()?).into()),
@@ -107,7 +107,7 @@ impl Study<'_> {
     }
 
     /// Whether the container's elements are of the accessed type, and not structs that hold it.
-    fn holds_only(&self, location: &Location) -> bool {
+    fn holds_only(&self, location: &MemoryLocation) -> bool {
         let owner = self.atoms.owner(location.base);
         let variable = self.trace.variable(owner).or_else(|| self.trace.loaded_variable(owner));
         let element = crate::analysis::text::type_name(location.ty);
@@ -124,9 +124,9 @@ impl Study<'_> {
     pub(super) fn unwrapped(
         &self,
         access: &Access,
-        location: &Location,
+        location: &MemoryLocation,
         needs: &mut Vec<Clause>,
-    ) -> Option<Location> {
+    ) -> Option<MemoryLocation> {
         let mut offset = location.offset.clone();
         loop {
             let wrap =
@@ -135,7 +135,7 @@ impl Study<'_> {
                     _ => None,
                 });
             let Some((id, inner, (least, most))) = wrap else {
-                return Some(Location { offset, ..location.clone() });
+                return Some(MemoryLocation { offset, ..location.clone() });
             };
             if !self.stays_within(access, &inner, (least, most)) {
                 let low = self.extreme(access, &inner, false, needs)?.plus(-least);
@@ -203,7 +203,7 @@ impl Study<'_> {
                 Some(if upper { atom.interval.1 } else { atom.interval.0 }.into())
             }
             AtomKind::Wrap(_) => {
-                let location = Location { offset: id.into(), ..access.location.clone() };
+                let location = MemoryLocation { offset: id.into(), ..access.location.clone() };
                 self.unwrapped(access, &location, needs).map(|location| location.offset)
             }
             _ => None,

@@ -11,8 +11,8 @@ pub use coverage::Coverage;
 pub use render::Renderer;
 pub use solver::Solver;
 
-use super::study::Study;
-use super::symbolic::{Access, AccessId, AtomKind, Location, Meeting, Poly};
+use super::region::Region;
+use super::symbolic::{Access, AccessId, AtomKind, Meeting, MemoryLocation, Poly};
 use extent::Extent;
 use itertools::Itertools;
 use overlap::Pair;
@@ -98,7 +98,7 @@ impl Conditions {
     }
 }
 
-impl Study<'_> {
+impl Region<'_> {
     /// Tests every write among these accesses against every other, for the pairs that have a scope.
     pub fn dependences(
         &self,
@@ -173,7 +173,7 @@ impl Study<'_> {
         &self,
         write: &Access,
         other: &Access,
-        (first, second): &(Location, Location),
+        (first, second): &(MemoryLocation, MemoryLocation),
     ) -> Option<Conditions> {
         // What a container owns has no one range.
         if first.deep || second.deep || first.base == second.base {

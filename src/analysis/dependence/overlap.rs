@@ -3,8 +3,8 @@
 
 use super::encode::{Encoder, Mode, is_leaf, leaves, relevant};
 use super::{Clause, Conditions, Doubt, Renderer, Scope};
-use crate::analysis::study::Study;
-use crate::analysis::symbolic::{Access, Aliasing, AtomId, AtomKind, Location, Poly};
+use crate::analysis::region::Region;
+use crate::analysis::symbolic::{Access, Aliasing, AtomId, AtomKind, MemoryLocation, Poly};
 use crate::ir::Type;
 use crate::isl::{self, Constraint};
 
@@ -13,7 +13,7 @@ use crate::isl::{self, Constraint};
 pub struct Pair<'a, 'p> {
     pub write: &'a Access<'p>,
     pub other: &'a Access<'p>,
-    pub levels: &'a [(Location, Location)],
+    pub levels: &'a [(MemoryLocation, MemoryLocation)],
     pub scope: Scope,
 }
 
@@ -48,16 +48,16 @@ impl Question<'_> {
     }
 
     /// The unknowns that are the same in every iteration and that isl cannot derive.
-    fn parameters(&self, study: &Study) -> Vec<(usize, AtomId)> {
+    fn parameters(&self, region: &Region) -> Vec<(usize, AtomId)> {
         let shared = self.encoder.unknowns.iter().enumerate().filter(|(_, unknown)| unknown.side.is_none());
         shared
             .filter_map(|(at, unknown)| Some((at, unknown.atom?)))
-            .filter(|&(_, atom)| is_leaf(&study.atoms.get(atom).kind))
+            .filter(|&(_, atom)| is_leaf(&region.atoms.get(atom).kind))
             .collect()
     }
 }
 
-impl Study<'_> {
+impl Region<'_> {
     pub(super) fn never_overlap(&self, pair: &Pair) -> Result<Conditions, Doubt> {
         let Pair { write, other, levels, scope } = *pair;
         let strides_past = |a, b| scope == Scope::Across && self.strides_past(a, b);
@@ -105,7 +105,7 @@ impl Study<'_> {
     }
 
     /// The strong SIV test: both are at `c·t + k`, and `|c|` is at least their size.
-    fn strides_past(&self, a: &Location, b: &Location) -> bool {
+    fn strides_past(&self, a: &MemoryLocation, b: &MemoryLocation) -> bool {
         let (rate, rest) = a.offset.factor(self.run.counter);
         let fits = |size: &Poly| {
             size.as_constant().zip(rate.as_constant()).is_some_and(|(size, rate)| size <= rate.abs())

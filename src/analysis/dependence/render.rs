@@ -1,7 +1,7 @@
 //! Writes values known before the loop as C, computing in `long`.
 
 use super::Clause;
-use crate::analysis::study::Study;
+use crate::analysis::region::Region;
 use crate::analysis::symbolic::{AtomId, AtomKind, Notes, Phase, Poly};
 use crate::analysis::text::{cast, type_name};
 use crate::ir::{ContainerPart, Type, VarId};
@@ -12,7 +12,7 @@ use std::cell::{Cell, RefCell};
 const LONGEST_VALUE: usize = 1500;
 
 pub struct Renderer<'a, 'p> {
-    study: &'a Study<'p>,
+    region: &'a Region<'p>,
     /// Pointers to test before the text is evaluated.
     null_checks: RefCell<Vec<String>>,
     /// The text is safe to evaluate only if the loop runs at least once.
@@ -20,8 +20,8 @@ pub struct Renderer<'a, 'p> {
 }
 
 impl<'a, 'p> Renderer<'a, 'p> {
-    pub fn new(study: &'a Study<'p>) -> Self {
-        Self { study, null_checks: RefCell::default(), needs_an_iteration: Cell::new(false) }
+    pub fn new(region: &'a Region<'p>) -> Self {
+        Self { region, null_checks: RefCell::default(), needs_an_iteration: Cell::new(false) }
     }
 
     pub fn can_read(&self, poly: &Poly) -> bool {
@@ -29,19 +29,19 @@ impl<'a, 'p> Renderer<'a, 'p> {
     }
 
     /// Text that is safe to evaluate wherever the loop stands, and means the same after its init.
-    pub fn plain_value(study: &Study, poly: &Poly) -> Option<String> {
-        let (text, renderer) = Renderer::value_before(study, poly)?;
+    pub fn plain_value(region: &Region, poly: &Poly) -> Option<String> {
+        let (text, renderer) = Renderer::value_before(region, poly)?;
         (!renderer.tests_pointers() && !renderer.needs_an_iteration.get()).then_some(text)
     }
 
     /// Text that means the same after the loop's init, with a renderer that knows when it is safe.
-    pub fn value_before(study: &'a Study<'p>, poly: &Poly) -> Option<(String, Self)> {
-        let mut set_by_init = study.trace.accesses.iter().filter(|it| it.write && it.phase == Phase::Init);
-        let atoms = study.atoms.closure(poly);
+    pub fn value_before(region: &'a Region<'p>, poly: &Poly) -> Option<(String, Self)> {
+        let mut set_by_init = region.trace.accesses.iter().filter(|it| it.write && it.phase == Phase::Init);
+        let atoms = region.atoms.closure(poly);
         if set_by_init.any(|write| atoms.contains(&write.location.base)) {
             return None;
         }
-        let renderer = Renderer::new(study);
+        let renderer = Renderer::new(region);
         Some((renderer.value(poly)?, renderer))
     }
 
@@ -78,8 +78,9 @@ impl<'a, 'p> Renderer<'a, 'p> {
     }
 
     pub fn value(&self, poly: &Poly) -> Option<String> {
-        let is_address =
-            |monomial: &[AtomId]| monomial.iter().any(|&atom| self.study.atoms.get(atom).ty == Type::Pointer);
+        let is_address = |monomial: &[AtomId]| {
+            monomial.iter().any(|&atom| self.region.atoms.get(atom).ty == Type::Pointer)
+        };
         let ordered = poly.terms().sorted_by_key(|(monomial, coefficient)| {
             (monomial.is_empty(), *coefficient < 0, !is_address(monomial))
         });
@@ -108,7 +109,7 @@ impl<'a, 'p> Renderer<'a, 'p> {
 
     /// `widened` says that the arithmetic around it is in `long` already.
     fn factor(&self, id: AtomId, widened: bool) -> Option<String> {
-        let atom = self.study.atoms.get(id);
+        let atom = self.region.atoms.get(id);
         let text = self.atom(id)?;
         let in_long =
             atom.ty == Type::INDEX || (widened && matches!(atom.ty, Type::Int { bits: ..=32, signed: true }));
@@ -116,11 +117,11 @@ impl<'a, 'p> Renderer<'a, 'p> {
     }
 
     fn long(&self, operand: &str) -> String {
-        cast("long", operand, self.study.is_cpp())
+        cast("long", operand, self.region.is_cpp())
     }
 
     fn atom(&self, id: AtomId) -> Option<String> {
-        let (study, atom) = (self.study, self.study.atoms.get(id));
+        let (region, atom) = (self.region, self.region.atoms.get(id));
         if atom.born.is_some() || !(atom.ty.is_integer() || atom.ty == Type::Pointer) {
             return None;
         }
@@ -128,15 +129,15 @@ impl<'a, 'p> Renderer<'a, 'p> {
         let grouped = |poly: &Poly| Some(format!("({})", self.value(poly)?));
         match &atom.kind {
             AtomKind::Object(variable) => {
-                let declared = &study.program[*variable];
-                (study.is_nameable(*variable) && !declared.reference && declared.name != "this")
+                let declared = &region.program[*variable];
+                (region.is_nameable(*variable) && !declared.reference && declared.name != "this")
                     .then(|| format!("&{}", declared.name))
             }
             AtomKind::Load { base, offset } => {
                 self.make_safe(*base, offset, certain, unconditional)?;
                 text.or_else(|| {
                     let (ty, address) = (type_name(atom.ty)?, self.value(&(&Poly::from(*base) + offset))?);
-                    Some(match study.is_cpp() {
+                    Some(match region.is_cpp() {
                         true => format!("*reinterpret_cast<{ty} const *>({address})"),
                         false => format!("*({ty} const *)({address})"),
                     })
@@ -145,15 +146,15 @@ impl<'a, 'p> Renderer<'a, 'p> {
             AtomKind::Container { part, base, offset } => {
                 self.make_safe(*base, offset, certain, unconditional)?;
                 text.or_else(|| {
-                    let variable = study.trace.variable(*base).or_else(|| {
-                        study.trace.loaded_variable(*base).filter(|&v| study.program[v].reference)
+                    let variable = region.trace.variable(*base).or_else(|| {
+                        region.trace.loaded_variable(*base).filter(|&v| region.program[v].reference)
                     })?;
-                    let declared = &study.program[variable];
+                    let declared = &region.program[variable];
                     let is_vector =
                         declared.type_name.trim_start_matches("const ").starts_with("std::vector<")
                             && offset.as_constant() == Some(0);
                     let method = if *part == ContainerPart::Data { "data" } else { "size" };
-                    (is_vector && study.is_nameable(variable))
+                    (is_vector && region.is_nameable(variable))
                         .then(|| format!("{}.{method}()", declared.name))
                 })
             }
@@ -163,7 +164,7 @@ impl<'a, 'p> Renderer<'a, 'p> {
             }
             AtomKind::Quotient(inner, by) => Some(format!("(({}) / {by}L)", self.value(inner)?)),
             AtomKind::Remainder(inner, by) => Some(format!("(({}) % {by}L)", self.value(inner)?)),
-            AtomKind::Floor(inner, by) if study.atoms.interval(inner).0 >= 0 => {
+            AtomKind::Floor(inner, by) if region.atoms.interval(inner).0 >= 0 => {
                 Some(format!("(({}) / {by}L)", self.value(inner)?))
             }
             AtomKind::Floor(inner, by) if by.count_ones() == 1 => {
@@ -172,7 +173,7 @@ impl<'a, 'p> Renderer<'a, 'p> {
             AtomKind::Floor(inner, by) => {
                 Some(format!("(({0}) / {by}L - (({0}) % {by}L < 0))", self.value(inner)?))
             }
-            AtomKind::Wrap(inner) => Some(cast(&type_name(atom.ty)?, &grouped(inner)?, study.is_cpp())),
+            AtomKind::Wrap(inner) => Some(cast(&type_name(atom.ty)?, &grouped(inner)?, region.is_cpp())),
             AtomKind::AtLeastZero(inner) => Some(format!("({})", self.not_negative(inner)?)),
             AtomKind::Select(condition, a, b) => Some(format!(
                 "({} ? {} : {})",
@@ -186,14 +187,14 @@ impl<'a, 'p> Renderer<'a, 'p> {
 
     /// Arranges that a load is only made where the loop would make it, or where it cannot fault.
     pub fn make_safe(&self, base: AtomId, offset: &Poly, certain: bool, unconditional: bool) -> Option<()> {
-        let study = self.study;
+        let region = self.region;
         let fixed = offset.as_constant().is_some();
         let always_valid = |variable: VarId| {
-            study.program[variable].reference || study.program[variable].name == "this" && study.is_cpp()
+            region.program[variable].reference || region.program[variable].name == "this" && region.is_cpp()
         };
         if fixed
-            && (study.trace.variable(base).is_some()
-                || study.trace.loaded_variable(base).is_some_and(always_valid))
+            && (region.trace.variable(base).is_some()
+                || region.trace.loaded_variable(base).is_some_and(always_valid))
         {
             return Some(());
         }

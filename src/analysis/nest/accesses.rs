@@ -1,9 +1,10 @@
 //! Reads what one statement reads and writes.
 
 use super::places::{Element, Origin, Root};
-use super::{Access, MOST_STATEMENTS, Reader, Result, Spelling, Statement, words};
+use super::{MOST_STATEMENTS, Reader, Result};
 use crate::analysis::syntax;
-use crate::ir::{Callee, Expr, ExprKind, LogicalOp, Node, Span, Stmt, StmtKind, Type, VarId};
+use crate::facts::scop::{Access, Spelling, Statement};
+use crate::ir::{Callee, Expr, ExprKind, LogicalOp, Node, Span, Stmt, StmtKind, Type, VarId, words};
 use std::collections::HashSet;
 
 /// What the later checks need to know of a statement.
@@ -32,7 +33,7 @@ impl<'p> Reader<'_, 'p> {
         if span != stmt.span {
             text.push(';');
         }
-        if self.region.statements.len() == MOST_STATEMENTS {
+        if self.scop.statements.len() == MOST_STATEMENTS {
             return Err("it has too many statements");
         }
         if !text.ends_with([';', '}']) {
@@ -59,13 +60,13 @@ impl<'p> Reader<'_, 'p> {
                 hidden_indices.extend(depth.filter(|_| !self.is_spelled_out(part)));
             });
         }
-        self.region.statements.push(Statement { text, bindings, hidden_indices, loops, domain, accesses });
+        self.scop.statements.push(Statement { text, bindings, hidden_indices, loops, domain, accesses });
         Ok(())
     }
 
     /// The variable's own name stands there, not a macro.
     fn is_spelled_out(&self, place: &Expr) -> bool {
-        let name = place.as_variable().map(|variable| self.study.program[variable].name.as_str());
+        let name = place.as_variable().map(|variable| self.region.program[variable].name.as_str());
         place.verbatim && self.text(place.span).ok() == name
     }
 
@@ -197,7 +198,7 @@ impl<'p> Walk<'_, '_, 'p> {
         });
         // A constant that the statement declares has left no trace but its name.
         let names =
-            |word: &str| self.locals.iter().any(|&local| self.reader.study.program[local].name == word);
+            |word: &str| self.locals.iter().any(|&local| self.reader.region.program[local].name == word);
         plain &= !words(self.reader.text(place.span).ok()?).any(names);
         plain.then(|| Spelling { bytes: within(place.span, self.span), indices })
     }

@@ -8,24 +8,16 @@
 //! Nothing here calls isl, so describing every nest of a project is cheap.
 
 mod accesses;
-mod affine;
 mod overlap;
 mod places;
-mod region;
 mod structure;
 mod temporaries;
 mod values;
 
-pub use super::text::words;
-pub use affine::{Sum, Symbol};
-pub use region::*;
-
-use super::study::Study;
+use super::region::Region;
+use crate::facts::scop::{Scop, Unsuited};
 use crate::ir::{Expr, Span, VarId};
 use std::collections::{HashMap, HashSet};
-
-/// Why a nest cannot be restructured: the end of a sentence about it.
-pub type Unsuited = &'static str;
 
 type Result<T> = std::result::Result<T, Unsuited>;
 
@@ -34,15 +26,15 @@ const MOST_STATEMENTS: usize = 24;
 const MOST_LEVELS: usize = 6;
 const MOST_PARAMETERS: usize = 16;
 
-pub fn describe(study: &Study) -> Result<Region> {
-    if !structure::holds_loop(&study.source.body) {
+pub fn describe(region: &Region) -> Result<Scop> {
+    if !structure::holds_loop(&region.source.body) {
         return Err("it has no inner loop");
     }
-    describe_together(std::slice::from_ref(study))
+    describe_together(std::slice::from_ref(region))
 }
 
 /// The loops must follow each other in one block, with nothing between them.
-pub fn describe_together(members: &[Study]) -> Result<Region> {
+pub fn describe_together(members: &[Region]) -> Result<Scop> {
     if members.iter().any(|it| it.whole.thread_state(it.function, it.source).is_some()) {
         return Err("the program depends on state that belongs to its one thread");
     }
@@ -54,18 +46,18 @@ pub fn describe_together(members: &[Study]) -> Result<Region> {
     reader.privatize()?;
     reader.separate_arrays()?;
     reader.measure_rows()?;
-    if reader.region.parameters.len() > MOST_PARAMETERS {
+    if reader.scop.parameters.len() > MOST_PARAMETERS {
         return Err("it depends on too many sizes");
     }
-    Ok(reader.region)
+    Ok(reader.scop)
 }
 
 /// A region in the making.
 struct Reader<'a, 'p> {
-    members: &'a [Study<'p>],
+    members: &'a [Region<'p>],
     /// The member being read.
-    study: &'a Study<'p>,
-    region: Region,
+    region: &'a Region<'p>,
+    scop: Scop,
     /// Variables that the nest declares or assigns.
     changing: HashSet<VarId>,
     /// The indices of all its loops.
@@ -93,11 +85,11 @@ struct Reader<'a, 'p> {
 }
 
 impl<'a, 'p> Reader<'a, 'p> {
-    fn new(members: &'a [Study<'p>]) -> Option<Self> {
+    fn new(members: &'a [Region<'p>]) -> Option<Self> {
         Some(Self {
             members,
-            study: members.first()?,
-            region: Region::default(),
+            region: members.first()?,
+            scop: Scop::default(),
             changing: HashSet::new(),
             counters: HashSet::new(),
             open: Vec::new(),
@@ -114,7 +106,7 @@ impl<'a, 'p> Reader<'a, 'p> {
     }
 
     fn text(&self, span: Span) -> Result<&'p str> {
-        self.study.program.text(span).ok_or("its text is not UTF-8")
+        self.region.program.text(span).ok_or("its text is not UTF-8")
     }
 
     fn condition(&self) -> String {
@@ -122,12 +114,12 @@ impl<'a, 'p> Reader<'a, 'p> {
     }
 
     fn is_inside(&self, variable: VarId) -> bool {
-        self.members.iter().any(|member| member.source.span.contains(self.study.program[variable].span))
+        self.members.iter().any(|member| member.source.span.contains(self.region.program[variable].span))
     }
 
     /// Only the nest's own text can reach it, and its last value is not needed.
     fn is_replaceable(&self, variable: VarId) -> bool {
-        !self.study.whole.pointers.address_taken(variable)
+        !self.region.whole.pointers.address_taken(variable)
             && self.members.iter().all(|member| {
                 !member.trace.bypassed.contains(&variable)
                     && (self.is_inside(variable) || member.is_nameable(variable))

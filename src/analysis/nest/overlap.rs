@@ -3,7 +3,7 @@
 
 use super::places::Origin;
 use super::{Reader, Result};
-use crate::analysis::study::Study;
+use crate::analysis::region::Region;
 use crate::analysis::symbolic::{Access, Aliasing, AtomKind, Meeting};
 use itertools::Itertools;
 
@@ -46,18 +46,18 @@ impl<'a, 'p> Reader<'a, 'p> {
         Ok(())
     }
 
-    fn shared_accesses(&self, study: &'a Study<'p>) -> Result<Vec<Seen<'a, 'p>>> {
-        if !study.trace.events.is_empty() {
+    fn shared_accesses(&self, region: &'a Region<'p>) -> Result<Vec<Seen<'a, 'p>>> {
+        if !region.trace.events.is_empty() {
             return Err("it does something that must keep its order");
         }
-        if self.keeps_new_memory(study) {
+        if self.keeps_new_memory(region) {
             return Err("memory that it allocates outlives one statement");
         }
         let is_index = |access: &Access| {
-            study.trace.variable(access.location.base).is_some_and(|it| self.counters.contains(&it))
+            region.trace.variable(access.location.base).is_some_and(|it| self.counters.contains(&it))
         };
         let shared =
-            study.trace.accesses.iter().filter(|access| !is_index(access) && !study.is_local(access));
+            region.trace.accesses.iter().filter(|access| !is_index(access) && !region.is_local(access));
         let readings = |access: &'a Access<'p>| {
             let place = std::ptr::from_ref(access.expr);
             let as_parameter = self.hoisted.contains(&place).then_some((None, access));
@@ -70,18 +70,18 @@ impl<'a, 'p> Reader<'a, 'p> {
     }
 
     /// Memory that an iteration makes for itself is not described, so its uses must stay together.
-    fn keeps_new_memory(&self, study: &Study) -> bool {
-        let owner = |access: &Access| study.atoms.owner(access.location.base);
+    fn keeps_new_memory(&self, region: &Region) -> bool {
+        let owner = |access: &Access| region.atoms.owner(access.location.base);
         let statement =
             |access: &Access| self.notes.iter().position(|it| it.span.contains(access.span_in_loop()));
-        let is_new = |access: &&Access| study.atoms.get(owner(access)).kind == AtomKind::Local(None);
-        let uses = study.trace.accesses.iter().filter(is_new).into_group_map_by(|access| owner(access));
+        let is_new = |access: &&Access| region.atoms.get(owner(access)).kind == AtomKind::Local(None);
+        let uses = region.trace.accesses.iter().filter(is_new).into_group_map_by(|access| owner(access));
         uses.into_iter().any(|(memory, uses)| {
             let is_in_its_iteration = |access: &&Access| {
                 let depth =
-                    statement(access).and_then(|at| self.region.statements[at].loops.len().checked_sub(1));
+                    statement(access).and_then(|at| self.scop.statements[at].loops.len().checked_sub(1));
                 let innermost = depth.and_then(|depth| access.counters.get(depth));
-                innermost.is_some_and(|&counter| study.atoms.varies(&memory.into(), counter))
+                innermost.is_some_and(|&counter| region.atoms.varies(&memory.into(), counter))
             };
             !uses.iter().map(|access| statement(access)).all_equal() || !uses.iter().all(is_in_its_iteration)
         })
@@ -90,7 +90,8 @@ impl<'a, 'p> Reader<'a, 'p> {
     /// Two loops were executed apart, so only what pointers may ever reach tells their accesses apart.
     fn allow_across(&mut self, written: usize, write: &Access, (other, access): Seen) -> Result<()> {
         let (a, b, root) = (&write.location, &access.location, &self.roots[written]);
-        let apart = !a.deep && !b.deep && !self.study.whole.pointers.may_share_object(&a.targets, &b.targets);
+        let apart =
+            !a.deep && !b.deep && !self.region.whole.pointers.may_share_object(&a.targets, &b.targets);
         if apart || other == Some(written) && (root.levels.is_empty() || root.is_contiguous()) {
             return Ok(());
         }
@@ -114,7 +115,7 @@ impl<'a, 'p> Reader<'a, 'p> {
         match other {
             Some(other) if other == written => Err("the rows of an array may overlap"),
             Some(other) if self.has_range(written) && self.has_range(other) => {
-                self.region.overlaps.insert((written.min(other), written.max(other)));
+                self.scop.overlaps.insert((written.min(other), written.max(other)));
                 Ok(())
             }
             _ => Err("it may write to memory that it also reaches in a way that is not affine"),
@@ -124,7 +125,7 @@ impl<'a, 'p> Reader<'a, 'p> {
     /// Its addresses can be computed before the nest, given that every statement runs.
     fn has_range(&self, array: usize) -> bool {
         self.roots[array].is_contiguous()
-            && self.region.arrays[array].text.is_some()
-            && self.region.accesses(array).any(|(_, access)| access.certain)
+            && self.scop.arrays[array].text.is_some()
+            && self.scop.accesses(array).any(|(_, access)| access.certain)
     }
 }

@@ -1,7 +1,9 @@
 //! Reads a place as an element of an array, and states the length of each row.
 
-use super::{Array, Reader, Result, Sum, Symbol};
+use super::{Reader, Result};
 use crate::analysis::text::operand;
+use crate::facts::affine::{Sum, Symbol};
+use crate::facts::scop::Array;
 use crate::ir::{ContainerPart, Expr, ExprKind, Stride, VarId};
 
 /// What tells one array from another.
@@ -127,8 +129,8 @@ impl<'p> Reader<'_, 'p> {
 
     /// The variable's bare name, if it is written so or means the same before the nest.
     pub(super) fn name_of(&self, variable: VarId, written: Option<&str>) -> Option<&'p str> {
-        let declared = &self.study.program[variable];
-        let is_safe = written == Some(&declared.name) || self.study.is_nameable(variable);
+        let declared = &self.region.program[variable];
+        let is_safe = written == Some(&declared.name) || self.region.is_nameable(variable);
         (is_safe && !declared.hidden && !declared.reference).then_some(&declared.name)
     }
 
@@ -136,7 +138,7 @@ impl<'p> Reader<'_, 'p> {
         let known = self.roots.iter().position(|known| *known == root && root.origin != Origin::Temporary);
         known.unwrap_or_else(|| {
             self.roots.push(root);
-            self.region.arrays.push(Array { text, extents: Vec::new(), row_factors: Vec::new() });
+            self.scop.arrays.push(Array { text, extents: Vec::new(), row_factors: Vec::new() });
             self.roots.len() - 1
         })
     }
@@ -144,43 +146,43 @@ impl<'p> Reader<'_, 'p> {
     /// Splits flat subscripts, and names the extents of each array that a proof rests on.
     pub(super) fn measure_rows(&mut self) -> Result<()> {
         for array in 0..self.roots.len() {
-            let tested = self.region.overlaps.iter().any(|&(a, b)| a == array || b == array);
-            let matters = tested || self.region.is_written(array);
+            let tested = self.scop.overlaps.iter().any(|&(a, b)| a == array || b == array);
+            let matters = tested || self.scop.is_written(array);
             let embedded =
                 self.roots[array].levels.iter().skip(1).map(|level| level.embedded).collect::<Vec<_>>();
             for (depth, embedded) in embedded.into_iter().enumerate() {
                 let extent = (embedded && matters).then(|| self.extent(array, depth + 1)).transpose()?;
-                self.region.arrays[array].extents.push(extent);
+                self.scop.arrays[array].extents.push(extent);
             }
             let is_flat = self.roots[array].levels.len() == 1;
             while is_flat && self.split_first_subscript(array) {}
-            if !self.region.accesses(array).flat_map(|(_, access)| &access.subscripts).all(Sum::is_affine) {
+            if !self.scop.accesses(array).flat_map(|(_, access)| &access.subscripts).all(Sum::is_affine) {
                 if matters {
                     return Err("a subscript is not affine");
                 }
-                self.region.statements.iter_mut().for_each(|it| it.accesses.retain(|it| it.array != array));
+                self.scop.statements.iter_mut().for_each(|it| it.accesses.retain(|it| it.array != array));
             }
         }
         Ok(())
     }
 
     fn extent(&mut self, array: usize, depth: usize) -> Result<usize> {
-        let text = self.region.arrays[array].text.as_ref().ok_or("a macro hides the name of an array")?;
+        let text = self.scop.arrays[array].text.as_ref().ok_or("a macro hides the name of an array")?;
         let row = format!("{text}{}", "[0]".repeat(depth));
         Ok(self.number_of(&format!("sizeof {row} / sizeof {row}[0]")))
     }
 
     fn split_first_subscript(&mut self, array: usize) -> bool {
         let length =
-            self.region.accesses(array).find_map(|(_, access)| access.subscripts.first()?.row_length());
+            self.scop.accesses(array).find_map(|(_, access)| access.subscripts.first()?.row_length());
         let Some(length @ Symbol::Parameter(number)) = length else { return false };
-        let accesses = self.region.statements.iter_mut().flat_map(|statement| &mut statement.accesses);
+        let accesses = self.scop.statements.iter_mut().flat_map(|statement| &mut statement.accesses);
         for access in accesses.filter(|access| access.array == array) {
             let (row, column) = access.subscripts.remove(0).split(length);
             access.subscripts.splice(0..0, [row, column]);
         }
-        self.region.arrays[array].extents.insert(0, Some(number));
-        self.region.arrays[array].row_factors.push(number);
+        self.scop.arrays[array].extents.insert(0, Some(number));
+        self.scop.arrays[array].row_factors.push(number);
         true
     }
 }

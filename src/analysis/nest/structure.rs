@@ -1,9 +1,11 @@
 //! Reads a nest's loops, branches and declarations.
 
-use super::{Counter, MOST_LEVELS, Reader, Result, Sum, Symbol, words};
+use super::{MOST_LEVELS, Reader, Result};
 use crate::analysis::syntax;
 use crate::analysis::text::type_name;
-use crate::ir::{BinaryOp, Expr, ExprKind, Loop, LoopKind, Node, Span, Stmt, StmtKind, Type, VarId};
+use crate::facts::affine::{Sum, Symbol};
+use crate::facts::scop::Counter;
+use crate::ir::{BinaryOp, Expr, ExprKind, Loop, LoopKind, Node, Span, Stmt, StmtKind, Type, VarId, words};
 use itertools::Itertools;
 
 const NOT_COUNTED: &str = "a loop is not a `for` with one integer index, a constant step and an affine bound";
@@ -34,7 +36,7 @@ impl<'p> Reader<'_, 'p> {
     pub(super) fn nests(&mut self) -> Result<()> {
         self.survey_variables()?;
         for member in self.members {
-            self.study = member;
+            self.region = member;
             if self.text(member.source.span)?.lines().any(|line| line.trim_start().starts_with('#')) {
                 return Err("it holds a preprocessor line");
             }
@@ -44,7 +46,7 @@ impl<'p> Reader<'_, 'p> {
     }
 
     fn survey_variables(&mut self) -> Result<()> {
-        let (program, mut used) = (self.study.program, Vec::new());
+        let (program, mut used) = (self.region.program, Vec::new());
         for source in self.members.iter().map(|member| member.source) {
             self.counters.extend(start(source).map(|(index, _)| index));
             self.changing
@@ -72,14 +74,14 @@ impl<'p> Reader<'_, 'p> {
             .filter(|it| !it.hidden)
             .tuple_combinations()
             .any(|(a, b)| a.name == b.name && !a.scope.zip(b.scope).is_some_and(|(a, b)| disjoint(a, b)));
-        self.region.names = used.iter().map(|variable| variable.name.clone()).collect();
+        self.scop.names = used.iter().map(|variable| variable.name.clone()).collect();
         if shadows { Err("one of its variables hides another") } else { Ok(()) }
     }
 
     fn counted_loop(&mut self, looped: &'p Loop) -> Result<()> {
         let (index, first) =
             start(looped).filter(|_| looped.verbatim && looped.kind == LoopKind::For).ok_or(NOT_COUNTED)?;
-        let variable = &self.study.program[index];
+        let variable = &self.region.program[index];
         let depth = self.open.len();
         if depth == MOST_LEVELS {
             return Err("it is too deep");
@@ -120,10 +122,10 @@ impl<'p> Reader<'_, 'p> {
             compared_as.into_iter().filter(|&ty| self.wraps(ty) || self.wraps(variable.ty)).collect_vec();
         wrapping.iter().for_each(|&ty| self.must_fit(&first, ty));
 
-        self.open.push((self.region.loops.len(), index));
+        self.open.push((self.scop.loops.len(), index));
         self.conditions.push(range + &stride);
         let (name, type_name) = (variable.name.clone(), variable.type_name.clone());
-        self.region.loops.push(Counter { name, type_name, descending: step < 0 });
+        self.scop.loops.push(Counter { name, type_name, descending: step < 0 });
         wrapping.iter().for_each(|&ty| self.must_fit(&here.plus(&Sum::constant(step)), ty));
         self.part(&looped.body)?;
         self.conditions.pop();
@@ -135,7 +137,7 @@ impl<'p> Reader<'_, 'p> {
         let ExprKind::Update { op, target, value, .. } = &looped.step.as_ref()?.kind else { return None };
         // `++` has no text of its own for the 1; a named step may be given another value.
         let named = words(self.text(looped.step.as_ref()?.span).ok()?)
-            .any(|word| word != self.study.program[index].name && word.parse::<u32>().is_err());
+            .any(|word| word != self.region.program[index].name && word.parse::<u32>().is_err());
         let ExprKind::Int(amount @ 1..=1024) = value.without_casts().kind else { return None };
         let sign = match op {
             BinaryOp::Add => 1,
@@ -196,7 +198,7 @@ impl<'p> Reader<'_, 'p> {
     fn declaration(&mut self, stmt: &'p Stmt, alone: bool) -> Result<()> {
         const UNSUPPORTED: &str = "it declares something other than a scalar between loops";
         let StmtKind::Declare(id, initializers) = &stmt.kind else { return Err(UNSUPPORTED) };
-        let variable = &self.study.program[*id];
+        let variable = &self.region.program[*id];
         if self.counters.contains(id) && initializers.is_empty() {
             return Ok(());
         }
@@ -209,7 +211,7 @@ impl<'p> Reader<'_, 'p> {
         Node::Stmt(stmt).each_expr(&mut |it| loads |= matches!(it.kind, ExprKind::Load(_)));
         // The front end has put such a constant's value in place of its uses, so its users are not known.
         let is_folded = variable.constant && !variable.ty.is_floating() && !loads;
-        if !is_number || is_folded || variable.hidden || self.study.whole.pointers.address_taken(*id) {
+        if !is_number || is_folded || variable.hidden || self.region.whole.pointers.address_taken(*id) {
             return Err(UNSUPPORTED);
         }
         let written = self.text(Span { end: variable.span.start, ..stmt.span }).ok();
@@ -240,8 +242,8 @@ impl<'p> Reader<'_, 'p> {
         let Some((_, value)) = initializers.iter().exactly_one().ok().and_then(assignment) else {
             return false;
         };
-        let understood = self.study.whole.is_fixed(variable)
-            && match self.study.program[variable].ty {
+        let understood = self.region.whole.is_fixed(variable)
+            && match self.region.program[variable].ty {
                 Type::Int { .. } => self.exact(value).is_some(),
                 Type::Pointer => self.address(value).is_some(),
                 _ => false,

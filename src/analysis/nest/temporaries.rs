@@ -1,7 +1,9 @@
 //! Gives each iteration its own copy of a scalar that carries nothing from one to the next.
 
 use super::places::{Origin, Root};
-use super::{Reader, Result, Sum, Symbol, Temporary};
+use super::{Reader, Result};
+use crate::facts::affine::{Sum, Symbol};
+use crate::facts::scop::Temporary;
 use crate::ir::{Type, VarId};
 use itertools::Itertools;
 
@@ -12,8 +14,8 @@ impl Reader<'_, '_> {
     pub(super) fn privatize(&mut self) -> Result<()> {
         for array in 0..self.roots.len() {
             let Origin::Scalar(id) = self.roots[array].origin else { continue };
-            let variable = &self.study.program[id];
-            let users = self.region.accesses(array).map(|(statement, _)| statement).dedup().collect_vec();
+            let variable = &self.region.program[id];
+            let users = self.scop.accesses(array).map(|(statement, _)| statement).dedup().collect_vec();
             let is_number = matches!(variable.ty, Type::Bool | Type::Int { .. } | Type::Float { .. });
             let shortest =
                 if is_number && self.is_replaceable(id) { self.lives(id, &users, 0) } else { None };
@@ -27,9 +29,9 @@ impl Reader<'_, '_> {
             for (statements, depth) in lives.unwrap_or_default() {
                 let copy = self.array(Root { origin: Origin::Temporary, levels: Vec::new() }, None);
                 let (name, type_name) = (variable.name.clone(), type_name.clone());
-                self.region.temporaries.push(Temporary { array: copy, name, type_name });
+                self.scop.temporaries.push(Temporary { array: copy, name, type_name });
                 for statement in statements {
-                    let accesses = self.region.statements[statement].accesses.iter_mut();
+                    let accesses = self.scop.statements[statement].accesses.iter_mut();
                     for access in accesses.filter(|access| access.array == array) {
                         access.array = copy;
                         access.subscripts =
@@ -43,7 +45,7 @@ impl Reader<'_, '_> {
 
     /// The shortest lives that cover these users, which share `depth` loops.
     fn lives(&self, variable: VarId, users: &[usize], depth: usize) -> Option<Vec<Life>> {
-        let next_loop = |user: usize| self.region.statements[user].loops.get(depth);
+        let next_loop = |user: usize| self.scop.statements[user].loops.get(depth);
         let overwrites =
             |user: usize| next_loop(user).is_none() && self.notes[user].overwritten.contains(&variable);
         let parts = users.chunk_by(|&a, &b| next_loop(a).is_some() && next_loop(a) == next_loop(b));

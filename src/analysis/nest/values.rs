@@ -1,9 +1,11 @@
 //! Reads integer expressions as sums. What the nest does not change becomes a parameter whose text
 //! is copied, a macro's constant too: its present value is never relied on.
 
-use super::{Hazard, Reader, Sum, Symbol, words};
+use super::Reader;
 use crate::analysis::text::is_identifier;
-use crate::ir::{BinaryOp, Expr, ExprKind, LogicalOp, Node, Type, UnaryOp};
+use crate::facts::affine::{Sum, Symbol};
+use crate::facts::scop::Hazard;
+use crate::ir::{BinaryOp, Expr, ExprKind, LogicalOp, Node, Type, UnaryOp, words};
 
 /// The conversions at the top of an expression, outermost first.
 fn casts(expr: &Expr) -> impl Iterator<Item = &Expr> {
@@ -35,9 +37,9 @@ impl<'p> Reader<'_, 'p> {
     }
 
     pub(super) fn wraps(&self, ty: Type) -> bool {
-        let program = self.study.program;
+        let program = self.region.program;
         !matches!(ty, Type::Int { signed: true, .. })
-            || program[program[self.study.function].unit].signed_wraps
+            || program[program[self.region.function].unit].signed_wraps
     }
 
     pub(super) fn must_fit(&mut self, sum: &Sum, ty: Type) {
@@ -45,8 +47,8 @@ impl<'p> Reader<'_, 'p> {
         let condition = format!("{} and ({sum} < {least} or {sum} > {greatest})", self.condition());
         let hazard = Hazard { depth: self.open.len(), condition };
         let harmless = sum.as_constant().is_some_and(|value| (least..=greatest).contains(&value.into()));
-        if !harmless && !self.region.hazards.contains(&hazard) {
-            self.region.hazards.push(hazard);
+        if !harmless && !self.scop.hazards.contains(&hazard) {
+            self.scop.hazards.push(hazard);
         }
     }
 
@@ -92,7 +94,7 @@ impl<'p> Reader<'_, 'p> {
         let expr = expr.without_casts();
         let defined = expr.loaded_variable().and_then(|variable| self.definitions.get(&variable).copied());
         let whole = self.parameter(defined.unwrap_or(expr)).filter(|_| value.is_affine())?;
-        self.region.hazards.push(Hazard { depth: 0, condition: format!("{whole} != {value}") });
+        self.scop.hazards.push(Hazard { depth: 0, condition: format!("{whole} != {value}") });
         Some(whole)
     }
 
@@ -123,7 +125,7 @@ impl<'p> Reader<'_, 'p> {
                 let sum = self.named(name)?.plus(&Sum::constant(offset.into()));
                 let sign = if offset < 0 { '-' } else { '+' };
                 // A macro that lacks its parentheses could make the two differ.
-                self.region
+                self.scop
                     .assumptions
                     .insert(format!("({bare}) == (long)({name}) {sign} {}", offset.unsigned_abs()));
                 Some(sum)
@@ -142,13 +144,13 @@ impl<'p> Reader<'_, 'p> {
             return None;
         }
         Node::Expr(expr).each_expr(&mut |part| _ = self.hoisted.insert(part));
-        let variable = expr.loaded_variable().filter(|&it| self.study.program[it].ty == expr.ty);
+        let variable = expr.loaded_variable().filter(|&it| self.region.program[it].ty == expr.ty);
         let name = variable.and_then(|variable| self.name_of(variable, None));
         self.named(self.text(expr.span).ok().filter(|_| expr.verbatim).or(name)?)
     }
 
     fn named(&mut self, text: &str) -> Option<Sum> {
-        let program = self.study.program;
+        let program = self.region.program;
         let mut local = self.changing.iter().filter(|&&variable| self.is_inside(variable));
         if local.any(|&variable| words(text).any(|word| word == program[variable].name)) {
             return None;
@@ -157,7 +159,7 @@ impl<'p> Reader<'_, 'p> {
     }
 
     pub(super) fn number_of(&mut self, text: &str) -> usize {
-        let parameters = &mut self.region.parameters;
+        let parameters = &mut self.scop.parameters;
         parameters.iter().position(|known| known == text).unwrap_or_else(|| {
             parameters.push(text.to_owned());
             parameters.len() - 1
@@ -185,7 +187,7 @@ impl<'p> Reader<'_, 'p> {
 
     /// Reading it cannot fault, even if the original would not have come to it.
     fn can_be_read_early(&self, expr: &Expr) -> bool {
-        let (program, source) = (self.study.program, self.study.source);
+        let (program, source) = (self.region.program, self.region.source);
         let mut surely_read = Vec::new();
         let mut branches = false;
         for part in source.init.iter().map(Node::Stmt).chain(source.condition.iter().map(Node::Expr)) {

@@ -3,7 +3,7 @@
 use super::parts::{Luggage, Parts};
 use super::reach::{TIED_BUFFER, Use};
 use super::waits::Waits;
-use crate::analysis::reason::Reason;
+use crate::facts::Reason;
 use itertools::Itertools;
 
 impl<'p> Parts<'_, 'p> {
@@ -11,13 +11,13 @@ impl<'p> Parts<'_, 'p> {
         for (write, other) in self.untraced_collisions(carried, |a, b| a != b) {
             waits.settle(&[write.at, other.at], || self.collision("two of its parts use", write, other))?;
         }
-        for study in self.studies {
-            let touches = self.touches(study, carried);
+        for region in self.regions {
+            let touches = self.touches(region, carried);
             let pairs = touches.iter().filter(|it| it.access.write).cartesian_product(&touches);
             for (write, other) in pairs.filter(|(a, b)| a.segment != b.segment) {
                 let places = [write, other].map(|it| it.access.span_in_loop());
                 if !places.iter().any(|&place| waits.covers(place))
-                    && let Some(why) = self.conflict(study, write, other)
+                    && let Some(why) = self.conflict(region, write, other)
                 {
                     let message = format!("between its parts, {}", why.message);
                     waits.settle(&places, || Reason { message, ..why })?;

@@ -1,10 +1,10 @@
 //! Pointers and views that an item would take along, into objects that the source destroys or moves.
 
 use super::parts::{Luggage, Parts, passing};
+use super::passing::segment_of;
 use super::reach::{Object, Part, Use};
-use super::{Passing, passing::segment_of};
-use crate::analysis::reason::Reason;
 use crate::analysis::syntax;
+use crate::facts::{Passing, Reason};
 use crate::ir::{Node, VarId};
 
 impl Parts<'_, '_> {

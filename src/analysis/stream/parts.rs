@@ -1,12 +1,11 @@
 //! Whether the parts of a region may overlap. The source is one part, and each stage another.
 
 use super::layout::Layout;
-use super::reach::{Object, Part, Reach, Region, Use};
+use super::reach::{Annotation, Object, Part, Reach, Use};
+use super::renewal;
 use super::waits::Waits;
-use super::{Carried, Passing, renewal};
-use crate::analysis::reason::Reason;
-use crate::analysis::refusal::locate;
-use crate::analysis::study::Study;
+use crate::analysis::region::Region;
+use crate::facts::{Carried, Passing, Reason, locate};
 use crate::ir::{FuncId, Program, Span, VarId};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
@@ -14,9 +13,9 @@ use rustc_hash::FxHashSet;
 pub struct Parts<'a, 'p> {
     pub layout: &'a Layout<'p>,
     /// Of each loop around the stages, and of the outermost and the innermost of them.
-    pub studies: &'a [Study<'p>],
-    pub outer: &'a Study<'p>,
-    pub inner: &'a Study<'p>,
+    pub regions: &'a [Region<'p>],
+    pub outer: &'a Region<'p>,
+    pub inner: &'a Region<'p>,
     pub viewed: Vec<VarId>,
     pub reach: Reach<'p>,
 }
@@ -43,15 +42,15 @@ pub fn passing(carried: &Luggage, variable: VarId) -> Option<Passing> {
 }
 
 impl<'a, 'p> Parts<'a, 'p> {
-    pub fn new(function: FuncId, layout: &'a Layout<'p>, studies: &'a [Study<'p>]) -> Option<Self> {
+    pub fn new(function: FuncId, layout: &'a Layout<'p>, regions: &'a [Region<'p>]) -> Option<Self> {
         let (outer, inner) =
-            studies.first().zip(studies.last()).filter(|_| studies.len() == layout.loops.len())?;
+            regions.first().zip(regions.last()).filter(|_| regions.len() == layout.loops.len())?;
         let (renewed, viewed) = (renewal::renewed(inner), renewal::viewed(outer, layout));
         let mut reach =
-            Reach::of(outer.whole, &Region { function, layout, renewed: &renewed, viewed: &viewed })?;
+            Reach::of(outer.whole, &Annotation { function, layout, renewed: &renewed, viewed: &viewed })?;
         let traced: FxHashSet<_> = outer.trace.accesses.iter().map(|it| it.span_in_loop()).collect();
         reach.uses.iter_mut().for_each(|used| used.is_traced &= traced.contains(&used.at));
-        Some(Self { layout, studies, outer, inner, viewed, reach })
+        Some(Self { layout, regions, outer, inner, viewed, reach })
     }
 
     pub fn overlap(&self) -> Result<Overlap, Reason> {

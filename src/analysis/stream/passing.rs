@@ -3,13 +3,12 @@
 use super::layout::Layout;
 use super::parts::Parts;
 use super::reach::{Name, Part, Use};
-use super::{Carried, Passing, renewal};
-use crate::analysis::plan::Sharing;
-use crate::analysis::study::Study;
+use super::renewal;
+use crate::analysis::region::Region;
 use crate::analysis::symbolic::{Access, AtomId, AtomKind};
 use crate::analysis::syntax;
-use crate::analysis::text::words;
-use crate::ir::{Expr, ExprKind, Function, LoopKind, Node, Span, Type, VarId};
+use crate::facts::{Carried, Passing, Sharing};
+use crate::ir::{Expr, ExprKind, Function, LoopKind, Node, Span, Type, VarId, words};
 use itertools::Itertools;
 
 /// An item is copied a few times on the stack before it reaches the heap.
@@ -21,24 +20,24 @@ pub fn segment_of(layout: &Layout, place: Span) -> usize {
 }
 
 /// The variable, of the loop or older, that an address lies in.
-pub fn variable_at(study: &Study, base: AtomId) -> Option<VarId> {
-    match study.atoms.get(study.atoms.owner(base)).kind {
+pub fn variable_at(region: &Region, base: AtomId) -> Option<VarId> {
+    match region.atoms.get(region.atoms.owner(base)).kind {
         AtomKind::Object(variable) | AtomKind::Local(Some(variable)) => Some(variable),
         _ => None,
     }
 }
 
-pub fn variable_of(study: &Study, access: &Access) -> Option<VarId> {
-    variable_at(study, access.location.base)
+pub fn variable_of(region: &Region, access: &Access) -> Option<VarId> {
+    variable_at(region, access.location.base)
 }
 
 /// The variables that the stages name and do not declare.
-pub fn named_in_stages(study: &Study, layout: &Layout) -> Vec<VarId> {
+pub fn named_in_stages(region: &Region, layout: &Layout) -> Vec<VarId> {
     let mut named = Vec::new();
     for segment in &layout.segments {
         Node::Stmt(segment.stmt).each_expr(&mut |expr| named.extend(expr.as_variable()));
     }
-    named.into_iter().unique().filter(|&id| segment_of(layout, study.program[id].span) == 0).collect()
+    named.into_iter().unique().filter(|&id| segment_of(layout, region.program[id].span) == 0).collect()
 }
 
 impl Parts<'_, '_> {
@@ -106,12 +105,12 @@ impl Parts<'_, '_> {
 
     /// The source starts each item by having a library call replace it, and nothing names it afterwards.
     fn is_refilled(&self, variable: VarId) -> bool {
-        let (study, mut named_after) = (self.outer, false);
-        Node::Stmt(&study.program[study.function].body).each_expr(&mut |expr| {
-            named_after |= expr.as_variable() == Some(variable) && expr.span.start >= study.source.span.end
+        let (region, mut named_after) = (self.outer, false);
+        Node::Stmt(&region.program[region.function].body).each_expr(&mut |expr| {
+            named_after |= expr.as_variable() == Some(variable) && expr.span.start >= region.source.span.end
         });
         !named_after
-            && study.program[variable].owner().is_some()
+            && region.program[variable].owner().is_some()
             && renewal::is_replaced(self.inner, variable)
     }
 
@@ -194,7 +193,7 @@ impl Parts<'_, '_> {
         {
             return Ok(None);
         }
-        let is_from_outside = |write: &Use| self.outer.whole.own_obstacle(write.expr).is_some();
+        let is_from_outside = |write: &Use| self.outer.whole.side_effect_of(write.expr).is_some();
         if declared.ty == Type::Pointer && self.uses(variable).filter(|it| it.write).all(is_from_outside) {
             return Err(format!(
                 "an outside function gets `&{name}`, and may fill the same buffer for each item"

@@ -1,35 +1,40 @@
 //! What ties a stage's items to each other.
 
-use super::Passing;
 use super::elements::is_carried;
 use super::parts::{Luggage, Overlap, Parts};
 use super::passing::segment_of;
 use super::reach::{Name, Object, Part, Step, Use, is_unseen};
 use crate::analysis::dependence::Scope;
-use crate::analysis::facts::Verdict;
-use crate::analysis::reason::Reason;
-use crate::analysis::refusal::Refusal;
+use crate::analysis::refusal;
 use crate::analysis::symbolic::Event;
-use crate::analysis::whole::ObstacleKind;
+use crate::facts::{EffectKind, Obstacle, Passing, Reason, Refusal, Verdict};
 use crate::ir::{Barrier, ExprKind};
 use itertools::Itertools;
 
+/// Why a stage must take its items one at a time.
+pub struct State {
+    /// Otherwise the doubt lies in code that cannot be seen, which leaves room for the user's word.
+    pub is_certain: bool,
+    pub reason: Reason,
+}
+
 impl Parts<'_, '_> {
-    /// Why the stage must take its items one at a time. Only an `unknown` verdict leaves room for the user's
-    /// word, and it does so only where the doubt lies in code that cannot be seen.
-    pub fn state(&self, overlap: Option<&Overlap>, stage: usize) -> Option<Refusal> {
+    pub fn state(&self, overlap: Option<&Overlap>, stage: usize) -> Option<State> {
         let carried = overlap.map_or(&[][..], |it| &it.carried);
-        let certain = |reason| Refusal { verdict: Verdict::Serial, reason, rules_out_a_guess: true };
+        let certain = |reason| State { is_certain: true, reason };
         let ordered = overlap.and_then(|it| it.ordered.iter().find(|(at, _)| *at == stage));
         let copied = carried.iter().find(|(_, it)| it.passing == Passing::CopiedAfter(stage));
         let copies = copied.map(|(_, it)| {
             self.objection(format!("later stages get `{}` as each item leaves it", it.name), &[])
         });
         let ordered = ordered.map(|(_, why)| why.clone()).or(copies);
-        match self.doubts(carried, stage).into_iter().rev().max_by_key(|refusal| refusal.verdict) {
-            Some(found) if found.verdict == Verdict::Serial => Some(found),
+        match self.doubts(carried, stage).into_iter().rev().max_by_key(|refusal| refusal.obstacle.verdict()) {
+            Some(found) if found.obstacle.verdict() == Verdict::Serial => Some(certain(found.reason())),
             _ if ordered.is_some() => ordered.map(certain),
-            Some(doubt) => Some(self.visible_state(carried, stage).map_or(doubt, certain)),
+            Some(doubt) => Some(
+                self.visible_state(carried, stage)
+                    .map_or(State { is_certain: false, reason: doubt.reason() }, certain),
+            ),
             None => None,
         }
     }
@@ -40,23 +45,26 @@ impl Parts<'_, '_> {
         // An exception is no obstacle here: the pipeline hands it on.
         let mut found = steps
             .filter(|step| !self.is_on_own_text(step, carried))
-            .filter_map(|step| whole.own_obstacle(step.expr))
-            .filter(|obstacle| obstacle.kind != ObstacleKind::Barrier(Barrier::Exception))
-            .map(|obstacle| Refusal::event(program, &Event::Obstacle(obstacle, None)))
+            .filter_map(|step| whole.side_effect_of(step.expr))
+            .filter(|obstacle| obstacle.kind != EffectKind::Barrier(Barrier::Exception))
+            .map(|obstacle| refusal::of_event(program, &Event::Effect(obstacle, None)))
             .collect_vec();
-        for study in self.studies {
+        for region in self.regions {
             let unsupported =
-                study.trace.events.iter().filter(|event| matches!(event, Event::Unsupported(..)));
-            found.extend(unsupported.map(|event| Refusal::event(program, event)));
-            let own = study.shared_accesses().filter(|&id| {
-                let access = &study.trace[id];
+                region.trace.events.iter().filter(|event| matches!(event, Event::Unsupported(..)));
+            found.extend(unsupported.map(|event| refusal::of_event(program, event)));
+            let own = region.shared_accesses().filter(|&id| {
+                let access = &region.trace[id];
                 segment_of(self.layout, access.span_in_loop()) == stage + 1
-                    && !is_carried(study, access, stage + 1, carried)
+                    && !is_carried(region, access, stage + 1, carried)
             });
-            let findings = study.dependences(&own.collect_vec(), |_, _| Some(Scope::Across));
-            found.extend(findings.conflicts.iter().map(|conflict| Refusal::conflict(study, conflict)));
+            let findings = region.dependences(&own.collect_vec(), |_, _| Some(Scope::Across));
+            found.extend(findings.conflicts.iter().map(|conflict| refusal::of_conflict(region, conflict)));
             let code = self.layout.segments[stage].stmt.span;
-            found.extend((!findings.conditions.is_empty()).then(|| Refusal::untestable(program, code)));
+            found.extend(
+                (!findings.conditions.is_empty())
+                    .then(|| Obstacle::Untestable.at(program, code, "this loop")),
+            );
         }
         found
     }
@@ -83,11 +91,12 @@ impl Parts<'_, '_> {
         if let Some((write, other)) = untraced.into_iter().find(|(write, _)| !write.is_presumed) {
             return Some(self.collision("two items may use", write, other));
         }
-        self.studies.iter().find_map(|study| {
+        self.regions.iter().find_map(|region| {
             let touches =
-                self.touches(study, carried).into_iter().filter(|it| it.segment == stage + 1).collect_vec();
-            let seen = touches.iter().filter(|it| it.access.write && !is_unseen(study.whole, it.access.expr));
-            seen.cartesian_product(&touches).find_map(|(write, other)| self.conflict(study, write, other))
+                self.touches(region, carried).into_iter().filter(|it| it.segment == stage + 1).collect_vec();
+            let seen =
+                touches.iter().filter(|it| it.access.write && !is_unseen(region.whole, it.access.expr));
+            seen.cartesian_product(&touches).find_map(|(write, other)| self.conflict(region, write, other))
         })
     }
 }

@@ -1,13 +1,11 @@
 //! A stream that ends early, by `exit` or an exception. Earlier parts have by then gone on to later items,
 //! so nothing that they did for those may show.
 
-use super::Passing;
 use super::parts::{Luggage, Parts, passing};
 use super::reach::{Name, Object, Part, Step, Use, is_listed};
 use super::waits::Waits;
-use crate::analysis::reason::Reason;
-use crate::analysis::text::words;
-use crate::ir::{Barrier, ExprKind, Node, Type};
+use crate::facts::{Passing, Reason};
+use crate::ir::{Barrier, ExprKind, Node, Type, words};
 use itertools::Itertools;
 
 /// They destroy the objects of their thread, which lets the pipeline finish the earlier items.

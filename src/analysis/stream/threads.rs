@@ -3,9 +3,8 @@
 
 use super::parts::Parts;
 use super::reach::{Name, Step};
-use crate::analysis::reason::Reason;
 use crate::analysis::syntax;
-use crate::analysis::whole::ThreadState;
+use crate::facts::{Reason, ThreadState};
 use crate::ir::{Barrier, Expr, ExprKind, Function, Node, Span, StmtKind};
 use itertools::Itertools;
 
@@ -137,7 +136,7 @@ impl Parts<'_, '_> {
 
     /// `own` is of the region's function. Even a checked call of the source leaves there what a stage has set.
     fn errno_read_afterwards(&self, own: &ErrnoUses) -> Option<Span> {
-        let (study, end) = (self.outer, self.outer.source.span.end);
+        let (region, end) = (self.outer, self.outer.source.span.end);
         self.reach.steps.iter().find(|it| it.part.is_stage() && name(it.expr).is_some())?;
         let follows = |&&(read, is_report): &&(Span, bool)| {
             let between = |it: &Span| end <= it.start && it.start < read.start;
@@ -145,7 +144,7 @@ impl Parts<'_, '_> {
                 && !own.resets.iter().any(between)
                 && !(is_report && own.calls.iter().any(between))
         };
-        let elsewhere = study.whole.thread_state(study.function, study.source).filter(|(state, at)| {
+        let elsewhere = region.whole.thread_state(region.function, region.source).filter(|(state, at)| {
             *state == ThreadState::Errno && !self.reach.steps.iter().any(|step| step.expr.span == *at)
         });
         own.reads.iter().find(follows).map(|&(read, _)| read).or(elsewhere.map(|(_, read)| read))

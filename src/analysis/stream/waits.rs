@@ -2,7 +2,7 @@
 //! bad record or writing a footer, then need not keep the whole region sequential.
 
 use super::layout::{Layout, is_try};
-use crate::analysis::reason::Reason;
+use crate::facts::Reason;
 use crate::ir::{Node, Program, Span, Stmt, StmtKind};
 
 pub struct Waits {

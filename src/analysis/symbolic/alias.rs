@@ -3,7 +3,7 @@
 use super::atom::{AtomKind, Atoms};
 use super::choice::Choice;
 use super::poly::{AtomId, Poly, gcd};
-use super::trace::Location;
+use super::trace::MemoryLocation;
 use crate::analysis::whole::Whole;
 use crate::ir::{ContainerPart, FuncId, Language, Loop, Storage, Type, VarId};
 use std::cell::{Cell, RefCell};
@@ -14,9 +14,9 @@ pub enum Meeting {
     Never,
     /// Exactly when the offsets overlap in every pair: each pair has one base, once those before
     /// it meet.
-    When(Vec<(Location, Location)>),
+    When(Vec<(MemoryLocation, MemoryLocation)>),
     /// Unless these two, which have unrelated bases, lie apart.
-    Unless(Box<(Location, Location)>),
+    Unless(Box<(MemoryLocation, MemoryLocation)>),
 }
 
 pub struct Aliasing<'p> {
@@ -56,7 +56,7 @@ impl<'p> Aliasing<'p> {
     }
 
     /// The ways in which the two may meet, in any two iterations.
-    pub fn meetings(&self, a: &Location, b: &Location) -> Vec<Meeting> {
+    pub fn meetings(&self, a: &MemoryLocation, b: &MemoryLocation) -> Vec<Meeting> {
         let mut found = vec![self.meet(a, b)];
         if a.deep {
             found.extend(self.owners(b).iter().map(|owner| self.meet(a, owner)));
@@ -71,12 +71,12 @@ impl<'p> Aliasing<'p> {
         found
     }
 
-    fn owners(&self, location: &Location) -> Vec<Location> {
+    fn owners(&self, location: &MemoryLocation) -> Vec<MemoryLocation> {
         std::iter::successors(self.container_of(location), |owner| self.container_of(owner)).collect()
     }
 
     /// Whether a plain pointer may lead into what a container owns.
-    fn may_reach_storage(&self, plain: &Location, container: &Location) -> bool {
+    fn may_reach_storage(&self, plain: &MemoryLocation, container: &MemoryLocation) -> bool {
         let pointers = &self.whole.pointers;
         let root = self.owners(plain).pop().unwrap_or_else(|| plain.clone());
         root.base != self.atoms.owner(container.base)
@@ -86,7 +86,7 @@ impl<'p> Aliasing<'p> {
     }
 
     /// The container whose storage this is.
-    pub fn container_of(&self, location: &Location) -> Option<Location> {
+    pub fn container_of(&self, location: &MemoryLocation) -> Option<MemoryLocation> {
         let is_storage = matches!(
             self.atoms.get(location.base).kind,
             AtomKind::Container { part: ContainerPart::Data, .. }
@@ -95,13 +95,13 @@ impl<'p> Aliasing<'p> {
     }
 
     /// The cell that a base pointer was loaded from.
-    fn cell_of(&self, base: AtomId) -> Option<Location> {
+    fn cell_of(&self, base: AtomId) -> Option<MemoryLocation> {
         let atom = self.atoms.get(base);
         let (AtomKind::Load { base, offset } | AtomKind::Container { base, offset, .. }) = &atom.kind else {
             return None;
         };
         let targets = atom.notes.borrow().home.clone()?;
-        Some(Location {
+        Some(MemoryLocation {
             base: *base,
             offset: offset.clone(),
             size: 8.into(),
@@ -111,7 +111,7 @@ impl<'p> Aliasing<'p> {
         })
     }
 
-    fn meet(&self, a: &Location, b: &Location) -> Meeting {
+    fn meet(&self, a: &MemoryLocation, b: &MemoryLocation) -> Meeting {
         let pair = || (a.clone(), b.clone());
         let base = self.atoms.get(a.base);
         if a.base == b.base
@@ -119,7 +119,7 @@ impl<'p> Aliasing<'p> {
         {
             return Meeting::When(vec![pair()]);
         }
-        let through = |first: &Location, second: &Location| match self.meet(first, second) {
+        let through = |first: &MemoryLocation, second: &MemoryLocation| match self.meet(first, second) {
             Meeting::When(mut pairs) => {
                 pairs.push(pair());
                 Meeting::When(pairs)
@@ -146,7 +146,7 @@ impl<'p> Aliasing<'p> {
     }
 
     /// A variable is no owning cell: another activation's variable has the same points-to facts.
-    fn owning_cell(&self, location: &Location) -> Option<Location> {
+    fn owning_cell(&self, location: &MemoryLocation) -> Option<MemoryLocation> {
         let loaded = matches!(self.atoms.get(location.base).kind, AtomKind::Load { .. });
         self.cell_of(location.base).filter(|_| loaded && self.pointer_variable(location.base).is_none())
     }
@@ -159,7 +159,7 @@ impl<'p> Aliasing<'p> {
         )
     }
 
-    fn are_apart(&self, a: &Location, b: &Location) -> bool {
+    fn are_apart(&self, a: &MemoryLocation, b: &MemoryLocation) -> bool {
         let is_owned_by =
             |storage: AtomId, object: AtomId| storage != object && self.atoms.owner(storage) == object;
         if (self.is_identified(a.base) && self.is_identified(b.base))
@@ -238,10 +238,10 @@ impl<'p> Aliasing<'p> {
 
     /// C's rule that an object is accessed by its own type. It is not trusted where the program
     /// visibly points both at one object.
-    fn types_differ(&self, a: &Location, b: &Location) -> bool {
+    fn types_differ(&self, a: &MemoryLocation, b: &MemoryLocation) -> bool {
         let is_no_view =
-            |location: &Location| location.ty == Type::Pointer || self.container_of(location).is_some();
-        let class = |location: &Location| match location.ty {
+            |location: &MemoryLocation| location.ty == Type::Pointer || self.container_of(location).is_some();
+        let class = |location: &MemoryLocation| match location.ty {
             // Bytes in a container are no view of another container, nor of a pointer.
             Type::Int { bits: 8, .. } | Type::Bool
                 if self.container_of(location).is_some() && [a, b].into_iter().all(is_no_view) =>
@@ -261,13 +261,13 @@ impl<'p> Aliasing<'p> {
 
     /// In C, a store gives allocated memory a new type, so one array may be overwritten by another as it is
     /// read. A cell that every iteration reads cannot be.
-    fn may_convert_in_place(&self, a: &Location, b: &Location) -> bool {
+    fn may_convert_in_place(&self, a: &MemoryLocation, b: &MemoryLocation) -> bool {
         let program = self.whole.program;
         let is_data = |id: AtomId| {
             let atom = self.atoms.get(id);
             atom.born.is_some() && matches!(atom.kind, AtomKind::Load { .. } | AtomKind::Opaque)
         };
-        let sweeps_an_array = |location: &Location| {
+        let sweeps_an_array = |location: &MemoryLocation| {
             self.atoms.get(location.base).born.is_none()
                 && !self.is_identified(location.base)
                 && self.atoms.born(&location.offset).is_some()
@@ -280,7 +280,7 @@ impl<'p> Aliasing<'p> {
 
     /// The GCD test: offsets `g·x + a` and `g·y + b` cannot overlap if `a` and `b` do not, modulo
     /// `g`. The parts for which `differs` is false are the same on both sides, and cancel.
-    pub fn never_overlap(a: &Location, b: &Location, differs: impl Fn(AtomId) -> bool) -> bool {
+    pub fn never_overlap(a: &MemoryLocation, b: &MemoryLocation, differs: impl Fn(AtomId) -> bool) -> bool {
         let (Some(first_size), Some(second_size)) = (a.size.as_constant(), b.size.as_constant()) else {
             return false;
         };

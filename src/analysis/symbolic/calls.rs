@@ -5,7 +5,8 @@ use super::executor::{Executor, Frame};
 use super::memory::Place;
 use super::state::Destination;
 use super::trace::*;
-use crate::analysis::whole::{ArgumentUse, Block, Extent, Library, Obstacle, ObstacleKind, Root};
+use crate::analysis::whole::{ArgumentUse, Extent, Library, Root};
+use crate::facts::{Block, EffectKind, SideEffect};
 use crate::ir::{BY_REFERENCE, BinaryOp, Callee, Expr, ExprKind, FuncId, Type, UnaryOp};
 use std::collections::HashMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
@@ -25,7 +26,7 @@ impl<'p> Executor<'p, '_> {
             && let Some(obstacle) = self.whole.caught_exception(self.aliasing.function, expr)
         {
             let call = (obstacle.span != expr.span).then_some(expr.span);
-            self.event(Event::Obstacle(obstacle, call));
+            self.event(Event::Effect(obstacle, call));
         }
         if let Callee::External { name, .. } = callee {
             if let Some(chosen) =
@@ -40,7 +41,7 @@ impl<'p> Executor<'p, '_> {
                 Callee::Virtual { name, .. } => name.clone(),
                 _ => "a function pointer".to_owned(),
             };
-            self.obstacle(Obstacle { kind: ObstacleKind::Call(Block::Unknown), span: expr.span, name });
+            self.obstacle(SideEffect { kind: EffectKind::Call(Block::Unknown), span: expr.span, name });
             return self.escape(&values, expr);
         };
         if targets.iter().any(|&target| self.whole.effects(target).opens_parallel_region) {
@@ -117,7 +118,7 @@ impl<'p> Executor<'p, '_> {
         for effects in targets.iter().map(|&target| whole.effects(target)) {
             if let Some(obstacle) = &effects.obstacle {
                 let call = self.outermost_call().unwrap_or(expr).span;
-                self.event(Event::Obstacle(obstacle.clone(), Some(call)));
+                self.event(Event::Effect(obstacle.clone(), Some(call)));
             }
             for touch in &effects.touches {
                 let address = match &touch.root {
@@ -216,7 +217,7 @@ impl<'p> Executor<'p, '_> {
                 value
             }
             Library::Blocked(_) => {
-                self.whole.own_obstacle(expr).into_iter().for_each(|obstacle| self.obstacle(obstacle));
+                self.whole.side_effect_of(expr).into_iter().for_each(|obstacle| self.obstacle(obstacle));
                 self.escape(&arguments, expr)
             }
         }
@@ -292,8 +293,8 @@ impl<'p> Executor<'p, '_> {
         }
     }
 
-    pub fn obstacle(&mut self, obstacle: Obstacle) {
-        self.event(Event::Obstacle(obstacle, self.outermost_call().map(|call| call.span)));
+    pub fn obstacle(&mut self, obstacle: SideEffect) {
+        self.event(Event::Effect(obstacle, self.outermost_call().map(|call| call.span)));
     }
 
     /// Hands values to code that the analysis cannot see, which may use what they point at.

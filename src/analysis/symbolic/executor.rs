@@ -106,10 +106,10 @@ impl<'p> Executor<'p, '_> {
     /// dependence test, which refuses the loop or keeps the two apart at run time.
     fn refuted_assumptions(&self) -> Vec<Site> {
         let writes = self.trace.accesses.iter().filter(|access| access.write && access.phase != Phase::Init);
-        let written: Vec<&Location> = writes.map(|access| &access.location).unique().collect();
-        let mut answers: HashMap<&Location, bool> = HashMap::new();
+        let written: Vec<&MemoryLocation> = writes.map(|access| &access.location).unique().collect();
+        let mut answers: HashMap<&MemoryLocation, bool> = HashMap::new();
         let differs = |atom: AtomId| self.atoms.get(atom).born.is_some();
-        let reaches = |write: &Location, read: &Location| {
+        let reaches = |write: &MemoryLocation, read: &MemoryLocation| {
             self.aliasing.meetings(write, read).iter().any(|meeting| match meeting {
                 Meeting::When(pairs) => !pairs.iter().any(|(a, b)| Aliasing::never_overlap(a, b, differs)),
                 _ => self.atoms.is_local(write.base) || self.atoms.get(read.base).kind == AtomKind::Opaque,

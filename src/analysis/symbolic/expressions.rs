@@ -4,7 +4,7 @@ use super::atom::AtomKind;
 use super::executor::{Executor, FUEL};
 use super::poly::Poly;
 use super::trace::*;
-use crate::analysis::whole::{Obstacle, ObstacleKind};
+use crate::facts::{EffectKind, SideEffect};
 use crate::ir::{BinaryOp, Expr, ExprKind, LogicalOp, Stride, Type, UnaryOp};
 
 impl<'p> Executor<'p, '_> {
@@ -142,8 +142,8 @@ impl<'p> Executor<'p, '_> {
             }
             ExprKind::Barrier(barrier, operands) => {
                 let operands = self.values(operands);
-                self.obstacle(Obstacle {
-                    kind: ObstacleKind::Barrier(barrier.clone()),
+                self.obstacle(SideEffect {
+                    kind: EffectKind::Barrier(barrier.clone()),
                     span: expr.span,
                     name: String::new(),
                 });

@@ -14,7 +14,7 @@ use std::rc::Rc;
 
 /// A location that the loop changes.
 struct Changing {
-    location: Location,
+    location: MemoryLocation,
     first: TermId,
     step: Option<Poly>,
     /// It has been seen not to grow evenly.
@@ -159,7 +159,7 @@ impl<'p> Executor<'p, '_> {
         head
     }
 
-    fn set_cell(&mut self, location: &Location, value: TermId) {
+    fn set_cell(&mut self, location: &MemoryLocation, value: TermId) {
         self.state.cells.retain(|cell| !same_place(&cell.location, location));
         if self.trace[value].ty.is_scalar() {
             self.state.cells.push(Rc::new(Cell { location: location.clone(), value, skip: 0 }));

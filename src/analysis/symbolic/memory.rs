@@ -6,7 +6,7 @@ use super::executor::Executor;
 use super::poly::{AtomId, Poly};
 use super::state::{Cell, covers};
 use super::trace::*;
-use crate::analysis::whole::{Obstacle, ObstacleKind};
+use crate::facts::{EffectKind, SideEffect};
 use crate::ir::{ContainerPart, Expr, ExprKind, Field, Type, VarId};
 use std::ops::Range;
 use std::rc::Rc;
@@ -14,20 +14,20 @@ use std::rc::Rc;
 /// An evaluated place.
 #[derive(Clone)]
 pub struct Place<'p> {
-    pub location: Location,
+    pub location: MemoryLocation,
     pub address: TermId,
     pub expr: &'p Expr,
     /// The location is exactly the place, not a bit-field's run or a part of unknown extent.
     pub exact: bool,
 }
 
-fn constant_bytes(location: &Location) -> Option<Range<i128>> {
+fn constant_bytes(location: &MemoryLocation) -> Option<Range<i128>> {
     let start = location.offset.as_constant()?;
     Some(start..start + location.size.as_constant()?)
 }
 
 /// Where `inner` starts within `outer`, if it lies wholly inside.
-fn position_in(outer: &Location, inner: &Location) -> Option<u64> {
+fn position_in(outer: &MemoryLocation, inner: &MemoryLocation) -> Option<u64> {
     let start = (&inner.offset - &outer.offset).as_constant().filter(|_| outer.base == inner.base)?;
     let fits = start + inner.size.as_constant()? <= outer.size.as_constant()?;
     u64::try_from(start).ok().filter(|_| fits)
@@ -84,7 +84,7 @@ impl<'p> Executor<'p, '_> {
             ExprKind::Variable(variable) => {
                 if self.program[*variable].thread_local {
                     let name = self.program[*variable].name.clone();
-                    self.obstacle(Obstacle { kind: ObstacleKind::ThreadLocal, span: place.span, name });
+                    self.obstacle(SideEffect { kind: EffectKind::ThreadLocal, span: place.span, name });
                 }
                 // A copy that takes the variable's name does not take its qualified name.
                 if place.verbatim && self.program.text(place.span).is_some_and(|text| text.contains("::")) {
@@ -157,14 +157,14 @@ impl<'p> Executor<'p, '_> {
     }
 
     /// An object of this type at an address; with no size, anywhere in the object pointed into.
-    pub fn location_at(&self, address: TermId, ty: Type) -> Location {
+    pub fn location_at(&self, address: TermId, ty: Type) -> MemoryLocation {
         let pointer = self.pointer(address);
         let mut offset = &self.absolute(address, &pointer) - &pointer.base.into();
         if ty.size().is_none() {
             offset = self.atoms.opaque(Type::INDEX);
         }
         let size = i128::from(ty.size().unwrap_or(1)).into();
-        Location { base: pointer.base, offset, size, ty, targets: pointer.targets, deep: false }
+        MemoryLocation { base: pointer.base, offset, size, ty, targets: pointer.targets, deep: false }
     }
 
     pub fn place_at(&self, address: TermId, ty: Type, expr: &'p Expr) -> Place<'p> {
@@ -249,7 +249,7 @@ impl<'p> Executor<'p, '_> {
             if self.trace.variable(copied.location.base).is_some()
                 && place.location.offset.as_constant() == Some(offset.into())
             {
-                let location = Location {
+                let location = MemoryLocation {
                     offset: copied.location.offset.plus(offset.into()),
                     size: place.location.size.clone(),
                     ty: place.location.ty,
@@ -272,13 +272,13 @@ impl<'p> Executor<'p, '_> {
         }
     }
 
-    pub fn opaque_contents(&mut self, location: &Location, ty: Type) -> TermId {
+    pub fn opaque_contents(&mut self, location: &MemoryLocation, ty: Type) -> TermId {
         let (atom, whole) = (self.atoms.make(AtomKind::Opaque, ty), self.whole);
         self.atomic(TermKind::Mix(Vec::new()), ty, atom, || whole.pointers.load(&location.targets))
     }
 
     /// What the location held when the loop began.
-    pub fn initial(&mut self, location: &Location, ty: Type) -> TermId {
+    pub fn initial(&mut self, location: &MemoryLocation, ty: Type) -> TermId {
         let variable = self.trace.variable(location.base).filter(|&variable| self.program[variable].ty == ty);
         if let Some(defined) = variable.and_then(|variable| self.by_definition(variable)) {
             return defined;
@@ -293,7 +293,7 @@ impl<'p> Executor<'p, '_> {
     /// The data pointer or size of the container at an address.
     pub fn container(&mut self, part: ContainerPart, address: TermId, expr: &'p Expr) -> TermId {
         let place = self.place_at(address, Type::Pointer, expr);
-        let Location { base, offset, .. } = place.location.clone();
+        let MemoryLocation { base, offset, .. } = place.location.clone();
         // Whichever block holds the elements, it is this container's alone.
         let site = self.stable_site(&place).filter(|_| part == ContainerPart::Size);
         let atom = if part == ContainerPart::Data || site.is_some() {
@@ -308,7 +308,7 @@ impl<'p> Executor<'p, '_> {
         self.read_as(&place, value, false, site.filter(|_| !self.counters.is_empty()))
     }
 
-    fn snapshot(&mut self, location: &Location, ty: Type, stable: bool) -> TermId {
+    fn snapshot(&mut self, location: &MemoryLocation, ty: Type, stable: bool) -> TermId {
         let piece = |cell: &Rc<Cell>| {
             let size = u64::try_from(cell.location.size.as_constant()?).ok()?;
             Some(Piece {
@@ -332,7 +332,7 @@ impl<'p> Executor<'p, '_> {
     }
 
     /// The value of type `ty` at a byte of another value, which lies at `home`.
-    fn extract(&mut self, whole: TermId, offset: u64, ty: Type, home: &Location) -> TermId {
+    fn extract(&mut self, whole: TermId, offset: u64, ty: Type, home: &MemoryLocation) -> TermId {
         if offset == 0 && self.trace[whole].ty == ty {
             return whole;
         }
@@ -349,7 +349,7 @@ impl<'p> Executor<'p, '_> {
             (None, Some(source)) => {
                 let targets = self.whole.pointers.field(&source.targets, offset);
                 self.initial(
-                    &Location { offset: source.offset.plus(offset.into()), targets, ..source.clone() },
+                    &MemoryLocation { offset: source.offset.plus(offset.into()), targets, ..source.clone() },
                     ty,
                 )
             }
@@ -388,7 +388,7 @@ impl<'p> Executor<'p, '_> {
         }
     }
 
-    fn may_change(&self, written: &Location, held: &Location) -> bool {
+    fn may_change(&self, written: &MemoryLocation, held: &MemoryLocation) -> bool {
         if written.base == held.base {
             return !Aliasing::never_overlap(written, held, |_| false);
         }
@@ -403,14 +403,14 @@ impl<'p> Executor<'p, '_> {
     }
 
     /// Keeps the bytes of an aggregate on either side of a store into it.
-    fn keep_around(&mut self, cell: &Cell, start: u64, written: &Location) {
+    fn keep_around(&mut self, cell: &Cell, start: u64, written: &MemoryLocation) {
         let end = written.size.plus(start.into());
-        let after = Location {
+        let after = MemoryLocation {
             offset: &cell.location.offset + &end,
             size: &cell.location.size - &end,
             ..cell.location.clone()
         };
-        let before = Location { size: i128::from(start).into(), ..cell.location.clone() };
+        let before = MemoryLocation { size: i128::from(start).into(), ..cell.location.clone() };
         for (location, skip) in [(before, Some(0)), (after, end.as_constant())] {
             if let (Some(1..), Some(skip @ 0..)) = (location.size.as_constant(), skip) {
                 self.state.cells.push(Rc::new(Cell {

@@ -3,7 +3,7 @@
 use super::atom::{AtomKind, Notes};
 use super::executor::Executor;
 use super::poly::AtomId;
-use super::trace::{Location, Phase, TermId, TermKind};
+use super::trace::{MemoryLocation, Phase, TermId, TermKind};
 use crate::analysis::syntax;
 use crate::analysis::text::operand;
 use crate::analysis::whole::{Library, Whole};
@@ -112,7 +112,7 @@ impl<'p> Executor<'p, '_> {
         self.trace.bypassed.extend(base.and_then(|base| self.trace.variable(base)));
     }
 
-    pub fn note_load(&self, id: AtomId, location: &Location, variable: Option<VarId>) {
+    pub fn note_load(&self, id: AtomId, location: &MemoryLocation, variable: Option<VarId>) {
         let atom = self.atoms.get(id);
         let mut notes = atom.notes.borrow_mut();
         let pointers = &self.whole.pointers;

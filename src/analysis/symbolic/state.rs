@@ -11,7 +11,7 @@ use std::rc::Rc;
 /// A location whose contents are known: those of `value`, from its byte `skip`.
 #[derive(Clone)]
 pub struct Cell {
-    pub location: Location,
+    pub location: MemoryLocation,
     pub value: TermId,
     pub skip: u64,
 }
@@ -51,7 +51,7 @@ pub struct Jump<'p> {
     pub depth: usize,
 }
 
-pub fn same_place(a: &Location, b: &Location) -> bool {
+pub fn same_place(a: &MemoryLocation, b: &MemoryLocation) -> bool {
     a.base == b.base && a.offset == b.offset && a.size == b.size
 }
 
@@ -67,7 +67,7 @@ pub fn covers(written: &[(AtomId, Range<i128>)], base: AtomId, mut bytes: Range<
 }
 
 impl State {
-    pub fn cell(&self, location: &Location) -> Option<&Rc<Cell>> {
+    pub fn cell(&self, location: &MemoryLocation) -> Option<&Rc<Cell>> {
         self.cells.iter().find(|cell| same_place(&cell.location, location))
     }
 }

@@ -2,7 +2,8 @@
 
 use super::atom::{AtomKind, Atoms};
 use super::poly::{AtomId, Poly};
-use crate::analysis::whole::{Obstacle, Targets};
+use crate::analysis::whole::Targets;
+use crate::facts::SideEffect;
 use crate::ir::{BinaryOp, ContainerPart, Expr, LogicalOp, Span, Type, UnaryOp, VarId};
 use std::collections::{HashMap, HashSet};
 use std::ops::Index;
@@ -66,7 +67,7 @@ pub struct Pointer {
 pub struct Contents {
     pub pieces: Vec<Piece>,
     /// Unchanging memory that the other bytes were copied from.
-    pub source: Option<Location>,
+    pub source: Option<MemoryLocation>,
 }
 
 /// `size` bytes of `value`, from its byte `skip`, that lie at `offset`.
@@ -79,7 +80,7 @@ pub struct Piece {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Location {
+pub struct MemoryLocation {
     pub base: AtomId,
     /// In bytes.
     pub offset: Poly,
@@ -114,7 +115,7 @@ pub type Site = (u64, usize);
 #[derive(Clone)]
 pub struct Access<'p> {
     pub write: bool,
-    pub location: Location,
+    pub location: MemoryLocation,
     pub address: TermId,
     /// What is stored, or the term of what is read.
     pub value: TermId,
@@ -159,7 +160,7 @@ pub struct LoopRun {
 #[derive(Clone)]
 pub enum Event {
     /// With the call in the loop that leads to it.
-    Obstacle(Obstacle, Option<Span>),
+    Effect(SideEffect, Option<Span>),
     /// `break`, `return` or `goto`.
     Leaves(&'static str, Span),
     Unsupported(&'static str, Span),

@@ -1,5 +1,5 @@
 use super::{Options, analysed};
-use crate::analysis::{Analysis, WarningKind};
+use crate::facts::{Analysis, WarningKind};
 
 fn audit(body: &str) -> Analysis {
     let source = format!(
@@ -75,7 +75,7 @@ fn nothing_is_nested_in_or_around_existing_openmp() {
         "for (j = 0; j < n; j++) {\n#pragma omp parallel\n{ fill(); for (int k = 0; k < 9; k++) a[k] = 0; } }",
     );
     assert_eq!(analysis.loops.len(), 3);
-    assert!(analysis.loops.iter().all(|facts| facts.plan.is_none() && !facts.reasons.is_empty()));
+    assert!(analysis.loops.iter().all(|facts| facts.plan.is_none() && !facts.reasons().is_empty()));
 }
 
 #[test]

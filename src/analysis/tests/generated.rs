@@ -1,6 +1,7 @@
 //! Random loop nests, executed to find their real dependences. `PRAGMATIST_NESTS` sets how many.
 
-use super::{Options, Verdict, analysed};
+use super::{Options, analysed};
+use crate::facts::Verdict;
 use rand::{Rng, SeedableRng, rngs::StdRng};
 use std::collections::HashMap;
 
@@ -212,8 +213,8 @@ fn no_nest_with_a_dependence_is_called_parallel() {
         {
             let at = facts.location.line as usize - 2;
             let clashes = (-2..9).any(|n| has_dependence(&nests[at].1, nests[at].0, n));
-            assert!(!(clashes && facts.verdict == Verdict::Parallel), "called parallel: {}", lines[at]);
-            parallel += u64::from(facts.verdict == Verdict::Parallel);
+            assert!(!(clashes && facts.verdict() == Verdict::Parallel), "called parallel: {}", lines[at]);
+            parallel += u64::from(facts.verdict() == Verdict::Parallel);
             dependent += u64::from(clashes);
         }
     }

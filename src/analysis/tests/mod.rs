@@ -18,7 +18,8 @@ mod programs;
 mod reports;
 mod thread_state;
 
-use super::{Analysis, LoopFacts, Options, Verdict, analyze};
+use super::{Options, analyze};
+use crate::facts::{Analysis, LoopFacts, Verdict};
 use crate::frontend::parse_snippets;
 use itertools::Itertools;
 use std::fs;
@@ -41,12 +42,12 @@ fn meets(facts: &LoopFacts, label: &str) -> bool {
     let words: Vec<&str> = label.split_whitespace().collect();
     let found = facts.reductions.iter().map(|reduction| reduction.variable.as_str()).sorted().collect_vec();
     let lists = |names: &str| names.split(',').sorted().collect_vec() == found;
-    let planned = facts.plan.as_ref().is_some_and(|plan| plan.proven);
+    let planned = facts.is_proven();
     match words[0] {
-        "parallel" => facts.verdict == Verdict::Parallel && planned,
+        "parallel" => facts.verdict() == Verdict::Parallel && planned,
         "safe" => planned,
-        "depends" => facts.verdict != Verdict::Parallel,
-        "serial" => facts.verdict >= Verdict::Unknown && !facts.reasons.is_empty(),
+        "depends" => facts.verdict() != Verdict::Parallel,
+        "serial" => facts.verdict() >= Verdict::Unknown && !facts.reasons().is_empty(),
         "reduction" => lists(words[1]),
         "rewritten" => lists(words[1]) && planned,
         "unwritable" => lists(words[1]) && facts.plan.is_none(),
@@ -63,10 +64,10 @@ fn check(folder: &str) {
             text.lines().zip(1..).filter_map(|(text, line)| Some((line, text.split_once("// expect: ")?.1)))
         {
             let facts = analysis.loops.iter().find(|facts| facts.location.line == line).unwrap();
-            let reasons = facts.reasons.iter().map(|reason| &reason.message).join("; ");
+            let reasons = facts.reasons().iter().map(|reason| &reason.message).join("; ");
             let reductions = facts.reductions.iter().map(|reduction| &reduction.variable).join(",");
             wrong.extend((!meets(facts, label)).then(|| {
-                format!("{name}:{line}: {label}: got {:?} [{reductions}] {reasons}", facts.verdict)
+                format!("{name}:{line}: {label}: got {:?} [{reductions}] {reasons}", facts.verdict())
             }));
             checked += 1;
         }

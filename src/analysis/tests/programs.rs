@@ -1,13 +1,13 @@
 //! One line anywhere in a program can make a loop unsafe. Each case gives the loop with and without it.
 
 use super::{Options, analysed};
-use crate::analysis::Verdict;
+use crate::facts::Verdict;
 
 #[track_caller]
 fn assert_spoils(name: &str, program: &str, [harmless, harmful]: [&str; 2]) {
     let verdict = |part: &str| {
         let analysis = analysed(&[(name, &program.replace('@', part))], &Options::default());
-        analysis.loops.last().unwrap().verdict
+        analysis.loops.last().unwrap().verdict()
     };
     assert_eq!(verdict(harmless), Verdict::Parallel);
     assert_ne!(verdict(harmful), Verdict::Parallel);
@@ -76,7 +76,7 @@ fn a_guard_too_long_to_write() {
     let program = format!(
         "void f(int *a, int *b, int n) {{ for (int i = 0; i < n; i++) {{ int k = n; {steps} a[i + k] = b[i]; }} }}"
     );
-    assert_eq!(analysed(&[("a.c", &program)], &Options::default()).loops[0].verdict, Verdict::Unknown);
+    assert_eq!(analysed(&[("a.c", &program)], &Options::default()).loops[0].verdict(), Verdict::Unknown);
 }
 
 #[test]
@@ -92,7 +92,7 @@ fn a_returned_object_that_points_into_itself() {
     let many: String = (0..250).map(|at| format!("void other{at}() {{ S x; }}\n")).collect();
     for rest in [&format!("{many}{seen}"), "S make();"] {
         let analysis = analysed(&[("a.cpp", &program(rest).replace('@', "own"))], &Options::default());
-        assert_ne!(analysis.loops[0].verdict, Verdict::Parallel);
+        assert_ne!(analysis.loops[0].verdict(), Verdict::Parallel);
     }
 }
 
@@ -117,7 +117,7 @@ fn a_pointer_with_too_many_targets_may_be_any_of_them() {
             for (int i = 0; i < 98; i++) to[i + 1] = {read}[i]; }}",
             halves.concat()
         );
-        analysed(&[("a.c", &source)], &Options::default()).loops[0].verdict
+        analysed(&[("a.c", &source)], &Options::default()).loops[0].verdict()
     };
     assert_eq!(verdict(4, "apart"), Verdict::Parallel);
     // 300 overflow only the load, and 500 each stored set too.

@@ -1,5 +1,5 @@
-use super::{Options, Verdict, analysed};
-use crate::analysis::LoopFacts;
+use super::{Options, analysed};
+use crate::facts::{LoopFacts, Verdict};
 
 fn first_loop(source: &str, options: &Options) -> LoopFacts {
     analysed(&[("a.c", source)], options).loops.remove(0)
@@ -8,7 +8,7 @@ fn first_loop(source: &str, options: &Options) -> LoopFacts {
 #[test]
 fn a_dependence_shows_both_ends_and_the_call() {
     let source = "double a[99];\nvoid set(int k, double x) {\na[k] = x; }\nvoid f(void) { for (int i = 1; i < 99; i++)\nset(i,\na[i - 1]); }";
-    let reason = first_loop(source, &Options::default()).reasons.remove(0);
+    let reason = first_loop(source, &Options::default()).reasons().remove(0);
     assert_eq!(reason.code, "flow-dependence");
     assert_eq!(reason.labels.iter().map(|(at, _)| at.line).collect::<Vec<_>>(), [3, 5, 6]);
 }
@@ -21,7 +21,7 @@ fn exact_keeps_a_real_sum_in_order_but_not_a_whole_one() {
             &format!("{ty} f({ty} *a) {{ {ty} s = 0; for (int i = 0; i < 99; i++) s += a[i]; return s; }}"),
             &exact,
         )
-        .verdict
+        .verdict()
     };
     assert_eq!([verdict("double"), verdict("long")], [Verdict::Unknown, Verdict::Parallel]);
 }
@@ -30,9 +30,9 @@ fn exact_keeps_a_real_sum_in_order_but_not_a_whole_one() {
 fn an_outside_function_blocks_until_declared_pure() {
     let source = "double g(double), a[99]; void f(void) { for (int i = 0; i < 99; i++) a[i] = g(i); }";
     let guess = first_loop(source, &Options::default());
-    assert_eq!((guess.verdict, guess.plan.map(|plan| plan.proven)), (Verdict::Unknown, Some(false)));
+    assert_eq!((guess.verdict(), guess.plan.is_some()), (Verdict::Unknown, true));
     assert_eq!(
-        first_loop(source, &Options { pure: vec!["g".into()], ..Options::default() }).verdict,
+        first_loop(source, &Options { pure: vec!["g".into()], ..Options::default() }).verdict(),
         Verdict::Parallel
     );
 }
@@ -51,7 +51,7 @@ fn a_header_loop_must_be_safe_in_every_unit() {
         .loops
         .remove(0)
     };
-    assert_eq!([judged(60).verdict, judged(5).verdict], [Verdict::Parallel, Verdict::Serial]);
+    assert_eq!([judged(60).verdict(), judged(5).verdict()], [Verdict::Parallel, Verdict::Serial]);
     assert!(judged(60).notes[0].contains("2 copies"));
 }
 
@@ -63,13 +63,13 @@ fn a_proof_from_callers_needs_the_whole_program_and_says_so() {
         &format!("{kernel}double a[100], b[100]; int main(void) {{ copy(a, b); }}"),
         &Options::default(),
     );
-    assert!(closed.verdict == Verdict::Parallel && closed.notes[0].contains("whole program"));
+    assert!(closed.verdict() == Verdict::Parallel && closed.notes[0].contains("whole program"));
     assert_eq!(
         first_loop(
             &format!("{kernel}double a[100], b[100]; void f(void) {{ copy(a, b); }}"),
             &Options::default()
         )
-        .verdict,
+        .verdict(),
         Verdict::Guarded
     );
 }
@@ -80,7 +80,7 @@ fn a_loop_from_a_macro_is_judged_and_left() {
         "#define EACH(i) for (int i = 0; i < 99; i++)\ndouble a[99]; void f(void) { EACH(k) a[k] = 0; }",
         &Options::default(),
     );
-    assert!(facts.plan.is_none() && facts.reasons[0].message.contains("macro"));
+    assert!(facts.plan.is_none() && facts.reasons()[0].message.contains("macro"));
 }
 
 #[test]

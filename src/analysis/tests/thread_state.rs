@@ -11,7 +11,7 @@ fn is_refused(functions: &str, main: &str) -> bool {
     )
     .replace('@', "for (int i = 0; i < 99; i++) x[i] = log(x[i]);");
     let facts = analysed(&[("a.c", &source)], &Options::default()).loops.remove(0);
-    let is_refused = facts.reasons.iter().any(|reason| reason.code == "thread-state");
+    let is_refused = facts.reasons().iter().any(|reason| reason.code == "thread-state");
     assert_ne!(is_refused, facts.is_proven(), "{source}");
     is_refused
 }

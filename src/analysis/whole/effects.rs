@@ -1,10 +1,10 @@
 //! What each function reads and writes, with everything that it calls.
 
-use super::exceptions::Catcher;
-use super::library::{Block, Extent, Library};
+use super::library::{Extent, Library};
 use super::origin::{Origin, Origins, Tracer};
 use super::pointers::Reach;
 use super::{Targets, Whole};
+use crate::facts::{Block, EffectKind, SideEffect};
 use crate::ir::{Barrier, Callee, Expr, ExprKind, FuncId, Node, Span, Stmt, StmtKind, Type, VarId};
 use rustc_hash::FxHashSet;
 use std::collections::BTreeSet;
@@ -16,7 +16,7 @@ const MERGE_LIMIT: usize = 48;
 
 #[derive(Clone, Debug, Default)]
 pub struct Effects {
-    pub obstacle: Option<Obstacle>,
+    pub obstacle: Option<SideEffect>,
     /// Complete only without an obstacle. Memory that the call itself makes, its locals and its
     /// allocations, is left out: others can reach that only through a write that is listed, or its result.
     pub touches: Vec<Touch>,
@@ -24,23 +24,6 @@ pub struct Effects {
     pub opens_parallel_region: bool,
     /// IR nodes with all callees inlined, saturating; `u64::MAX` when recursive.
     pub size: u64,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Obstacle {
-    pub kind: ObstacleKind,
-    /// The innermost culprit.
-    pub span: Span,
-    pub name: String,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum ObstacleKind {
-    Call(Block),
-    Barrier(Barrier),
-    ThreadLocal,
-    /// A function of the library may throw. Whether that matters depends on the callers, so no summary has it.
-    Throws(Catcher),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -128,32 +111,32 @@ impl<'p> Whole<'p> {
         }
     }
 
-    pub fn own_obstacle(&self, expr: &Expr) -> Option<Obstacle> {
+    pub fn side_effect_of(&self, expr: &Expr) -> Option<SideEffect> {
         let (kind, name) = match &expr.kind {
-            ExprKind::Barrier(barrier, _) => (ObstacleKind::Barrier(barrier.clone()), barrier_name(barrier)),
+            ExprKind::Barrier(barrier, _) => (EffectKind::Barrier(barrier.clone()), barrier_name(barrier)),
             &ExprKind::Variable(id) if self.program[id].thread_local => {
-                (ObstacleKind::ThreadLocal, self.program[id].name.as_str())
+                (EffectKind::ThreadLocal, self.program[id].name.as_str())
             }
             ExprKind::Call { callee, arguments } if self.calls.targets(expr).is_none() => match callee {
                 Callee::External { name, .. } => {
                     (self.outside.call(callee, arguments).obstacle()?, name.as_str())
                 }
-                Callee::Virtual { name, .. } => (ObstacleKind::Call(Block::Unknown), name.as_str()),
+                Callee::Virtual { name, .. } => (EffectKind::Call(Block::Unknown), name.as_str()),
                 Callee::Pointer(pointer) => (
-                    ObstacleKind::Call(Block::Unknown),
+                    EffectKind::Call(Block::Unknown),
                     self.program.text(pointer.span).unwrap_or("a function pointer"),
                 ),
                 Callee::Defined(_) => return None,
             },
             _ => return None,
         };
-        Some(Obstacle { kind, span: expr.span, name: name.to_owned() })
+        Some(SideEffect { kind, span: expr.span, name: name.to_owned() })
     }
 
     /// Whether a call may write a variable with static storage whose address is never taken.
     pub(super) fn call_may_write(&self, call: &Expr, variable: VarId) -> bool {
         let Some(targets) = self.calls.targets(call) else {
-            return self.own_obstacle(call).is_some_and(|obstacle| is_opaque(&obstacle));
+            return self.side_effect_of(call).is_some_and(|obstacle| is_opaque(&obstacle));
         };
         targets.iter().map(|target| &self.summaries[target.0 as usize]).any(|summary| {
             let writes = |touch: &Touch| touch.write && touch.root == Root::Variable(variable);
@@ -200,8 +183,8 @@ fn barrier_name(barrier: &Barrier) -> &str {
     }
 }
 
-fn is_opaque(obstacle: &Obstacle) -> bool {
-    use ObstacleKind::{Barrier as Is, Call};
+fn is_opaque(obstacle: &SideEffect) -> bool {
+    use EffectKind::{Barrier as Is, Call};
     matches!(obstacle.kind, Call(Block::Unknown) | Is(Barrier::Assembly | Barrier::NotUnderstood(_)))
 }
 
@@ -280,7 +263,7 @@ impl<'a, 'p: 'a> Collector<'a, 'p> {
             origins: tracer.pointer(pointer),
             targets: whole.pointers.of(pointer),
         };
-        if let Some(obstacle) = whole.own_obstacle(expr) {
+        if let Some(obstacle) = whole.side_effect_of(expr) {
             self.summary.opaque |= is_opaque(&obstacle);
             self.summary.effects.obstacle.get_or_insert(obstacle);
         }
@@ -398,9 +381,8 @@ impl<'a, 'p: 'a> Collector<'a, 'p> {
         let summary = &mut self.summary;
         if summary.touches.len() >= TOUCH_LIMIT {
             let name = self.whole.program[self.function].name.clone();
-            let kind =
-                ObstacleKind::Barrier(Barrier::NotUnderstood("a function with too many effects".into()));
-            summary.effects.obstacle.get_or_insert(Obstacle { kind, span, name });
+            let kind = EffectKind::Barrier(Barrier::NotUnderstood("a function with too many effects".into()));
+            summary.effects.obstacle.get_or_insert(SideEffect { kind, span, name });
             summary.opaque = true;
             return;
         }

@@ -1,9 +1,10 @@
 //! The exceptions of the standard library, and who may catch them. One that leaves a parallel loop ends the
 //! program, which differs from the original only where something would have caught it.
 
+use super::Whole;
 use super::calls::{each_call, is_main};
-use super::library::{Block, Library, Throws};
-use super::{Obstacle, ObstacleKind, Whole};
+use super::library::{Library, Throws};
+use crate::facts::{Block, Catcher, EffectKind, SideEffect};
 use crate::ir::{
     Barrier, BinaryOp, Callee, ContainerPart, Expr, ExprKind, FuncId, Function, Node, Span, Type,
 };
@@ -13,14 +14,6 @@ const MODEST_LENGTH: i128 = u32::MAX as i128;
 /// They catch for the program, or show it that something was thrown.
 const CATCHING_FUNCTIONS: &[&str] =
     &["std::async", "std::packaged_task::", "std::set_terminate", "std::set_new_handler"];
-
-/// From least to most certain.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Catcher {
-    /// Code that was not parsed. It is not held to catch the exhaustion of memory, which no program controls.
-    UnseenCaller,
-    Handler,
-}
 
 /// From the hardest to provoke to the easiest.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -56,7 +49,7 @@ fn catcher_at(function: &Function, above: Option<Catcher>, span: Span) -> Option
 
 impl Whole<'_> {
     /// The obstacle, if the library may throw from this call in `function` to something that catches.
-    pub fn caught_exception(&self, function: FuncId, call: &Expr) -> Option<Obstacle> {
+    pub fn caught_exception(&self, function: FuncId, call: &Expr) -> Option<SideEffect> {
         let exceptions = self
             .outside
             .exceptions
@@ -64,8 +57,8 @@ impl Whole<'_> {
         let catcher =
             catcher_at(&self.program[function], exceptions.catchers[function.0 as usize], call.span)?;
         let Thrown { failure, span, name } = self.thrown_by(call, &exceptions.thrown)?;
-        (catcher == Catcher::Handler || failure == Failure::BadLength).then_some(Obstacle {
-            kind: ObstacleKind::Throws(catcher),
+        (catcher == Catcher::Handler || failure == Failure::BadLength).then_some(SideEffect {
+            kind: EffectKind::Throws(catcher),
             span,
             name,
         })

@@ -1,10 +1,11 @@
 //! What a call to code outside the program does. The data is in `library_table`.
 
+use super::Whole;
 use super::exceptions::Exceptions;
 use super::heap::OwnHeap;
 use super::hooks::Fault;
 use super::library_table::{self, ARGUMENT_LIMIT};
-use super::{ObstacleKind, Whole};
+use crate::facts::{Block, EffectKind};
 use crate::ir::{
     Barrier, Callee, Expr, ExprKind, Hook, ON_NUMBERS, Occasion, Program, Standard, Stride, Type,
 };
@@ -51,14 +52,6 @@ pub enum Extent {
     Container,
     /// The storage of every container within this many bytes, or else anywhere in the object pointed into.
     Containers(Option<u64>),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Block {
-    Io,
-    HiddenState,
-    Exit,
-    Unknown,
 }
 
 /// Where an outside function may put the pointers that it is given.
@@ -138,11 +131,11 @@ impl Entry {
         Self::new(Library::Blocked(Block::Unknown), PointerFlow::Escapes)
     }
 
-    pub fn obstacle(self) -> Option<ObstacleKind> {
+    pub fn obstacle(self) -> Option<EffectKind> {
         let Library::Blocked(block) = self.library else { return None };
         Some(
             self.unmodelled
-                .map_or(ObstacleKind::Call(block), |it| ObstacleKind::Barrier(Barrier::NotUnderstood(it))),
+                .map_or(EffectKind::Call(block), |it| EffectKind::Barrier(Barrier::NotUnderstood(it))),
         )
     }
 

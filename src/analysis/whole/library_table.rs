@@ -1,7 +1,9 @@
 //! The standard C and C++ functions that the analysis knows. A name that is absent blocks.
 
-use super::library::{ArgumentUse, Block, Entry, Extent, Library, MemoryUse, PointerFlow};
-use crate::ir::Occasion::{self, *};
+use super::library::{ArgumentUse, Entry, Extent, Library, MemoryUse, PointerFlow};
+use crate::facts::Block;
+use crate::ir::Occasion::*;
+use crate::ir::Occasion::{self};
 use crate::ir::{BY_REFERENCE, ON_NUMBERS};
 use rustc_hash::FxHashMap;
 use std::sync::LazyLock;

@@ -3,8 +3,7 @@
 use super::Whole;
 use super::flow::{Event, Flow, Step, Visit};
 use super::usage::assignment;
-use crate::analysis::text::words;
-use crate::ir::{FuncId, Loop, Node, VarId};
+use crate::ir::{FuncId, Loop, Node, VarId, words};
 use petgraph::Direction;
 
 impl Whole<'_> {

@@ -26,13 +26,11 @@ mod usage;
 mod values;
 
 pub use calls::CallGraph;
-pub use effects::{Obstacle, ObstacleKind, Root};
-pub use exceptions::Catcher;
-pub use library::{ArgumentUse, Block, Extent, Library};
+pub use effects::Root;
+pub use library::{ArgumentUse, Extent, Library};
 pub use pointers::{PointsTo, Targets};
 pub use stack::WORKER_STACK_BYTES;
 pub use steering::Steering;
-pub use thread_state::ThreadState;
 
 use crate::ir::{Program, Storage, VarId, Variable};
 use std::sync::OnceLock;

@@ -2,7 +2,8 @@
 
 use super::earlier::{Earlier, outside_name};
 use super::flow::{Event, Step};
-use super::{Block, Library, Whole};
+use super::{Library, Whole};
+use crate::facts::{Block, EffectKind, ThreadState};
 use crate::ir::{Barrier, Callee, Expr, ExprKind, FuncId, Loop, Node, Span, StmtKind, Type};
 use rustc_hash::FxHashSet;
 
@@ -22,19 +23,6 @@ const JUMPS: &str = "longjmp _longjmp siglongjmp __longjmp_chk";
 const EXACT_MATH: &str =
     "fabs abs floor ceil trunc round rint nearbyint copysign fmin fmax min max clamp isnan isinf
     isfinite signbit";
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ThreadState {
-    Errno,
-    FloatingPointFlags,
-    FloatingPointMode,
-    Locale,
-    /// A child of `fork` has none of its parent's other threads, and waits for them for ever.
-    Process,
-    SignalMask,
-    /// A handler may jump out of the loop.
-    SignalHandler,
-}
 
 /// Where the program uses each kind.
 #[derive(Default)]
@@ -262,9 +250,7 @@ impl Whole<'_> {
     /// It asks the system for something, and tells in its result that it failed.
     fn may_fail(&self, call: &Expr) -> bool {
         let ExprKind::Call { callee, arguments } = &call.kind else { return false };
-        let asks = |kind: &super::ObstacleKind| {
-            matches!(kind, super::ObstacleKind::Call(Block::Io | Block::Unknown))
-        };
+        let asks = |kind: &EffectKind| matches!(kind, EffectKind::Call(Block::Io | Block::Unknown));
         match self.calls.targets(call) {
             Some(targets) => {
                 targets.iter().all(|&it| self.effects(it).obstacle.as_ref().is_some_and(|it| asks(&it.kind)))
@@ -283,9 +269,7 @@ impl Whole<'_> {
                 let name = outside_name(call).unwrap_or_default();
                 let is_known = [SETS_MODE, READS_FLAGS].iter().any(|names| listed(names, name));
                 !is_known
-                    && self
-                        .own_obstacle(call)
-                        .is_some_and(|it| it.kind == super::ObstacleKind::Call(Block::Unknown))
+                    && self.side_effect_of(call).is_some_and(|it| it.kind == EffectKind::Call(Block::Unknown))
             }
             _ => true,
         }

@@ -1,6 +1,6 @@
 //! Nodes of Clang's tree.
 
-use super::{Location, Parsed, Ty, take_string, view};
+use super::{Parsed, SourceLocation, Ty, take_string, view};
 use clang_sys::*;
 use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
@@ -151,13 +151,16 @@ impl<'u> Cursor<'u> {
         Ty::new(query!(clang_getEnumDeclIntegerType(self.0))).canonical()
     }
 
-    pub fn location(self) -> Location<'u> {
-        Location::new(query!(clang_getCursorLocation(self.0)))
+    pub fn location(self) -> SourceLocation<'u> {
+        SourceLocation::new(query!(clang_getCursorLocation(self.0)))
     }
 
-    pub fn extent(self) -> (Location<'u>, Location<'u>) {
+    pub fn extent(self) -> (SourceLocation<'u>, SourceLocation<'u>) {
         let range = query!(clang_getCursorExtent(self.0));
-        (Location::new(query!(clang_getRangeStart(range))), Location::new(query!(clang_getRangeEnd(range))))
+        (
+            SourceLocation::new(query!(clang_getRangeStart(range))),
+            SourceLocation::new(query!(clang_getRangeEnd(range))),
+        )
     }
 
     pub fn is_in_system_header(self) -> bool {

@@ -152,7 +152,7 @@ impl Parsed {
             let diagnostic = query!(clang_getDiagnostic(self.raw, index));
             let error = (query!(clang_getDiagnosticSeverity(diagnostic)) >= CXDiagnostic_Error).then(|| {
                 let options = CXDiagnostic_DisplaySourceLocation | CXDiagnostic_DisplayColumn;
-                let location = Location::new(query!(clang_getDiagnosticLocation(diagnostic)));
+                let location = SourceLocation::new(query!(clang_getDiagnosticLocation(diagnostic)));
                 Error {
                     text: take_string(query!(clang_formatDiagnostic(diagnostic, options))),
                     place: location.in_file().map(|(file, offset)| (file.path(), offset)),
@@ -211,8 +211,8 @@ impl Parsed {
         self.location(file, self.contents(file).len() as u32).is_in_system_header()
     }
 
-    fn location(&self, file: File<'_>, offset: u32) -> Location<'_> {
-        Location::new(query!(clang_getLocationForOffset(self.raw, file.0, offset)))
+    fn location(&self, file: File<'_>, offset: u32) -> SourceLocation<'_> {
+        SourceLocation::new(query!(clang_getLocationForOffset(self.raw, file.0, offset)))
     }
 
     /// The raw tokens that start in `bytes`, those of directives and skipped lines included.
@@ -260,8 +260,8 @@ impl Drop for Parsed {
 }
 
 fn offsets(range: CXSourceRange) -> Option<Range<u32>> {
-    let (_, start) = Location::new(query!(clang_getRangeStart(range))).in_file()?;
-    let (_, end) = Location::new(query!(clang_getRangeEnd(range))).in_file()?;
+    let (_, start) = SourceLocation::new(query!(clang_getRangeStart(range))).in_file()?;
+    let (_, end) = SourceLocation::new(query!(clang_getRangeEnd(range))).in_file()?;
     Some(start..end)
 }
 
@@ -282,11 +282,11 @@ impl File<'_> {
 }
 
 #[derive(Clone, Copy)]
-pub struct Location<'u>(CXSourceLocation, PhantomData<&'u Parsed>);
+pub struct SourceLocation<'u>(CXSourceLocation, PhantomData<&'u Parsed>);
 
 type Decompose = unsafe fn(CXSourceLocation, *mut CXFile, *mut u32, *mut u32, *mut u32);
 
-impl<'u> Location<'u> {
+impl<'u> SourceLocation<'u> {
     fn new(raw: CXSourceLocation) -> Self {
         Self(raw, PhantomData)
     }
@@ -313,7 +313,7 @@ impl<'u> Location<'u> {
     }
 }
 
-impl PartialEq for Location<'_> {
+impl PartialEq for SourceLocation<'_> {
     fn eq(&self, other: &Self) -> bool {
         query!(clang_equalLocations(self.0, other.0)) != 0
     }

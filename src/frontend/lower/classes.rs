@@ -229,7 +229,7 @@ pub fn declares_initializer(field: Cursor<'_>) -> bool {
     let in_template = |pattern: Cursor<'_>| {
         let after_name = |child: Cursor<'_>| {
             let offset =
-                |location: crate::frontend::clang::Location<'_>| location.in_file().map(|(_, at)| at);
+                |location: crate::frontend::clang::SourceLocation<'_>| location.in_file().map(|(_, at)| at);
             child.is_expression() && offset(child.extent().0) > offset(pattern.location())
         };
         let lengths =

@@ -280,6 +280,7 @@ impl<'u> Lowering<'u> {
         let this = self.described(id);
         (this.hidden, this.constant, this.scope) = (false, true, Some(span));
         this.type_name = format!("{qualifier}{} *", class.ty().spelling());
+        this.class = crate::ir::Class::Pointer;
         self.frame.this = Some((place.loaded(), class.ty()));
         id
     }

@@ -4,7 +4,7 @@ use super::build::{bytes, stmt};
 use super::{Lowering, build, classes};
 use crate::frontend::clang::Ty;
 use crate::frontend::syntax::Node;
-use crate::ir::{Stmt, StmtKind, Stride, Type};
+use crate::ir::{Class, Stmt, StmtKind, Stride, Type};
 use clang_sys::*;
 use regex::Regex;
 use std::sync::LazyLock;
@@ -38,6 +38,31 @@ pub fn object_type(ty: Ty<'_>) -> Type {
         _ => None,
     };
     scalar.unwrap_or_else(|| Type::Aggregate { size: ty.size(), holds_pointers: holds_pointers(ty) })
+}
+
+pub fn class(ty: Ty<'_>) -> Class {
+    let ty = ty.without_reference();
+    match (ty.kind(), classes::library_name(ty).as_deref()) {
+        _ if ty.is_volatile() => Class::Other,
+        (CXType_Char16 | CXType_Char32 | CXType_WChar | CXType_Int128 | CXType_UInt128, _) => Class::Other,
+        (CXType_Bool..=CXType_LongDouble, _) => Class::Number,
+        (CXType_Enum, _) => Class::Enumeration,
+        (CXType_Pointer, _) => Class::Pointer,
+        (_, Some("__gnu_cxx::__normal_iterator")) => Class::Iterator { has_base: true },
+        (_, Some("std::__wrap_iter")) => Class::Iterator { has_base: false },
+        (_, Some("std::vector" | "std::vector<bool>")) => {
+            let arguments = ty.template_arguments();
+            let allocator = arguments.get(1).and_then(|&it| classes::library_name(it));
+            Class::Vector {
+                number: arguments
+                    .first()
+                    .filter(|&&it| class(it) == Class::Number)
+                    .map(|&it| object_type(it)),
+                own_allocator: allocator.as_deref() != Some("std::allocator"),
+            }
+        }
+        _ => Class::Other,
+    }
 }
 
 /// The type of a value: arrays and functions decay.

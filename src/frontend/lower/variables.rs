@@ -4,7 +4,7 @@ use super::build::{self, made, not_understood, stmt};
 use super::{Frame, Lowering, classes, is_function, layout, scopes, types};
 use crate::frontend::clang::{Constant, Cursor, Ty};
 use crate::frontend::syntax::Node;
-use crate::ir::{self, Expr, ExprKind, Span, Stmt, StmtKind, Storage, Stride, Type, VarId, Variable};
+use crate::ir::{self, Class, Expr, ExprKind, Span, Stmt, StmtKind, Storage, Stride, Type, VarId, Variable};
 use clang_sys::*;
 use itertools::Itertools;
 
@@ -23,6 +23,7 @@ impl<'u> Lowering<'u> {
             name: name.to_owned(),
             ty,
             type_name: String::new(),
+            class: Class::Other,
             storage: self.frame.function.map_or(Storage::Static, Storage::Local),
             span,
             scope: None,
@@ -71,6 +72,7 @@ impl<'u> Lowering<'u> {
         let variable = self.described(id);
         variable.hidden = variable.name.is_empty() || definition.kind() == CXCursor_UnexposedDecl;
         variable.type_name = type_name(ty, decayed);
+        variable.class = if decayed { Class::Pointer } else { types::class(ty) };
         variable.scope = scope.filter(|_| local).map(|scope| Span { start: span.start, ..scope });
         variable.reference = ty.is_reference();
         variable.thread_local = definition.is_thread_local();

@@ -9,7 +9,7 @@ pub use pragmas::{is_stand_alone, thread_private_names};
 pub use text::Text;
 pub use tree::Node;
 
-use super::clang::{Cursor, File, Location, Parsed};
+use super::clang::{Cursor, File, Parsed, SourceLocation};
 use crate::ir::{FileId, Macro, SourceFile, Span};
 use itertools::Itertools;
 use macros::Macros;
@@ -69,7 +69,7 @@ impl<'u> Sources<'u> {
     }
 
     /// The file and offset of a location; for a token of a macro's body, those of the invocation.
-    pub fn position(&mut self, location: Location<'u>) -> Option<(FileId, u32)> {
+    pub fn position(&mut self, location: SourceLocation<'u>) -> Option<(FileId, u32)> {
         location.in_file().map(|(file, offset)| (self.file_id(file), offset))
     }
 
@@ -79,7 +79,7 @@ impl<'u> Sources<'u> {
     }
 
     /// The least range that holds both ends and cuts no macro invocation in two.
-    fn span_between(&mut self, start: Location<'u>, end: Location<'u>) -> Option<Span> {
+    fn span_between(&mut self, start: SourceLocation<'u>, end: SourceLocation<'u>) -> Option<Span> {
         let (file, first) = self.position(start)?;
         let Some((_, mut last)) = self.position(end).filter(|&(other, _)| other == file) else {
             return Some(Span { file, start: first, end: first });

@@ -6,7 +6,7 @@ mod measurements;
 mod source;
 
 use super::{Report, Style, advice, pipeline, text, verdict_name};
-use crate::analysis::LoopFacts;
+use crate::facts::LoopFacts;
 use crate::tune::Survey;
 use html_escape::encode_text as escape;
 use itertools::Itertools;
@@ -87,13 +87,13 @@ fn next_steps(report: &Report) -> String {
             blocked.facts,
             blocked.share.map(|it| format!(", {:.0}% of the time", 100.0 * it)).unwrap_or_default(),
         );
-        let why = facts.reasons.first().map_or("", |reason| &reason.message);
+        let why = &facts.reasons().into_iter().next().map(|reason| reason.message).unwrap_or_default();
         format!(
             "<li>{} {}{share}<br>{}<br><b>To free it:</b> {}\n",
             link(report.survey, facts),
             verdict(facts),
             escape(why),
-            escape(blocked.remedy())
+            escape(&blocked.remedy())
         )
     });
     let body = match (items.collect::<String>(), report.tuning) {
@@ -111,7 +111,7 @@ fn link(survey: &Survey, facts: &LoopFacts) -> String {
 }
 
 fn verdict(facts: &LoopFacts) -> String {
-    format!("<b class={0}>{0}</b>", verdict_name(facts.verdict))
+    format!("<b class={0}>{0}</b>", verdict_name(facts.verdict()))
 }
 
 fn bar(share: f64) -> String {

@@ -1,7 +1,7 @@
 //! The user's loops, each under its verdict and reasons.
 
 use super::{Report, escape, verdict};
-use crate::analysis::LoopFacts;
+use crate::facts::LoopFacts;
 use crate::report::{Style, counted, describe, text};
 use itertools::Itertools;
 use std::collections::BTreeMap;
@@ -73,7 +73,7 @@ fn listing(report: &Report, loops: &[&LoopFacts]) -> String {
 
 fn judgement(report: &Report, facts: &LoopFacts) -> String {
     let change = report.change_at(facts.id).map(describe);
-    let gist = change.or(facts.reasons.first().map(|reason| reason.message.clone())).unwrap_or_default();
+    let gist = change.or(facts.reasons().first().map(|reason| reason.message.clone())).unwrap_or_default();
     let details = text::details(report.survey, facts, Style::default()).join("\n");
     let details = if details.is_empty() { "Its iterations are independent." } else { &details };
     format!(

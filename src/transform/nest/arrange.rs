@@ -7,7 +7,8 @@
 use super::model::{Direction, Model, Pairs};
 use super::tree::{Plane, Role, Row, Tree};
 use super::{Inner, Recipe, locality};
-use crate::analysis::nest::{Statement, Sum, Temporary};
+use crate::facts::affine::Sum;
+use crate::facts::scop::{Statement, Temporary};
 use crate::isl::{GaveUp, Result};
 use itertools::Itertools;
 use petgraph::graphmap::DiGraphMap;
@@ -48,7 +49,7 @@ pub fn runs_along(plane: &Plane, statement: usize) -> Option<usize> {
 
 impl<'a> Arranger<'_, 'a> {
     pub fn nest(&self) -> Result<Tree> {
-        let statements = (0..self.model.region.statements.len()).collect();
+        let statements = (0..self.model.scop.statements.len()).collect();
         self.arrange(&Group { statements, open: self.model.dependences.clone(), ..Group::default() })
     }
 
@@ -85,7 +86,7 @@ impl<'a> Arranger<'_, 'a> {
     fn cycles(&self, group: &Group<'a>) -> Vec<Vec<usize>> {
         let mut graph: DiGraphMap<usize, ()> = group.open.0.iter().map(|&(from, to, _)| (from, to)).collect();
         group.statements.iter().for_each(|&statement| _ = graph.add_node(statement));
-        for temporary in &self.model.region.temporaries {
+        for temporary in &self.model.scop.temporaries {
             graph.extend(self.inseparable(group, temporary).into_iter().circular_tuple_windows::<(_, _)>());
         }
         let cycles = petgraph::algo::tarjan_scc(&graph).into_iter();
@@ -105,7 +106,7 @@ impl<'a> Arranger<'_, 'a> {
     fn inseparable(&self, group: &Group<'a>, temporary: &Temporary) -> Vec<usize> {
         let users = self
             .model
-            .region
+            .scop
             .accesses(temporary.array)
             .filter(|(at, _)| group.statements.contains(at))
             .collect_vec();
@@ -151,7 +152,7 @@ impl<'a> Arranger<'_, 'a> {
 
     pub fn plane_for_threads(&self, group: &Group<'a>) -> Result<Option<Plane>> {
         // One loop of a nest seldom has the work to pay for starting them.
-        let has_work = self.free(group, self.lead(group)).len() > 1 || self.model.region.is_flat();
+        let has_work = self.free(group, self.lead(group)).len() > 1 || self.model.scop.is_flat();
         if self.recipe.threads && !group.shared && has_work {
             for plane in self.planes(group, self.recipe.fused) {
                 if self.model.direction(&group.open, &Row::points(&plane))? == Direction::Level {
@@ -167,7 +168,7 @@ impl<'a> Arranger<'_, 'a> {
         let lead = self.lead(&group);
         let (innermost, own) = (self.innermost(&group, lead)?, runs_along(plane, lead));
         let dynamic = Role::Threads { dynamic: true };
-        if self.model.region.is_flat() {
+        if self.model.scop.is_flat() {
             return self.tile(&group, plane, 2 * self.recipe.long_tile(), Role::Threads { dynamic: false });
         }
         if own == innermost {
@@ -248,7 +249,7 @@ impl<'a> Arranger<'_, 'a> {
     }
 
     pub fn statement(&self, statement: usize) -> &'a Statement {
-        &self.model.region.statements[statement]
+        &self.model.scop.statements[statement]
     }
 
     /// The statement that takes the most time, whose needs decide.
@@ -270,7 +271,7 @@ impl<'a> Arranger<'_, 'a> {
             Inner::Contiguous => 2,
             Inner::Independent => 100,
         };
-        let is_temporary = |array| self.model.region.temporaries.iter().any(|it| it.array == array);
+        let is_temporary = |array| self.model.scop.temporaries.iter().any(|it| it.array == array);
         let mut costs = Vec::new();
         for index in self.free(group, statement) {
             let traffic = locality::cost(self.statement(statement), index, is_temporary);

@@ -4,12 +4,12 @@ use super::schedule::{Generated, Mark};
 use super::team::Team;
 use super::term::{self, Names};
 use super::tree::Role;
-use crate::analysis::nest::{Counter, Region};
+use crate::facts::scop::{Counter, Scop};
 use crate::isl::{Ast, Term};
 use std::collections::HashSet;
 
 pub struct Emitter<'e> {
-    pub region: &'e Region,
+    pub scop: &'e Scop,
     pub generated: &'e Generated<'e>,
     /// Of every loop that it writes.
     pub index_type: &'static str,
@@ -82,7 +82,7 @@ impl<'e> Emitter<'e> {
     }
 
     pub fn counter(&self, statement: usize, depth: usize) -> Option<&'e Counter> {
-        Some(&self.region.loops[*self.region.statements[statement].loops.get(depth)?])
+        Some(&self.scop.loops[*self.scop.statements[statement].loops.get(depth)?])
     }
 
     pub fn mark(&self, name: &str) -> Option<&'e Mark<'e>> {
@@ -210,7 +210,7 @@ impl<'e> Emitter<'e> {
             .body
             .statements()
             .into_iter()
-            .max_by_key(|&at| self.region.statements[at].loops.len())
+            .max_by_key(|&at| self.scop.statements[at].loops.len())
             .unwrap_or(0);
         let Some((place, size)) = own.row.single(deepest) else { return "wave".to_owned() };
         let index = place

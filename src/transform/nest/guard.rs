@@ -2,7 +2,7 @@
 
 use super::model::{Model, indices};
 use super::term::{self, Names};
-use crate::analysis::nest::Hazard;
+use crate::facts::scop::Hazard;
 use crate::isl::{Condition, GaveUp, Result, Term};
 use itertools::Itertools;
 
@@ -21,12 +21,12 @@ pub struct Guard {
 impl Guard {
     /// Fails if the tests can never pass.
     pub fn of(model: &Model, least_work: u64) -> Result<Self> {
-        let region = model.region;
+        let scop = model.scop;
         let bounded =
             model.each_parameter(">= 0")?.and(&model.each_parameter(&format!("< {}", 1u32 << SIZE_BITS))?)?;
         let mut safe = model.assumed.clone();
         for Hazard { depth, condition } in
-            region.hazards.iter().cloned().chain(stray_subscripts(model)).unique_by(|it| it.condition.clone())
+            scop.hazards.iter().cloned().chain(stray_subscripts(model)).unique_by(|it| it.condition.clone())
         {
             let harmful = model.points(&format!("H[{}] : {condition}", indices(depth, 'i')))?.inhabited()?;
             if !harmful.and(&safe)?.and(&bounded)?.is_impossible()? {
@@ -38,7 +38,7 @@ impl Guard {
         }
         let anything = Condition::parse(model.context, &model.enclosed(":"))?;
         let sizes = anything.test(&safe.and(&bounded)?.coalesced()?.given(&bounded)?)?;
-        let tested = region.overlaps.iter().flat_map(|&(a, b)| [a, b]).unique();
+        let tested = scop.overlaps.iter().flat_map(|&(a, b)| [a, b]).unique();
         let rows = tested.map(|array| Ok((array, first_subscripts(model, array)?))).try_collect()?;
         Ok(Self { sizes, rows, work: (lengths(model)?, least_work) })
     }
@@ -51,9 +51,9 @@ impl Guard {
 
     /// All must hold, and each may rely on those before it.
     pub fn tests(&self, model: &Model, names: &Names, size_bits: u32) -> Vec<String> {
-        let region = model.region;
+        let scop = model.scop;
         let parameter = |number: usize| term::written(&Term::Name(format!("p{number}")), names);
-        let parameters = (0..region.parameters.len()).map(parameter).join(" | ");
+        let parameters = (0..scop.parameters.len()).map(parameter).join(" | ");
         let mut tests =
             Vec::from_iter((!parameters.is_empty()).then(|| format!("({parameters}) >> {size_bits} == 0")));
         match &self.sizes {
@@ -65,14 +65,14 @@ impl Guard {
         }
         let lengths = self.work.0.iter().map(|length| term::operand(length, names)).join(" * ");
         tests.push(format!("(double){lengths} >= {}", self.work.1));
-        tests.extend(region.assumptions.iter().cloned());
+        tests.extend(scop.assumptions.iter().cloned());
         let address = |array: usize, end: usize| {
             let row = self
                 .rows
                 .iter()
                 .find(|(tested, _)| *tested == array)
                 .map(|(_, rows)| term::plus(rows[end].clone(), end as i64));
-            let array = &region.arrays[array];
+            let array = &scop.arrays[array];
             let text = array.text.as_deref().unwrap_or_default();
             let factors =
                 array.row_factors.iter().map(|&number| format!(" * {}", parameter(number))).join("");
@@ -84,18 +84,18 @@ impl Guard {
         let apart = |&(a, b): &(usize, usize)| {
             format!("({} <= {} || {} <= {})", address(a, 1), address(b, 0), address(b, 1), address(a, 0))
         };
-        tests.extend(region.overlaps.iter().map(apart));
+        tests.extend(scop.overlaps.iter().map(apart));
         tests
     }
 }
 
 /// A subscript that leaves its row reaches a cell that other subscripts name too.
 fn stray_subscripts(model: &Model) -> Vec<Hazard> {
-    let (region, mut found) = (model.region, Vec::new());
-    for (number, array) in region.arrays.iter().enumerate() {
+    let (scop, mut found) = (model.scop, Vec::new());
+    for (number, array) in scop.arrays.iter().enumerate() {
         let matters =
-            region.is_written(number) || region.overlaps.iter().any(|&(a, b)| a == number || b == number);
-        for (statement, access) in region.accesses(number).filter(|_| matters) {
+            scop.is_written(number) || scop.overlaps.iter().any(|&(a, b)| a == number || b == number);
+        for (statement, access) in scop.accesses(number).filter(|_| matters) {
             for (subscript, extent) in access.subscripts.iter().skip(1).zip(&array.extents) {
                 let condition = extent.map(|extent| {
                     format!("{} and ({subscript} < 0 or {subscript} >= p{extent})", access.condition)
@@ -125,7 +125,7 @@ fn lengths(model: &Model) -> Result<Vec<Term>> {
 
 fn first_subscripts(model: &Model, array: usize) -> Result<[Term; 2]> {
     let mut rows = model.points("")?;
-    for (statement, access) in model.region.accesses(array) {
+    for (statement, access) in model.scop.accesses(array) {
         let first = access.subscripts.first().ok_or(GaveUp)?;
         let row = model.relation(&format!("{} -> [{first}]", model.tuple(statement, 'i')))?;
         rows = rows.union(&model.instances[statement].image(&row)?)?;

@@ -5,7 +5,7 @@ use super::registers::Register;
 use super::schedule::Mark;
 use super::term;
 use super::tree::{Role, Tree};
-use crate::analysis::nest::words;
+use crate::ir::words;
 use crate::isl::{Ast, Term};
 use itertools::Itertools;
 use std::ops::Range;
@@ -25,7 +25,7 @@ fn replaced(text: &str, replacements: &[Replacement]) -> String {
 impl<'e> Emitter<'e> {
     /// One run of a statement, with its indices bound to these values.
     pub fn instance(&mut self, at: usize, values: &[Term], registers: &[Replacement], alone: bool) {
-        let statement = &self.region.statements[at];
+        let statement = &self.scop.statements[at];
         let text = replaced(&statement.text, registers);
         let is_used = |depth: usize, name: &str| {
             let mut texts = statement.bindings.iter().chain([&text]);
@@ -46,7 +46,7 @@ impl<'e> Emitter<'e> {
 
     /// Lends each stored copy to the statement under the user's name, and gives the lines that take it back.
     fn open_temporaries(&self, at: usize, values: &[Term], before: &mut Vec<String>) -> Vec<String> {
-        let statement = &self.region.statements[at];
+        let statement = &self.scop.statements[at];
         let (mut tiles, mut after) = (values.iter().skip(statement.loops.len()), Vec::new());
         for (storage, array) in
             self.generated.storages.iter().zip(&self.storage_names).filter(|(it, _)| it.users.contains(&at))
@@ -175,7 +175,7 @@ impl<'e> Emitter<'e> {
 
     fn element(&self, statement: usize, register: &Register, values: &[Term]) -> String {
         let spelling = register.spellings[0];
-        let text = self.region.statements[statement].text.get(spelling.bytes.clone()).unwrap_or_default();
+        let text = self.scop.statements[statement].text.get(spelling.bytes.clone()).unwrap_or_default();
         let value = |(bytes, depth): &(Range<usize>, usize)| {
             let (value, counter) = (values.get(*depth)?, self.counter(statement, *depth)?);
             let stands_alone =

@@ -1,6 +1,6 @@
 //! How a statement walks through memory along each of its indices.
 
-use crate::analysis::nest::{Access, Statement};
+use crate::facts::scop::{Access, Statement};
 use itertools::Itertools;
 
 /// A step to another row costs this many steps to the next element.

@@ -37,8 +37,9 @@ pub use summary::Gist;
 
 use super::layout::Layout;
 use super::{Edit, Sources};
-use crate::analysis::nest::{Region, words};
-use crate::analysis::{Location, RESTRUCTURED_MARK};
+use crate::facts::scop::Scop;
+use crate::facts::{Location, RESTRUCTURED_MARK};
+use crate::ir::words;
 use crate::isl::{Context, GaveUp, Result};
 use arrange::Arranger;
 use emit::Emitter;
@@ -66,7 +67,7 @@ pub struct Restructured {
 
 /// `None` when the recipe cannot be proven for this nest within isl's allowance of steps and time.
 pub fn restructure(
-    region: &Region,
+    scop: &Scop,
     location: &Location,
     sources: &Sources,
     recipe: &Recipe,
@@ -75,17 +76,17 @@ pub fn restructure(
     let context = Context::new().ok()?;
     context.allow(MOST_OPERATIONS);
     let (lines, summary, gist) =
-        context.within(patience, || new_code(&context, region, sources, recipe)).ok()?;
-    Some(Restructured { edit: edit(&lines, region, location, sources.bytes(&location.file))?, summary, gist })
+        context.within(patience, || new_code(&context, scop, sources, recipe)).ok()?;
+    Some(Restructured { edit: edit(&lines, scop, location, sources.bytes(&location.file))?, summary, gist })
 }
 
 fn new_code(
     context: &Context,
-    region: &Region,
+    scop: &Scop,
     sources: &Sources,
     recipe: &Recipe,
 ) -> Result<(Vec<String>, String, Gist)> {
-    let model = Model::new(context, region)?;
+    let model = Model::new(context, scop)?;
     let guard = Guard::of(&model, recipe.least_work)?;
     let tree = Arranger { model: &model, recipe }.nest()?;
     verify::verify(&model, &tree)?;
@@ -94,12 +95,12 @@ fn new_code(
     let team = Team::of(&model, &tree, &generated).filter(|_| recipe.one_region);
     let summary = summary::summary(&model, &tree) + if team.is_some() { " in one region" } else { "" };
 
-    let mut emitter = emitter(region, &generated, sources);
+    let mut emitter = emitter(scop, &generated, sources);
     // The margin is for the copies that jamming adds.
     let fits = |&bits: &u32| term::largest_value(&generated.ast, 1 << bits) < i64::from(i32::MAX / 2);
     let size_bits = (FEWEST_SIZE_BITS..=SIZE_BITS).rev().find(fits).ok_or(GaveUp)?;
     emitter.line(&format!("{RESTRUCTURED_MARK} {summary}. */"));
-    for (number, text) in region.parameters.iter().enumerate() {
+    for (number, text) in scop.parameters.iter().enumerate() {
         let array = text.strip_prefix("sizeof ").and_then(|row| words(row).next());
         let stem = array.map_or_else(|| words(text).take(3).join("_"), |array| format!("{array}_row"));
         let name = emitter.fresh(if stem.starts_with(|c: char| c.is_ascii_digit()) { "size" } else { &stem });
@@ -120,23 +121,22 @@ fn new_code(
     if emitter.lines.len() > MOST_LINES { Err(GaveUp) } else { Ok((emitter.lines, summary, Gist::of(&tree))) }
 }
 
-fn emitter<'e>(region: &'e Region, generated: &'e Generated<'e>, sources: &Sources) -> Emitter<'e> {
+fn emitter<'e>(scop: &'e Scop, generated: &'e Generated<'e>, sources: &Sources) -> Emitter<'e> {
     let is_wide = |name: &str| name.contains("long");
-    let index_type = if region.loops.iter().all(|it| is_wide(&it.type_name)) { "long" } else { "int" };
+    let index_type = if scop.loops.iter().all(|it| is_wide(&it.type_name)) { "long" } else { "int" };
     // A macro of any file may name a member or a constant.
     let texts = sources.texts().map(String::from_utf8_lossy).collect_vec();
     let taken = texts
         .iter()
         .flat_map(|text| words(text))
-        .chain(region.names.iter().map(String::as_str))
+        .chain(scop.names.iter().map(String::as_str))
         .filter(|word| word.ends_with('_'))
         .map(str::to_owned)
         .collect();
     let (names, storage_names, team, lines) = Default::default();
     let mut emitter =
-        Emitter { region, generated, index_type, names, taken, storage_names, team, lines, depth: 1 };
-    let declared =
-        || region.temporaries.iter().map(|it| &it.name).chain(region.loops.iter().map(|it| &it.name));
+        Emitter { scop, generated, index_type, names, taken, storage_names, team, lines, depth: 1 };
+    let declared = || scop.temporaries.iter().map(|it| &it.name).chain(scop.loops.iter().map(|it| &it.name));
     for storage in &generated.storages {
         let name = &storage.temporary.name;
         // To a statement that is no user, the name may mean something else.
@@ -148,14 +148,14 @@ fn emitter<'e>(region: &'e Region, generated: &'e Generated<'e>, sources: &Sourc
     emitter
 }
 
-fn edit(lines: &[String], region: &Region, location: &Location, source: &[u8]) -> Option<Edit> {
+fn edit(lines: &[String], scop: &Scop, location: &Location, source: &[u8]) -> Option<Edit> {
     let place = location.bytes.clone();
     let layout = Layout::around(source, &place);
     let used = |&&(name, _): &&(&str, &str)| lines.iter().any(|line| line.contains(name));
     let macros = term::MACROS.iter().filter(used).collect_vec();
     let defines = macros.iter().map(|(name, body)| format!("\t#define {name}{body}"));
     let undefines = macros.iter().map(|(name, _)| format!("\t\t#undef {name}"));
-    let (open, close) = if region.is_sequence() { ("\t} else {", "}}") } else { ("\t} else", "}") };
+    let (open, close) = if scop.is_sequence() { ("\t} else {", "}}") } else { ("\t} else", "}") };
     let all = ["{".to_owned()]
         .into_iter()
         .chain(defines)

@@ -1,12 +1,13 @@
 //! A region in isl's terms: its statements' instances, and the pairs of them that touch one cell.
 
 use super::tree::{Filter, Row};
-use crate::analysis::nest::{Access, Region, Sum, Symbol};
+use crate::facts::affine::{Sum, Symbol};
+use crate::facts::scop::{Access, Scop};
 use crate::isl::{Condition, Context, GaveUp, Points, Relation, Result};
 use itertools::Itertools;
 
 pub struct Model<'a> {
-    pub region: &'a Region,
+    pub scop: &'a Scop,
     pub context: &'a Context,
     /// No parameter is negative, and every statement runs. The guard sees to both.
     pub assumed: Condition<'a>,
@@ -35,14 +36,13 @@ pub fn indices(depth: usize, letter: char) -> String {
 }
 
 impl<'a> Model<'a> {
-    pub fn new(context: &'a Context, region: &'a Region) -> Result<Self> {
+    pub fn new(context: &'a Context, scop: &'a Scop) -> Result<Self> {
         let assumed = Condition::parse(context, "{ : }")?;
-        let mut model =
-            Self { region, context, assumed, instances: Vec::new(), dependences: Pairs::default() };
+        let mut model = Self { scop, context, assumed, instances: Vec::new(), dependences: Pairs::default() };
         model.assumed = model.each_parameter(">= 0")?;
-        let all = 0..region.statements.len();
+        let all = 0..scop.statements.len();
         let domain =
-            |at: usize| model.points(&format!("{} : {}", model.tuple(at, 'i'), region.statements[at].domain));
+            |at: usize| model.points(&format!("{} : {}", model.tuple(at, 'i'), scop.statements[at].domain));
         let domains: Vec<Points> = all.clone().map(domain).try_collect()?;
         for domain in &domains {
             model.assumed = model.assumed.and(&domain.inhabited()?)?.coalesced()?;
@@ -67,7 +67,7 @@ impl<'a> Model<'a> {
     }
 
     pub fn depth(&self, statement: usize) -> usize {
-        self.region.statements[statement].loops.len()
+        self.scop.statements[statement].loops.len()
     }
 
     pub fn tuple(&self, statement: usize, letter: char) -> String {
@@ -76,7 +76,7 @@ impl<'a> Model<'a> {
 
     /// Puts the parameters and braces around the inside of a set or relation.
     pub fn enclosed(&self, inside: &str) -> String {
-        format!("[{}] -> {{ {inside} }}", indices(self.region.parameters.len(), 'p'))
+        format!("[{}] -> {{ {inside} }}", indices(self.scop.parameters.len(), 'p'))
     }
 
     pub fn points(&self, inside: &str) -> Result<Points<'a>> {
@@ -88,13 +88,13 @@ impl<'a> Model<'a> {
     }
 
     pub fn each_parameter(&self, comparison: &str) -> Result<Condition<'a>> {
-        let tests = (0..self.region.parameters.len()).map(|at| format!(" and p{at} {comparison}")).join("");
+        let tests = (0..self.scop.parameters.len()).map(|at| format!(" and p{at} {comparison}")).join("");
         Condition::parse(self.context, &self.enclosed(&format!(": true{tests}")))
     }
 
     /// The index at this depth, in the direction that its loop runs.
     pub fn forwards(&self, statement: usize, depth: usize) -> Sum {
-        let descending = self.region.loops[self.region.statements[statement].loops[depth]].descending;
+        let descending = self.scop.loops[self.scop.statements[statement].loops[depth]].descending;
         Sum::linear([(Symbol::Index(depth), if descending { -1 } else { 1 })], 0)
     }
 
@@ -107,16 +107,16 @@ impl<'a> Model<'a> {
     }
 
     fn touched(&self, statement: usize, only_writes: bool) -> Result<Relation<'a>> {
-        let accesses = self.region.statements[statement].accesses.iter();
+        let accesses = self.scop.statements[statement].accesses.iter();
         let relevant =
-            accesses.filter(|access| access.write || !only_writes && self.region.is_written(access.array));
+            accesses.filter(|access| access.write || !only_writes && self.scop.is_written(access.array));
         let mut distinct = relevant.unique_by(|access| (access.array, &access.subscripts, &access.condition));
         distinct.try_fold(self.relation("")?, |all, access| all.union(&self.cells(statement, access)?))
     }
 
     /// Each loop stands in the text where its first statement does.
     fn original_time(&self, statement: usize) -> Result<Relation<'a>> {
-        let statements = &self.region.statements;
+        let statements = &self.scop.statements;
         let deepest = statements.iter().map(|it| it.loops.len()).max().unwrap_or(0);
         let level = |depth: usize| match statements[statement].loops.get(depth) {
             Some(looped) => {
@@ -135,7 +135,7 @@ impl<'a> Model<'a> {
         };
         let (any, written) = (gather(&|at| self.touched(at, false))?, gather(&|at| self.touched(at, true))?);
         let order = gather(&|at| self.original_time(at))?;
-        let width = 2 * (self.region.statements.iter().map(|it| it.loops.len()).max().unwrap_or(0) + 1);
+        let width = 2 * (self.scop.statements.iter().map(|it| it.loops.len()).max().unwrap_or(0) + 1);
         let negated = (0..width).map(|at| format!("-t{at}")).join(", ");
         let backwards = order.then(&self.relation(&format!("[{}] -> [{negated}]", indices(width, 't')))?)?;
         let from_last_write = any.last_sources(&written, &order)?;

@@ -4,7 +4,7 @@
 use super::locality;
 use super::model::{Model, Pairs};
 use super::tree::{Loop, Role, Row};
-use crate::analysis::nest::{Access, Spelling, Statement};
+use crate::facts::scop::{Access, Spelling, Statement};
 use crate::isl::Result;
 use itertools::Itertools;
 
@@ -25,7 +25,7 @@ pub fn find<'a>(
     path: &[&Loop],
     pairs: &Pairs<'a>,
 ) -> Result<Vec<Register<'a>>> {
-    let statement = &model.region.statements[at];
+    let statement = &model.scop.statements[at];
     let innermost = path.last().and_then(|looped| looped.row.single(at)).filter(|&(_, size)| size == 1);
     let Some(inner) = innermost.and_then(|(place, _)| place.sole_index()) else { return Ok(Vec::new()) };
     // On a diagonal, two indices move together.
@@ -54,7 +54,7 @@ pub fn find<'a>(
         suits &= same.iter().any(|access| access.certain && access.write == written)
             && !locality::follows(first, inner);
         suits &= named.all(|index| index != inner && (!written || owns_a_subscript(index)));
-        suits &= model.region.temporaries.iter().all(|temporary| temporary.array != first.array);
+        suits &= model.scop.temporaries.iter().all(|temporary| temporary.array != first.array);
         for other in others.iter().filter(|other| other.array == first.array && (written || other.write)) {
             let certain = Access { condition: "true".to_owned(), ..first.clone() };
             let meeting = model.cells(at, &certain)?.then(&model.cells(at, other)?.reversed()?)?;

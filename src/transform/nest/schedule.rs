@@ -24,7 +24,7 @@ pub struct Generated<'t> {
 
 pub fn generate<'t>(model: &Model<'t>, tree: &'t Tree) -> Result<Generated<'t>> {
     let storages = model
-        .region
+        .scop
         .temporaries
         .iter()
         .map(|temporary| storage::place(model, tree, temporary))
@@ -37,7 +37,7 @@ pub fn generate<'t>(model: &Model<'t>, tree: &'t Tree) -> Result<Generated<'t>> 
             .enumerate()
             .map(|(number, row)| format!(" and e{number} = {}", row.written(at, 'i')))
             .join("");
-        format!("{} : {}{tiles}", writer.tuple(at), model.region.statements[at].domain)
+        format!("{} : {}{tiles}", writer.tuple(at), model.scop.statements[at].domain)
     };
     let domain = model.enclosed(&statements.iter().map(domain).join("; "));
     let child = writer.node(tree, &model.own_pairs()?)?;
@@ -121,7 +121,7 @@ impl<'t> Writer<'_, 't> {
         self.path.pop();
         let place = |at: usize| format!("{} -> [({})]", self.tuple(at), looped.row.written(at, 'i'));
         let places = looped.body.statements().into_iter().map(place).join("; ");
-        let schedule = match self.model.region.parameters.len() {
+        let schedule = match self.model.scop.parameters.len() {
             // isl would take an empty list for the schedule itself.
             0 => format!("[{{ {places} }}]"),
             count => format!("[{}] -> [{{ {places} }}]", indices(count, 'p')),

@@ -2,7 +2,7 @@
 
 use super::arrange::{Arranger, Group};
 use super::tree::{Filter, Tree};
-use crate::analysis::nest::Sum;
+use crate::facts::affine::Sum;
 use crate::isl::Result;
 use itertools::Itertools;
 

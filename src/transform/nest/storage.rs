@@ -2,7 +2,7 @@
 
 use super::model::{Direction, Model, Pairs};
 use super::tree::{Plane, Row, Tree};
-use crate::analysis::nest::Temporary;
+use crate::facts::scop::Temporary;
 use crate::isl::{GaveUp, Result};
 use itertools::Itertools;
 
@@ -21,7 +21,7 @@ pub struct Storage<'t> {
 
 /// Fails if more than a tile's worth of copies would be alive at once.
 pub fn place<'t>(model: &Model<'t>, tree: &'t Tree, temporary: &'t Temporary) -> Result<Storage<'t>> {
-    let accesses = model.region.accesses(temporary.array).dedup_by(|a, b| a.0 == b.0).collect_vec();
+    let accesses = model.scop.accesses(temporary.array).dedup_by(|a, b| a.0 == b.0).collect_vec();
     let users = accesses.iter().map(|&(statement, _)| statement).collect_vec();
     let depth = accesses.first().map_or(0, |(_, access)| access.subscripts.len());
     let index =

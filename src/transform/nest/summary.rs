@@ -34,7 +34,7 @@ pub fn summary(model: &Model, tree: &Tree) -> String {
         path.extend(if let Tree::Loop(looped) = node { Some(&**looped) } else { None });
         here = node.children().into_iter().find(|child| child.statements().contains(&lead));
     }
-    let name = |index: usize| &model.region.loops[model.region.statements[lead].loops[index]].name;
+    let name = |index: usize| &model.scop.loops[model.scop.statements[lead].loops[index]].name;
     let singles = || path.iter().filter_map(|looped| looped.row.single(lead));
     let sizes = path
         .iter()
@@ -57,7 +57,7 @@ pub fn summary(model: &Model, tree: &Tree) -> String {
     let wavefront = path.iter().any(|looped| looped.row.0.len() > 1);
     let fuses = |looped: &&Loop| {
         let original =
-            |at: usize| model.region.statements[at].loops.get(looped.row.single(at)?.0.sole_index()?);
+            |at: usize| model.scop.statements[at].loops.get(looped.row.single(at)?.0.sole_index()?);
         matches!(looped.role, Role::Threads { .. })
             && !looped.body.statements().into_iter().filter_map(original).all_equal()
     };

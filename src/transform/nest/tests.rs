@@ -37,13 +37,13 @@ fn patched(name: &str, text: &str, recipe: &Recipe) -> (String, Vec<String>) {
         let line = text.lines().nth(facts.location.line as usize - 1).unwrap();
         let Some((_, label)) = line.split_once("// expect: ") else { continue };
         let run = analysis.neighbours.iter().find(|it| it.members[0] == facts.id);
-        let (region, location) = match label.split([' ', ',']).collect_vec()[..] {
+        let (scop, location) = match label.split([' ', ',']).collect_vec()[..] {
             ["joined", count, ..] => {
                 let run = run.unwrap_or_else(|| panic!("{line}"));
                 assert_eq!(run.members.len().to_string(), count, "{line}");
-                (Some(&run.region), &run.location)
+                (Some(&run.scop), &run.location)
             }
-            ["together"] => (run.map(|it| &it.region), run.map_or(&facts.location, |it| &it.location)),
+            ["together"] => (run.map(|it| &it.scop), run.map_or(&facts.location, |it| &it.location)),
             ["alone", ..] => {
                 assert!(run.is_none(), "{line}");
                 continue;
@@ -53,7 +53,7 @@ fn patched(name: &str, text: &str, recipe: &Recipe) -> (String, Vec<String>) {
         let sources =
             Sources::from_iter([(location.file.clone(), text.into()), ("a.h".into(), HEADER.into())]);
         let Some(new) =
-            region.and_then(|it| restructure(it, location, &sources, recipe, std::time::Duration::MAX))
+            scop.and_then(|it| restructure(it, location, &sources, recipe, std::time::Duration::MAX))
         else {
             assert!(
                 label != "restructured" && !label.starts_with("joined") || recipe.wavefront,

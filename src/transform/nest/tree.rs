@@ -1,6 +1,6 @@
 //! A new order for a nest's statements, as a tree of loops.
 
-use crate::analysis::nest::Sum;
+use crate::facts::affine::Sum;
 use itertools::Itertools;
 use std::collections::BTreeMap;
 

@@ -8,7 +8,7 @@ use itertools::Itertools;
 /// Fails unless every instance runs once, and after all that it depends on, however threads and
 /// vector lanes interleave.
 pub fn verify(model: &Model, tree: &Tree) -> Result<()> {
-    require(tree.statements().len() == model.region.statements.len())?;
+    require(tree.statements().len() == model.scop.statements.len())?;
     check(model, tree, &model.dependences, &[])
 }
 
@@ -58,7 +58,7 @@ fn check_partition(
     let around =
         outer.iter().filter_map(|filter| filter.get(&statement)).map(|it| format!(" and ({it})")).join("");
     let never = |condition: String| {
-        let domain = &model.region.statements[statement].domain;
+        let domain = &model.scop.statements[statement].domain;
         let points =
             model.points(&format!("{} : {domain} and {condition}{around}", model.tuple(statement, 'i')))?;
         require(points.inhabited()?.and(&model.assumed)?.is_impossible()?)

@@ -4,7 +4,7 @@
 use super::arrange::{Arranger, Group, runs_along};
 use super::model::Direction;
 use super::tree::{Plane, Role, Row, Tree};
-use crate::analysis::nest::{Sum, Symbol};
+use crate::facts::affine::{Sum, Symbol};
 use crate::isl::{self, GaveUp, Hyperplane, Result};
 use itertools::Itertools;
 
@@ -75,9 +75,9 @@ impl<'a> Arranger<'_, 'a> {
 
     /// A copy of some temporary would have to outlive a tile along this plane.
     fn cuts_a_temporary(&self, group: &Group<'a>, plane: &Plane) -> bool {
-        let region = self.model.region;
-        region.temporaries.iter().any(|temporary| {
-            let users = region.accesses(temporary.array).filter(|(at, _)| group.statements.contains(at));
+        let scop = self.model.scop;
+        scop.temporaries.iter().any(|temporary| {
+            let users = scop.accesses(temporary.array).filter(|(at, _)| group.statements.contains(at));
             !users.map(|(at, _)| runs_along(plane, at)).all_equal()
         })
     }

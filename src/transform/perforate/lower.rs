@@ -2,7 +2,8 @@
 //! `#line` ties both to the user's lines.
 
 use super::{EXACT_MACRO, Perforation, Plan};
-use crate::analysis::{ApproxDirective, ApproxLoop, Progression, Reason, split_list, words};
+use crate::facts::{ApproxDirective, ApproxLoop, Progression, Reason};
+use crate::ir::{split_list, words};
 use crate::transform::Edit;
 use crate::transform::layout::line_directive;
 use crate::transform::parts::Parts;

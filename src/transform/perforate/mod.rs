@@ -12,7 +12,7 @@ pub use patch::{Approximation, perforate};
 pub use rate::{Kind, Perforation};
 
 use super::parts::{Lines, Parts};
-use crate::analysis::Progression;
+use crate::facts::Progression;
 use rate::{Amount, fraction};
 
 /// Defined at build time, it restores every exact loop.

@@ -1,7 +1,7 @@
 //! A perforated loop for a patch: marked, with its sums rescaled and its gaps filled, beside the exact one.
 
 use super::{EXACT_MACRO, Kind, Perforation, Plan};
-use crate::analysis::{self, APPROXIMATE_MARK, Header, HeaderForm, LoopFacts, Sharing, Skippable, Sum};
+use crate::facts::{self, APPROXIMATE_MARK, Header, HeaderForm, LoopFacts, Rescaled, Sharing, Skippable};
 use crate::transform::layout::Layout;
 use crate::transform::parallel::write;
 use crate::transform::parts::{Lines, Parts};
@@ -22,7 +22,7 @@ impl Approximation {
         facts.plan.as_ref().is_some_and(|plan| {
             let keeps_last =
                 |sharing: &Sharing| matches!(sharing, Sharing::Lastprivate | Sharing::FirstAndLastprivate);
-            plan.proven
+            facts.is_proven()
                 && plan.linear.is_empty()
                 && plan.header.form == HeaderForm::Canonical
                 && !plan.variables.iter().flat_map(|variable| &variable.options).any(keeps_last)
@@ -50,7 +50,7 @@ pub fn perforate(
         return None;
     }
     let header = Header { body: skippable.progression.body.clone(), ..Header::default() };
-    let sequential = analysis::Plan { header, ..analysis::Plan::default() };
+    let sequential = facts::Plan { header, ..facts::Plan::default() };
     let (threading, choice) = match &approximation.threads {
         Some(choice) if Approximation::admits_threads(facts) => {
             (facts.plan.as_ref()?, Choice { collapse: 1, simd: false, ..choice.clone() })
@@ -98,8 +98,8 @@ pub fn perforate(
 }
 
 /// What the loop added is scaled up to all its iterations.
-fn rescaled(plan: &Plan, sum: &Sum, names: &mut Parts) -> (Lines, Lines) {
-    let (Sum { text, element, .. }, Plan { trips, runs, .. }) = (sum, plan);
+fn rescaled(plan: &Plan, sum: &Rescaled, names: &mut Parts) -> (Lines, Lines) {
+    let (Rescaled { text, element, .. }, Plan { trips, runs, .. }) = (sum, plan);
     let saved = names.fresh(text, "before");
     let scale = |now: &str, before: &str| {
         let added = format!("((double){now} - (double){before}) * {trips} / {runs}");

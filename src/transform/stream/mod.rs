@@ -6,7 +6,7 @@ mod tests;
 
 use super::Edit;
 use super::layout::{Layout, line_directive};
-use crate::analysis::stream::{Carried, Passing, Pipeline, Stage};
+use crate::facts::{Carried, Passing, Pipeline, Stage};
 use itertools::Itertools;
 use std::ops::Range;
 

@@ -1,5 +1,6 @@
 use crate::analysis::tests::{analysed, fixtures};
-use crate::analysis::{Analysis, Options, WarningKind, Weights};
+use crate::analysis::{Options, Weights};
+use crate::facts::{Analysis, WarningKind};
 use crate::transform::Lowering;
 use crate::transform::tests::outputs;
 use itertools::Itertools;

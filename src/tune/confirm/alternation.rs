@@ -4,7 +4,7 @@
 //! cores. Whole runs see that, but the machine's speed drifts between them by more than one loop is worth. So within
 //! one run, blocks of a loop's entries have threads or none by turns, and all time between them counts.
 
-use crate::analysis::LoopId;
+use crate::facts::LoopId;
 use crate::transform::timers;
 use crate::trial::{BLOCKS, Error, Mode, Recipe, Setting};
 use crate::tune::nest::Pick;

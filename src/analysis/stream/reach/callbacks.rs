@@ -4,8 +4,7 @@ use super::library::{Call, all};
 use super::library_table::{Name, SMART_POINTERS};
 use super::place::{Object, Place, Places, Use};
 use super::walk::{HOME, Walker, code, is_lambda};
-use crate::analysis::text::words;
-use crate::ir::{Barrier, Callee, Expr, FuncId, Hook, Occasion, Type, VarId};
+use crate::ir::{Barrier, Callee, Expr, FuncId, Hook, Occasion, Type, VarId, words};
 use itertools::Itertools;
 
 /// An algorithm passes no more than this many arguments to a function.

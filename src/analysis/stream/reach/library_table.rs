@@ -1,7 +1,8 @@
 //! What the standard libraries do beyond their declarations, as far as it ties two parts of a region.
 
 use super::place::Object;
-use crate::analysis::whole::{Block, Library, Whole};
+use crate::analysis::whole::{Library, Whole};
+use crate::facts::Block;
 use crate::ir::{Callee, Expr, ExprKind, Node, Program};
 
 pub const STANDARD_INPUT: Object = Object::Library("the standard input");

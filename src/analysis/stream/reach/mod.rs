@@ -31,7 +31,7 @@ pub struct Step<'p> {
     pub is_handled: bool,
 }
 
-pub struct Region<'a, 'p> {
+pub struct Annotation<'a, 'p> {
     pub function: FuncId,
     pub layout: &'a Layout<'p>,
     /// Older variables that each item fills before it reads them.
@@ -63,7 +63,7 @@ pub struct Reach<'p> {
 }
 
 impl<'p> Reach<'p> {
-    pub fn of(whole: &'p Whole<'p>, region: &Region<'_, 'p>) -> Option<Self> {
+    pub fn of(whole: &'p Whole<'p>, region: &Annotation<'_, 'p>) -> Option<Self> {
         walk::run(whole, region)
     }
 

@@ -3,8 +3,7 @@
 use super::library_table;
 use super::place::{Activation, Object, Part, Place, Places, digest};
 use super::walk::{HOME, Mode, Walker, code, is_lambda, key};
-use crate::analysis::text::words;
-use crate::ir::{Callee, Expr, ExprKind, FuncId, Node, Type, VarId};
+use crate::ir::{Callee, Expr, ExprKind, FuncId, Node, Type, VarId, words};
 use itertools::Itertools;
 
 impl<'p> Walker<'_, 'p> {

@@ -1,11 +1,10 @@
 //! Runs the program over sets of places, in no order, until nothing new is stored.
 
 use super::place::{Activation, Object, Part, Place, Places};
-use super::{Reach, Region, library_table};
+use super::{Annotation, Reach, library_table};
 use crate::analysis::stream::layout::is_try;
-use crate::analysis::text::words;
 use crate::analysis::whole::Whole;
-use crate::ir::{Barrier, Expr, ExprKind, FuncId, Loop, Node, Program, Span, Stmt, StmtKind, VarId};
+use crate::ir::{Barrier, Expr, ExprKind, FuncId, Loop, Node, Program, Span, Stmt, StmtKind, VarId, words};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use std::cell::Cell;
@@ -49,7 +48,7 @@ pub struct Frame {
 pub struct Walker<'a, 'p> {
     pub whole: &'p Whole<'p>,
     pub program: &'p Program,
-    pub region: &'a Region<'a, 'p>,
+    pub region: &'a Annotation<'a, 'p>,
     pub reach: Reach<'p>,
     pub frames: Vec<Frame>,
     numbers: FxHashMap<Frame, Activation>,
@@ -71,11 +70,15 @@ pub struct Walker<'a, 'p> {
 }
 
 /// Where telling calls apart takes too long, they are merged. `None` if even that does.
-pub fn run<'p>(whole: &'p Whole<'p>, region: &Region<'_, 'p>) -> Option<Reach<'p>> {
+pub fn run<'p>(whole: &'p Whole<'p>, region: &Annotation<'_, 'p>) -> Option<Reach<'p>> {
     [MOST_ACTIVATIONS, 0].into_iter().find_map(|most| run_with(whole, region, most))
 }
 
-fn run_with<'p>(whole: &'p Whole<'p>, region: &Region<'_, 'p>, most_activations: usize) -> Option<Reach<'p>> {
+fn run_with<'p>(
+    whole: &'p Whole<'p>,
+    region: &Annotation<'_, 'p>,
+    most_activations: usize,
+) -> Option<Reach<'p>> {
     let program = whole.program;
     let home = Frame { function: region.function, calls: [0; 2], maker: HOME, mode: Mode::START };
     let (tied_streams, is_cout_unlocked) = library_table::tied_streams(program);

@@ -22,7 +22,7 @@ fn a_view_reads_what_it_points_at() {
         int main() { for (int i = 0; i < 99; i++) { text[i] = 1; for (char c : @) sum[i] += c; }\n }";
     let outer = |range: &str| {
         let source = format!("#include <string>\n{}", program.replace('@', range));
-        super::analysed(&[("a.cpp", &source)], &Default::default()).loops[0].verdict
+        super::analysed(&[("a.cpp", &source)], &Default::default()).loops[0].verdict()
     };
     assert_eq!(outer("own"), super::Verdict::Parallel);
     assert_ne!(outer("view"), super::Verdict::Parallel);

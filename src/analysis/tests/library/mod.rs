@@ -7,7 +7,7 @@ mod identity;
 mod memory;
 
 use super::{Options, analysed};
-use crate::analysis::{LoopFacts, Verdict};
+use crate::facts::{LoopFacts, Verdict};
 use itertools::Itertools;
 
 /// The last loop of the last file.
@@ -18,7 +18,7 @@ fn last_loop(files: &[(&str, &str)]) -> LoopFacts {
 }
 
 fn reasons(facts: &LoopFacts) -> String {
-    facts.reasons.iter().map(|reason| &reason.message).join("; ")
+    facts.reasons().iter().map(|reason| &reason.message).join("; ")
 }
 
 /// With `@` as `safe` the last loop needs no guard. As each of `spoilers` it is refused or guarded, and says why.
@@ -29,7 +29,7 @@ fn assert_twins_in(files: &[(&str, &str)], safe: &[&str], spoilers: &[(&str, &st
         let facts = last_loop(
             &files.iter().zip(&texts).map(|((name, _), text)| (*name, text.as_str())).collect_vec(),
         );
-        (facts.verdict == Verdict::Parallel && facts.plan.is_some(), reasons(&facts))
+        (facts.verdict() == Verdict::Parallel && facts.plan.is_some(), reasons(&facts))
     };
     let mut wrong = Vec::new();
     for part in safe {

@@ -4,7 +4,7 @@
 //! what it allocates for different callers stays distinct. Every other function has one copy.
 
 use super::Inputs;
-use super::location::{Cell, Location, ObjectId};
+use super::location::{AbstractLocation, Cell, ObjectId};
 use super::solver::{Discovery, ObjectKind, Rule, SetId, Solver};
 use crate::analysis::whole::calls::{each_call, is_constructor, is_main, simple_name};
 use crate::analysis::whole::fresh::allocation;
@@ -104,7 +104,7 @@ impl<'a, 'p> Builder<'a, 'p> {
 
         for id in program.variable_ids() {
             if !crate::analysis::whole::is_in_sight(&program[id], inputs.closed) {
-                builder.solver.insert(SetId::ESCAPE, Location::start(variable_object(id)));
+                builder.solver.insert(SetId::ESCAPE, AbstractLocation::start(variable_object(id)));
             }
         }
         entries.into_iter().for_each(|entry| builder.open_up(entry));
@@ -265,7 +265,7 @@ impl<'a, 'p> Builder<'a, 'p> {
     pub fn address(&mut self, object: ObjectId) -> SetId {
         *self.addresses.entry(object).or_insert_with(|| {
             let set = self.solver.set();
-            self.solver.insert(set, Location::start(object));
+            self.solver.insert(set, AbstractLocation::start(object));
             set
         })
     }
@@ -273,7 +273,7 @@ impl<'a, 'p> Builder<'a, 'p> {
     /// The pointers that a variable of the current copy holds.
     pub fn held_by(&mut self, variable: VarId) -> SetId {
         let object = self.variable_in(self.current, variable);
-        self.solver.loaded(Cell { at: Location::start(object), size: Cell::POINTER })
+        self.solver.loaded(Cell { at: AbstractLocation::start(object), size: Cell::POINTER })
     }
 }
 

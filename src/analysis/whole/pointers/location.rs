@@ -29,14 +29,14 @@ impl ObjectId {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Location {
+pub struct AbstractLocation {
     pub object: ObjectId,
     offset: u64,
     /// Zero for one exact offset.
     period: u64,
 }
 
-impl Location {
+impl AbstractLocation {
     pub fn start(object: ObjectId) -> Self {
         Self { object, offset: 0, period: u64::from(object.is_opaque()) }
     }
@@ -70,7 +70,7 @@ pub fn period(stride: &Stride) -> u64 {
 /// The bytes that one access covers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Cell {
-    pub at: Location,
+    pub at: AbstractLocation,
     pub size: u64,
 }
 
@@ -78,7 +78,7 @@ impl Cell {
     pub const POINTER: u64 = 8;
 
     pub fn whole(object: ObjectId) -> Self {
-        Self { at: Location::anywhere(object), size: 1 }
+        Self { at: AbstractLocation::anywhere(object), size: 1 }
     }
 
     /// Whether two cells of one object may have a byte in common.
@@ -108,7 +108,7 @@ mod tests {
         #[test]
         fn overlap_agrees_with_enumeration(cells in [(0..24u64, 0..13u64, 1..9u64), (0..24u64, 0..13u64, 1..9u64)]) {
             let [a, b] = cells.map(|(offset, period, size)| Cell {
-                at: Location::start(ObjectId(9)).shifted(offset).stepped(period),
+                at: AbstractLocation::start(ObjectId(9)).shifted(offset).stepped(period),
                 size,
             });
             let [bytes_a, bytes_b] = cells.map(|(offset, period, size)| {

@@ -17,7 +17,7 @@ use super::usage::Usage;
 use crate::ir::{Expr, FuncId, Program, Stride, VarId};
 use instances::{Builder, variable_object};
 use itertools::Itertools;
-use location::{Cell, Location, ObjectId, period};
+use location::{AbstractLocation, Cell, ObjectId, period};
 use rustc_hash::{FxHashMap, FxHashSet};
 use solver::{ObjectKind, SetId, Solver};
 use std::hash::Hash;
@@ -30,24 +30,24 @@ const MOST_LOADED: usize = 192;
 
 /// The places that a pointer may point at. Never empty.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Targets(Arc<[Location]>);
+pub struct Targets(Arc<[AbstractLocation]>);
 
 impl Targets {
-    fn new(locations: impl IntoIterator<Item = Location>) -> Self {
+    fn new(locations: impl IntoIterator<Item = AbstractLocation>) -> Self {
         let mut locations: Vec<_> = locations.into_iter().collect();
         locations.sort_unstable();
         locations.dedup();
         if locations.is_empty() {
-            locations.push(Location::start(ObjectId::UNKNOWN));
+            locations.push(AbstractLocation::start(ObjectId::UNKNOWN));
         }
         Self(locations.into())
     }
 
     fn one(object: ObjectId) -> Self {
-        Self::new([Location::start(object)])
+        Self::new([AbstractLocation::start(object)])
     }
 
-    fn map(&self, change: impl Fn(Location) -> Location) -> Self {
+    fn map(&self, change: impl Fn(AbstractLocation) -> AbstractLocation) -> Self {
         Self::new(self.0.iter().copied().map(change))
     }
 
@@ -61,7 +61,7 @@ impl Targets {
 
     /// Anywhere in the same objects.
     pub(super) fn widened(&self) -> Self {
-        self.map(|location| Location::anywhere(location.object))
+        self.map(|location| AbstractLocation::anywhere(location.object))
     }
 }
 
@@ -186,7 +186,7 @@ impl PointsTo {
 
     /// The address of a variable.
     pub fn variable(&self, variable: VarId) -> Targets {
-        Targets::new(self.objects_of(variable).map(Location::start))
+        Targets::new(self.objects_of(variable).map(AbstractLocation::start))
     }
 
     pub fn field(&self, targets: &Targets, offset: u64) -> Targets {
@@ -203,7 +203,7 @@ impl PointsTo {
         let opaque = place.objects().filter(|object| object.is_opaque());
         let unknown =
             opaque.map(|object| if object == ObjectId::ANYTHING { object } else { ObjectId::UNKNOWN });
-        let mut found: FxHashSet<_> = unknown.map(Location::start).collect();
+        let mut found: FxHashSet<_> = unknown.map(AbstractLocation::start).collect();
         for stored in self.contents(place).map(|contents| &contents.targets.0).unique_by(|it| it.as_ptr()) {
             found.extend(stored.iter());
             if found.len() > MOST_LOADED {
@@ -312,7 +312,8 @@ impl PointsTo {
     /// The targets without those that a call can only reach by making them; `None` if none is left.
     pub(super) fn within(&self, targets: &Targets, reach: &Reach) -> Option<Targets> {
         let Reach(Some(reached)) = reach else { return Some(targets.clone()) };
-        let older = |at: &Location| self.objects[at.object.index()].public || reached.contains(&at.object);
+        let older =
+            |at: &AbstractLocation| self.objects[at.object.index()].public || reached.contains(&at.object);
         let kept = targets.0.iter().copied().filter(older).collect_vec();
         (!kept.is_empty()).then(|| Targets(kept.into()))
     }

@@ -3,7 +3,7 @@
 //! Sets and the cells of an object are bounded, which keeps the work near-linear: all that is in a set
 //! that overflows escapes, and is stood for by the unknown location.
 
-use super::location::{Cell, Location, ObjectId};
+use super::location::{AbstractLocation, Cell, ObjectId};
 use crate::ir::{FuncId, VarId};
 use rustc_hash::FxHashSet;
 use std::collections::VecDeque;
@@ -85,7 +85,7 @@ pub struct Stored {
 #[derive(Default)]
 struct Set {
     /// Sorted.
-    locations: Vec<Location>,
+    locations: Vec<AbstractLocation>,
     rules: Vec<Rule>,
     /// It holds only opaque locations, and whatever else comes escapes.
     overflowed: bool,
@@ -96,7 +96,7 @@ pub struct Solver {
     pub discoveries: Vec<Discovery>,
     sets: Vec<Set>,
     flows: FxHashSet<(SetId, SetId)>,
-    pending: VecDeque<(SetId, Location)>,
+    pending: VecDeque<(SetId, AbstractLocation)>,
     insertions: usize,
 }
 
@@ -113,7 +113,7 @@ impl Solver {
         for _ in 0..ObjectId::RESERVED {
             solver.object(ObjectKind::Opaque);
         }
-        solver.insert(SetId::UNKNOWN, Location::start(ObjectId::UNKNOWN));
+        solver.insert(SetId::UNKNOWN, AbstractLocation::start(ObjectId::UNKNOWN));
         solver
     }
 
@@ -128,7 +128,7 @@ impl Solver {
         SetId(self.sets.len() as u32 - 1)
     }
 
-    pub fn locations(&self, set: SetId) -> &[Location] {
+    pub fn locations(&self, set: SetId) -> &[AbstractLocation] {
         &self.sets[set.0 as usize].locations
     }
 
@@ -149,7 +149,7 @@ impl Solver {
         }
     }
 
-    pub fn insert(&mut self, set: SetId, mut location: Location) {
+    pub fn insert(&mut self, set: SetId, mut location: AbstractLocation) {
         let object = location.object;
         if set == SetId::ESCAPE {
             if !std::mem::replace(&mut self.objects[object.index()].escaped, true) {
@@ -163,14 +163,14 @@ impl Solver {
         self.insertions += 1;
         let locations = &self.sets[set.0 as usize].locations;
         if locations.binary_search(&location).is_ok()
-            || locations.binary_search(&Location::anywhere(object)).is_ok()
+            || locations.binary_search(&AbstractLocation::anywhere(object)).is_ok()
         {
             return;
         }
         let first = locations.partition_point(|held| held.object < object);
         let held = locations[first..].partition_point(|held| held.object == object);
         if held >= LOCATIONS_PER_OBJECT {
-            location = Location::anywhere(object);
+            location = AbstractLocation::anywhere(object);
         }
         let (at, is_full) =
             (locations.partition_point(|held| *held < location), locations.len() >= self.limit());
@@ -192,7 +192,7 @@ impl Solver {
         let known = locations.split_off(locations.partition_point(|held| held.object.is_opaque()));
         locations.shrink_to_fit();
         known.into_iter().for_each(|location| self.insert(SetId::ESCAPE, location));
-        self.insert(set, Location::start(ObjectId::UNKNOWN));
+        self.insert(set, AbstractLocation::start(ObjectId::UNKNOWN));
     }
 
     pub fn propagate(&mut self) {
@@ -220,13 +220,13 @@ impl Solver {
         self.flow(SetId::UNKNOWN, stored);
     }
 
-    fn apply(&mut self, rule: Rule, at: Location) {
+    fn apply(&mut self, rule: Rule, at: AbstractLocation) {
         match rule {
             Rule::Flow(to) => self.insert(to, at),
             Rule::Shift { to, bytes } => self.insert(to, at.shifted(bytes)),
             Rule::Step { to, period } => self.insert(to, at.stepped(period)),
             Rule::Load { to, .. } if at.object.is_opaque() => {
-                self.insert(to, Location::start(ObjectId::UNKNOWN))
+                self.insert(to, AbstractLocation::start(ObjectId::UNKNOWN))
             }
             Rule::Load { to, size } => {
                 let contents = self.loaded(Cell { at, size });
@@ -293,9 +293,9 @@ mod tests {
             let (set, copy) = (solver.set(), solver.set());
             solver.flow(set, copy);
             let objects: Vec<_> = (0..count).map(|_| solver.object(ObjectKind::Heap)).collect();
-            objects.iter().for_each(|&object| solver.insert(set, Location::start(object)));
+            objects.iter().for_each(|&object| solver.insert(set, AbstractLocation::start(object)));
             solver.propagate();
-            let holds = |object| solver.locations(copy).contains(&Location::start(object));
+            let holds = |object| solver.locations(copy).contains(&AbstractLocation::start(object));
             assert_eq!(holds(ObjectId::UNKNOWN), overflows);
             assert!(
                 objects

@@ -1,0 +1,148 @@
+//! One loop, executed symbolically, with the tools that every question about it needs.
+
+use super::dependence::Solver;
+use super::symbolic::{
+    self, Access, AccessId, Aliasing, AtomId, AtomKind, Atoms, LoopRun, Phase, Poly, Trace, is_repeatable,
+};
+use super::syntax;
+use super::whole::Whole;
+use crate::ir::{Expr, FuncId, Language, Loop, Node, Program, Span, StmtKind, Type, VarId};
+use std::cell::Cell;
+use std::rc::Rc;
+
+pub struct Region<'p> {
+    pub whole: &'p Whole<'p>,
+    pub program: &'p Program,
+    pub function: FuncId,
+    pub source: &'p Loop,
+    pub trace: Trace<'p>,
+    pub atoms: Rc<Atoms>,
+    pub run: LoopRun,
+    pub aliasing: Aliasing<'p>,
+    pub solver: Solver,
+    /// Some proof used a value that only holds if the whole program is known.
+    pub used_closed_world: Cell<bool>,
+}
+
+impl<'p> Region<'p> {
+    /// `cursor` is the pointer that walks a list, if the loop has that form.
+    pub fn new(
+        whole: &'p Whole<'p>,
+        function: FuncId,
+        source: &'p Loop,
+        cursor: Option<VarId>,
+    ) -> Option<Self> {
+        let trace = symbolic::execute(whole, function, source, cursor);
+        let atoms = Rc::clone(&trace.atoms);
+        Some(Self {
+            whole,
+            program: whole.program,
+            function,
+            source,
+            run: trace.loops.last()?.clone(),
+            trace,
+            aliasing: Aliasing::new(whole, function, source, Rc::clone(&atoms)),
+            atoms,
+            solver: Solver::new().ok()?,
+            used_closed_world: Cell::new(false),
+        })
+    }
+
+    pub fn is_cpp(&self) -> bool {
+        self.program[self.program[self.function].unit].language == Language::Cpp
+    }
+
+    /// Whether overflow is defined in this integer type.
+    pub fn wraps(&self, ty: Type) -> bool {
+        let unit = &self.program[self.program[self.function].unit];
+        unit.signed_wraps || !matches!(ty, Type::Int { bits: 32.., signed: true })
+    }
+
+    /// Whether it may differ between iterations.
+    pub fn varies(&self, poly: &Poly) -> bool {
+        self.atoms.varies(poly, self.run.counter)
+    }
+
+    /// Memory that belongs to one iteration.
+    pub fn is_local(&self, access: &Access) -> bool {
+        let declared_inside = |variable: &VarId| {
+            self.program[*variable].owner() == Some(self.function)
+                && self.source.body.span.contains(self.program[*variable].span)
+        };
+        let only_own_variables = || {
+            self.source.verbatim
+                && self.atoms.get(access.location.base).kind == AtomKind::Opaque
+                && !self.whole.calls.is_recursive(self.function)
+                && self
+                    .whole
+                    .pointers
+                    .only_variables(&access.location.targets)
+                    .is_some_and(|all| !all.is_empty() && all.iter().all(declared_inside))
+        };
+        self.atoms.is_local(access.location.base) || only_own_variables()
+    }
+
+    /// The accesses that iterations may have in common. The loop's init runs once, before them all, but
+    /// every thread may repeat its reads.
+    pub fn shared_accesses(&self) -> impl Iterator<Item = AccessId> + '_ {
+        self.trace.access_ids().filter(|&id| {
+            let access = &self.trace[id];
+            !(self.is_local(access) || access.write && access.phase == Phase::Init)
+        })
+    }
+
+    /// The variable that an access is to, or whose container storage it is to.
+    pub fn variable_of(&self, access: &Access) -> Option<VarId> {
+        self.trace.variable(self.atoms.owner(access.location.base))
+    }
+
+    pub fn base_of(&self, variable: VarId) -> AtomId {
+        self.atoms.make(AtomKind::Object(variable), Type::Pointer)
+    }
+
+    pub fn is_nameable(&self, variable: VarId) -> bool {
+        symbolic::is_nameable(self.whole, self.function, self.source, variable)
+    }
+
+    pub fn is_live_after(&self, variable: VarId) -> bool {
+        self.whole.live_after(self.function, self.source, variable)
+    }
+
+    /// What to call the memory of an access, in a message.
+    pub fn describe(&self, access: &Access) -> String {
+        let named = || {
+            self.variable_of(access)
+                .or_else(|| self.trace.loaded_variable(self.atoms.owner(access.location.base)))
+        };
+        let written =
+            self.one_line(access.expr.span).filter(|_| access.expr.is_place() && access.expr.verbatim);
+        written
+            .map(str::to_owned)
+            .or_else(|| named().map(|variable| self.program[variable].name.clone()))
+            .unwrap_or_else(|| self.one_line(access.expr.span).unwrap_or("memory").to_owned())
+    }
+
+    /// The expression's text, if the loop changes none of its variables but those allowed.
+    pub fn outside_text(&self, expr: &Expr, allowed: &[VarId]) -> Option<String> {
+        let header = self.source.init.iter().flat_map(syntax::flattened).filter_map(|stmt| match stmt.kind {
+            StmtKind::Declare(variable, _) => Some(variable),
+            _ => None,
+        });
+        let mut changed = [
+            syntax::assigned_variables(self.source),
+            syntax::declared_variables(self.source),
+            header.collect(),
+        ]
+        .concat();
+        changed.retain(|variable| !allowed.contains(variable));
+        let unchanged = !changed.iter().any(|&variable| syntax::mentions(Node::Expr(expr), variable));
+        self.one_line(expr.span)
+            .filter(|_| expr.verbatim && unchanged && is_repeatable(self.whole, expr))
+            .filter(|_| !syntax::may_use_inner_name(self.program, self.source, expr))
+            .map(str::to_owned)
+    }
+
+    pub fn one_line(&self, span: Span) -> Option<&'p str> {
+        self.program.text(span).filter(|text| !text.is_empty() && !text.contains('\n'))
+    }
+}

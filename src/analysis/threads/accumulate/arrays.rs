@@ -1,0 +1,172 @@
+//! Arrays of accumulators: private copies, or atomic updates.
+
+use super::{Accumulating, NAN_WINS, Why};
+use crate::analysis::dependence::Renderer;
+use crate::analysis::symbolic::{Access, AtomKind};
+use crate::analysis::text::{is_identifier, type_name};
+use crate::analysis::threads::reduction::{Accumulator, array_of};
+use crate::analysis::threads::sharing::STACK_ALLOWANCE;
+use crate::facts::*;
+use crate::ir::{Expr, ExprKind, Node, StmtKind, Type};
+use itertools::Itertools;
+use std::ops::Range;
+
+fn is_packed(place: &Expr) -> bool {
+    match &place.kind {
+        ExprKind::Field(outer, field) => field.packed || is_packed(outer),
+        ExprKind::Deref(inner) | ExprKind::AddressOf(inner) | ExprKind::Offset { pointer: inner, .. } => {
+            is_packed(inner)
+        }
+        _ => false,
+    }
+}
+
+fn is_element_of_container(place: &Expr) -> bool {
+    let ExprKind::Deref(address) = &place.kind else { return false };
+    matches!(&address.kind, ExprKind::Offset { pointer, .. } if matches!(pointer.without_casts().kind, ExprKind::Container(..)))
+}
+
+impl Accumulating<'_, '_> {
+    pub(super) fn array(&mut self, accumulator: &Accumulator, operator: Operator) -> Result<ArrayFold, Why> {
+        let (region, model) = (self.region, &self.region.trace[accumulator.model]);
+        let element = model.location.ty;
+        if matches!(operator, Operator::All | Operator::Any)
+            || type_name(element).is_none()
+            || element == Type::Pointer
+        {
+            return Err("its elements cannot be combined");
+        }
+        if operator.takes_nan() {
+            return Err(NAN_WINS);
+        }
+        let owner = region.atoms.owner(model.location.base);
+        let mut on_owner = region.shared_accesses().filter(|&id| {
+            region.atoms.owner(region.trace[id].location.base) == owner
+                && region.trace[id].location.ty != Type::Pointer
+        });
+        let alone = on_owner.all(|id| accumulator.accesses.contains(&id))
+            && self.accesses(accumulator).all(|access| access.location.base == model.location.base);
+        let (mut options, mut length, mut holder) = (Vec::new(), None, Holder::Array);
+        let variable = region
+            .trace
+            .variable(model.location.base)
+            .filter(|&variable| region.program[variable].element == Some(element) && self.can_copy(variable));
+        let name = variable
+            .map_or_else(|| region.accumulator_name(accumulator), |it| region.program[it].name.clone());
+        let places = self.places_of_name(accumulator, &name).filter(|_| alone);
+        let renamable = places.is_some();
+        if let Some(declared) = variable.map(|variable| &region.program[variable]).filter(|_| alone) {
+            // Clang miscompiles array reductions of static arrays, and starts a maximum from -DBL_MAX.
+            let is_float_extreme =
+                element.is_floating() && matches!(operator, Operator::Min(_) | Operator::Max(_));
+            if declared.owner().is_some()
+                && declared.ty.size().is_some_and(|size| size <= STACK_ALLOWANCE)
+                && !is_float_extreme
+                && element.size() <= Some(8)
+            {
+                options.push(Sharing::Reduction);
+            }
+            length = (renamable && declared.ty.size().is_some())
+                .then(|| format!("sizeof {name} / sizeof({})", type_name(element).unwrap_or_default()));
+        } else if renamable
+            && let AtomKind::Container { base, .. } = region.atoms.get(model.location.base).kind
+        {
+            let own_sizes_only = region
+                .shared_accesses()
+                .all(|id| !region.trace[id].location.deep || region.trace[id].location.base != owner);
+            holder = Holder::Container;
+            let container = base == owner
+                && own_sizes_only
+                && self.accesses(accumulator).all(|access| {
+                    is_element_of_container(access.expr)
+                        && access.location.offset.variable_divisor() == access.location.size.constant_term()
+                });
+            length = container.then(|| format!("{name}.size()"));
+        } else if renamable
+            && region
+                .trace
+                .loaded_variable(model.location.base)
+                .is_some_and(|pointer| region.program[pointer].name == name)
+        {
+            (holder, length) = (Holder::Pointer, self.reach(accumulator, element));
+        }
+        options.extend(length.is_some().then_some(Sharing::HeapCopies));
+        let updates = self.atomic_updates(accumulator).filter(|_| element.size() <= Some(8));
+        // An atomic update that may not be aligned needs a further library.
+        let updates = updates.filter(|_| !self.accesses(accumulator).any(|access| is_packed(access.expr)));
+        options.extend(updates.is_some().then_some(Sharing::Atomic));
+        if options.is_empty() {
+            return Err("neither private copies nor atomic updates can be written for it");
+        }
+        Ok(ArrayFold {
+            name,
+            element,
+            operator,
+            options,
+            length,
+            holder,
+            places: places.unwrap_or_default(),
+            updates: updates.unwrap_or_default(),
+        })
+    }
+
+    /// Where the accesses name the array, if a thread's copy can take its place in each.
+    fn places_of_name(&self, accumulator: &Accumulator, name: &str) -> Option<Vec<Range<usize>>> {
+        let region = self.region;
+        let place = |access: &Access| {
+            let array = array_of(access.expr).filter(|_| access.call.is_none() && is_identifier(name))?;
+            let is_older = match array.as_variable() {
+                Some(variable) => !region.source.span.contains(region.program[variable].span),
+                None => region.outside_text(array, &[]).is_some(),
+            };
+            let is_written =
+                region.source.body.span.contains(array.span) && region.one_line(array.span) == Some(name);
+            (is_older && is_written).then(|| array.span.range())
+        };
+        Some(
+            self.accesses(accumulator).map(place).collect::<Option<Vec<_>>>()?.into_iter().unique().collect(),
+        )
+    }
+
+    /// How many elements after a pointer the updates can reach.
+    fn reach(&mut self, accumulator: &Accumulator, element: Type) -> Option<String> {
+        let mut needs = Vec::new();
+        let ranges = self
+            .accesses(accumulator)
+            .map(|access| self.region.byte_range(access, &access.location, &mut needs));
+        let (start, end) = ranges.collect::<Option<Vec<_>>>()?.into_iter().all_equal_value().ok()?;
+        let plain = needs.is_empty() && self.region.atoms.interval(&start).0 >= 0;
+        Renderer::plain_value(self.region, &end.divided_exactly(element.size()?.into())?).filter(|_| plain)
+    }
+
+    /// Where each statement starts, if every access is in one of the form `a[k] += x;`.
+    fn atomic_updates(&self, accumulator: &Accumulator) -> Option<Vec<usize>> {
+        let region = self.region;
+        let mut statements: Vec<&Expr> = Vec::new();
+        Node::Stmt(&region.source.body).each_stmt(&mut |stmt| match &stmt.kind {
+            StmtKind::Expr(expr)
+                if expr.verbatim
+                    && expr.span.start == stmt.span.start
+                    && region
+                        .program
+                        .text(stmt.span)
+                        .is_some_and(|text| text.ends_with(';') && !text.starts_with('(')) =>
+            {
+                statements.push(expr);
+            }
+            _ => {}
+        });
+        let statement = |access: &Access| {
+            let updates = |expr: &&&Expr| matches!(&expr.kind, ExprKind::Update { target, .. } if std::ptr::eq(&**target, access.expr));
+            statements.iter().find(updates).map(|expr| expr.span.start as usize)
+        };
+        Some(
+            self.accesses(accumulator)
+                .map(statement)
+                .collect::<Option<Vec<_>>>()?
+                .into_iter()
+                .unique()
+                .collect(),
+        )
+    }
+}

@@ -1,0 +1,390 @@
+//! The verdict on one loop in one function: its form, its variables' roles, its reductions, and
+//! then the dependences that are left.
+
+mod accumulate;
+pub mod audit;
+mod listing;
+pub mod reduction;
+mod roles;
+mod sharing;
+pub mod uninstrumented;
+
+pub use roles::Roles;
+
+use super::control::{Control, Counting};
+use super::dependence::{Conditions, Coverage, Doubt, Renderer, Scope};
+use super::region::Region;
+use super::symbolic::{Access, AccessId, Phase};
+use super::{Options, nest, refusal, syntax};
+use crate::facts::scop::{Scop, Unsuited};
+use crate::facts::*;
+use crate::facts::{Reason, Reduction, Refusal, Shape, Skippable, Suspect, Verdict, locate};
+use crate::ir::{Class, Type, VarId};
+use accumulate::Accumulating;
+use itertools::Itertools;
+use reduction::{Kind, Proven};
+use sharing::{STACK_ALLOWANCE, Usage};
+use std::collections::HashMap;
+
+#[derive(Clone)]
+pub struct Judgement {
+    pub refusals: Vec<Refusal>,
+    pub run_time_tests: Vec<Reason>,
+    pub rests_on_whole_program: bool,
+    pub reductions: Vec<Reduction>,
+    pub suspects: Vec<Suspect>,
+    pub plan: Option<Plan>,
+    pub shape: Shape,
+    pub nest: Result<Scop, Unsuited>,
+    pub skippable: Option<Result<Skippable, &'static str>>,
+}
+
+impl Judgement {
+    pub fn verdict(&self) -> Verdict {
+        Verdict::of(&self.refusals, &self.run_time_tests)
+    }
+
+    pub fn refused(refusal: Refusal) -> Self {
+        Self {
+            refusals: vec![refusal],
+            run_time_tests: Vec::new(),
+            rests_on_whole_program: false,
+            reductions: Vec::new(),
+            suspects: Vec::new(),
+            plan: None,
+            shape: Shape::default(),
+            nest: Err("it was not analysed"),
+            skippable: None,
+        }
+    }
+}
+
+pub fn judge(
+    region: &Region,
+    control: &Result<Control, Refusal>,
+    roles: &Roles,
+    options: &Options,
+) -> Judgement {
+    let mut refusals: Vec<Refusal> =
+        region.trace.events.iter().map(|event| refusal::of_event(region.program, event)).collect();
+    refusals.extend(
+        syntax::entrance(&region.program[region.function].body, region.source)
+            .map(|goto| Obstacle::Entered.at(region.program, goto, "from here")),
+    );
+    let thread_state = region.whole.thread_state(region.function, region.source);
+    refusals.extend(
+        thread_state.map(|(state, span)| Obstacle::ThreadState(state).at(region.program, span, "here")),
+    );
+    let needs_main_stack = !region.fits_a_worker_stack(&roles.usages);
+    // There GCC ignores the name under which the test declares `getrlimit`.
+    if needs_main_stack && region.program[region.function].instantiated {
+        refusals.push(Refusal::uneditable(
+            "it may need more stack than a worker has, which cannot be tested in a template",
+        ));
+    }
+    let counting =
+        control.as_ref().map_err(Refusal::clone).and_then(|control| control.check(region)).unwrap_or_else(
+            |refusal| {
+                refusals.push(refusal);
+                Counting::default()
+            },
+        );
+    let index = control.as_ref().ok().map(|control| control.index);
+    let renderer = Renderer::new(region);
+    let mut planner = Planner {
+        region,
+        options,
+        accumulating: Accumulating { region, counting: &counting, renderer: &renderer, needs: Vec::new() },
+        plan: Plan { header: counting.header.clone(), max_collapse: 1, ..Plan::default() },
+        groups: HashMap::new(),
+        needs_entry: counting.needs_entry,
+        refusals,
+        tests: Vec::new(),
+        limits: counting.tests.clone(),
+    };
+    // Nothing that follows could lift a refusal of these kinds, or be explained better.
+    if planner.refusals.iter().all(|refusal| refusal.obstacle.verdict() != Verdict::Serial) {
+        planner.place_reductions(&roles.reductions.proven);
+        roles.usages.iter().for_each(|usage| planner.place_variable(usage, index));
+        planner.test_dependences();
+    }
+    let Planner { mut plan, refusals, tests, .. } = planner;
+    let (verdict, is_proven) = (Verdict::of(&refusals, &tests), refusals.is_empty());
+    // GCC vectorizes no loop over an iterator.
+    let is_number = |index: VarId| region.program[index].ty.is_integer() && !region.program[index].hidden;
+    plan.simd = is_proven && index.is_some_and(is_number) && is_vectorizable(region, &plan);
+    plan.work = super::cost::work(region, &counting).filter(|_| verdict != Verdict::Serial);
+    plan.needs_main_stack = needs_main_stack;
+    plan.can_be_copied = syntax::labels(region.source).is_empty();
+    let writable = refusals.iter().all(|refusal| refusal.obstacle.admits_a_guess());
+    let (reductions, suspects) = listing::list(region, roles, index);
+    Judgement {
+        nest: nest::describe(region),
+        skippable: None,
+        refusals,
+        run_time_tests: tests,
+        rests_on_whole_program: is_proven
+            && (region.used_closed_world.get()
+                || region.whole.closed && region.aliasing.used_points_to.get()),
+        reductions,
+        suspects,
+        plan: writable.then_some(plan),
+        shape: Shape::default(),
+    }
+}
+
+fn is_vectorizable(region: &Region, plan: &Plan) -> bool {
+    let is_simple =
+        |fold: &Fold| matches!(fold, Fold::Scalar(target, _) if target.built_in || target.ty.is_integer());
+    let own_scalars = |access: &Access| {
+        !region.is_local(access) || access.location.offset.as_constant().is_some() && !access.location.deep
+    };
+    region.trace.loops.len() == 1
+        && plan.folds.iter().all(is_simple)
+        && plan.winners.is_empty()
+        && plan.linear.is_empty()
+        && plan.header.form == HeaderForm::Canonical
+        && plan
+            .variables
+            .iter()
+            .all(|variable| matches!(variable.options[0], Sharing::Private | Sharing::Shared))
+        && region.trace.accesses.iter().all(own_scalars)
+        && syntax::labels(region.source).is_empty()
+}
+
+struct Planner<'a, 'p> {
+    region: &'a Region<'p>,
+    options: &'a Options,
+    accumulating: Accumulating<'a, 'p>,
+    plan: Plan,
+    /// Accesses that go to one private copy, by the first of them.
+    groups: HashMap<AccessId, AccessId>,
+    needs_entry: bool,
+    refusals: Vec<Refusal>,
+    /// What the guard tests.
+    tests: Vec<Reason>,
+    /// Further tests for the guard, which are about what OpenMP can do and not about dependences.
+    limits: Vec<String>,
+}
+
+impl Planner<'_, '_> {
+    fn group<'b>(&mut self, accesses: impl IntoIterator<Item = &'b AccessId>) {
+        let mut leader = None;
+        for &id in accesses {
+            self.groups.insert(id, *leader.get_or_insert(id));
+        }
+    }
+
+    fn has_index(&self) -> bool {
+        self.accumulating.counting.entry.is_some()
+    }
+
+    fn place_reductions(&mut self, proven: &[Proven]) {
+        let region = self.region;
+        let struct_of = |proven: &Proven| {
+            let variable = region.trace.variable(region.trace[proven.accumulator.model].location.base);
+            variable.filter(|&variable| !region.program[variable].ty.is_scalar())
+        };
+        let mut records: Vec<VarId> = Vec::new();
+        for (variable, members) in proven
+            .iter()
+            .filter_map(|one| Some((struct_of(one)?, one)))
+            .into_group_map()
+            .into_iter()
+            .sorted_by_key(|(variable, _)| *variable)
+        {
+            if let Some(record) = self.accumulating.record(variable, &members) {
+                self.plan.folds.push(record);
+                self.group(members.iter().flat_map(|member| &member.accumulator.accesses));
+                records.push(variable);
+            }
+        }
+        for one in proven {
+            let (model, name) =
+                (&region.trace[one.accumulator.model], region.accumulator_name(&one.accumulator));
+            let updated = |obstacle| refusal::showing(region, obstacle, &[(model, "updated here")]);
+            if one.rounds {
+                self.plan.reorders = true;
+                self.refusals.extend(self.options.exact.then(|| updated(Obstacle::Reorders(name.clone()))));
+            }
+            self.plan.in_order |=
+                one.has_ties || matches!(one.kind, Kind::Folded(operator) if operator.takes_nan());
+            if struct_of(one).is_some_and(|variable| records.contains(&variable)) {
+                continue;
+            }
+            let placed = match one.kind {
+                Kind::Winner { .. } => {
+                    self.accumulating.winner(one).map(|winner| self.plan.winners.push(winner))
+                }
+                _ => self.accumulating.fold(one).map(|fold| self.plan.folds.push(fold)),
+            };
+            self.refusals
+                .extend(placed.err().map(|why| updated(Obstacle::ReductionNotRewritable { name, why })));
+            // `&&` and `||` normalise the value even when no iteration does.
+            self.needs_entry |= matches!(one.kind, Kind::Folded(Operator::All | Operator::Any))
+                && model.location.ty != Type::Bool;
+            one.accumulators().for_each(|accumulator| self.group(&accumulator.accesses));
+        }
+    }
+
+    fn place_variable(&mut self, usage: &Usage, index: Option<VarId>) {
+        let region = self.region;
+        let name = region.program[usage.variable].name.clone();
+        if usage.accesses.iter().any(|id| self.groups.contains_key(id)) {
+            return;
+        }
+        let options = if Some(usage.variable) == index {
+            // A list's cursor ends where the walk that gathers the nodes leaves it.
+            let kept = usage.live && !matches!(self.plan.header.form, HeaderForm::List { .. });
+            let declared = &region.program[usage.variable];
+            if kept
+                && matches!(declared.class, Class::Iterator { .. })
+                && !region.source.span.contains(declared.span)
+            {
+                self.refusals
+                    .push(Refusal::uneditable("Clang loses the value that an iterator is left with"));
+            }
+            let in_header = self.plan.header.hoisted.is_none()
+                && region.source.span.contains(region.program[usage.variable].span);
+            Vec::from_iter((kept && !in_header).then_some(Sharing::Lastprivate))
+        } else if !region.can_copy(usage.variable, self.plan.header.hoisted.is_some()) {
+            return;
+        } else if let Some(sharing) = region.privatization(usage) {
+            if region.whole.most_bytes(usage.variable).is_none_or(|bytes| bytes > STACK_ALLOWANCE) {
+                self.limits.push(format!("sizeof {name} <= {STACK_ALLOWANCE}"));
+            }
+            vec![sharing]
+        } else if let Some(step) = region.linear_step(usage) {
+            // Without an index only `linear` is left, which Clang gets wrong for most other steps.
+            if self.plan.header.numbering.is_none() && (self.has_index() || step.parse::<i16>().is_err()) {
+                let why = format!(
+                    "`{name}` moves on in each iteration, and the loop has no plain index to compute it from"
+                );
+                self.refusals.push(Refusal::uneditable(why));
+            }
+            let ty = region.program[usage.variable].ty;
+            self.plan.linear.push(Running { name: name.clone(), step, ty, live: usage.live });
+            self.needs_entry |= usage.live || self.plan.header.numbering.is_none();
+            Vec::new()
+        } else if let Some(latest) = self.accumulating.latest(usage) {
+            self.plan.winners.push(latest);
+            Vec::new()
+        } else if let (Some((read, Coverage::Undecided)), true) =
+            (usage.exposed, region.program[usage.variable].trivial)
+        {
+            let write = usage
+                .accesses
+                .iter()
+                .map(|&id| &region.trace[id])
+                .find(|access| access.write)
+                .unwrap_or(&region.trace[read]);
+            let read = &region.trace[read];
+            let obstacle = Obstacle::UnsettledSharing(region.describe(read));
+            self.refusals.push(refusal::showing(
+                region,
+                obstacle,
+                &[(write, "written here"), (read, "read here")],
+            ));
+            if usage.live {
+                vec![Sharing::FirstAndLastprivate, Sharing::Shared]
+            } else {
+                vec![Sharing::Firstprivate, Sharing::Private, Sharing::Shared]
+            }
+        } else {
+            return;
+        };
+        self.needs_entry |=
+            matches!(options.first(), Some(Sharing::Lastprivate | Sharing::FirstAndLastprivate));
+        self.plan.variables.extend((!options.is_empty()).then_some(SharedVariable { name, options }));
+        self.group(&usage.accesses);
+    }
+
+    fn test_dependences(&mut self) {
+        let region = self.region;
+        let runs_before =
+            |id: &AccessId| region.trace[*id].phase == Phase::Init && self.plan.header.hoisted.is_some();
+        let accesses: Vec<AccessId> = region.shared_accesses().filter(|id| !runs_before(id)).collect();
+        let findings =
+            region.dependences(&accesses, |a, b| match (self.groups.get(&a), self.groups.get(&b)) {
+                (None, None) => Some(Scope::Across),
+                (first, second) if first == second => None,
+                _ => Some(Scope::Any),
+            });
+        // Without a counted header, the variable that drives the loop is no news.
+        let counted =
+            !self.refusals.iter().any(|refusal| matches!(refusal.obstacle, Obstacle::NotCounted(_)));
+        let telling = findings
+            .conflicts
+            .iter()
+            .filter(|conflict| counted || matches!(conflict.doubt, Doubt::Certain { .. }));
+        self.refusals.extend(telling.map(|conflict| refusal::of_conflict(region, conflict)));
+        for &(write, other) in &findings.guarded {
+            let [write, other] = [write, other].map(|id| &region.trace[id]);
+            let (written, touched) = (region.describe(write), region.describe(other));
+            let message = if written == touched {
+                format!("a run-time test shows that iterations write different `{written}`")
+            } else {
+                format!("a run-time test keeps `{written}` apart from `{touched}`")
+            };
+            let labels =
+                [(write, "written here"), (other, if other.write { "written here" } else { "read here" })];
+            let labels = labels
+                .map(|(access, label)| (locate(region.program, access.span_in_loop()), label.to_owned()))
+                .into_iter()
+                .dedup()
+                .collect();
+            self.tests.push(Reason { code: "run-time-test", message, labels, help: None });
+        }
+        if self.write_guard(findings.conditions).is_none() {
+            self.refusals.push(Obstacle::Untestable.at(region.program, region.source.span, "this loop"));
+        }
+        let constants =
+            region.copyable_constants().into_iter().map(|variable| region.program[variable].name.clone());
+        self.plan.variables.extend(
+            constants
+                .map(|name| SharedVariable { name, options: vec![Sharing::Shared, Sharing::Firstprivate] }),
+        );
+    }
+
+    fn write_guard(&mut self, mut conditions: Conditions) -> Option<()> {
+        let (region, counting, renderer) =
+            (self.region, self.accumulating.counting, self.accumulating.renderer);
+        conditions.require(std::mem::take(&mut self.accumulating.needs));
+        conditions.require(region.trace.assumed.iter().map(|room| vec![room.clone()]).collect());
+        let mut guard = renderer.conjunction(&conditions.into_clauses()?)?;
+        if !guard.is_empty() && self.tests.is_empty() {
+            let message = format!("a run-time test checks `{}`", guard.join("` and `"));
+            self.tests.push(Reason { code: "run-time-test", message, labels: Vec::new(), help: None });
+        }
+        let last = region.run.last.as_ref();
+        let surely_runs =
+            !counting.needs_entry && last.is_some_and(|last| region.atoms.interval(last).0 >= 0);
+        let by_count = || {
+            let plain = Renderer::new(region);
+            plain.conjunction(&[vec![last?.clone()]]).filter(|_| !plain.needs_an_iteration.get())?.pop()
+        };
+        let entry = || counting.entry.clone().or_else(by_count);
+        if renderer.needs_an_iteration.get() && !surely_runs && !guard.is_empty() {
+            // The guard comes before a hoisted init, where the loop's own test means nothing yet.
+            guard.insert(0, if counting.header.hoisted.is_some() { by_count()? } else { entry()? });
+        }
+        if (self.needs_entry || renderer.needs_an_iteration.get()) && !surely_runs {
+            self.plan.entry = match &counting.header.form {
+                HeaderForm::List { test, .. } => Some(test.clone()),
+                _ => Some(entry()?).filter(|entry| !guard.contains(entry)),
+            };
+        }
+        if counting.tests_last {
+            guard.splice(0..0, self.plan.entry.take());
+        }
+        // The tests of the count start with that the loop runs.
+        if !counting.tests.is_empty() {
+            self.plan.entry = None;
+        }
+        self.plan.guard = self.limits.iter().cloned().chain(guard).unique().collect();
+        if self.plan.header.not_empty.as_ref().is_some_and(|it| self.plan.guard.contains(it)) {
+            self.plan.header.not_empty = None;
+        }
+        Some(())
+    }
+}

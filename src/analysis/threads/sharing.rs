@@ -1,0 +1,296 @@
+//! The role of each variable that is older than the loop and written in it.
+
+use crate::analysis::dependence::{Coverage, Renderer, Scope};
+use crate::analysis::region::Region;
+use crate::analysis::symbolic::{
+    Access, AccessId, Aliasing, AtomId, AtomKind, Phase, TermId, TermKind, covers,
+};
+use crate::analysis::text::is_built_in;
+use crate::analysis::whole::WORKER_STACK_BYTES;
+use crate::facts::Sharing;
+use crate::ir::{Callee, ExprKind, Node, Storage, Stride, Type, VarId};
+use itertools::Itertools;
+
+/// The most bytes that a private copy may take from a thread's stack.
+pub const STACK_ALLOWANCE: u64 = 256 << 10;
+
+/// How a loop uses a variable that iterations would otherwise fight over.
+pub struct Usage {
+    pub variable: VarId,
+    pub accesses: Vec<AccessId>,
+    /// A read that may see another iteration's value.
+    pub exposed: Option<(AccessId, Coverage)>,
+    /// Some read sees the value from before the loop.
+    reads_initial: bool,
+    pub live: bool,
+}
+
+impl Usage {
+    pub fn is_temporary(&self) -> bool {
+        self.exposed.is_none() && !self.live
+    }
+}
+
+impl<'p> Region<'p> {
+    pub fn usages(&self) -> Vec<Usage> {
+        let in_loop = self.shared_accesses().filter(|&id| self.trace[id].phase != Phase::Init);
+        let by_variable =
+            in_loop.filter_map(|id| Some((self.variable_of(&self.trace[id])?, id))).into_group_map();
+        by_variable
+            .into_iter()
+            .sorted_by_key(|(_, accesses)| accesses[0])
+            .filter_map(|(variable, accesses)| self.usage(variable, accesses))
+            .collect()
+    }
+
+    fn usage(&self, variable: VarId, accesses: Vec<AccessId>) -> Option<Usage> {
+        let (writes, reads): (Vec<AccessId>, Vec<AccessId>) =
+            accesses.iter().partition(|&&id| self.trace[id].write);
+        let is_scalar = self.program[variable].ty.is_scalar();
+        if writes.is_empty()
+            || (!is_scalar && self.dependences(&accesses, |_, _| Some(Scope::Across)).conflicts.is_empty())
+        {
+            return None;
+        }
+        let (mut exposed, mut reads_initial, mut feeds_next_run) = (None, false, false);
+        for &read in reads.iter().filter(|&&read| !self.trace[read].defined) {
+            let apart = |&write: &AccessId| {
+                self.independence(&self.trace[write], &self.trace[read], Scope::Any)
+                    .is_ok_and(|needs| needs.is_empty())
+            };
+            if !is_scalar && writes.iter().all(apart) {
+                reads_initial = true;
+                // Apart in this run of the loop, perhaps; the next may read what this one writes.
+                let always_apart = |&write: &AccessId| {
+                    let [written, seen] = [write, read].map(|id| &self.trace[id].location);
+                    written.base != seen.base || Aliasing::never_overlap(written, seen, |_| true)
+                };
+                feeds_next_run |= !writes.iter().all(always_apart);
+                continue;
+            }
+            let coverage = self.coverage(read, &writes);
+            if coverage != Coverage::Covered {
+                exposed = Some((read, coverage));
+                break;
+            }
+        }
+        Some(Usage {
+            variable,
+            accesses,
+            exposed,
+            reads_initial,
+            live: feeds_next_run || self.is_live_after(variable) && !self.is_scratch_vector(variable),
+        })
+    }
+
+    /// With a private copy of each of these variables.
+    pub fn fits_a_worker_stack(&self, usages: &[Usage]) -> bool {
+        let copies =
+            usages.iter().map(|usage| self.whole.most_bytes(usage.variable).unwrap_or(STACK_ALLOWANCE));
+        let copies: u64 = copies.filter(|&bytes| bytes <= STACK_ALLOWANCE).sum();
+        let own = self.whole.stack_use(self.source.repeated());
+        own.is_some_and(|own| own.saturating_add(copies) <= WORKER_STACK_BYTES)
+    }
+
+    /// A vector that the function makes from nothing and only uses in this loop, so that no pointer leads to its
+    /// storage.
+    fn is_scratch_vector(&self, variable: VarId) -> bool {
+        let (declared, mut elsewhere, mut is_new) = (&self.program[variable], 0, false);
+        Node::Stmt(&self.program[self.function].body).each_expr(&mut |expr| {
+            elsewhere +=
+                usize::from(expr.as_variable() == Some(variable) && !self.source.span.contains(expr.span));
+            if let ExprKind::Call { callee: Callee::External { read_only, .. }, arguments } = &expr.kind
+                && let [this, rest @ ..] = arguments.as_slice()
+                && matches!(&this.kind, ExprKind::AddressOf(it) if it.as_variable() == Some(variable))
+                && !self.source.span.contains(expr.span)
+            {
+                is_new =
+                    rest.iter().zip(1..).all(|(it, at)| it.ty != Type::Pointer || read_only.contains(&at));
+            }
+        });
+        let of_numbers = declared
+            .type_name
+            .strip_prefix("std::vector<")
+            .is_some_and(|rest| is_built_in(rest.split([',', '>']).next().unwrap_or(rest)));
+        let in_a_lambda =
+            self.program.functions.iter().any(|function| function.enclosing == Some(self.function));
+        of_numbers
+            && !declared.reference
+            && declared.storage == Storage::Local(self.function)
+            && elsewhere <= 1
+            && is_new
+            && !in_a_lambda
+    }
+
+    /// Whether a clause can name the variable, and every access then goes to the thread's copy.
+    pub fn can_copy(&self, variable: VarId, init_is_hoisted: bool) -> bool {
+        let (declared, base) = (&self.program[variable], self.base_of(variable));
+        let in_header = self.source.init.as_ref().is_some_and(|init| init.span.contains(declared.span));
+        let publishes_address = |access: &Access| {
+            access.write
+                && !self.is_local(access)
+                && self.trace[access.value]
+                    .pointer
+                    .as_ref()
+                    .is_some_and(|pointer| self.atoms.owner(pointer.base) == base)
+                && self.variable_of(access).is_none_or(|holder| self.is_live_after(holder))
+        };
+        (if in_header { init_is_hoisted } else { self.is_nameable(variable) })
+            && !declared.reference
+            && declared.owner().is_none_or(|owner| owner == self.function)
+            && !self.trace.bypassed.contains(&variable)
+            && !self.trace.accesses.iter().any(publishes_address)
+            && !self.shows_its_address(base)
+    }
+
+    /// Whether a pointer into it is compared with one from elsewhere, or turned into a number.
+    fn shows_its_address(&self, base: AtomId) -> bool {
+        let is_own = |term: TermId| {
+            let term = &self.trace[term];
+            term.pointer
+                .as_ref()
+                .map(|it| self.atoms.owner(it.base) == base)
+                .filter(|_| term.poly.as_constant().is_none())
+        };
+        self.trace.terms.iter().filter(|term| term.ty.is_integer()).any(|term| match &term.kind {
+            &TermKind::Cast(pointer) => term.ty != Type::Bool && is_own(pointer) == Some(true),
+            &TermKind::Binary(_, a, b) => is_own(a).zip(is_own(b)).is_some_and(|(a, b)| a != b),
+            // The distance of two pointers, unlike a call's result, has them in its value.
+            TermKind::Mix(operands) => {
+                operands.len() == 2
+                    && self.atoms.closure(&term.poly).contains(&base)
+                    && is_own(operands[0]).zip(is_own(operands[1])).is_some_and(|(a, b)| a != b)
+            }
+            _ => false,
+        })
+    }
+
+    /// The clause that gives each iteration the variable to itself.
+    pub fn privatization(&self, usage: &Usage) -> Option<Sharing> {
+        let declared = &self.program[usage.variable];
+        let is_vector = declared.type_name.starts_with("std::vector<");
+        let resized = usage.accesses.iter().any(|&id| self.trace[id].write && self.trace[id].location.deep);
+        let fits = declared.ty.size().map_or(declared.owner().is_some(), |size| size <= STACK_ALLOWANCE);
+        let copyable = (declared.trivial
+            || declared.ty.is_scalar()
+            || (is_vector && !resized && !self.has_own_heap(usage.variable)))
+            && fits;
+        if usage.exposed.is_some() || !copyable {
+            return None;
+        }
+        let base = self.base_of(usage.variable);
+        let whole =
+            declared.ty.size().is_some_and(|size| covers(&self.trace.always_written, base, 0..size.into()));
+        match (usage.live, usage.reads_initial || is_vector) {
+            (false, false) => Some(Sharing::Private),
+            (false, true) => Some(Sharing::Firstprivate),
+            (true, false) if whole => Some(Sharing::Lastprivate),
+            (true, _) => {
+                let mut writes =
+                    usage.accesses.iter().map(|&id| &self.trace[id]).filter(|access| access.write);
+                (!is_vector && writes.all(|write| self.is_rewritten_each_time(write)))
+                    .then_some(Sharing::FirstAndLastprivate)
+            }
+        }
+    }
+
+    /// A copy of the vector would run the program's own allocator, on every thread at once.
+    fn has_own_heap(&self, vector: VarId) -> bool {
+        let allocator = self.program[vector].type_name.split_once(", ").map(|(_, rest)| rest);
+        self.whole.own_heap().serves_cpp() || allocator.is_some_and(|it| !it.starts_with("std::allocator<"))
+    }
+
+    /// Whether the last iteration writes every byte that this write ever does.
+    pub fn is_rewritten_each_time(&self, write: &Access) -> bool {
+        let location = &write.location;
+        let bytes = location.offset.as_constant().zip(location.size.as_constant());
+        let same_each_time = |poly| {
+            let unknowns =
+                self.atoms.closure(poly).into_iter().filter(|&atom| self.atoms.get(atom).born == Some(atom));
+            unknowns.into_iter().all(|atom| write.counters.iter().skip(1).contains(&atom))
+        };
+        let guards = write.guards.iter().filter(|guard| guard.continues != Some(self.run.counter));
+        let runs_through = |counter| {
+            self.trace
+                .run(counter)
+                .is_some_and(|run| !run.leaves_early && run.last.as_ref().is_some_and(same_each_time))
+        };
+        bytes.is_some_and(|(start, size)| {
+            covers(&self.trace.always_written, location.base, start..start + size)
+        }) || (write.sure
+            && guards.map(|guard| &guard.poly).chain([&location.offset, &location.size]).all(same_each_time)
+            && write.counters.iter().skip(1).copied().all(runs_through))
+    }
+
+    /// Its step, if the variable grows by the same amount in every iteration.
+    pub fn linear_step(&self, usage: &Usage) -> Option<String> {
+        let declared = &self.program[usage.variable];
+        let induction =
+            self.run.inductions.iter().find(|induction| induction.base == self.base_of(usage.variable))?;
+        let element = match declared.ty {
+            Type::Int { bits: 32..=64, .. } if !declared.type_name.starts_with("enum") => 1,
+            Type::Pointer
+                if declared.type_name.trim_end_matches("restrict").trim_end_matches("__").ends_with('*') =>
+            {
+                usage.accesses.iter().find_map(|&id| element_size(&self.trace[id], usage.variable))?
+            }
+            _ => return None,
+        };
+        Renderer::plain_value(self, &induction.step.divided_exactly(element)?).filter(|step| step != "0")
+    }
+
+    /// Scalars that the loop only reads, and that the compiler must otherwise load again after each store.
+    pub fn copyable_constants(&self) -> Vec<VarId> {
+        const MOST: usize = 2;
+        let by_variable = self
+            .shared_accesses()
+            .filter_map(|id| Some((self.trace.variable(self.trace[id].location.base)?, &self.trace[id])))
+            .into_group_map();
+        let worth_it = |variable: VarId, accesses: &[&Access]| {
+            let declared = &self.program[variable];
+            let by_name = |read: &&Access| {
+                !read.write
+                    && read.call.is_none()
+                    && read.expr.as_variable().is_some()
+                    && read.phase == Phase::Body
+            };
+            let in_memory = declared.owner().is_none() || self.whole.pointers.address_taken(variable);
+            let inner = accesses.iter().any(|read| read.counters.len() > 1);
+            in_memory
+                && inner
+                && declared.ty.is_scalar()
+                && !declared.constant
+                && accesses.iter().all(by_name)
+                && self.can_copy(variable, false)
+        };
+        let unchanged = |variable: VarId| {
+            let is_load = |atom| matches!(self.atoms.get(atom).kind, AtomKind::Load { .. });
+            by_variable[&variable]
+                .iter()
+                .all(|read| self.trace[read.value].poly.as_atom().is_some_and(is_load))
+        };
+        by_variable
+            .iter()
+            .filter(|(variable, accesses)| worth_it(**variable, accesses) && unchanged(**variable))
+            .map(|(&variable, _)| variable)
+            .sorted()
+            .take(MOST)
+            .collect()
+    }
+}
+
+/// The size of what a pointer variable points at, from an assignment that steps it.
+fn element_size(access: &Access, variable: VarId) -> Option<i128> {
+    let mut found = None;
+    Node::Expr(access.assignment.filter(|_| access.call.is_none())?).each_expr(
+        &mut |expr| match &expr.kind {
+            ExprKind::Update { target, stride: Some(Stride::Known { bytes, extents }), .. }
+                if extents.is_empty() && target.as_variable() == Some(variable) =>
+            {
+                found = Some(i128::from(*bytes));
+            }
+            _ => {}
+        },
+    );
+    found
+}

@@ -1,0 +1,49 @@
+//! What code may do beyond reading and writing the memory that the analysis sees.
+
+use crate::ir::{Barrier, Span};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SideEffect {
+    pub kind: EffectKind,
+    /// The innermost culprit.
+    pub span: Span,
+    pub name: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum EffectKind {
+    Call(Block),
+    Barrier(Barrier),
+    ThreadLocal,
+    /// A function of the library may throw. Whether that matters depends on the callers, so no summary has it.
+    Throws(Catcher),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Block {
+    Io,
+    HiddenState,
+    Exit,
+    Unknown,
+}
+
+/// From least to most certain.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Catcher {
+    /// Code that was not parsed. It is not held to catch the exhaustion of memory, which no program controls.
+    UnseenCaller,
+    Handler,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ThreadState {
+    Errno,
+    FloatingPointFlags,
+    FloatingPointMode,
+    Locale,
+    /// A child of `fork` has none of its parent's other threads, and waits for them for ever.
+    Process,
+    SignalMask,
+    /// A handler may jump out of the loop.
+    SignalHandler,
+}

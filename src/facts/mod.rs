@@ -1,0 +1,84 @@
+//! What the analysis hands on, as plain data. Nothing here knows how a fact was found.
+
+pub mod affine;
+mod cost;
+mod effect;
+mod location;
+mod loops;
+mod obstacle;
+mod operator;
+mod perforation;
+mod pipeline;
+mod plan;
+mod reason;
+mod replicas;
+pub mod scop;
+
+pub use cost::*;
+pub use effect::*;
+pub use location::*;
+pub use loops::*;
+pub use obstacle::*;
+pub use operator::*;
+pub use perforation::*;
+pub use pipeline::*;
+pub use plan::*;
+pub use reason::Reason;
+pub use replicas::bottleneck;
+
+use serde::Serialize;
+use std::path::PathBuf;
+
+/// The comments that open the blocks of a patch.
+pub const RESTRUCTURED_MARK: &str = "/* The nest after `else`, restructured:";
+pub const APPROXIMATE_MARK: &str = "/* Approximate:";
+
+#[derive(Clone, Debug, Default)]
+pub struct Analysis {
+    /// In order of file and position. A loop seen in several units or instantiations is listed once.
+    pub loops: Vec<LoopFacts>,
+    /// Empty unless they were asked for.
+    pub neighbours: Vec<Neighbours>,
+    /// Findings about the OpenMP and SPar that the program already has.
+    pub warnings: Vec<Warning>,
+    /// In order of file and position.
+    pub approx_directives: Vec<ApproxDirective>,
+    pub pipelines: Vec<Pipeline>,
+    /// What their replicas were chosen for.
+    pub threads: usize,
+    /// The source of each unit that defines `main`.
+    pub mains: Vec<PathBuf>,
+    pub dormant: Vec<Dormant>,
+}
+
+/// Code that only `-fopenmp` turns on, and that may change the results.
+#[derive(Clone, Debug)]
+pub struct Dormant {
+    /// The unit's source, as the compiler is given it.
+    pub unit: PathBuf,
+    /// It is sequential code, so a run shows what it does. No run shows that a directive has no race.
+    pub shows_in_a_run: bool,
+    pub reason: Reason,
+}
+
+#[derive(Clone, Debug)]
+pub struct Warning {
+    pub kind: WarningKind,
+    pub location: Location,
+    pub reason: Reason,
+    /// Text to put in place of the location.
+    pub fix: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum WarningKind {
+    /// A hand-written parallel loop has a dependence or lacks a clause.
+    Race,
+    /// The program sets its own thread count.
+    PinnedThreads,
+    /// A SPar region does not run as it is annotated.
+    Spar,
+    /// SPar attributes that cannot be lowered.
+    SparMisuse,
+}

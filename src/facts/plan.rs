@@ -1,0 +1,240 @@
+//! What a loop needs in order to run in parallel, and the freedom that is left. Strings are source
+//! text that means the same just before the loop; ranges are bytes of the loop's file.
+
+use super::operator::Operator;
+use crate::ir::Type;
+use serde::{Deserialize, Serialize};
+use std::ops::Range;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Plan {
+    /// The deepest legal `collapse`; 1 when there is none.
+    pub max_collapse: u8,
+    /// `simd` is legal, on the loop or on its deepest collapse.
+    pub simd: bool,
+    /// It changes the order of floating-point operations.
+    pub reorders: bool,
+    /// Conditions that must all hold, in this order; else the original loop runs.
+    pub guard: Vec<String>,
+    /// That the loop runs at all, where its clauses would misbehave if it did not.
+    pub entry: Option<String>,
+    pub header: Header,
+    pub variables: Vec<SharedVariable>,
+    pub linear: Vec<Running>,
+    pub folds: Vec<Fold>,
+    pub winners: Vec<Winner>,
+    /// Each thread takes one block of iterations, and their results are merged in the order of the blocks.
+    pub in_order: bool,
+    /// `None` where the input does not decide it, or it cannot be told before the loop.
+    pub work: Option<Work>,
+    /// The original may stand beside the parallel loop.
+    pub can_be_copied: bool,
+    /// Its stack use has no small bound, so workers need as much stack as the main thread has.
+    pub needs_main_stack: bool,
+}
+
+impl Plan {
+    pub fn schedules(&self) -> Schedules {
+        if self.in_order { Schedules::Blocks } else { self.header.schedules }
+    }
+}
+
+/// How much an entry has to do, up to a constant.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Work {
+    /// That the loop runs at all, where a factor may only be read then.
+    pub condition: Option<String>,
+    /// Trip counts; never empty.
+    pub factors: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Header {
+    pub form: HeaderForm,
+    /// An init that must run before the loop, as a statement; `entry` is tested after it.
+    pub hoisted: Option<String>,
+    /// What is left of the loop when it runs no iteration.
+    pub idle: Option<String>,
+    /// The body as written.
+    pub body: Range<usize>,
+    /// The body's last statement, when the new header does its work.
+    pub absorbed: Option<Range<usize>>,
+    /// About how often it runs.
+    pub trips: Option<String>,
+    /// That it runs at all, where GCC's count could otherwise overflow or be cut short.
+    pub not_empty: Option<String>,
+    pub numbering: Option<Numbering>,
+    pub schedules: Schedules,
+    /// It stands between braces, so that no `else` can belong to an `if` around it.
+    pub in_block: bool,
+}
+
+/// The schedules that both compilers get right for a header. Each allows less than the one before.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Schedules {
+    #[default]
+    Any,
+    /// GCC's next chunk may lie past the end of the index's type.
+    NoRoundRobin,
+    /// Clang's `guided` runs nothing from 2^31 iterations on.
+    BlocksOrDynamic,
+    /// GCC loses the sign of the step for a falling `unsigned`, and a chunk may not fit a narrow index.
+    Blocks,
+}
+
+/// How the number of an iteration follows from the index.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Numbering {
+    pub index: String,
+    /// `None` where the index starts from its value.
+    pub start: Option<String>,
+    /// Towards the bound; `None` for one.
+    pub step: Option<String>,
+    pub rises: bool,
+    /// A difference of two indices may overflow their type, but not `long`.
+    pub is_narrow: bool,
+}
+
+/// A variable that grows by the same amount in every iteration.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Running {
+    pub name: String,
+    /// In elements, for a pointer.
+    pub step: String,
+    pub ty: Type,
+    pub live: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum HeaderForm {
+    /// OpenMP takes it as it is.
+    #[default]
+    Canonical,
+    /// To be written as `for (init; test; step)`. With no `init` the index starts from its value.
+    Counted { index: String, init: Option<String>, test: String, step: String, other_steps: Vec<String> },
+    /// To be walked once to gather the nodes.
+    List { cursor: String, test: String, step: String },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Sharing {
+    Shared,
+    Private,
+    Firstprivate,
+    Lastprivate,
+    /// Both `firstprivate` and `lastprivate`.
+    FirstAndLastprivate,
+    /// A `reduction` clause, with copies on the threads' stacks.
+    Reduction,
+    /// A reduction with copies on the heap.
+    HeapCopies,
+    Atomic,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SharedVariable {
+    pub name: String,
+    /// The default first.
+    pub options: Vec<Sharing>,
+}
+
+/// A scalar that a clause must name.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Target {
+    pub text: String,
+    pub ty: Type,
+    /// Its type is a built-in one, not an enumeration or a class.
+    pub built_in: bool,
+    /// If it is no plain variable, a local must stand in for it.
+    pub stand_in: Option<StandIn>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct StandIn {
+    /// Where the loop names the target.
+    pub places: Vec<Range<usize>>,
+    pub reach: Reach,
+}
+
+/// What may be done to a target in memory without knowing what the iterations did.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reach {
+    /// It need not exist unless an iteration updates it.
+    Nothing,
+    Read,
+    Write,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Fold {
+    Scalar(Target, Operator),
+    /// A real minimum or maximum that depends on the order, with the assignments that may take a NaN.
+    Ordered(Target, Operator, Vec<Range<usize>>),
+    /// Some iterations store this constant.
+    Flag(Target, i128),
+    Array(ArrayFold),
+    /// A struct variable whose members, such as `.x`, are accumulators.
+    Record {
+        name: String,
+        trivial: bool,
+        members: Vec<(String, Type, Operator)>,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ArrayFold {
+    pub name: String,
+    pub element: Type,
+    pub operator: Operator,
+    /// The default first.
+    pub options: Vec<Sharing>,
+    /// Enough elements for a private copy.
+    pub length: Option<String>,
+    pub holder: Holder,
+    /// Where the updates name it.
+    pub places: Vec<Range<usize>>,
+    /// Where each update's statement starts.
+    pub updates: Vec<usize>,
+}
+
+/// What the name of an array of accumulators stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Holder {
+    Array,
+    Pointer,
+    /// A thread copies it as a whole.
+    Container,
+}
+
+/// Values stored together by the iteration that wins: the best by a key, or else the last.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Winner {
+    pub stored: Vec<Target>,
+    pub contest: Option<WinnerKey>,
+    /// The assignments that mark a win.
+    pub updates: Vec<Range<usize>>,
+    /// Grows from one iteration to the next.
+    pub order: String,
+    pub postponed: Vec<Postponed>,
+}
+
+/// An assignment beside a win that might fault for a thread's own winners, and so runs once, for the last winner.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Postponed {
+    pub place: Range<usize>,
+    /// The variables that it reads and the loop changes, with their types.
+    pub inputs: Vec<(String, String)>,
+    /// Its text, each piece with the input that follows it.
+    pub pieces: Vec<(String, Option<usize>)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct WinnerKey {
+    /// How the key is looked up from the stored indices; `None` when it is the first stored value.
+    pub lookup: Option<String>,
+    pub ty: Type,
+    pub greatest: bool,
+    /// The first of equal keys wins; else the last.
+    pub first_wins: bool,
+}
