@@ -4,12 +4,15 @@ use super::sites::{Site, Sites};
 use super::threads::Judgement;
 use super::threads::uninstrumented::Uninstrumented;
 use super::whole::Whole;
-use super::{inactive, syntax};
-use crate::facts::{HeaderForm, LoopFacts, LoopId, Plan, Provisos, Refusal, Sharing, Verdict, locate};
+use super::{copying, inactive, syntax};
+use crate::facts::{
+    Expression, HeaderForm, LoopFacts, LoopId, Plan, Provisos, Refusal, Sharing, Verdict, locate,
+};
 use crate::ir::{BinaryOp, ExprKind, Language, Loop, LoopKind, Node, Program, Span, Stmt, StmtKind};
 use itertools::Itertools;
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 
 type Copies<'a, 'p> = Vec<(&'a Site<'p>, Judgement)>;
 
@@ -46,9 +49,11 @@ pub fn merge<'p>(whole: &Whole<'p>, sites: &Sites<'p>, judgements: Vec<Judgement
         .into_group_map();
 
     let uninstrumented = LazyCell::new(|| Uninstrumented::new(whole));
+    let taken_names = Arc::new(program.names_in_macros());
     let mut loops: Vec<LoopFacts> = Vec::new();
     for (span, function, copies) in &places {
         let mut facts = combine(program, LoopId(loops.len()), *span, function, copies);
+        facts.taken_names = Arc::clone(&taken_names);
         if let Some(error) = unread.get(span) {
             let why = format!("Clang, which the analysis reads with, rejects its function: {error}");
             facts.refusals = vec![Refusal::uneditable(why)];
@@ -83,7 +88,7 @@ pub fn merge<'p>(whole: &Whole<'p>, sites: &Sites<'p>, judgements: Vec<Judgement
                 && site.constructs.is_empty()
                 && !program[site.function].constexpr;
             if (facts.nest.is_ok() || matches!(facts.skippable, Some(Ok(_))))
-                && let Some(why) = obstacle_to_editing(program, sites, site, facts.nest.is_ok())
+                && let Some(why) = obstacle_to_editing(whole, sites, site, facts.nest.is_ok())
             {
                 facts.nest = facts.nest.and(Err(why));
                 facts.skippable = facts.skippable.map(|skippable| skippable.and(Err(why)));
@@ -91,7 +96,7 @@ pub fn merge<'p>(whole: &Whole<'p>, sites: &Sites<'p>, judgements: Vec<Judgement
             if let Some(why) = facts
                 .plan
                 .as_ref()
-                .and_then(|plan| obstacle_to_editing(program, sites, site, !plan.guard.is_empty()))
+                .and_then(|plan| obstacle_to_editing(whole, sites, site, !plan.guard.is_empty()))
             {
                 facts.withhold(Refusal::uneditable(why).reason());
             }
@@ -203,6 +208,7 @@ fn combine(program: &Program, id: LoopId, span: Span, function: &str, copies: &C
         nest,
         skippable,
         provisos: Provisos { of_any_edit: tests, of_rewrites: Vec::new() },
+        taken_names: Arc::default(),
         uncheckable: None,
     }
 }
@@ -223,9 +229,9 @@ fn common_plan(plans: &[&Plan]) -> Option<Plan> {
     let unguarded =
         |plan: &Plan| Plan { guard: Vec::new(), simd: false, reorders: false, work: None, ..plan.clone() };
     let shared = plans.iter().map(|plan| unguarded(plan)).all_equal_value().ok()?;
-    let guard: Vec<String> = plans.iter().flat_map(|plan| plan.guard.clone()).unique().collect();
-    let portable = plans.iter().all(|plan| plan.guard == guard)
-        || !guard.iter().any(|test| test.contains("const *") || test.contains(".base()"));
+    let guard: Vec<Expression> = plans.iter().flat_map(|plan| plan.guard.clone()).unique().collect();
+    let portable =
+        plans.iter().all(|plan| plan.guard == guard) || !guard.iter().any(Expression::rests_on_a_type);
     portable.then(|| Plan {
         guard,
         simd: plans.iter().all(|plan| plan.simd),
@@ -235,13 +241,8 @@ fn common_plan(plans: &[&Plan]) -> Option<Plan> {
     })
 }
 
-pub fn obstacle_to_editing(
-    program: &Program,
-    sites: &Sites,
-    site: &Site,
-    guarded: bool,
-) -> Option<&'static str> {
-    let text = program[site.source.span.file].bytes.get(site.source.span.range()).unwrap_or_default();
+pub fn obstacle_to_editing(whole: &Whole, sites: &Sites, site: &Site, guarded: bool) -> Option<&'static str> {
+    let program = whole.program;
     let mut names_a_binding = false;
     site.source.repeated().for_each(|part| {
         part.each_expr(&mut |expr| {
@@ -272,26 +273,16 @@ pub fn obstacle_to_editing(
             "OpenMP allows no jump out of a loop, even one that never runs",
         ),
         (program[site.function].constexpr, "a constexpr function may hold no OpenMP"),
-        (!conditionals_balance(text), "a preprocessor conditional starts or ends inside it"),
         (
-            guarded && !syntax::labels(site.source).is_empty(),
-            "its guard needs a second copy of it, and a label cannot be repeated",
+            !program.has_whole_conditionals(site.source.span),
+            "a preprocessor conditional starts or ends inside it",
         ),
     ];
-    reasons.into_iter().find_map(|(applies, why)| applies.then_some(why)).or(site.conditions.clone().err())
-}
-
-fn conditionals_balance(text: &[u8]) -> bool {
-    let directives =
-        text.split(|&byte| byte == b'\n').filter_map(|line| line.trim_ascii_start().strip_prefix(b"#"));
-    let depth =
-        directives.map(<[u8]>::trim_ascii_start).try_fold(0usize, |depth, directive| match directive {
-            [b'i', b'f', ..] => Some(depth + 1),
-            [b'e', b'n', b'd', ..] => depth.checked_sub(1),
-            [b'e', b'l', ..] => (depth > 0).then_some(depth),
-            _ => Some(depth),
-        });
-    depth == Some(0)
+    reasons
+        .into_iter()
+        .find_map(|(applies, why)| applies.then_some(why))
+        .or_else(|| guarded.then(|| copying::obstacle(whole, site.source))?)
+        .or(site.conditions.clone().err())
 }
 
 /// The only statement of the body, if it is a loop whose bounds are the same each time and cannot fault.

@@ -2,6 +2,7 @@
 
 mod agreement;
 mod control;
+mod copying;
 mod cost;
 mod dependence;
 mod directive;
@@ -19,14 +20,12 @@ mod symbolic;
 mod syntax;
 #[cfg(test)]
 pub mod tests;
-mod text;
 mod threads;
 mod whole;
 
 pub use agreement::OtherBuild;
 pub use cost::Weights;
 pub use symbolic::gcd;
-pub use text::{cast, operand, type_name};
 
 use crate::facts::{Analysis, Refusal, Warning};
 use crate::ir::Program;

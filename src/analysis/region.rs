@@ -6,7 +6,7 @@ use super::symbolic::{
 };
 use super::syntax;
 use super::whole::Whole;
-use crate::ir::{Expr, FuncId, Language, Loop, Node, Program, Span, StmtKind, Type, VarId};
+use crate::ir::{Expr, FuncId, Language, Loop, Node, Program, Quote, StmtKind, Type, VarId};
 use std::cell::Cell;
 use std::rc::Rc;
 
@@ -105,7 +105,7 @@ impl<'p> Region<'p> {
     }
 
     pub fn is_live_after(&self, variable: VarId) -> bool {
-        self.whole.live_after(self.function, self.source, variable)
+        self.whole.live_after(self.function, self.source, variable, false)
     }
 
     /// What to call the memory of an access, in a message.
@@ -114,16 +114,16 @@ impl<'p> Region<'p> {
             self.variable_of(access)
                 .or_else(|| self.trace.loaded_variable(self.atoms.owner(access.location.base)))
         };
-        let written =
-            self.one_line(access.expr.span).filter(|_| access.expr.is_place() && access.expr.verbatim);
-        written
-            .map(str::to_owned)
+        let excerpt = || self.program.excerpt(access.expr.span);
+        excerpt()
+            .filter(|_| access.expr.is_place() && access.expr.verbatim)
             .or_else(|| named().map(|variable| self.program[variable].name.clone()))
-            .unwrap_or_else(|| self.one_line(access.expr.span).unwrap_or("memory").to_owned())
+            .or_else(excerpt)
+            .unwrap_or_else(|| "memory".to_owned())
     }
 
     /// The expression's text, if the loop changes none of its variables but those allowed.
-    pub fn outside_text(&self, expr: &Expr, allowed: &[VarId]) -> Option<String> {
+    pub fn quote_outside(&self, expr: &Expr, allowed: &[VarId]) -> Option<Quote> {
         let header = self.source.init.iter().flat_map(syntax::flattened).filter_map(|stmt| match stmt.kind {
             StmtKind::Declare(variable, _) => Some(variable),
             _ => None,
@@ -136,13 +136,9 @@ impl<'p> Region<'p> {
         .concat();
         changed.retain(|variable| !allowed.contains(variable));
         let unchanged = !changed.iter().any(|&variable| syntax::mentions(Node::Expr(expr), variable));
-        self.one_line(expr.span)
-            .filter(|_| expr.verbatim && unchanged && is_repeatable(self.whole, expr))
+        self.program
+            .quote(expr)
+            .filter(|_| unchanged && is_repeatable(self.whole, expr))
             .filter(|_| !syntax::may_use_inner_name(self.program, self.source, expr))
-            .map(str::to_owned)
-    }
-
-    pub fn one_line(&self, span: Span) -> Option<&'p str> {
-        self.program.text(span).filter(|text| !text.is_empty() && !text.contains('\n'))
     }
 }

@@ -126,8 +126,7 @@ pub fn stands_in_a_block(program: &Program, function_body: &Stmt, looped: &Loop)
         {
             let is_it =
                 |inner: &Stmt| matches!(&inner.kind, StmtKind::Loop(it) if std::ptr::eq(&**it, looped));
-            let opening = program[stmt.span.file].bytes.get(stmt.span.start as usize);
-            found |= opening == Some(&b'{') && stmts.iter().any(is_it);
+            found |= program.has_braces(stmt) && stmts.iter().any(is_it);
         }
     });
     found
@@ -139,9 +138,7 @@ pub fn may_use_inner_name(program: &Program, looped: &Loop, expr: &Expr) -> bool
     let mut has_lost_name = false;
     Node::Expr(expr).each_expr(&mut |part| {
         has_lost_name |= match &part.kind {
-            ExprKind::Int(_) | ExprKind::Float(_) => {
-                program.text(part.span).is_none_or(|text| text.parse::<f64>().is_err())
-            }
+            ExprKind::Int(_) | ExprKind::Float(_) => !program.is_literal(part),
             ExprKind::Cast(inner) => inner.span != part.span,
             _ => false,
         };
@@ -149,17 +146,9 @@ pub fn may_use_inner_name(program: &Program, looped: &Loop, expr: &Expr) -> bool
     if !has_lost_name {
         return false;
     }
-    let text = program[looped.span.file].bytes.get(looped.span.range()).unwrap_or_default();
-    let mut declares = text.split(|&byte| byte == b'\n').any(|line| {
-        line.trim_ascii_start()
-            .strip_prefix(b"#")
-            .is_some_and(|it| it.trim_ascii_start().starts_with(b"define"))
-    });
+    let mut declares = program.declares_untraced_names(looped);
     Node::Stmt(&looped.body).each_stmt(&mut |stmt| {
         declares |= match &stmt.kind {
-            StmtKind::Block(stmts) if stmts.is_empty() => {
-                program.text(stmt.span).is_none_or(|text| !text.starts_with(['{', ';']))
-            }
             StmtKind::Declare(variable, values)
                 if program[*variable].constant && program[*variable].ty.is_integer() =>
             {

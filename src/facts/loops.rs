@@ -10,6 +10,8 @@ use super::scop::{Scop, Unsuited};
 use itertools::Itertools;
 use serde::Serialize;
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::sync::Arc;
 
 /// More would bury the first.
 const MOST_REASONS: usize = 4;
@@ -55,6 +57,8 @@ pub struct LoopFacts {
     /// `None` unless approximation was asked for; else how to skip iterations, or why not.
     pub skippable: Option<Result<Skippable, &'static str>>,
     pub provisos: Provisos,
+    /// Names that its file need not show, and that an edit must not declare.
+    pub taken_names: Arc<BTreeSet<String>>,
     /// For a plan that is a guess, why a race check could not vouch for it.
     pub uncheckable: Option<String>,
 }

@@ -3,6 +3,7 @@
 pub mod affine;
 mod cost;
 mod effect;
+mod expression;
 mod location;
 mod loops;
 mod obstacle;
@@ -16,6 +17,7 @@ pub mod scop;
 
 pub use cost::*;
 pub use effect::*;
+pub use expression::*;
 pub use location::*;
 pub use loops::*;
 pub use obstacle::*;

@@ -1,6 +1,8 @@
 //! Loops whose iterations may be skipped.
 
+use super::expression::Expression;
 use super::location::Location;
+use crate::ir::{BinaryOp, Quote, Type};
 use std::ops::Range;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -9,15 +11,14 @@ pub struct Skippable {
     /// These can be scaled up by the share of iterations that ran.
     pub sums: Vec<Rescaled>,
     /// Places that a skipped iteration must take from its neighbour, as text over the index.
-    pub filled: Vec<String>,
+    pub filled: Vec<Quote>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Rescaled {
-    pub text: String,
-    /// The name of its type, or of its elements' type.
-    pub element: String,
-    pub is_integer: bool,
+    pub place: Quote,
+    /// Its type, or that of its elements.
+    pub element: Type,
     pub is_array: bool,
 }
 
@@ -25,13 +26,13 @@ pub struct Rescaled {
 pub struct Progression {
     pub index: String,
     /// The init, if it declares the index.
-    pub declaration: Option<String>,
-    pub start: String,
+    pub declaration: Option<Quote>,
+    pub start: Quote,
     /// As in `index < bound`.
-    pub comparison: &'static str,
-    pub bound: String,
+    pub comparison: BinaryOp,
+    pub bound: Quote,
     /// What each iteration adds, with its sign, as a `long`.
-    pub step: String,
+    pub step: Expression,
     pub rises: bool,
     pub is_pointer: bool,
     pub body: Range<usize>,

@@ -1,8 +1,9 @@
-//! What a loop needs in order to run in parallel, and the freedom that is left. Strings are source
-//! text that means the same just before the loop; ranges are bytes of the loop's file.
+//! What a loop needs in order to run in parallel, and the freedom that is left. Strings are names,
+//! expressions mean the same just before the loop, and ranges are bytes of the loop's file.
 
+use super::expression::Expression;
 use super::operator::Operator;
-use crate::ir::Type;
+use crate::ir::{Quote, Type};
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
@@ -15,9 +16,9 @@ pub struct Plan {
     /// It changes the order of floating-point operations.
     pub reorders: bool,
     /// Conditions that must all hold, in this order; else the original loop runs.
-    pub guard: Vec<String>,
+    pub guard: Vec<Expression>,
     /// That the loop runs at all, where its clauses would misbehave if it did not.
-    pub entry: Option<String>,
+    pub entry: Option<Expression>,
     pub header: Header,
     pub variables: Vec<SharedVariable>,
     pub linear: Vec<Running>,
@@ -43,26 +44,26 @@ impl Plan {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Work {
     /// That the loop runs at all, where a factor may only be read then.
-    pub condition: Option<String>,
+    pub condition: Option<Expression>,
     /// Trip counts; never empty.
-    pub factors: Vec<String>,
+    pub factors: Vec<Expression>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Header {
     pub form: HeaderForm,
     /// An init that must run before the loop, as a statement; `entry` is tested after it.
-    pub hoisted: Option<String>,
+    pub hoisted: Option<Quote>,
     /// What is left of the loop when it runs no iteration.
-    pub idle: Option<String>,
+    pub idle: Option<Quote>,
     /// The body as written.
     pub body: Range<usize>,
     /// The body's last statement, when the new header does its work.
     pub absorbed: Option<Range<usize>>,
     /// About how often it runs.
-    pub trips: Option<String>,
+    pub trips: Option<Expression>,
     /// That it runs at all, where GCC's count could otherwise overflow or be cut short.
-    pub not_empty: Option<String>,
+    pub not_empty: Option<Expression>,
     pub numbering: Option<Numbering>,
     pub schedules: Schedules,
     /// It stands between braces, so that no `else` can belong to an `if` around it.
@@ -87,9 +88,9 @@ pub enum Schedules {
 pub struct Numbering {
     pub index: String,
     /// `None` where the index starts from its value.
-    pub start: Option<String>,
+    pub start: Option<Expression>,
     /// Towards the bound; `None` for one.
-    pub step: Option<String>,
+    pub step: Option<Expression>,
     pub rises: bool,
     /// A difference of two indices may overflow their type, but not `long`.
     pub is_narrow: bool,
@@ -100,7 +101,7 @@ pub struct Numbering {
 pub struct Running {
     pub name: String,
     /// In elements, for a pointer.
-    pub step: String,
+    pub step: Expression,
     pub ty: Type,
     pub live: bool,
 }
@@ -111,9 +112,9 @@ pub enum HeaderForm {
     #[default]
     Canonical,
     /// To be written as `for (init; test; step)`. With no `init` the index starts from its value.
-    Counted { index: String, init: Option<String>, test: String, step: String, other_steps: Vec<String> },
+    Counted { index: String, init: Option<Quote>, test: Expression, step: Quote, other_steps: Vec<Quote> },
     /// To be walked once to gather the nodes.
-    List { cursor: String, test: String, step: String },
+    List { cursor: String, test: Quote, step: Quote },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -142,7 +143,7 @@ pub struct SharedVariable {
 /// A scalar that a clause must name.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Target {
-    pub text: String,
+    pub place: Quote,
     pub ty: Type,
     /// Its type is a built-in one, not an enumeration or a class.
     pub built_in: bool,
@@ -190,7 +191,7 @@ pub struct ArrayFold {
     /// The default first.
     pub options: Vec<Sharing>,
     /// Enough elements for a private copy.
-    pub length: Option<String>,
+    pub length: Option<Expression>,
     pub holder: Holder,
     /// Where the updates name it.
     pub places: Vec<Range<usize>>,
@@ -214,9 +215,17 @@ pub struct Winner {
     pub contest: Option<WinnerKey>,
     /// The assignments that mark a win.
     pub updates: Vec<Range<usize>>,
-    /// Grows from one iteration to the next.
-    pub order: String,
+    pub order: Order,
     pub postponed: Vec<Postponed>,
+}
+
+/// An integer index, which tells the later of two iterations.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Order {
+    pub index: String,
+    /// A type of 64 bits that holds its values.
+    pub held_in: Type,
+    pub rises: bool,
 }
 
 /// An assignment beside a win that might fault for a thread's own winners, and so runs once, for the last winner.
@@ -224,15 +233,15 @@ pub struct Winner {
 pub struct Postponed {
     pub place: Range<usize>,
     /// The variables that it reads and the loop changes, with their types.
-    pub inputs: Vec<(String, String)>,
+    pub inputs: Vec<(String, Quote)>,
     /// Its text, each piece with the input that follows it.
-    pub pieces: Vec<(String, Option<usize>)>,
+    pub pieces: Vec<(Quote, Option<usize>)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct WinnerKey {
     /// How the key is looked up from the stored indices; `None` when it is the first stored value.
-    pub lookup: Option<String>,
+    pub lookup: Option<Quote>,
     pub ty: Type,
     pub greatest: bool,
     /// The first of equal keys wins; else the last.

@@ -89,6 +89,7 @@ pub struct Flags {
     spare_folders: Vec<String>,
     pub strict_aliasing: bool,
     pub signed_wraps: bool,
+    pub signed_traps: bool,
 }
 
 /// A flag, with its value if that is the next word.
@@ -132,6 +133,7 @@ impl Flags {
             strict_aliasing: !is_on(&["-fno-strict-aliasing", "-relaxed-aliasing"], "-fstrict-aliasing"),
             signed_wraps: is_on(&["-fwrapv"], "-fno-wrapv")
                 || is_on(&["-fno-strict-overflow"], "-fstrict-overflow"),
+            signed_traps: is_on(&["-ftrapv"], "-fno-trapv"),
             given,
         })
     }

@@ -51,12 +51,12 @@ type Overriders = HashMap<String, Option<Vec<FuncId>>>;
 impl Object {
     /// Equal for two parses that give the same program.
     pub fn code(&self) -> Option<Vec<u8>> {
-        let Unit { language, strict_aliasing, signed_wraps, .. } = self.unit;
+        let Unit { language, strict_aliasing, signed_wraps, signed_traps, .. } = self.unit;
         let names = (
             self.unit.visible_globals.iter().sorted().collect_vec(),
             self.unit.visible_records.iter().sorted().collect_vec(),
         );
-        let rules = (language, strict_aliasing, signed_wraps, &self.unit.uninstantiated_loops);
+        let rules = (language, strict_aliasing, signed_wraps, signed_traps, &self.unit.uninstantiated_loops);
         // Each compiler has its own system headers.
         let files =
             self.files.iter().map(|file| (!file.system).then(|| file.path.as_os_str().as_encoded_bytes()));

@@ -3,7 +3,7 @@
 //! `a[i]` is `Deref(Offset { a, i })`, `p->f` is `Field(Deref(p))`, an array decays by `AddressOf`,
 //! and a reference is bound by `AddressOf`. Every implicit conversion is a `Cast`.
 
-use super::{FuncId, Span, Standard, Stmt, Stride, Type, VarId};
+use super::{Class, FuncId, Span, Standard, Stmt, Stride, Type, VarId};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -105,6 +105,7 @@ pub struct Field {
     pub restrict: bool,
     /// Its record is aligned less than its type is.
     pub packed: bool,
+    pub class: Class,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -243,6 +244,14 @@ impl Expr {
     pub fn without_casts(&self) -> &Expr {
         match &self.kind {
             ExprKind::Cast(operand) => operand.without_casts(),
+            _ => self,
+        }
+    }
+
+    /// Without the conversions that its text does not show.
+    pub fn as_written(&self) -> &Expr {
+        match &self.kind {
+            ExprKind::Cast(operand) if operand.span == self.span => operand.as_written(),
             _ => self,
         }
     }

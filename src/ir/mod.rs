@@ -18,6 +18,7 @@ mod unit;
 mod variable;
 mod walk;
 mod words;
+mod written;
 
 pub use class::Class;
 pub use expr::*;
@@ -31,7 +32,8 @@ pub use types::*;
 pub use unit::*;
 pub use variable::*;
 pub use walk::Node;
-pub use words::{split_list, words};
+pub use words::{binds_tightly, is_identifier, split_list, words};
+pub use written::Quote;
 
 use serde::{Deserialize, Serialize};
 use std::ops::Index;

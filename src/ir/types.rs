@@ -30,6 +30,8 @@ pub enum Type {
 }
 
 impl Type {
+    pub const INT: Type = Type::Int { bits: 32, signed: true };
+    pub const DOUBLE: Type = Type::Float { bits: 64 };
     pub const INDEX: Type = Type::Int { bits: 64, signed: true };
     pub const SIZE: Type = Type::Int { bits: 64, signed: false };
 
@@ -54,6 +56,33 @@ impl Type {
 
     pub fn is_scalar(self) -> bool {
         !matches!(self, Type::Void | Type::Aggregate { .. })
+    }
+
+    /// Whether it has every value of another integer type.
+    pub fn holds(self, other: Type) -> bool {
+        self.limits().zip(other.limits()).is_some_and(|(own, its)| own.0 <= its.0 && its.1 <= own.1)
+    }
+
+    /// The type in which C compares two integers.
+    pub fn common(self, other: Type) -> Type {
+        let promoted = |ty: Type| if Self::INT.holds(ty) { Self::INT } else { ty };
+        let rank = |ty: &Type| (ty.size(), matches!(ty, Type::Int { signed: false, .. }));
+        std::cmp::max_by_key(promoted(self), promoted(other), rank)
+    }
+
+    /// A name for a scalar type that needs no header. `long double` has none, since `__float128` has its size.
+    pub fn name(self) -> Option<&'static str> {
+        let by_sign = |signed, with, without| Some(if signed { with } else { without });
+        match self {
+            Type::Int { bits: 8, signed } => by_sign(signed, "signed char", "unsigned char"),
+            Type::Int { bits: 16, signed } => by_sign(signed, "short", "unsigned short"),
+            Type::Int { bits: 32, signed } => by_sign(signed, "int", "unsigned int"),
+            Type::Int { bits: 64, signed } => by_sign(signed, "long", "unsigned long"),
+            Type::Float { bits: 32 } => Some("float"),
+            Type::Float { bits: 64 } => Some("double"),
+            Type::Pointer => Some("void *"),
+            _ => None,
+        }
     }
 
     /// The least and greatest value of an integer type of up to 64 bits.

@@ -21,6 +21,8 @@ pub struct Unit {
     pub strict_aliasing: bool,
     /// True under `-fwrapv` or `-fno-strict-overflow`.
     pub signed_wraps: bool,
+    /// True under `-ftrapv`.
+    pub signed_traps: bool,
     /// Each file-scope variable that this unit can name unqualified from any scope, with the position of its first
     /// declaration among the unit's top-level declarations.
     pub visible_globals: HashMap<VarId, u32>,

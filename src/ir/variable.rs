@@ -1,5 +1,6 @@
 //! Variables.
 
+use super::written::Quote;
 use super::{Class, Expr, FuncId, Span, Type, VarId};
 use serde::{Deserialize, Serialize};
 
@@ -75,6 +76,11 @@ impl Holdings {
 }
 
 impl Variable {
+    /// For the declaration of a copy that can be assigned.
+    pub fn quote_type(&self) -> Quote {
+        Quote::name(self.type_name.trim_start_matches("const "))
+    }
+
     pub fn owner(&self) -> Option<FuncId> {
         match self.storage {
             Storage::Parameter(function) | Storage::Local(function) => Some(function),

@@ -14,3 +14,13 @@ pub fn split_list(list: &str) -> Vec<&str> {
     };
     list.split(is_separator).map(str::trim).collect()
 }
+
+pub fn is_identifier(text: &str) -> bool {
+    !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || c == '_')
+}
+
+/// Whether the text looks tighter than any operator. A name in capitals may be a macro that lacks its parentheses.
+pub fn binds_tightly(text: &str) -> bool {
+    let plain = text.replace("->", ".").replace("()", "");
+    plain.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || "_.[]".contains(c))
+}

@@ -1,10 +1,8 @@
 //! The legal choices for a loop, and the cost model's pick among them.
 
+use super::threshold::WORTH_THREADS;
 use super::{Choice, Schedule, Threshold};
 use crate::facts::{Fold, LoopFacts, Sharing};
-
-/// Work, in the cost model's units, that pays for waking the threads.
-pub const WORTH_THREADS: u64 = 40_000;
 
 /// At least two options, the default first, each with a name that is the same for every loop.
 pub type Decision = Vec<(String, Setting)>;

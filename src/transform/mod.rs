@@ -1,5 +1,6 @@
 //! Facts and a choice to byte-range edits, and their diff.
 
+mod c;
 mod choice;
 mod decision;
 mod diff;

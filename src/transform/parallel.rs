@@ -10,10 +10,11 @@
 //! Each layer appears only when the plan needs it. A guard is never an `if` clause, which would
 //! still make private copies and vectorize. A threshold is one, unless there is a guard that it can join.
 
+use super::c::{Binding, Printer};
 use super::layout::Layout;
 use super::parts::Parts;
 use super::{Choice, Edit};
-use crate::facts::{Fold, Location, LoopFacts, Plan};
+use crate::facts::{Expression, Fold, Location, LoopFacts, Plan};
 use itertools::Itertools;
 
 /// The directive's text, for reports; empty for a loop with no plan.
@@ -22,20 +23,26 @@ pub fn directive(facts: &LoopFacts, choice: &Choice) -> String {
     let parts = Parts::gather(facts, plan, choice, &[]);
     let guard = threshold_as_guard(plan, choice, &parts);
     let choice = Choice { threshold: choice.threshold.filter(|_| guard.is_none()), ..choice.clone() };
-    let when = guard.map_or(String::new(), |test| format!(", where {test}"));
+    let when =
+        guard.map_or(String::new(), |tests| format!(", where {}", conjuncts(parts.c, &tests).join(" && ")));
     match parts.directives(plan, &choice) {
         (Some(region), own) => format!("{region} {}{when}", own.trim_start_matches("#pragma omp ")),
         (None, own) => own + &when,
     }
 }
 
-/// The threshold's test, where the original loop must run below it.
-fn threshold_as_guard(plan: &Plan, choice: &Choice, parts: &Parts) -> Option<String> {
+/// The threshold's tests, where the original loop must run below it.
+fn threshold_as_guard(plan: &Plan, choice: &Choice, parts: &Parts) -> Option<Vec<Expression>> {
     let (threshold, work) = choice.threshold.zip(plan.work.as_ref())?;
     // Behind a false `if` clause, one thread would still fill and merge its copies of arrays.
     let is_dear = parts.has_region() || plan.folds.iter().any(|fold| matches!(fold, Fold::Array(_)));
     let is_wanted = threshold.keeps_the_original || is_dear || !plan.guard.is_empty();
-    (is_wanted && plan.can_be_copied).then(|| threshold.test(work))
+    (is_wanted && plan.can_be_copied).then(|| threshold.tests(work))
+}
+
+fn conjuncts(c: Printer, tests: &[Expression]) -> Vec<String> {
+    let least = if tests.len() > 1 { Binding::Comparison } else { Binding::Any };
+    tests.iter().map(|test| c.operand(test, least)).collect()
 }
 
 /// Whether edits of the loops inside this one keep their meaning under its directive.
@@ -52,10 +59,10 @@ pub fn parallelize(facts: &LoopFacts, choice: &Choice, inner: &[Edit], source: &
     };
     let mut parts = Parts::gather(facts, plan, choice, source);
     parts.include(inner);
-    let Some(test) = threshold_as_guard(plan, choice, &parts) else {
+    let Some(tests) = threshold_as_guard(plan, choice, &parts) else {
         return write(facts, plan, choice, &parts, source);
     };
-    let guard = [test].into_iter().chain(plan.guard.clone()).collect();
+    let guard = tests.into_iter().chain(plan.guard.clone()).unique().collect();
     write(
         facts,
         &Plan { guard, ..plan.clone() },
@@ -137,26 +144,20 @@ impl Writer<'_> {
         let (guarded, hoisted, entry) = (!plan.guard.is_empty(), &plan.header.hoisted, &plan.entry);
         let own_block = hoisted.is_some() || (entry.is_none() && !parts.before.is_empty());
         if guarded {
-            let long = plan.guard.iter().map(String::len).sum::<usize>() > WIDTH;
+            let tests = conjuncts(parts.c, &plan.guard);
+            let long = tests.iter().map(String::len).sum::<usize>() > WIDTH;
             let and = if long {
                 format!("{}{}    && ", self.layout.newline, self.layout.indent)
             } else {
                 " && ".to_owned()
             };
-            let test = match plan.guard.as_slice() {
-                [only] => only.clone(),
-                all => all
-                    .iter()
-                    .map(|test| if test.contains("||") { format!("({test})") } else { test.clone() })
-                    .join(&and),
-            };
-            self.open(&format!("if ({test}) {{"));
+            self.open(&format!("if ({}) {{", tests.join(&and)));
         } else if own_block {
             self.open("{");
         }
-        self.lines(hoisted.as_slice());
+        hoisted.iter().for_each(|init| self.line(&format!("{init};")));
         if let Some(entry) = entry {
-            self.open(&format!("if ({entry}) {{"));
+            self.open(&format!("if ({}) {{", parts.c.print(entry)));
         }
         // Old C takes no declaration after a statement.
         let inner_block = hoisted.is_some() && entry.is_none() && !parts.before.is_empty() && !facts.cpp;
@@ -172,7 +173,7 @@ impl Writer<'_> {
         }
         if entry.is_some() {
             let idle = plan.header.idle.as_ref();
-            self.close(&idle.map_or("}".to_owned(), |idle| format!("}} else {{ {idle} }}")));
+            self.close(&idle.map_or("}".to_owned(), |idle| format!("}} else {{ {idle}; }}")));
         }
         if guarded {
             self.close("} else");

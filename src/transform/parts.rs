@@ -1,11 +1,14 @@
 //! The pieces of a parallel loop, gathered from its plan before they are laid out.
 
+use super::c::{Binding, Printer};
 use super::{Choice, Edit, Schedule};
-use crate::analysis::cast;
 use crate::facts::{HeaderForm, LoopFacts, Plan, Sharing};
+use crate::ir::Quote;
 use itertools::Itertools;
 use regex::bytes::Regex;
+use std::collections::BTreeSet;
 use std::ops::Range;
+use std::sync::Arc;
 
 /// Statements, one a line; a leading tab stands for a level of indentation.
 pub type Lines = Vec<String>;
@@ -14,7 +17,8 @@ pub type Lines = Vec<String>;
 pub struct Parts<'a> {
     pub source: &'a [u8],
     names: Vec<String>,
-    pub cpp: bool,
+    taken_names: Arc<BTreeSet<String>>,
+    pub c: Printer,
     pub before: Lines,
     /// Statements, which old C wants after every declaration of `before`.
     pub prepare: Lines,
@@ -51,7 +55,11 @@ impl<'a> Parts<'a> {
     }
 
     pub fn gather(facts: &LoopFacts, plan: &Plan, choice: &Choice, source: &'a [u8]) -> Self {
-        let mut parts = Self { cpp: facts.cpp, ..Self::new(source) };
+        let mut parts = Self {
+            c: Printer { cpp: facts.cpp },
+            taken_names: Arc::clone(&facts.taken_names),
+            ..Self::new(source)
+        };
         if plan.needs_main_stack && !choice.lanes_only {
             parts.test_stack_limit();
         }
@@ -91,6 +99,7 @@ impl<'a> Parts<'a> {
         let stem = format!("{}_{suffix}", word.unwrap_or("value").trim_matches('_'));
         let is_used = |name: &String| {
             self.names.contains(name)
+                || self.taken_names.contains(name)
                 || Regex::new(&format!(r"(?-u)\b{name}\b")).is_ok_and(|word| word.is_match(self.source))
         };
         let name = std::iter::once(stem.clone())
@@ -114,7 +123,7 @@ impl<'a> Parts<'a> {
     }
 
     pub fn cast(&self, type_name: &str, operand: &str) -> String {
-        cast(type_name, operand, self.cpp)
+        self.c.cast(type_name, operand)
     }
 
     fn take_turns(&mut self) {
@@ -142,13 +151,13 @@ impl<'a> Parts<'a> {
         match &plan.header.form {
             HeaderForm::Canonical => {}
             HeaderForm::Counted { index, init, test, step, other_steps } => {
-                let init = init.clone().unwrap_or_else(|| {
+                let init = init.as_ref().map(Quote::to_string).unwrap_or_else(|| {
                     let first = self.fresh(index, "first");
                     self.before.push(format!("__typeof__({index}) const {first} = {index};"));
                     format!("{index} = {}", saved_start.insert(first))
                 });
                 self.header = Some((
-                    format!("for ({init}; {test}; {step})"),
+                    format!("for ({init}; {}; {step})", self.c.print(test)),
                     Vec::new(),
                     other_steps.iter().map(|step| format!("{step};")).collect(),
                 ));
@@ -222,8 +231,9 @@ impl<'a> Parts<'a> {
             Schedule::Runtime => Some(format!("schedule({order}runtime)")),
         });
         let only = if simd { "parallel: " } else { "" };
-        let threshold = choice.threshold.zip(plan.work.as_ref()).map(|(it, work)| it.test(work));
-        let tests = threshold.iter().chain(&self.conditions).join(" && ");
+        let threshold = choice.threshold.zip(plan.work.as_ref()).map(|(it, work)| it.tests(work));
+        let threshold = threshold.iter().flatten().map(|test| self.c.operand(test, Binding::Comparison));
+        let tests = threshold.chain(self.conditions.iter().cloned()).join(" && ");
         let enough = (!tests.is_empty()).then(|| format!("if({only}{tests})"));
         let line = |words: &str, clauses: &[String]| {
             format!(

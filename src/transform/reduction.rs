@@ -1,9 +1,9 @@
 //! The text of each kind of reduction.
 
 use super::Choice;
+use super::c::name_of;
 use super::parts::Parts;
-use crate::analysis::type_name;
-use crate::facts::{ArrayFold, Extreme, Fold, Holder, Nan, Operator, Reach, Sharing, Target};
+use crate::facts::{ArrayFold, Expression, Extreme, Fold, Holder, Nan, Operator, Reach, Sharing, Target};
 use crate::ir::Type;
 use itertools::Itertools;
 use std::ops::Range;
@@ -57,8 +57,10 @@ fn combine(operator: Operator, into: &str, from: &str) -> String {
 impl Parts<'_> {
     /// The variable that a clause can name, which starts with the target's value.
     fn name(&mut self, target: &Target) -> String {
-        let Some(local) = self.stand_in(target, &target.text) else { return target.text.clone() };
-        let (text, store) = (&target.text, format!("{} = {local};", target.text));
+        let Some(local) = self.stand_in(target, &target.place.to_string()) else {
+            return target.place.to_string();
+        };
+        let (text, store) = (&target.place.to_string(), format!("{} = {local};", target.place));
         // What the loop did not change may be read-only.
         self.after.extend(match target.stand_in.as_ref().map(|it| it.reach) {
             Some(Reach::Write) => vec![store],
@@ -72,23 +74,27 @@ impl Parts<'_> {
     }
 
     pub(super) fn stand_in(&mut self, target: &Target, initial: &str) -> Option<String> {
-        let (stand_in, local) = (target.stand_in.as_ref()?, self.fresh(&target.text, "local"));
-        self.before.push(format!("__typeof__({}) {local} = {initial};", target.text));
+        let (stand_in, local) = (target.stand_in.as_ref()?, self.fresh(&target.place.to_string(), "local"));
+        self.before.push(format!("__typeof__({}) {local} = {initial};", target.place));
         self.edits.extend(stand_in.places.iter().map(|place| (place.clone(), local.clone().into())));
         Some(local)
     }
 
     /// A flag in memory is touched only if some iteration sets it, since otherwise it need not exist.
     fn flag(&mut self, target: &Target, value: i128) {
-        let is_class = self.cpp && !target.built_in;
+        let is_class = self.c.cpp && !target.built_in;
         let unset = |of: &str| match is_class {
             true => format!("static_cast<__typeof__({of})>({})", i32::from(value == 0)),
             false => i32::from(value == 0).to_string(),
         };
-        let name = self.stand_in(target, &unset(&target.text)).unwrap_or_else(|| target.text.clone());
+        let name = self
+            .stand_in(target, &unset(&target.place.to_string()))
+            .unwrap_or_else(|| target.place.to_string());
         if target.stand_in.is_some() {
-            self.after
-                .extend([format!("if ({name} != {})", unset(&name)), format!("\t{} = {name};", target.text)]);
+            self.after.extend([
+                format!("if ({name} != {})", unset(&name)),
+                format!("\t{} = {name};", target.place),
+            ]);
         }
         match (target.ty, value) {
             (Type::Bool, 0) => self.list("reduction(&&:".to_owned(), &name),
@@ -132,14 +138,14 @@ impl Parts<'_> {
         let name = match target.stand_in.as_ref().map(|it| it.reach) {
             Some(Reach::Nothing) => {
                 let local = self.stand_in(target, &initial).unwrap_or_default();
-                let merge = combine(operator, &target.text, &local);
+                let merge = combine(operator, &target.place.to_string(), &local);
                 self.after.extend([format!("if ({local} != {initial})"), format!("\t{merge};")]);
                 local
             }
             _ => self.name(target),
         };
         let is_extreme = operator.extreme().is_some();
-        let may_be_enumeration = is_extreme && self.cpp && !target.built_in && target.ty.is_integer();
+        let may_be_enumeration = is_extreme && self.c.cpp && !target.built_in && target.ty.is_integer();
         // Clang combines a complex or `long double` by an atomic that needs a further library.
         if may_be_enumeration {
             initial = self.cast("__typeof__(omp_priv)", &initial);
@@ -204,10 +210,10 @@ impl Parts<'_> {
     /// so a length that is too generous touches nothing beyond the array.
     fn heap_copies(&mut self, array: &ArrayFold) {
         let ArrayFold { name, operator, .. } = array;
-        let (element, initial) =
-            (type_name(array.element).unwrap_or_default(), identity(*operator, array.element));
+        let (element, initial) = (name_of(array.element), identity(*operator, array.element));
         let [own, count, at] = ["own", "count", "at"].map(|suffix| self.fresh(name, suffix));
-        self.before.push(format!("const long {count} = {};", array.length.as_deref().unwrap_or("0")));
+        let length = self.c.print(array.length.as_ref().unwrap_or(&Expression::Int(0)));
+        self.before.push(format!("const long {count} = {};", length));
         self.thread_locals.push(format!("long {at};"));
         let (all, copy) = if array.holder == Holder::Container {
             self.thread_locals.push(format!("auto {own} = {name};"));
@@ -218,7 +224,7 @@ impl Parts<'_> {
                 Holder::Array => (format!("__typeof__(&{name})"), format!("(*{view})")),
                 _ => (format!("__typeof__(&{name}[0])"), view.clone()),
             };
-            let pointer_to = |ty: &str, address: &str| match self.cpp {
+            let pointer_to = |ty: &str, address: &str| match self.c.cpp {
                 true => format!("reinterpret_cast<{ty}>({address})"),
                 false => format!("({ty}){address}"),
             };

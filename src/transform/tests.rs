@@ -227,6 +227,26 @@ fn a_large_stack_is_used_by_threads_only_if_they_have_it() {
 }
 
 #[test]
+fn a_new_name_hides_none_that_a_header_s_macro_uses() {
+    let source = "#include \"a.h\"\nint a[99];\nvoid f(void) { int k = 0; for (int i = 0; i < 99; i++) a[k++] = START; }";
+    let analysis =
+        analysed(&[("a.c", source), ("a.h", "int k_first;\n#define START k_first\n")], &Options::default());
+    let edit = parallelize(&analysis.loops[0], &Choice::default(), &[], source.as_bytes());
+    assert!(String::from_utf8(edit.text).unwrap().contains("k = k_first2 + "));
+}
+
+#[test]
+fn a_guard_reads_no_element_of_an_empty_container() {
+    let source = "#include <cstdio>\n#include <valarray>\n#include <vector>\n\
+        void f(std::vector<int> &v, std::valarray<int> &w, int *p, int n) {\n\
+            for (int i = 0; i < n; i++) p[i] = v[i];\n for (int i = 0; i < n; i++) p[i] = w[i]; }\n\
+        int main(int c, char **) { std::vector<int> v; std::valarray<int> w; f(v, w, c > 9 ? v.data() : c > 8 ? &w[0] : nullptr, 0); }";
+    let (folder, patch) = (tempfile::tempdir().unwrap(), patched("a.cpp", source, 0));
+    assert_eq!(String::from_utf8_lossy(&patch).matches("} else").count(), 2);
+    outputs(folder.path(), "a.cpp", &patch, "gcc", &["-fopenmp", "-D_GLIBCXX_ASSERTIONS"]);
+}
+
+#[test]
 fn a_patch_adds_no_warning() {
     let body = "int best = -1, at = 0, k = 0; long bins[99999] = {0}; double top = -1;\n\
         if (n) for (int i = 0; i < n; i++) a[i] += b[i];\n\

@@ -1,11 +1,12 @@
 //! The least work for which a loop starts threads.
 
-use super::decision::WORTH_THREADS;
-use crate::analysis::operand;
-use crate::facts::{LoopFacts, Work};
-use itertools::Itertools;
+use super::c::Printer;
+use crate::facts::{Expression, LoopFacts, Work};
+use crate::ir::BinaryOp;
 use serde::{Deserialize, Serialize};
 
+/// Work, in the cost model's units, that pays for waking the threads.
+pub const WORTH_THREADS: u64 = 40_000;
 /// What the cost model takes for an inner loop's count that it does not know.
 const ASSUMED_TRIPS: u64 = 100;
 
@@ -33,29 +34,29 @@ impl Threshold {
         )
     }
 
-    pub(super) fn test(self, work: &Work) -> String {
-        work.condition.iter().cloned().chain([format!("{} >= {}", product(work), self.least)]).join(" && ")
+    /// They must all hold, in this order.
+    pub(super) fn tests(self, work: &Work) -> Vec<Expression> {
+        let enough = product(work).binary(BinaryOp::Ge, Expression::Int(self.least.into()));
+        work.condition.iter().cloned().chain([enough]).collect()
     }
 }
 
-fn product(work: &Work) -> String {
+/// In reals, where there are several factors and it might overflow.
+fn product(work: &Work) -> Expression {
     match &work.factors[..] {
         [only] => only.clone(),
-        all => format!("1.0 * {}", all.iter().map(|factor| as_operand(factor)).join(" * ")),
+        all => all
+            .iter()
+            .fold(Expression::Real(1), |product, factor| product.binary(BinaryOp::Mul, factor.clone())),
     }
-}
-
-fn as_operand(text: &str) -> String {
-    let inside = text.strip_prefix('(').and_then(|it| it.strip_suffix(')'));
-    if inside.is_some_and(|it| !it.contains(['(', ')'])) { text.to_owned() } else { operand(text) }
 }
 
 /// An expression for a timer, just before the loop.
 pub fn work_of(facts: &LoopFacts) -> Option<String> {
     let work = facts.plan.as_ref()?.work.as_ref()?;
-    Some(
-        work.condition
-            .as_ref()
-            .map_or_else(|| product(work), |runs| format!("{runs} ? {} : 0", product(work))),
-    )
+    let amount = match work.condition.clone() {
+        Some(runs) => Expression::Select([runs, product(work), Expression::Int(0)].into()),
+        None => product(work),
+    };
+    Some(Printer { cpp: facts.cpp }.print(&amount))
 }

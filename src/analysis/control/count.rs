@@ -6,8 +6,7 @@
 use super::known::{Known, holds};
 use crate::analysis::region::Region;
 use crate::analysis::symbolic::{Interval, Poly};
-use crate::analysis::text::cast;
-use crate::facts::Schedules;
+use crate::facts::{Expression, Operation, Schedules};
 use crate::ir::{BinaryOp, Type};
 
 /// With steps up to this, a 64-bit index needs 2^51 iterations to cross its range, which no run lives to see.
@@ -15,6 +14,7 @@ const SMALL_STEP: i128 = 1 << 12;
 const HUGE_STEP: i128 = 1 << 32;
 /// Just below 2^63, and exact as a `double`.
 const FAR: i128 = 9_000_000_000_000_000_000;
+const WELL_SHORT_OF_FAR: i128 = 8_000_000_000_000_000_000;
 
 pub struct Range {
     pub index: Type,
@@ -52,10 +52,10 @@ pub struct Doubts {
 }
 
 /// The header's parts as operands that can be evaluated before the loop.
-pub struct Texts {
-    pub start: String,
-    pub bound: String,
-    pub amount: String,
+pub struct Operands {
+    pub start: Expression,
+    pub bound: Expression,
+    pub amount: Expression,
     /// The index moves towards the bound by minus the amount.
     pub negated: bool,
 }
@@ -166,31 +166,29 @@ impl Range {
     }
 
     /// The tests that settle the doubts, for a loop that runs at least once.
-    pub fn tests(&self, doubts: Doubts, texts: &Texts, cpp: bool) -> Vec<String> {
-        let Texts { start, bound, amount, negated } = texts;
-        let real = |text: &str| cast("double", text, cpp);
+    pub fn tests(&self, doubts: Doubts, operands: &Operands) -> Vec<Expression> {
+        use BinaryOp::{Add, Ge, Gt, Le, Lt, Sub};
+        use Expression::{Int, Real};
+        let Operands { start, bound, amount, negated } = operands;
+        let test = |left: &Expression, op, right| left.clone().binary(op, right);
+        let real = |value: &Expression| value.clone().cast(Type::DOUBLE);
         let most = self.index.limits().map_or(FAR, |limits| limits.1.min(FAR));
-        let number = |value: i128| if value > 1 << 53 { "8e18".to_owned() } else { value.to_string() };
-        let and_a_step = |value: String| match self.step.as_constant() {
-            Some(step) => format!("{value} <= {}", number(most - step)),
-            None => format!("{value} {} {amount} <= {}", if *negated { '-' } else { '+' }, number(most)),
+        let number = |value: i128| if value > 1 << 53 { Real(WELL_SHORT_OF_FAR) } else { Int(value) };
+        let and_a_step = |value: Expression| match self.step.as_constant() {
+            Some(step) => value.binary(Le, number(most - step)),
+            None => value.binary(if *negated { Sub } else { Add }, amount.clone()).binary(Le, number(most)),
         };
         let (near, far) = if self.rises { (start, bound) } else { (bound, start) };
-        let distance = if near == "0" { real(far) } else { format!("{} - {near}", real(far)) };
-        let end = format!("{}{}", if self.rises { "" } else { "-" }, real(bound));
+        let distance = if *near == Int(0) { real(far) } else { real(far).binary(Sub, near.clone()) };
+        let end = if self.rises { real(bound) } else { real(bound).apply(Operation::Negate) };
+        let modest =
+            if *negated { test(amount, Ge, Int(-HUGE_STEP)) } else { test(amount, Le, Int(HUGE_STEP)) };
         let tests = [
-            (doubts.negative_start, format!("{start} >= 0")),
-            (doubts.negative_end, format!("{near} >= 0")),
-            (
-                doubts.huge_step,
-                if *negated {
-                    format!("{amount} >= -{HUGE_STEP}")
-                } else {
-                    format!("{amount} <= {HUGE_STEP}")
-                },
-            ),
-            (doubts.wrong_way, format!("{near} < {far}")),
-            (doubts.backward_step, format!("{amount} {} 0", if *negated { '<' } else { '>' })),
+            (doubts.negative_start, test(start, Ge, Int(0))),
+            (doubts.negative_end, test(near, Ge, Int(0))),
+            (doubts.huge_step, modest),
+            (doubts.wrong_way, test(near, Lt, far.clone())),
+            (doubts.backward_step, test(amount, if *negated { Lt } else { Gt }, Int(0))),
             (doubts.long_distance, and_a_step(distance)),
             (doubts.last_step_wraps, and_a_step(end)),
         ];

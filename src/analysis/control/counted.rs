@@ -1,15 +1,16 @@
 //! A header that compares an index with a bound: whether OpenMP counts it as C does, and how to write it.
 
-use super::count::{Doubts, Range, Texts};
-use super::text::*;
+use super::count::{Doubts, Operands, Range};
+use super::parts::{
+    converted_bound, converted_start, init_statement, is_plain_start, quote, sole_start, step_amount, written,
+};
 use super::{Control, Counting, FROM_A_MACRO};
-use crate::analysis::dependence::Renderer;
+use crate::analysis::dependence::Expander;
 use crate::analysis::region::Region;
 use crate::analysis::symbolic::{Induction, Poly, TermKind, is_repeatable};
 use crate::analysis::syntax;
-use crate::analysis::text::{cast, type_name};
-use crate::facts::{Header, HeaderForm, Numbering};
-use crate::ir::{BinaryOp, Expr, ExprKind, LoopKind, Node, Stmt, StmtKind, Type, words};
+use crate::facts::{Expression, Header, HeaderForm, Numbering, Operation, Order};
+use crate::ir::{BinaryOp, Class, Expr, ExprKind, LoopKind, Node, Stmt, StmtKind, Type};
 use itertools::Itertools;
 
 fn has_call(expr: &Expr) -> bool {
@@ -19,13 +20,12 @@ fn has_call(expr: &Expr) -> bool {
 }
 
 /// The header's values in terms of what holds before its init has run.
-fn rendered(region: &Region, range: &Range) -> Option<Texts> {
+fn expanded(region: &Region, range: &Range) -> Option<Operands> {
     let value = |poly: &Poly, ty: Type| {
-        let (text, renderer) = Renderer::value_before(region, poly)?;
-        let text = cast(&type_name(ty)?, &format!("({text})"), region.is_cpp());
-        (!renderer.tests_pointers()).then_some(text)
+        let (value, expander) = ty.name().and(Expander::value_before(region, poly))?;
+        (!expander.tests_pointers()).then(|| value.cast(ty))
     };
-    Some(Texts {
+    Some(Operands {
         start: value(&range.start, range.index)?,
         bound: value(range.bound.as_ref()?, range.compared)?,
         amount: value(&range.step, Type::INDEX)?,
@@ -61,54 +61,44 @@ impl<'p> Control<'p> {
         }
         let rises = self.direction(region, op, &induction.step, amount)?;
         self.check_types(region, bound, op, &induction.step)?;
-        let compared_as = self.check_count(region, induction, bound, lead, rises)?;
+        let is_cast = self.check_count(region, induction, bound, lead, rises)?;
 
         let condition = source.condition.as_ref().ok_or(FROM_A_MACRO)?;
-        let (name, bound_text) = (&declared.name, text(region, bound).ok_or(FROM_A_MACRO)?);
-        let start = source.init.as_ref().and_then(|init| sole_start(init, self.index)).filter(|start| {
-            is_fixed(start) && is_repeatable(region.whole, start) && is_plain_start(region, name, start)
-        });
-        let start_text = start.and_then(|start| {
-            let written = operand_of(start, &text(region, start)?);
-            let converted = matches!(&start.kind, ExprKind::Cast(inner) if !matches!(inner.kind, ExprKind::Int(_))) && declared.ty.is_integer();
-            Some(if converted { cast(&type_name(declared.ty)?, &written, region.is_cpp()) } else { written })
-        });
-        let init = init_statement(region)?;
-        let first = start_text.clone().unwrap_or_else(|| name.clone());
-        let ahead = |first: &str| {
-            let compared =
-                compared_as.as_ref().map_or(first.to_owned(), |ty| cast(ty, first, region.is_cpp()));
-            if lead == 0 { compared } else { format!("{compared} + {lead}") }
+        let index = Expression::name(&declared.name);
+        let ExprKind::Binary(_, left, right) = &condition.without_casts().kind else {
+            return Err(FROM_A_MACRO);
         };
-        let limit = operand_of(bound, &bound_text);
+        let tested = if std::ptr::eq(&**left, bound) { right } else { left };
+        let limit = converted_bound(region, bound, tested, declared.ty)?;
+        let start = source.init.as_ref().and_then(|init| sole_start(init, self.index)).filter(|start| {
+            is_fixed(start) && is_repeatable(region.whole, start) && is_plain_start(region, self.index, start)
+        });
+        let start_value = start.and_then(|start| converted_start(region, start).ok());
+        let init = init_statement(region)?;
+        let first = start_value.clone().unwrap_or_else(|| index.clone());
+        let ahead = |first: &Expression| {
+            let converts = is_cast || lead != 0 && declared.ty.common(Type::INT) != bound.ty;
+            if converts { first.clone().cast(bound.ty) } else { first.clone() }.plus(lead)
+        };
 
+        let step = region.program.quote_step(self.step, self.index);
+        if step.is_none() && region.program.quote(self.step).is_some() {
+            return Err("its step has the index in parentheses");
+        }
         let written_plainly = lead == 0
-            && is_plain(region, condition, name)
-            && source.step.as_ref().is_some_and(|step| step.verbatim && follows_semicolon(region, step.span));
+            && region.program.is_plain_test(condition, self.index)
+            && source.step.as_ref().is_some_and(|step| region.program.is_bare_part(step));
         if !(source.kind == LoopKind::For
-            && start_text.is_some()
+            && start_value.is_some()
             && written_plainly
             && self.other_steps.is_empty())
         {
-            let test = format!(
-                "{name} {} {}",
-                op.symbol(),
-                if lead == 0 { limit.clone() } else { format!("{limit} - {lead}") }
-            );
             header.form = HeaderForm::Counted {
-                index: name.clone(),
-                init: init
-                    .as_ref()
-                    .filter(|_| start_text.is_some())
-                    .map(|init| init.trim_end_matches(';').to_owned()),
-                test,
-                step: unparenthesised(&text(region, self.step).ok_or(FROM_A_MACRO)?),
-                other_steps: self
-                    .other_steps
-                    .iter()
-                    .map(|step| text(region, step))
-                    .collect::<Option<_>>()
-                    .ok_or(FROM_A_MACRO)?,
+                index: declared.name.clone(),
+                init: init.clone().filter(|_| start_value.is_some()),
+                test: index.binary(op, limit.clone().plus(-lead)),
+                step: step.ok_or(FROM_A_MACRO)?,
+                other_steps: self.other_steps.iter().map(|step| quote(region, step)).try_collect()?,
             };
         }
         let declares = matches!(
@@ -116,33 +106,36 @@ impl<'p> Control<'p> {
             Some([Stmt { kind: StmtKind::Declare(..), .. }])
         );
         (header.hoisted, header.idle) =
-            if start_text.is_some() { (None, init.filter(|_| !declares)) } else { (init, None) };
+            if start_value.is_some() { (None, init.filter(|_| !declares)) } else { (init, None) };
         let unit_step = matches!(amount.without_casts().kind, ExprKind::Int(1));
-        header.trips = (unit_step && header.hoisted.is_none()).then(|| match (rises, first.as_str()) {
-            (true, "0") => limit.clone(),
-            (true, _) => format!("{limit} - {first}"),
-            (false, _) => format!("{first} - {limit}"),
+        let end = written(region, bound)?;
+        let beginning = start.and_then(|start| written(region, start).ok()).unwrap_or_else(|| first.clone());
+        header.trips = (unit_step && header.hoisted.is_none()).then(|| match (rises, beginning) {
+            (true, Expression::Int(0)) => end,
+            (true, first) => end.binary(BinaryOp::Sub, first),
+            (false, first) => first.binary(BinaryOp::Sub, end),
         });
-        let entry = format!("{} {} {limit}", ahead(&first), op.symbol());
+        let entry = ahead(&first).binary(op, limit.clone());
         let step = if rises { induction.step.clone() } else { -&induction.step };
         let negated = self.subtracts() == rises;
         // `++` has no text for its 1.
-        let amount_text = match amount.without_casts().kind {
-            ExprKind::Int(by) if !amount.verbatim || amount.span == self.step.span => Some(by.to_string()),
-            _ => text(region, amount).map(|written| operand_of(amount, &written)),
+        let amount_value = match amount.without_casts().kind {
+            ExprKind::Int(by) if !amount.verbatim || amount.span == self.step.span => {
+                Some(Expression::Int(by))
+            }
+            _ => written(region, amount).ok(),
         };
-        header.numbering = amount_text
-            .clone()
-            .filter(|_| start.is_none_or(|it| !has_call(it)) && !has_call(amount))
-            .map(|by| Numbering {
-                index: name.clone(),
-                start: start_text.clone(),
-                step: (by != "1" || negated).then(|| {
-                    format!("{}{}", if negated { "-" } else { "" }, cast("long", &by, region.is_cpp()))
-                }),
-                rises,
-                is_narrow: declared.ty.size() < Some(8),
-            });
+        let is_cheap = start.is_none_or(|it| !has_call(it)) && !has_call(amount);
+        header.numbering = amount_value.clone().filter(|_| is_cheap).map(|by| Numbering {
+            index: declared.name.clone(),
+            start: start_value.clone(),
+            step: match negated {
+                true => Some(by.cast(Type::INDEX).apply(Operation::Negate)),
+                false => (by != Expression::Int(1)).then(|| by.cast(Type::INDEX)),
+            },
+            rises,
+            is_narrow: declared.ty.size() < Some(8),
+        });
         let (mut doubts, mut tests) = (Doubts::default(), Vec::new());
         if declared.ty.is_integer() {
             let range = self.range(region, induction, (op, lead, bound), amount, rises)?;
@@ -150,16 +143,17 @@ impl<'p> Control<'p> {
             if doubts.need_a_guard() {
                 const UNTESTABLE: &str =
                     "its count may overflow the index's type, and no test before it can tell";
-                let texts = match header.hoisted {
-                    None => amount_text.map(|amount| Texts { start: first, bound: limit, amount, negated }),
-                    Some(_) => rendered(region, &range),
+                let operands = match header.hoisted {
+                    None => {
+                        amount_value.map(|amount| Operands { start: first, bound: limit, amount, negated })
+                    }
+                    Some(_) => expanded(region, &range),
                 };
-                let texts = texts.ok_or(UNTESTABLE)?;
+                let operands = operands.ok_or(UNTESTABLE)?;
                 let op =
                     if op == BinaryOp::Ne { if rises { BinaryOp::Lt } else { BinaryOp::Gt } } else { op };
-                let runs = format!("{} {} {}", ahead(&texts.start), op.symbol(), texts.bound);
-                tests =
-                    [runs].into_iter().chain(range.tests(doubts, &texts, region.is_cpp())).unique().collect();
+                let runs = ahead(&operands.start).binary(op, operands.bound.clone());
+                tests = [runs].into_iter().chain(range.tests(doubts, &operands)).unique().collect();
             }
         }
         header.schedules = doubts.schedules;
@@ -174,8 +168,10 @@ impl<'p> Control<'p> {
                 || source.kind == LoopKind::Do,
             tests,
             tests_last: source.kind == LoopKind::Do,
-            order: declared.ty.is_integer().then(|| {
-                if rises { name.clone() } else { format!("-{}", cast("long", name, region.is_cpp())) }
+            order: declared.ty.is_integer().then(|| Order {
+                index: declared.name.clone(),
+                held_in: declared.ty.common(Type::INDEX),
+                rises,
             }),
         })
     }
@@ -225,7 +221,7 @@ impl<'p> Control<'p> {
         })
     }
 
-    /// That the test means the same without its casts of the index. Gives the type that it casts to.
+    /// That the test means the same without its casts of the index. True if it casts to a type of another sign.
     fn check_count(
         &self,
         region: &Region,
@@ -233,17 +229,9 @@ impl<'p> Control<'p> {
         bound: &Expr,
         lead: i128,
         rises: bool,
-    ) -> Result<Option<String>, &'static str> {
+    ) -> Result<bool, &'static str> {
         let (declared, (least, most)) =
             (&region.program[self.index], region.atoms.interval(&induction.first));
-        let step = text(region, self.step).unwrap_or_default().replace(' ', "");
-        if unparenthesised(&step)
-            .split('(')
-            .skip(1)
-            .any(|inside| words(inside).next() == Some(&declared.name))
-        {
-            return Err("its step has the index in parentheses");
-        }
         if lead != 0 && !rises {
             return Err("its test does not compare the index with a bound");
         }
@@ -255,7 +243,7 @@ impl<'p> Control<'p> {
                         part.loaded_variable() == Some(self.index) && part.span != part.without_casts().span
                 })
             });
-            return if is_cast { Err("its test casts the pointer that it steps") } else { Ok(None) };
+            return if is_cast { Err("its test casts the pointer that it steps") } else { Ok(false) };
         };
         let mut cast = false;
         region.source.condition.iter().for_each(|test| {
@@ -268,11 +256,10 @@ impl<'p> Control<'p> {
             });
         });
         let agrees = bound.ty.limits().is_some_and(|(low, high)| low <= least && most <= high);
-        match type_name(bound.ty) {
-            _ if !cast => Ok(None),
-            Some(name) if rises && agrees => Ok(Some(name)),
-            _ => Err("its test casts the index to a type of another sign"),
+        if cast && !(rises && agrees) {
+            return Err("its test casts the index to a type of another sign");
         }
+        Ok(cast)
     }
 
     /// Whether the index rises. It must move towards the bound.
@@ -305,7 +292,7 @@ impl<'p> Control<'p> {
         }
         match declared.ty {
             Type::Pointer => Ok(()),
-            Type::Int { .. } if declared.type_name.starts_with("enum") => Err("its index is an enumeration"),
+            Type::Int { .. } if declared.class == Class::Enumeration => Err("its index is an enumeration"),
             Type::Int { bits: 32..=64, signed: false }
                 if matches!(op, BinaryOp::Gt | BinaryOp::Ge) && step.as_constant() != Some(-1) =>
             {

@@ -9,18 +9,18 @@
 mod count;
 mod counted;
 mod known;
+mod parts;
 mod progression;
-mod text;
 
 use super::dependence::Scope;
 use super::region::Region;
 use super::symbolic::{AtomKind, Phase, is_repeatable};
 use super::whole::Whole;
 use super::{refusal, syntax};
-use crate::facts::{Header, HeaderForm, Obstacle, Refusal};
+use crate::facts::{Expression, Header, HeaderForm, Obstacle, Order, Refusal};
 use crate::ir::{BinaryOp, Expr, ExprKind, Loop, LoopKind, Node, Span, Stmt, StmtKind, Type, VarId};
-use text::{init_statement, text};
-pub use text::{sole_start, step_amount};
+use parts::{init_statement, quote};
+pub use parts::{sole_start, step_amount};
 
 pub struct Control<'p> {
     pub index: VarId,
@@ -48,15 +48,14 @@ pub enum Motion<'p> {
 pub struct Counting {
     pub header: Header,
     /// That it runs at least once, in the loop's own words.
-    pub entry: Option<String>,
+    pub entry: Option<Expression>,
     /// OpenMP would count differently from C if it did not run at all.
     pub needs_entry: bool,
     /// It runs its first iteration without a test.
     pub tests_last: bool,
-    /// An integer that grows from one iteration to the next.
-    pub order: Option<String>,
+    pub order: Option<Order>,
     /// What must hold for OpenMP to count as C does.
-    pub tests: Vec<String>,
+    pub tests: Vec<Expression>,
 }
 
 impl<'p> Control<'p> {
@@ -200,9 +199,9 @@ impl<'p> Control<'p> {
         if region.source.kind == LoopKind::Do || !self.other_steps.is_empty() {
             return Err("it does more than walk a list");
         }
-        let test = region.source.condition.as_ref().and_then(|condition| text(region, condition));
-        let (test, step) = test.zip(text(region, self.step)).ok_or(FROM_A_MACRO)?;
-        let form = HeaderForm::List { cursor: region.program[self.index].name.clone(), test, step };
+        let test = quote(region, region.source.condition.as_ref().ok_or(FROM_A_MACRO)?)?;
+        let cursor = region.program[self.index].name.clone();
+        let form = HeaderForm::List { cursor, test, step: quote(region, self.step)? };
         Ok(Counting {
             header: Header { form, hoisted: init_statement(region)?, ..header },
             ..Counting::default()
@@ -216,7 +215,9 @@ fn counted(condition: &Expr, index: VarId) -> Option<Motion<'_>> {
     let ExprKind::Binary(op, left, right) = &condition.without_casts().kind else { return None };
     let lead = |side: &Expr| match &side.kind {
         _ if syntax::is_value_of(side, index) => Some(0),
-        ExprKind::Binary(BinaryOp::Add, value, lead) if syntax::is_value_of(value, index) => {
+        ExprKind::Binary(BinaryOp::Add, value, lead)
+            if syntax::is_value_of(value, index) && side.ty.holds(value.without_casts().ty) =>
+        {
             match lead.without_casts().kind {
                 ExprKind::Int(lead @ 1..=1024) => Some(lead),
                 _ => None,

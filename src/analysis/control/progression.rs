@@ -1,11 +1,11 @@
-//! A counted `for` as the text of an arithmetic progression, from which any iteration's index follows.
+//! A counted `for` as an arithmetic progression, from which any iteration's index follows.
 
-use super::text::{init_statement, sole_start, step_amount, text};
+use super::parts::{init_statement, quote, sole_start, step_amount};
 use super::{Control, FROM_A_MACRO, Motion};
 use crate::analysis::region::Region;
 use crate::analysis::syntax;
-use crate::facts::Progression;
-use crate::ir::{BinaryOp, ExprKind, LoopKind, Node, Type};
+use crate::facts::{Expression, Operation, Progression};
+use crate::ir::{BinaryOp, ExprKind, LoopKind, Node, Quote, Type};
 
 impl Control<'_> {
     pub fn progression(&self, region: &Region) -> Result<Progression, &'static str> {
@@ -53,20 +53,22 @@ impl Control<'_> {
             _ => return Err("its index does not move towards its bound"),
         };
         // `++` has no text for its 1, and a named constant may be given another value.
-        let is_named =
-            |written: &String| amount.span != self.step.span && written.contains(char::is_alphabetic);
-        let step = match (text(region, amount).filter(is_named), constant) {
-            (Some(written), _) => format!("{}(long)({written})", if subtracts { "-" } else { "" }),
-            (None, Some(by)) => by.to_string(),
+        let is_named = amount.span != self.step.span && !region.program.is_literal(amount);
+        let step = match (region.program.quote(amount).filter(|_| is_named), constant) {
+            (Some(named), _) if subtracts => {
+                Expression::Quote(named).cast(Type::INDEX).apply(Operation::Negate)
+            }
+            (Some(named), _) => Expression::Quote(named).cast(Type::INDEX),
+            (None, Some(by)) => Expression::Int(by),
             (None, None) => return Err(FROM_A_MACRO),
         };
         let declares = source.span.contains(declared.span);
         Ok(Progression {
             index: declared.name.clone(),
             declaration: init_statement(region)?.filter(|_| declares),
-            start: if declares { declared.name.clone() } else { text(region, start).ok_or(FROM_A_MACRO)? },
-            comparison: op.symbol(),
-            bound: text(region, bound).ok_or(FROM_A_MACRO)?,
+            start: if declares { Quote::name(&declared.name) } else { quote(region, start)? },
+            comparison: op,
+            bound: quote(region, bound)?,
             step,
             rises,
             is_pointer,

@@ -1,7 +1,7 @@
 //! How much one entry of a loop has to do, as far as that depends on the input.
 
 use crate::analysis::control::Counting;
-use crate::analysis::dependence::Renderer;
+use crate::analysis::dependence::Expander;
 use crate::analysis::region::Region;
 use crate::analysis::symbolic::{AtomId, AtomKind, LoopRun, Poly};
 use crate::facts::Work;
@@ -17,16 +17,16 @@ pub fn work(region: &Region, counting: &Counting) -> Option<Work> {
     let condition = counting.entry.clone().filter(|_| header.hoisted.is_none() && !counting.tests_last);
     let followed = region.run.last.iter().flat_map(|last| read_through(region, last)).collect_vec();
     let written = |count: &Poly| {
-        let (text, renderer) = Renderer::value_before(region, &count.plus(-count.constant_term()))?;
+        let (value, expander) = Expander::value_before(region, &count.plus(-count.constant_term()))?;
         // A pointer that the loop's own test follows is valid.
         let is_valid = |base: &AtomId| region.trace.variable(*base).is_some() || followed.contains(base);
-        let needs_an_iteration = renderer.needs_an_iteration.get();
-        let is_safe = (!renderer.tests_pointers() || read_through(region, count).iter().all(is_valid))
+        let needs_an_iteration = expander.needs_an_iteration.get();
+        let is_safe = (!expander.tests_pointers() || read_through(region, count).iter().all(is_valid))
             && (condition.is_some() || !needs_an_iteration);
-        (is_safe && text.len() <= LONGEST_FACTOR).then_some((text, needs_an_iteration))
+        (is_safe && value.width() <= LONGEST_FACTOR).then_some((value, needs_an_iteration))
     };
     let own = region.run.last.as_ref().filter(|last| !is_fixed(region, last));
-    let own = own.and_then(|last| header.trips.clone().map(|text| (text, false)).or_else(|| written(last)));
+    let own = own.and_then(|last| header.trips.clone().map(|value| (value, false)).or_else(|| written(last)));
     let inside = |run: &LoopRun| {
         let counters = run.outer.iter().skip(1).copied().chain([run.counter]);
         counters
@@ -38,7 +38,7 @@ pub fn work(region: &Region, counting: &Counting) -> Option<Work> {
     let factors = own.into_iter().chain(inner.rev().max_by_key(Vec::len).unwrap_or_default()).collect_vec();
     let condition = condition.filter(|_| factors.iter().any(|(_, needs_an_iteration)| *needs_an_iteration));
     (!factors.is_empty())
-        .then(|| Work { condition, factors: factors.into_iter().map(|(text, _)| text).collect() })
+        .then(|| Work { condition, factors: factors.into_iter().map(|(value, _)| value).collect() })
 }
 
 fn read_through(region: &Region, count: &Poly) -> Vec<AtomId> {

@@ -39,8 +39,8 @@ impl<'p> Region<'p> {
         for &id in writes.iter().filter(|&&id| self.trace[id].location.base == reader.location.base) {
             let write = &self.trace[id];
             let common = write.counters.iter().zip(&reader.counters).take_while(|(a, b)| a == b).count();
-            let same_iteration =
-                (id < read && common > 0).then(|| self.attempt(write, reader, common, false));
+            let same_iteration = (id < read && common > 0)
+                .then(|| self.attempt(write, reader, common, false).filter(|_| !write.may_come_late));
             let earlier_iteration = (common > 1).then(|| self.attempt(write, reader, common - 1, true));
             undecided |= matches!(same_iteration, Some(None));
             attempts.extend([same_iteration, earlier_iteration].into_iter().flatten().flatten());

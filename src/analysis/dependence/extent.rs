@@ -1,9 +1,9 @@
 //! The range of addresses that an access covers over the whole loop, as values known before it.
 
-use super::{Clause, Renderer};
+use super::{Clause, Expander};
 use crate::analysis::region::Region;
 use crate::analysis::symbolic::{Access, AtomId, AtomKind, MemoryLocation, Poly, UNBOUNDED};
-use crate::ir::{ContainerPart, Type, VarId};
+use crate::ir::{Class, ContainerPart, Type, VarId};
 
 /// An atom with a range no wider than this is bounded by it.
 const NARROW: i128 = 1 << 16;
@@ -36,15 +36,15 @@ impl Region<'_> {
         needs: &mut Vec<Clause>,
     ) -> Option<Extent> {
         let base = Poly::from(location.base);
-        let renderer = Renderer::new(self);
+        let expander = Expander::new(self);
         let mut own_needs = Vec::new();
         let touched = self
             .byte_range(access, location, &mut own_needs)
-            .filter(|(start, end)| renderer.can_read(start) && renderer.can_read(end));
+            .filter(|(start, end)| expander.can_read(start) && expander.can_read(end));
         needs.extend(own_needs.into_iter().filter(|_| touched.is_some()));
         let (start, end) = touched.or_else(|| Some((0.into(), self.object_size(location)?)))?;
         let extent = Extent { base: location.base, start: &base + &start, end: &base + &end };
-        (renderer.can_read(&extent.start) && renderer.can_read(&extent.end)).then_some(extent)
+        (expander.can_read(&extent.start) && expander.can_read(&extent.end)).then_some(extent)
     }
 
     /// The offsets that the access stays between.
@@ -110,12 +110,8 @@ impl Region<'_> {
     fn holds_only(&self, location: &MemoryLocation) -> bool {
         let owner = self.atoms.owner(location.base);
         let variable = self.trace.variable(owner).or_else(|| self.trace.loaded_variable(owner));
-        let element = crate::analysis::text::type_name(location.ty);
-        variable.zip(element).is_some_and(|(variable, element)| {
-            let name = self.program[variable].type_name.trim_start_matches("const ");
-            name.strip_prefix("std::vector<")
-                .and_then(|rest| rest.strip_prefix(&element))
-                .is_some_and(|rest| rest.starts_with(['>', ',']))
+        variable.is_some_and(|variable| {
+            matches!(self.program[variable].class, Class::Vector { number, .. } if number == Some(location.ty))
         })
     }
 
@@ -151,7 +147,7 @@ impl Region<'_> {
     fn require(&self, value: Poly, needs: &mut Vec<Clause>) -> Option<()> {
         match self.atoms.interval(&value) {
             (0.., _) => {}
-            (_, 0..) if Renderer::new(self).can_read(&value) => needs.push(vec![value]),
+            (_, 0..) if Expander::new(self).can_read(&value) => needs.push(vec![value]),
             _ => return None,
         }
         Some(())

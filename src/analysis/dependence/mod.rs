@@ -2,13 +2,13 @@
 
 mod coverage;
 mod encode;
+mod expand;
 mod extent;
 mod overlap;
-mod render;
 mod solver;
 
 pub use coverage::Coverage;
-pub use render::Renderer;
+pub use expand::Expander;
 pub use solver::Solver;
 
 use super::region::Region;

@@ -2,7 +2,7 @@
 //! `b(u) < a(t) + size_a`, each under its own guards?
 
 use super::encode::{Encoder, Mode, is_leaf, leaves, relevant};
-use super::{Clause, Conditions, Doubt, Renderer, Scope};
+use super::{Clause, Conditions, Doubt, Expander, Scope};
 use crate::analysis::region::Region;
 use crate::analysis::symbolic::{Access, Aliasing, AtomId, AtomKind, MemoryLocation, Poly};
 use crate::ir::Type;
@@ -195,7 +195,7 @@ impl Region<'_> {
         let readable = question
             .parameters(self)
             .into_iter()
-            .filter(|&(_, atom)| Renderer::new(self).can_read(&atom.into()));
+            .filter(|&(_, atom)| Expander::new(self).can_read(&atom.into()));
         let (parameters, atoms): (Vec<usize>, Vec<AtomId>) = readable.unzip();
         let values =
             |formula: &str| question.encoder.set(&self.solver, &parameters, &[], formula)?.parameters();

@@ -1,10 +1,9 @@
 //! Reads a place as an element of an array, and states the length of each row.
 
 use super::{Reader, Result};
-use crate::analysis::text::operand;
 use crate::facts::affine::{Sum, Symbol};
 use crate::facts::scop::Array;
-use crate::ir::{ContainerPart, Expr, ExprKind, Stride, VarId};
+use crate::ir::{ContainerPart, Expr, ExprKind, Stride, VarId, binds_tightly};
 
 /// What tells one array from another.
 #[derive(Clone, PartialEq)]
@@ -118,7 +117,9 @@ impl<'p> Reader<'_, 'p> {
         let origin = Origin::Address(fingerprint(address).filter(|_| self.is_invariant(address))?);
         let written = self.text(place.span).ok().filter(|_| place.verbatim);
         let name = place.as_variable().and_then(|variable| self.name_of(variable, written));
-        let text = name.map(str::to_owned).or_else(|| written.map(operand));
+        let text = name
+            .map(str::to_owned)
+            .or_else(|| written.map(|it| if binds_tightly(it) { it.to_owned() } else { format!("({it})") }));
         Some(Element {
             root: Root { origin, levels: Vec::new() },
             text,

@@ -2,7 +2,6 @@
 
 use super::{MOST_LEVELS, Reader, Result};
 use crate::analysis::syntax;
-use crate::analysis::text::type_name;
 use crate::facts::affine::{Sum, Symbol};
 use crate::facts::scop::Counter;
 use crate::ir::{BinaryOp, Expr, ExprKind, Loop, LoopKind, Node, Span, Stmt, StmtKind, Type, VarId, words};
@@ -91,7 +90,7 @@ impl<'p> Reader<'_, 'p> {
         }
         let reused = self.open.iter().any(|&(_, outer)| outer == index);
         let wide = matches!(variable.ty, Type::Int { bits: 32 | 64, .. });
-        if reused || !wide || type_name(variable.ty).is_none() {
+        if reused || !wide || variable.ty.name().is_none() {
             return Err(NOT_COUNTED);
         }
         let step = self.step(looped, index).ok_or(NOT_COUNTED)?;

@@ -2,10 +2,9 @@
 //! is copied, a macro's constant too: its present value is never relied on.
 
 use super::Reader;
-use crate::analysis::text::is_identifier;
 use crate::facts::affine::{Sum, Symbol};
 use crate::facts::scop::Hazard;
-use crate::ir::{BinaryOp, Expr, ExprKind, LogicalOp, Node, Type, UnaryOp, words};
+use crate::ir::{BinaryOp, Expr, ExprKind, LogicalOp, Node, Type, UnaryOp, is_identifier, words};
 
 /// The conversions at the top of an expression, outermost first.
 fn casts(expr: &Expr) -> impl Iterator<Item = &Expr> {

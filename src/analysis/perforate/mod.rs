@@ -8,12 +8,11 @@ use super::control::Control;
 use super::region::Region;
 use super::symbolic::{Access, AccessId, Event, Phase};
 use super::syntax;
-use super::text::type_name;
 use super::threads::Roles;
 use super::threads::reduction::{Kind, Proven};
 use super::whole::{Library, Steering};
 use crate::facts::{Block, EffectKind, Operator, Rescaled, Skippable};
-use crate::ir::{Callee, ExprKind, Node, StmtKind, Storage, Type, VarId};
+use crate::ir::{Callee, ExprKind, Node, Quote, StmtKind, Storage, Type, VarId};
 use itertools::Itertools;
 
 type Why = &'static str;
@@ -126,11 +125,11 @@ fn is_initialised(region: &Region, variable: VarId) -> bool {
 }
 
 /// The place's text, if every iteration writes it and only the index decides where it is.
-fn neighbour_text(region: &Region, write: &Access, index: VarId) -> Option<String> {
+fn neighbour_text(region: &Region, write: &Access, index: VarId) -> Option<Quote> {
     let is_plain = write.call.is_none() && write.assignment.is_some() && write.location.ty.is_scalar();
     let always =
         write.counters.len() == 1 && write.is_unconditional() && !syntax::has_continue(region.source);
-    region.outside_text(write.expr, &[index]).filter(|_| is_plain && always)
+    region.quote_outside(write.expr, &[index]).filter(|_| is_plain && always)
 }
 
 fn sum(region: &Region, proven: &Proven) -> Option<Rescaled> {
@@ -139,13 +138,13 @@ fn sum(region: &Region, proven: &Proven) -> Option<Rescaled> {
     };
     let (ty, variable) = (model.location.ty, region.trace.variable(model.location.base));
     let named = variable.filter(|&it| region.is_nameable(it)).map(|it| &region.program[it]);
-    let element = type_name(ty).filter(|_| ty != Type::Pointer)?;
-    let text = match named {
+    ty.name().filter(|_| ty != Type::Pointer)?;
+    let place = match named {
         Some(array) if proven.accumulator.is_array => {
             let fits = array.element == Some(ty) && array.ty.size()? <= LARGEST_RESCALED_BYTES;
-            fits.then(|| array.name.clone())?
+            fits.then(|| Quote::name(&array.name))?
         }
-        Some(scalar) if scalar.ty == ty => scalar.name.clone(),
+        Some(scalar) if scalar.ty == ty => Quote::name(&scalar.name),
         _ if proven.accumulator.is_array => return None,
         _ => {
             let accesses = proven.accumulator.accesses.iter().map(|&id| &region.trace[id]);
@@ -155,8 +154,8 @@ fn sum(region: &Region, proven: &Proven) -> Option<Rescaled> {
             };
             let mut written_here =
                 accesses.filter(exists).filter(|it| it.call.is_none() && it.location.ty == ty);
-            written_here.find_map(|access| region.outside_text(access.expr, &[]))?
+            written_here.find_map(|access| region.quote_outside(access.expr, &[]))?
         }
     };
-    Some(Rescaled { text, element, is_integer: ty.is_integer(), is_array: proven.accumulator.is_array })
+    Some(Rescaled { place, element: ty, is_array: proven.accumulator.is_array })
 }

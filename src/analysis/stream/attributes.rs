@@ -1,7 +1,6 @@
 //! Reads SPar's attributes: `[[spar::Stage, spar::Input(a, b[3]), spar::Replicate(n)]]`.
 
-use crate::analysis::text::is_identifier;
-use crate::ir::split_list;
+use crate::ir::{is_identifier, split_list};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {

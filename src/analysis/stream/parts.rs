@@ -101,7 +101,7 @@ impl<'a, 'p> Parts<'a, 'p> {
             Object::File(_) => "a file of one name".to_owned(),
             Object::Handle(..) => "one open file".to_owned(),
             Object::Block(..) | Object::Text(_) | Object::Code(..) | Object::Generic(_) => {
-                match self.outer.one_line(used.expr.span) {
+                match self.outer.program.excerpt(used.expr.span) {
                     Some(text) => format!("the memory behind `{text}`"),
                     None => "one block of memory".to_owned(),
                 }

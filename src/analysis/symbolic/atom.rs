@@ -3,6 +3,7 @@
 
 use super::poly::{AtomId, Poly};
 use crate::analysis::whole::Targets;
+use crate::facts::Expression;
 use crate::ir::{ContainerPart, Type, VarId};
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -119,8 +120,8 @@ pub struct Atom {
 /// What is learnt about an atom as it is used.
 #[derive(Clone, Default)]
 pub struct Notes {
-    /// Source text that gives its value just before the loop.
-    pub text: Option<String>,
+    /// What gives its value just before the loop, in the program's own words.
+    pub written: Option<Expression>,
     /// The first iteration surely evaluates it.
     pub certain: bool,
     /// Some evaluation depends on nothing but inner loops running at all.

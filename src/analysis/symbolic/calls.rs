@@ -15,13 +15,19 @@ use std::rc::Rc;
 /// A callee is inlined while the work done so far plus its size stays below this.
 const INLINING_BUDGET: u64 = 20_000;
 
+/// Whether a function of integers has a result for any argument.
+fn is_total(name: &str) -> bool {
+    matches!(name.trim_start_matches("std::"), "abs" | "labs" | "llabs" | "min" | "max" | "expect")
+}
+
 impl<'p> Executor<'p, '_> {
     pub fn call(&mut self, expr: &'p Expr, callee: &'p Callee, arguments: &'p [Expr]) -> TermId {
         if let Callee::Pointer(pointer) = callee {
             let pointer = self.value(pointer);
             self.sink(pointer);
         }
-        let values = self.values(arguments);
+        let values = self.operands(expr, arguments);
+        self.calls += 1;
         if !self.in_callee()
             && let Some(obstacle) = self.whole.caught_exception(self.aliasing.function, expr)
         {
@@ -271,6 +277,11 @@ impl<'p> Executor<'p, '_> {
     }
 
     fn pure(&mut self, expr: &'p Expr, name: &str, arguments: Vec<TermId>) -> TermId {
+        let of_integers = arguments.iter().all(|&argument| self.trace[argument].ty.is_integer());
+        if of_integers && !expr.ty.is_floating() && !is_total(name) {
+            let operands = arguments.iter().map(|&argument| self.poly(argument));
+            self.note_trap(operands.chain([self.atoms.apply(name, &[], Type::Void)]).collect(), expr);
+        }
         let same_types = arguments.iter().all(|&argument| self.trace[argument].ty == expr.ty);
         match (name, arguments.as_slice()) {
             ("std::min" | "std::max", &[a, b]) if same_types => {

@@ -44,6 +44,11 @@ pub struct Executor<'p, 'a> {
     pub unstable: Option<&'a HashSet<Site>>,
     /// The address of the closure that each lambda was called on, in each run of the loop.
     pub closures: HashMap<(FuncId, Option<AtomId>), Poly>,
+    /// The variables that each expression's operands contend for; `None` stands for all other memory.
+    pub contended: &'a HashMap<Site, Vec<Option<VarId>>>,
+    /// What this run adds to those.
+    pub new_contention: Vec<(Site, Option<VarId>)>,
+    pub calls: u64,
     pub spent: u64,
     /// Evaluating a variable's definition, which the loop itself does not do.
     pub silent: bool,
@@ -55,7 +60,7 @@ pub struct Checkpoint {
     loops: usize,
     events: usize,
     sinks: usize,
-    divisions: usize,
+    traps: usize,
     assumed: usize,
     pub jumps: usize,
     pub state: State,
@@ -67,8 +72,8 @@ pub fn execute<'p>(
     target: &'p Loop,
     cursor: Option<VarId>,
 ) -> Trace<'p> {
-    let mut unstable = HashSet::new();
-    let run = |unstable: Option<&HashSet<Site>>| {
+    let (mut unstable, mut contended) = (HashSet::new(), HashMap::new());
+    let run = |unstable: Option<&HashSet<Site>>, contended: &HashMap<Site, Vec<Option<VarId>>>| {
         let atoms = Rc::new(Atoms::default());
         let mut executor = Executor {
             whole,
@@ -84,21 +89,32 @@ pub fn execute<'p>(
             cursor,
             unstable,
             closures: HashMap::new(),
+            contended,
+            new_contention: Vec::new(),
+            calls: 0,
             spent: 0,
             silent: false,
         };
         executor.analysed_loop(target);
         let refuted = executor.refuted_assumptions();
-        (executor.trace, refuted)
+        (executor.trace, refuted, executor.new_contention)
     };
     for _ in 0..ATTEMPTS {
-        let (trace, refuted) = run(Some(&unstable));
-        if refuted.is_empty() {
+        let (trace, refuted, contention) = run(Some(&unstable), &contended);
+        if refuted.is_empty() && contention.is_empty() {
             return trace;
         }
         unstable.extend(refuted);
+        contention.into_iter().for_each(|(site, variable)| contended.entry(site).or_default().push(variable));
     }
-    run(None).0
+    let (mut trace, _, contention) = run(None, &contended);
+    if !contention.is_empty() {
+        trace.events.push(Event::Unsupported(
+            "it may depend on the order in which operands are evaluated",
+            target.span,
+        ));
+    }
+    trace
 }
 
 impl<'p> Executor<'p, '_> {
@@ -203,7 +219,7 @@ impl<'p> Executor<'p, '_> {
             loops: trace.loops.len(),
             events: trace.events.len(),
             sinks: trace.sinks.len(),
-            divisions: trace.divisions.len(),
+            traps: trace.traps.len(),
             assumed: trace.assumed.len(),
             jumps: self.jumps.len(),
             state: self.state.clone(),
@@ -221,7 +237,7 @@ impl<'p> Executor<'p, '_> {
         self.trace.loops.truncate(to.loops);
         self.trace.events.truncate(to.events);
         self.trace.sinks.truncate(to.sinks);
-        self.trace.divisions.truncate(to.divisions);
+        self.trace.traps.truncate(to.traps);
         self.trace.assumed.truncate(to.assumed);
         self.jumps.truncate(to.jumps);
         self.state = to.state.clone();

@@ -46,11 +46,11 @@ impl<'p> Executor<'p, '_> {
                 self.atomic(TermKind::Mix(Vec::new()), ty, atom, || whole.pointers.of(expr))
             }
             ExprKind::Offset { pointer, index, stride } => {
-                let (pointer, index) = (self.value(pointer), self.value(index));
+                let [pointer, index] = self.both(expr, pointer, index);
                 self.offset(BinaryOp::Add, pointer, index, stride)
             }
             ExprKind::Distance { left, right, stride } => {
-                let (left, right) = (self.value(left), self.value(right));
+                let [left, right] = self.both(expr, left, right);
                 let bytes = &self.poly(left) - &self.poly(right);
                 match self.stride(stride).as_constant() {
                     Some(size @ 1..) => {
@@ -64,7 +64,7 @@ impl<'p> Executor<'p, '_> {
                 self.unary(*op, operand, ty)
             }
             ExprKind::Binary(op, left, right) => {
-                let (left, right) = (self.value(left), self.value(right));
+                let [left, right] = self.both(expr, left, right);
                 self.note_division(*op, [left, right], expr);
                 self.binary(*op, left, right, ty)
             }
@@ -82,15 +82,13 @@ impl<'p> Executor<'p, '_> {
                 self.convert(operand, ty, expr)
             }
             ExprKind::Assign { target, value } => {
-                let value = self.value(value);
-                let place = self.place(target);
+                let (value, place) = self.value_and_place(expr, value, target);
                 let value = if ty.is_scalar() { self.convert(value, target.ty, expr) } else { value };
                 self.store(&place, value, Some(expr));
                 if place.exact { value } else { self.unknown(vec![value], expr) }
             }
             ExprKind::Update { op, target, value, computed, stride, postfix } => {
-                let operand = self.value(value);
-                let place = self.place(target);
+                let (operand, place) = self.value_and_place(expr, value, target);
                 let old = self.load(&place, target.ty);
                 let new = match stride {
                     Some(stride) => self.offset(*op, old, operand, stride),
@@ -111,15 +109,14 @@ impl<'p> Executor<'p, '_> {
                 }
             }
             ExprKind::Compound(parts) => {
-                let mut pieces = Vec::new();
-                for (offset, part) in parts {
-                    pieces.push(Piece {
-                        offset: *offset,
-                        size: part.ty.size().unwrap_or(0),
-                        value: self.value(part),
-                        skip: 0,
-                    });
-                }
+                let values = self.operands(expr, parts.iter().map(|(_, part)| part));
+                let piece = |(&(offset, ref part), value): (&(u64, Expr), TermId)| Piece {
+                    offset,
+                    size: part.ty.size().unwrap_or(0),
+                    value,
+                    skip: 0,
+                };
+                let mut pieces: Vec<Piece> = parts.iter().zip(values).map(piece).collect();
                 if ty.is_scalar() {
                     return self.unknown(pieces.iter().map(|piece| piece.value).collect(), expr);
                 }
@@ -157,12 +154,15 @@ impl<'p> Executor<'p, '_> {
         let may_trap = matches!(op, BinaryOp::Div | BinaryOp::Rem)
             && divisor.ty.is_integer()
             && matches!(self.atoms.interval(&divisor.poly), (..=0, -1..));
-        if may_trap && self.state.live && !self.silent {
-            self.trace.divisions.push(Division {
-                operands: operands.map(|it| self.poly(it)),
-                guards: self.state.guards.clone(),
-                span: self.outermost_call().unwrap_or(expr).span,
-            });
+        if may_trap {
+            self.note_trap(operands.map(|it| self.poly(it)).into(), expr);
+        }
+    }
+
+    pub fn note_trap(&mut self, operands: Vec<Poly>, expr: &Expr) {
+        if self.state.live && !self.silent {
+            let span = self.outermost_call().unwrap_or(expr).span;
+            self.trace.traps.push(Trap { operands, guards: self.state.guards.clone(), span });
         }
     }
 

@@ -201,10 +201,7 @@ impl<'p> Executor<'p, '_> {
     }
 
     fn variable_of(&self, changed: &Changing) -> Option<VarId> {
-        match self.atoms.get(changed.location.base).kind {
-            AtomKind::Object(variable) | AtomKind::Local(Some(variable)) => Some(variable),
-            _ => None,
-        }
+        self.atoms.variable(changed.location.base)
     }
 
     /// Values, known before the analysed loop, that are not negative if an inner index has room for its last step.

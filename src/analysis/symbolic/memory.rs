@@ -146,6 +146,10 @@ impl<'p> Executor<'p, '_> {
 
     pub fn place(&mut self, expr: &'p Expr) -> Place<'p> {
         let address = self.address(expr);
+        self.place_of(expr, address)
+    }
+
+    pub fn place_of(&self, expr: &'p Expr, address: TermId) -> Place<'p> {
         let mut place = self.place_at(address, expr.ty, expr);
         if let ExprKind::Field(_, Field { bit_field_run: Some(run), .. }) = expr.kind {
             (place.location.size, place.location.ty, place.exact) =
@@ -183,6 +187,7 @@ impl<'p> Executor<'p, '_> {
             value,
             sure: place.exact,
             defined: bytes.is_some_and(|bytes| covers(&self.state.written, place.location.base, bytes)),
+            may_come_late: false,
             assumed_stable: None,
             guards: Rc::clone(&self.state.guards),
             counters: self.counters.clone(),
@@ -388,7 +393,7 @@ impl<'p> Executor<'p, '_> {
         }
     }
 
-    fn may_change(&self, written: &MemoryLocation, held: &MemoryLocation) -> bool {
+    pub fn may_change(&self, written: &MemoryLocation, held: &MemoryLocation) -> bool {
         if written.base == held.base {
             return !Aliasing::never_overlap(written, held, |_| false);
         }

@@ -18,6 +18,7 @@ mod poly;
 mod state;
 mod statements;
 mod trace;
+mod unsequenced;
 
 pub use alias::{Aliasing, Meeting};
 pub use atom::{AtomKind, Atoms, Interval, Notes, UNBOUNDED};

@@ -5,11 +5,11 @@ use super::executor::Executor;
 use super::poly::AtomId;
 use super::trace::{MemoryLocation, Phase, TermId, TermKind};
 use crate::analysis::syntax;
-use crate::analysis::text::operand;
 use crate::analysis::whole::{Library, Whole};
+use crate::facts::{Expression, Operation};
 use crate::ir::{
-    Callee, ContainerPart, Expr, ExprKind, FuncId, Language, Loop, Node, Program, Span, Stmt, StmtKind, Type,
-    VarId,
+    Callee, Class, ContainerPart, Expr, ExprKind, FuncId, Language, Loop, Node, Program, Span, Stmt,
+    StmtKind, Type, VarId,
 };
 
 /// Whether the variable's name means that variable just before the loop.
@@ -94,7 +94,7 @@ impl<'p> Executor<'p, '_> {
         let plain = self.atoms.closure(&self.trace[value].poly).into_iter().all(|id| {
             let atom = self.atoms.get(id);
             match atom.kind {
-                AtomKind::Load { .. } => atom.notes.borrow().text.is_some(),
+                AtomKind::Load { .. } => atom.notes.borrow().written.is_some(),
                 AtomKind::Object(_) | AtomKind::Floor(..) | AtomKind::Quotient(..) => true,
                 AtomKind::Select(..) | AtomKind::AtLeastZero(_) => false,
                 _ => declared.hidden && atom.born.is_none(),
@@ -127,10 +127,11 @@ impl<'p> Executor<'p, '_> {
         let Some(variable) = variable.filter(|_| first_time) else { return };
         let declared = &self.program[variable];
         if is_nameable(self.whole, self.frames[0].function, self.aliasing.target, variable) {
-            notes.text = Some(match &declared.name {
-                name if declared.reference => format!("&{name}"),
-                name if declared.type_name.contains("__normal_iterator") => format!("{name}.base()"),
-                name => name.clone(),
+            let name = Expression::name(&declared.name);
+            notes.written = Some(match declared.class {
+                _ if declared.reference => name.apply(Operation::AddressOf),
+                Class::Iterator { has_base: true } => name.apply(Operation::Base),
+                _ => name,
             });
         }
         notes.context =
@@ -170,30 +171,48 @@ impl<'p> Executor<'p, '_> {
         if matches!(atom.kind, AtomKind::Apply(..)) {
             self.note_evaluation(&mut notes);
         }
-        if notes.text.is_some() {
+        if notes.written.is_some() {
             return;
         }
-        notes.text = match &expr.kind {
+        notes.written = match &expr.kind {
             ExprKind::Container(part, address) => match &address.kind {
-                ExprKind::AddressOf(place) => self.outside_text(place),
+                ExprKind::AddressOf(place) => self.part_of_container(*part, place),
                 _ => None,
-            }
-            .map(|container| match part {
-                ContainerPart::Data => format!("&{container}[0]"),
-                ContainerPart::Size => format!("{container}.size()"),
-            }),
+            },
             // The text of a reference names what it refers to, and an iterator is no address.
             _ if expr.ty == Type::Pointer
                 && self.program[self.program[self.frames[0].function].unit].language == Language::Cpp =>
             {
                 None
             }
-            _ => self.outside_text(expr),
+            _ => self.quote_outside(expr),
         };
     }
 
-    /// The expression's text, in parentheses where it needs them, if the loop changes none of its variables.
-    fn outside_text(&self, expr: &Expr) -> Option<String> {
+    fn part_of_container(&self, part: ContainerPart, place: &Expr) -> Option<Expression> {
+        let container = self.quote_outside(place)?;
+        let class = match &place.kind {
+            ExprKind::Variable(variable) => self.program[*variable].class,
+            ExprKind::Field(_, field) => field.class,
+            ExprKind::Deref(pointer) => {
+                pointer.loaded_variable().map_or(Class::Other, |it| self.program[it].class)
+            }
+            _ => Class::Other,
+        };
+        let length = container.clone().apply(Operation::Length);
+        Some(match (part, class) {
+            (ContainerPart::Size, _) => length,
+            (ContainerPart::Data, Class::Vector { .. }) => container.apply(Operation::Data),
+            // A library with assertions stops at the first element of an empty container.
+            (ContainerPart::Data, _) => {
+                let front = container.apply(Operation::Front).cast(Type::INDEX);
+                Expression::Select([length, front, Expression::Int(0)].into())
+            }
+        })
+    }
+
+    /// The expression's text, if the loop changes none of its variables.
+    fn quote_outside(&self, expr: &Expr) -> Option<Expression> {
         let mut unchanged = expr.verbatim
             && is_repeatable(self.whole, expr)
             && !syntax::may_use_inner_name(self.program, self.aliasing.target, expr);
@@ -204,7 +223,6 @@ impl<'p> Executor<'p, '_> {
                     && !self.state.cells.iter().any(|cell| cell.location.base == base);
             }
         });
-        let text = self.program.text(expr.span).filter(|text| unchanged && !text.contains('\n'))?;
-        Some(operand(text))
+        self.program.quote(expr).filter(|_| unchanged).map(Expression::Quote)
     }
 }

@@ -123,6 +123,8 @@ pub struct Access<'p> {
     pub sure: bool,
     /// A read of bytes that this iteration has written on every path.
     pub defined: bool,
+    /// A write that the language lets happen after accesses that follow it here.
+    pub may_come_late: bool,
     /// A read whose value was taken to be the same throughout the loop.
     pub assumed_stable: Option<Site>,
     pub guards: Rc<Vec<Guard>>,
@@ -174,9 +176,9 @@ pub struct Sink {
     pub guards: Rc<Vec<Guard>>,
 }
 
-/// An integer division that may trap.
-pub struct Division {
-    pub operands: [Poly; 2],
+/// An integer division, or a library function of integers such as `div` or `toupper`, that may fault.
+pub struct Trap {
+    pub operands: Vec<Poly>,
     pub guards: Rc<Vec<Guard>>,
     /// Where the analysed loop's own text shows it.
     pub span: Span,
@@ -191,7 +193,7 @@ pub struct Trace<'p> {
     pub loops: Vec<LoopRun>,
     pub events: Vec<Event>,
     pub sinks: Vec<Sink>,
-    pub divisions: Vec<Division>,
+    pub traps: Vec<Trap>,
     /// Each loop's test, by its counter.
     pub tests: HashMap<AtomId, TermId>,
     /// The trace is true if none of these is negative.
@@ -244,6 +246,14 @@ impl Atoms {
         match self.get(base).kind {
             AtomKind::Container { part: ContainerPart::Data, base, .. } => self.owner(base),
             _ => base,
+        }
+    }
+
+    /// The variable whose address this is, be it older than the loop or not.
+    pub fn variable(&self, base: AtomId) -> Option<VarId> {
+        match self.get(base).kind {
+            AtomKind::Object(variable) | AtomKind::Local(Some(variable)) => Some(variable),
+            _ => None,
         }
     }
 

@@ -4,6 +4,7 @@
 //! |---|---|
 //! | `parallel` | proven with no run-time test |
 //! | `safe` | `parallel` or `guarded` |
+//! | `unedited` | the same, but no edit can be written |
 //! | `depends` | anything but `parallel` |
 //! | `serial` | `serial` or `unknown` |
 //! | `reduction NAMES` | exactly these reductions |
@@ -29,13 +30,18 @@ pub fn analysed(files: &[(&str, &str)], options: &Options) -> Analysis {
     analyze(&parse_snippets(files), options)
 }
 
-/// Each file of a folder in `testdata`, by name.
+/// Each file of a folder in `testdata`, by name. `PRAGMATIST_FIXTURE` keeps those that start with it.
 pub fn fixtures(folder: &str) -> Vec<(String, String)> {
     let paths = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("testdata").join(folder)).unwrap();
     let read = |path: std::path::PathBuf| {
         (path.file_name().unwrap().to_str().unwrap().to_owned(), fs::read_to_string(&path).unwrap())
     };
-    paths.map(|entry| read(entry.unwrap().path())).sorted().collect()
+    let only = std::env::var("PRAGMATIST_FIXTURE").unwrap_or_default();
+    paths
+        .map(|entry| read(entry.unwrap().path()))
+        .filter(|(name, _)| name.starts_with(&only))
+        .sorted()
+        .collect()
 }
 
 fn meets(facts: &LoopFacts, label: &str) -> bool {
@@ -46,6 +52,7 @@ fn meets(facts: &LoopFacts, label: &str) -> bool {
     match words[0] {
         "parallel" => facts.verdict() == Verdict::Parallel && planned,
         "safe" => planned,
+        "unedited" => facts.plan.is_none() && facts.verdict() <= Verdict::Guarded,
         "depends" => facts.verdict() != Verdict::Parallel,
         "serial" => facts.verdict() >= Verdict::Unknown && !facts.reasons().is_empty(),
         "reduction" => lists(words[1]),

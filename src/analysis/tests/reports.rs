@@ -27,6 +27,18 @@ fn exact_keeps_a_real_sum_in_order_but_not_a_whole_one() {
 }
 
 #[test]
+fn a_signed_sum_stays_whole_where_overflow_traps() {
+    let is_proven = |ty: &str| {
+        let source =
+            format!("{ty} f({ty} *a) {{ {ty} s = 0; for (int i = 0; i < 99; i++) s += a[i]; return s; }}");
+        let mut program = crate::frontend::parse_snippets(&[("a.c", &source)]);
+        program.units[0].signed_traps = true;
+        crate::analysis::analyze(&program, &Options::default()).loops[0].is_proven()
+    };
+    assert_eq!(["int", "unsigned"].map(is_proven), [false, true]);
+}
+
+#[test]
 fn an_outside_function_blocks_until_declared_pure() {
     let source = "double g(double), a[99]; void f(void) { for (int i = 0; i < 99; i++) a[i] = g(i); }";
     let guess = first_loop(source, &Options::default());

@@ -8,7 +8,7 @@ use crate::analysis::region::Region;
 use crate::analysis::sites::{Site, Sites};
 use crate::analysis::symbolic::{Access, AccessId, Event, Phase};
 use crate::analysis::{refusal, syntax};
-use crate::facts::{Reason, Sharing, Warning, WarningKind, locate};
+use crate::facts::{Expression, Reason, Sharing, Warning, WarningKind, locate};
 use crate::ir::{Callee, Expr, ExprKind, Node, Program, Span, StmtKind, VarId};
 use itertools::Itertools;
 use regex::{Captures, Regex};
@@ -255,10 +255,10 @@ impl Audit<'_, '_> {
             Some(Sharing::Firstprivate) => Some(format!("firstprivate({name})")),
             Some(Sharing::Lastprivate) => Some(format!("lastprivate({name})")),
             Some(_) => Some(format!("firstprivate({name}) lastprivate({name})")),
-            None => region
-                .linear_step(usage)
-                .filter(|step| step.parse::<u8>().is_ok())
-                .map(|step| format!("linear({name}:{step})")),
+            None => match region.linear_step(usage)? {
+                Expression::Int(step @ 0..=255) => Some(format!("linear({name}:{step})")),
+                _ => None,
+            },
         }
     }
 

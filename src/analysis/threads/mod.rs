@@ -12,14 +12,14 @@ pub mod uninstrumented;
 pub use roles::Roles;
 
 use super::control::{Control, Counting};
-use super::dependence::{Conditions, Coverage, Doubt, Renderer, Scope};
+use super::dependence::{Conditions, Coverage, Doubt, Expander, Scope};
 use super::region::Region;
 use super::symbolic::{Access, AccessId, Phase};
-use super::{Options, nest, refusal, syntax};
+use super::{Options, copying, nest, refusal, syntax};
 use crate::facts::scop::{Scop, Unsuited};
 use crate::facts::*;
 use crate::facts::{Reason, Reduction, Refusal, Shape, Skippable, Suspect, Verdict, locate};
-use crate::ir::{Class, Type, VarId};
+use crate::ir::{BinaryOp, Class, Type, VarId};
 use accumulate::Accumulating;
 use itertools::Itertools;
 use reduction::{Kind, Proven};
@@ -90,11 +90,11 @@ pub fn judge(
             },
         );
     let index = control.as_ref().ok().map(|control| control.index);
-    let renderer = Renderer::new(region);
+    let expander = Expander::new(region);
     let mut planner = Planner {
         region,
         options,
-        accumulating: Accumulating { region, counting: &counting, renderer: &renderer, needs: Vec::new() },
+        accumulating: Accumulating { region, counting: &counting, expander: &expander, needs: Vec::new() },
         plan: Plan { header: counting.header.clone(), max_collapse: 1, ..Plan::default() },
         groups: HashMap::new(),
         needs_entry: counting.needs_entry,
@@ -115,7 +115,7 @@ pub fn judge(
     plan.simd = is_proven && index.is_some_and(is_number) && is_vectorizable(region, &plan);
     plan.work = super::cost::work(region, &counting).filter(|_| verdict != Verdict::Serial);
     plan.needs_main_stack = needs_main_stack;
-    plan.can_be_copied = syntax::labels(region.source).is_empty();
+    plan.can_be_copied = copying::obstacle(region.whole, region.source).is_none();
     let writable = refusals.iter().all(|refusal| refusal.obstacle.admits_a_guess());
     let (reductions, suspects) = listing::list(region, roles, index);
     Judgement {
@@ -164,7 +164,7 @@ struct Planner<'a, 'p> {
     /// What the guard tests.
     tests: Vec<Reason>,
     /// Further tests for the guard, which are about what OpenMP can do and not about dependences.
-    limits: Vec<String>,
+    limits: Vec<Expression>,
 }
 
 impl Planner<'_, '_> {
@@ -251,12 +251,14 @@ impl Planner<'_, '_> {
             return;
         } else if let Some(sharing) = region.privatization(usage) {
             if region.whole.most_bytes(usage.variable).is_none_or(|bytes| bytes > STACK_ALLOWANCE) {
-                self.limits.push(format!("sizeof {name} <= {STACK_ALLOWANCE}"));
+                let size = Expression::name(&name).apply(Operation::SizeOf);
+                self.limits.push(size.binary(BinaryOp::Le, Expression::Int(STACK_ALLOWANCE.into())));
             }
             vec![sharing]
         } else if let Some(step) = region.linear_step(usage) {
             // Without an index only `linear` is left, which Clang gets wrong for most other steps.
-            if self.plan.header.numbering.is_none() && (self.has_index() || step.parse::<i16>().is_err()) {
+            let is_small = matches!(step, Expression::Int(-0x8000..0x8000));
+            if self.plan.header.numbering.is_none() && (self.has_index() || !is_small) {
                 let why = format!(
                     "`{name}` moves on in each iteration, and the loop has no plain index to compute it from"
                 );
@@ -347,30 +349,34 @@ impl Planner<'_, '_> {
     }
 
     fn write_guard(&mut self, mut conditions: Conditions) -> Option<()> {
-        let (region, counting, renderer) =
-            (self.region, self.accumulating.counting, self.accumulating.renderer);
+        let (region, counting, expander) =
+            (self.region, self.accumulating.counting, self.accumulating.expander);
         conditions.require(std::mem::take(&mut self.accumulating.needs));
         conditions.require(region.trace.assumed.iter().map(|room| vec![room.clone()]).collect());
-        let mut guard = renderer.conjunction(&conditions.into_clauses()?)?;
+        let mut guard = expander.conjunction(&conditions.into_clauses()?)?;
         if !guard.is_empty() && self.tests.is_empty() {
-            let message = format!("a run-time test checks `{}`", guard.join("` and `"));
+            let quotes = guard.iter().flat_map(Expression::parts).filter_map(|part| match part {
+                Expression::Quote(quote) => Some(quote),
+                _ => None,
+            });
+            let message = format!("a run-time test checks `{}`", quotes.unique().join("` and `"));
             self.tests.push(Reason { code: "run-time-test", message, labels: Vec::new(), help: None });
         }
         let last = region.run.last.as_ref();
         let surely_runs =
             !counting.needs_entry && last.is_some_and(|last| region.atoms.interval(last).0 >= 0);
         let by_count = || {
-            let plain = Renderer::new(region);
+            let plain = Expander::new(region);
             plain.conjunction(&[vec![last?.clone()]]).filter(|_| !plain.needs_an_iteration.get())?.pop()
         };
         let entry = || counting.entry.clone().or_else(by_count);
-        if renderer.needs_an_iteration.get() && !surely_runs && !guard.is_empty() {
+        if expander.needs_an_iteration.get() && !surely_runs && !guard.is_empty() {
             // The guard comes before a hoisted init, where the loop's own test means nothing yet.
             guard.insert(0, if counting.header.hoisted.is_some() { by_count()? } else { entry()? });
         }
-        if (self.needs_entry || renderer.needs_an_iteration.get()) && !surely_runs {
+        if (self.needs_entry || expander.needs_an_iteration.get()) && !surely_runs {
             self.plan.entry = match &counting.header.form {
-                HeaderForm::List { test, .. } => Some(test.clone()),
+                HeaderForm::List { test, .. } => Some(test.clone().into()),
                 _ => Some(entry()?).filter(|entry| !guard.contains(entry)),
             };
         }

@@ -1,14 +1,13 @@
 //! The role of each variable that is older than the loop and written in it.
 
-use crate::analysis::dependence::{Coverage, Renderer, Scope};
+use crate::analysis::dependence::{Coverage, Expander, Scope};
 use crate::analysis::region::Region;
 use crate::analysis::symbolic::{
     Access, AccessId, Aliasing, AtomId, AtomKind, Phase, TermId, TermKind, covers,
 };
-use crate::analysis::text::is_built_in;
 use crate::analysis::whole::WORKER_STACK_BYTES;
-use crate::facts::Sharing;
-use crate::ir::{Callee, ExprKind, Node, Storage, Stride, Type, VarId};
+use crate::facts::{Expression, Sharing};
+use crate::ir::{Callee, Class, ExprKind, Node, Storage, Stride, Type, VarId};
 use itertools::Itertools;
 
 /// The most bytes that a private copy may take from a thread's stack.
@@ -74,12 +73,13 @@ impl<'p> Region<'p> {
                 break;
             }
         }
+        let is_live = self.whole.live_after(self.function, self.source, variable, exposed.is_some());
         Some(Usage {
             variable,
             accesses,
             exposed,
             reads_initial,
-            live: feeds_next_run || self.is_live_after(variable) && !self.is_scratch_vector(variable),
+            live: feeds_next_run || is_live && !self.is_scratch_vector(variable),
         })
     }
 
@@ -108,10 +108,7 @@ impl<'p> Region<'p> {
                     rest.iter().zip(1..).all(|(it, at)| it.ty != Type::Pointer || read_only.contains(&at));
             }
         });
-        let of_numbers = declared
-            .type_name
-            .strip_prefix("std::vector<")
-            .is_some_and(|rest| is_built_in(rest.split([',', '>']).next().unwrap_or(rest)));
+        let of_numbers = matches!(declared.class, Class::Vector { number: Some(_), .. });
         let in_a_lambda =
             self.program.functions.iter().any(|function| function.enclosing == Some(self.function));
         of_numbers
@@ -168,7 +165,7 @@ impl<'p> Region<'p> {
     /// The clause that gives each iteration the variable to itself.
     pub fn privatization(&self, usage: &Usage) -> Option<Sharing> {
         let declared = &self.program[usage.variable];
-        let is_vector = declared.type_name.starts_with("std::vector<");
+        let is_vector = matches!(declared.class, Class::Vector { .. });
         let resized = usage.accesses.iter().any(|&id| self.trace[id].write && self.trace[id].location.deep);
         let fits = declared.ty.size().map_or(declared.owner().is_some(), |size| size <= STACK_ALLOWANCE);
         let copyable = (declared.trivial
@@ -196,8 +193,8 @@ impl<'p> Region<'p> {
 
     /// A copy of the vector would run the program's own allocator, on every thread at once.
     fn has_own_heap(&self, vector: VarId) -> bool {
-        let allocator = self.program[vector].type_name.split_once(", ").map(|(_, rest)| rest);
-        self.whole.own_heap().serves_cpp() || allocator.is_some_and(|it| !it.starts_with("std::allocator<"))
+        self.whole.own_heap().serves_cpp()
+            || matches!(self.program[vector].class, Class::Vector { own_allocator: true, .. })
     }
 
     /// Whether the last iteration writes every byte that this write ever does.
@@ -223,20 +220,19 @@ impl<'p> Region<'p> {
     }
 
     /// Its step, if the variable grows by the same amount in every iteration.
-    pub fn linear_step(&self, usage: &Usage) -> Option<String> {
+    pub fn linear_step(&self, usage: &Usage) -> Option<Expression> {
         let declared = &self.program[usage.variable];
         let induction =
             self.run.inductions.iter().find(|induction| induction.base == self.base_of(usage.variable))?;
         let element = match declared.ty {
-            Type::Int { bits: 32..=64, .. } if !declared.type_name.starts_with("enum") => 1,
-            Type::Pointer
-                if declared.type_name.trim_end_matches("restrict").trim_end_matches("__").ends_with('*') =>
-            {
+            Type::Int { bits: 32..=64, .. } if declared.class != Class::Enumeration => 1,
+            Type::Pointer if declared.class == Class::Pointer => {
                 usage.accesses.iter().find_map(|&id| element_size(&self.trace[id], usage.variable))?
             }
             _ => return None,
         };
-        Renderer::plain_value(self, &induction.step.divided_exactly(element)?).filter(|step| step != "0")
+        Expander::plain_value(self, &induction.step.divided_exactly(element)?)
+            .filter(|step| *step != Expression::Int(0))
     }
 
     /// Scalars that the loop only reads, and that the compiler must otherwise load again after each store.

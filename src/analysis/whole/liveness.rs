@@ -7,8 +7,9 @@ use crate::ir::{FuncId, Loop, Node, VarId, words};
 use petgraph::Direction;
 
 impl Whole<'_> {
-    /// Running the same loop's body and step again counts as neither a read nor a write.
-    pub fn live_after(&self, function: FuncId, at: &Loop, id: VarId) -> bool {
+    /// Running the same loop's body and step again counts as no write, and as a read only if the loop `inherits` the
+    /// variable's value.
+    pub fn live_after(&self, function: FuncId, at: &Loop, id: VarId, inherits: bool) -> bool {
         let (variable, uses) = (&self.program[id], &self.usage[id]);
         let flow = &self.flows[function.0 as usize];
         let Some(steps) = flow.loop_steps(at) else { return true };
@@ -24,7 +25,7 @@ impl Whole<'_> {
             return true;
         }
 
-        let mut tested = false;
+        let mut tested = inherits;
         if let Some(condition) = &at.condition {
             Node::Expr(condition).each_expr(&mut |expr| tested |= expr.as_variable() == Some(id));
         }

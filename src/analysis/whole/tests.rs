@@ -302,7 +302,7 @@ fn derivation_from_restrict() {
 fn liveness() {
     check(
         "a.c",
-        |whole| whole.live_after(f(whole), the_loop(whole), variable(whole, "x")),
+        |whole| whole.live_after(f(whole), the_loop(whole), variable(whole, "x"), false),
         &[
             (false, "int f(int n) { int x; while (n--) x = n; for (x = 0; x < 9; x++) n += x; return n; }"),
             (true, "int f(int n) { int x; while (n--) x = n; if (n) x = 0; return x; }"),

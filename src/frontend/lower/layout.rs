@@ -3,7 +3,7 @@
 use super::build::{bytes, made};
 use super::{classes, types};
 use crate::frontend::clang::{Cursor, Ty};
-use crate::ir::{Expr, ExprKind, Field, Type};
+use crate::ir::{Class, Expr, ExprKind, Field, Type};
 
 /// The storage of a field of `object`, which is a place of the field's own record.
 pub fn field_place(object: Expr, field: Cursor<'_>) -> Expr {
@@ -26,6 +26,7 @@ pub fn field_place(object: Expr, field: Cursor<'_>) -> Expr {
         public: field.is_public(),
         restrict: field.ty().is_restrict(),
         packed: field.ty().alignment().is_some_and(|own| record.alignment() < Some(own) || offset % own != 0),
+        class: types::class(field.ty()),
     };
     made(ExprKind::Field(object.into(), field), ty, span)
 }
@@ -52,6 +53,7 @@ pub fn step(object: Expr, name: &str, record: Ty<'_>, offset: u64, ty: Type) -> 
         public: true,
         restrict: false,
         packed: false,
+        class: Class::Other,
     };
     let span = object.span;
     made(ExprKind::Field(object.into(), field), ty, span)

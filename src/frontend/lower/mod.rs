@@ -99,6 +99,7 @@ pub fn lower_unit(parsed: &Parsed, request: &Request, flags: &Flags) -> Result<O
             language: if request.line.cpp { Language::Cpp } else { Language::C },
             strict_aliasing: flags.strict_aliasing,
             signed_wraps: flags.signed_wraps,
+            signed_traps: flags.signed_traps,
             visible_globals: HashMap::new(),
             visible_records: HashMap::new(),
             uninstantiated_loops: Vec::new(),

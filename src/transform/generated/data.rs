@@ -49,6 +49,13 @@ fn real_extreme(random: &mut Random) -> Piece {
         format!("$ = {value} {op} $ ? {value} : $;"),
         format!("$ = {}($, {value});", random.pick(&["MIN", "MAX"])),
         format!("$ = {}({value}, $);", random.pick(&["MIN", "MAX"])),
+        format!("$ = v[i] & 1 ? MAX($, {value}) : $;"),
+        format!("$ = MIN(MIN($, {value}), x[0]);"),
+        format!("if ({value} {op} $) $ = (float)({value} * 0.7);").replacen(
+            value,
+            &format!("{value} * 0.7"),
+            1,
+        ),
         format!("for (int j = 0; j < (v[i] & 3); j++) {{ double t = {value} * (1 - j); $ = MAX($, t); }}"),
     ];
     if random.one_in(5) {
@@ -73,6 +80,7 @@ fn integer_fold(random: &mut Random) -> Piece {
         "if (v[i] < $) $ = v[i];",
         "$ = $ && v[i] != 3;",
         "$ = v[i] == 3 || $;",
+        "$ = v[i] > 5 ? $ && v[i] : $;",
         "if (v[i] == 3) $ = 0;",
         "if (v[i] < 0) $ = 1;",
         "$ *= v[i] == 3 ? -1 : 1;",
@@ -131,10 +139,11 @@ fn copy(random: &mut Random) -> Piece {
             "",
         ),
         piece("int k# = 0;", &format!("to[k#++] {op} from[{from}];"), "whole(k#);"),
+        piece("int k# = 0;", &format!("to[k#] {op} from[{from}]; k# += 2;"), ""),
         piece("", &format!("for (int j = 0; j < n % 3; j++) to[i * (n % 3) + j] {op} from[{from}];"), ""),
         piece("", &format!("*to += from[{from}] & 1;"), ""),
     ];
-    forms.into_iter().nth(random.between(0, 5) as usize).unwrap()
+    forms.into_iter().nth(random.between(0, 6) as usize).unwrap()
 }
 
 fn any_piece(random: &mut Random) -> Piece {
@@ -182,10 +191,12 @@ pub fn program(random: &mut Random) -> String {
     let (lo, n) = (random.pick(&[0, 0, 0, 3]), random.pick(&[-1, 0, 1, 2, 9, 16, LENGTH, LENGTH]));
     let header =
         random.pick(&["int i = lo; i < n; i++", "int i = lo; i <= n - 1; ++i", "long i = lo; i < n; i += 2"]);
+    // What a loop leaves behind may matter only to its own next run.
+    let again = random.pick(&["", "", "for (int run = 0; run < hide(2); run++)\n    "]);
     let (to, from) = (random.pick(&[0, 1, 5, 100]), random.pick(&[0, 0, 1, 24, 100]));
     format!(
         "/* program */\n{}void kernel@(int lo, int n, const int *v, const double *x, int *to, const int *from{}) {{\n    {}\n    \
-         for ({header}) {{\n        {}\n    }}\n    {}\n}}\nstatic void run@(void) {{\n    static const int v[] = {{{v}}};\n    \
+         {again}for ({header}) {{\n        {}\n    }}\n    {}\n}}\nstatic void run@(void) {{\n    static const int v[] = {{{v}}};\n    \
          static const double x[] = {{{x}}};\n    static int cells[200] = {{{v}}}; {}\n    \
          kernel@((int)hide({lo}), (int)hide({n}), v, x, cells + hide({to}), cells + hide({from}){});\n    \
          bytes(cells, sizeof cells);\n}}\n",

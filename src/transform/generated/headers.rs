@@ -13,7 +13,7 @@ struct Value {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Form {
+enum Keywords {
     For,
     OuterIndex,
     TwoInits,
@@ -31,7 +31,11 @@ struct Header {
     /// As in `i + lead < bound - trim`.
     lead: i128,
     trim: i128,
-    form: Form,
+    /// The type of the lead, or with none a type that the test casts the index to.
+    viewed_as: Option<Integer>,
+    /// The type that the start is written in, where the index converts it.
+    start_written_as: Option<Integer>,
+    keywords: Keywords,
 }
 
 impl Header {
@@ -56,14 +60,16 @@ impl Header {
             test: random.pick(&tests),
             lead: i128::from(random.one_in(8)),
             trim: i128::from(random.one_in(4)),
-            form: random.pick(&[
-                Form::For,
-                Form::For,
-                Form::For,
-                Form::OuterIndex,
-                Form::TwoInits,
-                Form::While,
-                Form::Do,
+            viewed_as: random.one_in(5).then(|| random.pick(&[INT, UNSIGNED, LONG, SIZE])),
+            start_written_as: random.one_in(4).then(|| Integer::any(random)),
+            keywords: random.pick(&[
+                Keywords::For,
+                Keywords::For,
+                Keywords::For,
+                Keywords::OuterIndex,
+                Keywords::TwoInits,
+                Keywords::While,
+                Keywords::Do,
             ]),
         }
     }
@@ -71,11 +77,15 @@ impl Header {
     /// Whether it ends soon, and does nothing undefined.
     fn runs(&self) -> Option<()> {
         let (index, bound) = (self.start.ty, self.bound.ty.with(INT));
-        let compared = index.with(bound);
+        let seen = match self.viewed_as {
+            Some(cast) if self.lead == 0 => cast,
+            lead => index.with(lead.unwrap_or(INT)),
+        };
+        let compared = seen.with(bound);
         let (mut i, limit) =
             (self.start.value, compared.convert(bound.add(self.bound.value, self.trim, -1)?));
         for trip in 0..MOST_TRIPS {
-            let ahead = compared.convert(index.with(INT).add(i, self.lead, 1)?);
+            let ahead = compared.convert(seen.add(i, self.lead, 1)?);
             let goes_on = match self.test {
                 "<" => ahead < limit,
                 "<=" => ahead <= limit,
@@ -83,7 +93,7 @@ impl Header {
                 ">=" => ahead >= limit,
                 _ => ahead != limit,
             };
-            if !goes_on && (trip > 0 || self.form != Form::Do) {
+            if !goes_on && (trip > 0 || self.keywords != Keywords::Do) {
                 return Some(());
             }
             i = index.convert(index.with(self.step.ty).add(i, self.step.value, self.sign)?);
@@ -149,8 +159,11 @@ pub fn program(random: &mut Random) -> String {
     let header = std::iter::repeat_with(|| Header::any(random)).find(|it| it.runs().is_some()).unwrap();
     let mut parameters = Vec::new();
     let mut arguments = Vec::new();
+    let in_its_own_type = |ty: Integer| Value { ty, value: ty.convert(header.start.value) };
+    let written = header.start_written_as.map(in_its_own_type);
+    let start = written.filter(|it| header.start.ty.convert(it.value) == header.start.value);
     let [start, bound, amount] =
-        [("a", header.start), ("b", header.bound), ("s", header.step)].map(|(name, it)| {
+        [("a", start.unwrap_or(header.start)), ("b", header.bound), ("s", header.step)].map(|(name, it)| {
             if random.one_in(if name == "s" { 2 } else { 4 }) {
                 return it.ty.literal(it.value);
             }
@@ -164,7 +177,11 @@ pub fn program(random: &mut Random) -> String {
         _ if random.one_in(5) => format!("i = i {op} {amount}"),
         _ => format!("i {op}= {amount}"),
     };
-    let ahead = if header.lead > 0 { "i + 1" } else { "i" };
+    let ahead = match (header.lead, header.viewed_as) {
+        (0, None) => "i".to_owned(),
+        (0, Some(cast)) => format!("({})i", cast.name),
+        (lead, ty) => format!("i + {}", ty.unwrap_or(INT).literal(lead)),
+    };
     let limit = if header.trim > 0 { format!("{bound} - 1") } else { bound.clone() };
     let mirrored: String = header
         .test
@@ -187,18 +204,20 @@ pub fn program(random: &mut Random) -> String {
     let statements = (0..random.between(0, 2) as usize).map(|number| statement(random, number)).collect_vec();
     let [declared, body, printed] = [0, 1, 2].map(|part| statements.iter().map(|it| &it[part]).join(" "));
     let body = format!("{{\n        count++; mix += 3UL * i; {body}");
-    let looped = match header.form {
-        Form::For => format!("for ({index} i = {start}; {test}; {step}) {body}\n    }}"),
-        Form::OuterIndex => {
+    let looped = match header.keywords {
+        Keywords::For => format!("for ({index} i = {start}; {test}; {step}) {body}\n    }}"),
+        Keywords::OuterIndex => {
             format!("{index} i;\n    for (i = {start}; {test}; {step}) {body}\n    }}\n    whole(i);")
         }
-        Form::TwoInits => {
+        Keywords::TwoInits => {
             format!("for ({index} i = {start}, one = 1; {test}; {step}) {body} count += one;\n    }}")
         }
-        Form::While => {
+        Keywords::While => {
             format!("{index} i = {start};\n    while ({test}) {body}\n        {step};\n    }}\n    whole(i);")
         }
-        Form::Do => format!("{index} i = {start};\n    do {body}\n        {step};\n    }} while ({test});"),
+        Keywords::Do => {
+            format!("{index} i = {start};\n    do {body}\n        {step};\n    }} while ({test});")
+        }
     };
     let condition = format!(
         "{} {} {}",

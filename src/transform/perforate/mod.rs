@@ -40,7 +40,7 @@ impl<'a> Plan<'a> {
     fn new(progression: &'a Progression, perforation: &Perforation, names: &mut Parts) -> Self {
         let index = &progression.index;
         let [index_type, first, counter] = ["type", "first", "run"].map(|suffix| names.fresh(index, suffix));
-        let mut before = Vec::from_iter(progression.declaration.clone());
+        let mut before = Vec::from_iter(progression.declaration.as_ref().map(|it| format!("{it};")));
         before.extend([
             format!("typedef __typeof__({index}) {index_type};"),
             format!("const {index_type} {first} = {};", progression.start),
@@ -69,7 +69,8 @@ impl<'a> Plan<'a> {
     fn count_trips(&mut self, names: &mut Parts) {
         let Progression { index, comparison, bound, step, rises, is_pointer, .. } = self.progression;
         let (first, end) = (self.first.clone(), names.fresh(index, "end"));
-        self.step = self.constant(names, "step", step);
+        self.step = self.constant(names, "step", &names.c.print(step));
+        let comparison = &comparison.symbol();
         // The type in which the loop's own test compares them.
         let common = if *is_pointer { format!("({bound}) + 0") } else { format!("{first} + ({bound})") };
         self.before.push(format!("const __typeof__({common}) {end} = {bound};"));

@@ -2,6 +2,8 @@
 
 use super::{EXACT_MACRO, Kind, Perforation, Plan};
 use crate::facts::{self, APPROXIMATE_MARK, Header, HeaderForm, LoopFacts, Rescaled, Sharing, Skippable};
+use crate::ir::Quote;
+use crate::transform::c::name_of;
 use crate::transform::layout::Layout;
 use crate::transform::parallel::write;
 use crate::transform::parts::{Lines, Parts};
@@ -99,11 +101,11 @@ pub fn perforate(
 
 /// What the loop added is scaled up to all its iterations.
 fn rescaled(plan: &Plan, sum: &Rescaled, names: &mut Parts) -> (Lines, Lines) {
-    let (Rescaled { text, element, .. }, Plan { trips, runs, .. }) = (sum, plan);
+    let (text, element, Plan { trips, runs, .. }) = (&sum.place.to_string(), name_of(sum.element), plan);
     let saved = names.fresh(text, "before");
     let scale = |now: &str, before: &str| {
         let added = format!("((double){now} - (double){before}) * {trips} / {runs}");
-        match sum.is_integer {
+        match sum.element.is_integer() {
             true => {
                 format!("{now} = ({element})({before} + (long)({added} + ({now} < {before} ? -0.5 : 0.5)));")
             }
@@ -131,13 +133,13 @@ fn rescaled(plan: &Plan, sum: &Rescaled, names: &mut Parts) -> (Lines, Lines) {
 }
 
 /// Each iteration that runs hands its values on to those skipped after it.
-fn filled(plan: &Plan, places: &[String], names: &mut Parts) -> Lines {
+fn filled(plan: &Plan, places: &[Quote], names: &mut Parts) -> Lines {
     if places.is_empty() {
         return Vec::new();
     }
     let Plan { counter, runs, trips, .. } = plan;
     let [gap, next] = ["gap", "next"].map(|suffix| names.fresh(&plan.progression.index, suffix));
-    let values = places.iter().map(|place| (place, names.fresh(place, "value"))).collect_vec();
+    let values = places.iter().map(|place| (place, names.fresh(&place.to_string(), "value"))).collect_vec();
     let mut lines = values
         .iter()
         .map(|(place, value)| format!("const __typeof__({place}) {value} = {place};"))

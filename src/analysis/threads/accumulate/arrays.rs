@@ -1,13 +1,12 @@
 //! Arrays of accumulators: private copies, or atomic updates.
 
 use super::{Accumulating, NAN_WINS, Why};
-use crate::analysis::dependence::Renderer;
+use crate::analysis::dependence::Expander;
 use crate::analysis::symbolic::{Access, AtomKind};
-use crate::analysis::text::{is_identifier, type_name};
 use crate::analysis::threads::reduction::{Accumulator, array_of};
 use crate::analysis::threads::sharing::STACK_ALLOWANCE;
 use crate::facts::*;
-use crate::ir::{Expr, ExprKind, Node, StmtKind, Type};
+use crate::ir::{BinaryOp, Expr, ExprKind, Node, StmtKind, Type, is_identifier};
 use itertools::Itertools;
 use std::ops::Range;
 
@@ -31,7 +30,7 @@ impl Accumulating<'_, '_> {
         let (region, model) = (self.region, &self.region.trace[accumulator.model]);
         let element = model.location.ty;
         if matches!(operator, Operator::All | Operator::Any)
-            || type_name(element).is_none()
+            || element.name().is_none()
             || element == Type::Pointer
         {
             return Err("its elements cannot be combined");
@@ -66,8 +65,9 @@ impl Accumulating<'_, '_> {
             {
                 options.push(Sharing::Reduction);
             }
+            let bytes = Expression::name(&name).apply(Operation::SizeOf);
             length = (renamable && declared.ty.size().is_some())
-                .then(|| format!("sizeof {name} / sizeof({})", type_name(element).unwrap_or_default()));
+                .then(|| bytes.binary(BinaryOp::Div, Expression::SizeOfType(element)));
         } else if renamable
             && let AtomKind::Container { base, .. } = region.atoms.get(model.location.base).kind
         {
@@ -81,7 +81,7 @@ impl Accumulating<'_, '_> {
                     is_element_of_container(access.expr)
                         && access.location.offset.variable_divisor() == access.location.size.constant_term()
                 });
-            length = container.then(|| format!("{name}.size()"));
+            length = container.then(|| Expression::name(&name).apply(Operation::Length));
         } else if renamable
             && region
                 .trace
@@ -117,10 +117,10 @@ impl Accumulating<'_, '_> {
             let array = array_of(access.expr).filter(|_| access.call.is_none() && is_identifier(name))?;
             let is_older = match array.as_variable() {
                 Some(variable) => !region.source.span.contains(region.program[variable].span),
-                None => region.outside_text(array, &[]).is_some(),
+                None => region.quote_outside(array, &[]).is_some(),
             };
-            let is_written =
-                region.source.body.span.contains(array.span) && region.one_line(array.span) == Some(name);
+            let is_written = region.source.body.span.contains(array.span)
+                && region.program.is_written_as(array.span, name);
             (is_older && is_written).then(|| array.span.range())
         };
         Some(
@@ -129,14 +129,14 @@ impl Accumulating<'_, '_> {
     }
 
     /// How many elements after a pointer the updates can reach.
-    fn reach(&mut self, accumulator: &Accumulator, element: Type) -> Option<String> {
+    fn reach(&mut self, accumulator: &Accumulator, element: Type) -> Option<Expression> {
         let mut needs = Vec::new();
         let ranges = self
             .accesses(accumulator)
             .map(|access| self.region.byte_range(access, &access.location, &mut needs));
         let (start, end) = ranges.collect::<Option<Vec<_>>>()?.into_iter().all_equal_value().ok()?;
         let plain = needs.is_empty() && self.region.atoms.interval(&start).0 >= 0;
-        Renderer::plain_value(self.region, &end.divided_exactly(element.size()?.into())?).filter(|_| plain)
+        Expander::plain_value(self.region, &end.divided_exactly(element.size()?.into())?).filter(|_| plain)
     }
 
     /// Where each statement starts, if every access is in one of the form `a[k] += x;`.
@@ -144,16 +144,7 @@ impl Accumulating<'_, '_> {
         let region = self.region;
         let mut statements: Vec<&Expr> = Vec::new();
         Node::Stmt(&region.source.body).each_stmt(&mut |stmt| match &stmt.kind {
-            StmtKind::Expr(expr)
-                if expr.verbatim
-                    && expr.span.start == stmt.span.start
-                    && region
-                        .program
-                        .text(stmt.span)
-                        .is_some_and(|text| text.ends_with(';') && !text.starts_with('(')) =>
-            {
-                statements.push(expr);
-            }
+            StmtKind::Expr(expr) if region.program.is_bare_statement(stmt, expr) => statements.push(expr),
             _ => {}
         });
         let statement = |access: &Access| {

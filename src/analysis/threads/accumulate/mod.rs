@@ -6,12 +6,11 @@ mod winners;
 use super::reduction::{Accumulator, Kind, Proven};
 use super::sharing::STACK_ALLOWANCE;
 use crate::analysis::control::Counting;
-use crate::analysis::dependence::{Clause, Renderer};
+use crate::analysis::dependence::{Clause, Expander};
 use crate::analysis::region::Region;
 use crate::analysis::symbolic::{Access, AccessId, AtomKind, Poly};
-use crate::analysis::text::is_built_in;
 use crate::facts::*;
-use crate::ir::{Type, VarId};
+use crate::ir::{Class, Quote, Type, VarId};
 use itertools::Itertools;
 
 type Why = &'static str;
@@ -22,6 +21,11 @@ const NAN_WINS: Why = "a NaN would win its comparison, and only the original ord
 const MAY_FAULT: Why =
     "its value decides that some code is skipped, which threads would run and which may fault";
 
+fn may_trap(region: &Region, proven: &Proven) -> bool {
+    matches!(region.trace[proven.accumulator.model].location.ty, Type::Int { bits: 32.., signed: true })
+        && region.program.units.iter().any(|unit| unit.signed_traps)
+}
+
 /// What makes a fold give more than another rounding when it is done in parts.
 fn check_order(region: &Region, proven: &Proven) -> Result<(), Why> {
     match proven.kind {
@@ -31,6 +35,10 @@ fn check_order(region: &Region, proven: &Proven) -> Result<(), Why> {
         {
             Err("a part of the product may overflow or underflow where the whole does not")
         }
+        Kind::Folded(Operator::Sum | Operator::Product) if may_trap(region, proven) => Err(
+            "a part of it may overflow where the whole does not, and `-ftrapv` would then end the program",
+        ),
+        _ if proven.hides_nan => Err(NAN_WINS),
         _ if proven.has_ties && proven.narrows => {
             Err("it rounds its candidates, so their order may decide the sign of a zero")
         }
@@ -42,7 +50,7 @@ pub struct Accumulating<'a, 'p> {
     pub region: &'a Region<'p>,
     pub counting: &'a Counting,
     /// Collects what must hold before a stand-in may be loaded and stored.
-    pub renderer: &'a Renderer<'a, 'p>,
+    pub expander: &'a Expander<'a, 'p>,
     /// Further conditions for the guard.
     pub needs: Vec<Clause>,
 }
@@ -103,15 +111,16 @@ impl<'p> Accumulating<'_, 'p> {
     /// Combining with `&&` turns 5 into 1, which a loop that skips its update would not.
     fn keep_truth_value(&mut self, accumulator: &Accumulator) -> Result<(), Why> {
         let (region, model) = (self.region, &self.region.trace[accumulator.model]);
-        let always = self
-            .accesses(accumulator)
-            .any(|access| access.write && access.counters.len() == 1 && access.is_unconditional());
+        let always = self.accesses(accumulator).any(|access| {
+            let stores_a_truth = access.write && region.atoms.is_truth(&region.trace[access.value].poly);
+            stores_a_truth && access.counters.len() == 1 && access.is_unconditional()
+        });
         if model.location.ty != Type::Bool && !always {
             let first = region.atoms.poly(
                 AtomKind::Load { base: model.location.base, offset: model.location.offset.clone() },
                 model.location.ty,
             );
-            self.renderer.can_read(&first).then_some(()).ok_or("it might not hold 0 or 1")?;
+            self.expander.can_read(&first).then_some(()).ok_or("it might not hold 0 or 1")?;
             self.needs.extend([vec![first.clone()], vec![&Poly::from(1) - &first]]);
         }
         Ok(())
@@ -132,7 +141,7 @@ impl<'p> Accumulating<'_, 'p> {
         if let Some(stand_in) = &mut target.stand_in {
             let unconditional = || self.accesses(accumulator).filter(|access| access.is_unconditional());
             let certain = unconditional().any(|access| access.counters.len() == 1);
-            self.renderer
+            self.expander
                 .make_safe(
                     model.location.base,
                     &model.location.offset,
@@ -168,9 +177,9 @@ impl<'p> Accumulating<'_, 'p> {
         {
             return Err("a macro hides it");
         }
-        let text = self
+        let place = self
             .accesses(accumulator)
-            .find_map(|access| self.region.outside_text(access.expr, &[]))
+            .find_map(|access| self.region.quote_outside(access.expr, &[]))
             .ok_or("it has no name outside the loop")?;
         let places = self
             .accesses(accumulator)
@@ -179,7 +188,7 @@ impl<'p> Accumulating<'_, 'p> {
             .dedup()
             .map(|span| span.range());
         Ok(Target {
-            text,
+            place,
             ty,
             built_in: ty.is_floating() && !matches!(ty, Type::Complex { .. }),
             stand_in: Some(StandIn { places: places.collect(), reach: Reach::Nothing }),
@@ -188,8 +197,8 @@ impl<'p> Accumulating<'_, 'p> {
 
     fn plain_target(&self, variable: VarId) -> Target {
         let declared = &self.region.program[variable];
-        let built_in = is_built_in(&declared.type_name);
-        Target { text: declared.name.clone(), ty: declared.ty, built_in, stand_in: None }
+        let built_in = declared.class == Class::Number;
+        Target { place: Quote::name(&declared.name), ty: declared.ty, built_in, stand_in: None }
     }
 
     /// A struct variable that is nothing but accumulators, however the loop reaches them.

@@ -3,11 +3,10 @@
 use super::{Accumulating, IN_A_CALLEE, MAY_FAULT, NAN_WINS, Why};
 use crate::analysis::symbolic::AccessId;
 use crate::analysis::syntax;
-use crate::analysis::text::{is_built_in, type_name};
 use crate::analysis::threads::reduction::{Accumulator, Kind, Proven};
 use crate::analysis::threads::sharing::Usage;
 use crate::facts::*;
-use crate::ir::{Expr, ExprKind, Node, Span, StmtKind, VarId, words};
+use crate::ir::{Class, Expr, ExprKind, Node, Quote, Span, StmtKind, VarId};
 use itertools::Itertools;
 use std::ops::Range;
 
@@ -37,8 +36,7 @@ impl Accumulating<'_, '_> {
         let lookup = by_index
             .then(|| self.key_lookup(proven, update).ok_or("its key cannot be looked up after the loop"))
             .transpose()?;
-        if lookup.is_some()
-            && (stored.iter().any(|target| target.stand_in.is_some()) || type_name(key).is_none())
+        if lookup.is_some() && (stored.iter().any(|target| target.stand_in.is_some()) || key.name().is_none())
         {
             return Err("its key cannot be looked up after the loop");
         }
@@ -73,7 +71,7 @@ impl Accumulating<'_, '_> {
         }
         let inputs = inputs.into_iter().unique().collect_vec();
         let assigned = Vec::from_iter(target.as_variable());
-        region.outside_text(target, &assigned).and(region.outside_text(value, &inputs))?;
+        region.quote_outside(target, &assigned).and(region.quote_outside(value, &inputs))?;
         let mut uses = Vec::new();
         Node::Expr(assignment).each_expr(&mut |part| {
             uses.extend(
@@ -82,19 +80,20 @@ impl Accumulating<'_, '_> {
         });
         let (mut pieces, mut done) = (Vec::new(), assignment.span.start);
         for (span, input) in uses.into_iter().sorted().dedup() {
-            (value.span.contains(span) && region.one_line(span)? == region.program[inputs[input]].name)
-                .then_some(())?;
+            (value.span.contains(span)
+                && region.program.is_written_as(span, &region.program[inputs[input]].name))
+            .then_some(())?;
             pieces.push((
-                region.program.text(Span { start: done, end: span.start, ..span })?.to_owned(),
+                region.program.quote_fragment(Span { start: done, end: span.start, ..span })?,
                 Some(input),
             ));
             done = span.end;
         }
-        pieces.push((region.program.text(Span { start: done, ..assignment.span })?.to_owned(), None));
+        pieces.push((region.program.quote_fragment(Span { start: done, ..assignment.span })?, None));
         let described = |&input: &VarId| {
             let declared = &region.program[input];
-            let type_name = declared.type_name.trim_start_matches("const ");
-            is_built_in(type_name).then(|| (declared.name.clone(), type_name.to_owned()))
+            (declared.class == Class::Number && !declared.reference)
+                .then(|| (declared.name.clone(), declared.quote_type()))
         };
         Some(Postponed { place, inputs: inputs.iter().map(described).collect::<Option<_>>()?, pieces })
     }
@@ -116,11 +115,10 @@ impl Accumulating<'_, '_> {
         })
     }
 
-    fn order(&self) -> Result<String, Why> {
+    fn order(&self) -> Result<Order, Why> {
         let order = self.counting.order.clone().ok_or("the loop has no integer index to break ties by")?;
         let declared = syntax::declared_variables(self.region.source);
-        let hidden =
-            declared.iter().any(|&inner| words(&order).any(|word| word == self.region.program[inner].name));
+        let hidden = declared.iter().any(|&inner| self.region.program[inner].name == order.index);
         if hidden { Err("a variable of the body hides the index that breaks ties") } else { Ok(order) }
     }
 
@@ -143,7 +141,7 @@ impl Accumulating<'_, '_> {
     }
 
     /// The side of the comparison that looks the winner's key up.
-    fn key_lookup(&self, proven: &Proven, update: AccessId) -> Option<String> {
+    fn key_lookup(&self, proven: &Proven, update: AccessId) -> Option<Quote> {
         let region = self.region;
         let indices: Vec<VarId> = proven
             .accumulators()
@@ -163,7 +161,7 @@ impl Accumulating<'_, '_> {
             .flat_map(|accumulator| self.accesses(accumulator))
             .filter(|access| !access.write);
         self.region
-            .outside_text(side, &indices)
+            .quote_outside(side, &indices)
             .filter(|_| reads.all(|read| side.span.contains(read.span_in_loop())))
     }
 }

@@ -275,11 +275,13 @@ impl<'a, 'p> Flows<'a, 'p> {
         })
     }
 
-    /// An integer, or one written or converted as a real.
+    /// A whole constant or a truth, which no run adds often enough to leave the range of an integer.
     fn is_whole(&self, term: TermId) -> bool {
         let term = &self.region.trace[term];
         match term.kind {
-            _ if term.ty.is_integer() => true,
+            _ if term.ty.is_integer() => {
+                term.poly.as_constant().is_some() || self.region.atoms.is_truth(&term.poly)
+            }
             TermKind::Cast(operand) => self.is_whole(operand),
             // A real constant is an atom named by its value.
             _ => matches!(self.region.atoms.kind_of(&term.poly), Some(AtomKind::Apply(name, operands))
@@ -375,6 +377,22 @@ impl<'a, 'p> Flows<'a, 'p> {
             .then(|| self.combined(operator, kept, taken, false))
     }
 
+    /// Whether the value is the outcome of one comparison with the accumulator as it was read, and of no more.
+    pub fn is_one_choice(&self, term: TermId) -> bool {
+        match self.region.trace[term].kind {
+            TermKind::Cast(inner) => self.is_one_choice(inner),
+            TermKind::Read { access, forwarded: Some(inner) } if !self.members.contains(&access) => {
+                self.is_one_choice(inner)
+            }
+            TermKind::Select(condition, then, otherwise) => {
+                let (kept, when) = if self.is_clean(then) { (otherwise, true) } else { (then, false) };
+                matches!(self.conjuncts(condition, when)[..], [(only, _)] if !self.is_clean(only))
+                    && matches!(self.of(kept), Flow::Partial(None, _))
+            }
+            _ => false,
+        }
+    }
+
     /// The simple conditions, each with its truth, that hold when this one has the given truth.
     pub fn conjuncts(&self, term: TermId, holds: bool) -> Vec<(TermId, bool)> {
         let trace = &self.region.trace;
@@ -431,12 +449,15 @@ impl<'a, 'p> Flows<'a, 'p> {
             && self.equal(contest.candidate, stored)
     }
 
-    /// Equal but for conversions that keep the order of values.
+    /// Equal but for conversions that round no more than a store to the accumulator does.
     fn equal(&self, a: TermId, b: TermId) -> bool {
         let trace = &self.region.trace;
+        let held = self.model.and_then(|model| model.location.ty.size());
         let unrounded = |mut term: TermId| loop {
             match trace[term].kind {
-                TermKind::Cast(inner) if trace[term].ty.is_floating() => term = inner,
+                TermKind::Cast(inner) if trace[term].ty.is_floating() && trace[term].ty.size() >= held => {
+                    term = inner
+                }
                 _ => return &trace[term].poly,
             }
         };

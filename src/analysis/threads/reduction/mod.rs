@@ -56,6 +56,8 @@ pub struct Proven {
     pub has_ties: bool,
     /// Wider candidates are compared, and rounded as they are stored.
     pub narrows: bool,
+    /// It takes a NaN, and what a write stores does not show whether it has just done so.
+    pub hides_nan: bool,
     /// Code that a thread would run where the original skips it, and that may fault.
     pub risks: Vec<Span>,
 }
@@ -84,6 +86,7 @@ impl Proven {
             rounds: false,
             has_ties: false,
             narrows: false,
+            hides_nan: false,
             risks: Vec::new(),
         }
     }
@@ -254,7 +257,7 @@ impl Prover<'_, '_> {
         let members = candidate.accesses.iter().copied().collect();
         let flows =
             Flows::compute(self.region, &members, Some(model), self.is_temporary).ok_or(Failure::Other)?;
-        let (mut operators, mut contests) = (Vec::new(), Vec::new());
+        let (mut operators, mut contests, mut compares_once) = (Vec::new(), Vec::new(), true);
         for id in self.writes(candidate) {
             let write = &trace[id];
             let stored = self
@@ -265,7 +268,8 @@ impl Prover<'_, '_> {
                 Flow::Partial(operator, read)
                     if flows.are_clean(&write.guards) && flows.same_element(read, id) =>
                 {
-                    operators.extend(operator)
+                    operators.extend(operator);
+                    compares_once &= flows.is_one_choice(stored);
                 }
                 Flow::Clean => {
                     let contest = self
@@ -325,6 +329,7 @@ impl Prover<'_, '_> {
                     has_ties: is_compared
                         && candidates.iter().any(|&it| sign::may_be_negative_zero(self.region, it)),
                     narrows: is_compared && candidates.iter().any(is_wider),
+                    hides_nan: operator.takes_nan() && !compares_once,
                     ..Proven::new(candidate, Kind::Folded(operator))
                 }
             }

@@ -35,7 +35,7 @@ impl<'p> Region<'p> {
             place.as_variable().map(|variable| &self.program[variable]).filter(|variable| !variable.hidden);
         variable
             .map(|variable| variable.name.clone())
-            .or_else(|| Some(self.one_line(place.span).filter(|_| place.verbatim)?.to_owned()))
+            .or_else(|| self.program.excerpt(place.span).filter(|_| place.verbatim))
     }
 
     pub fn accumulator_name(&self, accumulator: &Accumulator) -> String {

@@ -34,11 +34,11 @@ pub fn risks(region: &Region, flows: &Flows, own: &[AccessId]) -> Vec<Span> {
     let accesses = trace.access_ids().filter(|id| !own.contains(id)).map(|id| &trace[id]);
     let accesses =
         accesses.filter(|it| !flows.are_clean(&it.guards) && !is_harmless(it)).map(Access::span_in_loop);
-    let divisions = trace.divisions.iter().filter(|division| {
-        let mut same = trace.divisions.iter().filter(|other| other.operands == division.operands);
-        !same.any(|other| is_implied(&other.guards, &division.guards))
+    let traps = trace.traps.iter().filter(|trap| {
+        let mut same = trace.traps.iter().filter(|other| other.operands == trap.operands);
+        !same.any(|other| is_implied(&other.guards, &trap.guards))
     });
     // A loop may not end, and a callee that is not followed may do any of this.
     let rest = trace.sinks.iter().filter(|sink| !flows.are_clean(&sink.guards)).map(|_| region.source.span);
-    accesses.chain(divisions.map(|division| division.span)).chain(rest).collect()
+    accesses.chain(traps.map(|trap| trap.span)).chain(rest).collect()
 }

@@ -1,0 +1,197 @@
+//! Turns values that are known before the loop into expressions, which compute in `long`.
+
+use super::Clause;
+use crate::analysis::region::Region;
+use crate::analysis::symbolic::{AtomId, AtomKind, Notes, Phase, Poly};
+use crate::facts::{Expression, Operation};
+use crate::ir::{BinaryOp, Class, ContainerPart, Type, VarId};
+use itertools::Itertools;
+use std::cell::{Cell, RefCell};
+
+/// A value that is used twice is written twice, so an expression can double at each step of a computation.
+const LONGEST_VALUE: usize = 1500;
+
+pub struct Expander<'a, 'p> {
+    region: &'a Region<'p>,
+    /// Pointers to test before the expression is evaluated.
+    null_checks: RefCell<Vec<Expression>>,
+    /// The expression is safe to evaluate only if the loop runs at least once.
+    pub needs_an_iteration: Cell<bool>,
+}
+
+impl<'a, 'p> Expander<'a, 'p> {
+    pub fn new(region: &'a Region<'p>) -> Self {
+        Self { region, null_checks: RefCell::default(), needs_an_iteration: Cell::new(false) }
+    }
+
+    pub fn can_read(&self, poly: &Poly) -> bool {
+        self.value(poly).is_some()
+    }
+
+    /// An expression that is safe to evaluate wherever the loop stands, and means the same after its init.
+    pub fn plain_value(region: &Region, poly: &Poly) -> Option<Expression> {
+        let (value, expander) = Expander::value_before(region, poly)?;
+        (!expander.tests_pointers() && !expander.needs_an_iteration.get()).then_some(value)
+    }
+
+    /// An expression that means the same after the loop's init, with an expander that knows when it is safe.
+    pub fn value_before(region: &'a Region<'p>, poly: &Poly) -> Option<(Expression, Self)> {
+        let mut set_by_init = region.trace.accesses.iter().filter(|it| it.write && it.phase == Phase::Init);
+        let atoms = region.atoms.closure(poly);
+        if set_by_init.any(|write| atoms.contains(&write.location.base)) {
+            return None;
+        }
+        let expander = Expander::new(region);
+        Some((expander.value(poly)?, expander))
+    }
+
+    pub fn tests_pointers(&self) -> bool {
+        !self.null_checks.borrow().is_empty()
+    }
+
+    /// Conditions that must all hold, in an order that is safe.
+    pub fn conjunction(&self, clauses: &[Clause]) -> Option<Vec<Expression>> {
+        let clause = |clause: &Clause| {
+            let tests: Vec<_> = clause.iter().map(|value| self.not_negative(value)).collect::<Option<_>>()?;
+            Some(tests.into_iter().exactly_one().unwrap_or_else(|all| Expression::Any(all.collect())))
+        };
+        let tests: Vec<Expression> = clauses.iter().map(clause).collect::<Option<_>>()?;
+        Some(self.null_checks.take().into_iter().chain(tests).unique().collect())
+    }
+
+    fn not_negative(&self, value: &Poly) -> Option<Expression> {
+        // The constant goes where it reads as an offset of the other side.
+        let constant = value.constant_term();
+        let sum = |keep: &dyn Fn(i128) -> bool| {
+            let kept =
+                value.terms().filter(|&(monomial, coefficient)| !monomial.is_empty() && keep(coefficient));
+            kept.fold(Poly::default(), |sum, (monomial, coefficient)| {
+                &sum + &Poly::term(monomial.clone(), coefficient.abs())
+            })
+        };
+        let (more, less) = (sum(&|coefficient| coefficient > 0), sum(&|coefficient| coefficient < 0));
+        if more == Poly::default() {
+            return Some(self.value(&less)?.binary(BinaryOp::Le, self.value(&constant.into())?));
+        }
+        Some(self.value(&more)?.binary(BinaryOp::Ge, self.value(&less.plus(-constant))?))
+    }
+
+    fn value(&self, poly: &Poly) -> Option<Expression> {
+        let is_address = |monomial: &[AtomId]| {
+            monomial.iter().any(|&atom| self.region.atoms.get(atom).ty == Type::Pointer)
+        };
+        let ordered = poly.terms().sorted_by_key(|(monomial, coefficient)| {
+            (monomial.is_empty(), *coefficient < 0, !is_address(monomial))
+        });
+        let mut sum: Option<Expression> = None;
+        for (monomial, coefficient) in ordered {
+            let size = i64::try_from(coefficient.abs()).ok()?;
+            let scale = if sum.is_none() && coefficient < 0 { -size } else { size };
+            let mut factors = match (size, monomial.len()) {
+                (_, 0) => vec![Expression::Int(scale.into())],
+                (1, _) => Vec::new(),
+                _ => vec![Expression::Long(scale)],
+            };
+            for &atom in monomial {
+                let factor = self.factor(atom, !factors.is_empty() || poly.as_atom().is_some())?;
+                let takes_the_sign = factors.is_empty() && scale < 0;
+                factors.push(if takes_the_sign { factor.apply(Operation::Negate) } else { factor });
+            }
+            let term = factors.into_iter().reduce(|product, factor| product.binary(BinaryOp::Mul, factor))?;
+            let op = if coefficient < 0 { BinaryOp::Sub } else { BinaryOp::Add };
+            sum = sum.into_iter().chain([term]).reduce(|sum, term| sum.binary(op, term));
+        }
+        Some(sum.unwrap_or(Expression::Int(0))).filter(|sum| sum.width() <= LONGEST_VALUE)
+    }
+
+    /// `widened` says that the arithmetic around it is in `long` already.
+    fn factor(&self, id: AtomId, widened: bool) -> Option<Expression> {
+        let (ty, value) = (self.region.atoms.get(id).ty, self.atom(id)?);
+        let in_long = ty == Type::INDEX || (widened && matches!(ty, Type::Int { bits: ..=32, signed: true }));
+        Some(if in_long { value } else { value.cast(Type::INDEX) })
+    }
+
+    fn atom(&self, id: AtomId) -> Option<Expression> {
+        let (region, atom) = (self.region, self.region.atoms.get(id));
+        if atom.born.is_some() || !(atom.ty.is_integer() || atom.ty == Type::Pointer) {
+            return None;
+        }
+        let Notes { written, certain, unconditional, .. } = atom.notes.borrow().clone();
+        let long = |poly: &Poly| Some(self.value(poly)?.cast(Type::INDEX));
+        let divided = |op, inner: &Poly, by: i128| {
+            Some(self.value(inner)?.binary(op, Expression::Long(by.try_into().ok()?)))
+        };
+        match &atom.kind {
+            AtomKind::Object(variable) => {
+                let declared = &region.program[*variable];
+                (region.is_nameable(*variable) && !declared.reference && declared.name != "this")
+                    .then(|| Expression::name(&declared.name).apply(Operation::AddressOf))
+            }
+            AtomKind::Load { base, offset } => {
+                self.make_safe(*base, offset, certain, unconditional)?;
+                written.or_else(|| {
+                    let address = atom.ty.name().and(self.value(&(&Poly::from(*base) + offset)))?;
+                    Some(address.apply(Operation::Load(atom.ty)))
+                })
+            }
+            AtomKind::Container { part, base, offset } => {
+                self.make_safe(*base, offset, certain, unconditional)?;
+                written.or_else(|| {
+                    let variable = region.trace.variable(*base).or_else(|| {
+                        region.trace.loaded_variable(*base).filter(|&v| region.program[v].reference)
+                    })?;
+                    let declared = &region.program[variable];
+                    let is_vector =
+                        matches!(declared.class, Class::Vector { .. }) && offset.as_constant() == Some(0);
+                    let method =
+                        if *part == ContainerPart::Data { Operation::Data } else { Operation::Length };
+                    (is_vector && region.is_nameable(variable))
+                        .then(|| Expression::name(&declared.name).apply(method))
+                })
+            }
+            AtomKind::Apply(..) => {
+                self.needs_an_iteration.set(true);
+                written.filter(|_| certain)
+            }
+            AtomKind::Quotient(inner, by) => divided(BinaryOp::Div, inner, *by),
+            AtomKind::Remainder(inner, by) => divided(BinaryOp::Rem, inner, *by),
+            AtomKind::Floor(inner, by) if region.atoms.interval(inner).0 >= 0 => {
+                divided(BinaryOp::Div, inner, *by)
+            }
+            AtomKind::Floor(inner, by) if by.count_ones() == 1 => {
+                Some(long(inner)?.binary(BinaryOp::Shr, Expression::Int(by.ilog2().into())))
+            }
+            AtomKind::Floor(inner, by) => {
+                let rounds_up = divided(BinaryOp::Rem, inner, *by)?.binary(BinaryOp::Lt, Expression::Int(0));
+                Some(divided(BinaryOp::Div, inner, *by)?.binary(BinaryOp::Sub, rounds_up))
+            }
+            AtomKind::Wrap(inner) => Some(atom.ty.name().and(self.value(inner))?.cast(atom.ty)),
+            AtomKind::AtLeastZero(inner) => self.not_negative(inner),
+            AtomKind::Select(condition, a, b) => {
+                Some(Expression::Select([self.value(condition)?, long(a)?, long(b)?].into()))
+            }
+            _ => None,
+        }
+    }
+
+    /// Arranges that a load is only made where the loop would make it, or where it cannot fault.
+    pub fn make_safe(&self, base: AtomId, offset: &Poly, certain: bool, unconditional: bool) -> Option<()> {
+        let region = self.region;
+        let fixed = offset.as_constant().is_some();
+        let always_valid = |variable: VarId| {
+            region.program[variable].reference || region.program[variable].name == "this" && region.is_cpp()
+        };
+        if fixed
+            && (region.trace.variable(base).is_some()
+                || region.trace.loaded_variable(base).is_some_and(always_valid))
+        {
+            return Some(());
+        }
+        self.needs_an_iteration.set(true);
+        if !certain {
+            let pointer = self.atom(base).filter(|_| fixed && unconditional)?;
+            self.null_checks.borrow_mut().push(pointer);
+        }
+        Some(())
+    }
+}

@@ -1,0 +1,166 @@
+//! What only a program's text shows: pieces of it to copy, and how a construct is spelt. These bear on
+//! whether an edit can be written, and never on what the program does.
+
+use super::outline::Outline;
+use super::words::{binds_tightly, words};
+use super::{Expr, ExprKind, Loop, Node, Program, Span, Stmt, StmtKind, VarId};
+use itertools::Itertools;
+use std::collections::BTreeSet;
+use std::fmt;
+
+/// A piece of the user's text, for an edit to copy or a message to show.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Quote {
+    text: String,
+    /// It needs no parentheses as an operand.
+    pub binds_tightly: bool,
+}
+
+impl Quote {
+    pub fn name(name: &str) -> Self {
+        Self { text: name.to_owned(), binds_tightly: true }
+    }
+
+    pub fn width(&self) -> usize {
+        self.text.len()
+    }
+}
+
+impl fmt::Display for Quote {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(&self.text)
+    }
+}
+
+impl Program {
+    /// The expression on one line, if it has a text of its own.
+    pub fn quote(&self, expr: &Expr) -> Option<Quote> {
+        let text = self.text(expr.span).filter(|text| expr.verbatim && !text.is_empty())?;
+        if text.contains('\n') && (text.contains(['#', '"', '\\']) || text.contains("//")) {
+            return None;
+        }
+        // A name in lower case may be a macro too, so the tree has a say.
+        let is_primary = text.parse::<u64>().is_ok()
+            || expr.is_place()
+            || matches!(
+                expr.without_casts().kind,
+                ExprKind::Load(_) | ExprKind::Container(..) | ExprKind::Call { .. }
+            );
+        let text = text.lines().map(str::trim).join(" ");
+        Some(Quote { binds_tightly: is_primary && binds_tightly(&text), text })
+    }
+
+    /// Without its semicolon.
+    pub fn quote_statement(&self, stmt: &Stmt) -> Option<Quote> {
+        let text = self.text(stmt.span)?.trim_end().trim_end_matches(';');
+        Some(Quote { text: text.to_owned(), binds_tightly: false })
+    }
+
+    /// Any part of an expression's text.
+    pub fn quote_fragment(&self, span: Span) -> Option<Quote> {
+        Some(Quote { text: self.text(span)?.to_owned(), binds_tightly: false })
+    }
+
+    /// What to call the code in a message.
+    pub fn excerpt(&self, span: Span) -> Option<String> {
+        self.text(span).filter(|text| !text.is_empty() && !text.contains('\n')).map(str::to_owned)
+    }
+
+    /// The name stands there alone: in no parentheses, behind no macro, and unqualified.
+    pub fn is_written_as(&self, span: Span, name: &str) -> bool {
+        self.text(span) == Some(name)
+    }
+
+    /// OpenMP takes only `i = start` for an init.
+    pub fn has_plain_init(&self, looped: &Loop, index: VarId, start: &Expr) -> bool {
+        let Some(init) = &looped.init else { return false };
+        let assigned = self.text(Span { end: start.span.start, ..init.span }).and_then(|text| {
+            text.trim_end_matches(|c: char| c == '(' || c.is_whitespace()).strip_suffix('=')
+        });
+        let keyword = self.text(Span { end: init.span.start, ..looped.span });
+        assigned
+            .is_some_and(|target| target.trim_end().ends_with(&self[index].name) && !target.starts_with('('))
+            && keyword.is_some_and(|text| text.matches('(').count() <= 1)
+    }
+
+    /// GCC takes neither parentheses around a test nor a cast of the index.
+    pub fn is_plain_test(&self, condition: &Expr, index: VarId) -> bool {
+        let ExprKind::Binary(_, left, right) = &condition.without_casts().kind else { return false };
+        let is_index = |side: &Expr| {
+            self.is_written_as(side.span, &self[index].name)
+                && (side.span.start == condition.span.start || side.span.end == condition.span.end)
+        };
+        self.is_bare_part(condition) && (is_index(left) || is_index(right))
+    }
+
+    /// It follows a semicolon of a `for` header, with no parentheses around it.
+    pub fn is_bare_part(&self, part: &Expr) -> bool {
+        let bytes = &self[part.span.file].bytes;
+        let mut before = bytes.get(..part.span.start as usize).unwrap_or_default().trim_ascii_end();
+        while let Some(continued) = before.strip_suffix(b"\\") {
+            before = continued.trim_ascii_end();
+        }
+        part.verbatim && before.ends_with(b";") && bytes.get(part.span.start as usize) != Some(&b'(')
+    }
+
+    /// The step without parentheses around it. `None` if it has the index in some, which OpenMP does not take.
+    pub fn quote_step(&self, step: &Expr, index: VarId) -> Option<Quote> {
+        let text = self.quote(step)?.text;
+        let inside = text.strip_prefix('(').and_then(|it| it.strip_suffix(')'));
+        let text = inside.filter(|it| !it.contains(['(', ')'])).unwrap_or(&text);
+        let is_enclosed =
+            text.split('(').skip(1).any(|inside| words(inside).next() == Some(&self[index].name));
+        (!is_enclosed).then(|| Quote { text: text.to_owned(), binds_tightly: false })
+    }
+
+    /// The expression and its semicolon are the whole statement, as `omp atomic` needs.
+    pub fn is_bare_statement(&self, stmt: &Stmt, expr: &Expr) -> bool {
+        expr.verbatim
+            && expr.span.start == stmt.span.start
+            && self.text(stmt.span).is_some_and(|text| text.ends_with(';') && !text.starts_with('('))
+    }
+
+    /// A block that is no list of declarations, and that no macro opens.
+    pub fn has_braces(&self, block: &Stmt) -> bool {
+        self[block.span.file].bytes.get(block.span.start as usize) == Some(&b'{')
+    }
+
+    /// A constant that is written as a number, and not by a name whose value the tree has in its place.
+    pub fn is_literal(&self, constant: &Expr) -> bool {
+        self.text(constant.span).is_some_and(|text| text.parse::<f64>().is_ok())
+    }
+
+    /// The body declares a macro, a type or an enumerator, of which the tree has no trace.
+    pub fn declares_untraced_names(&self, looped: &Loop) -> bool {
+        let mut declares = self.directives_in(looped.span).any(|it| it.starts_with(b"define"));
+        Node::Stmt(&looped.body).each_stmt(&mut |stmt| {
+            declares |= matches!(&stmt.kind, StmtKind::Block(stmts) if stmts.is_empty())
+                && self.text(stmt.span).is_none_or(|text| !text.starts_with(['{', ';']));
+        });
+        declares
+    }
+
+    /// No `#if` starts or ends inside it alone.
+    pub fn has_whole_conditionals(&self, span: Span) -> bool {
+        let depth = self.directives_in(span).try_fold(0usize, |depth, directive| match directive {
+            [b'i', b'f', ..] => Some(depth + 1),
+            [b'e', b'n', b'd', ..] => depth.checked_sub(1),
+            [b'e', b'l', ..] => (depth > 0).then_some(depth),
+            _ => Some(depth),
+        });
+        depth == Some(0)
+    }
+
+    /// Each line of the preprocessor, after its `#`.
+    fn directives_in(&self, span: Span) -> impl Iterator<Item = &[u8]> {
+        let lines = self[span.file].bytes.get(span.range()).unwrap_or_default().split(|&byte| byte == b'\n');
+        lines.filter_map(|line| Some(line.trim_ascii_start().strip_prefix(b"#")?.trim_ascii_start()))
+    }
+
+    /// The names that a macro of the program can bring into a file which does not show them.
+    pub fn names_in_macros(&self) -> BTreeSet<String> {
+        let lines = self.files.iter().flat_map(|file| Outline::of(&file.bytes).lines);
+        let definitions = lines.filter(|line| line.changed_macro().is_some());
+        definitions.flat_map(|line| words(&line.text).map(str::to_owned).collect_vec()).collect()
+    }
+}

@@ -1,0 +1,75 @@
+/* Updates that look like a reduction that can be rewritten, each beside one that is. */
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define N 70
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+static double x[N], y[N];
+static int v[N];
+
+static void nan_taken(void)
+{
+    double plain = 0, masked = 0, nested = 0, twice = 0;
+    for (int i = 0; i < N; i++) // expect: rewritten plain
+        if (v[i])
+            plain = MAX(plain, x[i]);
+    for (int i = 0; i < N; i++) // expect: unwritable masked
+        masked = v[i] ? MAX(masked, x[i]) : masked;
+    for (int i = 0; i < N; i++) // expect: unwritable nested
+        nested = MAX(MAX(nested, x[i]), y[i]);
+    for (int i = 0; i < N; i++) { // expect: rewritten twice
+        twice = MAX(twice, x[i]);
+        twice = MAX(twice, y[i]);
+    }
+    printf("%g %g %g %g\n", plain, masked, nested, twice);
+}
+
+static void rounded(void)
+{
+    double stored = 0, compared = 0, both = 0;
+    for (int i = 0; i < N; i++) // expect: none
+        if (y[i] > stored)
+            stored = (float)y[i];
+    for (int i = 0; i < N; i++) // expect: none
+        if ((float)y[i] > compared)
+            compared = y[i];
+    for (int i = 0; i < N; i++) // expect: rewritten both
+        if ((float)y[i] > both)
+            both = (float)y[i];
+    printf("%.12f %.12f %.12f\n", stored, compared, both);
+}
+
+int truth(int ok)
+{
+    for (int i = 0; i < N; i++) // expect: rewritten ok (and 5 stays 5)
+        ok = v[i] < 0 ? ok && v[i] > -5 : ok;
+    return ok;
+}
+
+static void skipped_and_converted(void)
+{
+    int fits = 0, near = 1, count = 0, sum = 0;
+    for (int i = 0; i < N; i++) // expect: unwritable fits (the original never divides)
+        fits = fits && div(9, v[i]).quot;
+    for (int i = 0; i < N; i++) // expect: rewritten near
+        near = near && abs(v[i]) < 3;
+    for (int i = 0; i < N; i++) // expect: rewritten count
+        count += 1.0;
+    for (int i = 0; i < N; i++) // expect: none (a part may leave the range of int)
+        sum += (double)v[i];
+    printf("%d %d %d %d\n", fits, near, count, sum);
+}
+
+int main(void)
+{
+    volatile int five = 5;
+    for (int i = 0; i < N; i++)
+        y[i] = 0.7 - i * 1e-10;
+    x[2] = 99, x[60] = NAN, x[65] = 4, v[2] = v[65] = 1;
+    nan_taken();
+    rounded();
+    printf("%d\n", truth(five));
+    skipped_and_converted();
+    return 0;
+}
