@@ -1,17 +1,16 @@
 //! What `-fopenmp` wakes in a program that was built without it, beside the patch.
 
 use super::directive::Directive;
+use super::idle::Idleness;
 use super::sites::{Site, Sites};
 use super::syntax;
 use super::threads::Judgement;
+use super::whole::Whole;
 use crate::facts::{Dormant, Fold, HeaderForm, Reason, Schedules, Sharing, Verdict, locate};
-use crate::ir::{FileId, Line, Node, Outline, Program, Span, StmtKind, Unit, words};
+use crate::ir::{Mark, Node, Program, Span, StmtKind, Unit};
 use itertools::Itertools;
 use std::collections::{HashMap, HashSet};
 
-/// On the one thread that there is outside a parallel region, these do nothing.
-const IDLE: [&str; 9] =
-    ["atomic", "barrier", "critical", "flush", "masked", "master", "ordered", "taskwait", "approx"];
 /// The words of a directive that are checked against a proof, or that change no result.
 const UNDERSTOOD: [&str; 13] = [
     "if",
@@ -30,22 +29,43 @@ const UNDERSTOOD: [&str; 13] = [
 ];
 const ADVICE: &str = "if that code is meant to run, add -fopenmp to the project's own flags";
 
-pub fn find(program: &Program, sites: &Sites, judgements: &[Judgement]) -> Vec<Dormant> {
-    let branches = program.units.iter().filter_map(|unit| {
-        let message = "-fopenmp would also turn on code under `_OPENMP`, which may change the results";
-        let help = format!("`pragmatist tune` builds both and compares them; or, {ADVICE}");
-        let reason = reason(program, message, branch(program, unit)?, help);
-        Some(Dormant { unit: unit.source.clone(), shows_in_a_run: true, reason })
+pub fn find(whole: &Whole, sites: &Sites, judgements: &[Judgement]) -> Vec<Dormant> {
+    let program = whole.program;
+    let marked = program.units.iter().flat_map(|unit| {
+        unit.marks.iter().filter_map(move |&(mark, span)| match mark {
+            Mark::DeclarativeDirective | Mark::VendorDirective => Some(of_directive(program, unit, span)),
+            Mark::VendorBranch => Some(of_branch(program, unit, span)),
+            Mark::AssemblySetsMode | Mark::AssemblyReadsFlags => None,
+        })
     });
-    directives(program, sites, judgements).into_iter().chain(branches).collect()
+    let branches =
+        program.units.iter().filter_map(|it| Some(of_branch(program, it, program.openmp_branch(it)?)));
+    directives(whole, sites, judgements).into_iter().chain(marked).chain(branches).collect()
+}
+
+fn of_directive(program: &Program, unit: &Unit, span: Span) -> Dormant {
+    let message = "-fopenmp would also turn on a directive that is not proven to keep the results";
+    let reason = reason(program, message, span, format!("remove it; or, {ADVICE}"));
+    Dormant { unit: unit.source.clone(), shows_in_a_run: false, reason }
+}
+
+fn of_branch(program: &Program, unit: &Unit, span: Span) -> Dormant {
+    let message = "-fopenmp would also turn on code under `_OPENMP`, which may change the results";
+    let help = format!("`pragmatist tune` builds both and compares them; or, {ADVICE}");
+    Dormant { unit: unit.source.clone(), shows_in_a_run: true, reason: reason(program, message, span, help) }
 }
 
 fn reason(program: &Program, message: &str, span: Span, help: String) -> Reason {
-    let labels = vec![(locate(program, span), "here".to_owned())];
-    Reason { code: "dormant-openmp", message: message.to_owned(), labels, help: Some(help) }
+    let file = &program[span.file];
+    let (message, labels) = match file.system {
+        true => (format!("in {}, {message}", file.path.display()), Vec::new()),
+        false => (message.to_owned(), vec![(locate(program, span), "here".to_owned())]),
+    };
+    Reason { code: "dormant-openmp", message, labels, help: Some(help) }
 }
 
-fn directives(program: &Program, sites: &Sites, judgements: &[Judgement]) -> Vec<Dormant> {
+fn directives(whole: &Whole, sites: &Sites, judgements: &[Judgement]) -> Vec<Dormant> {
+    let (program, idleness) = (whole.program, Idleness::new(whole));
     let mut settled = HashSet::new();
     for (site, judgement) in sites.loops.iter().zip(judgements) {
         let is_proven =
@@ -59,29 +79,15 @@ fn directives(program: &Program, sites: &Sites, judgements: &[Judgement]) -> Vec
     for id in program.function_ids() {
         let unit = program[id].unit;
         Node::Stmt(&program[id].body).each_stmt(&mut |stmt| {
-            let StmtKind::Pragma(pragma, _) = &stmt.kind else { return };
+            let StmtKind::Pragma(pragma, body) = &stmt.kind else { return };
             let wakes = Directive::parse(pragma).is_some_and(|directive| match directive.parts.first() {
-                Some((word, _)) => !IDLE.contains(word) && !settled.contains(&(id, pragma.span)),
-                None => *by_macros.entry(unit).or_insert_with(|| may_spell_openmp(program, &program[unit])),
+                Some(_) => !settled.contains(&(id, pragma.span)) && !idleness.holds(id, &directive, body),
+                None => *by_macros.entry(unit).or_insert_with(|| program.may_spell_openmp(&program[unit])),
             });
-            found.extend(wakes.then(|| {
-                let message =
-                    "-fopenmp would also turn on a directive that is not proven to keep the results";
-                let reason = reason(program, message, pragma.span, format!("remove it; or, {ADVICE}"));
-                Dormant { unit: program[unit].source.clone(), shows_in_a_run: false, reason }
-            }));
+            found.extend(wakes.then(|| of_directive(program, &program[unit], pragma.span)));
         });
     }
     found
-}
-
-/// Whether a pragma that a macro or an attribute makes may be one of OpenMP.
-fn may_spell_openmp(program: &Program, unit: &Unit) -> bool {
-    unit.reads.iter().any(|(file, _)| {
-        let outline = Outline::of(&program[*file].bytes);
-        let mut lines = outline.lines.iter().filter(|line| line.pragma().is_none() && !line.includes());
-        lines.any(|line| words(&line.text).contains(&"omp"))
-    })
 }
 
 /// The loop is proven, and the directive has the clauses that the proof needs and no others.
@@ -128,30 +134,4 @@ fn has_its_reductions(directive: &Directive, judgement: &Judgement, count: usize
     let proven = judgement.reductions.iter().filter(|it| matches!(it.operator, "+" | "*" | "&" | "|" | "^"));
     let proven = proven.map(|it| (it.operator, it.variable.as_str())).sorted().collect_vec();
     proven.len() == count && written.sorted().eq(proven)
-}
-
-/// The first use of `_OPENMP` that does more than choose directives or include `omp.h`.
-fn branch(program: &Program, unit: &Unit) -> Option<Span> {
-    const NAME: &str = "_OPENMP";
-    let is_idle = |line: &Line| match line.directive() {
-        Some(("include", header)) => header.trim_matches(['<', '>', '"']) == "omp.h",
-        Some((name, _)) => {
-            name.starts_with("if") || name.starts_with("el") || matches!(name, "endif" | "pragma" | "error")
-        }
-        None => false,
-    };
-    let mentions = |file: &FileId| program[*file].bytes.windows(NAME.len()).any(|it| it == NAME.as_bytes());
-    unit.reads.iter().filter(|(file, _)| mentions(file)).find_map(|(file, skipped)| {
-        let outline = Outline::of(&program[*file].bytes);
-        let tests = outline
-            .choices()
-            .filter(|it| outline.is_reached(it, skipped) && outline.tested(it).contains(&NAME));
-        let busy = tests.map(|it| &outline.lines[it.lines()]).filter(|lines| !lines.iter().all(is_idle));
-        let values = outline
-            .lines
-            .iter()
-            .filter(|line| !is_idle(line) && !line.is_skipped(skipped) && words(&line.text).contains(&NAME));
-        let line = busy.filter_map(<[Line]>::first).chain(values).next()?;
-        Some(Span { file: *file, start: line.bytes.start as u32, end: line.bytes.end as u32 })
-    })
 }

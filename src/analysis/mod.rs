@@ -6,6 +6,7 @@ mod cost;
 mod dependence;
 mod directive;
 mod dormant;
+mod idle;
 mod inactive;
 mod merge;
 mod neighbours;
@@ -15,6 +16,7 @@ mod refusal;
 mod region;
 mod sites;
 mod stream;
+mod surroundings;
 mod symbolic;
 mod syntax;
 #[cfg(test)]
@@ -73,7 +75,7 @@ pub fn analyze(program: &Program, options: &Options) -> Analysis {
     let mains = mains.map(|main| &program[main.unit]);
     let unread_mains =
         program.units.iter().filter(|unit| unit.unread_functions.iter().any(|it| it.name == "main"));
-    let dormant = dormant::find(program, &sites, &judgements);
+    let dormant = dormant::find(&whole, &sites, &judgements);
     let loops = merge::merge(&whole, &sites, judgements);
     Analysis {
         neighbours: if options.neighbours { neighbours::find(&whole, &sites, &loops) } else { Vec::new() },

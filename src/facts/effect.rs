@@ -46,4 +46,18 @@ pub enum ThreadState {
     SignalMask,
     /// A handler may jump out of the loop.
     SignalHandler,
+    /// The process ends with its last thread, and the runtime's do not end.
+    MainThreadExit,
+    /// On memory, threads, processor time or system calls.
+    Limits,
+    /// The program chooses the size of a stack.
+    Stack,
+}
+
+/// What goes wrong when a compiler makes a function of a loop's body, and calls the OpenMP runtime.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outlining {
+    OwnRuntime,
+    Instrumented,
+    LosesTarget,
 }

@@ -1,6 +1,6 @@
 //! Every reason to refuse a loop, with its verdict, message and remedy.
 
-use super::effect::{Block, Catcher, EffectKind, ThreadState};
+use super::effect::{Block, Catcher, EffectKind, Outlining, ThreadState};
 use super::location::{Location, locate};
 use super::reason::Reason;
 use crate::ir::{Barrier, Program, Span};
@@ -62,6 +62,7 @@ pub enum Obstacle {
     Unsupported(&'static str),
     HoldsOpenMp,
     ThreadState(ThreadState),
+    Outlining(Outlining),
     ReductionNotRewritable {
         name: String,
         why: &'static str,
@@ -211,6 +212,7 @@ impl Obstacle {
                 ("holds-openmp", "it already runs OpenMP code, and regions are not nested".into(), None)
             }
             Self::ThreadState(state) => of_thread_state(*state),
+            Self::Outlining(fault) => of_outlining(*fault),
             Self::ReductionNotRewritable { name, why } => (
                 "reduction-not-rewritable",
                 format!("`{name}` is a reduction, but {why}"),
@@ -315,6 +317,36 @@ fn of_thread_state(state: ThreadState) -> Wording {
         ThreadState::SignalHandler => {
             ("a signal handler may `longjmp` out of it", "let the handler set a flag instead")
         }
+        ThreadState::MainThreadExit => (
+            "the main thread ends on its own, and idle workers would keep the process alive",
+            "join the other threads and return from `main`",
+        ),
+        ThreadState::Limits => (
+            "the program sets a limit on its own process, which more threads may exceed",
+            "set the limit from outside, with room for the threads",
+        ),
+        ThreadState::Stack => (
+            "the program chooses the size of a stack, and a thread of the loop may have too little",
+            "leave the stack's size to `ulimit -s`",
+        ),
     };
     ("thread-state", why.into(), Some(help))
+}
+
+fn of_outlining(fault: Outlining) -> Wording {
+    let (why, help) = match fault {
+        Outlining::OwnRuntime => (
+            "the program defines a function of the OpenMP runtime, which a directive would call",
+            "put the definition under `#ifndef _OPENMP`",
+        ),
+        Outlining::Instrumented => (
+            "the compiler adds calls to a hook of the program, which threads would run at once",
+            "analyse a build without instrumentation",
+        ),
+        Outlining::LosesTarget => (
+            "a parallel body does not keep a function's `target` attribute, so its products would round differently",
+            "choose the instruction set with a flag, such as `-mfma`",
+        ),
+    };
+    ("not-editable", why.into(), Some(help))
 }

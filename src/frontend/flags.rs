@@ -77,6 +77,7 @@ const CPP_STANDARDS: [(u32, &str); 6] =
     [(0, "98"), (201103, "11"), (201402, "14"), (201703, "17"), (201709, "20"), (202100, "23")];
 const C_STANDARDS: [(u32, &str); 5] =
     [(0, "89"), (199901, "99"), (201112, "11"), (201710, "17"), (202000, "2x")];
+const INSTRUMENTING: &[&str] = &["-finstrument-function", "-fsanitize-coverage", "-pg"];
 const RESPONSE_FILE_DEPTH: u32 = 8;
 
 pub struct Flags {
@@ -89,6 +90,7 @@ pub struct Flags {
     spare_folders: Vec<String>,
     pub strict_aliasing: bool,
     pub signed_wraps: bool,
+    pub instrumented: bool,
 }
 
 /// A flag, with its value if that is the next word.
@@ -132,6 +134,7 @@ impl Flags {
             strict_aliasing: !is_on(&["-fno-strict-aliasing", "-relaxed-aliasing"], "-fstrict-aliasing"),
             signed_wraps: is_on(&["-fwrapv"], "-fno-wrapv")
                 || is_on(&["-fno-strict-overflow"], "-fstrict-overflow"),
+            instrumented: all().any(|word| INSTRUMENTING.iter().any(|flag| word.starts_with(flag))),
             given,
         })
     }

@@ -251,6 +251,7 @@ impl Renamer<'_> {
         unit.visible_globals = unit.visible_globals.drain().map(renamed).collect();
         unit.uninstantiated_loops.iter_mut().for_each(|(span, _)| self.span(span));
         unit.unread_functions.iter_mut().flat_map(|it| &mut it.loops).for_each(|span| self.span(span));
+        unit.marks.iter_mut().for_each(|(_, span)| self.span(span));
         unit.reads.iter_mut().for_each(|(file, _)| *file = self.renaming.files[file.0 as usize]);
         program.units.push(unit);
     }

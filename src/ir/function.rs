@@ -37,4 +37,19 @@ pub struct Function {
     pub noexcept: bool,
     /// The bytes of its file in which a handler of its own may catch an exception of the standard library.
     pub catches: Vec<Range<u32>>,
+    pub replaces: Option<Replaced>,
+    /// An attribute of its own decides whether a product and a sum are rounded once or twice.
+    pub chooses_fusing: bool,
+}
+
+/// A function that the compiler or a runtime calls by name, and that the program defines itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Replaced {
+    /// `malloc` or one of its family.
+    Malloc,
+    /// The global `operator new` or `operator delete`.
+    New,
+    OpenMp,
+    /// What an instrumented unit calls, such as `__cyg_profile_func_enter`.
+    Instrumentation,
 }

@@ -6,6 +6,7 @@ mod expr;
 mod function;
 mod library;
 mod linkage;
+mod openmp;
 mod outline;
 #[cfg(test)]
 mod print;
@@ -21,7 +22,7 @@ mod words;
 
 pub use class::Class;
 pub use expr::*;
-pub use function::Function;
+pub use function::{Function, Replaced};
 pub use library::*;
 pub use outline::{Conditional, Line, Outline};
 pub use rewrite::Rewriter;

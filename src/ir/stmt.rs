@@ -51,7 +51,7 @@ pub enum LoopKind {
     While,
     Do,
     /// Lowered to a `for` over a hidden index, with the user's variable declared first in the body.
-    /// `contiguous` is false for a list, map or other range that cannot be indexed.
+    /// `contiguous` is false for a list, map or other range whose iterators are no plain addresses.
     Range {
         contiguous: bool,
     },

@@ -39,6 +39,22 @@ pub struct Unit {
     pub unread_functions: Vec<UnreadFunction>,
     /// The user's macros, and those of the system that could be taken for a word of OpenMP.
     pub macros: Vec<Macro>,
+    /// The compiler adds calls of its own to its functions, as under `-finstrument-functions`.
+    pub instrumented: bool,
+    pub marks: Vec<(Mark, Span)>,
+}
+
+/// What a piece of text does that no statement of the IR shows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Mark {
+    AssemblySetsMode,
+    AssemblyReadsFlags,
+    /// A directive that changes what other code means, such as `omp declare variant`.
+    DeclarativeDirective,
+    /// A directive that the unit may run, in a system header that is not the standard library's.
+    VendorDirective,
+    /// Likewise for a test of `_OPENMP`.
+    VendorBranch,
 }
 
 /// A function that the project's compiler takes and Clang does not. The IR has no definition for it.

@@ -29,6 +29,8 @@ pub struct Variable {
     pub scope: Option<Span>,
     /// Every use of a reference is lowered to `Deref(Load(Variable))`.
     pub reference: bool,
+    /// A `T &&`.
+    pub rvalue_reference: bool,
     pub constant: bool,
     pub restrict: bool,
     /// `thread_local`, `__thread` or `omp threadprivate`.

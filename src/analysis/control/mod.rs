@@ -81,7 +81,7 @@ impl<'p> Control<'p> {
                 .filter(|&index| syntax::mentions(Node::Expr(condition), index))
         };
         if source.kind == (LoopKind::Range { contiguous: false }) {
-            return Err(refuse("its container cannot be indexed", header));
+            return Err(refuse("its container cannot be indexed, or has checked iterators", header));
         }
         let (step, index) = steps.iter().find_map(|step| Some((*step, tested(step)?))).ok_or_else(|| {
             refuse("no variable of its test is stepped at the end of each iteration", header)

@@ -38,6 +38,13 @@ pub fn describe_together(members: &[Region]) -> Result<Scop> {
     if members.iter().any(|it| it.whole.thread_state(it.function, it.source).is_some()) {
         return Err("the program depends on state that belongs to its one thread");
     }
+    // A restructured nest may keep tiles and scratch space on the stack.
+    if members
+        .iter()
+        .any(|it| super::surroundings::refusal(it, super::surroundings::UNKNOWN_COPY_BYTES).is_some())
+    {
+        return Err("the program's stacks, runtime or attributes allow no parallel region here");
+    }
     if !members.iter().all(|it| it.fits_a_worker_stack(&[])) {
         return Err("it may need more stack than a worker thread has");
     }

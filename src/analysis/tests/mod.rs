@@ -12,6 +12,7 @@
 //! | `none` | no reduction |
 
 mod audit;
+mod configurations;
 mod generated;
 mod library;
 mod programs;

@@ -4,13 +4,17 @@ use super::{Options, analysed};
 
 /// `@` in `main` stands for a loop that takes logarithms.
 fn is_refused(functions: &str, main: &str) -> bool {
-    let headers = "errno fenv locale math setjmp signal stdio stdlib unistd";
+    is_refused_in("a.c", functions, main)
+}
+
+fn is_refused_in(name: &str, functions: &str, main: &str) -> bool {
+    let headers = "errno fenv locale math setjmp pthread signal stdio stdlib sys/resource ucontext unistd";
     let includes: String = headers.split(' ').map(|name| format!("#include <{name}.h>\n")).collect();
     let source = format!(
         "{includes}static double x[99]; static sigset_t set;\n{functions}\nint main(void) {{ {main} }}"
     )
     .replace('@', "for (int i = 0; i < 99; i++) x[i] = log(x[i]);");
-    let facts = analysed(&[("a.c", &source)], &Options::default()).loops.remove(0);
+    let facts = analysed(&[(name, &source)], &Options::default()).loops.remove(0);
     let is_refused = facts.reasons().iter().any(|reason| reason.code == "thread-state");
     assert_ne!(is_refused, facts.is_proven(), "{source}");
     is_refused
@@ -63,4 +67,89 @@ fn processes_and_signals() {
     let handlers = "static jmp_buf back; static void stop(int signal) { $ }";
     assert!(!is_refused(&handlers.replace('$', "_exit(1);"), "signal(SIGALRM, stop); @"));
     assert!(is_refused(&handlers.replace('$', "longjmp(back, 1);"), "signal(SIGALRM, stop); @"));
+}
+
+#[test]
+fn errno_behind_calls_that_need_not_set_it() {
+    let shows = "static int show(int all) { if (all) puts(\"x\"); return all; }
+        static int save(void) { return puts(\"x\"); }";
+    assert_twins(shows, ["@ if (save() < 0) return errno;", "@ if (show(x[0])) return errno;"]);
+    let opens = "@ if (!fopen(\"a\", \"r\")) return errno == $;";
+    assert_twins("", [&opens.replace('$', "ENOENT"), &opens.replace('$', "EDOM")]);
+    assert!(is_refused("", "errno = 0; @ int n = puts(\"x\"); return n + errno;"));
+    let counts = "static void work(void) { for (int i = 0; i < 99; i++) x[i] = i; }";
+    assert_twins(counts, ["work(); errno = 0; return errno;", "errno = 0; work(); return errno;"]);
+}
+
+#[test]
+fn errno_in_a_format() {
+    assert_twins("", ["errno = 0; @ printf(\"100%%m\");", "errno = 0; @ printf(\"%m\");"]);
+    assert!(is_refused("static const char *format = \"%m\";", "errno = 0; @ printf(format);"));
+}
+
+#[test]
+fn errno_from_the_overloads_of_cpp() {
+    let refuses = |value: &str| {
+        let functions = format!(
+            "#include <cmath>\n#include <complex>\nstatic std::complex<double> z[99];
+            static void work() {{ for (int i = 0; i < 99; i++) x[i] = {value}; }}"
+        );
+        is_refused_in("a.cpp", &functions, "work(); if (!fopen(\"a\", \"r\")) return errno == EDOM;")
+    };
+    assert_eq!(["std::floor(i)", "std::log(i)", "std::abs(z[i])"].map(refuses), [false, true, true]);
+}
+
+#[test]
+fn initialisers_run_before_main() {
+    let early = "static int work() { @ return 0; } static int done = work();";
+    let refuses = |main| is_refused_in("a.cpp", early, main);
+    assert_eq!(["puts(\"x\");", "fesetround(FE_UPWARD);", "fork();"].map(refuses), [false, true, true]);
+    let both = "static int work() { @ return 0; } static int split() { return fork(); }";
+    let refuses = |rest: &str, main| is_refused_in("a.cpp", &format!("{both} {rest}"), main);
+    assert!(!refuses("static int child = split();", "work();"));
+    assert!(refuses("static int done = work(), child = split();", ""));
+    assert!(refuses("", "work(); static int child = split();"));
+}
+
+#[test]
+fn a_library_function_behind_a_pointer() {
+    let functions = "static void work(void) { @ }";
+    assert_twins(
+        functions,
+        ["int (*f)(int) = abs; work(); f(0);", "int (*f)(int) = fesetround; work(); f(0);"],
+    );
+    assert!(is_refused(functions, "pid_t (*f)(void) = fork; work(); f();"));
+    assert!(!is_refused_in("a.cpp", functions, "try { fesetround(FE_UPWARD); } catch (...) {} work();"));
+}
+
+#[test]
+fn the_end_of_the_main_thread() {
+    let functions = "static pthread_t t; static void *job(void *p) { pthread_exit(p); }";
+    assert_twins(functions, ["@ pthread_create(&t, 0, job, 0);", "@ job(0);"]);
+}
+
+#[test]
+fn limits_that_threads_count_against() {
+    let limit = |resource| format!("struct rlimit l = {{0}}; setrlimit(RLIMIT_{resource}, &l); @");
+    let refused = ["CORE", "STACK", "AS", "NPROC"].map(|resource| is_refused("", &limit(resource)));
+    assert_eq!(refused, [false, false, true, true]);
+}
+
+#[test]
+fn stacks_of_the_programs_own() {
+    let recursive = "static int depth(int n) { return n ? depth(n - 1) + 1 : 0; }
+        static void *job(void *p) { for (int i = 0; i < 99; i++) x[i] = depth(i); return p; }";
+    let scratch = "static double s[9000]; static void *job(void *p) {
+        for (int i = 0; i < 99; i++) { for (int k = 0; k < 9000; k++) s[k] = k; x[i] = s[i]; } return p; }";
+    let plain = "static void *job(void *p) { @ return p; }";
+    let thread = |size| {
+        format!(
+            "pthread_t t; pthread_attr_t a; pthread_attr_setstacksize(&a, {size}); pthread_create(&t, &a, job, 0);"
+        )
+    };
+    assert_twins(recursive, ["pthread_t t; pthread_create(&t, 0, job, 0);", &thread("1 << 28")]);
+    assert_twins(recursive, ["job(0);", "struct rlimit l = {0}; setrlimit(RLIMIT_STACK, &l); job(0);"]);
+    assert_twins(scratch, [&thread("1 << 23"), &thread("1 << 16")]);
+    assert_twins(plain, [&thread("1 << 16"), &thread("1 << 14")]);
+    assert_twins(plain, ["job(0);", "ucontext_t c; makecontext(&c, (void (*)(void))job, 0);"]);
 }

@@ -1,9 +1,9 @@
 //! What may have run before some point of the program, across its functions.
 
 use super::Whole;
-use super::calls::is_main;
 use super::flow::{Event, Flow, Step, Visit};
-use crate::ir::{Callee, Expr, ExprKind, FuncId, Loop, Span};
+use super::mentions::{Mention, outside_name};
+use crate::ir::{Expr, FuncId, Loop, Span};
 use petgraph::Direction;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::HashSet;
@@ -25,25 +25,31 @@ pub(super) struct Earlier {
 
 impl Earlier {
     /// Walks back from each point, but not past an event that `hides` what came before it.
-    pub fn than(whole: &Whole, points: &[(FuncId, Step, Span)], hides: &dyn Fn(&Expr) -> bool) -> Self {
-        let mut earlier = Self { any: points.first().map(|point| point.2), ..Self::default() };
-        let (mut pending, mut entered) = (points.to_vec(), FxHashSet::default());
-        while let Some((function, start, point)) = pending.pop() {
+    pub fn than(whole: &Whole, points: &[Mention], hides: &dyn Fn(&Expr) -> bool) -> Self {
+        let mut earlier = Self {
+            any: points.first().map(|point| point.expr.span),
+            everything: points.iter().find(|point| point.step.is_none()).map(|point| point.expr.span),
+            ..Self::default()
+        };
+        let mut pending: Vec<_> = points.iter().filter_map(|it| Some((it.step?, it.expr.span))).collect();
+        let mut entered = FxHashSet::default();
+        while let Some(((function, start), point)) = pending.pop() {
             if !earlier.walk_back(whole, function, start, point, hides) || !entered.insert(function) {
                 continue;
             }
-            if whole.pointers.has_unknown_callers(function) && !is_main(&whole.program[function]) {
+            if whole.entries.any_time.contains(&function) {
                 earlier.everything.get_or_insert(point);
+            }
+            if whole.entries.at_start.contains(&function) {
+                whole.entries.early_calls.iter().for_each(|call| earlier.note_call(whole, call, point));
             }
             for &caller in whole.calls.callers(function) {
                 let calls = calls_of(whole, &whole.flows[caller.0 as usize], function);
-                pending.extend(calls.map(|step| (caller, step, point)));
+                pending.extend(calls.map(|step| ((caller, step), point)));
             }
         }
         if earlier.has_unknown_call || !entered.is_empty() {
-            let is_entry =
-                |&it: &FuncId| whole.pointers.has_unknown_callers(it) && !is_main(&whole.program[it]);
-            earlier.any_time = whole.calls.reachable(whole.program.function_ids().filter(is_entry));
+            earlier.any_time = whole.called_out_of_sight();
         }
         earlier
     }
@@ -83,7 +89,7 @@ impl Earlier {
 
     fn note_call(&mut self, whole: &Whole, call: &Expr, point: Span) {
         self.has_unknown_call |= whole.call_is_opaque(call);
-        let mut pending = whole.calls.targets(call).unwrap_or_default().to_vec();
+        let mut pending = whole.known_targets(call);
         while let Some(callee) = pending.pop() {
             if self.functions.insert(callee, point).is_none() {
                 pending.extend(whole.calls.callees(callee));
@@ -94,9 +100,13 @@ impl Earlier {
     /// A point that the loop may come before.
     pub fn point_after(&self, whole: &Whole, function: FuncId, looped: &Loop) -> Option<Span> {
         self.point_after_in_its_function(whole, function, looped)
-            .or(self.functions.get(&function).copied())
+            .or(self.point_after_a_call_of(function))
             .or(self.everything)
             .or(self.any.filter(|_| self.any_time.contains(&function)))
+    }
+
+    pub fn point_after_a_call_of(&self, function: FuncId) -> Option<Span> {
+        self.functions.get(&function).copied()
     }
 
     pub fn point_after_in_its_function(
@@ -107,16 +117,6 @@ impl Earlier {
     ) -> Option<Span> {
         let head = whole.flows[function.0 as usize].loop_steps(looped)?.start;
         self.steps.get(&(function, head)).copied()
-    }
-}
-
-/// The name of the outside function that this calls.
-pub(super) fn outside_name(call: &Expr) -> Option<&str> {
-    match &call.kind {
-        ExprKind::Call { callee: Callee::External { name, .. }, .. } => {
-            Some(name.trim_start_matches("std::"))
-        }
-        _ => None,
     }
 }
 

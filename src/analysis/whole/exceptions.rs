@@ -97,7 +97,7 @@ impl Whole<'_> {
     }
 
     /// The program's functions that a call may run, even if it may also reach outside code.
-    fn known_targets(&self, call: &Expr) -> Vec<FuncId> {
+    pub(super) fn known_targets(&self, call: &Expr) -> Vec<FuncId> {
         let ExprKind::Call { callee, .. } = &call.kind else { return Vec::new() };
         match callee {
             &Callee::Defined(function) => vec![function],

@@ -40,6 +40,10 @@ pub struct Flow<'p> {
     pub irregular: bool,
     pub has_goto: bool,
     pub jumps_back: bool,
+    /// The steps after which the function may return.
+    pub ends: Vec<Step>,
+    /// Each outside function that a barrier names, and so may call at that step.
+    pub named_in_barriers: Vec<(Step, &'p Expr)>,
 }
 
 /// What a search does at a step.
@@ -63,6 +67,8 @@ impl<'p> Flow<'p> {
             irregular: false,
             has_goto: false,
             jumps_back: false,
+            ends: Vec::new(),
+            named_in_barriers: Vec::new(),
         };
         let mut builder = Builder { flow, open: vec![entry], jumps: Jumps::default() };
         builder.stmt(&function.body);
@@ -153,6 +159,7 @@ struct Builder<'p> {
 
 impl<'p> Builder<'p> {
     fn finish(mut self) -> Flow<'p> {
+        self.flow.ends.append(&mut self.open);
         let mut labels = FxHashMap::default();
         for &(name, step) in &self.jumps.labels {
             // GNU local labels may share a name.
@@ -244,7 +251,7 @@ impl<'p> Builder<'p> {
                     self.expr(value);
                     self.push(Event::Return(value));
                 }
-                self.open.clear();
+                self.flow.ends.append(&mut self.open);
             }
             StmtKind::Pragma(pragma, body) => {
                 self.push(Event::Pragma(pragma));
@@ -321,6 +328,10 @@ impl<'p> Builder<'p> {
             }
             ExprKind::Barrier(barrier, operands) => {
                 self.flow.irregular |= !matches!(barrier, Barrier::Volatile | Barrier::Atomic);
+                for named in operands.iter().filter(|it| matches!(it.kind, ExprKind::Function(_))) {
+                    let step = self.push(Event::Nothing);
+                    self.flow.named_in_barriers.push((step, named));
+                }
                 operands.iter().for_each(|operand| self.branch(Node::Expr(operand), None));
             }
             ExprKind::Unspecified(operands) => {

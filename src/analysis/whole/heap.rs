@@ -1,7 +1,7 @@
 //! Allocation functions that the program replaces. The libraries call them out of sight, and they need not
 //! be thread-safe.
 
-use crate::ir::{Function, Program, Span};
+use crate::ir::{Program, Replaced, Span};
 
 #[derive(Clone, Copy, Default)]
 pub struct OwnHeap {
@@ -13,21 +13,8 @@ pub struct OwnHeap {
 
 impl OwnHeap {
     pub(super) fn of(program: &Program) -> Self {
-        let find = |replaces: &dyn Fn(&Function) -> bool| {
-            program.functions.iter().find(|it| it.external_linkage && replaces(it)).map(|it| it.span)
-        };
-        let replaces_malloc = |function: &Function| {
-            let first = function.parameters.first().map(|&it| &program[it]);
-            first.is_some_and(|first| match function.name.trim_start_matches("__wrap_") {
-                "malloc" | "calloc" | "aligned_alloc" | "memalign" | "valloc" => first.ty.is_integer(),
-                "free" | "realloc" | "posix_memalign" => first.type_name.starts_with("void *"),
-                _ => false,
-            })
-        };
-        let replaces_new = |function: &Function| {
-            ["operator new", "operator delete"].iter().any(|it| function.name.starts_with(it))
-        };
-        Self { malloc: find(&replaces_malloc), new: find(&replaces_new) }
+        let find = |kind| program.functions.iter().find(|it| it.replaces == Some(kind)).map(|it| it.span);
+        Self { malloc: find(Replaced::Malloc), new: find(Replaced::New) }
     }
 
     pub fn serves_cpp(self) -> bool {

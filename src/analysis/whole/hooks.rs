@@ -53,7 +53,7 @@ impl Whole<'_> {
             match (parameter.name == "this", write) {
                 (true, _) => !write || manages_lifetime(function),
                 (false, false) => parameter.reference,
-                (false, true) => manages_lifetime(function) && parameter.type_name.ends_with("&&"),
+                (false, true) => manages_lifetime(function) && parameter.rvalue_reference,
             }
         })
     }

@@ -5,6 +5,8 @@ mod calls;
 mod distinct;
 mod earlier;
 mod effects;
+mod entries;
+mod errno;
 mod exceptions;
 mod flow;
 mod fresh;
@@ -13,7 +15,10 @@ mod hooks;
 mod library;
 mod library_table;
 mod liveness;
+mod mentions;
 mod origin;
+mod outlining;
+mod own_stacks;
 mod pointers;
 mod ranges;
 mod restrict;
@@ -24,6 +29,7 @@ mod tests;
 mod thread_state;
 mod usage;
 mod values;
+mod work;
 
 pub use calls::CallGraph;
 pub use effects::Root;
@@ -32,7 +38,8 @@ pub use pointers::{PointsTo, Targets};
 pub use stack::WORKER_STACK_BYTES;
 pub use steering::Steering;
 
-use crate::ir::{Program, Storage, VarId, Variable};
+use crate::ir::{FuncId, Program, Storage, VarId, Variable};
+use std::collections::HashSet;
 use std::sync::OnceLock;
 
 pub struct Whole<'p> {
@@ -48,7 +55,10 @@ pub struct Whole<'p> {
     summaries: Vec<effects::Summary>,
     ranges: Vec<Option<ranges::Range>>,
     stack_needs: Vec<Option<u64>>,
+    entries: entries::Entries<'p>,
     thread_uses: thread_state::Uses,
+    own_stacks: Vec<own_stacks::OwnStack>,
+    outlining: outlining::Faults,
     memos: Vec<Memo>,
 }
 
@@ -92,14 +102,26 @@ impl<'p> Whole<'p> {
             summaries: Vec::new(),
             ranges: Vec::new(),
             stack_needs: Vec::new(),
+            entries: entries::Entries::default(),
             thread_uses: thread_state::Uses::default(),
+            own_stacks: Vec::new(),
+            outlining: outlining::Faults::default(),
             memos: program.variables.iter().map(|_| Memo::default()).collect(),
         };
         whole.summarize();
         whole.ranges = ranges::compute(&whole);
         whole.stack_needs = stack::of_functions(&whole);
-        whole.thread_uses = thread_state::Uses::of(&whole);
+        whole.entries = entries::Entries::of(&whole);
+        let mentions = mentions::all(&whole);
+        whole.thread_uses = thread_state::Uses::of(&whole, &mentions);
+        whole.own_stacks = own_stacks::find(&whole, &mentions);
+        whole.outlining = outlining::Faults::of(&whole);
         whole
+    }
+
+    /// The functions that may run at a time that no call shows, and all that they call.
+    pub fn called_out_of_sight(&self) -> HashSet<FuncId> {
+        self.calls.reachable(self.entries.any_time.iter().copied())
     }
 
     /// No code outside the IR can name the variable.

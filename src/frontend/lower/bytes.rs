@@ -1,6 +1,6 @@
 //! The ways in which a value may change its type without a cast: formats, copies of bytes, and `may_alias`.
 
-use super::build::{not_understood, unspecified};
+use super::build::{self, INT, not_understood, system_function, unspecified};
 use super::calls::Call;
 use super::types::object_type;
 use super::{Lowering, standard};
@@ -13,11 +13,44 @@ use std::sync::LazyLock;
 
 /// The letters that end the conversions of a format, if it is a literal.
 fn conversions(format: &Node<'_>) -> Option<String> {
+    conversions_of(format.stripped().cursor)
+}
+
+fn conversions_of(literal: Cursor<'_>) -> Option<String> {
     static CONVERSION: LazyLock<Option<Regex>> =
         LazyLock::new(|| Regex::new(r"%[-+ #'I0-9.*$hlqLjzZtw]*(.)").ok());
-    let literal = Some(format.stripped()).filter(|it| it.kind == CXCursor_StringLiteral)?;
-    let text = literal.cursor.name();
+    let text = (literal.kind() == CXCursor_StringLiteral).then(|| literal.name())?;
     Some(CONVERSION.as_ref()?.captures_iter(&text).filter_map(|it| Some(it.get(1)?.as_str())).collect())
+}
+
+/// The `strerror(errno)` that a `%m` in the call's format stands for.
+pub fn errno_in_words(call: &Call<'_, '_>) -> Option<Expr> {
+    let (name, span) = (call.function.name(), call.node.span);
+    let formats = call.function.is_variadic() || name.ends_with("printf") || name == "vsyslog";
+    if !formats || name.contains("scanf") {
+        return None;
+    }
+    let with_parts = |whole| std::iter::once(whole).chain(Cursor::descendants(whole));
+    let fixed = call.arguments.iter().take(call.function.ty().parameters().len());
+    let written = fixed.flat_map(|argument| with_parts(argument.cursor));
+    let stored = |part: Cursor<'_>| {
+        let value = part.referenced().and_then(Cursor::definition).and_then(Cursor::initializer);
+        let mut parts = value.into_iter().flat_map(|it| std::iter::once(it).chain(it.descendants()));
+        parts.any(has_errno_conversion)
+    };
+    written.into_iter().any(|part| has_errno_conversion(part) || stored(part)).then(|| {
+        let address = build::call(system_function("__errno_location", &[]), Vec::new(), Type::Pointer, span);
+        build::call(
+            system_function("strerror", &[]),
+            vec![address.pointee(INT).loaded()],
+            Type::Pointer,
+            span,
+        )
+    })
+}
+
+fn has_errno_conversion(literal: Cursor<'_>) -> bool {
+    conversions_of(literal).is_some_and(|letters| letters.contains('m'))
 }
 
 pub fn is_byte(ty: Ty<'_>) -> bool {

@@ -109,6 +109,7 @@ impl<'u> Lowering<'u> {
         }
         arguments.extend(self.arguments(function.ty(), Some(function), &call.arguments, node.span));
         bytes::heed_disguised_pointers(&call, &mut arguments);
+        effects.extend(bytes::errno_in_words(&call).map(Expr::statement));
         let callee = self.reinterpreting_copy(&call).unwrap_or_else(|| self.dispatch(&call));
         sequence(effects, result_of(callee, arguments, function.ty(), node))
     }

@@ -2,7 +2,9 @@
 
 use super::build::{not_understood, stmt};
 use super::hooks::Signature;
-use super::{Frame, Lowering, classes, handlers, is_function, is_record, scopes, standard, types};
+use super::{
+    Frame, Lowering, attributes, classes, handlers, is_function, is_record, scopes, standard, types,
+};
 use crate::frontend::clang::Cursor;
 use crate::frontend::link::Symbol;
 use crate::frontend::syntax::Node;
@@ -77,7 +79,7 @@ fn override_closure(method: Cursor<'_>) -> Vec<Cursor<'_>> {
     std::iter::once(method).chain(method.overridden().into_iter().flat_map(override_closure)).collect()
 }
 
-fn is_called_implicitly(function: Cursor<'_>) -> bool {
+pub fn is_called_implicitly(function: Cursor<'_>) -> bool {
     let name = function.name();
     let takes_class = || {
         has_this(function) || function.ty().parameters().iter().any(|ty| ty.without_reference().is_record())
@@ -161,7 +163,7 @@ impl<'u> Lowering<'u> {
         self.symbols.push(Symbol {
             key: linked.then(|| function.symbol()),
             definition: None,
-            weak: definition.is_some_and(|definition| definition.has_attribute("weak")),
+            weak: definition.is_some_and(|definition| self.is_weak(definition)),
             outside,
             overrides: overrides.into_iter().map(Cursor::usr).collect(),
             displaced,
@@ -239,6 +241,8 @@ impl<'u> Lowering<'u> {
             constexpr: self.cpp && self.is_declared_constexpr(definition),
             noexcept: definition.is_noexcept(),
             catches: handlers::catching_ranges(&node),
+            replaces: attributes::replaced_by(definition),
+            chooses_fusing: attributes::chooses_fusing(definition),
         })
     }
 
@@ -247,9 +251,9 @@ impl<'u> Lowering<'u> {
         let explicit =
             || self.sources.user_files().any(|file| self.sources.text(file).instantiates_explicitly);
         self.cpp && (is_called_implicitly(definition) || instantiated && explicit())
-            || ["constructor", "destructor", "used"]
-                .iter()
-                .any(|attribute| definition.has_attribute(attribute))
+            || ["constructor", "destructor", "used"].iter().any(|attribute| {
+                [definition, definition.canonical()].iter().any(|it| it.has_attribute(attribute))
+            })
     }
 
     fn parameters(&mut self, id: FuncId, function: &Node<'u>, prologue: &mut Vec<Stmt>) -> Vec<VarId> {

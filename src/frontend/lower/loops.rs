@@ -141,7 +141,7 @@ impl<'u> Lowering<'u> {
         let pointer = pointer.loaded();
 
         let contiguous = self.contiguous_parts(pointer.clone(), ty);
-        let kind = LoopKind::Range { contiguous: contiguous.is_some() };
+        let kind = LoopKind::Range { contiguous: contiguous.is_some() && !has_checked_iterator(variable) };
         let (condition, step, element) = match contiguous {
             Some((data, size, element)) => {
                 let (declaration, index) = self.store_hidden("index", int(0, Type::INDEX, span));
@@ -202,6 +202,16 @@ fn as_block(stmts: Vec<Stmt>, span: crate::ir::Span) -> Stmt {
         block @ Stmt { kind: StmtKind::Block(_), .. } => block,
         only => stmt(StmtKind::Block(vec![only]), span),
     }
+}
+
+/// OpenMP computes with the range's iterators, and those of a debug build abort past its end.
+fn has_checked_iterator(variable: &Node<'_>) -> bool {
+    variable.cursor.descendants().into_iter().any(|part| {
+        part.kind() == CXCursor_DeclRefExpr
+            && part.name().starts_with("__begin")
+            && part.ty().is_record()
+            && types::object_type(part.ty()) != Type::Pointer
+    })
 }
 
 fn is_plain_range(ty: Ty<'_>) -> bool {

@@ -5,12 +5,15 @@
 
 mod aggregates;
 mod allocation;
+mod assembly;
+mod attributes;
 mod build;
 mod bytes;
 mod calls;
 mod classes;
 mod compile_time;
 mod copies;
+mod directives;
 mod expr;
 mod extremes;
 mod functions;
@@ -63,6 +66,8 @@ struct Lowering<'u> {
     unseen_overriders: HashSet<String>,
     /// Names, other than those of local variables, that hide a global in some scope.
     inner_names: HashSet<String>,
+    /// The linker's names of what is declared weak.
+    weak_names: HashSet<String>,
     /// The position of each top-level declaration.
     positions: BTreeMap<Span, u32>,
     /// How many default arguments and initialisers are being expanded within each other.
@@ -108,6 +113,8 @@ pub fn lower_unit(parsed: &Parsed, request: &Request, flags: &Flags) -> Result<O
             library: request.library,
             unread_functions: Vec::new(),
             macros: Vec::new(),
+            instrumented: flags.instrumented,
+            marks: Vec::new(),
         },
         variables: Vec::new(),
         variable_ids: HashMap::new(),
@@ -122,15 +129,18 @@ pub fn lower_unit(parsed: &Parsed, request: &Request, flags: &Flags) -> Result<O
         overloads: None,
         unseen_overriders: HashSet::new(),
         inner_names: HashSet::new(),
+        weak_names: HashSet::new(),
         positions: BTreeMap::new(),
         expansions: 0,
         frame: Frame::default(),
     };
     lowering.unit.strict_aliasing &= !bytes::names_aliasing_type(&top_level);
+    lowering.find_weak_names(&top_level);
     lowering.scan_namespace(top_level.clone(), true);
     lowering.lower_pending_functions();
     lowering.mark_lambdas_run_early(&top_level);
     lowering.mark_thread_private();
+    lowering.mark_directives(&top_level);
     let unseen_callees = lowering.review_patterns();
     if let Some(place) = lowering.sources.too_deep() {
         return Err(format!("{place}: statements are nested too deeply; split the function"));

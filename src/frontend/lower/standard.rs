@@ -30,6 +30,12 @@ fn is_c_header(path: &Path) -> bool {
             && (holds(&["stdio.h", "stdlib.h", "errno.h"]) || holds(&["stdarg.h", "float.h"]))
 }
 
+/// A header of libc, of the C++ library or of the compiler.
+pub fn is_toolchain_header(path: &Path) -> bool {
+    let is_compiler_s = || ["stdarg.h", "float.h"].iter().all(|name| path.with_file_name(name).exists());
+    is_cpp_header(path) || is_c_header(path) || is_compiler_s()
+}
+
 pub fn is_in_standard_header(declaration: Cursor<'_>) -> bool {
     let path = || declaration.location().in_file().map(|(file, _)| file.name());
     declaration.is_in_system_header() && path().is_some_and(|path| is_cpp_header(&path) || is_c_header(&path))

@@ -71,6 +71,7 @@ impl<'u> Lowering<'u> {
             CXCursor_IndirectGotoStmt => self.computed_goto(node),
             CXCursor_ReturnStmt => StmtKind::Return(node.last_operand().map(|value| self.returned(value))),
             CXCursor_AsmStmt | CXCursor_MSAsmStmt => {
+                self.mark_assembly(node);
                 StmtKind::Expr(barrier(Barrier::Assembly, self.mentioned(node), Type::Void, node.span))
             }
             CXCursor_CXXTryStmt => self.try_block(node),

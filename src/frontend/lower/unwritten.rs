@@ -107,6 +107,8 @@ impl<'u> Lowering<'u> {
             constexpr: false,
             noexcept: false,
             catches: Vec::new(),
+            replaces: None,
+            chooses_fusing: false,
         }
     }
 }

@@ -28,6 +28,7 @@ impl<'u> Lowering<'u> {
             span,
             scope: None,
             reference: false,
+            rvalue_reference: false,
             constant: false,
             restrict: false,
             thread_local: false,
@@ -75,6 +76,7 @@ impl<'u> Lowering<'u> {
         variable.class = if decayed { Class::Pointer } else { types::class(ty) };
         variable.scope = scope.filter(|_| local).map(|scope| Span { start: span.start, ..scope });
         variable.reference = ty.is_reference();
+        variable.rvalue_reference = ty.kind() == CXType_RValueReference;
         variable.thread_local = definition.is_thread_local();
         if decayed {
             // Qualifiers within the brackets show only in the printed declaration.
@@ -96,7 +98,7 @@ impl<'u> Lowering<'u> {
         let foldable = variable.constant && variable.ty.is_integer() && !ty.is_volatile();
         if foldable
             && definition.kind() == CXCursor_VarDecl
-            && !definition.has_attribute("weak")
+            && !self.is_weak(definition)
             && let Some(Constant::Int(value)) = definition.evaluate()
         {
             self.constants.insert(id, value);

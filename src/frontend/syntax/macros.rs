@@ -1,7 +1,7 @@
 //! The preprocessor's record: what macros there are, and where the user's files invoke them.
 
 use crate::frontend::clang::{Cursor, File, Parsed};
-use crate::ir::Macro;
+use crate::ir::{Macro, words};
 use clang_sys::*;
 use itertools::Itertools;
 use std::cell::RefCell;
@@ -13,6 +13,7 @@ pub struct Macros<'u> {
     definitions: HashMap<Vec<u8>, Vec<Cursor<'u>>>,
     invocations: Vec<(File<'u>, Range<u32>)>,
     making_pragmas: RefCell<HashMap<&'u [u8], bool>>,
+    vendors_directives: RefCell<HashMap<Vec<u8>, bool>>,
 }
 
 impl<'u> Macros<'u> {
@@ -22,7 +23,17 @@ impl<'u> Macros<'u> {
             of_kind(CXCursor_MacroDefinition).into_group_map_by(|cursor| cursor.name().into_bytes());
         let invocations = of_kind(CXCursor_MacroExpansion).filter(|cursor| !cursor.is_in_system_header());
         let invocations = invocations.filter_map(bytes_of).collect();
-        Self { parsed, definitions, invocations, making_pragmas: RefCell::default() }
+        Self {
+            parsed,
+            definitions,
+            invocations,
+            making_pragmas: RefCell::default(),
+            vendors_directives: RefCell::default(),
+        }
+    }
+
+    pub fn invocations(top_level: &[Cursor<'u>]) -> impl Iterator<Item = Cursor<'u>> {
+        top_level.iter().copied().filter(|cursor| cursor.kind() == CXCursor_MacroExpansion)
     }
 
     pub fn invoking_files(&self) -> Vec<File<'u>> {
@@ -117,6 +128,40 @@ impl<'u> Macros<'u> {
             });
         self.making_pragmas.borrow_mut().insert(name, found);
         found
+    }
+
+    /// Whether the expansion may hold a directive of OpenMP that a system header has written.
+    pub fn is_vendor_s_directive(&self, name: &[u8]) -> bool {
+        if let Some(&known) = self.vendors_directives.borrow().get(name) {
+            return known;
+        }
+        self.vendors_directives.borrow_mut().insert(name.to_vec(), false);
+        let found = self.definitions_of(name).any(|definition| {
+            let words = self.words(definition);
+            let opens = |word: &&[u8]| *word == b"omp" || word.starts_with(b"\"omp ");
+            definition.is_in_system_header() && words.iter().any(opens)
+                || words.iter().any(|word| self.is_vendor_s_directive(word))
+        });
+        self.vendors_directives.borrow_mut().insert(name.to_vec(), found);
+        found
+    }
+
+    /// Whether an invocation makes a pragma, and it or a macro within it has the word `variant`.
+    pub fn may_declare_variant(&self, invocation: Cursor<'u>) -> bool {
+        let Some((file, bytes)) = bytes_of(invocation) else { return false };
+        let written = self.parsed.contents(file).get(bytes.start as usize..bytes.end as usize);
+        let written = written.unwrap_or_default();
+        let name = written.get(..invocation.name().len()).unwrap_or_default();
+        if !self.may_make_pragma(name) && !self.is_vendor_s_directive(name) {
+            return false;
+        }
+        let (mut pending, mut seen) = (vec![written], HashSet::new());
+        while let Some(text) = pending.pop() {
+            for word in words(str::from_utf8(text).unwrap_or_default()).filter(|word| seen.insert(*word)) {
+                pending.extend(self.definitions_of(word.as_bytes()).flat_map(|it| self.words(it)));
+            }
+        }
+        seen.contains("variant")
     }
 }
 

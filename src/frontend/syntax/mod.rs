@@ -5,7 +5,7 @@ mod pragmas;
 mod text;
 mod tree;
 
-pub use pragmas::{is_stand_alone, thread_private_names};
+pub use pragmas::{Waking, is_stand_alone, thread_private_names, waking, weak_name};
 pub use text::Text;
 pub use tree::Node;
 
@@ -13,6 +13,7 @@ use super::clang::{Cursor, File, Parsed, SourceLocation};
 use crate::ir::{FileId, Macro, SourceFile, Span};
 use itertools::Itertools;
 use macros::Macros;
+use regex::bytes::Regex;
 use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::ops::Range;
@@ -137,6 +138,36 @@ impl<'u> Sources<'u> {
 
     pub fn user_files(&self) -> impl Iterator<Item = FileId> {
         (0..).map(FileId).zip(&self.entries).filter(|(_, entry)| !entry.system).map(|(id, _)| id)
+    }
+
+    /// The files with such text, of those that are wanted by their path and by whether they are the system's.
+    pub fn files_matching(&mut self, text: &Regex, is_wanted: impl Fn(&Path, bool) -> bool) -> Vec<FileId> {
+        let parsed = self.parsed;
+        let files = parsed.files().into_iter().unique().filter(|&file| {
+            is_wanted(&file.name(), parsed.is_system(file)) && text.is_match(parsed.contents(file))
+        });
+        files.map(|file| self.file_id(file)).collect()
+    }
+
+    /// Where the user's files invoke a macro that may make an `omp declare variant`.
+    pub fn declarations_by_macros(&mut self, top_level: &[Cursor<'u>]) -> Vec<Span> {
+        let mut found = Vec::new();
+        for invocation in Macros::invocations(top_level).filter(|it| !it.is_in_system_header()) {
+            if self.macros.may_declare_variant(invocation) {
+                found.push(self.span(invocation));
+            }
+        }
+        found
+    }
+
+    pub fn directives_by_macros_in_system_headers(&mut self, top_level: &[Cursor<'u>]) -> Vec<Span> {
+        let mut found = Vec::new();
+        for invocation in Macros::invocations(top_level).filter(|it| it.is_in_system_header()) {
+            if self.macros.is_vendor_s_directive(invocation.name().as_bytes()) {
+                found.push(self.span(invocation));
+            }
+        }
+        found
     }
 
     /// Each of the user's files, a header of macros alone too, with the bytes that are skipped in it.

@@ -2,6 +2,8 @@
 
 /// The text of a pragma that a macro makes, or that is written as an attribute.
 pub const UNKNOWN: &str = "omp ?";
+/// The text of one that a system header's macro makes, and that is surely OpenMP's.
+pub const OF_A_VENDOR: &str = "omp unknown";
 
 const KEPT: &[&str] = &[
     "omp",
@@ -36,6 +38,31 @@ const STAND_ALONE: &[&str] = &[
     "omp nothing",
     "omp error",
 ];
+
+/// They change what calls mean, or promise something about all later code.
+const MEANINGFUL_DECLARATIONS: &[&str] =
+    &["omp declare variant", "omp begin declare variant", "omp assumes", "omp begin assumes"];
+/// On one thread they do nothing, whatever stands around them.
+const IDLE: &[&str] = &["omp atomic", "omp barrier", "omp flush", "omp taskwait"];
+
+/// A directive that may change the results once `-fopenmp` is on.
+pub enum Waking {
+    Declaration,
+    Statement,
+}
+
+pub fn waking(text: &str) -> Option<Waking> {
+    if starts_with_any(text, MEANINGFUL_DECLARATIONS) {
+        return Some(Waking::Declaration);
+    }
+    let is_statement = starts_with_any(text, &["omp"]) && is_kept(text) && text != UNKNOWN;
+    (is_statement && !starts_with_any(text, IDLE)).then_some(Waking::Statement)
+}
+
+/// The `a` of `weak a` or `weak a = b`.
+pub fn weak_name(text: &str) -> Option<&str> {
+    crate::ir::words(text.strip_prefix("weak ")?).next()
+}
 
 fn starts_with_any(text: &str, phrases: &[&str]) -> bool {
     let ends_word = |rest: &str| !rest.starts_with(|next: char| next.is_alphanumeric() || next == '_');

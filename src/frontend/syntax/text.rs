@@ -194,8 +194,10 @@ impl<'u> Text<'u> {
             if self.word_from(bytes.end) == b"(" && macros.may_take_more_arguments(name) {
                 bytes.end = self.group(self.code_from(bytes.end)).last().map_or(bytes.end, |close| close.end);
             }
-            if macros.may_make_pragma(name) {
-                let span = self.span(bytes.start, bytes.end);
+            let span = self.span(bytes.start, bytes.end);
+            if macros.is_vendor_s_directive(name) {
+                self.pragmas.push(Pragma { text: pragmas::OF_A_VENDOR.to_owned(), span });
+            } else if macros.may_make_pragma(name) {
                 self.pragmas.push(Pragma { text: pragmas::UNKNOWN.to_owned(), span });
             }
             let (mut depth, mut commas) = (0, Vec::new());
@@ -272,6 +274,11 @@ impl<'u> Text<'u> {
 
     pub(super) fn words_through_group(&self, offset: u32, open: &[u8]) -> Option<Vec<&'u [u8]>> {
         Some(self.tokens_through_group(offset, open)?.iter().map(|token| self.word(token)).collect())
+    }
+
+    pub fn mentions_in_directives(&self, name: &[u8]) -> Vec<Span> {
+        let tokens = self.directives.iter().flatten().filter(|token| self.word(token) == name);
+        tokens.map(|token| self.span(token.start, token.end)).collect()
     }
 
     pub fn has_directive(&self, span: Span) -> bool {

@@ -1,0 +1,118 @@
+//! What the linker, the compiler and `-fopenmp` change about a program, each beside a harmless twin.
+
+use super::{Options, analysed};
+use crate::analysis::analyze;
+use crate::frontend::parse_snippets;
+
+const MAIN: &str = "static double x[99];\nint main(void) { for (int i = 0; i < 99; i++) x[i] = item(i); }\n";
+
+fn is_proven(files: &[(&str, &str)]) -> bool {
+    analysed(files, &Options::default()).loops[0].is_proven()
+}
+
+fn wakes(files: &[(&str, &str)]) -> bool {
+    !analysed(files, &Options::default()).dormant.is_empty()
+}
+
+#[test]
+fn a_weak_definition_gives_way() {
+    let proves = |before: &str, after: &str| {
+        let source = format!("{before}\nint item(int i) {{ return i; }}\n{MAIN}{after}");
+        is_proven(&[("a.c", &source), ("b.c", "int total; int item(int i) { return total += i; }")])
+    };
+    assert!(proves("#pragma weak other", ""));
+    assert!(!proves("#pragma weak item", ""));
+    assert!(!proves("", "_Pragma(\"weak item\")"));
+    assert!(!proves("int item(int) __attribute__((weak));", ""));
+}
+
+#[test]
+fn a_runtime_of_the_programs_own() {
+    let proves = |name: &str| {
+        let stub = format!("int {name}(void) {{ return 0; }} int item(int i) {{ return i; }}");
+        is_proven(&[("a.c", &format!("int item(int);\n{MAIN}")), ("b.c", &stub)])
+    };
+    let proven = ["omp_helper", "omp_get_wtime", "omp_get_thread_num", "GOMP_barrier"].map(proves);
+    assert_eq!(proven, [true, true, false, false]);
+}
+
+#[test]
+fn hooks_of_an_instrumented_build() {
+    let proves = |hook: &str, instrumented| {
+        let source = format!(
+            "long calls; void __cyg_profile_func_enter(void *f, void *s) {{ {hook} }}
+            static int item(int i) {{ return i; }}\n{MAIN}"
+        );
+        let mut program = parse_snippets(&[("a.c", &source)]);
+        program.units[0].instrumented = instrumented;
+        analyze(&program, &Options::default()).loops[0].is_proven()
+    };
+    assert_eq!([proves("calls++;", false), proves("", true), proves("calls++;", true)], [true, true, false]);
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn a_target_that_fuses_products() {
+    let proves = |target: &str, value: &str| {
+        let source = format!(
+            "double x[99]; __attribute__((target(\"{target}\"))) void f(void);
+            void f(void) {{ for (int i = 0; i < 99; i++) x[i] = {value}; }}"
+        );
+        is_proven(&[("a.c", &source)])
+    };
+    assert!(proves("avx2", "x[i] * 3 + 1") && proves("fma", "i * 3 + 1"));
+    assert!(!proves("avx2,fma", "x[i] * 3 + 1") && !proves("arch=haswell", "x[i] * 3 + 1"));
+}
+
+#[test]
+fn a_range_of_checked_iterators() {
+    let source = "#include <vector>\nvoid f(std::vector<int> &v) { for (int &x : v) x = 1; }";
+    assert!(is_proven(&[("a.cpp", source)]));
+    assert!(!is_proven(&[("a.cpp", &format!("#define _GLIBCXX_DEBUG\n{source}"))]));
+}
+
+#[test]
+fn dormant_declarations() {
+    let declares = |line: &str| {
+        wakes(&[("a.c", &format!("int fast(int);\n{line}\nstatic int item(int i) {{ return i; }}\n{MAIN}"))])
+    };
+    assert!(!declares("#pragma omp declare simd"));
+    assert!(declares("#pragma omp declare variant(fast) match(construct={parallel})"));
+    assert!(declares("#define P(x) _Pragma(#x)\nP(omp declare variant(fast) match(construct={parallel}))"));
+}
+
+#[test]
+fn dormant_code_in_a_vendors_header() {
+    let header = r#"#pragma GCC system_header
+        #define TEAM _Pragma("omp parallel")
+        static int plain(void) { return 1; }
+        static int team(void) { int n = 0;
+        #pragma omp parallel
+            n++;
+            return n; }
+        static int outer(void) { return team(); }
+        static int by_macro(void) { int n = 0; TEAM n++; return n; }
+        static int branch(void) {
+        #ifdef _OPENMP
+            return 2;
+        #endif
+            return 1; }"#;
+    let uses = |code: &str| {
+        wakes(&[("v.h", header), ("a.c", &format!("#include \"v.h\"\nint main(void) {{ {code} }}"))])
+    };
+    let woken = ["plain();", "outer();", "by_macro();", "branch();", "TEAM plain();"].map(uses);
+    assert_eq!(woken, [false, true, true, true, true]);
+}
+
+#[test]
+fn a_dormant_lock_that_is_taken_twice() {
+    let runs = |name: &str, body: &str| {
+        let source = format!(
+            "int n; void count() {{\n#pragma omp critical\nn++; }}
+            int main() {{\n#pragma omp critical {name}\n{{ {body} }} }}"
+        );
+        wakes(&[("a.cpp", &source)])
+    };
+    assert!(!runs("", "n++;") && !runs("(other)", "count();"));
+    assert!(runs("", "count();") && runs("(other)", "if (n) throw 1;"));
+}

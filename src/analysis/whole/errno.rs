@@ -1,0 +1,177 @@
+//! The reads of `errno` that may see what a loop has left there.
+
+use super::earlier::Earlier;
+use super::flow::{Event, Visit};
+use super::mentions::{Mention, outside_name};
+use super::work::Work;
+use super::{Library, Whole, key};
+use crate::facts::{Block, EffectKind};
+use crate::ir::{Expr, ExprKind, FuncId, Loop, Node, Span, StmtKind};
+use itertools::Itertools;
+use petgraph::Direction;
+use rustc_hash::FxHashSet;
+
+const ERRNO: &str = "__errno_location";
+const WORDS_ERRNO: &str = "perror err verr warn vwarn";
+const EDOM: i128 = 33;
+const ERANGE: i128 = 34;
+
+#[derive(Default)]
+pub(super) struct Reads {
+    before_test: Earlier,
+    /// Tests that are not about the last call, so that only an assignment hides what came before.
+    before_survey: Earlier,
+    before_message: Earlier,
+    is_reset: bool,
+}
+
+/// The call that gives the address, if this place is `errno`.
+fn errno_address(place: &Expr) -> Option<&Expr> {
+    let ExprKind::Deref(address) = &place.kind else { return None };
+    (outside_name(address) == Some(ERRNO)).then_some(address)
+}
+
+fn errno_read(value: &Expr) -> Option<&Expr> {
+    let ExprKind::Load(place) = &value.without_casts().kind else { return None };
+    errno_address(place)
+}
+
+fn is_assignment(expr: &Expr) -> bool {
+    matches!(&expr.kind, ExprKind::Assign { target, .. } if errno_address(target).is_some())
+}
+
+/// How the calls of the program are used, by their keys.
+#[derive(Default)]
+struct CallUses {
+    discarded: FxHashSet<usize>,
+    assigned: FxHashSet<usize>,
+    worded: FxHashSet<usize>,
+    /// Compared with an error of arithmetic.
+    compared: FxHashSet<usize>,
+    /// Code that runs only after some test.
+    branches: Vec<Span>,
+}
+
+impl CallUses {
+    fn of(whole: &Whole) -> Self {
+        let mut uses = Self::default();
+        for function in &whole.program.functions {
+            Node::Stmt(&function.body).walk(&mut |node| uses.note(node));
+        }
+        uses
+    }
+
+    fn note(&mut self, node: Node) {
+        let expr = match node {
+            Node::Expr(expr) => expr,
+            Node::Stmt(stmt) => {
+                return match &stmt.kind {
+                    StmtKind::Expr(expr) => _ = self.discarded.insert(key(expr.without_casts())),
+                    StmtKind::If(_, then, otherwise) => {
+                        self.branches.extend(otherwise.iter().chain([then]).map(|it| it.span))
+                    }
+                    _ => {}
+                };
+            }
+        };
+        match &expr.kind {
+            ExprKind::Assign { target, .. } => self.assigned.extend(errno_address(target).map(key)),
+            ExprKind::Call { .. } if outside_name(expr) == Some("strerror") => {
+                node.each_expr(&mut |part| self.worded.extend(errno_address(part).map(key)))
+            }
+            ExprKind::Binary(_, left, right) => {
+                for (read, code) in [(left, right), (right, left)] {
+                    let is_arithmetic = matches!(code.kind, ExprKind::Int(EDOM | ERANGE));
+                    self.compared.extend(errno_read(read).filter(|_| is_arithmetic).map(key));
+                }
+            }
+            ExprKind::Logical(_, _, right) => self.branches.push(right.span),
+            ExprKind::Conditional(_, then, otherwise) => self.branches.extend([then.span, otherwise.span]),
+            _ => {}
+        }
+    }
+}
+
+impl Reads {
+    pub fn of(whole: &Whole, mentions: &[Mention]) -> Self {
+        if !mentions.iter().any(|it| it.name == ERRNO || it.is(WORDS_ERRNO)) {
+            return Self::default();
+        }
+        let used = CallUses::of(whole);
+        let is_reset = !used.assigned.is_empty();
+        let reads = mentions.iter().filter(|it| it.name == ERRNO || it.is(WORDS_ERRNO));
+        let (messages, tests): (Vec<Mention>, Vec<Mention>) = reads
+            .filter(|it| !used.assigned.contains(&key(it.expr)))
+            .partition(|it| it.name != ERRNO || used.worded.contains(&key(it.expr)));
+        let is_survey = |test: &&Mention| {
+            used.compared.contains(&key(test.expr))
+                || is_reset && !used.branches.iter().any(|branch| branch.contains(test.expr.span))
+        };
+        let surveys = tests.iter().filter(is_survey).copied().collect_vec();
+
+        let mut failing = FxHashSet::default();
+        for &function in whole.calls.components.iter().flatten() {
+            if always_passes(whole, function, |it| sets_errno(whole, &used, &failing, it)) {
+                failing.insert(function);
+            }
+        }
+        let hides = |expr: &Expr| sets_errno(whole, &used, &failing, expr);
+        Self {
+            before_test: Earlier::than(whole, &tests, &hides),
+            before_survey: Earlier::than(whole, &surveys, &is_assignment),
+            before_message: Earlier::than(whole, &messages, &hides),
+            is_reset,
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.before_test.is_empty() && self.before_message.is_empty()
+    }
+
+    pub fn after(&self, whole: &Whole, function: FuncId, looped: &Loop, work: &Work) -> Option<Span> {
+        let after = |earlier: &Earlier, applies: bool| {
+            earlier.point_after(whole, function, looped).filter(|_| applies)
+        };
+        let may_fail = work.math_errors || work.conversion_errors;
+        // The OpenMP runtime may change `errno` too.
+        let in_a_caller = || {
+            self.before_survey.point_after_a_call_of(function)?;
+            self.before_test.point_after_a_call_of(function)
+        };
+        (self.before_test.point_after_in_its_function(whole, function, looped))
+            .or_else(in_a_caller)
+            .or_else(|| after(&self.before_test, may_fail))
+            .or_else(|| after(&self.before_survey, may_fail))
+            .or_else(|| {
+                after(&self.before_message, work.conversion_errors || work.math_errors && self.is_reset)
+            })
+    }
+}
+
+/// After a call that may fail and whose result is looked at, `errno` tells of that call. `failing` has the
+/// functions that make such a call on every path.
+fn sets_errno(whole: &Whole, used: &CallUses, failing: &FxHashSet<FuncId>, expr: &Expr) -> bool {
+    let ExprKind::Call { callee, arguments } = &expr.kind else { return is_assignment(expr) };
+    let asks_the_system = |function: FuncId| {
+        let obstacle = whole.effects(function).obstacle.as_ref();
+        obstacle.is_some_and(|it| matches!(it.kind, EffectKind::Call(Block::Io | Block::Unknown)))
+    };
+    !used.discarded.contains(&key(expr))
+        && match whole.calls.targets(expr) {
+            Some(targets) => targets.iter().all(|&it| failing.contains(&it) && asks_the_system(it)),
+            None => matches!(
+                whole.library_call(callee, arguments),
+                Library::Allocate | Library::Blocked(Block::Io | Block::Unknown)
+            ),
+        }
+}
+
+/// Whether no path leads from the function's entry to its end without such an event.
+fn always_passes(whole: &Whole, function: FuncId, is_wanted: impl Fn(&Expr) -> bool) -> bool {
+    let flow = &whole.flows[function.0 as usize];
+    !flow.search_from(flow.ends.iter().copied(), Direction::Incoming, |step, event| match event {
+        Event::Call(expr) | Event::Assign(expr) if is_wanted(expr) => Visit::Stop,
+        _ if step == flow.entry() => Visit::Found,
+        _ => Visit::Continue,
+    })
+}

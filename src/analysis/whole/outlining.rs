@@ -1,0 +1,46 @@
+//! What in a program keeps a compiler from making a function of a loop's body for the OpenMP runtime.
+
+use super::Whole;
+use super::work::Work;
+use crate::facts::Outlining;
+use crate::ir::{FuncId, Function, Loop, Replaced, Span};
+use rustc_hash::FxHashMap;
+
+#[derive(Default)]
+pub(super) struct Faults {
+    everywhere: Option<(Outlining, Span)>,
+    /// What may be inlined into a function that chooses how products are fused, with that function.
+    fusing: FxHashMap<FuncId, Span>,
+}
+
+impl Faults {
+    pub fn of(whole: &Whole) -> Self {
+        let program = whole.program;
+        let is_instrumented = program.units.iter().any(|unit| unit.instrumented);
+        let has_effects =
+            |id| whole.effects(id).obstacle.is_some() || whole.effects(id).touches.iter().any(|it| it.write);
+        let everywhere = program.function_ids().find_map(|id| match program[id].replaces? {
+            Replaced::OpenMp => Some((Outlining::OwnRuntime, heading(&program[id]))),
+            Replaced::Instrumentation if is_instrumented && has_effects(id) => {
+                Some((Outlining::Instrumented, heading(&program[id])))
+            }
+            _ => None,
+        });
+        let mut fusing = FxHashMap::default();
+        for id in program.function_ids().filter(|&id| program[id].chooses_fusing) {
+            fusing.extend(whole.calls.reachable([id]).into_iter().map(|it| (it, heading(&program[id]))));
+        }
+        Self { everywhere, fusing }
+    }
+}
+
+fn heading(function: &Function) -> Span {
+    Span { end: function.body.span.start.clamp(function.span.start, function.span.end), ..function.span }
+}
+
+impl Whole<'_> {
+    pub fn outlining_fault(&self, function: FuncId, looped: &Loop) -> Option<(Outlining, Span)> {
+        let fusing = self.outlining.fusing.get(&function).filter(|_| Work::of(self, looped).products);
+        self.outlining.everywhere.or(fusing.map(|&span| (Outlining::LosesTarget, span)))
+    }
+}

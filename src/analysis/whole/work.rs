@@ -1,0 +1,80 @@
+//! What a loop does that the state of a thread bears on.
+
+use super::mentions::{listed, outside_name};
+use super::{Library, Whole};
+use crate::ir::{BinaryOp, Callee, Expr, ExprKind, Hook, Loop, Node, ON_NUMBERS, Type};
+use rustc_hash::FxHashSet;
+
+/// On real numbers they have no errors.
+const EXACT_MATH: &str =
+    "fabs abs floor ceil trunc round rint nearbyint copysign fmin fmax min max clamp isnan isinf
+    isfinite signbit";
+const CONVERSIONS: &[&str] =
+    &["strto", "ato", "sprintf", "snprintf", "strdup", "strndup", "realloc", "posix_memalign"];
+
+#[derive(Default)]
+pub(super) struct Work {
+    pub floating_point: bool,
+    /// It may multiply real numbers, or have a library do so inline.
+    pub products: bool,
+    pub math_errors: bool,
+    /// It calls the library for anything but mathematics.
+    pub other_calls: bool,
+    pub conversion_errors: bool,
+}
+
+impl Work {
+    pub fn of(whole: &Whole, looped: &Loop) -> Self {
+        let (mut work, mut hooks) = (Self::default(), FxHashSet::default());
+        let mut code: Vec<Node> = looped.repeated().collect();
+        while !code.is_empty() {
+            whole.each_expr_reached(std::mem::take(&mut code), &mut |expr| {
+                work.note(whole, expr);
+                for key in hooks_of(expr).filter(|key| hooks.insert(*key)) {
+                    let defined = whole.program.functions.iter().filter(|it| it.key == key);
+                    code.extend(defined.map(|it| Node::Stmt(&it.body)));
+                }
+            });
+        }
+        work
+    }
+
+    fn note(&mut self, whole: &Whole, expr: &Expr) {
+        self.floating_point |= expr.ty.is_floating();
+        self.products |= match expr.kind {
+            ExprKind::Binary(BinaryOp::Mul | BinaryOp::Div, ..) | ExprKind::Unspecified(_) => {
+                expr.ty.is_floating()
+            }
+            ExprKind::Update { op: BinaryOp::Mul | BinaryOp::Div, computed, .. } => computed.is_floating(),
+            _ => false,
+        };
+        let (ExprKind::Call { callee, arguments }, Some(name)) = (&expr.kind, outside_name(expr)) else {
+            return;
+        };
+        let library = whole.library_call(callee, arguments);
+        // C++ has overloads for integers, and those for complex numbers take references.
+        let computes =
+            expr.ty.is_floating() || name == "ilogb" || arguments.iter().any(|it| it.ty.is_floating());
+        let by_value = arguments.iter().all(|it| it.ty != Type::Pointer);
+        let stems = [name, name.strip_suffix(['f', 'l']).unwrap_or(name)];
+        let is_exact = by_value && stems.iter().any(|stem| listed(EXACT_MATH, stem));
+        let converts = CONVERSIONS.iter().any(|stem| name.starts_with(stem));
+        self.floating_point |= computes || library != Library::Pure && name.contains("::");
+        self.products |= computes && !is_exact;
+        self.math_errors |= computes && !is_exact && !converts && !name.ends_with(ON_NUMBERS);
+        self.other_calls |= !(computes && (library == Library::Pure || by_value));
+        self.conversion_errors |= converts || matches!(library, Library::Allocate | Library::Blocked(_));
+    }
+}
+
+/// The keys of the program's functions that a library call may run.
+fn hooks_of(call: &Expr) -> impl Iterator<Item = &str> {
+    let standard = match &call.kind {
+        ExprKind::Call { callee: Callee::External { standard, .. }, .. } => standard.as_deref(),
+        _ => None,
+    };
+    standard.into_iter().flat_map(|it| &it.hooks).filter_map(|(_, hook)| match hook {
+        Hook::Function { key, .. } => Some(key.as_str()),
+        Hook::Unmodelled(_) => None,
+    })
+}

@@ -1,0 +1,85 @@
+//! What a definition means to the linker and the code generator, beyond its body.
+
+use super::{Lowering, functions, is_function, is_pattern, is_record};
+use crate::frontend::clang::Cursor;
+use crate::frontend::syntax::weak_name;
+use crate::ir::Replaced;
+use clang_sys::*;
+use regex::bytes::Regex;
+use std::sync::LazyLock;
+
+const MALLOC: &[&str] =
+    &["malloc", "calloc", "aligned_alloc", "memalign", "valloc", "free", "realloc", "posix_memalign"];
+const OPENMP_PREFIXES: &[&str] = &["omp_get_", "omp_set_", "omp_in_", "GOMP_", "__kmp"];
+/// No directive calls these.
+const OPENMP_CLOCKS: &[&str] = &["omp_get_wtime", "omp_get_wtick", "omp_set_lock", "omp_set_nest_lock"];
+const INSTRUMENTATION_PREFIXES: &[&str] = &["__cyg_profile_func_", "__sanitizer_cov_", "__fentry__"];
+
+static WEAK: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"(?-u)\bweak\b").ok());
+/// A target that may have other fused instructions than the unit's.
+static FUSING_TARGET: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r#"target(_clones|_version)?\("[^)]*(fma|avx512|avx10|xop|arch=|no-)"#).ok());
+
+pub fn replaced_by(definition: Cursor<'_>) -> Option<Replaced> {
+    if definition.kind() != CXCursor_FunctionDecl {
+        return None;
+    }
+    let (name, symbol) = (functions::qualified_name(definition), definition.symbol());
+    let begins = |prefixes: &[&str]| {
+        prefixes.iter().any(|prefix| name.starts_with(prefix) || symbol.starts_with(prefix))
+    };
+    // Within its unit, even a static function takes the calls that the compiler writes.
+    if begins(OPENMP_PREFIXES) && !OPENMP_CLOCKS.contains(&name.as_str()) {
+        Some(Replaced::OpenMp)
+    } else if begins(INSTRUMENTATION_PREFIXES) || symbol == "mcount" {
+        Some(Replaced::Instrumentation)
+    } else if !definition.has_external_linkage() {
+        None
+    } else if begins(&["operator new", "operator delete"]) {
+        Some(Replaced::New)
+    } else {
+        MALLOC.contains(&symbol.trim_start_matches("__wrap_")).then_some(Replaced::Malloc)
+    }
+}
+
+/// Clang does not print the attributes that a definition inherits.
+pub fn chooses_fusing(definition: Cursor<'_>) -> bool {
+    let declarations = [definition, definition.canonical()].into_iter().chain(definition.template());
+    declarations
+        .filter(|it| it.has_attributes())
+        .any(|it| FUSING_TARGET.as_ref().is_some_and(|target| target.is_match(it.signature().as_bytes())))
+}
+
+impl<'u> Lowering<'u> {
+    /// Any declaration may make a name weak, and so may a pragma, before or after the definition.
+    pub(super) fn find_weak_names(&mut self, top_level: &[Cursor<'u>]) {
+        let files = WEAK.as_ref().map(|weak| self.sources.files_matching(weak, |_, system| !system));
+        for file in files.unwrap_or_default() {
+            let pragmas = self.sources.text(file).pragmas.iter();
+            self.weak_names.extend(pragmas.filter_map(|it| weak_name(&it.text)).map(str::to_owned));
+        }
+        let mut pending = top_level.to_vec();
+        while let Some(declaration) = pending.pop() {
+            let kind = declaration.kind();
+            let is_scope =
+                matches!(kind, CXCursor_Namespace | CXCursor_LinkageSpec) || is_record(declaration);
+            let is_linked = is_function(declaration) || kind == CXCursor_VarDecl;
+            if !(is_scope || is_linked) || declaration.is_in_system_header() {
+                continue;
+            }
+            if is_scope {
+                pending.extend(declaration.children());
+            } else if declaration.has_attribute("weak") && !is_pattern(declaration) {
+                self.weak_names.insert(declaration.symbol());
+            }
+        }
+    }
+
+    pub(super) fn is_weak(&self, definition: Cursor<'u>) -> bool {
+        definition.has_attribute("weak")
+            || !self.weak_names.is_empty()
+                && definition.has_external_linkage()
+                && !is_pattern(definition)
+                && [definition.name(), definition.symbol()].iter().any(|it| self.weak_names.contains(it))
+    }
+}

@@ -1,0 +1,76 @@
+//! The OpenMP of a unit that stands in none of the IR's functions: declarations, and other people's headers.
+
+use super::{Lowering, classes, functions, is_function, standard};
+use crate::frontend::clang::Cursor;
+use crate::frontend::syntax::{Waking, waking};
+use crate::ir::{FileId, Mark, Span};
+use clang_sys::*;
+use regex::bytes::Regex;
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
+static OPENMP: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"(?-u)\b(omp|_OPENMP)\b").ok());
+
+impl<'u> Lowering<'u> {
+    pub(super) fn mark_directives(&mut self, top_level: &[Cursor<'u>]) {
+        let Some(openmp) = OPENMP.as_ref() else { return };
+        let own = self.sources.files_matching(openmp, |_, system| !system);
+        let vendors = self
+            .sources
+            .files_matching(openmp, |path, system| system && !standard::is_toolchain_header(path));
+        let mut in_functions = Vec::new();
+        for &file in own.iter().chain(&vendors) {
+            for pragma in &self.sources.text(file).pragmas {
+                match waking(&pragma.text) {
+                    Some(Waking::Declaration) => {
+                        self.unit.marks.push((Mark::DeclarativeDirective, pragma.span))
+                    }
+                    Some(Waking::Statement) if vendors.contains(&file) => {
+                        in_functions.push((Mark::VendorDirective, pragma.span))
+                    }
+                    _ => {}
+                }
+            }
+        }
+        let by_macros = self.sources.declarations_by_macros(top_level).into_iter();
+        self.unit.marks.extend(by_macros.map(|span| (Mark::DeclarativeDirective, span)));
+        if vendors.is_empty() {
+            return;
+        }
+        let by_macros = self.sources.directives_by_macros_in_system_headers(top_level).into_iter();
+        in_functions.extend(by_macros.map(|span| (Mark::VendorDirective, span)));
+        let tests = |&file: &FileId| self.sources.text(file).mentions_in_directives(b"_OPENMP");
+        in_functions.extend(vendors.iter().flat_map(tests).map(|span| (Mark::VendorBranch, span)));
+        if !in_functions.is_empty() {
+            let used = self.used_vendor_code(top_level);
+            in_functions.retain(|(_, span)| used.iter().any(|it| it.contains(*span)));
+            self.unit.marks.extend(in_functions);
+        }
+    }
+
+    /// The definitions in system headers that the user's code leads to, those of the standard library aside.
+    fn used_vendor_code(&mut self, top_level: &[Cursor<'u>]) -> Vec<Span> {
+        let mut pending: Vec<_> = top_level.iter().copied().filter(|it| !it.is_in_system_header()).collect();
+        let (mut seen, mut classes_seen, mut used) = (HashSet::new(), HashSet::new(), Vec::new());
+        while let Some(code) = pending.pop() {
+            if code.is_in_system_header() {
+                used.push(self.sources.span(code));
+            }
+            for part in code.descendants() {
+                let is_code = |it: &Cursor<'u>| is_function(*it) || it.kind() == CXCursor_VarDecl;
+                let mut named = Vec::from_iter(part.referenced().filter(is_code));
+                if part.is_expression()
+                    && part.ty().is_record()
+                    && classes_seen.insert(part.ty().declaration())
+                {
+                    let members = classes::members(part.ty()).into_iter();
+                    named
+                        .extend(members.filter(|&it| is_function(it) && functions::is_called_implicitly(it)));
+                }
+                let new = named.into_iter().filter(|&it| seen.insert(it)).filter_map(Cursor::definition);
+                pending.extend(new.filter(|&it| !standard::is_in_standard_header(it)));
+            }
+        }
+        used
+    }
+}

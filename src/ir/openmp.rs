@@ -1,0 +1,42 @@
+//! What a unit's text says about OpenMP, outside the statements of the IR.
+
+use super::{FileId, Line, Outline, Program, Span, Unit, words};
+use itertools::Itertools;
+
+impl Program {
+    /// Whether a pragma that a macro or an attribute makes may be one of OpenMP.
+    pub fn may_spell_openmp(&self, unit: &Unit) -> bool {
+        unit.reads.iter().any(|(file, _)| {
+            let outline = Outline::of(&self[*file].bytes);
+            let mut lines = outline.lines.iter().filter(|line| line.pragma().is_none() && !line.includes());
+            lines.any(|line| words(&line.text).contains(&"omp"))
+        })
+    }
+
+    /// The first use of `_OPENMP` that does more than choose directives or include `omp.h`.
+    pub fn openmp_branch(&self, unit: &Unit) -> Option<Span> {
+        const NAME: &str = "_OPENMP";
+        let is_idle = |line: &Line| match line.directive() {
+            Some(("include", header)) => header.trim_matches(['<', '>', '"']) == "omp.h",
+            Some((name, _)) => {
+                name.starts_with("if")
+                    || name.starts_with("el")
+                    || matches!(name, "endif" | "pragma" | "error")
+            }
+            None => false,
+        };
+        let mentions = |file: &FileId| self[*file].bytes.windows(NAME.len()).any(|it| it == NAME.as_bytes());
+        unit.reads.iter().filter(|(file, _)| mentions(file)).find_map(|(file, skipped)| {
+            let outline = Outline::of(&self[*file].bytes);
+            let tests = outline
+                .choices()
+                .filter(|it| outline.is_reached(it, skipped) && outline.tested(it).contains(&NAME));
+            let busy = tests.map(|it| &outline.lines[it.lines()]).filter(|lines| !lines.iter().all(is_idle));
+            let values = outline.lines.iter().filter(|line| {
+                !is_idle(line) && !line.is_skipped(skipped) && words(&line.text).contains(&NAME)
+            });
+            let line = busy.filter_map(<[Line]>::first).chain(values).next()?;
+            Some(Span { file: *file, start: line.bytes.start as u32, end: line.bytes.end as u32 })
+        })
+    }
+}
