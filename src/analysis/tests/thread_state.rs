@@ -149,6 +149,8 @@ fn stacks_of_the_programs_own() {
     };
     assert_twins(recursive, ["pthread_t t; pthread_create(&t, 0, job, 0);", &thread("1 << 28")]);
     assert_twins(recursive, ["job(0);", "struct rlimit l = {0}; setrlimit(RLIMIT_STACK, &l); job(0);"]);
+    let nested = "static void down(int n) { @ if (n) down(n - 1); }";
+    assert_twins(nested, ["down(9);", "struct rlimit l = {0}; setrlimit(RLIMIT_STACK, &l); down(9);"]);
     assert_twins(scratch, [&thread("1 << 23"), &thread("1 << 16")]);
     assert_twins(plain, [&thread("1 << 16"), &thread("1 << 14")]);
     assert_twins(plain, ["job(0);", "ucontext_t c; makecontext(&c, (void (*)(void))job, 0);"]);

@@ -79,7 +79,9 @@ impl Whole<'_> {
             .filter(|it| it.functions.as_ref().is_none_or(|all| all.contains(&function)));
         let fits = |stack: &OwnStack| {
             let room = WORKER_STACK_BYTES.min(stack.bytes / SHARE);
+            // A directive makes each frame of a recursion larger.
             stack.bytes >= LEAST_BYTES
+                && !self.calls.is_recursive(function)
                 && self.stack_use(looped.repeated()).is_some_and(|it| it.saturating_add(copies) <= room)
         };
         own.find(|stack| !fits(stack)).map(|stack| stack.span)
