@@ -77,6 +77,7 @@ const CPP_STANDARDS: [(u32, &str); 6] =
     [(0, "98"), (201103, "11"), (201402, "14"), (201703, "17"), (201709, "20"), (202100, "23")];
 const C_STANDARDS: [(u32, &str); 5] =
     [(0, "89"), (199901, "99"), (201112, "11"), (201710, "17"), (202000, "2x")];
+const INSTRUMENTING: &[&str] = &["-finstrument-function", "-fsanitize-coverage", "-pg"];
 const RESPONSE_FILE_DEPTH: u32 = 8;
 
 pub struct Flags {
@@ -90,6 +91,7 @@ pub struct Flags {
     pub strict_aliasing: bool,
     pub signed_wraps: bool,
     pub signed_traps: bool,
+    pub instrumented: bool,
 }
 
 /// A flag, with its value if that is the next word.
@@ -134,6 +136,7 @@ impl Flags {
             signed_wraps: is_on(&["-fwrapv"], "-fno-wrapv")
                 || is_on(&["-fno-strict-overflow"], "-fstrict-overflow"),
             signed_traps: is_on(&["-ftrapv"], "-fno-trapv"),
+            instrumented: all().any(|word| INSTRUMENTING.iter().any(|flag| word.starts_with(flag))),
             given,
         })
     }

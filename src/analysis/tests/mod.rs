@@ -13,6 +13,7 @@
 //! | `none` | no reduction |
 
 mod audit;
+mod configurations;
 mod generated;
 mod library;
 mod programs;
