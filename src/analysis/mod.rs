@@ -27,7 +27,6 @@ mod whole;
 
 pub use agreement::OtherBuild;
 pub use cost::Weights;
-pub use symbolic::gcd;
 
 use crate::facts::{Analysis, Refusal, Warning};
 use crate::ir::Program;

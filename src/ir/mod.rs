@@ -2,7 +2,6 @@
 //! load, store and call is explicit. Nothing here knows Clang.
 
 mod class;
-mod expr;
 mod function;
 mod library;
 mod linkage;
@@ -13,7 +12,7 @@ mod print;
 pub mod raw_path;
 mod rewrite;
 mod source;
-mod stmt;
+mod tree;
 mod types;
 mod unit;
 mod variable;
@@ -22,13 +21,12 @@ mod words;
 mod written;
 
 pub use class::Class;
-pub use expr::*;
 pub use function::{Function, Replaced};
 pub use library::*;
 pub use outline::{Conditional, Line, Outline};
 pub use rewrite::Rewriter;
 pub use source::*;
-pub use stmt::*;
+pub use tree::*;
 pub use types::*;
 pub use unit::*;
 pub use variable::*;

@@ -4,9 +4,10 @@
 //! the same on both; every other atom has a copy on each.
 
 use super::Solver;
-use crate::analysis::symbolic::{AtomId, AtomKind, Atoms, Guard, Poly, UNBOUNDED, gcd};
+use crate::analysis::symbolic::{AtomId, AtomKind, Atoms, Guard, Poly, UNBOUNDED};
 use crate::isl::{self, Set};
 use itertools::Itertools;
+use num_integer::gcd;
 use std::collections::{BTreeSet, HashMap};
 
 /// Each case split can double isl's work.

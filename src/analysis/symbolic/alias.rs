@@ -1,11 +1,11 @@
 //! Whether two locations can be the same memory.
 
 use super::atom::{AtomKind, Atoms};
-use super::choice::Choice;
-use super::poly::{AtomId, Poly, gcd};
+use super::poly::{AtomId, Poly};
 use super::trace::MemoryLocation;
 use crate::analysis::whole::Whole;
 use crate::ir::{ContainerPart, FuncId, Language, Loop, Storage, Type, VarId};
+use num_integer::gcd;
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -28,8 +28,6 @@ pub struct Aliasing<'p> {
     pub used_points_to: Cell<bool>,
     /// A container may have handed its storage to another, so that an older pointer to it has the wrong base.
     pub storage_moves: Cell<bool>,
-    /// The pointers that are known to be one of two.
-    pub choices: HashMap<AtomId, Choice>,
     /// The function and all that it calls access objects by their own types.
     strict: bool,
     /// Answers of the flow-sensitive analysis, which walks the whole function for each.
@@ -44,7 +42,6 @@ impl<'p> Aliasing<'p> {
             || whole.calls.reachable([function]).into_iter().all(is_strict);
         Self {
             storage_moves: Cell::new(false),
-            choices: HashMap::new(),
             strict,
             whole,
             function,

@@ -2,17 +2,9 @@
 
 use super::executor::Executor;
 use super::memory::Place;
+use super::state::Choice;
 use super::trace::TermId;
 use crate::ir::{BinaryOp, Expr, ExprKind, Type};
-
-/// A pointer that is one of two, each to a scalar of this type.
-#[derive(Clone, Copy)]
-pub struct Choice {
-    condition: TermId,
-    then: TermId,
-    otherwise: TermId,
-    ty: Type,
-}
 
 fn pointee_type(address: &Expr) -> Option<Type> {
     match &address.kind {
@@ -32,7 +24,7 @@ impl<'p> Executor<'p, '_> {
             let condition = self.binary(BinaryOp::Lt, left, right, Type::Bool);
             let pointer = self.unknown(vec![condition, then, otherwise], call);
             let choice = Choice { condition, then, otherwise, ty };
-            self.aliasing.choices.insert(self.pointer(pointer).base, choice);
+            self.choices.insert(self.pointer(pointer).base, choice);
             pointer
         };
         match (name, addresses) {
@@ -48,7 +40,7 @@ impl<'p> Executor<'p, '_> {
 
     /// The value behind such a pointer. Both candidates count as read.
     pub fn load_choice(&mut self, place: &Place<'p>, ty: Type) -> Option<TermId> {
-        let choice = *self.aliasing.choices.get(&place.location.base)?;
+        let choice = *self.choices.get(&place.location.base)?;
         if choice.ty != ty || place.location.offset.as_constant() != Some(0) {
             return None;
         }

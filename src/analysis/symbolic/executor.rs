@@ -3,7 +3,7 @@
 use super::alias::{Aliasing, Meeting};
 use super::atom::{AtomKind, Atoms};
 use super::poly::{AtomId, Poly};
-use super::state::{Jump, State};
+use super::state::{Choice, Jump, State};
 use super::trace::*;
 use crate::analysis::whole::{Targets, Whole};
 use crate::ir::{Expr, FuncId, Loop, Program, Type, VarId};
@@ -48,6 +48,8 @@ pub struct Executor<'p, 'a> {
     pub contended: &'a HashMap<Site, Vec<Option<VarId>>>,
     /// What this run adds to those.
     pub new_contention: Vec<(Site, Option<VarId>)>,
+    /// The pointers that are known to be one of two.
+    pub choices: HashMap<AtomId, Choice>,
     pub calls: u64,
     pub spent: u64,
     /// Evaluating a variable's definition, which the loop itself does not do.
@@ -91,6 +93,7 @@ pub fn execute<'p>(
             closures: HashMap::new(),
             contended,
             new_contention: Vec::new(),
+            choices: HashMap::new(),
             calls: 0,
             spent: 0,
             silent: false,

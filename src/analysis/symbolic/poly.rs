@@ -1,5 +1,6 @@
 //! Polynomials with integer coefficients over atoms.
 
+use num_integer::gcd;
 use std::collections::BTreeMap;
 use std::ops::{Add, Neg, Sub};
 
@@ -120,10 +121,6 @@ impl Poly {
             Some(&sum + &product)
         })
     }
-}
-
-pub fn gcd(a: i128, b: i128) -> i128 {
-    if b == 0 { a.abs() } else { gcd(b, a % b) }
 }
 
 impl Add for &Poly {

@@ -108,7 +108,7 @@ pub fn judge(
         roles.usages.iter().for_each(|usage| planner.place_variable(usage, index));
         planner.test_dependences();
     }
-    let copies = super::surroundings::copied_bytes(region, roles, &planner.plan);
+    let copies = roles::copied_bytes(region, roles, &planner.plan);
     planner.refusals.extend(super::surroundings::refusal(region, copies));
     let Planner { mut plan, refusals, tests, .. } = planner;
     let (verdict, is_proven) = (Verdict::of(&refusals, &tests), refusals.is_empty());

@@ -3,7 +3,9 @@
 use super::reduction::{self, Reductions};
 use super::sharing::Usage;
 use crate::analysis::region::Region;
+use crate::analysis::surroundings::UNKNOWN_COPY_BYTES;
 use crate::analysis::symbolic::{Access, Phase};
+use crate::facts::{Plan, Sharing};
 
 pub struct Roles {
     pub usages: Vec<Usage>,
@@ -22,4 +24,19 @@ impl Roles {
         let reductions = reduction::find(region, &is_temporary);
         Self { usages, reductions }
     }
+}
+
+/// What the private copies of a plan take from a stack.
+pub fn copied_bytes(region: &Region, roles: &Roles, plan: &Plan) -> u64 {
+    let is_copied = |name: &str| {
+        plan.variables.iter().any(|it| it.name == name && it.options.first() != Some(&Sharing::Shared))
+    };
+    let private = roles.usages.iter().map(|it| it.variable).filter(|&it| is_copied(&region.program[it].name));
+    let reduced = roles.reductions.proven.iter().map(|it| &region.trace[it.accumulator.model].location);
+    let reduced = reduced.map(|at| match at.offset.as_constant() {
+        Some(_) => at.ty.size(),
+        None => region.whole.most_bytes(region.trace.variable(at.base)?),
+    });
+    let sizes = private.map(|it| region.whole.most_bytes(it)).chain(reduced);
+    sizes.map(|bytes| bytes.unwrap_or(UNKNOWN_COPY_BYTES)).fold(0, u64::saturating_add)
 }

@@ -50,10 +50,8 @@ fn catcher_at(function: &Function, above: Option<Catcher>, span: Span) -> Option
 impl Whole<'_> {
     /// The obstacle, if the library may throw from this call in `function` to something that catches.
     pub fn caught_exception(&self, function: FuncId, call: &Expr) -> Option<SideEffect> {
-        let exceptions = self
-            .outside
-            .exceptions
-            .get_or_init(|| Exceptions { catchers: self.catchers(), thrown: self.thrown() });
+        let exceptions =
+            self.exceptions.get_or_init(|| Exceptions { catchers: self.catchers(), thrown: self.thrown() });
         let catcher =
             catcher_at(&self.program[function], exceptions.catchers[function.0 as usize], call.span)?;
         let Thrown { failure, span, name } = self.thrown_by(call, &exceptions.thrown)?;

@@ -2,9 +2,9 @@
 //! assignment that keeps it; every further copy is an ordinary store.
 
 use super::flow::{Event, Flow, Step, Visit};
-use super::library::PointerFlow;
+use super::key;
+use super::library::{PointerFlow, allocation};
 use super::usage::{Usage, assignment, yielded};
-use super::{key, library_table};
 use crate::ir::{Callee, Expr, ExprKind, FuncId, Program, Storage, Type, VarId};
 use petgraph::Direction;
 use rustc_hash::FxHashSet;
@@ -14,18 +14,6 @@ pub struct Fresh {
     functions: FxHashSet<FuncId>,
     /// `Assign` nodes that hand on an allocation held by a local.
     handovers: FxHashSet<usize>,
-}
-
-/// How a call to the standard library hands out memory.
-pub fn allocation(call: &Expr) -> Option<PointerFlow> {
-    let ExprKind::Call { callee: Callee::External { name, system: true, standard: Some(_), .. }, arguments } =
-        &call.kind
-    else {
-        return None;
-    };
-    let placement =
-        name.starts_with("operator") && arguments.iter().any(|argument| argument.ty == Type::Pointer);
-    library_table::allocation(name).filter(|_| !placement)
 }
 
 impl Fresh {

@@ -3,25 +3,10 @@
 
 use super::Whole;
 use super::calls::{each_call, manages_lifetime};
+use super::library::Fault;
 use crate::ir::{Callee, FuncId, Hook};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
-
-/// Why a hook may not be run.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Fault {
-    Undefined,
-    Effects,
-}
-
-impl Fault {
-    pub fn describe(self, hook: &str) -> String {
-        match self {
-            Fault::Undefined => format!("the call of `{hook}`, whose code was not parsed,"),
-            Fault::Effects => format!("the effects of `{hook}`"),
-        }
-    }
-}
 
 impl Whole<'_> {
     /// The faulty hooks, by key, as far as the present summaries show.

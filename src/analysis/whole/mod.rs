@@ -13,7 +13,6 @@ mod fresh;
 mod heap;
 mod hooks;
 mod library;
-mod library_table;
 mod liveness;
 mod mentions;
 mod origin;
@@ -59,6 +58,7 @@ pub struct Whole<'p> {
     thread_uses: thread_state::Uses,
     own_stacks: Vec<own_stacks::OwnStack>,
     outlining: outlining::Faults,
+    exceptions: OnceLock<exceptions::Exceptions>,
     memos: Vec<Memo>,
 }
 
@@ -106,6 +106,7 @@ impl<'p> Whole<'p> {
             thread_uses: thread_state::Uses::default(),
             own_stacks: Vec::new(),
             outlining: outlining::Faults::default(),
+            exceptions: OnceLock::new(),
             memos: program.variables.iter().map(|_| Memo::default()).collect(),
         };
         whole.summarize();

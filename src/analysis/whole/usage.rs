@@ -1,7 +1,6 @@
 //! How each variable is named across the program: read, written, pointed at or captured.
 
-use super::fresh::allocation;
-use super::library::PointerFlow;
+use super::library::{PointerFlow, allocation};
 use crate::ir::{Expr, ExprKind, FuncId, Node, Program, Type, VarId};
 use std::ops::Index;
 

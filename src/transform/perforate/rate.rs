@@ -1,7 +1,7 @@
 //! The `perfo(KIND, n)` clause of Oliveira, Gonçalves and Fabrício Filho: which iterations are skipped.
 
-use crate::analysis::gcd;
 use crate::ir::split_list;
+use num_integer::gcd;
 use std::fmt;
 
 /// A share is kept in millionths.

@@ -7,7 +7,7 @@ use super::Inputs;
 use super::location::{AbstractLocation, Cell, ObjectId};
 use super::solver::{Discovery, ObjectKind, Rule, SetId, Solver};
 use crate::analysis::whole::calls::{each_call, is_constructor, is_main, simple_name};
-use crate::analysis::whole::fresh::allocation;
+use crate::analysis::whole::library::allocation;
 use crate::ir::{Callee, ExprKind, FuncId, Node, Program, Stmt, StmtKind, Type, VarId};
 use rustc_hash::{FxHashMap, FxHashSet};
 

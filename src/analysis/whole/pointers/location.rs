@@ -3,6 +3,7 @@
 //! need no special care.
 
 use crate::ir::Stride;
+use num_integer::gcd;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ObjectId(pub u32);

@@ -3,7 +3,8 @@
 //! `a[i]` is `Deref(Offset { a, i })`, `p->f` is `Field(Deref(p))`, an array decays by `AddressOf`,
 //! and a reference is bound by `AddressOf`. Every implicit conversion is a `Cast`.
 
-use super::{Class, FuncId, Span, Standard, Stmt, Stride, Type, VarId};
+use super::Stmt;
+use crate::ir::{Class, FuncId, Span, Standard, Stride, Type, VarId};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -114,7 +115,7 @@ pub enum Callee {
     /// No single definition was parsed. The name is qualified and has no template arguments, inline
     /// namespace or `__builtin_` prefix: `sqrt`, `std::sqrt`, `std::vector::push_back`,
     /// `std::map::operator[]`, `std::vector<bool>::operator[]`, `operator new`. `std::min`, `std::max`
-    /// and `std::clamp` on scalars take and give values, unless the name ends in [`super::BY_REFERENCE`].
+    /// and `std::clamp` on scalars take and give values, unless the name ends in [`crate::ir::BY_REFERENCE`].
     External {
         name: String,
         /// Declared in a system header or built in, so that no unit is expected to define it.

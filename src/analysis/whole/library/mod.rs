@@ -1,16 +1,15 @@
-//! What a call to code outside the program does. The data is in `library_table`.
+//! What a call to code outside the program does. The data is in `table`.
+
+mod table;
 
 use super::Whole;
-use super::exceptions::Exceptions;
 use super::heap::OwnHeap;
-use super::hooks::Fault;
-use super::library_table::{self, ARGUMENT_LIMIT};
 use crate::facts::{Block, EffectKind};
 use crate::ir::{
     Barrier, Callee, Expr, ExprKind, Hook, ON_NUMBERS, Occasion, Program, Standard, Stride, Type,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
-use std::sync::OnceLock;
+use table::ARGUMENT_LIMIT;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Library {
@@ -153,12 +152,27 @@ impl Entry {
     }
 }
 
+/// Why a hook may not be run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Fault {
+    Undefined,
+    Effects,
+}
+
+impl Fault {
+    pub fn describe(self, hook: &str) -> String {
+        match self {
+            Fault::Undefined => format!("the call of `{hook}`, whose code was not parsed,"),
+            Fault::Effects => format!("the effects of `{hook}`"),
+        }
+    }
+}
+
 pub(super) struct Outside {
     pure: FxHashSet<String>,
     /// By the hook's key. A call that may run one of these is blocked.
     pub faults: FxHashMap<String, Fault>,
     pub own_heap: OwnHeap,
-    pub exceptions: OnceLock<Exceptions>,
 }
 
 impl Outside {
@@ -167,7 +181,6 @@ impl Outside {
             pure: pure.iter().cloned().collect(),
             faults: FxHashMap::default(),
             own_heap: OwnHeap::of(program),
-            exceptions: OnceLock::new(),
         }
     }
 
@@ -176,16 +189,14 @@ impl Outside {
             return Entry::unknown();
         };
         let standard = standard.as_deref().filter(|_| *system);
-        if let Some((standard, entry)) =
-            standard.and_then(|it| Some((it, library_table::find(name, read_only)?)))
-        {
+        if let Some((standard, entry)) = standard.and_then(|it| Some((it, table::find(name, read_only)?))) {
             self.instantiated(entry, name, standard)
         } else if *system && name.starts_with("omp_") {
             Entry::new(Library::Blocked(Block::HiddenState), PointerFlow::Inspects)
         } else if *stateless && read_only.is_empty() {
             Entry::new(Library::Pure, PointerFlow::Inspects)
         } else if *stateless || self.pure.contains(name) {
-            Entry::new(library_table::reads(0..ARGUMENT_LIMIT), PointerFlow::Inspects)
+            Entry::new(table::reads(0..ARGUMENT_LIMIT), PointerFlow::Inspects)
         } else {
             Entry::unknown()
         }
@@ -271,6 +282,18 @@ impl Outside {
         }
         entry
     }
+}
+
+/// How a call to the standard library hands out memory.
+pub(super) fn allocation(call: &Expr) -> Option<PointerFlow> {
+    let ExprKind::Call { callee: Callee::External { name, system: true, standard: Some(_), .. }, arguments } =
+        &call.kind
+    else {
+        return None;
+    };
+    let placement =
+        name.starts_with("operator") && arguments.iter().any(|argument| argument.ty == Type::Pointer);
+    table::allocation(name).filter(|_| !placement)
 }
 
 /// The pointee is visibly no container.

@@ -1,6 +1,6 @@
 //! The standard C and C++ functions that the analysis knows. A name that is absent blocks.
 
-use super::library::{ArgumentUse, Entry, Extent, Library, MemoryUse, PointerFlow};
+use super::{ArgumentUse, Entry, Extent, Library, MemoryUse, PointerFlow};
 use crate::facts::Block;
 use crate::ir::Occasion::*;
 use crate::ir::Occasion::{self};

@@ -1,6 +1,10 @@
-//! Statements.
+//! Statements, and the expressions in them.
 
-use super::{Expr, Span, VarId};
+mod expr;
+
+pub use expr::*;
+
+use super::{Span, VarId};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
