@@ -69,7 +69,7 @@ pub const CHECKS: &[Check] = &[
         name: "oneTBB",
         needed_for: "SPar pipelines",
         packages: "libtbb-dev",
-        run: || runs("a.cpp", &format!("{}{ONE_TBB}", stream::RUNTIME), Mode::Lowered),
+        run: || runs("a.cpp", &[stream::INTERFACE, &stream::runtime(&[]), ONE_TBB].concat(), Mode::Lowered),
     },
     Check {
         name: "Clang's headers",

@@ -70,7 +70,8 @@ fn tune(arguments: &Tune) -> Outcome {
         neighbours: !approximate && !arguments.pragmas_only,
         ..arguments.common.analysis()
     };
-    let survey = survey(&arguments.common, Builds::All, &wanted)?;
+    let mut survey = survey(&arguments.common, Builds::All, &wanted)?;
+    survey.check_lowering();
     let target = match tune::program(&survey, &options) {
         Err(error @ tune::Error::SeveralPrograms(_)) => return Err(Usage(error.to_string()).into()),
         Err(error @ tune::Error::NoMain) => {
@@ -110,7 +111,7 @@ fn annotate(arguments: &Annotate) -> Outcome {
 fn lower(arguments: &Lower) -> Outcome {
     let Lower { file, output, planning, flags } = arguments;
     let project = Project::load(&Input::Files { sources: vec![file.clone()], flags: flags.clone() }, None)?;
-    let survey = examine(project, Builds::Own, &planning.options())?;
+    let mut survey = examine(project, Builds::Own, &planning.options())?;
     let path = file.canonicalize()?;
     if output.canonicalize().is_ok_and(|output| output == path) {
         return Err(format!("-o {} would overwrite the source; name another file", output.display()).into());
@@ -118,6 +119,7 @@ fn lower(arguments: &Lower) -> Outcome {
     if !survey.failures.is_empty() {
         return Ok(ExitCode::FAILURE);
     }
+    survey.check_lowering();
     let show = |reason: &Reason, is_error| {
         drop(writeln!(io::stderr(), "{}", report::complaint(&survey, reason, is_error)))
     };

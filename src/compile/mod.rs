@@ -81,6 +81,7 @@ fn fill(
         );
         return Ok(());
     }
+    survey.check_lowering();
     let automatic = (request.auto && tuned.is_none()).then(|| edits::automatic(&mut survey, answer));
     let mut edits = match &tuned {
         Some(tuned) => tuned.edits(&survey, &file, name, answer),

@@ -24,6 +24,8 @@ pub struct Pipeline {
     pub flushes: bool,
     /// Those of `__func__` and its like that the program's text has. A stage must not give its lambda's.
     pub function_names: Vec<&'static str>,
+    /// The user's macros in its unit.
+    pub macros: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -84,6 +86,12 @@ impl Pipeline {
         let is_single =
             |stage: &&Stage| stage.replicas == 1 && stage.requested.as_ref().is_none_or(|it| it == "1");
         self.stages.iter().skip_while(is_single).skip(1).any(|stage| stage.state.is_some())
+    }
+
+    pub fn keep_sequential(&mut self) {
+        self.carried = None;
+        self.waits.clear();
+        self.stages.iter_mut().for_each(|stage| (stage.is_free, stage.replicas) = (false, 1));
     }
 
     /// Shares the threads by these costs of the stages, which may be measured ones.

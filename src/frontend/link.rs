@@ -314,6 +314,7 @@ impl Rewriter for Renamer<'_> {
                         name,
                         system: false,
                         stateless: false,
+                        never_throws: false,
                         standard: None,
                         read_only: Vec::new(),
                     },

@@ -24,3 +24,24 @@ pub enum Class {
     #[default]
     Other,
 }
+
+/// What a declared type is made of. For a reference, all is said of what it refers to.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Makeup {
+    /// For a class of a system header, its name as in [`super::Callee::External`]: `std::unique_ptr`.
+    pub library_class: Option<String>,
+    /// The unqualified names of its class or enumeration, and then of those among its template arguments.
+    /// Pointers and arrays are seen through.
+    pub classes: Vec<String>,
+    pub is_const: bool,
+    pub is_array: bool,
+    /// It is a lambda's class, or has one among its template arguments.
+    pub has_closure: bool,
+}
+
+impl Makeup {
+    /// The name of a class of the standard library, without `std::`; else empty.
+    pub fn standard_class(&self) -> &str {
+        self.library_class.as_deref().and_then(|name| name.strip_prefix("std::")).unwrap_or_default()
+    }
+}

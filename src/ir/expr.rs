@@ -120,6 +120,8 @@ pub enum Callee {
         system: bool,
         /// Declared with `__attribute__((const))`.
         stateless: bool,
+        /// Declared `noexcept`, or a C function of the system.
+        never_throws: bool,
         /// Declared by the C or C++ library, so that with `system` the name means the standard function.
         standard: Option<Box<Standard>>,
         /// The indices of arguments passed as a pointer or reference to const, a const `this` too.

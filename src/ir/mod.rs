@@ -19,7 +19,7 @@ mod variable;
 mod walk;
 mod words;
 
-pub use class::Class;
+pub use class::{Class, Makeup};
 pub use expr::*;
 pub use function::Function;
 pub use library::*;

@@ -1,6 +1,6 @@
 //! Variables.
 
-use super::{Class, Expr, FuncId, Span, Type, VarId};
+use super::{Class, Expr, FuncId, Makeup, Span, Type, VarId};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,6 +22,7 @@ pub struct Variable {
     pub type_name: String,
     /// Of its type, or for a reference of what it refers to.
     pub class: Class,
+    pub makeup: Makeup,
     pub storage: Storage,
     /// The declared name.
     pub span: Span,

@@ -29,16 +29,24 @@ impl Lowering<'_> {
     /// The file's name and these regions, each with its stages' replicas as C++.
     pub fn regions(&self, regions: &[(&Pipeline, Vec<String>)]) -> Vec<Edit> {
         let needs_runtime = regions.iter().any(|(pipeline, _)| pipeline.carried.is_some());
-        let runtime = if needs_runtime { ["#line 1 \"<SPar runtime>\"\n", stream::RUNTIME] } else { [""; 2] };
+        let interface =
+            if needs_runtime { ["#line 1 \"<SPar interface>\"\n", stream::INTERFACE] } else { [""; 2] };
         let preamble = Edit {
             file: self.file.to_owned(),
             bytes: 0..if self.source.starts_with(b"\xef\xbb\xbf") { 3 } else { 0 },
-            text: format!("{}#line 1 {}\n", runtime.concat(), string_literal(self.name.as_bytes()))
+            text: format!("{}#line 1 {}\n", interface.concat(), string_literal(self.name.as_bytes()))
                 .into_bytes(),
         };
         let lowered =
             regions.iter().flat_map(|(it, counts)| stream::lower(it, counts, self.threads, self.source));
-        std::iter::once(preamble).chain(lowered).collect()
+        let macros = regions.iter().flat_map(|(it, _)| &it.macros).map(String::as_str).unique().collect_vec();
+        // The last line may lack its end, or be continued.
+        let runtime = needs_runtime.then(|| Edit {
+            file: self.file.to_owned(),
+            bytes: self.source.len()..self.source.len(),
+            text: format!("\n\n#line 1 \"<SPar runtime>\"\n{}", stream::runtime(&macros)).into_bytes(),
+        });
+        std::iter::once(preamble).chain(lowered).chain(runtime).collect()
     }
 
     /// The bytes that lowering rewrites, which no other edit may touch.

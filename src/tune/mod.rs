@@ -15,6 +15,7 @@ mod features;
 mod form;
 mod incidental;
 mod interval;
+mod lowerable;
 mod measure;
 mod memory;
 mod neighbours;

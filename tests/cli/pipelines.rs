@@ -82,3 +82,40 @@ fn a_compile_takes_the_replicas_of_a_report() {
     let wanted = format!("spar_pipeline({{long({})", &count[..1]);
     assert!(lowered("--apply pragmatist.out").contains(&wanted) && !lowered("").contains(&wanted));
 }
+
+/// What the lowered program prints, and the warnings about it.
+fn lowered(before: &str, value: &str, flags: &str) -> (String, String) {
+    let text = format!(
+        "#include <cstdio>\n{before}\nint main() {{\n[[spar::ToStream]] for (int i = 0; i < 3; i++) {{\n\
+         double r = 0;\n[[spar::Stage]] {{ r = {value}; }}\n[[spar::Stage]] {{ std::printf(\"%g \", r); }}\n}} }} // end"
+    );
+    let project = Project::new(&[("a.cpp", &text)]);
+    let warnings = project.pragmatist(&format!("lower a.cpp -o b.cpp -- {flags}")).errors;
+    (project.shell(&format!("clang++-19 {flags} b.cpp -ltbb && ./a.out")).succeeds(), warnings)
+}
+
+#[test]
+fn the_runtime_and_the_user_s_text_keep_their_meanings() {
+    let before = "using namespace std;\nstatic int max(int a, int b) { return a > b ? a : b; }\n\
+                  struct queue {};\n#define T 2.5\n#pragma pack(1)";
+    assert_eq!(lowered(before, "max(i * 0.75, T)", "-w"), ("2 2 2 ".into(), String::new()));
+}
+
+#[test]
+fn a_lowered_file_builds_under_the_project_s_flags() {
+    let flags = "-O2 -fno-exceptions -fno-rtti -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-attributes -Werror";
+    assert_eq!(lowered("", "i", flags), ("0 1 2 ".into(), String::new()));
+}
+
+#[test]
+fn a_region_whose_lowering_would_not_build_stays_sequential() {
+    for (before, value, flags, reason) in [
+        ("static int clock = 1;", "i * clock", "-w", "clock"),
+        ("static int spar_item = 1;", "i * spar_item", "-w", "`spar_item`"),
+        ("", "i", "-w -std=c++14", "C++17"),
+    ] {
+        let (printed, warnings) = lowered(before, value, flags);
+        assert_eq!(printed, "0 1 2 ");
+        assert!(warnings.contains("stays sequential") && warnings.contains(reason), "{warnings}");
+    }
+}

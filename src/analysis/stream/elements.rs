@@ -1,7 +1,7 @@
 //! Whether two accesses of the trace can meet in one element.
 
-use super::parts::{Luggage, Parts, passing};
-use super::passing::{segment_of, variable_of};
+use super::naming::{segment_of, variable_of};
+use super::parts::{Luggage, Parts, passing, without_help};
 use super::reach::{Name, Use, bound, changes_argument, is_unseen, transferred_bytes};
 use crate::analysis::dependence::{Conflict, Doubt, Scope};
 use crate::analysis::refusal;
@@ -151,15 +151,16 @@ impl<'p> Parts<'_, 'p> {
         if !lead_to_one_object && (are_other_members || doubt == Doubt::Aliasing && !stays) {
             return None;
         }
-        let mut reason =
-            refusal::of_conflict(region, &Conflict { write: write.id, other: other.id, doubt }).reason();
+        let mut reason = without_help(&refusal::of_conflict(
+            region,
+            &Conflict { write: write.id, other: other.id, doubt },
+        ));
         if !matches!(doubt, Doubt::Certain { .. }) {
             let (written, touched) = (region.describe(a), region.describe(b));
             reason.message = match written == touched {
                 true => format!("`{written}` may be the same memory for two items"),
                 false => format!("`{written}` of one item may be `{touched}` of another"),
             };
-            reason.help = None;
         }
         Some(reason)
     }

@@ -1,15 +1,23 @@
 //! Pointers and views that an item would take along, into objects that the source destroys or moves.
 
+use super::naming::segment_of;
 use super::parts::{Luggage, Parts, passing};
-use super::passing::segment_of;
-use super::reach::{Object, Part, Use};
+use super::reach::{Name, Object, Part, Step, Use, bound, is_listed};
 use crate::analysis::syntax;
 use crate::facts::{Passing, Reason};
-use crate::ir::{Node, VarId};
+use crate::ir::{ExprKind, Node, VarId};
+use itertools::Itertools;
+
+const WEAK_POINTERS: &str = "weak_ptr __weak_ptr";
+const SHARED_POINTERS: &str = "shared_ptr __shared_ptr";
 
 impl Parts<'_, '_> {
     pub fn check_lifetimes(&self, carried: &Luggage) -> Result<(), Reason> {
         let program = self.outer.program;
+        if let Some(step) = self.reach.steps.iter().find(|step| self.counts_owners(step)) {
+            let message = "its loop asks whether an object has owners, and items in flight change the answer";
+            return Err(self.objection(message, &[(step.at, "here")]));
+        }
         if let Some(used) = self.reach.in_loop().find(|used| self.dangles(used, carried)) {
             let message = format!(
                 "a stage reaches {} through a pointer, view or closure, and it does not stay where it is",
@@ -63,12 +71,43 @@ impl Parts<'_, '_> {
                 moves || is_the_source_s && !self.is_in_a_closure(id)
             }
             object if self.reach.is_managed(object) && used.place.born.segment().is_some() => {
-                let owns =
-                    |&(id, _): &(VarId, _)| !program[id].plain_copies && self.reach.leads_to(id, object);
-                used.place.born != used.part && !carried.iter().any(owns)
+                used.place.born != used.part && !self.travels_with_its_owner(object, carried)
             }
             _ => false,
         }
+    }
+
+    fn counts_owners(&self, step: &Step) -> bool {
+        let ExprKind::Call { callee, arguments } = &step.expr.kind else { return false };
+        let name = Name::of(callee);
+        let may_lock = name.is_constructor()
+            && self.reach.has_weak_pointers
+            && arguments.get(1).and_then(bound).is_some();
+        name.is_of(WEAK_POINTERS) && is_listed("lock expired use_count", name.last)
+            || name.is_of(SHARED_POINTERS) && (may_lock || is_listed("use_count unique", name.last))
+    }
+
+    /// What may borrow is taken for the owner only if nothing that stays behind could be that.
+    fn travels_with_its_owner(&self, object: Object, carried: &Luggage) -> bool {
+        let (program, region) = (self.outer.program, self.outer);
+        let holders = self.reach.references().filter_map(|(holder, _)| holder.variable()).unique();
+        let holders = holders.filter(|&id| self.reach.leads_to(id, object)).collect_vec();
+        let may_own = |id: VarId| !program[id].plain_copies;
+        let owns = |id: VarId| may_own(id) && !program[id].holdings.borrows;
+        let stays_behind = |&id: &VarId| {
+            let declared = &program[id];
+            passing(carried, id).is_none()
+                && declared.owner().is_none_or(|owner| owner == region.function)
+                && segment_of(self.layout, declared.span) == 0
+                && !declared.hidden
+                && (may_own(id) && !declared.reference || !region.source.span.contains(declared.span))
+        };
+        let is_captured_owner = |&id: &VarId| {
+            is_listed("shared_ptr unique_ptr", program[id].makeup.standard_class())
+                && self.is_in_a_closure(id)
+        };
+        let has_no_rival = !holders.iter().any(stays_behind) || holders.iter().any(is_captured_owner);
+        holders.iter().any(|&id| passing(carried, id).is_some() && (owns(id) || may_own(id) && has_no_rival))
     }
 
     /// The variable is a copy that a lambda has captured, and so travels inside it.

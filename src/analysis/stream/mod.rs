@@ -5,6 +5,7 @@ mod crossing;
 mod elements;
 mod layout;
 mod lifetimes;
+mod naming;
 mod parts;
 mod passing;
 mod reach;
@@ -12,6 +13,7 @@ mod renewal;
 mod state;
 mod stopping;
 mod threads;
+mod throwing;
 mod waits;
 
 use super::cost::Model;
@@ -59,7 +61,7 @@ pub fn pipelines<'p>(
 impl<'p> Finder<'_, 'p> {
     fn warn(&mut self, kind: WarningKind, place: Span, message: String, cause: Option<Reason>) {
         let location = locate(self.whole.program, place);
-        let help = cause.as_ref().filter(|it| it.code == "spar").and_then(|it| it.help.clone());
+        let help = cause.as_ref().and_then(|it| it.help.clone());
         let labels =
             [vec![(location.clone(), String::new())], cause.map(|it| it.labels).unwrap_or_default()].concat();
         self.warnings.push(Warning {
@@ -130,6 +132,12 @@ impl<'p> Finder<'_, 'p> {
             stages,
             flushes: parts.as_ref().is_some_and(|it| it.reach.input_flushes),
             function_names: function_names(program),
+            macros: program[program[function].unit]
+                .macros
+                .iter()
+                .filter(|it| !it.system)
+                .map(|it| it.name.clone())
+                .collect(),
             waits: overlap.iter().flat_map(|it| &it.waits).map(|(branch, _)| branch.range()).collect(),
             carried: overlap.map(|it| it.carried.into_iter().map(|(_, carried)| carried).collect()),
         };

@@ -5,7 +5,7 @@ use super::reach::{Annotation, Object, Part, Reach, Use};
 use super::renewal;
 use super::waits::Waits;
 use crate::analysis::region::Region;
-use crate::facts::{Carried, Passing, Reason, locate};
+use crate::facts::{Carried, Passing, Reason, Refusal, locate};
 use crate::ir::{FuncId, Program, Span, VarId};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
@@ -35,6 +35,11 @@ pub fn objection(program: &Program, message: impl Into<String>, places: &[(Span,
     let shown = places.iter().filter(|(span, _)| !program[span.file].system).unique_by(|(span, _)| span);
     let labels = shown.map(|&(span, label)| (locate(program, span), label.to_owned())).collect();
     Reason { code: "spar", message: message.into(), labels, help: None }
+}
+
+/// A refusal's help is advice for a parallel loop.
+pub fn without_help(refusal: &Refusal) -> Reason {
+    Reason { help: None, ..refusal.reason() }
 }
 
 pub fn passing(carried: &Luggage, variable: VarId) -> Option<Passing> {

@@ -1,11 +1,9 @@
 //! Which variables travel with each item, so that every stage sees what it would in the sequential program.
 
-use super::layout::Layout;
+use super::naming::{named_in_stages, segment_of};
 use super::parts::Parts;
 use super::reach::{Name, Part, Use};
 use super::renewal;
-use crate::analysis::region::Region;
-use crate::analysis::symbolic::{Access, AtomId, AtomKind};
 use crate::analysis::syntax;
 use crate::facts::{Carried, Passing, Sharing};
 use crate::ir::{Expr, ExprKind, Function, LoopKind, Node, Span, Type, VarId, words};
@@ -13,32 +11,6 @@ use itertools::Itertools;
 
 /// An item is copied a few times on the stack before it reaches the heap.
 const LARGEST_CARRIED_BYTES: u64 = 1 << 20;
-
-/// The source is segment 0, and each stage the next.
-pub fn segment_of(layout: &Layout, place: Span) -> usize {
-    layout.segments.iter().position(|segment| segment.stmt.span.contains(place)).map_or(0, |stage| stage + 1)
-}
-
-/// The variable, of the loop or older, that an address lies in.
-pub fn variable_at(region: &Region, base: AtomId) -> Option<VarId> {
-    match region.atoms.get(region.atoms.owner(base)).kind {
-        AtomKind::Object(variable) | AtomKind::Local(Some(variable)) => Some(variable),
-        _ => None,
-    }
-}
-
-pub fn variable_of(region: &Region, access: &Access) -> Option<VarId> {
-    variable_at(region, access.location.base)
-}
-
-/// The variables that the stages name and do not declare.
-pub fn named_in_stages(region: &Region, layout: &Layout) -> Vec<VarId> {
-    let mut named = Vec::new();
-    for segment in &layout.segments {
-        Node::Stmt(segment.stmt).each_expr(&mut |expr| named.extend(expr.as_variable()));
-    }
-    named.into_iter().unique().filter(|&id| segment_of(layout, region.program[id].span) == 0).collect()
-}
 
 impl Parts<'_, '_> {
     /// Fails with the reason why the stages cannot overlap.
@@ -76,11 +48,11 @@ impl Parts<'_, '_> {
     /// An item makes and destroys objects that the sequential program does not.
     fn copying_has_effects(&self, variable: VarId) -> bool {
         let (whole, program) = (self.outer.whole, self.outer.program);
-        let classes = words(&program[variable].type_name).collect_vec();
+        let classes = program[variable].makeup.classes.iter().map(String::as_str).collect_vec();
         let is_hook = |function: &&Function| {
             let last = function.name.rsplit("::").next().unwrap_or_default();
             let takes_its_like = matches!(function.parameters[..], [_, other]
-                if program[other].reference && words(&program[other].type_name).contains(&last));
+                if program[other].reference && program[other].makeup.classes.iter().any(|class| class == last));
             let is_special = last.starts_with('~') || takes_its_like;
             function.record.is_some() && is_special && classes.contains(&last.trim_start_matches('~'))
         };
@@ -93,7 +65,7 @@ impl Parts<'_, '_> {
             found |= prints || changed.is_some_and(|id| program[id].owner().is_none());
         });
         found
-            && !program[variable].type_name.starts_with("std::unique_ptr<")
+            && program[variable].makeup.standard_class() != "unique_ptr"
             && !program[variable].ty.is_scalar()
     }
 
@@ -152,9 +124,8 @@ impl Parts<'_, '_> {
         let users = users.chain(namers.iter().copied()).sorted().dedup().collect_vec();
         let (name, stages) = (&declared.name, &self.layout.segments);
         let carried = |passing| {
-            let read_only = declared.type_name.starts_with("const ") && !declared.type_name.ends_with('*');
             let used_by = (1..=stages.len()).map(|stage| namers.contains(&stage)).collect();
-            Ok(Some(Carried { name: name.clone(), passing, read_only, used_by }))
+            Ok(Some(Carried { name: name.clone(), passing, read_only: declared.makeup.is_const, used_by }))
         };
         let feedback =
             || Err(format!("a stage writes `{name}`, which earlier code needs before the item is done"));
@@ -167,7 +138,7 @@ impl Parts<'_, '_> {
             if declared.hidden
                 || declared.decomposed
                 || declared.ty.size().is_none()
-                || declared.type_name.contains("(lambda")
+                || declared.makeup.has_closure
             {
                 return Err(format!(
                     "`{name}` cannot be moved into an item; declare it in the stage, or before the region"
@@ -185,7 +156,7 @@ impl Parts<'_, '_> {
             };
         }
         let Some(&owner) = writers.first() else { return Ok(None) };
-        let is_stream = declared.type_name.contains("stream");
+        let is_stream = declared.makeup.standard_class().contains("stream");
         if is_stream
             || declared.reference
             || declared.name == "this"

@@ -1,7 +1,7 @@
 //! Variables whose value is new for each item, though they are older than it or refer to something older.
 
 use super::layout::Layout;
-use super::passing::{named_in_stages, variable_of};
+use super::naming::{named_in_stages, variable_of};
 use super::reach::{Name, bound, is_listed, is_unseen};
 use crate::analysis::region::Region;
 use crate::analysis::symbolic::{Access, AtomKind, Phase};
@@ -57,7 +57,7 @@ pub fn viewed(region: &Region, layout: &Layout) -> Vec<VarId> {
         let declared = &region.program[id];
         declared.reference
             && declared.holdings.copies
-            && declared.type_name.starts_with("const ")
+            && declared.makeup.is_const
             && region.source.span.contains(declared.span)
             && accesses(region, id).filter(|it| it.write).any(is_from_outside)
     };

@@ -1,8 +1,8 @@
 //! What ties a stage's items to each other.
 
 use super::elements::is_carried;
-use super::parts::{Luggage, Overlap, Parts};
-use super::passing::segment_of;
+use super::naming::segment_of;
+use super::parts::{Luggage, Overlap, Parts, without_help};
 use super::reach::{Name, Object, Part, Step, Use, is_unseen};
 use crate::analysis::dependence::Scope;
 use crate::analysis::refusal;
@@ -29,11 +29,11 @@ impl Parts<'_, '_> {
         });
         let ordered = ordered.map(|(_, why)| why.clone()).or(copies);
         match self.doubts(carried, stage).into_iter().rev().max_by_key(|refusal| refusal.obstacle.verdict()) {
-            Some(found) if found.obstacle.verdict() == Verdict::Serial => Some(certain(found.reason())),
+            Some(found) if found.obstacle.verdict() == Verdict::Serial => Some(certain(without_help(&found))),
             _ if ordered.is_some() => ordered.map(certain),
             Some(doubt) => Some(
                 self.visible_state(carried, stage)
-                    .map_or(State { is_certain: false, reason: doubt.reason() }, certain),
+                    .map_or(State { is_certain: false, reason: without_help(&doubt) }, certain),
             ),
             None => None,
         }

@@ -2,10 +2,11 @@
 //! so nothing that they did for those may show.
 
 use super::parts::{Luggage, Parts, passing};
-use super::reach::{Name, Object, Part, Step, Use, is_listed};
+use super::reach::{Name, Object, Part, Step, Use};
+use super::throwing::{Thrower, Throwing};
 use super::waits::Waits;
 use crate::facts::{Passing, Reason};
-use crate::ir::{Barrier, ExprKind, Node, Type, words};
+use crate::ir::{ExprKind, Node};
 use itertools::Itertools;
 
 /// They destroy the objects of their thread, which lets the pipeline finish the earlier items.
@@ -13,21 +14,20 @@ const EXITS: &str = "exit err errx verr verrx";
 const SUDDEN_ENDS: &str =
     "_exit _Exit quick_exit longjmp _longjmp siglongjmp __longjmp_chk pthread_exit thrd_exit
     raise kill execl execlp execle execv execvp execve";
-/// Functions and methods of the C++ library that throw for bad data.
-const THROWERS: &str = "stoi stol stoll stoul stoull stof stod stold substr compare replace value any_cast
-    rethrow_exception throw_with_nested basic_regex";
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Stop {
     Exit,
     Sudden,
-    Throw,
+    Throw(Thrower),
 }
 
 impl<'p> Parts<'_, 'p> {
     /// Gives the stages that must keep their items in order.
     pub fn check_stops(&self, carried: &Luggage, waits: &mut Waits) -> Result<Vec<(usize, Reason)>, Reason> {
-        let stops = self.reach.steps.iter().filter_map(|step| Some((step, self.stop(step)?))).collect_vec();
+        let throwing = Throwing::new(self.outer.whole, &self.reach);
+        let stops =
+            self.reach.steps.iter().filter_map(|step| Some((step, stop(step, &throwing)?))).collect_vec();
         let a_stage_stops = stops.iter().any(|(step, _)| step.part.is_stage());
         for &(step, stop) in &stops {
             let message = match stop {
@@ -42,7 +42,7 @@ impl<'p> Parts<'_, 'p> {
             })?;
         }
         let mut ordered = Vec::new();
-        for &(step, stop) in stops.iter().unique_by(|(step, stop)| (step.part, *stop == Stop::Throw)) {
+        for &(step, stop) in stops.iter().unique_by(|(step, stop)| (step.part, *stop)) {
             let Part::Stage(stage) = step.part else { continue };
             let has_handlers = stop == Stop::Exit && self.has_exit_handlers();
             let shows = |used: &&Use| {
@@ -63,44 +63,15 @@ impl<'p> Parts<'_, 'p> {
                     {
                         return Err(why());
                     }
+                    // Such a stage has one replica, unless the user answers for it.
+                    Part::Stage(at)
+                        if at == stage && stop == Stop::Throw(Thrower::Unseen) && !throwing.has_handlers => {}
                     Part::Stage(at) if at >= stage => ordered.push((at, why())),
                     _ => waits.settle(&[used.at], why)?,
                 }
             }
         }
         Ok(ordered)
-    }
-
-    /// An exception that nothing catches is a crash, like a failed assertion.
-    fn stop(&self, step: &Step) -> Option<Stop> {
-        let throws = match &step.expr.kind {
-            ExprKind::Call { callee, .. } => match Name::of(callee) {
-                name if name.is(EXITS) => return Some(Stop::Exit),
-                name if name.is(SUDDEN_ENDS) => return Some(Stop::Sudden),
-                name => {
-                    let takes_a_variant = name.is("get") && self.mentions_type(step, "variant");
-                    name.is_cpp
-                        && (is_listed(THROWERS, name.last)
-                            || name.whole.starts_with("filesystem::")
-                            || takes_a_variant)
-                }
-            },
-            ExprKind::Barrier(Barrier::Exception, operands) => {
-                step.expr.ty == Type::Void || !operands.is_empty()
-            }
-            _ => false,
-        };
-        (throws && self.reach.is_tried && !step.is_handled).then_some(Stop::Throw)
-    }
-
-    fn mentions_type(&self, step: &Step, class: &str) -> bool {
-        let mut found = false;
-        Node::Expr(step.expr).each_expr(&mut |part| {
-            found |= part
-                .as_variable()
-                .is_some_and(|id| words(&self.outer.program[id].type_name).contains(&class));
-        });
-        found
     }
 
     /// Code of the program may run after `exit`.
@@ -119,7 +90,8 @@ impl<'p> Parts<'_, 'p> {
                 registers |= matches!(&expr.kind, ExprKind::Call { callee, .. } if Name::of(callee).is("atexit on_exit"));
             });
         }
-        registers || statics.any(|it| words(&it.type_name).any(|word| destroyed.contains(&word)))
+        registers
+            || statics.any(|it| it.makeup.classes.iter().any(|class| destroyed.contains(&class.as_str())))
     }
 
     fn is_seen_after(&self, stop: Stop, has_handlers: bool, write: &Use, carried: &Luggage) -> bool {
@@ -152,6 +124,14 @@ impl<'p> Parts<'_, 'p> {
         constructs
             || used.write && used.expr.is_place()
             || function.contains(used.at) && used.at.end <= looped.start && !is_due_later
+    }
+}
+
+fn stop(step: &Step, throwing: &Throwing) -> Option<Stop> {
+    match &step.expr.kind {
+        ExprKind::Call { callee, .. } if Name::of(callee).is(EXITS) => Some(Stop::Exit),
+        ExprKind::Call { callee, .. } if Name::of(callee).is(SUDDEN_ENDS) => Some(Stop::Sudden),
+        _ => throwing.caught_outside(step).map(Stop::Throw),
     }
 }
 

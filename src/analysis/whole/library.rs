@@ -172,7 +172,7 @@ impl Outside {
     }
 
     fn entry(&self, callee: &Callee) -> Entry {
-        let Callee::External { name, system, stateless, standard, read_only } = callee else {
+        let Callee::External { name, system, stateless, standard, read_only, .. } = callee else {
             return Entry::unknown();
         };
         let standard = standard.as_deref().filter(|_| *system);

@@ -37,7 +37,7 @@ pub fn system_function(name: impl Into<String>, read_only: &[u32]) -> Callee {
 
 pub fn standard_function(name: String, standard: Option<Standard>, read_only: &[u32]) -> Callee {
     let (standard, read_only) = (standard.map(Box::new), read_only.to_vec());
-    Callee::External { name, system: true, stateless: false, standard, read_only }
+    Callee::External { name, system: true, stateless: false, never_throws: false, standard, read_only }
 }
 
 pub fn binary(op: BinaryOp, left: Expr, right: Expr, ty: Type) -> Expr {

@@ -67,9 +67,23 @@ pub fn has_this(function: Cursor<'_>) -> bool {
     function.kind() != CXCursor_FunctionDecl && !function.is_static_method()
 }
 
+/// Its symbol is not mangled.
+fn is_of_c(function: Cursor<'_>) -> bool {
+    function.kind() == CXCursor_FunctionDecl
+        && function.template().is_none()
+        && !function.symbol().starts_with("_Z")
+}
+
 /// A function of which nothing is known.
 pub fn unknown_callee(name: String) -> Callee {
-    Callee::External { name, system: false, stateless: false, standard: None, read_only: Vec::new() }
+    Callee::External {
+        name,
+        system: false,
+        stateless: false,
+        never_throws: false,
+        standard: None,
+        read_only: Vec::new(),
+    }
 }
 
 /// The method and all that it overrides, directly or not.
@@ -134,6 +148,7 @@ impl<'u> Lowering<'u> {
             system: standard::is_system(function),
             stateless: function.has_attributes()
                 && function.children().iter().any(|child| child.kind() == CXCursor_ConstAttr),
+            never_throws: function.is_noexcept() || standard::is_system(function) && is_of_c(function),
             standard: standard::is_standard(function).then(|| self.survey(&Signature::of(function)).into()),
             read_only: constant.positions(|constant| constant).map(|index| index as u32).collect(),
         }
@@ -281,6 +296,7 @@ impl<'u> Lowering<'u> {
         (this.hidden, this.constant, this.scope) = (false, true, Some(span));
         this.type_name = format!("{qualifier}{} *", class.ty().spelling());
         this.class = crate::ir::Class::Pointer;
+        this.makeup.classes = super::holdings::makeup(class.ty()).classes;
         self.frame.this = Some((place.loaded(), class.ty()));
         id
     }

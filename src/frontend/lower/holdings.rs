@@ -2,7 +2,7 @@
 
 use super::classes;
 use crate::frontend::clang::{Cursor, Ty};
-use crate::ir::Holdings;
+use crate::ir::{Holdings, Makeup};
 use clang_sys::*;
 
 /// Library classes that refer to nothing but what their template arguments do, beside the plain owners.
@@ -21,6 +21,33 @@ pub fn of(ty: Ty<'_>) -> Holdings {
     let found = within(object, &mut Vec::new());
     let slices = ty.is_reference() && object.is_record() && may_be_derived(object);
     Holdings { borrows: found.borrows || ty.is_reference(), copies: found.copies && !slices, ..found }
+}
+
+pub fn makeup(ty: Ty<'_>) -> Makeup {
+    let (object, mut named) = (ty.without_reference(), Vec::new());
+    named_classes(object, &mut named);
+    let name = |class: &Cursor<'_>| class.name().split('<').next().unwrap_or_default().to_owned();
+    Makeup {
+        library_class: classes::library_name(object),
+        classes: named.iter().map(name).collect(),
+        is_const: object.is_const() || object.innermost().is_const(),
+        is_array: object.is_array(),
+        has_closure: named.iter().any(|class| class.name().starts_with("(lambda")),
+    }
+}
+
+fn named_classes<'u>(ty: Ty<'u>, found: &mut Vec<Cursor<'u>>) {
+    let ty = ty.innermost();
+    let parts = match (ty.pointee(), ty.result(), ty.declaration()) {
+        (Some(target), ..) => vec![target],
+        (_, Some(result), _) => std::iter::once(result).chain(ty.parameters()).collect(),
+        (.., Some(class)) if (ty.is_record() || ty.kind() == CXType_Enum) && !found.contains(&class) => {
+            found.push(class);
+            ty.template_arguments()
+        }
+        _ => Vec::new(),
+    };
+    parts.into_iter().for_each(|part| named_classes(part, found));
 }
 
 fn may_be_derived(ty: Ty<'_>) -> bool {

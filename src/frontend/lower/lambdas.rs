@@ -148,6 +148,7 @@ impl<'u> Lowering<'u> {
         let ty = variable.ty().without_reference();
         let (copy, place) = self.hidden(&variable.name(), source.ty, span);
         self.described(copy).type_name = ty.spelling();
+        self.described(copy).makeup = super::holdings::makeup(ty);
         self.described(copy).class = super::types::class(ty);
         let (initializers, due) = match source.ty.is_scalar() {
             true => (vec![super::build::assign(place, source.loaded())], Vec::new()),

@@ -120,6 +120,7 @@ impl<'u> Lowering<'u> {
         let (variable, place) = self.hidden("temporary", object_type(ty), span);
         self.described(variable).trivial = classes::is_trivial(ty);
         self.described(variable).type_name = ty.spelling();
+        self.described(variable).makeup = super::holdings::makeup(ty);
         self.described(variable).class = super::types::class(ty);
         self.described(variable).holdings = super::holdings::of(ty);
         let initializers = initialize(self, place.clone());

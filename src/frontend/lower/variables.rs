@@ -24,6 +24,7 @@ impl<'u> Lowering<'u> {
             ty,
             type_name: String::new(),
             class: Class::Other,
+            makeup: Default::default(),
             storage: self.frame.function.map_or(Storage::Static, Storage::Local),
             span,
             scope: None,
@@ -77,12 +78,14 @@ impl<'u> Lowering<'u> {
         variable.reference = ty.is_reference();
         variable.thread_local = definition.is_thread_local();
         if decayed {
+            variable.makeup.classes = super::holdings::makeup(ty).classes;
             // Qualifiers within the brackets show only in the printed declaration.
             let signature = definition.signature();
             let mut words = signature.split(|next: char| next != '_' && !next.is_alphanumeric());
             variable.restrict = ty.innermost().pointee().is_none()
                 && words.any(|word| matches!(word, "restrict" | "__restrict"));
         } else {
+            variable.makeup = super::holdings::makeup(ty);
             variable.holdings = super::holdings::of(ty);
             variable.ty = types::object_type(ty);
             variable.constant = ty.is_const() && !has_mutable_part(ty);

@@ -10,7 +10,24 @@ use crate::facts::{Carried, Passing, Pipeline, Stage};
 use itertools::Itertools;
 use std::ops::Range;
 
-pub const RUNTIME: &str = include_str!("runtime.hpp");
+/// Stands before the user's text.
+pub const INTERFACE: &str = include_str!("interface.hpp");
+/// What a lowered region declares where the user's code would see it.
+pub const OWN_NAMES: [&str; 5] =
+    ["spar_lowered", "spar_pipeline", "spar_item", "spar_item_type", "spar_next"];
+
+/// Stands after the user's text, out of reach of these macros of theirs.
+pub fn runtime(macros: &[&str]) -> String {
+    let configures_a_library = |name: &str| {
+        name == "NDEBUG"
+            || name.starts_with("TBB_")
+            || name.strip_prefix('_').is_some_and(|rest| !rest.starts_with(char::is_lowercase))
+    };
+    let hidden = macros.iter().filter(|name| !configures_a_library(name));
+    let hide = hidden.clone().map(|name| format!("#pragma push_macro(\"{name}\")\n#undef {name}\n")).join("");
+    let restore = hidden.map(|name| format!("#pragma pop_macro(\"{name}\")\n")).join("");
+    [&hide, include_str!("runtime.hpp"), &restore].concat()
+}
 
 /// The stage's count as C++: the user's, or else the model's.
 pub fn replicas(stage: &Stage) -> String {
@@ -66,7 +83,7 @@ pub fn lower(pipeline: &Pipeline, counts: &[String], threads: Option<usize>, sou
     let mut edits = attributes.map(|bytes| edit(bytes.clone(), &[])).collect_vec();
     let (Some(carried), Some(feeder)) = (&pipeline.carried, &pipeline.feeder) else { return edits };
     let opening = format!(
-        "{{ spar_lowered::pipeline spar_pipeline({{{}}}, {}); try {{",
+        "{{ spar_lowered::pipeline spar_pipeline({{{}}}, {}); SPAR_LOWERED_TRY {{",
         counts.join(", "),
         threads.unwrap_or(0)
     );
@@ -85,7 +102,7 @@ pub fn lower(pipeline: &Pipeline, counts: &[String], threads: Option<usize>, sou
     for (at, stage) in pipeline.stages.iter().enumerate() {
         let Range { start, end } = stage.location.bytes;
         let mut before = if at == 0 { item(carried) } else { Vec::new() };
-        before.push(LAMBDA.to_owned());
+        before.extend([LAMBDA, "    SPAR_LOWERED_QUIET"].map(str::to_owned));
         let bound = slots(carried).filter(|(it, _)| it.used_by[at] && it.passing != Passing::CopiedAfter(at));
         before.extend(bound.map(|(it, slot)| {
             format!(
@@ -94,6 +111,7 @@ pub fn lower(pipeline: &Pipeline, counts: &[String], threads: Option<usize>, sou
                 it.name
             )
         }));
+        before.push("    SPAR_LOWERED_LOUD".to_owned());
         before.extend(names.clone().map(|name| format!("#define {name} {}", alias(name))));
         let handed_on = slots(carried).filter(|(it, _)| it.passing == Passing::CopiedAfter(at));
         let mut after = [String::new()]
@@ -107,7 +125,7 @@ pub fn lower(pipeline: &Pipeline, counts: &[String], threads: Option<usize>, sou
             after.push(LAMBDA.to_owned());
             after.extend(
                 kept.map(|(it, slot)| format!("    spar_lowered::assign({}, {slot});", it.name))
-                    .chain(pipeline.flushes.then(|| "    std::fflush(stdout);".to_owned()))
+                    .chain(pipeline.flushes.then(|| "    spar_lowered::flush();".to_owned()))
                     .chain(["}); }".to_owned()]),
             );
         }
@@ -118,8 +136,7 @@ pub fn lower(pipeline: &Pipeline, counts: &[String], threads: Option<usize>, sou
             edits.push(edit(gap, &[]));
         }
     }
-    // An earlier item's exception comes before the source's.
-    let closing = "} catch (...) { spar_pipeline.finish(); throw; } }";
+    let closing = "} SPAR_LOWERED_CATCH }";
     edits.push(edit(feeder.bytes.end..feeder.bytes.end, &[closing.to_owned()]));
     edits
 }
@@ -127,19 +144,22 @@ pub fn lower(pipeline: &Pipeline, counts: &[String], threads: Option<usize>, sou
 const LAMBDA: &str = "[&]([[maybe_unused]] spar_item_type &spar_item) {";
 
 fn slots(carried: &[Carried]) -> impl Iterator<Item = (&Carried, String)> {
-    carried.iter().enumerate().map(|(at, variable)| (variable, format!("std::get<{at}>(spar_item).value")))
+    carried
+        .iter()
+        .enumerate()
+        .map(|(at, variable)| (variable, format!("spar_lowered::slot<{at}>(spar_item)")))
 }
 
 fn item(carried: &[Carried]) -> Vec<String> {
     let part = |Carried { name, passing, .. }: &Carried| match passing {
-        Passing::Moved => format!("spar_lowered::carry(std::move({name}))"),
-        Passing::Copied | Passing::Viewed => format!("spar_lowered::carry({name})"),
+        Passing::Moved => format!("spar_lowered::take({name})"),
+        Passing::Copied | Passing::Viewed => format!("spar_lowered::copy({name})"),
         Passing::Referred => format!("spar_lowered::refer({name})"),
         Passing::Fresh { .. } | Passing::CopiedAfter(_) => format!("spar_lowered::fresh({name})"),
     };
     vec![
-        format!("{{ auto spar_next = std::make_tuple({});", carried.iter().map(part).join(", ")),
+        format!("{{ auto spar_next = spar_lowered::pack({});", carried.iter().map(part).join(", ")),
         "using spar_item_type = decltype(spar_next);".to_owned(),
-        "spar_pipeline.send(std::move(spar_next),".to_owned(),
+        "spar_pipeline.send(spar_next,".to_owned(),
     ]
 }

@@ -1,6 +1,9 @@
-// Runs SPar regions on a oneTBB flow graph. Build as C++17 or later, and link with -ltbb.
+// Runs SPar regions on a oneTBB flow graph; link with -ltbb. It stands after the text that uses it.
 #ifndef SPAR_LOWERED_RUNTIME
 #define SPAR_LOWERED_RUNTIME
+SPAR_LOWERED_QUIET
+#pragma pack(push)
+#pragma pack()
 #include <oneapi/tbb/flow_graph.h>
 #include <oneapi/tbb/info.h>
 #include <oneapi/tbb/task_arena.h>
@@ -20,39 +23,14 @@
 #include <exception>
 #include <memory>
 #include <mutex>
-#include <tuple>
-#include <type_traits>
 #include <utility>
 #include <vector>
 
 namespace spar_lowered {
+inline namespace SPAR_LOWERED_FLAVOUR {
 
-// One variable of an item. Unlike a tuple's element, it may be an array.
-template <class T> struct held { T value; };
-
-template <class T, class U> void assign(T &to, U &&from)
-{
-    if constexpr (std::is_array_v<T>)
-        for (std::size_t at = 0; at < std::extent_v<T>; ++at)
-            assign(to[at], from[at]);
-    else
-        to = std::forward<U>(from);
-}
-
-template <class T> held<std::remove_cv_t<T>> fresh(T &) { return {}; }
-template <class T> held<T &> refer(T &variable) { return {variable}; }
-
-template <class T> auto carry(T &&variable)
-{
-    using Value = std::remove_cv_t<std::remove_reference_t<T>>;
-    if constexpr (std::is_array_v<Value>) {
-        held<Value> copy{};
-        assign(copy.value, variable);
-        return copy;
-    } else {
-        return held<Value>{Value(std::forward<T>(variable))};
-    }
-}
+inline int last_error() { return errno; }
+inline void flush() { std::fflush(stdout); }
 
 inline long count_from(const char *variable, long otherwise)
 {
@@ -86,31 +64,14 @@ inline std::size_t stack_bytes()
 //
 // The graph runs on threads of its own. oneTBB's workers may all be busy, have small stacks, and know
 // nothing of the caller's signal mask and locale. A new thread inherits the mask and the floating-point modes.
-class pipeline {
-    struct job {
-        std::size_t number = 0;
-        virtual void run(std::size_t stage) = 0;
-        virtual ~job() = default;
-    };
-
-    template <class Item, class... Stages> struct job_of final : job {
-        Item item;
-        std::tuple<Stages...> stages;
-        job_of(Item &&given, Stages... code) : item(std::move(given)), stages(code...) {}
-        void run(std::size_t stage) override
-        {
-            std::size_t at = 0;
-            std::apply([&](auto &...each) { ((at++ == stage ? each(item) : void()), ...); }, stages);
-        }
-    };
-
+class engine {
     // What the calling thread is in the middle of. `exit` destroys this before any static object.
     struct duties {
-        pipeline *feeding = nullptr, *serving = nullptr;
+        engine *feeding = nullptr, *serving = nullptr;
         std::size_t item = 0;
         ~duties()
         {
-            pipeline *open = serving ? serving->outer : feeding;
+            engine *open = serving ? serving->outer : feeding;
             if (serving)
                 serving->stop_at(item);
             for (; open; open = open->outer)
@@ -126,13 +87,10 @@ class pipeline {
     using ticket = std::shared_ptr<job>;
     static constexpr std::size_t items_per_worker = 16;
 
-    const int errno_at_start = errno;
     const int workers;
     const int exceptions_at_start = std::uncaught_exceptions();
     const locale_t locale = uselocale(locale_t(0));
-    pipeline *const outer = mine().feeding;
-    // A region that a stage calls runs on that stage's thread.
-    const bool is_inline = mine().serving != nullptr;
+    engine *const outer = mine().feeding;
     // Every slot is kept for our threads: the workers, the source, and one to stand in for a stage that exits.
     tbb::task_arena arena{workers + 2, unsigned(workers + 2)};
     // Cancelling the caller's tasks must not drop items.
@@ -161,15 +119,18 @@ class pipeline {
         duties &own = mine();
         own.serving = this, own.item = item.number;
         ++stages_running;
-        try {
+        SPAR_LOWERED_TRY {
             // A stage that waits for tasks of its own must not be handed another item meanwhile.
             if (item.number < failed)
                 tbb::this_task_arena::isolate([&] { item.run(stage); });
-        } catch (...) {
+        }
+#ifdef __cpp_exceptions
+        catch (...) {
             std::lock_guard<std::mutex> lock(mutex);
             if (item.number < failed)
                 failed = item.number, failure = std::current_exception();
         }
+#endif
         if (int flags = std::fetestexcept(FE_ALL_EXCEPT) & ~raised)
             raised |= flags;
         --stages_running;
@@ -178,12 +139,6 @@ class pipeline {
             std::lock_guard<std::mutex> lock(mutex);
             changed.notify_all();
         }
-    }
-
-    // Inlined, the stages' frames would be part of the source's, under which a stage may run once more.
-    template <class Item, class... Stages> [[gnu::noinline]] static void run_here(Item &item, Stages... stages)
-    {
-        (stages(item), ...);
     }
 
     void release()
@@ -197,7 +152,7 @@ class pipeline {
     void hire()
     {
         auto work = [](void *given) -> void * {
-            pipeline &self = *static_cast<pipeline *>(given);
+            engine &self = *static_cast<engine *>(given);
             uselocale(self.locale);
             self.arena.execute([&] { self.shift.wait(); });
             return nullptr;
@@ -267,22 +222,20 @@ class pipeline {
     }
 
 public:
-    // A serial stage is added at the end. With no thread count, all cores are used.
-    pipeline(std::vector<long> replicas, int count) : workers(count > 0 ? count : tbb::info::default_concurrency())
+    // A region that a stage calls runs on that stage's thread.
+    const bool is_inline = mine().serving != nullptr;
+
+    // A serial stage is added at the end.
+    engine(std::vector<long> replicas, int count) : workers(count > 0 ? count : tbb::info::default_concurrency())
     {
         replicas.push_back(1);
         if (!is_inline)
             arena.execute([&] { connect(replicas); });
         mine().feeding = this;
-        errno = errno_at_start;
     }
 
-    template <class Item, class... Stages> void send(Item &&item, Stages... stages)
+    void send(ticket next, int kept)
     {
-        if (is_inline)
-            return run_here(item, stages...);
-        const int kept = errno;
-        ticket next = std::make_shared<job_of<Item, Stages...>>(std::move(item), stages...);
         std::unique_lock<std::mutex> lock(mutex);
         if (sent - done >= window())
             changed.wait(lock, [&] { return sent - done <= window() / 2 || is_exiting; });
@@ -297,7 +250,6 @@ public:
             finish();
     }
 
-    // Waits for every item, and throws what a stage threw.
     void finish()
     {
         drain();
@@ -305,7 +257,7 @@ public:
             std::rethrow_exception(std::exchange(failure, nullptr));
     }
 
-    ~pipeline() noexcept(false)
+    ~engine() noexcept(false)
     {
         drain();
         const int kept = errno;
@@ -320,5 +272,21 @@ public:
     }
 };
 
+inline engine *start(const long *replicas, size stages, int threads)
+{
+    const int kept = errno;
+    engine *own = new engine(std::vector<long>(replicas, replicas + stages), threads);
+    errno = kept;
+    return own;
 }
+
+inline bool runs_inline(const engine &own) { return own.is_inline; }
+inline void put(engine &own, job *item, int error) { own.send(std::shared_ptr<job>(item), error); }
+inline void wait_for(engine &own) { own.finish(); }
+inline void stop(engine *own) { delete own; }
+
+}
+}
+#pragma pack(pop)
+SPAR_LOWERED_LOUD
 #endif

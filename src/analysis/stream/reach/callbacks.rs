@@ -30,6 +30,8 @@ impl<'p> Walker<'_, 'p> {
         };
         let before = self.mode;
         self.mode.is_callback = true;
+        // These catch for the program.
+        self.mode.is_tried |= name.is("async") || name.is_of("packaged_task");
         let runs_closures = !call.is_shallow() || name.is("qsort bsearch") || name.is_of(SMART_POINTERS);
         let mut targets = code(&reached).filter(|_| runs_closures).collect_vec();
         targets.extend(self.hooks(call.expr, &reached, runs_closures).into_iter().map(|hook| (hook, HOME)));
@@ -58,26 +60,29 @@ impl<'p> Walker<'_, 'p> {
     }
 
     fn is_of_record(&self, variable: VarId, method: FuncId) -> bool {
-        self.program[method]
-            .record
-            .as_ref()
-            .is_some_and(|record| self.program[variable].type_name.contains(record))
+        let class = self.program[method].record.as_ref().and_then(|_| self.operand_class(method));
+        class.is_some_and(|class| self.program[variable].makeup.classes.iter().any(|it| it == class))
+    }
+
+    /// The class that it is a member of, or else that of its first parameter.
+    fn operand_class(&self, function: FuncId) -> Option<&'p str> {
+        let function = &self.program[function];
+        if function.record.is_some() {
+            let (class, _) = function.name.split_once("::operator ").or(function.name.rsplit_once("::"))?;
+            return class.rsplit("::").next();
+        }
+        let first = *function.parameters.first()?;
+        self.program[first].makeup.classes.first().map(String::as_str)
     }
 
     /// The constructors, destructors and operators of the classes that a call has to do with.
     pub fn hooks(&self, call: &Expr, reached: &Places, with_operators: bool) -> Vec<FuncId> {
         let program = self.program;
-        let types = reached.iter().filter_map(|it| Some(program[it.object.variable()?].type_name.as_str()));
-        let named = types.chain(program.text(call.span)).flat_map(words).unique().collect_vec();
+        let variables = reached.iter().filter_map(|it| it.object.variable());
+        let classes = variables.flat_map(|id| &program[id].makeup.classes).map(String::as_str);
+        let named = classes.chain(program.text(call.span).into_iter().flat_map(words)).unique().collect_vec();
         let is_hook = |&id: &FuncId| {
-            let function = &program[id];
-            let operand =
-                || Some(program[*function.parameters.first()?].type_name.trim_start_matches("const "));
-            let class = function
-                .record
-                .as_deref()
-                .or_else(operand)
-                .and_then(|it| words(it.split('<').next()?).last());
+            let (function, class) = (&program[id], self.operand_class(id));
             let last = function.name.rsplit("::").next().unwrap_or_default();
             let manages_lifetime = last == "operator=" || Some(last.trim_start_matches('~')) == class;
             (manages_lifetime || with_operators && last.starts_with("operator"))
@@ -106,6 +111,7 @@ impl<'p> Walker<'_, 'p> {
     /// functions that it names.
     fn run_generic(&mut self, closure: &Place, call: &'p Expr) -> Vec<FuncId> {
         let (Object::Generic(span), program) = (closure.object, self.program) else { return Vec::new() };
+        self.reach.generic_calls.push(call);
         let text = program.text(span).unwrap_or_default();
         for named in self.held(&[*closure].into()) {
             let write = named.object.variable().is_none_or(|id| {

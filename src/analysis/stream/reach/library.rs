@@ -5,6 +5,7 @@ use super::place::{Object, Place, Places, Use, digest};
 use super::walk::{HOME, Walker};
 use crate::analysis::whole::Library;
 use crate::ir::{Callee, Expr, ExprKind, Type, VarId};
+use nix::fcntl::OFlag;
 
 /// In places looked at.
 const WORK_OF_A_CALL: usize = 10;
@@ -13,7 +14,7 @@ pub struct Call<'a, 'p> {
     pub expr: &'p Expr,
     pub callee: &'p Callee,
     pub name: Name<'p>,
-    arguments: &'p [Expr],
+    pub arguments: &'p [Expr],
     /// What each argument may refer to.
     pub values: &'a [Places],
     library: Library,
@@ -83,12 +84,15 @@ impl<'p> Walker<'_, 'p> {
         if call.library == Library::Pure {
             return Places::new();
         }
+        self.reach.has_weak_pointers |= call.name.is_of("weak_ptr");
         self.use_arguments(&call);
         self.use_states(&call);
         let files = self.use_files(&call);
         let returned = self.call_back(&call);
         self.keep(&call, &(&files | &returned));
         let result = self.result(&call, is_plain);
+        self.use_lent(&call);
+        self.lend(&call, &result);
         if call.name.is(OPENERS) {
             self.store(&result, &files);
         }
@@ -165,7 +169,7 @@ impl<'p> Walker<'_, 'p> {
         let (paths, write) = match name.whole {
             _ if opens_a_stream => (1..2, !name.is_of("basic_ifstream")),
             "fopen" | "fopen64" | "freopen" => (0..1, !is_listed(r#""r" "rb" "rt""#, text(1))),
-            "open" | "open64" => (0..1, !text(1).contains("O_RDONLY")),
+            "open" | "open64" => (0..1, !call.arguments.get(1).is_some_and(only_reads)),
             _ if name.is(FILE_READERS) || name.is("opendir") => (0..1, false),
             _ if name.is(FILE_CHANGERS) && call.arguments.len() < 3 || name.is("creat") => (0..2, true),
             _ => return Places::new(),
@@ -213,11 +217,17 @@ impl<'p> Walker<'_, 'p> {
         {
             let others = (0..call.values.len()).filter(|&other| other != at);
             let mut taken: Places = match name.whole {
-                _ if call.is_unseen => [self.made(Object::Block, call.expr)].into(),
                 "memcpy" | "memmove" => others.flat_map(|other| self.held(&call.values[other])).collect(),
                 "strtok_r" | "strsep" => first.clone(),
                 _ if name.last.starts_with("strto") => first.clone(),
                 "posix_memalign" | "asprintf" => [self.made(Object::Block, call.expr)].into(),
+                _ if call.is_unseen => {
+                    // Like `strtol`, a function of the system may give back a position in another argument.
+                    let gives_a_pointer = bound(&call.arguments[at]).is_some_and(|it| it.ty == Type::Pointer);
+                    let texts = others.filter(|_| gives_a_pointer && !name.whole.is_empty());
+                    let texts = texts.flat_map(|other| &call.values[other]).filter(|it| !it.is_descriptor());
+                    texts.copied().chain([self.made(Object::Block, call.expr)]).collect()
+                }
                 _ if !name.is_cpp || name.output().is_some() || name.is("getline operator>>") => continue,
                 _ => others.flat_map(|other| self.taken(call, other)).collect(),
             };
@@ -249,7 +259,7 @@ impl<'p> Walker<'_, 'p> {
 
     /// The elements of an initialiser list are copied out of their unnamed array.
     fn without_lists(&self, places: Places) -> Places {
-        let is_list = |id: VarId| self.program[id].hidden && self.program[id].type_name.ends_with(']');
+        let is_list = |id: VarId| self.program[id].hidden && self.program[id].makeup.is_array;
         let (lists, others): (Places, Places) =
             places.into_iter().partition(|it| it.object.variable().is_some_and(is_list));
         &others | &self.held(&lists)
@@ -311,17 +321,19 @@ impl<'p> Walker<'_, 'p> {
     /// The objects behind those of these places that are views.
     pub fn viewed_by(&self, places: &Places) -> Places {
         let is_container = |id: VarId| {
-            let type_name =
-                self.program[id].type_name.trim_start_matches("const ").trim_start_matches("std::");
-            type_name
-                .split('<')
-                .next()
-                .is_some_and(|class| is_listed(SEQUENCES, class) || is_listed(TABLES, class))
+            let class = self.program[id].makeup.standard_class();
+            is_listed(SEQUENCES, class) || is_listed(TABLES, class)
         };
         self.held(
             &places.iter().filter(|it| !it.object.variable().is_some_and(is_container)).copied().collect(),
         )
     }
+}
+
+/// The flags of `open`.
+fn only_reads(flags: &Expr) -> bool {
+    let changing = OFlag::O_ACCMODE | OFlag::O_CREAT | OFlag::O_TRUNC;
+    matches!(flags.without_casts().kind, ExprKind::Int(bits) if bits & i128::from(changing.bits()) == 0)
 }
 
 /// The stream behind a descriptor.

@@ -99,9 +99,10 @@ impl<'p> Walker<'_, 'p> {
     }
 
     pub fn step(&mut self, expr: &'p Expr) {
-        let Mode { part, is_tried, .. } = self.mode;
+        let Mode { part, caught, .. } = self.mode;
         if part.segment().is_some() {
-            self.reach.steps.push(Step { expr, part, at: self.origin(expr), is_handled: is_tried });
+            let function = self.frames[self.current].function;
+            self.reach.steps.push(Step { expr, part, at: self.origin(expr), function, caught });
         }
     }
 }

@@ -3,6 +3,9 @@
 //! and their members.
 
 mod callbacks;
+mod globals;
+mod handlers;
+mod lending;
 mod library;
 mod library_table;
 mod memory;
@@ -10,6 +13,7 @@ mod place;
 mod values;
 mod walk;
 
+pub use handlers::Caught;
 pub use library::bound;
 pub use library_table::{Name, TIED_BUFFER, changes_argument, is_listed, is_unseen, transferred_bytes};
 pub use place::{Object, Part, Place, Use};
@@ -19,6 +23,7 @@ use crate::analysis::whole::Whole;
 use crate::ir::{Expr, FuncId, Span, VarId};
 use place::Places;
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::BTreeSet;
 
 /// A call of outside code, a barrier or a thread's own variable, which the loop may come to.
 #[derive(Clone, Copy)]
@@ -27,8 +32,10 @@ pub struct Step<'p> {
     pub part: Part,
     /// Where the loop's own text shows it.
     pub at: Span,
-    /// A `try` inside the loop takes what it throws.
-    pub is_handled: bool,
+    /// The function that it is written in.
+    pub function: FuncId,
+    /// What the handlers inside the loop take of all that it may throw.
+    pub caught: Caught,
 }
 
 pub struct Annotation<'a, 'p> {
@@ -54,6 +61,11 @@ pub struct Reach<'p> {
     pub is_retried: bool,
     /// The loop reads `cin`, which first flushes the standard output.
     pub input_flushes: bool,
+    pub has_weak_pointers: bool,
+    /// The calls that may run a generic lambda, whose code the IR does not have.
+    pub generic_calls: Vec<&'p Expr>,
+    /// What outside code may have kept with each handle, and whether it may write there.
+    lent: FxHashMap<Object, BTreeSet<(Place, bool)>>,
     /// What each object, or member of one, may refer to.
     contents: FxHashMap<Object, Vec<(Place, Places)>>,
     /// For what an item makes, the first part that leaves a pointer to it where later items find it.

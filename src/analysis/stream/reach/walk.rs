@@ -1,11 +1,11 @@
 //! Runs the program over sets of places, in no order, until nothing new is stored.
 
+use super::handlers::{Caught, handler_parts};
 use super::place::{Activation, Object, Part, Place, Places};
 use super::{Annotation, Reach, library_table};
 use crate::analysis::stream::layout::is_try;
 use crate::analysis::whole::Whole;
-use crate::ir::{Barrier, Expr, ExprKind, FuncId, Loop, Node, Program, Span, Stmt, StmtKind, VarId, words};
-use itertools::Itertools;
+use crate::ir::{Expr, FuncId, Loop, Node, Program, Span, Stmt, StmtKind, VarId};
 use rustc_hash::FxHashMap;
 use std::cell::Cell;
 
@@ -24,15 +24,23 @@ pub struct Mode {
     pub origin: Option<Span>,
     /// A library has called it.
     pub is_callback: bool,
-    /// Outside the loop, a `try` is around it; inside, one that takes every exception of the library.
+    /// Outside the loop, a `try` is around it.
     pub is_tried: bool,
+    /// By the handlers around it that are inside the loop.
+    pub caught: Caught,
     /// Outside the loop, it may run again.
     pub is_repeated: bool,
 }
 
 impl Mode {
-    const START: Mode =
-        Mode { part: Part::Outside, origin: None, is_callback: false, is_tried: false, is_repeated: false };
+    const START: Mode = Mode {
+        part: Part::Outside,
+        origin: None,
+        is_callback: false,
+        is_tried: false,
+        caught: Caught::Nothing,
+        is_repeated: false,
+    };
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -115,6 +123,7 @@ fn run_with<'p>(
     while std::mem::take(&mut walker.has_grown) && walker.work_left.get() > 0 {
         walker.pass();
     }
+    walker.write_outside_variables();
     (walker.work_left.get() > 0).then_some(walker.reach)
 }
 
@@ -137,6 +146,7 @@ impl<'p> Walker<'_, 'p> {
     fn pass(&mut self) {
         self.reach.uses.clear();
         self.reach.steps.clear();
+        self.reach.generic_calls.clear();
         self.reach.destructions.clear();
         self.reach.unwindings.clear();
         (self.current, self.mode) = (HOME, Mode::START);
@@ -224,8 +234,6 @@ impl<'p> Walker<'_, 'p> {
                 self.results[self.current].extend(returned);
                 self.has_grown |= self.results[self.current].len() > known;
             }
-            // A handler begins by naming all that its `try` does.
-            StmtKind::Expr(it) if is_marker(self.program, it) => {}
             kind => {
                 if let (StmtKind::Declare(variable, _), HOME) = (kind, self.current) {
                     self.births.insert(*variable, self.mode.part);
@@ -249,19 +257,17 @@ impl<'p> Walker<'_, 'p> {
     fn tried(&mut self, stmt: &'p Stmt, parts: &'p [Stmt]) {
         let [_, body, handlers @ ..] = parts else { return };
         let before = self.mode;
-        let takes_all = |handler: &Stmt| {
-            let head =
-                self.program.text(handler.span).and_then(|text| text.split(')').next()).unwrap_or_default();
-            head.contains("...") || words(head).contains("exception")
-        };
-        self.mode.is_tried |= before.part.segment().is_none() || handlers.iter().any(takes_all);
+        match before.part.segment() {
+            None => self.mode.is_tried = true,
+            Some(_) => self.mode.caught = before.caught.max(Caught::by(self.program, handlers)),
+        }
         let is_innermost = self.is_around_the_loop(stmt) && !self.holds_a_try_around_the_loop(body);
         if is_innermost {
             self.mode.part = Part::Skipped;
         }
         self.stmt(body);
         self.mode = Mode { part: if is_innermost { before.part } else { self.mode.part }, ..before };
-        handlers.iter().for_each(|handler| self.stmt(handler));
+        handlers.iter().flat_map(handler_parts).for_each(|part| self.stmt(part));
     }
 
     fn looped(&mut self, looped: &'p Loop) {
@@ -312,11 +318,6 @@ pub fn is_lambda(program: &Program, function: FuncId) -> bool {
         .parameters
         .first()
         .is_some_and(|&it| program[it].hidden && program[it].name == "closure")
-}
-
-fn is_marker(program: &Program, expr: &Expr) -> bool {
-    matches!(expr.kind, ExprKind::Barrier(Barrier::Exception, _))
-        && program.text(expr.span).is_some_and(|text| words(text).next() == Some("try"))
 }
 
 /// The functions among these places, each with the activation that made it.

@@ -1,0 +1,56 @@
+//! Whether a file still builds with its SPar regions lowered. Only the project's compiler can tell: the
+//! runtime's headers may clash with the user's names, and any warning may be an error.
+
+use super::Survey;
+use super::survey::Reading;
+use crate::facts::{Reason, Warning, WarningKind};
+use crate::ir::words;
+use crate::transform::{Lowering, stream};
+use itertools::Itertools;
+use std::fs;
+
+impl Survey {
+    /// Leaves the regions of each file that would not build sequential, with a warning.
+    pub fn check_lowering(&mut self) {
+        let faults =
+            self.readings.iter().filter_map(|it| Some((it.source.clone(), self.lowering_fault(it)?)));
+        for (file, fault) in faults.collect_vec() {
+            let regions = self.analysis.pipelines.iter_mut();
+            for region in regions.filter(|it| it.location.file == file && it.carried.is_some()) {
+                region.keep_sequential();
+                let (location, message) =
+                    (region.location.clone(), format!("this region stays sequential: {fault}"));
+                let reason = Reason {
+                    code: "spar",
+                    message,
+                    labels: vec![(location.clone(), String::new())],
+                    help: None,
+                };
+                self.analysis.warnings.push(Warning { kind: WarningKind::Spar, location, reason, fix: None });
+            }
+        }
+    }
+
+    fn lowering_fault(&self, reading: &Reading) -> Option<String> {
+        let (file, line) = (&reading.source, &reading.request.line);
+        self.analysis.pipelines.iter().find(|it| it.location.file == *file && it.carried.is_some())?;
+        let (name, source) = (self.project.relative(file).to_string_lossy(), self.sources.bytes(file));
+        let mut texts =
+            reading.files.iter().map(|(read, _)| String::from_utf8_lossy(self.sources.bytes(read)));
+        let taken =
+            texts.find_map(|text| words(&text).find(|it| stream::OWN_NAMES.contains(it)).map(String::from));
+        if let Some(name) = taken {
+            return Some(format!("the program has a name `{name}`, which the lowered code needs"));
+        }
+        let text = Lowering { file, name: &name, source, threads: None }.text(&self.analysis, &[]).ok()?;
+        let scratch = tempfile::Builder::new().prefix("pragmatist-").tempdir().ok()?;
+        let copy = scratch.path().join(file.file_name()?);
+        fs::write(&copy, text).ok()?;
+        // Some warnings come only from the optimiser.
+        let depth =
+            if line.flags.iter().any(|it| it.starts_with("-Werror")) { "-S" } else { "-fsyntax-only" };
+        let home = reading.request.source.parent()?.to_str()?;
+        let error = line.check(&[depth, "-iquote", home], &copy)?.err()?;
+        Some(format!("lowered, its file does not build with {}: {error}", line.compiler))
+    }
+}
