@@ -30,14 +30,14 @@ int main(void) {
 "#;
 
 const STREAM: &str = r#"#include <cstdio>
-#include <thread>
+#include <cstdlib>
 int main() {
-    const auto feeder = std::this_thread::get_id();
-    bool moved = false;
+    const long scale = std::atol("1");
+    long total = 0;
     [[spar::ToStream]] for (int i = 0; i < 4; i++) {
         long value = 0;
-        [[spar::Stage, spar::Input(i), spar::Output(value)]] { value = i * i; }
-        [[spar::Stage]] { std::printf("%ld ", value); moved |= std::this_thread::get_id() != feeder; }
+        [[spar::Stage, spar::Input(i), spar::Output(value)]] { value = scale * i * i; }
+        [[spar::Stage]] { std::printf("%ld ", value); total += value; }
     }
     std::printf("%d", __LINE__);
 }
