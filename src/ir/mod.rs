@@ -20,7 +20,7 @@ mod walk;
 mod words;
 mod written;
 
-pub use class::Class;
+pub use class::{Class, Makeup};
 pub use function::{Function, Replaced};
 pub use library::*;
 pub use outline::{Conditional, Line, Outline};
