@@ -1,13 +1,10 @@
 //! Nodes of Clang's tree.
 
-use super::{Parsed, SourceLocation, Ty, take_string, view};
+use super::{Cursor, SourceLocation, Ty, take_string, view};
 use clang_sys::*;
 use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
 use std::ptr;
-
-#[derive(Clone, Copy)]
-pub struct Cursor<'u>(CXCursor, PhantomData<&'u Parsed>);
 
 #[derive(Clone, Copy)]
 pub enum Constant {

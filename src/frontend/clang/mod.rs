@@ -16,8 +16,7 @@ macro_rules! query {
 mod cursor;
 mod types;
 
-pub use cursor::{Constant, Cursor};
-pub use types::Ty;
+pub use cursor::Constant;
 
 use clang_sys::*;
 use std::collections::HashMap;
@@ -28,6 +27,13 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::{ptr, slice};
+
+#[derive(Clone, Copy)]
+pub struct Cursor<'u>(CXCursor, PhantomData<&'u Parsed>);
+
+#[derive(Clone, Copy)]
+pub struct Ty<'u>(CXType, PhantomData<&'u Parsed>);
+
 
 const ADVICE: &str = "install libclang-19-dev, or set LIBCLANG_PATH to the folder that holds libclang";
 /// Before it, libclang does not tell where a macro's tokens are spelled.

@@ -1,11 +1,8 @@
 //! Clang's types.
 
-use super::{Cursor, Parsed, take_string};
+use super::{Cursor, Ty, take_string};
 use clang_sys::*;
 use std::marker::PhantomData;
-
-#[derive(Clone, Copy)]
-pub struct Ty<'u>(CXType, PhantomData<&'u Parsed>);
 
 impl<'u> Ty<'u> {
     pub(super) fn new(raw: CXType) -> Self {

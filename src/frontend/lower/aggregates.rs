@@ -1,11 +1,11 @@
 //! Brace initialisers. libclang shows them as written: with designators, with braces left out, and
 //! without conversions or the members that get default values.
 
+use crate::frontend::clang::{Cursor, Ty};
+use super::{Lowering, classes, members, names};
 use super::build::{made, not_understood, sequence, unspecified};
 use super::objects::zero;
 use super::types::object_type;
-use super::{Lowering, classes};
-use crate::frontend::clang::{Cursor, Ty};
 use crate::frontend::syntax::Node;
 use crate::ir::{Expr, ExprKind, Span, Type};
 use clang_sys::*;
@@ -40,9 +40,9 @@ fn is_designated(node: &Node<'_>) -> bool {
 fn is_aggregate(ty: Ty<'_>) -> bool {
     let constructs =
         |member: &Cursor<'_>| member.kind() == CXCursor_Constructor && classes::is_provided(*member);
-    let plain = match classes::library_name(ty) {
+    let plain = match names::library_name(ty) {
         Some(name) => name == "std::array" || ty.is_plain_old_data(),
-        None => !classes::members(ty)
+        None => !members::members(ty)
             .iter()
             .any(|member| constructs(member) || member.kind() == CXCursor_FunctionTemplate),
     };
@@ -178,8 +178,8 @@ fn leaves<'n, 'u>(node: &'n Node<'u>) -> Vec<&'n Node<'u>> {
 /// Whether it is a class with a conversion function, whose call would not show in a list.
 fn converts_itself(ty: Ty<'_>) -> bool {
     !object_type(ty).is_scalar()
-        && (classes::members(ty).into_iter().any(classes::is_conversion)
-            || classes::bases(ty).is_none_or(|bases| bases.into_iter().any(converts_itself)))
+        && (members::members(ty).into_iter().any(classes::is_conversion)
+            || members::bases(ty).is_none_or(|bases| bases.into_iter().any(converts_itself)))
 }
 
 fn holds_references(ty: Ty<'_>) -> bool {
@@ -231,7 +231,7 @@ impl<'u> Lowering<'u> {
         let (from, span) = (source.ty(), source.span);
         let converts_class =
             (from.is_record() || ty.without_reference().is_record()) && !from.is_like(ty.without_reference());
-        match classes::library_name(ty) {
+        match names::library_name(ty) {
             _ if !self.cpp && !ty.is_array() => self.value_as(source, ty),
             _ if ty.is_array() => self.array_value(ty, source),
             _ if ty.is_reference() && !converts_class => self.address(source),

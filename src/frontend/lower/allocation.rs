@@ -1,9 +1,9 @@
 //! `new` and `delete`.
 
-use super::build::{self, call, int, not_understood, repeated, sequence, system_function};
-use super::types::object_type;
-use super::{Lowering, classes};
 use crate::frontend::clang::{Cursor, Ty};
+use super::{Lowering, classes, members};
+use super::build::{call, int, not_understood, repeated, self, sequence, system_function};
+use super::types::object_type;
 use crate::frontend::syntax::Node;
 use crate::ir::{BinaryOp, Expr, Type};
 
@@ -77,6 +77,6 @@ fn has_own_allocator(ty: Ty<'_>) -> bool {
     let allocates = |member: &Cursor<'_>| {
         ["operator new", "operator delete"].iter().any(|n| member.name().starts_with(n))
     };
-    classes::members(ty).iter().any(allocates)
-        || classes::bases(ty).unwrap_or_default().into_iter().any(has_own_allocator)
+    members::members(ty).iter().any(allocates)
+        || members::bases(ty).unwrap_or_default().into_iter().any(has_own_allocator)
 }

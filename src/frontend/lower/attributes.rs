@@ -1,7 +1,7 @@
 //! What a definition means to the linker and the code generator, beyond its body.
 
-use super::{Lowering, functions, is_function, is_pattern, is_record};
 use crate::frontend::clang::Cursor;
+use super::{Lowering, is_function, is_pattern, is_record, names};
 use crate::frontend::syntax::weak_name;
 use crate::ir::Replaced;
 use clang_sys::*;
@@ -24,7 +24,7 @@ pub fn replaced_by(definition: Cursor<'_>) -> Option<Replaced> {
     if definition.kind() != CXCursor_FunctionDecl {
         return None;
     }
-    let (name, symbol) = (functions::qualified_name(definition), definition.symbol());
+    let (name, symbol) = (names::qualified_name(definition), definition.symbol());
     let begins = |prefixes: &[&str]| {
         prefixes.iter().any(|prefix| name.starts_with(prefix) || symbol.starts_with(prefix))
     };

@@ -1,7 +1,7 @@
 //! The ways in which a value may change its type without a cast: formats, copies of bytes, and `may_alias`.
 
 use super::build::{self, INT, not_understood, system_function, unspecified};
-use super::calls::Call;
+use super::call_parts::Call;
 use super::types::object_type;
 use super::{Lowering, standard};
 use crate::frontend::clang::{Cursor, Ty};

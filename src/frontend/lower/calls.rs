@@ -1,63 +1,16 @@
 //! Calls, and how their arguments are passed.
 
-use super::build::{self, barrier, made, not_understood, sequence, unspecified};
+use crate::frontend::clang::{Cursor, Ty};
+use crate::frontend::link::VIRTUAL_SEPARATOR;
+use super::{Lowering, bytes, classes, functions, names, parts, standard};
+use super::build::{barrier, made, not_understood, self, sequence, unspecified};
+use super::call_parts::{Call, Object, named_function};
 use super::expr::constant;
 use super::hooks::Signature;
 use super::types::{object_type, value_type};
-use super::{Lowering, bytes, classes, functions, is_function, parts, standard};
-use crate::frontend::clang::{Cursor, Ty};
-use crate::frontend::link::VIRTUAL_SEPARATOR;
 use crate::frontend::syntax::Node;
 use crate::ir::{Barrier, Callee, Expr, ExprKind, Occasion, Span, Type};
 use clang_sys::*;
-
-/// A call of a known function, taken apart.
-pub struct Call<'n, 'u> {
-    pub node: &'n Node<'u>,
-    pub function: Cursor<'u>,
-    pub object: Option<Object<'n, 'u>>,
-    pub arguments: Vec<&'n Node<'u>>,
-}
-
-#[derive(Clone, Copy)]
-pub enum Object<'n, 'u> {
-    /// The first operand of an overloaded operator.
-    Operand(&'n Node<'u>),
-    /// The `object.method` before the parentheses.
-    Access(&'n Node<'u>),
-}
-
-/// The arguments are the last operands; before them come the callee or a type's template arguments.
-pub fn arguments_of<'n, 'u>(call: &'n Node<'u>) -> Vec<&'n Node<'u>> {
-    let mut operands = call.operands();
-    operands.split_off(operands.len().saturating_sub(call.cursor.arguments().len()))
-}
-
-/// The function that is called, if the call names it. For `f(x)(y)` libclang would answer with `f`.
-pub fn named_function<'u>(call: &Node<'u>) -> Option<Cursor<'u>> {
-    let function = call.cursor.referenced().filter(|&function| is_function(function))?;
-    let is_name = |callee: &&Node<'u>| {
-        let callee = callee.stripped();
-        matches!(callee.kind, CXCursor_DeclRefExpr | CXCursor_MemberRefExpr)
-            && callee.cursor.referenced().is_some_and(is_function)
-    };
-    let constructs = function.kind() == CXCursor_Constructor;
-    (constructs || call.operator_call || call.operands().first().is_some_and(is_name)).then_some(function)
-}
-
-impl<'n, 'u> Call<'n, 'u> {
-    fn new(node: &'n Node<'u>, function: Cursor<'u>) -> Self {
-        let mut arguments = arguments_of(node);
-        let is_method = function.kind() != CXCursor_FunctionDecl;
-        let object = if node.operator_call && is_method && !arguments.is_empty() {
-            Some(Object::Operand(arguments.remove(0)))
-        } else {
-            let callee = node.operands().first().map(|callee| callee.stripped());
-            callee.filter(|callee| callee.kind == CXCursor_MemberRefExpr).map(Object::Access)
-        };
-        Self { node, function, object, arguments }
-    }
-}
 
 impl<'u> Lowering<'u> {
     pub(super) fn call(&mut self, node: &Node<'u>) -> Expr {
@@ -98,13 +51,13 @@ impl<'u> Lowering<'u> {
             {
                 return build::assign(object, self.value(source));
             }
-            if functions::has_this(function) {
+            if names::has_this(function) {
                 arguments.push(object.address());
             } else {
                 effects.push(object.statement());
             }
         }
-        if functions::has_this(function) && arguments.is_empty() {
+        if names::has_this(function) && arguments.is_empty() {
             return self.unknown("a method call", node);
         }
         arguments.extend(self.arguments(function.ty(), Some(function), &call.arguments, node.span));
@@ -119,7 +72,7 @@ impl<'u> Lowering<'u> {
         if !function.is_virtual() || !call.node.operator_call && !call.node.cursor.is_dynamic_call() {
             return self.callee(function);
         }
-        let name = functions::qualified_name(function);
+        let name = names::qualified_name(function);
         if function.is_in_system_header() || function.kind() == CXCursor_Destructor {
             return functions::unknown_callee(name);
         }

@@ -1,7 +1,7 @@
 //! Whether the copies that a patch makes of a variable compile, and run no code.
 
-use super::{classes, types};
 use crate::frontend::clang::{Cursor, Ty};
+use super::{classes, members, names, types};
 use clang_sys::*;
 
 /// Whether the test holds for a class and each class in it. `std::complex` and iterators count as scalars.
@@ -11,7 +11,7 @@ fn holds_throughout<'u>(ty: Ty<'u>, test: &impl Fn(Ty<'u>) -> bool) -> bool {
         || types::object_type(ty).is_scalar()
         || test(ty)
             && ty.fields().into_iter().all(|field| holds_throughout(field.ty(), test))
-            && classes::bases(ty)
+            && members::bases(ty)
                 .is_some_and(|bases| bases.into_iter().all(|base| holds_throughout(base, test)))
 }
 
@@ -21,7 +21,7 @@ fn is_usable(member: Cursor<'_>) -> bool {
 
 /// Declaring a move takes away the copies that are not declared too.
 fn has_usable_copy(ty: Ty<'_>, is_copy: impl Fn(Cursor<'_>) -> bool) -> bool {
-    let members = classes::members(ty);
+    let members = members::members(ty);
     let moves = members.iter().any(|it| it.is_move_constructor() || it.is_move_assignment());
     let copies: Vec<_> = members.into_iter().filter(|&it| is_copy(it)).collect();
     copies.iter().all(|it| !it.is_explicit()) && !(moves && copies.is_empty())
@@ -32,7 +32,7 @@ pub fn has_plain_copies(ty: Ty<'_>) -> bool {
     let permits = |class: Ty<'_>| {
         // A template may be a better match than the copy constructor. Those of the library step aside.
         let competes = |member: Cursor<'_>| {
-            classes::is_constructor_template(member) && classes::library_name(class).is_none()
+            classes::is_constructor_template(member) && names::library_name(class).is_none()
         };
         let forbids = |member: Cursor<'_>| {
             competes(member)
@@ -40,7 +40,7 @@ pub fn has_plain_copies(ty: Ty<'_>) -> bool {
                 || member.name() == "operator&" && member.ty().parameters().is_empty()
         };
         has_usable_copy(class, |it| it.is_copy_constructor())
-            && !classes::members(class).into_iter().any(forbids)
+            && !members::members(class).into_iter().any(forbids)
             && class.fields().iter().all(|field| field.ty().kind() != CXType_RValueReference)
     };
     let is_volatile_class = ty.is_volatile() && ty.innermost().is_record();
@@ -55,7 +55,7 @@ pub fn suits_every_clause(ty: Ty<'_>, cpp: bool) -> bool {
         return holds_throughout(ty, &can_be_assigned);
     }
     let permits = |class: Ty<'_>| {
-        let members = classes::members(class);
+        let members = members::members(class);
         let constructors: Vec<_> = members.iter().filter(|it| it.kind() == CXCursor_Constructor).collect();
         let defaults: Vec<_> = constructors.iter().filter(|it| it.is_default_constructor()).collect();
         let can_be_made = constructors.is_empty() || matches!(defaults[..], [only] if is_usable(**only));

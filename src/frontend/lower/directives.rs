@@ -1,7 +1,7 @@
 //! The OpenMP of a unit that stands in none of the IR's functions: declarations, and other people's headers.
 
-use super::{Lowering, classes, functions, is_function, standard};
 use crate::frontend::clang::Cursor;
+use super::{Lowering, functions, is_function, members, standard};
 use crate::frontend::syntax::{Waking, waking};
 use crate::ir::{FileId, Mark, Span};
 use clang_sys::*;
@@ -63,7 +63,7 @@ impl<'u> Lowering<'u> {
                     && part.ty().is_record()
                     && classes_seen.insert(part.ty().declaration())
                 {
-                    let members = classes::members(part.ty()).into_iter();
+                    let members = members::members(part.ty()).into_iter();
                     named
                         .extend(members.filter(|&it| is_function(it) && functions::is_called_implicitly(it)));
                 }

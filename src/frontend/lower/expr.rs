@@ -217,7 +217,7 @@ impl<'u> Lowering<'u> {
         let inner = self.expr(operand);
         let converted = if from.is_like(to) || from.is_array() && to.is_array() {
             inner
-        } else if super::classes::library_name(to).is_some_and(|name| name == "std::initializer_list") {
+        } else if super::names::library_name(to).is_some_and(|name| name == "std::initializer_list") {
             unspecified(vec![self.address_of(inner)], object_type(to), node.span)
         } else if from.is_record() && to.is_record() {
             layout::place_as_class(self.as_place(inner), from, to)

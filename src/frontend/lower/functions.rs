@@ -1,12 +1,11 @@
 //! Functions: their names, their symbols and their definitions.
 
-use super::build::{not_understood, stmt};
-use super::hooks::Signature;
-use super::{
-    Frame, Lowering, attributes, classes, handlers, is_function, is_record, scopes, standard, types,
-};
 use crate::frontend::clang::Cursor;
 use crate::frontend::link::Symbol;
+use super::{Frame, Lowering, attributes, classes, handlers, is_function, is_record, scopes, standard, types};
+use super::build::{not_understood, stmt};
+use super::hooks::Signature;
+use super::names::{display_name, has_this, qualified_name};
 use crate::frontend::syntax::Node;
 use crate::ir::{Callee, FuncId, Function, Span, Standard, Stmt, StmtKind, Storage, Type, UnitId, VarId};
 use clang_sys::*;
@@ -31,43 +30,6 @@ const CUSTOMISATION_POINTS: &[&str] = &[
     "min",
     "max",
 ];
-
-pub fn is_transparent_namespace(scope: Cursor<'_>) -> bool {
-    scope.kind() == CXCursor_Namespace
-        && (scope.is_inline_namespace() || scope.name().is_empty() || scope.name().starts_with('('))
-}
-
-/// With namespaces and classes, but no template arguments or inline namespaces.
-pub fn qualified_name(declaration: Cursor<'_>) -> String {
-    let is_named = |scope: &Cursor<'_>| {
-        !matches!(scope.kind(), CXCursor_TranslationUnit | CXCursor_LinkageSpec)
-            && !is_transparent_namespace(*scope)
-    };
-    let name = |scope: Cursor<'_>| {
-        let name = scope.name();
-        let of_bool =
-            || scope.ty().template_arguments().first().is_some_and(|first| first.kind() == CXType_Bool);
-        match name.split_once('<') {
-            _ if name == "vector" && is_record(scope) && of_bool() => "vector<bool>".to_owned(),
-            // Only libstdc++'s old strings lie directly in `std`. Their first write moves the characters.
-            _ if name == "basic_string" && scope.parent().is_some_and(|it| it.name() == "std") => {
-                "copy_on_write_string".to_owned()
-            }
-            _ if name.starts_with("(lambda") => "lambda".to_owned(),
-            Some((plain, _)) if !name.starts_with("operator") => plain.to_owned(),
-            _ => name,
-        }
-    };
-    scopes(declaration).filter(is_named).map(name).collect_vec().into_iter().rev().join("::")
-}
-
-pub fn display_name(function: Cursor<'_>) -> String {
-    qualified_name(function).replace("lambda::operator()", "lambda")
-}
-
-pub fn has_this(function: Cursor<'_>) -> bool {
-    function.kind() != CXCursor_FunctionDecl && !function.is_static_method()
-}
 
 /// Its symbol is not mangled.
 fn is_of_c(function: Cursor<'_>) -> bool {

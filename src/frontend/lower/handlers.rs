@@ -1,7 +1,7 @@
 //! The `try` blocks that may catch what the standard library throws.
 
-use super::classes;
 use crate::frontend::clang::Cursor;
+use super::names;
 use crate::frontend::syntax::Node;
 use clang_sys::*;
 use std::ops::Range;
@@ -10,7 +10,7 @@ use std::ops::Range;
 fn catches_from_library(handler: &Node<'_>) -> bool {
     let caught = handler.children.iter().find(|child| child.kind == CXCursor_VarDecl);
     caught.is_none_or(|it| {
-        classes::library_name(it.ty().without_reference()).is_some_and(|it| it.starts_with("std::"))
+        names::library_name(it.ty().without_reference()).is_some_and(|it| it.starts_with("std::"))
     })
 }
 

@@ -1,7 +1,7 @@
 //! What an object of a type refers to, and whether it can be copied or moved.
 
-use super::classes;
 use crate::frontend::clang::{Cursor, Ty};
+use super::{classes, members, names};
 use crate::ir::{Holdings, Makeup};
 use clang_sys::*;
 
@@ -28,7 +28,7 @@ pub fn makeup(ty: Ty<'_>) -> Makeup {
     named_classes(object, &mut named);
     let name = |class: &Cursor<'_>| class.name().split('<').next().unwrap_or_default().to_owned();
     Makeup {
-        library_class: classes::library_name(object),
+        library_class: names::library_name(object),
         classes: named.iter().map(name).collect(),
         is_const: object.is_const() || object.innermost().is_const(),
         is_array: object.is_array(),
@@ -51,7 +51,7 @@ fn named_classes<'u>(ty: Ty<'u>, found: &mut Vec<Cursor<'u>>) {
 }
 
 fn may_be_derived(ty: Ty<'_>) -> bool {
-    classes::is_dynamic(ty).unwrap_or(classes::library_name(ty).is_none())
+    classes::is_dynamic(ty).unwrap_or(names::library_name(ty).is_none())
 }
 
 fn within<'u>(ty: Ty<'u>, open: &mut Vec<Ty<'u>>) -> Holdings {
@@ -66,7 +66,7 @@ fn within<'u>(ty: Ty<'u>, open: &mut Vec<Ty<'u>>) -> Holdings {
         return Holdings::UNKNOWN;
     }
     open.push(ty);
-    let found = match classes::library_name(ty).as_deref().and_then(|name| name.strip_prefix("std::")) {
+    let found = match names::library_name(ty).as_deref().and_then(|name| name.strip_prefix("std::")) {
         Some(name) => standard_class(ty, name, open),
         None => written_class(ty, open),
     };
@@ -96,10 +96,10 @@ fn standard_class<'u>(ty: Ty<'u>, name: &str, open: &mut Vec<Ty<'u>>) -> Holding
 }
 
 fn written_class<'u>(ty: Ty<'u>, open: &mut Vec<Ty<'u>>) -> Holdings {
-    let bases = classes::bases(ty);
+    let bases = members::bases(ty);
     let is_opaque = bases.is_none() || ty.spelling().contains("(lambda");
     let parts = together(ty.fields().into_iter().map(Cursor::ty).chain(bases.unwrap_or_default()), open);
-    let members = classes::members(ty);
+    let members = members::members(ty);
     let declared = |wanted: fn(Cursor<'u>) -> bool, by_parts: bool| {
         let member = members.iter().find(|&&member| wanted(member))?;
         Some(member.is_public() && !member.is_deleted() && (by_parts || !member.is_defaulted()))

@@ -1,9 +1,9 @@
 //! The code that a function of the C++ library may run where the IR does not show it. libclang shows no
 //! implicit call, so this goes by the types that the function handles.
 
-use super::parts::{self, Family};
-use super::{Lowering, bytes, classes, functions, is_function, is_pattern, standard};
 use crate::frontend::clang::{Cursor, Ty};
+use super::{Lowering, bytes, classes, is_function, is_pattern, members, names, standard};
+use super::parts::{Family, self};
 use crate::ir::{Hook, Occasion, Standard};
 use Occasion::*;
 use clang_sys::*;
@@ -23,7 +23,7 @@ impl<'u> Signature<'u> {
     pub fn of(function: Cursor<'u>) -> Self {
         Self {
             class: function.parent().map(Cursor::ty).filter(|class| class.is_record()),
-            has_this: functions::has_this(function),
+            has_this: names::has_this(function),
             parameters: function.ty().parameters(),
             generic: function.template().is_some_and(|it| it.kind() == CXCursor_FunctionTemplate),
         }
@@ -62,7 +62,7 @@ impl<'u> Signature<'u> {
 
     /// A pointer among the arguments, from which it may build a string or a container.
     fn followed_pointer(&self, handled: &[Ty<'u>]) -> Option<Ty<'u>> {
-        let is_string = |ty: &Ty<'_>| classes::library_name(*ty).is_some_and(|it| it == "std::basic_string");
+        let is_string = |ty: &Ty<'_>| names::library_name(*ty).is_some_and(|it| it == "std::basic_string");
         let is_element = |ty: &Ty<'u>| self.class.is_some_and(|class| !class.is_like(*ty));
         let builds_string = handled.iter().any(is_string);
         let builds_container = handled.iter().any(|ty| is_element(ty) && parts::owns_storage(*ty));
@@ -155,10 +155,10 @@ impl<'u> Lowering<'u> {
     }
 
     fn class_hooks(&mut self, ty: Ty<'u>, occasion: Occasion) -> Vec<Hook> {
-        if classes::bases(ty).is_none() {
+        if members::bases(ty).is_none() {
             return vec![Hook::Unmodelled(format!("a base of {}", quoted(ty)))];
         }
-        let run = classes::members(ty).into_iter().filter(|&member| runs_on(member, occasion)).collect_vec();
+        let run = members::members(ty).into_iter().filter(|&member| runs_on(member, occasion)).collect_vec();
         let constructs = matches!(occasion, Defaulting | Converting)
             || run.iter().any(|member| member.kind() == CXCursor_Constructor);
         let unwritten = if constructs { self.unwritten_code(ty) } else { None };
@@ -176,7 +176,7 @@ impl<'u> Lowering<'u> {
             .overloads
             .get_or_insert_with(|| super::scopes(class).last().map_or(Vec::new(), overloads_in));
         let free = overloads.iter().copied().filter(is_wanted).filter(|&it| may_take(it, class));
-        let friends = classes::members(ty).into_iter().filter(|it| it.kind() == CXCursor_FriendDecl);
+        let friends = members::members(ty).into_iter().filter(|it| it.kind() == CXCursor_FriendDecl);
         let friends = friends.flat_map(Cursor::children).filter(|&it| is_callable(it)).filter(is_wanted);
         let is_instance = super::scopes(class).any(|scope| scope.template().is_some());
         (free.map(|it| (it, is_pattern(it))).chain(friends.map(|it| (it, is_instance || is_pattern(it)))))
@@ -219,8 +219,8 @@ fn is_own_iterator(ty: Ty<'_>) -> bool {
             || member.name() == "operator*" && member.ty().parameters().is_empty()
     };
     parts::family(ty).is_none()
-        && (classes::members(ty).iter().any(marks)
-            || classes::bases(ty).into_iter().flatten().any(is_own_iterator))
+        && (members::members(ty).iter().any(marks)
+            || members::bases(ty).into_iter().flatten().any(is_own_iterator))
 }
 
 fn is_iterator(ty: Ty<'_>) -> bool {
@@ -229,8 +229,8 @@ fn is_iterator(ty: Ty<'_>) -> bool {
 
 /// The types that a class converts itself to.
 fn conversions(ty: Ty<'_>) -> Vec<Ty<'_>> {
-    let functions = classes::members(ty).into_iter().filter(|it| it.kind() == CXCursor_ConversionFunction);
-    functions.filter_map(|it| it.ty().result()).chain(classes::bases(ty).unwrap_or_default()).collect()
+    let functions = members::members(ty).into_iter().filter(|it| it.kind() == CXCursor_ConversionFunction);
+    functions.filter_map(|it| it.ty().result()).chain(members::bases(ty).unwrap_or_default()).collect()
 }
 
 fn is_callable(declaration: Cursor<'_>) -> bool {
@@ -288,13 +288,13 @@ fn overloads_in(namespace: Cursor<'_>) -> Vec<Cursor<'_>> {
 
 /// Whether a parameter names the class or its template, or takes any type and lookup finds it for this one.
 fn may_take<'u>(function: Cursor<'u>, class: Cursor<'u>) -> bool {
-    let name = functions::qualified_name(class);
+    let name = names::qualified_name(class);
     let is_beside =
-        function.parent().is_some_and(|scope| name.starts_with(&functions::qualified_name(scope)));
+        function.parent().is_some_and(|scope| name.starts_with(&names::qualified_name(scope)));
     function.ty().parameters().into_iter().map(Ty::without_reference).any(|parameter| {
         match parameter.declaration() {
             Some(named) if named.kind() != CXCursor_TemplateTypeParameter => {
-                functions::qualified_name(named) == name
+                names::qualified_name(named) == name
             }
             _ => is_beside && parameter.kind() == CXType_Unexposed,
         }
@@ -303,7 +303,7 @@ fn may_take<'u>(function: Cursor<'u>, class: Cursor<'u>) -> bool {
 
 /// A template's instantiation cannot be found from the class, so it is judged by its text.
 fn hook<'u>(function: Cursor<'u>, class: Ty<'u>, generic: bool) -> Option<Hook> {
-    let name = functions::display_name(function);
+    let name = names::display_name(function);
     let is_reference =
         function.kind() == CXCursor_ConversionFunction && function.ty().result()?.is_reference();
     match (generic, is_reference) {

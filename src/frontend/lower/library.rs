@@ -1,18 +1,16 @@
 //! The parts of the C++ library that stand for pointers and arithmetic: contiguous containers, their
 //! iterators, smart pointers and complex numbers.
 
-use super::build::{self, barrier, binary, int, made, sequence, standard_function, unspecified};
-use super::calls::{Call, Object, arguments_of, named_function};
+use crate::frontend::clang::Ty;
+use super::{Lowering, classes, layout, names, operators, standard};
+use super::build::{barrier, binary, int, made, self, sequence, standard_function, unspecified};
+use super::call_parts::{Call, Object, arguments_of, named_function};
 use super::expr::constant;
 use super::hooks::Signature;
 use super::objects::zero;
 use super::types::{object_type, value_type};
-use super::{Lowering, classes, functions, layout, operators, standard};
-use crate::frontend::clang::Ty;
 use crate::frontend::syntax::Node;
-use crate::ir::{
-    Barrier, BinaryOp, ContainerPart, Expr, ExprKind, ON_NUMBERS, Span, Standard, Type, UnaryOp,
-};
+use crate::ir::{Barrier, BinaryOp, ContainerPart, Expr, ExprKind, ON_NUMBERS, Span, Standard, Type, UnaryOp};
 use clang_sys::*;
 use itertools::Itertools;
 
@@ -81,7 +79,7 @@ impl<'u> Lowering<'u> {
     }
 
     fn library_function(&mut self, call: &Call<'_, 'u>) -> Option<Expr> {
-        let name = functions::qualified_name(call.function);
+        let name = names::qualified_name(call.function);
         let (ty, span) = (value_type(call.node.ty()), call.node.span);
         match (name.strip_prefix("std::")?, call.arguments.as_slice()) {
             ("move" | "forward" | "as_const" | "move_if_noexcept", [object]) => Some(self.expr(object)),
@@ -137,7 +135,7 @@ impl<'u> Lowering<'u> {
     fn library_method(&mut self, call: &Call<'_, 'u>, object: &Node<'u>, name: &str) -> Option<Expr> {
         let class = object.ty().pointee().unwrap_or(object.ty());
         let (ty, span) = (value_type(call.node.ty()), call.node.span);
-        match (classes::library_name(class)?.as_str(), name, call.arguments.as_slice()) {
+        match (names::library_name(class)?.as_str(), name, call.arguments.as_slice()) {
             (_, "at", arguments) => {
                 let mut operands = vec![self.object_address(object)];
                 operands.extend(self.arguments(call.function.ty(), Some(call.function), arguments, span));
@@ -176,7 +174,7 @@ impl<'u> Lowering<'u> {
     ) -> Option<Expr> {
         let class = object.ty().pointee().unwrap_or(object.ty());
         // With a deleter that has no state, the pointer comes first in libstdc++ and libc++.
-        let shared = classes::library_name(class)? == "std::shared_ptr";
+        let shared = names::library_name(class)? == "std::shared_ptr";
         let known = matches!(name, "get" | "operator->" | "operator*" | "operator[]" | "operator bool");
         if !known || !shared && class.size() != Some(8) {
             return None;
@@ -202,7 +200,7 @@ impl<'u> Lowering<'u> {
         }
         let element = *ty.template_arguments().first()?;
         let ask = |part, answer| made(ExprKind::Container(part, address.clone().into()), answer, span);
-        let (data, size) = match classes::library_name(ty)?.as_str() {
+        let (data, size) = match names::library_name(ty)?.as_str() {
             "std::vector" | "std::basic_string" | "std::valarray" => {
                 (ask(ContainerPart::Data, Type::Pointer), ask(ContainerPart::Size, Type::SIZE))
             }

@@ -1,32 +1,16 @@
 //! Loops. libclang leaves the absent parts of a `for` out of its children, so the header's text says
 //! which are there.
 
-use super::build::{self, binary, call, int, made, not_understood, sequence, single, stmt, system_function};
-use super::stmt::split_condition_variable;
-use super::{Lowering, classes, types};
 use crate::frontend::clang::Ty;
+use super::{Lowering, classes, names, types};
+use super::build::{binary, call, int, made, not_understood, self, sequence, single, stmt, system_function};
+use super::headers::{header_parts, split_condition_variable};
 use crate::frontend::syntax::Node;
 use crate::ir::{BinaryOp, Expr, ExprKind, Loop, LoopKind, Stmt, StmtKind, Type};
 use clang_sys::*;
 
 /// Library ranges, beside the plain containers, whose iteration runs none of the user's code.
 const PLAIN_VIEWS: &[&str] = &["std::initializer_list"];
-
-/// The words of `keyword ( a ; b ; c )`, split at the header's own semicolons.
-pub fn header_parts<'w>(words: &'w [&'w [u8]]) -> Vec<&'w [&'w [u8]]> {
-    let open = words.iter().position(|&word| word == b"(").map_or(0, |open| open + 1);
-    let inside = words.get(open..words.len().saturating_sub(1)).unwrap_or_default();
-    let mut depth = 0;
-    let is_separator = |word: &&[u8]| {
-        match *word {
-            b"(" | b"{" | b"[" => depth += 1,
-            b")" | b"}" | b"]" => depth -= 1,
-            _ => {}
-        }
-        depth == 0 && *word == b";"
-    };
-    inside.split(is_separator).collect()
-}
 
 impl<'u> Lowering<'u> {
     pub(super) fn looped(&mut self, node: &Node<'u>) -> StmtKind {
@@ -216,7 +200,7 @@ fn has_checked_iterator(variable: &Node<'_>) -> bool {
 
 fn is_plain_range(ty: Ty<'_>) -> bool {
     classes::is_plain_owner(ty)
-        || classes::library_name(ty).is_some_and(|name| PLAIN_VIEWS.contains(&name.as_str()))
+        || names::library_name(ty).is_some_and(|name| PLAIN_VIEWS.contains(&name.as_str()))
 }
 
 fn increment(index: Expr) -> Expr {

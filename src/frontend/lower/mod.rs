@@ -9,6 +9,7 @@ mod assembly;
 mod attributes;
 mod build;
 mod bytes;
+mod call_parts;
 mod calls;
 mod classes;
 mod compile_time;
@@ -18,12 +19,15 @@ mod expr;
 mod extremes;
 mod functions;
 mod handlers;
+mod headers;
 mod holdings;
 mod hooks;
 mod lambdas;
 mod layout;
 mod library;
 mod loops;
+mod members;
+mod names;
 mod objects;
 mod operators;
 mod parts;
@@ -206,7 +210,7 @@ impl<'u> Lowering<'u> {
             match kind {
                 CXCursor_LinkageSpec => self.scan_namespace(declaration.children(), unqualified),
                 CXCursor_Namespace => {
-                    let open = functions::is_transparent_namespace(declaration);
+                    let open = names::is_transparent_namespace(declaration);
                     self.scan_namespace(declaration.children(), unqualified && open);
                 }
                 _ => {
@@ -240,7 +244,7 @@ impl<'u> Lowering<'u> {
             CXCursor_FunctionTemplate => self.patterns.push(declaration),
             _ if is_function(declaration) && pattern => {
                 let derives =
-                    declaration.parent().is_some_and(|class| !classes::base_specifiers(class).is_empty());
+                    declaration.parent().is_some_and(|class| !members::base_specifiers(class).is_empty());
                 if declaration.is_virtual() && !declaration.is_pure_virtual() || derives {
                     self.unseen_overriders.insert(declaration.name());
                 }
@@ -298,7 +302,7 @@ impl<'u> Lowering<'u> {
             let mut statics = Vec::new();
             self.sources.tree(pattern).walk(&mut |node: &Node<'u>| match node.kind {
                 CXCursor_ForStmt | CXCursor_WhileStmt | CXCursor_DoStmt | CXCursor_CXXForRangeStmt => {
-                    self.unit.uninstantiated_loops.push((node.statement, functions::display_name(pattern)));
+                    self.unit.uninstantiated_loops.push((node.statement, names::display_name(pattern)));
                 }
                 CXCursor_MemberRefExpr => {
                     let word = self.sources.text(node.span.file).word_before(node.span.end);

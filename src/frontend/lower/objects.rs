@@ -1,13 +1,11 @@
 //! The life of an object: initialisation, construction, copying and destruction.
 
-use super::build::{
-    self, assign, call, int, made, not_understood, repeated, sequence, standard_function, stmt,
-};
-use super::calls::{arguments_of, named_function};
+use crate::frontend::clang::{Cursor, Ty};
+use super::{Lowering, classes, is_pattern, layout, members, names, parts};
+use super::build::{assign, call, int, made, not_understood, repeated, self, sequence, standard_function, stmt};
+use super::call_parts::{arguments_of, named_function};
 use super::hooks::Signature;
 use super::types::{object_type, value_type};
-use super::{Lowering, classes, is_pattern, layout, parts};
-use crate::frontend::clang::{Cursor, Ty};
 use crate::frontend::syntax::Node;
 use crate::ir::{Barrier, Expr, ExprKind, Span, Standard, Stmt, StmtKind, Type};
 use clang_sys::*;
@@ -43,7 +41,7 @@ impl<'u> Lowering<'u> {
         read_only: &[u32],
         span: Span,
     ) -> Expr {
-        let class = classes::library_name(ty).unwrap_or_default();
+        let class = names::library_name(ty).unwrap_or_default();
         let simple = class.rsplit("::").next().unwrap_or(&class).trim_end_matches("<bool>");
         let signature = Signature { class: Some(ty), has_this: true, parameters: Vec::new(), generic: false };
         // A second argument that is an address is the object to copy.
@@ -170,7 +168,7 @@ impl<'u> Lowering<'u> {
 
     fn construct(&mut self, place: Expr, ty: Ty<'u>, node: &Node<'u>, constructor: Cursor<'u>) -> Vec<Expr> {
         let arguments = arguments_of(node);
-        let library = classes::library_name(ty).is_some();
+        let library = names::library_name(ty).is_some();
         match arguments.as_slice() {
             [source] if classes::is_copier(constructor) && classes::copies_trivially(ty) => {
                 return vec![assign(place, self.value(source))];
@@ -220,8 +218,8 @@ impl<'u> Lowering<'u> {
         }
         self.for_each_element(place, whole, |this, place| {
             let span = place.span;
-            let constructor = classes::members(ty).into_iter().find(|member| member.is_default_constructor());
-            match (classes::library_name(ty), constructor.filter(|&found| classes::is_provided(found))) {
+            let constructor = members::members(ty).into_iter().find(|member| member.is_default_constructor());
+            match (names::library_name(ty), constructor.filter(|&found| classes::is_provided(found))) {
                 (Some(name), _) if name == "std::array" => {
                     let elements = ty.fields().into_iter();
                     elements
@@ -265,8 +263,8 @@ impl<'u> Lowering<'u> {
         if written_bases.iter().any(|(_, delegate)| delegate.ty().is_like(ty)) {
             return effects;
         }
-        let specifiers = ty.declaration().map(classes::base_specifiers).unwrap_or_default();
-        match classes::bases(ty) {
+        let specifiers = ty.declaration().map(members::base_specifiers).unwrap_or_default();
+        match members::bases(ty) {
             Some(bases) => {
                 for base in
                     bases.into_iter().filter(|&base| !written_bases.iter().any(|(_, w)| w.ty().is_like(base)))
@@ -328,7 +326,7 @@ impl<'u> Lowering<'u> {
 
     /// What a defaulted copy or move constructor does. Both places are free of effects.
     fn copy_members(&mut self, target: Expr, source: Expr, ty: Ty<'u>, moves: bool) -> Vec<Expr> {
-        let Some(bases) = classes::bases(ty) else { return vec![unknown_copy(target, source, ty)] };
+        let Some(bases) = members::bases(ty) else { return vec![unknown_copy(target, source, ty)] };
         let mut effects = Vec::new();
         for base in bases {
             let [to, from] =
@@ -346,8 +344,8 @@ impl<'u> Lowering<'u> {
         let span = target.span;
         let constructs = |member: Cursor<'u>| member.is_copy_constructor() || member.is_move_constructor();
         let provided =
-            classes::members(ty).into_iter().any(|member| constructs(member) && classes::is_provided(member));
-        match classes::library_name(ty) {
+            members::members(ty).into_iter().any(|member| constructs(member) && classes::is_provided(member));
+        match names::library_name(ty) {
             _ if classes::copies_trivially(ty) => vec![assign(target, source.loaded())],
             Some(_) => {
                 let read_only: &[u32] = if moves { &[] } else { &[1] };
@@ -367,7 +365,7 @@ impl<'u> Lowering<'u> {
         self.for_each_element(place, whole, |this, place| {
             let span = place.span;
             match (
-                classes::library_name(ty),
+                names::library_name(ty),
                 classes::destructor(ty).filter(|&found| classes::is_provided(found)),
             ) {
                 _ if classes::is_plain_owner(ty) => {
@@ -386,7 +384,7 @@ impl<'u> Lowering<'u> {
     }
 
     fn destroy_members(&mut self, object: Expr, ty: Ty<'u>) -> Vec<Expr> {
-        let Some(bases) = classes::bases(ty) else {
+        let Some(bases) = members::bases(ty) else {
             return vec![unreachable_code("a base's destructor", ty, object)];
         };
         let fields = ty.fields().into_iter().filter(|_| !classes::is_union(ty));

@@ -1,7 +1,7 @@
 //! The types that a function of the C++ library handles: its elements and arguments, and their parts.
 
-use super::{classes, functions, is_pattern, standard, types};
 use crate::frontend::clang::{Cursor, Ty};
+use super::{is_pattern, members, names, standard, types};
 use crate::ir::Occasion;
 use clang_sys::*;
 
@@ -52,7 +52,7 @@ pub enum Family {
 /// `None` unless it is a class of the C++ library.
 pub fn family(ty: Ty<'_>) -> Option<Family> {
     let class = ty.declaration().filter(|&class| ty.is_record() && standard::is_in_standard_header(class))?;
-    let name = functions::qualified_name(class);
+    let name = names::qualified_name(class);
     let families = [
         (CONTAINERS, Family::Container),
         (MAPS, Family::Map),
@@ -114,7 +114,7 @@ pub fn held(ty: Ty<'_>) -> Vec<Ty<'_>> {
         Some(_) => Vec::new(),
         None if ty.is_record() => {
             let fields = ty.fields().into_iter().map(Cursor::ty).filter(|field| !field.is_reference());
-            fields.chain(classes::bases(ty).unwrap_or_default()).collect()
+            fields.chain(members::bases(ty).unwrap_or_default()).collect()
         }
         None => Vec::new(),
     }
@@ -124,7 +124,7 @@ pub fn held(ty: Ty<'_>) -> Vec<Ty<'_>> {
 pub fn handled(ty: Ty<'_>, occasion: Occasion) -> Vec<Ty<'_>> {
     let mut parts = held(ty);
     if occasion == Occasion::Converting && family(ty).is_none() {
-        let constructors = classes::members(ty).into_iter().filter(|it| it.kind() == CXCursor_Constructor);
+        let constructors = members::members(ty).into_iter().filter(|it| it.kind() == CXCursor_Constructor);
         let parameters = constructors.filter(|&it| !is_pattern(it)).flat_map(|it| it.ty().parameters());
         // A reference that is not const binds its argument, with no conversion.
         let converts = |parameter: &Ty<'_>| {

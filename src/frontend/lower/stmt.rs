@@ -1,8 +1,9 @@
 //! Statements, and the pragmas before them.
 
-use super::build::{self, barrier, not_understood, single, stmt, unspecified};
-use super::{Lowering, is_record, types};
 use crate::frontend::clang::Constant;
+use super::{Lowering, is_record, types};
+use super::build::{barrier, not_understood, self, single, stmt, unspecified};
+use super::headers::split_condition_variable;
 use crate::frontend::syntax::{Node, is_stand_alone};
 use crate::ir::{Barrier, Expr, Pragma, Span, Stmt, StmtKind, Type};
 use clang_sys::*;
@@ -180,7 +181,7 @@ impl<'u> Lowering<'u> {
 
     pub(super) fn header_has_init(&mut self, node: &Node<'u>) -> bool {
         let words = self.sources.leading_words(node.cursor, "(");
-        words.is_some_and(|words| super::loops::header_parts(&words).len() > 1)
+        words.is_some_and(|words| super::headers::header_parts(&words).len() > 1)
     }
 
     /// Stands for an init-statement that libclang leaves out: it may change any local.
@@ -263,10 +264,3 @@ fn perhaps(then: Stmt, span: Span) -> Stmt {
     stmt(StmtKind::If(unspecified(Vec::new(), Type::Bool, span), then.into(), None), span)
 }
 
-/// libclang lists a condition's variable first, even before an init-statement.
-pub fn split_condition_variable<'n, 'u>(children: &'n [Node<'u>]) -> (Option<&'n Node<'u>>, &'n [Node<'u>]) {
-    match children {
-        [first, rest @ ..] if first.kind == CXCursor_VarDecl => (Some(first), rest),
-        _ => (None, children),
-    }
-}

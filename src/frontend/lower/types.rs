@@ -1,8 +1,8 @@
 //! Clang's types as the IR sees them, and the strides of pointers.
 
-use super::build::{bytes, stmt};
-use super::{Lowering, build, classes};
 use crate::frontend::clang::Ty;
+use super::{Lowering, members, names};
+use super::build::{bytes, self, stmt};
 use crate::frontend::syntax::Node;
 use crate::ir::{Class, Stmt, StmtKind, Stride, Type};
 use clang_sys::*;
@@ -30,7 +30,7 @@ pub fn object_type(ty: Ty<'_>) -> Type {
         CXType_Enum => ty.declaration().map(|enumeration| object_type(enumeration.enum_integer_type())),
         CXType_Atomic => ty.atomic_value().map(|value| object_type(value.canonical())),
         CXType_Complex => complex(ty.element()),
-        CXType_Record => match classes::library_name(ty).as_deref() {
+        CXType_Record => match names::library_name(ty).as_deref() {
             Some("std::complex") => complex(ty.template_arguments().first().copied()),
             Some("__gnu_cxx::__normal_iterator" | "std::__wrap_iter") => Some(Type::Pointer),
             _ => None,
@@ -42,7 +42,7 @@ pub fn object_type(ty: Ty<'_>) -> Type {
 
 pub fn class(ty: Ty<'_>) -> Class {
     let ty = ty.without_reference();
-    match (ty.kind(), classes::library_name(ty).as_deref()) {
+    match (ty.kind(), names::library_name(ty).as_deref()) {
         _ if ty.is_volatile() => Class::Other,
         (CXType_Char16 | CXType_Char32 | CXType_WChar | CXType_Int128 | CXType_UInt128, _) => Class::Other,
         (CXType_Bool..=CXType_LongDouble, _) => Class::Number,
@@ -52,7 +52,7 @@ pub fn class(ty: Ty<'_>) -> Class {
         (_, Some("std::__wrap_iter")) => Class::Iterator { has_base: false },
         (_, Some("std::vector" | "std::vector<bool>")) => {
             let arguments = ty.template_arguments();
-            let allocator = arguments.get(1).and_then(|&it| classes::library_name(it));
+            let allocator = arguments.get(1).and_then(|&it| names::library_name(it));
             Class::Vector {
                 number: arguments
                     .first()
@@ -76,11 +76,11 @@ fn holds_pointers(ty: Ty<'_>) -> bool {
         CXType_Record => {
             // A library class may keep a pointer in raw storage.
             let opaque =
-                classes::library_name(ty).is_some() && !ty.is_plain_old_data() && !object_is_complex(ty);
+                names::library_name(ty).is_some() && !ty.is_plain_old_data() && !object_is_complex(ty);
             opaque
                 || ty.size().is_none()
                 || ty.fields().into_iter().any(|field| holds_pointers(field.ty()))
-                || classes::bases(ty).is_none_or(|bases| bases.into_iter().any(holds_pointers))
+                || members::bases(ty).is_none_or(|bases| bases.into_iter().any(holds_pointers))
         }
         CXType_Bool..=CXType_LongDouble | CXType_Float128 | CXType_Enum | CXType_Complex | CXType_Vector => {
             false
@@ -90,7 +90,7 @@ fn holds_pointers(ty: Ty<'_>) -> bool {
 }
 
 fn object_is_complex(ty: Ty<'_>) -> bool {
-    classes::library_name(ty).is_some_and(|name| name == "std::complex")
+    names::library_name(ty).is_some_and(|name| name == "std::complex")
 }
 
 /// A record's name without its keyword and, for an unnamed one, without the folder of its file.

@@ -1,16 +1,16 @@
 //! Code that runs when an object is made, and that is in no function: default member initialisers, and the
 //! default arguments of constructors. A library runs it out of sight, so it gets a function of its own.
 
-use super::build::stmt;
-use super::types::{object_type, record_name};
-use super::{Frame, Lowering, classes, functions, is_pattern, layout, parts};
 use crate::frontend::clang::{Cursor, Ty};
 use crate::frontend::link::Symbol;
+use super::{Frame, Lowering, classes, functions, is_pattern, layout, members, names, parts};
+use super::build::stmt;
+use super::types::{object_type, record_name};
 use crate::ir::{Expr, FuncId, Function, Hook, StmtKind, Storage, Type, UnitId};
 use clang_sys::*;
 
 fn default_arguments(class: Ty<'_>) -> Vec<Cursor<'_>> {
-    let constructors = classes::members(class).into_iter().filter(|it| it.kind() == CXCursor_Constructor);
+    let constructors = members::members(class).into_iter().filter(|it| it.kind() == CXCursor_Constructor);
     let parameters = constructors.filter(|&it| !is_pattern(it)).flat_map(Cursor::arguments);
     parameters.filter(|parameter| parameter.initializer().is_some()).collect()
 }
@@ -36,7 +36,7 @@ fn has_unwritten_code(class: Ty<'_>) -> bool {
 }
 
 fn name_of(class: Cursor<'_>) -> String {
-    let name = functions::qualified_name(class);
+    let name = names::qualified_name(class);
     format!("{name}::{}", name.rsplit("::").next().unwrap_or(&name))
 }
 
@@ -68,7 +68,7 @@ impl<'u> Lowering<'u> {
         let within =
             |ty: Ty<'u>| [parts::held(ty), ty.template_arguments(), Vec::from_iter(ty.pointee())].concat();
         for class in parts::closure(&roots, within).into_iter().flatten() {
-            if class.is_record() && classes::library_name(class).is_none() {
+            if class.is_record() && names::library_name(class).is_none() {
                 self.unwritten_code(class);
             }
         }

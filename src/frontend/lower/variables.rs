@@ -1,10 +1,10 @@
 //! Variables: the user's, and the hidden ones that lowering needs.
 
-use super::build::{self, made, not_understood, stmt};
-use super::{Frame, Lowering, classes, is_function, layout, scopes, types};
 use crate::frontend::clang::{Constant, Cursor, Ty};
+use super::{Frame, Lowering, classes, is_function, layout, members, names, scopes, types};
+use super::build::{made, not_understood, self, stmt};
 use crate::frontend::syntax::Node;
-use crate::ir::{self, Class, Expr, ExprKind, Span, Stmt, StmtKind, Storage, Stride, Type, VarId, Variable};
+use crate::ir::{Class, Expr, ExprKind, Span, Stmt, StmtKind, Storage, Stride, Type, VarId, Variable, self};
 use clang_sys::*;
 use itertools::Itertools;
 
@@ -240,14 +240,14 @@ impl<'u> Lowering<'u> {
         let declared = self.variable(node.cursor);
         self.described(declared).decomposed = true;
         let fields = ty.fields();
-        let by_field = match classes::library_name(ty) {
+        let by_field = match names::library_name(ty) {
             Some(name) => name == "std::pair",
             None => {
                 fields.iter().all(|field| field.is_public())
-                    && !classes::members(ty).iter().any(|m| m.name() == "get")
+                    && !members::members(ty).iter().any(|m| m.name() == "get")
             }
         };
-        let by_element = ty.is_array() || classes::library_name(ty).is_some_and(|name| name == "std::array");
+        let by_element = ty.is_array() || names::library_name(ty).is_some_and(|name| name == "std::array");
         for (index, name) in names.iter().enumerate() {
             let part = name.ty().without_reference();
             let place = match fields.get(index) {
@@ -345,5 +345,5 @@ fn type_name(ty: Ty<'_>, decayed: bool) -> String {
 fn has_mutable_part(ty: Ty<'_>) -> bool {
     let ty = ty.innermost();
     ty.fields().into_iter().any(|field| field.is_mutable_field() || has_mutable_part(field.ty()))
-        || ty.is_record() && classes::bases(ty).is_none_or(|bases| bases.into_iter().any(has_mutable_part))
+        || ty.is_record() && members::bases(ty).is_none_or(|bases| bases.into_iter().any(has_mutable_part))
 }

@@ -96,9 +96,6 @@ impl Cell {
     }
 }
 
-fn gcd(a: u64, b: u64) -> u64 {
-    if b == 0 { a } else { gcd(b, a % b) }
-}
 
 #[cfg(test)]
 mod tests {

@@ -1,6 +1,7 @@
 //! Constructors for the IR. What they make is not verbatim until [`Expr::written_as`] says so.
 
-use super::extremes;
+mod extremes;
+
 use crate::frontend::syntax::Node;
 use crate::ir::{Barrier, BinaryOp, Callee, Expr, ExprKind, Span, Standard, Stmt, StmtKind, Stride, Type};
 
