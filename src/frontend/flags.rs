@@ -92,6 +92,7 @@ pub struct Flags {
     pub signed_wraps: bool,
     pub signed_traps: bool,
     pub instrumented: bool,
+    pub follows_rounding_mode: bool,
 }
 
 /// A flag, with its value if that is the next word.
@@ -136,6 +137,7 @@ impl Flags {
             signed_wraps: is_on(&["-fwrapv"], "-fno-wrapv")
                 || is_on(&["-fno-strict-overflow"], "-fstrict-overflow"),
             signed_traps: is_on(&["-ftrapv"], "-fno-trapv"),
+            follows_rounding_mode: is_on(&["-frounding-math", "-ffp-model=strict"], "-fno-rounding-math"),
             instrumented: all().any(|word| INSTRUMENTING.iter().any(|flag| word.starts_with(flag))),
             given,
         })

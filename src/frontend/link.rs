@@ -29,6 +29,8 @@ pub struct Symbol {
     pub definition: Option<Function>,
     /// Another unit's definition takes the place of this one.
     pub weak: bool,
+    /// An `inline` definition in C, in whose place a call may run another unit's.
+    pub is_optional: bool,
     /// What a call becomes when there is no single definition.
     pub outside: Callee,
     /// For a virtual method, its own USR and those of all that it overrides.
@@ -155,6 +157,7 @@ fn resolve_calls(objects: &[Object], renamings: &mut [Renaming]) {
     struct Candidate {
         id: FuncId,
         weak: bool,
+        is_optional: bool,
         library: bool,
         /// The same for every unit's copy of an inline function or an instantiation.
         origin: Option<(FileId, u32)>,
@@ -170,6 +173,7 @@ fn resolve_calls(objects: &[Object], renamings: &mut [Renaming]) {
                 exported.entry(key).or_default().push(Candidate {
                     id,
                     weak: symbol.weak,
+                    is_optional: symbol.is_optional,
                     library: object.unit.library,
                     origin,
                 });
@@ -177,10 +181,11 @@ fn resolve_calls(objects: &[Object], renamings: &mut [Renaming]) {
         }
     }
     let resolve = |symbol: &Symbol, own: Option<FuncId>, library: bool| {
-        if let Some(own) = own.filter(|_| !symbol.weak || symbol.key.is_none()) {
+        let all = symbol.key.as_deref().and_then(|key| exported.get(key)).into_iter().flatten();
+        let has_a_rival = symbol.is_optional && all.clone().any(|candidate| !candidate.is_optional);
+        if let Some(own) = own.filter(|_| !(symbol.weak || has_a_rival) || symbol.key.is_none()) {
             return Callee::Defined(own);
         }
-        let all = symbol.key.as_deref().and_then(|key| exported.get(key)).into_iter().flatten();
         let strongest = all.min_set_by_key(|candidate| candidate.weak);
         let mut outside = symbol.outside.clone();
         match (strongest.as_slice(), &mut outside) {

@@ -43,6 +43,8 @@ pub struct Unit {
     pub macros: Vec<Macro>,
     /// The compiler adds calls of its own to its functions, as under `-finstrument-functions`.
     pub instrumented: bool,
+    /// Under `-frounding-math` or `FENV_ACCESS`, its callers may run it in any floating-point mode.
+    pub follows_rounding_mode: bool,
     pub marks: Vec<(Mark, Span)>,
 }
 

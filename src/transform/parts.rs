@@ -1,9 +1,9 @@
 //! The pieces of a parallel loop, gathered from its plan before they are laid out.
 
-use super::c::{Binding, Printer};
+use super::c::{Binding, Printer, name_of};
 use super::{Choice, Edit, Schedule};
 use crate::facts::{HeaderForm, LoopFacts, Plan, Sharing};
-use crate::ir::Quote;
+use crate::ir::{Quote, Type};
 use itertools::Itertools;
 use regex::bytes::Regex;
 use std::collections::BTreeSet;
@@ -124,6 +124,18 @@ impl<'a> Parts<'a> {
 
     pub fn cast(&self, type_name: &str, operand: &str) -> String {
         self.c.cast(type_name, operand)
+    }
+
+    /// A type through which numbers of this size may be accessed, though `long` is not `long long`, nor in C++ `int`
+    /// `wchar_t`.
+    pub fn view_of(&mut self, element: Type, about: &str) -> String {
+        let has_twins = matches!(element, Type::Int { bits, .. } if bits == 64 || bits > 8 && self.c.cpp);
+        if !has_twins {
+            return name_of(element).to_owned();
+        }
+        let name = self.fresh(about, "element");
+        self.before.push(format!("typedef {} __attribute__((__may_alias__)) {name};", name_of(element)));
+        name
     }
 
     fn take_turns(&mut self) {

@@ -1,7 +1,6 @@
 //! The text of each kind of reduction.
 
 use super::Choice;
-use super::c::name_of;
 use super::parts::Parts;
 use crate::facts::{ArrayFold, Expression, Extreme, Fold, Holder, Nan, Operator, Reach, Sharing, Target};
 use crate::ir::Type;
@@ -210,7 +209,7 @@ impl Parts<'_> {
     /// so a length that is too generous touches nothing beyond the array.
     fn heap_copies(&mut self, array: &ArrayFold) {
         let ArrayFold { name, operator, .. } = array;
-        let (element, initial) = (name_of(array.element), identity(*operator, array.element));
+        let initial = identity(*operator, array.element);
         let [own, count, at] = ["own", "count", "at"].map(|suffix| self.fresh(name, suffix));
         let length = self.c.print(array.length.as_ref().unwrap_or(&Expression::Int(0)));
         self.before.push(format!("const long {count} = {};", length));
@@ -219,6 +218,7 @@ impl Parts<'_> {
             self.thread_locals.push(format!("auto {own} = {name};"));
             (name.clone(), own.clone())
         } else {
+            let element = self.view_of(array.element, name);
             let [all, view] = ["all", "view"].map(|suffix| self.fresh(name, suffix));
             let (whole, copy) = match array.holder {
                 Holder::Array => (format!("__typeof__(&{name})"), format!("(*{view})")),

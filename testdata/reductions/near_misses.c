@@ -22,6 +22,11 @@ static void nan_taken(void)
         twice = MAX(twice, x[i]);
         twice = MAX(twice, y[i]);
     }
+    for (int i = 0; i < N; i++) { // expect: unwritable twice (the first store is lost)
+        double old = twice;
+        twice = MAX(old, x[i]);
+        twice = MAX(old, y[i]);
+    }
     printf("%g %g %g %g\n", plain, masked, nested, twice);
 }
 
@@ -49,16 +54,42 @@ int truth(int ok)
 
 static void skipped_and_converted(void)
 {
-    int fits = 0, near = 1, count = 0, sum = 0;
+    int fits = 0, near = 1, narrow = 0, sum = 0;
+    long count = 0;
     for (int i = 0; i < N; i++) // expect: unwritable fits (the original never divides)
         fits = fits && div(9, v[i]).quot;
     for (int i = 0; i < N; i++) // expect: rewritten near
         near = near && abs(v[i]) < 3;
     for (int i = 0; i < N; i++) // expect: rewritten count
         count += 1.0;
+    for (int i = 0; i < N; i++) // expect: unwritable narrow
+        narrow += 1.0;
     for (int i = 0; i < N; i++) // expect: none (a part may leave the range of int)
         sum += (double)v[i];
-    printf("%d %d %d %d\n", fits, near, count, sum);
+    printf("%d %d %ld %d %d\n", fits, near, count, narrow, sum);
+}
+
+static long long bins[8];
+
+static void bins_of_another_long(void)
+{
+    bins[1] = 5;
+    for (int i = 0; i < N; i++) // expect: rewritten bins
+        bins[v[i] & 7]++;
+    printf("%lld %lld\n", bins[0], bins[1]);
+}
+
+static void complex_square(void)
+{
+    static float _Complex z[N];
+    float top = -1;
+    __imag__ z[3] = 1e-30f;
+    for (int i = 0; i < N; i++) { // expect: rewritten top (a square of this kind may be -0.0)
+        float t = z[i] * z[i];
+        if (t >= top)
+            top = t;
+    }
+    printf("%d\n", !!signbit(top));
 }
 
 int main(void)
@@ -71,5 +102,7 @@ int main(void)
     rounded();
     printf("%d\n", truth(five));
     skipped_and_converted();
+    bins_of_another_long();
+    complex_square();
     return 0;
 }

@@ -116,7 +116,7 @@ impl<'a, 'p> Expander<'a, 'p> {
         if atom.born.is_some() || !(atom.ty.is_integer() || atom.ty == Type::Pointer) {
             return None;
         }
-        let Notes { written, certain, unconditional, .. } = atom.notes.borrow().clone();
+        let Notes { written, certain, unconditional, has_plain_type, .. } = atom.notes.borrow().clone();
         let long = |poly: &Poly| Some(self.value(poly)?.cast(Type::INDEX));
         let divided = |op, inner: &Poly, by: i128| {
             Some(self.value(inner)?.binary(op, Expression::Long(by.try_into().ok()?)))
@@ -130,7 +130,11 @@ impl<'a, 'p> Expander<'a, 'p> {
             AtomKind::Load { base, offset } => {
                 self.make_safe(*base, offset, certain, unconditional)?;
                 written.or_else(|| {
-                    let address = atom.ty.name().and(self.value(&(&Poly::from(*base) + offset)))?;
+                    // A `long long` may not be read as a `long`.
+                    atom.ty
+                        .name()
+                        .filter(|_| has_plain_type || !matches!(atom.ty, Type::Int { bits: 64, .. }))?;
+                    let address = self.value(&(&Poly::from(*base) + offset))?;
                     Some(address.apply(Operation::Load(atom.ty)))
                 })
             }

@@ -126,6 +126,8 @@ pub struct Notes {
     pub certain: bool,
     /// Some evaluation depends on nothing but inner loops running at all.
     pub unconditional: bool,
+    /// For a load, the name of its [`Type`] is the one that the memory was declared with.
+    pub has_plain_type: bool,
     /// For a load, where the loaded cell may be.
     pub home: Option<Targets>,
     /// Bounds that come from outside the loop, and whether they need the whole program.

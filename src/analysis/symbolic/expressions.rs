@@ -61,11 +61,14 @@ impl<'p> Executor<'p, '_> {
             }
             ExprKind::Unary(op, operand) => {
                 let operand = self.value(operand);
+                if *op == UnaryOp::Negate && self.traps(ty) {
+                    self.note_trap(vec![self.poly(operand)], expr);
+                }
                 self.unary(*op, operand, ty)
             }
             ExprKind::Binary(op, left, right) => {
                 let [left, right] = self.both(expr, left, right);
-                self.note_division(*op, [left, right], expr);
+                self.note_arithmetic(*op, [left, right], expr);
                 self.binary(*op, left, right, ty)
             }
             ExprKind::Logical(op, left, right) => {
@@ -96,7 +99,7 @@ impl<'p> Executor<'p, '_> {
                         let shifts = matches!(op, BinaryOp::Shl | BinaryOp::Shr);
                         let operand = if shifts { operand } else { self.convert(operand, *computed, expr) };
                         let widened = self.convert(old, *computed, expr);
-                        self.note_division(*op, [widened, operand], expr);
+                        self.note_arithmetic(*op, [widened, operand], expr);
                         let result = self.binary(*op, widened, operand, *computed);
                         self.convert(result, target.ty, expr)
                     }
@@ -149,13 +152,19 @@ impl<'p> Executor<'p, '_> {
         }
     }
 
-    fn note_division(&mut self, op: BinaryOp, operands: [TermId; 2], expr: &Expr) {
+    fn note_arithmetic(&mut self, op: BinaryOp, operands: [TermId; 2], expr: &Expr) {
         let divisor = &self.trace[operands[1]];
         let may_trap = matches!(op, BinaryOp::Div | BinaryOp::Rem)
             && divisor.ty.is_integer()
             && matches!(self.atoms.interval(&divisor.poly), (..=0, -1..));
-        if may_trap {
-            self.note_trap(operands.map(|it| self.poly(it)).into(), expr);
+        let may_overflow =
+            matches!(op, BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul) && self.traps(divisor.ty);
+        if may_trap || may_overflow {
+            let values = operands.map(|it| self.poly(it));
+            self.note_trap(
+                values.into_iter().chain([self.atoms.apply(op.symbol(), &[], Type::Void)]).collect(),
+                expr,
+            );
         }
     }
 
@@ -227,6 +236,11 @@ impl<'p> Executor<'p, '_> {
             pointer: Some(pointer),
             contents: None,
         })
+    }
+
+    pub fn traps(&self, ty: Type) -> bool {
+        let unit = &self.program[self.program[self.frame().function].unit];
+        unit.signed_traps && matches!(ty, Type::Int { bits: 32.., signed: true })
     }
 
     fn wraps(&self, ty: Type) -> bool {

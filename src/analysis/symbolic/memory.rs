@@ -7,7 +7,7 @@ use super::poly::{AtomId, Poly};
 use super::state::{Cell, covers};
 use super::trace::*;
 use crate::facts::{EffectKind, SideEffect};
-use crate::ir::{ContainerPart, Expr, ExprKind, Field, Type, VarId};
+use crate::ir::{Class, ContainerPart, Expr, ExprKind, Field, Type, VarId};
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -237,6 +237,11 @@ impl<'p> Executor<'p, '_> {
             Some(_) => self.initial(location, ty),
             None => self.opaque_contents(location, ty),
         };
+        if let (ExprKind::Field(_, field), Some(atom)) = (&place.expr.kind, self.trace[value].poly.as_atom())
+        {
+            self.atoms.get(atom).notes.borrow_mut().has_plain_type |=
+                field.class == Class::Number && !field.is_long_long;
+        }
         // What the loop's init reads, it reads before anything is changed.
         let read = self.read_as(place, value, false, site.filter(|_| !self.counters.is_empty()));
         if site.is_none() && place.exact && ty.is_scalar() {

@@ -176,7 +176,7 @@ pub struct Sink {
     pub guards: Rc<Vec<Guard>>,
 }
 
-/// An integer division, or a library function of integers such as `div` or `toupper`, that may fault.
+/// What may fault with no access: a division, overflow under `-ftrapv`, or a function such as `div` or `toupper`.
 pub struct Trap {
     pub operands: Vec<Poly>,
     pub guards: Rc<Vec<Guard>>,

@@ -15,6 +15,15 @@ fn wakes(files: &[(&str, &str)]) -> bool {
 }
 
 #[test]
+fn an_inline_definition_in_c_may_give_way() {
+    let user = "inline int same(int i) { return i; }\nint a[99];\nvoid f(void) { for (int i = 0; i < 99; i++) a[i] = same(i); }";
+    let is_proven =
+        |other| analysed(&[("a.c", user), ("b.c", other)], &Options::default()).loops[0].is_proven();
+    assert!(is_proven("extern inline int same(int i) { return i; }"));
+    assert!(!is_proven("int last; int same(int i) { return last = i; }"));
+}
+
+#[test]
 fn a_weak_definition_gives_way() {
     let proves = |before: &str, after: &str| {
         let source = format!("{before}\nint item(int i) {{ return i; }}\n{MAIN}{after}");

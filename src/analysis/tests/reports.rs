@@ -28,14 +28,16 @@ fn exact_keeps_a_real_sum_in_order_but_not_a_whole_one() {
 
 #[test]
 fn a_signed_sum_stays_whole_where_overflow_traps() {
-    let is_proven = |ty: &str| {
+    let is_proven = |ty: &str, update: &str| {
         let source =
-            format!("{ty} f({ty} *a) {{ {ty} s = 0; for (int i = 0; i < 99; i++) s += a[i]; return s; }}");
+            format!("{ty} f({ty} *a) {{ {ty} s = 0; for (int i = 0; i < 99; i++) {update}; return s; }}");
         let mut program = crate::frontend::parse_snippets(&[("a.c", &source)]);
         program.units[0].signed_traps = true;
         crate::analysis::analyze(&program, &Options::default()).loops[0].is_proven()
     };
-    assert_eq!(["int", "unsigned"].map(is_proven), [false, true]);
+    for update in ["s += a[i]", "s = a[i] && s && a[i] * 2 < 6"] {
+        assert_eq!(["int", "unsigned"].map(|ty| is_proven(ty, update)), [false, true], "{update}");
+    }
 }
 
 #[test]

@@ -31,7 +31,12 @@ fn errno_that_the_loop_may_have_set() {
     assert_twins("", ["@ if (!fopen(\"a\", \"r\")) return errno;", "@ if (x[0]) return errno;"]);
     let functions = "static void work(void) { @ } static int failed(void) { return errno != 0; }";
     assert_twins(functions, ["failed(); work();", "work(); return failed();"]);
-    assert_twins("", ["@ if (x[0]) perror(\"x\");", "errno = 0; @ if (x[0]) perror(\"x\");"]);
+    assert_twins("", ["@ if (!stdin) perror(\"x\");", "errno = 0; @ if (!stdin) perror(\"x\");"]);
+    assert!(is_refused("", "@ if (isnan(x[0])) perror(\"x\");"));
+    let checked = "errno = 0; @ int failed = puts(\"x\") < 0; if ($) return errno;";
+    assert_twins("int verbose;", [&checked.replace('$', "failed"), &checked.replace('$', "verbose")]);
+    let cases = "@ if (!malloc(1)) switch (errno) { case $: return 1; }";
+    assert_twins("", [&cases.replace('$', "ENOMEM"), &cases.replace('$', "EDOM")]);
 }
 
 #[test]
@@ -50,6 +55,16 @@ fn floating_point_flags_and_modes() {
 }
 
 #[test]
+fn a_mode_that_unseen_callers_may_set() {
+    let is_proven = |pragma: &str| {
+        let source =
+            format!("{pragma}\nvoid f(double *x) {{ for (int i = 0; i < 99; i++) x[i] = 1.0 / i; }}");
+        analysed(&[("a.c", &source)], &Options::default()).loops[0].is_proven()
+    };
+    assert_eq!(["", "#pragma STDC FENV_ACCESS ON"].map(is_proven), [true, false]);
+}
+
+#[test]
 fn a_locale_of_one_thread() {
     let functions = "static void work(void) { for (int i = 0; i < 99; i++) x[i] = atof(\"1,5\"); }";
     assert_twins(
@@ -63,6 +78,7 @@ fn a_locale_of_one_thread() {
 fn processes_and_signals() {
     let functions = "static void work(void) { @ }";
     assert_twins(functions, ["fork(); work();", "work(); fork(); work();"]);
+    assert_twins("#include <sys/syscall.h>", ["@ syscall(SYS_getpid);", "@ syscall(SYS_clone, SIGCHLD, 0);"]);
     assert_twins("", ["sigprocmask(SIG_BLOCK, &set, 0); @", "@ sigprocmask(SIG_BLOCK, &set, 0);"]);
     let handlers = "static jmp_buf back; static void stop(int signal) { $ }";
     assert!(!is_refused(&handlers.replace('$', "_exit(1);"), "signal(SIGALRM, stop); @"));

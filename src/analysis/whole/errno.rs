@@ -3,10 +3,12 @@
 use super::earlier::Earlier;
 use super::flow::{Event, Visit};
 use super::mentions::{Mention, outside_name};
+use super::usage::named_variable;
 use super::work::Work;
 use super::{Library, Whole, key};
+use crate::analysis::syntax;
 use crate::facts::{Block, EffectKind};
-use crate::ir::{Expr, ExprKind, FuncId, Loop, Node, Span, StmtKind};
+use crate::ir::{Expr, ExprKind, FuncId, Loop, Node, Span, Stmt, StmtKind, Type};
 use itertools::Itertools;
 use petgraph::Direction;
 use rustc_hash::FxHashSet;
@@ -40,6 +42,25 @@ fn is_assignment(expr: &Expr) -> bool {
     matches!(&expr.kind, ExprKind::Assign { target, .. } if errno_address(target).is_some())
 }
 
+fn is_call(expr: &Expr) -> bool {
+    matches!(expr.kind, ExprKind::Call { .. }) && outside_name(expr) != Some(ERRNO)
+}
+
+fn is_pointer_test(test: &Expr) -> bool {
+    match &test.kind {
+        ExprKind::Cast(inner) | ExprKind::Unary(_, inner) | ExprKind::Binary(_, inner, _) => {
+            is_pointer_test(inner)
+        }
+        _ => test.ty == Type::Pointer,
+    }
+}
+
+fn holds_a_call(expr: &Expr) -> bool {
+    let mut found = false;
+    Node::Expr(expr).each_expr(&mut |part| found |= is_call(part));
+    found
+}
+
 /// How the calls of the program are used, by their keys.
 #[derive(Default)]
 struct CallUses {
@@ -48,27 +69,48 @@ struct CallUses {
     worded: FxHashSet<usize>,
     /// Compared with an error of arithmetic.
     compared: FxHashSet<usize>,
-    /// Code that runs only after some test.
-    branches: Vec<Span>,
+    /// Code that runs only after a test of some call's result.
+    after_failures: Vec<Span>,
+    /// Code that runs only after a test of a real number.
+    after_arithmetic: Vec<Span>,
 }
 
 impl CallUses {
     fn of(whole: &Whole) -> Self {
         let mut uses = Self::default();
         for function in &whole.program.functions {
-            Node::Stmt(&function.body).walk(&mut |node| uses.note(node));
+            Node::Stmt(&function.body).walk(&mut |node| uses.note(whole, node));
         }
         uses
     }
 
-    fn note(&mut self, node: Node) {
+    fn note_branches(&mut self, whole: &Whole, test: &Expr, branches: &[Span]) {
+        // A pointer that is tested is mostly what an allocation or `fopen` gave, wherever that was.
+        let (mut of_a_call, mut of_a_real) = (is_pointer_test(test), false);
+        Node::Expr(test).each_expr(&mut |part| {
+            let assigned = named_variable(part).map_or(&[][..], |variable| &whole.usage[variable].writes);
+            of_a_call |= is_call(part) || assigned.iter().any(|write| holds_a_call(write));
+            of_a_real |= part.ty.is_floating();
+        });
+        self.after_failures.extend(branches.iter().filter(|_| of_a_call && !of_a_real));
+        self.after_arithmetic.extend(branches.iter().filter(|_| of_a_real));
+    }
+
+    fn note(&mut self, whole: &Whole, node: Node) {
         let expr = match node {
             Node::Expr(expr) => expr,
             Node::Stmt(stmt) => {
                 return match &stmt.kind {
                     StmtKind::Expr(expr) => _ = self.discarded.insert(key(expr.without_casts())),
-                    StmtKind::If(_, then, otherwise) => {
-                        self.branches.extend(otherwise.iter().chain([then]).map(|it| it.span))
+                    StmtKind::If(test, then, otherwise) => {
+                        let branches = otherwise.iter().chain([then]).map(|it| it.span).collect_vec();
+                        self.note_branches(whole, test, &branches)
+                    }
+                    StmtKind::Switch(selector, body) => {
+                        let is_arithmetic =
+                            |it: &&Stmt| matches!(it.kind, StmtKind::Case(Some((EDOM | ERANGE, _))));
+                        let has_case = syntax::flattened(body).iter().any(is_arithmetic);
+                        self.compared.extend(errno_read(selector).filter(|_| has_case).map(key))
                     }
                     _ => {}
                 };
@@ -85,8 +127,10 @@ impl CallUses {
                     self.compared.extend(errno_read(read).filter(|_| is_arithmetic).map(key));
                 }
             }
-            ExprKind::Logical(_, _, right) => self.branches.push(right.span),
-            ExprKind::Conditional(_, then, otherwise) => self.branches.extend([then.span, otherwise.span]),
+            ExprKind::Logical(_, test, right) => self.note_branches(whole, test, &[right.span]),
+            ExprKind::Conditional(test, then, otherwise) => {
+                self.note_branches(whole, test, &[then.span, otherwise.span])
+            }
             _ => {}
         }
     }
@@ -100,12 +144,14 @@ impl Reads {
         let used = CallUses::of(whole);
         let is_reset = !used.assigned.is_empty();
         let reads = mentions.iter().filter(|it| it.name == ERRNO || it.is(WORDS_ERRNO));
-        let (messages, tests): (Vec<Mention>, Vec<Mention>) = reads
-            .filter(|it| !used.assigned.contains(&key(it.expr)))
-            .partition(|it| it.name != ERRNO || used.worded.contains(&key(it.expr)));
+        let (messages, tests): (Vec<Mention>, Vec<Mention>) =
+            reads.filter(|it| !used.assigned.contains(&key(it.expr))).partition(|it| {
+                let is_worded = it.name != ERRNO || used.worded.contains(&key(it.expr));
+                is_worded && !used.after_arithmetic.iter().any(|branch| branch.contains(it.expr.span))
+            });
         let is_survey = |test: &&Mention| {
             used.compared.contains(&key(test.expr))
-                || is_reset && !used.branches.iter().any(|branch| branch.contains(test.expr.span))
+                || is_reset && !used.after_failures.iter().any(|branch| branch.contains(test.expr.span))
         };
         let surveys = tests.iter().filter(is_survey).copied().collect_vec();
 

@@ -13,7 +13,9 @@ const SETS_MODE: &str =
     _mm_setcsr ia32_ldmxcsr aarch64_set_fpcr aarch64_set_fpcr64 set_flt_rounds";
 const READS_FLAGS: &str =
     "fetestexcept fegetexceptflag fegetenv feholdexcept feupdateenv _mm_getcsr ia32_stmxcsr";
-const NEEDS_ONE_THREAD: &str = "fork _Fork forkpty daemon unshare setns";
+const NEEDS_ONE_THREAD: &str = "fork _Fork forkpty clone daemon unshare setns";
+/// The numbers of `fork`, `clone` and `clone3`, on x86-64 and on AArch64.
+const FORKING_CALLS: [i128; 4] = [56, 57, 220, 435];
 const MASKS_SIGNALS: &str = "sigprocmask pthread_sigmask sigblock sigsetmask sighold sigrelse sigsuspend";
 const HANDLES_SIGNALS: &str = "signal sigaction sigset bsd_signal sysv_signal __sysv_signal";
 const JUMPS: &str = "longjmp _longjmp siglongjmp __longjmp_chk";
@@ -54,7 +56,12 @@ impl Uses {
             .or(marked(Mark::AssemblySetsMode))
             .or(modes.iter().find(|it| it.step.is_none()).map(|it| it.expr.span));
 
-        let (flags, forks, masks) = (named(READS_FLAGS), named(NEEDS_ONE_THREAD), named(MASKS_SIGNALS));
+        let forks = |it: &&Mention| {
+            it.is(NEEDS_ONE_THREAD)
+                || it.is("syscall") && FORKING_CALLS.iter().any(|&call| it.may_pass(whole, 0, call))
+        };
+        let forks = mentions.iter().filter(forks).copied().collect_vec();
+        let (flags, masks) = (named(READS_FLAGS), named(MASKS_SIGNALS));
         let flags_in_assembly = marked(Mark::AssemblyReadsFlags);
         let kinds = [
             (ThreadState::FloatingPointFlags, first(&flags).or(flags_in_assembly)),
@@ -101,7 +108,9 @@ impl Whole<'_> {
     pub fn thread_state(&self, function: FuncId, looped: &Loop) -> Option<(ThreadState, Span)> {
         use ThreadState::*;
         let uses = &self.thread_uses;
-        if uses.first.is_empty() && uses.errno.is_empty() {
+        let callers_set_the_mode =
+            !self.closed && self.program[self.program[function].unit].follows_rounding_mode;
+        if uses.first.is_empty() && uses.errno.is_empty() && !callers_set_the_mode {
             return None;
         }
         let work = Work::of(self, looped);
@@ -109,6 +118,7 @@ impl Whole<'_> {
         let anywhere = |kind| uses.first.iter().find(|(used, _)| *used == kind).map(|&(_, span)| span);
         let mode = uses
             .mode_not_inherited
+            .or(callers_set_the_mode.then_some(looped.span))
             .map_or_else(|| after(&uses.before_mode), |span| work.floating_point.then_some(span));
         let flags = after(&uses.before_flags).or(uses.flags_in_assembly);
         let found = [

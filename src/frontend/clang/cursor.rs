@@ -42,6 +42,7 @@ impl<'u> Cursor<'u> {
         is_variadic => clang_Cursor_isVariadic,
         is_bit_field => clang_Cursor_isBitField,
         is_anonymous_record => clang_Cursor_isAnonymousRecordDecl,
+        is_inline_function => clang_Cursor_isFunctionInlined,
         is_inline_namespace => clang_Cursor_isInlineNamespace,
         is_function_like_macro => clang_Cursor_isMacroFunctionLike,
         is_dynamic_call => clang_Cursor_isDynamicCall,

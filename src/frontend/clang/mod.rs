@@ -34,7 +34,6 @@ pub struct Cursor<'u>(CXCursor, PhantomData<&'u Parsed>);
 #[derive(Clone, Copy)]
 pub struct Ty<'u>(CXType, PhantomData<&'u Parsed>);
 
-
 const ADVICE: &str = "install libclang-19-dev, or set LIBCLANG_PATH to the folder that holds libclang";
 /// Before it, libclang does not tell where a macro's tokens are spelled.
 pub const OLDEST_CLANG: u32 = 19;

@@ -1,11 +1,11 @@
 //! Brace initialisers. libclang shows them as written: with designators, with braces left out, and
 //! without conversions or the members that get default values.
 
-use crate::frontend::clang::{Cursor, Ty};
-use super::{Lowering, classes, members, names};
 use super::build::{made, not_understood, sequence, unspecified};
 use super::objects::zero;
 use super::types::object_type;
+use super::{Lowering, classes, members, names};
+use crate::frontend::clang::{Cursor, Ty};
 use crate::frontend::syntax::Node;
 use crate::ir::{Expr, ExprKind, Span, Type};
 use clang_sys::*;

@@ -1,9 +1,9 @@
 //! `new` and `delete`.
 
-use crate::frontend::clang::{Cursor, Ty};
-use super::{Lowering, classes, members};
-use super::build::{call, int, not_understood, repeated, self, sequence, system_function};
+use super::build::{self, call, int, not_understood, repeated, sequence, system_function};
 use super::types::object_type;
+use super::{Lowering, classes, members};
+use crate::frontend::clang::{Cursor, Ty};
 use crate::frontend::syntax::Node;
 use crate::ir::{BinaryOp, Expr, Type};
 

@@ -1,7 +1,7 @@
 //! What a definition means to the linker and the code generator, beyond its body.
 
-use crate::frontend::clang::Cursor;
 use super::{Lowering, is_function, is_pattern, is_record, names};
+use crate::frontend::clang::Cursor;
 use crate::frontend::syntax::weak_name;
 use crate::ir::Replaced;
 use clang_sys::*;

@@ -52,4 +52,3 @@ impl<'n, 'u> Call<'n, 'u> {
         Self { node, function, object, arguments }
     }
 }
-

@@ -1,13 +1,13 @@
 //! Calls, and how their arguments are passed.
 
-use crate::frontend::clang::{Cursor, Ty};
-use crate::frontend::link::VIRTUAL_SEPARATOR;
-use super::{Lowering, bytes, classes, functions, names, parts, standard};
-use super::build::{barrier, made, not_understood, self, sequence, unspecified};
+use super::build::{self, barrier, made, not_understood, sequence, unspecified};
 use super::call_parts::{Call, Object, named_function};
 use super::expr::constant;
 use super::hooks::Signature;
 use super::types::{object_type, value_type};
+use super::{Lowering, bytes, classes, functions, names, parts, standard};
+use crate::frontend::clang::{Cursor, Ty};
+use crate::frontend::link::VIRTUAL_SEPARATOR;
 use crate::frontend::syntax::Node;
 use crate::ir::{Barrier, Callee, Expr, ExprKind, Occasion, Span, Type};
 use clang_sys::*;

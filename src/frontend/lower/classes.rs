@@ -1,9 +1,9 @@
 //! Questions about classes.
 
-use crate::frontend::clang::{Cursor, Ty};
-use super::types;
 use super::members::{base_specifiers, bases, members, written_members};
 use super::names::library_name;
+use super::types;
+use crate::frontend::clang::{Cursor, Ty};
 use clang_sys::*;
 
 /// Library classes whose destructor only destroys their elements and frees their own storage.

@@ -1,7 +1,7 @@
 //! Whether the copies that a patch makes of a variable compile, and run no code.
 
-use crate::frontend::clang::{Cursor, Ty};
 use super::{classes, members, names, types};
+use crate::frontend::clang::{Cursor, Ty};
 use clang_sys::*;
 
 /// Whether the test holds for a class and each class in it. `std::complex` and iterators count as scalars.

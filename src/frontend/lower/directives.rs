@@ -1,7 +1,7 @@
 //! The OpenMP of a unit that stands in none of the IR's functions: declarations, and other people's headers.
 
-use crate::frontend::clang::Cursor;
 use super::{Lowering, functions, is_function, members, standard};
+use crate::frontend::clang::Cursor;
 use crate::frontend::syntax::{Waking, waking};
 use crate::ir::{FileId, Mark, Span};
 use clang_sys::*;
@@ -9,9 +9,16 @@ use regex::bytes::Regex;
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
+static FENV_ACCESS: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"FENV_ACCESS\s+ON").ok());
 static OPENMP: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"(?-u)\b(omp|_OPENMP)\b").ok());
 
 impl<'u> Lowering<'u> {
+    pub(super) fn heed_fenv_access(&mut self) {
+        let Some(pragma) = FENV_ACCESS.as_ref() else { return };
+        self.unit.follows_rounding_mode |=
+            !self.sources.files_matching(pragma, |_, system| !system).is_empty();
+    }
+
     pub(super) fn mark_directives(&mut self, top_level: &[Cursor<'u>]) {
         let Some(openmp) = OPENMP.as_ref() else { return };
         let own = self.sources.files_matching(openmp, |_, system| !system);

@@ -2,7 +2,7 @@
 //! Where that is read at once, which is nearly everywhere, they take and give values, and so no address.
 
 use super::Lowering;
-use super::build::{made, self, sequence, system_function};
+use super::build::{self, made, sequence, system_function};
 use super::call_parts::Call;
 use super::expr::ordered_access;
 use super::hooks::Signature;
@@ -45,4 +45,3 @@ impl<'u> Lowering<'u> {
         sequence(vec![declaration], place.address())
     }
 }
-

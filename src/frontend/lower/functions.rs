@@ -1,11 +1,13 @@
 //! Functions: their names, their symbols and their definitions.
 
-use crate::frontend::clang::Cursor;
-use crate::frontend::link::Symbol;
-use super::{Frame, Lowering, attributes, classes, handlers, is_function, is_record, scopes, standard, types};
 use super::build::{not_understood, stmt};
 use super::hooks::Signature;
 use super::names::{display_name, has_this, qualified_name};
+use super::{
+    Frame, Lowering, attributes, classes, handlers, is_function, is_record, scopes, standard, types,
+};
+use crate::frontend::clang::Cursor;
+use crate::frontend::link::Symbol;
 use crate::frontend::syntax::Node;
 use crate::ir::{Callee, FuncId, Function, Span, Standard, Stmt, StmtKind, Storage, Type, UnitId, VarId};
 use clang_sys::*;
@@ -89,6 +91,7 @@ impl<'u> Lowering<'u> {
             key,
             definition: None,
             weak: false,
+            is_optional: false,
             outside,
             overrides: Vec::new(),
             displaced: false,
@@ -141,6 +144,7 @@ impl<'u> Lowering<'u> {
             key: linked.then(|| function.symbol()),
             definition: None,
             weak: definition.is_some_and(|definition| self.is_weak(definition)),
+            is_optional: !self.cpp && definition.is_some_and(Cursor::is_inline_function),
             outside,
             overrides: overrides.into_iter().map(Cursor::usr).collect(),
             displaced,

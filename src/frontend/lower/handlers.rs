@@ -1,7 +1,7 @@
 //! The `try` blocks that may catch what the standard library throws.
 
-use crate::frontend::clang::Cursor;
 use super::names;
+use crate::frontend::clang::Cursor;
 use crate::frontend::syntax::Node;
 use clang_sys::*;
 use std::ops::Range;

@@ -1,7 +1,7 @@
 //! What an object of a type refers to, and whether it can be copied or moved.
 
-use crate::frontend::clang::{Cursor, Ty};
 use super::{classes, members, names};
+use crate::frontend::clang::{Cursor, Ty};
 use crate::ir::{Holdings, Makeup};
 use clang_sys::*;
 

@@ -1,9 +1,9 @@
 //! The code that a function of the C++ library may run where the IR does not show it. libclang shows no
 //! implicit call, so this goes by the types that the function handles.
 
-use crate::frontend::clang::{Cursor, Ty};
+use super::parts::{self, Family};
 use super::{Lowering, bytes, classes, is_function, is_pattern, members, names, standard};
-use super::parts::{Family, self};
+use crate::frontend::clang::{Cursor, Ty};
 use crate::ir::{Hook, Occasion, Standard};
 use Occasion::*;
 use clang_sys::*;
@@ -289,8 +289,7 @@ fn overloads_in(namespace: Cursor<'_>) -> Vec<Cursor<'_>> {
 /// Whether a parameter names the class or its template, or takes any type and lookup finds it for this one.
 fn may_take<'u>(function: Cursor<'u>, class: Cursor<'u>) -> bool {
     let name = names::qualified_name(class);
-    let is_beside =
-        function.parent().is_some_and(|scope| name.starts_with(&names::qualified_name(scope)));
+    let is_beside = function.parent().is_some_and(|scope| name.starts_with(&names::qualified_name(scope)));
     function.ty().parameters().into_iter().map(Ty::without_reference).any(|parameter| {
         match parameter.declaration() {
             Some(named) if named.kind() != CXCursor_TemplateTypeParameter => {

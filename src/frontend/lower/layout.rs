@@ -4,6 +4,7 @@ use super::build::{bytes, made};
 use super::{classes, types};
 use crate::frontend::clang::{Cursor, Ty};
 use crate::ir::{Class, Expr, ExprKind, Field, Type};
+use clang_sys::*;
 
 /// The storage of a field of `object`, which is a place of the field's own record.
 pub fn field_place(object: Expr, field: Cursor<'_>) -> Expr {
@@ -27,6 +28,7 @@ pub fn field_place(object: Expr, field: Cursor<'_>) -> Expr {
         restrict: field.ty().is_restrict(),
         packed: field.ty().alignment().is_some_and(|own| record.alignment() < Some(own) || offset % own != 0),
         class: types::class(field.ty()),
+        is_long_long: matches!(field.ty().kind(), CXType_LongLong | CXType_ULongLong),
     };
     made(ExprKind::Field(object.into(), field), ty, span)
 }
@@ -54,6 +56,7 @@ pub fn step(object: Expr, name: &str, record: Ty<'_>, offset: u64, ty: Type) -> 
         restrict: false,
         packed: false,
         class: Class::Other,
+        is_long_long: false,
     };
     let span = object.span;
     made(ExprKind::Field(object.into(), field), ty, span)

@@ -1,16 +1,18 @@
 //! The parts of the C++ library that stand for pointers and arithmetic: contiguous containers, their
 //! iterators, smart pointers and complex numbers.
 
-use crate::frontend::clang::Ty;
-use super::{Lowering, classes, layout, names, operators, standard};
-use super::build::{barrier, binary, int, made, self, sequence, standard_function, unspecified};
+use super::build::{self, barrier, binary, int, made, sequence, standard_function, unspecified};
 use super::call_parts::{Call, Object, arguments_of, named_function};
 use super::expr::constant;
 use super::hooks::Signature;
 use super::objects::zero;
 use super::types::{object_type, value_type};
+use super::{Lowering, classes, layout, names, operators, standard};
+use crate::frontend::clang::Ty;
 use crate::frontend::syntax::Node;
-use crate::ir::{Barrier, BinaryOp, ContainerPart, Expr, ExprKind, ON_NUMBERS, Span, Standard, Type, UnaryOp};
+use crate::ir::{
+    Barrier, BinaryOp, ContainerPart, Expr, ExprKind, ON_NUMBERS, Span, Standard, Type, UnaryOp,
+};
 use clang_sys::*;
 use itertools::Itertools;
 

@@ -1,10 +1,10 @@
 //! Loops. libclang leaves the absent parts of a `for` out of its children, so the header's text says
 //! which are there.
 
-use crate::frontend::clang::Ty;
-use super::{Lowering, classes, names, types};
-use super::build::{binary, call, int, made, not_understood, self, sequence, single, stmt, system_function};
+use super::build::{self, binary, call, int, made, not_understood, sequence, single, stmt, system_function};
 use super::headers::{header_parts, split_condition_variable};
+use super::{Lowering, classes, names, types};
+use crate::frontend::clang::Ty;
 use crate::frontend::syntax::Node;
 use crate::ir::{BinaryOp, Expr, ExprKind, Loop, LoopKind, Stmt, StmtKind, Type};
 use clang_sys::*;

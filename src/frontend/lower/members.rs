@@ -36,4 +36,3 @@ pub fn bases(ty: Ty<'_>) -> Option<Vec<Ty<'_>>> {
         |base: &Ty<'_>| base.is_record() && base.declaration().is_some_and(|class| !is_pattern(class));
     specifiers.into_iter().map(|specifier| Some(specifier.ty()).filter(concrete)).collect()
 }
-

@@ -119,6 +119,7 @@ pub fn lower_unit(parsed: &Parsed, request: &Request, flags: &Flags) -> Result<O
             unread_functions: Vec::new(),
             macros: Vec::new(),
             instrumented: flags.instrumented,
+            follows_rounding_mode: flags.follows_rounding_mode,
             marks: Vec::new(),
         },
         variables: Vec::new(),
@@ -146,6 +147,7 @@ pub fn lower_unit(parsed: &Parsed, request: &Request, flags: &Flags) -> Result<O
     lowering.mark_lambdas_run_early(&top_level);
     lowering.mark_thread_private();
     lowering.mark_directives(&top_level);
+    lowering.heed_fenv_access();
     let unseen_callees = lowering.review_patterns();
     if let Some(place) = lowering.sources.too_deep() {
         return Err(format!("{place}: statements are nested too deeply; split the function"));

@@ -47,4 +47,3 @@ pub fn library_name(ty: Ty<'_>) -> Option<String> {
     let class = ty.declaration().filter(|class| ty.is_record() && class.is_in_system_header())?;
     Some(qualified_name(class))
 }
-

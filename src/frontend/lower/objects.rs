@@ -1,11 +1,13 @@
 //! The life of an object: initialisation, construction, copying and destruction.
 
-use crate::frontend::clang::{Cursor, Ty};
-use super::{Lowering, classes, is_pattern, layout, members, names, parts};
-use super::build::{assign, call, int, made, not_understood, repeated, self, sequence, standard_function, stmt};
+use super::build::{
+    self, assign, call, int, made, not_understood, repeated, sequence, standard_function, stmt,
+};
 use super::call_parts::{arguments_of, named_function};
 use super::hooks::Signature;
 use super::types::{object_type, value_type};
+use super::{Lowering, classes, is_pattern, layout, members, names, parts};
+use crate::frontend::clang::{Cursor, Ty};
 use crate::frontend::syntax::Node;
 use crate::ir::{Barrier, Expr, ExprKind, Span, Standard, Stmt, StmtKind, Type};
 use clang_sys::*;

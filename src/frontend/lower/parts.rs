@@ -1,7 +1,7 @@
 //! The types that a function of the C++ library handles: its elements and arguments, and their parts.
 
-use crate::frontend::clang::{Cursor, Ty};
 use super::{is_pattern, members, names, standard, types};
+use crate::frontend::clang::{Cursor, Ty};
 use crate::ir::Occasion;
 use clang_sys::*;
 

@@ -1,9 +1,9 @@
 //! Statements, and the pragmas before them.
 
-use crate::frontend::clang::Constant;
-use super::{Lowering, is_record, types};
-use super::build::{barrier, not_understood, self, single, stmt, unspecified};
+use super::build::{self, barrier, not_understood, single, stmt, unspecified};
 use super::headers::split_condition_variable;
+use super::{Lowering, is_record, types};
+use crate::frontend::clang::Constant;
 use crate::frontend::syntax::{Node, is_stand_alone};
 use crate::ir::{Barrier, Expr, Pragma, Span, Stmt, StmtKind, Type};
 use clang_sys::*;
@@ -263,4 +263,3 @@ fn stand_alone(pragma: Pragma) -> Stmt {
 fn perhaps(then: Stmt, span: Span) -> Stmt {
     stmt(StmtKind::If(unspecified(Vec::new(), Type::Bool, span), then.into(), None), span)
 }
-

@@ -1,8 +1,8 @@
 //! Clang's types as the IR sees them, and the strides of pointers.
 
-use crate::frontend::clang::Ty;
+use super::build::{self, bytes, stmt};
 use super::{Lowering, members, names};
-use super::build::{bytes, self, stmt};
+use crate::frontend::clang::Ty;
 use crate::frontend::syntax::Node;
 use crate::ir::{Class, Stmt, StmtKind, Stride, Type};
 use clang_sys::*;

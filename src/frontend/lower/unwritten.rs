@@ -1,11 +1,11 @@
 //! Code that runs when an object is made, and that is in no function: default member initialisers, and the
 //! default arguments of constructors. A library runs it out of sight, so it gets a function of its own.
 
-use crate::frontend::clang::{Cursor, Ty};
-use crate::frontend::link::Symbol;
-use super::{Frame, Lowering, classes, functions, is_pattern, layout, members, names, parts};
 use super::build::stmt;
 use super::types::{object_type, record_name};
+use super::{Frame, Lowering, classes, functions, is_pattern, layout, members, names, parts};
+use crate::frontend::clang::{Cursor, Ty};
+use crate::frontend::link::Symbol;
 use crate::ir::{Expr, FuncId, Function, Hook, StmtKind, Storage, Type, UnitId};
 use clang_sys::*;
 
@@ -52,6 +52,7 @@ impl<'u> Lowering<'u> {
                 key: None,
                 definition: None,
                 weak: false,
+                is_optional: false,
                 outside: functions::unknown_callee(name_of(class)),
                 overrides: Vec::new(),
                 displaced: false,

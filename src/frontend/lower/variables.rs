@@ -1,10 +1,10 @@
 //! Variables: the user's, and the hidden ones that lowering needs.
 
-use crate::frontend::clang::{Constant, Cursor, Ty};
+use super::build::{self, made, not_understood, stmt};
 use super::{Frame, Lowering, classes, is_function, layout, members, names, scopes, types};
-use super::build::{made, not_understood, self, stmt};
+use crate::frontend::clang::{Constant, Cursor, Ty};
 use crate::frontend::syntax::Node;
-use crate::ir::{Class, Expr, ExprKind, Span, Stmt, StmtKind, Storage, Stride, Type, VarId, Variable, self};
+use crate::ir::{self, Class, Expr, ExprKind, Span, Stmt, StmtKind, Storage, Stride, Type, VarId, Variable};
 use clang_sys::*;
 use itertools::Itertools;
 

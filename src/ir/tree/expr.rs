@@ -107,6 +107,8 @@ pub struct Field {
     /// Its record is aligned less than its type is.
     pub packed: bool,
     pub class: Class,
+    /// It has the bits of a `long`, and may not be read as one.
+    pub is_long_long: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -68,7 +68,7 @@ fn real_extreme(random: &mut Random) -> Piece {
 }
 
 fn integer_fold(random: &mut Random) -> Piece {
-    let ty = random.pick(&["int", "long", "unsigned", "unsigned char", "short"]);
+    let ty = random.pick(&["int", "long", "long long", "unsigned", "unsigned char", "short"]);
     let updates = [
         "$ += v[i];",
         "$ -= twice(v[i]);",

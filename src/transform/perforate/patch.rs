@@ -117,6 +117,7 @@ fn rescaled(plan: &Plan, sum: &Rescaled, names: &mut Parts) -> (Lines, Lines) {
         return (vec![saving], vec![format!("if ({runs} > 0)"), format!("\t{}", scale(text, &saved))]);
     }
     let (at, length) = (names.fresh(text, "at"), format!("sizeof {text} / sizeof({element})"));
+    let view = names.view_of(sum.element, text);
     let saving = [
         format!("{element} {saved}[{length}];"),
         format!("unsigned long {at};"),
@@ -125,10 +126,7 @@ fn rescaled(plan: &Plan, sum: &Rescaled, names: &mut Parts) -> (Lines, Lines) {
     let each = format!("for ({at} = 0; {runs} > 0 && {at} < {length}; {at}++)");
     (
         saving.into(),
-        vec![
-            each,
-            format!("\t{}", scale(&format!("(({element} *){text})[{at}]"), &format!("{saved}[{at}]"))),
-        ],
+        vec![each, format!("\t{}", scale(&format!("(({view} *){text})[{at}]"), &format!("{saved}[{at}]")))],
     )
 }
 

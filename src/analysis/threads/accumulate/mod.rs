@@ -21,23 +21,25 @@ const NAN_WINS: Why = "a NaN would win its comparison, and only the original ord
 const MAY_FAULT: Why =
     "its value decides that some code is skipped, which threads would run and which may fault";
 
-fn may_trap(region: &Region, proven: &Proven) -> bool {
-    matches!(region.trace[proven.accumulator.model].location.ty, Type::Int { bits: 32.., signed: true })
+fn may_trap(region: &Region, ty: Type) -> bool {
+    matches!(ty, Type::Int { bits: 32.., signed: true })
         && region.program.units.iter().any(|unit| unit.signed_traps)
 }
 
 /// What makes a fold give more than another rounding when it is done in parts.
 fn check_order(region: &Region, proven: &Proven) -> Result<(), Why> {
+    let ty = region.trace[proven.accumulator.model].location.ty;
     match proven.kind {
         _ if !proven.risks.is_empty() => Err(MAY_FAULT),
-        Kind::Folded(Operator::Product)
-            if region.trace[proven.accumulator.model].location.ty.is_floating() =>
-        {
+        Kind::Folded(Operator::Product) if ty.is_floating() => {
             Err("a part of the product may overflow or underflow where the whole does not")
         }
-        Kind::Folded(Operator::Sum | Operator::Product) if may_trap(region, proven) => Err(
+        Kind::Folded(Operator::Sum | Operator::Product) if may_trap(region, ty) => Err(
             "a part of it may overflow where the whole does not, and `-ftrapv` would then end the program",
         ),
+        _ if proven.rounds && matches!(ty, Type::Int { bits: ..64, .. }) => {
+            Err("a part of it may leave the range of its type on the way back from a real")
+        }
         _ if proven.hides_nan => Err(NAN_WINS),
         _ if proven.has_ties && proven.narrows => {
             Err("it rounds its candidates, so their order may decide the sign of a zero")

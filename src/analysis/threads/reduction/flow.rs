@@ -275,17 +275,19 @@ impl<'a, 'p> Flows<'a, 'p> {
         })
     }
 
-    /// A whole constant or a truth, which no run adds often enough to leave the range of an integer.
+    /// A small whole constant or a truth, which no run adds often enough to leave the range of a `long`.
     fn is_whole(&self, term: TermId) -> bool {
+        const SMALL: i128 = 1024;
         let term = &self.region.trace[term];
         match term.kind {
             _ if term.ty.is_integer() => {
-                term.poly.as_constant().is_some() || self.region.atoms.is_truth(&term.poly)
+                term.poly.as_constant().is_some_and(|it| it.abs() <= SMALL)
+                    || self.region.atoms.is_truth(&term.poly)
             }
             TermKind::Cast(operand) => self.is_whole(operand),
             // A real constant is an atom named by its value.
             _ => matches!(self.region.atoms.kind_of(&term.poly), Some(AtomKind::Apply(name, operands))
-                if operands.is_empty() && name.parse::<i64>().is_ok()),
+                if operands.is_empty() && name.parse().is_ok_and(|it: i128| it.abs() <= SMALL)),
         }
     }
 

@@ -260,6 +260,10 @@ impl Prover<'_, '_> {
         let (mut operators, mut contests, mut compares_once) = (Vec::new(), Vec::new(), true);
         for id in self.writes(candidate) {
             let write = &trace[id];
+            let is_current = |read: AccessId| {
+                trace[read].counters == write.counters
+                    && !self.writes(candidate).any(|other| read < other && other < id)
+            };
             let stored = self
                 .stored_value(write, model, &flows)
                 .filter(|_| flows.is_clean(write.address))
@@ -269,7 +273,7 @@ impl Prover<'_, '_> {
                     if flows.are_clean(&write.guards) && flows.same_element(read, id) =>
                 {
                     operators.extend(operator);
-                    compares_once &= flows.is_one_choice(stored);
+                    compares_once &= flows.is_one_choice(stored) && is_current(read);
                 }
                 Flow::Clean => {
                     let contest = self
@@ -279,9 +283,7 @@ impl Prover<'_, '_> {
                     let Flow::Partial(None, read) = flows.of(contest.current) else {
                         return Err(Failure::Other);
                     };
-                    let is_current = trace[read].counters == write.counters
-                        && !self.writes(candidate).any(|other| read < other && other < id);
-                    if !is_current || !flows.same_element(read, id) {
+                    if !is_current(read) || !flows.same_element(read, id) {
                         return Err(Failure::Other);
                     }
                     operators.push(contest.operator(model.location.ty));

@@ -2,7 +2,7 @@
 
 use crate::analysis::region::Region;
 use crate::analysis::symbolic::{AtomKind, TermId, TermKind};
-use crate::ir::BinaryOp;
+use crate::ir::{BinaryOp, Type};
 use std::collections::HashSet;
 
 const NEVER_NEGATIVE: [&str; 7] = ["fabs", "abs", "cabs", "norm", "hypot", "exp", "cosh"];
@@ -17,6 +17,9 @@ fn has_no_sign(region: &Region, id: TermId, seen: &mut HashSet<TermId>) -> bool 
     let term = &region.trace[id];
     if term.ty.is_integer() {
         return region.atoms.interval(&term.poly).0 >= 0;
+    }
+    if !matches!(term.ty, Type::Float { .. }) {
+        return false;
     }
     if !seen.insert(id) {
         return true;

@@ -96,7 +96,6 @@ impl Cell {
     }
 }
 
-
 #[cfg(test)]
 mod tests {
     use super::*;
