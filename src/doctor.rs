@@ -1,11 +1,11 @@
 //! Checks each tool that pragmatist needs by using it as a tuning would.
 
+use crate::codebase::{Builds, Codebase};
 use crate::compile::Clang;
 use crate::project::{Input, Project};
 use crate::store::OutputFolder;
 use crate::transform::stream;
 use crate::trial::{Conditions, Exit, Lab, Mode, Recipe, Setup, Target};
-use crate::tune::{Builds, Survey};
 use std::error::Error;
 use std::fs;
 use std::time::{Duration, Instant};
@@ -90,8 +90,8 @@ fn in_a_project(name: &str, text: &str, work: impl FnOnce(Project) -> Outcome) -
 
 fn parses() -> Outcome {
     in_a_project("a.c", &format!("#include <stdio.h>\n{OPENMP}"), |project| {
-        let survey = Survey::of(project, Builds::Own, &Default::default())?;
-        survey.failures.first().map_or(Ok(()), |failure| Err(failure.message.as_str().into()))
+        let codebase = Codebase::of(project, Builds::Own, &Default::default())?;
+        codebase.failures.first().map_or(Ok(()), |failure| Err(failure.message.as_str().into()))
     })
 }
 

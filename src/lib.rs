@@ -2,6 +2,7 @@
 
 mod analysis;
 mod cli;
+mod codebase;
 mod compile;
 mod doctor;
 mod facts;
@@ -11,6 +12,7 @@ mod fuzz;
 mod ir;
 mod isl;
 mod learn;
+mod patch;
 mod project;
 mod report;
 mod store;

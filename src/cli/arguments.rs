@@ -3,11 +3,12 @@
 use super::values::*;
 use super::{Outcome, Usage, config};
 use crate::analysis::{self, Weights};
+use crate::codebase::LoopName;
 use crate::compile;
 use crate::learn::{Policy, Search};
 use crate::project::Input;
 use crate::trial::{self, Rules, Setup};
-use crate::tune::{self, ErrorBudget, LoopName, Measure};
+use crate::tune::{self, ErrorBudget, Measure};
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use regex::bytes::Regex;
 use std::ffi::OsString;

@@ -5,12 +5,14 @@ mod config;
 mod tools;
 mod values;
 
+use crate::codebase::{Builds, Codebase};
 use crate::facts::{Reason, WarningKind};
 use crate::learn::Policy;
+use crate::patch::{self, Change};
 use crate::project::{Input, OpenMpSwitch, Project};
 use crate::report::{self, Patch, Report, Style};
 use crate::store::{self, OutputFolder, Rewrite};
-use crate::tune::{self, Builds, Change, Survey, Tuning};
+use crate::tune::{self, Tuning};
 use crate::{analysis, compile, frontend, transform, trial};
 use arguments::{Analyze, Annotate, Command, Common, Format, Lower, Patching, Tune};
 use std::env;
@@ -70,20 +72,20 @@ fn tune(arguments: &Tune) -> Outcome {
         neighbours: !approximate && !arguments.pragmas_only,
         ..arguments.common.analysis()
     };
-    let survey = survey(&arguments.common, Builds::All, &wanted)?;
-    let target = match tune::program(&survey, &options) {
+    let codebase = load(&arguments.common, Builds::All, &wanted)?;
+    let target = match tune::program(&codebase, &options) {
         Err(error @ tune::Error::SeveralPrograms(_)) => return Err(Usage(error.to_string()).into()),
         Err(error @ tune::Error::NoMain) => {
             OutputFolder::claim(&arguments.patching.out)?;
-            print_analysis(&survey, format, style())?;
+            print_analysis(&codebase, format, style())?;
             writeln!(io::stderr(), "warning: nothing was tuned: {error}").ok();
-            return Ok(status(&survey));
+            return Ok(status(&codebase));
         }
         other => other?,
     };
     let out = OutputFolder::claim(&arguments.patching.out)?;
-    let tuning = tune::tune(&survey, target, &options, &out)?;
-    let status = deliver(&survey, &tuning.changes, Some(&tuning), &out, &arguments.patching, format);
+    let tuning = tune::tune(&codebase, target, &options, &out)?;
+    let status = deliver(&codebase, &tuning.changes, Some(&tuning), &out, &arguments.patching, format);
     if let Some(path) = &arguments.policy {
         options.policy.learn(&tuning.lessons);
         store::replace(path, store::to_json(Policy::SCHEMA, &options.policy).as_bytes())?;
@@ -94,39 +96,39 @@ fn tune(arguments: &Tune) -> Outcome {
 fn analyze(arguments: &Analyze) -> Outcome {
     // Other builds change no verdict, only the edits, which SARIF alone carries.
     let builds = if matches!(arguments.common.format, Format::Sarif) { Builds::All } else { Builds::Own };
-    let survey = survey(&arguments.common, builds, &arguments.common.analysis())?;
-    print_analysis(&survey, arguments.common.format, Style { explain: arguments.explain, ..style() })?;
-    Ok(status(&survey))
+    let codebase = load(&arguments.common, builds, &arguments.common.analysis())?;
+    print_analysis(&codebase, arguments.common.format, Style { explain: arguments.explain, ..style() })?;
+    Ok(status(&codebase))
 }
 
 fn annotate(arguments: &Annotate) -> Outcome {
-    let mut survey = survey(&arguments.common, Builds::All, &arguments.common.analysis())?;
-    let requested = survey.requested(&arguments.patching.loops)?;
+    let mut codebase = load(&arguments.common, Builds::All, &arguments.common.analysis())?;
+    let requested = codebase.requested(&arguments.patching.loops)?;
     let out = OutputFolder::claim(&arguments.patching.out)?;
-    let changes = tune::annotate(&mut survey, &requested, arguments.all);
-    deliver(&survey, &changes, None, &out, &arguments.patching, arguments.common.format)
+    let changes = patch::annotate(&mut codebase, &requested, arguments.all);
+    deliver(&codebase, &changes, None, &out, &arguments.patching, arguments.common.format)
 }
 
 fn lower(arguments: &Lower) -> Outcome {
     let Lower { file, output, planning, flags } = arguments;
     let project = Project::load(&Input::Files { sources: vec![file.clone()], flags: flags.clone() }, None)?;
-    let survey = examine(project, Builds::Own, &planning.options())?;
+    let codebase = examine(project, Builds::Own, &planning.options())?;
     let path = file.canonicalize()?;
     if output.canonicalize().is_ok_and(|output| output == path) {
         return Err(format!("-o {} would overwrite the source; name another file", output.display()).into());
     }
-    if !survey.failures.is_empty() {
+    if !codebase.failures.is_empty() {
         return Ok(ExitCode::FAILURE);
     }
     let show = |reason: &Reason, is_error| {
-        drop(writeln!(io::stderr(), "{}", report::complaint(&survey, reason, is_error)))
+        drop(writeln!(io::stderr(), "{}", report::complaint(&codebase, reason, is_error)))
     };
-    let warnings = survey.analysis.warnings.iter().filter(|warning| warning.kind == WarningKind::Spar);
+    let warnings = codebase.analysis.warnings.iter().filter(|warning| warning.kind == WarningKind::Spar);
     warnings.for_each(|warning| show(&warning.reason, false));
     let (name, threads) = (file.to_string_lossy(), planning.threads.map(usize::from));
     let lowering =
-        transform::Lowering { file: &path, name: &name, source: survey.sources.bytes(&path), threads };
-    match &lowering.text(&survey.analysis, &[]) {
+        transform::Lowering { file: &path, name: &name, source: codebase.sources.bytes(&path), threads };
+    match &lowering.text(&codebase.analysis, &[]) {
         Ok(text) => store::replace(output, text)?,
         Err(reasons) => {
             reasons.iter().for_each(|reason| show(reason, true));
@@ -136,7 +138,7 @@ fn lower(arguments: &Lower) -> Outcome {
     Ok(ExitCode::SUCCESS)
 }
 
-fn survey(common: &Common, builds: Builds, options: &analysis::Options) -> Outcome<Survey> {
+fn load(common: &Common, builds: Builds, options: &analysis::Options) -> Outcome<Codebase> {
     let mut project = Project::load(&common.input(), common.root.as_deref())?;
     for path in project.exclude(&common.exclude)? {
         let fault = format!("exclude {path} matches nothing in {}", project.root.display());
@@ -149,39 +151,39 @@ fn survey(common: &Common, builds: Builds, options: &analysis::Options) -> Outco
     examine(project, builds, options)
 }
 
-fn examine(project: Project, builds: Builds, options: &analysis::Options) -> Outcome<Survey> {
-    let survey = Survey::of(project, builds, options)?;
-    for failure in &survey.failures {
-        let file = survey.project.relative(&failure.source).display();
+fn examine(project: Project, builds: Builds, options: &analysis::Options) -> Outcome<Codebase> {
+    let codebase = Codebase::of(project, builds, options)?;
+    for failure in &codebase.failures {
+        let file = codebase.project.relative(&failure.source).display();
         complain(&format!("{file} was not analysed: {}", failure.message));
     }
-    Ok(survey)
+    Ok(codebase)
 }
 
 /// Writes the patch and the reports, applies the patch if asked to, and prints the summary.
 fn deliver(
-    survey: &Survey,
+    codebase: &Codebase,
     changes: &[Change],
     tuning: Option<&Tuning>,
     out: &OutputFolder,
     patching: &Patching,
     format: Format,
 ) -> Outcome {
-    let rewrites = survey.sources.rewrite(&tune::edits(changes))?;
-    let diff = transform::diff(&rewrites, &survey.project.root);
+    let rewrites = codebase.sources.rewrite(&patch::edits(changes))?;
+    let diff = transform::diff(&rewrites, &codebase.project.root);
     out.write(store::PATCH, &diff)?;
     let openmp =
-        changes.iter().any(|change| !change.is_pipeline(survey)).then(|| survey.project.openmp_switch());
+        changes.iter().any(|change| !change.is_pipeline(codebase)).then(|| codebase.project.openmp_switch());
     if let Some(OpenMpSwitch::Edit { file, before, after }) = &openmp {
         let rewrite = Rewrite { path: file, before, after: after.clone() };
-        out.write(store::BUILD_PATCH, &transform::diff(&[rewrite], &survey.project.root))?;
+        out.write(store::BUILD_PATCH, &transform::diff(&[rewrite], &codebase.project.root))?;
     }
     let applies = patching.apply && !tuning.is_some_and(|tuning| tuning.interrupted);
     // A refusal must not cost the reports.
     let applying = applies.then(|| store::rewrite_all(&rewrites)).transpose();
     let (path, applied) = (out.path().join(store::PATCH), matches!(applying, Ok(Some(()))));
     let patch = Patch { changes, diff: &diff, path: &path, applied, openmp: openmp.as_ref() };
-    let report = Report { survey, patch: Some(patch), tuning };
+    let report = Report { codebase, patch: Some(patch), tuning };
     let json = report::json(&report);
     out.write(store::REPORT_JSON, json.as_bytes())?;
     out.write(store::REPORT_HTML, report::html(&report).as_bytes())?;
@@ -191,19 +193,19 @@ fn deliver(
         Format::Sarif => report::sarif(&report),
     })?;
     applying?;
-    Ok(status(survey))
+    Ok(status(codebase))
 }
 
-fn print_analysis(survey: &Survey, format: Format, style: Style) -> Outcome<()> {
+fn print_analysis(codebase: &Codebase, format: Format, style: Style) -> Outcome<()> {
     print(match format {
-        Format::Text => report::analysis(survey, style),
-        Format::Json => report::json(&Report { survey, patch: None, tuning: None }),
-        Format::Sarif => report::sarif(&Report { survey, patch: None, tuning: None }),
+        Format::Text => report::analysis(codebase, style),
+        Format::Json => report::json(&Report { codebase, patch: None, tuning: None }),
+        Format::Sarif => report::sarif(&Report { codebase, patch: None, tuning: None }),
     })
 }
 
-fn status(survey: &Survey) -> ExitCode {
-    if survey.failures.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+fn status(codebase: &Codebase) -> ExitCode {
+    if codebase.failures.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
 fn style() -> Style {

@@ -1,8 +1,8 @@
 //! What a compile is told. The plugin is built from the same release, so this form is no promise.
 
+use crate::codebase::Codebase;
 use crate::facts::{Location, Reason};
 use crate::transform::Edit;
-use crate::tune::Survey;
 use itertools::Itertools;
 use serde::Serialize;
 use serde_json::json;
@@ -45,8 +45,8 @@ impl Message {
         Self { level, text: reason.message.clone(), place, fix: None }
     }
 
-    pub fn at_edit(survey: &Survey, level: Level, edit: &Edit, text: String) -> Self {
-        let source = survey.sources.bytes(&edit.file);
+    pub fn at_edit(codebase: &Codebase, level: Level, edit: &Edit, text: String) -> Self {
+        let source = codebase.sources.bytes(&edit.file);
         let start = source.len() - source[edit.bytes.start..].trim_ascii_start().len();
         let lines = source[..start].split(|&byte| byte == b'\n').collect_vec();
         let (line, column) = (lines.len() as u32, lines.last().map_or(0, |line| line.len()) as u32 + 1);

@@ -1,10 +1,11 @@
 //! The edits that a compile asks for: a stored patch's, or those that `annotate` would make.
 
 use super::answer::{Answer, Level, Message};
+use crate::codebase::{self, Codebase};
 use crate::facts::{Warning, WarningKind};
 use crate::ir::words;
+use crate::patch::{self, Receipt, Stale};
 use crate::transform::Edit;
-use crate::tune::{self, Receipt, Stale, Survey};
 use crate::{report, store};
 use itertools::Itertools;
 use serde::Deserialize;
@@ -60,15 +61,15 @@ pub fn open(path: &Path, source: &Path, answer: &mut Answer) -> Result<Option<Tu
 }
 
 impl Tuned {
-    /// The edits of the survey's one unit, if the whole patch holds.
-    pub fn edits(&self, survey: &Survey, file: &Path, name: &str, answer: &mut Answer) -> Edits {
+    /// The edits of the codebase's one unit, if the whole patch holds.
+    pub fn edits(&self, codebase: &Codebase, file: &Path, name: &str, answer: &mut Answer) -> Edits {
         let Self { receipt, root, is_known } = self;
         let stale_for_all = || receipt.stale_for_all(root);
         let own = match is_known {
-            true => receipt.edits_for(survey, root),
-            false => receipt.new_use(survey).map_or(Ok(Vec::new()), Err),
+            true => receipt.edits_for(codebase, root),
+            false => receipt.new_use(codebase).map_or(Ok(Vec::new()), Err),
         };
-        let is_concerned = own.is_err() || receipt.reaches(survey, root);
+        let is_concerned = own.is_err() || receipt.reaches(codebase, root);
         let stale = match (is_concerned.then(stale_for_all).flatten(), own) {
             (Some(stale), _) => stale,
             (None, Ok(edits)) => {
@@ -99,23 +100,24 @@ impl Tuned {
     }
 }
 
-pub fn automatic(survey: &mut Survey, answer: &mut Answer) -> Result<Edits, tune::Error> {
-    let requested = survey.requested(&[])?;
-    let changes = tune::annotate(survey, &requested, false);
-    for facts in survey.withheld.iter().map(|&id| survey.facts(id)) {
+pub fn automatic(codebase: &mut Codebase, answer: &mut Answer) -> Result<Edits, codebase::Error> {
+    let requested = codebase.requested(&[])?;
+    let changes = patch::annotate(codebase, &requested, false);
+    for facts in codebase.withheld.iter().map(|&id| codebase.facts(id)) {
         let why = facts.reasons().first().map(|why| format!("no directive is added here: {}", why.message));
         answer.messages.extend(why.map(|text| Message::at(Level::Warning, &facts.location, text)));
     }
     let edits =
         changes.iter().flat_map(|change| change.edits().map(|edit| (edit.clone(), change.directive.clone())));
-    Ok(edits.chain(without_races(survey)).unique_by(|(edit, _)| edit.clone()).collect())
+    Ok(edits.chain(without_races(codebase)).unique_by(|(edit, _)| edit.clone()).collect())
 }
 
 /// `auto` needs `-fopenmp`, which also wakes the program's own directives. One that surely races is left out.
-fn without_races(survey: &Survey) -> impl Iterator<Item = (Edit, String)> {
-    let races = survey.analysis.warnings.iter().filter(|warning| warning.kind == WarningKind::Race);
+fn without_races(codebase: &Codebase) -> impl Iterator<Item = (Edit, String)> {
+    let races = codebase.analysis.warnings.iter().filter(|warning| warning.kind == WarningKind::Race);
     races.filter_map(|Warning { location, .. }| {
-        let text = str::from_utf8(survey.sources.bytes(&location.file).get(location.bytes.clone())?).ok()?;
+        let text =
+            str::from_utf8(codebase.sources.bytes(&location.file).get(location.bytes.clone())?).ok()?;
         let edit = Edit { file: location.file.clone(), bytes: location.bytes.clone(), text: Vec::new() };
         // Without its `for`, a region around it would run the whole loop on each thread.
         let is_whole = words(text).take(4).eq(["pragma", "omp", "parallel", "for"]);
@@ -129,7 +131,7 @@ fn touches(edit: &Edit, annotated: &[Range<usize>]) -> bool {
 
 /// Those that can be made in `file` beside its `annotated` bytes. Each edit gets a message.
 pub fn swappable(
-    survey: &Survey,
+    codebase: &Codebase,
     edits: Edits,
     file: &Path,
     annotated: &[Range<usize>],
@@ -148,7 +150,7 @@ pub fn swappable(
             made.push(edit.clone());
             (Level::Remark, format!("compiled with {directive}"))
         };
-        messages.push(Message::at_edit(survey, level, &edit, text));
+        messages.push(Message::at_edit(codebase, level, &edit, text));
     }
     (made, messages)
 }

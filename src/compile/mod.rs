@@ -14,10 +14,10 @@ pub use launcher::launch;
 pub use plugin::{Clang, PLUGIN_ARGUMENT};
 
 use crate::analysis;
+use crate::codebase::{Builds, Codebase};
 use crate::facts::{Analysis, WarningKind};
 use crate::project::{Project, Unit};
 use crate::transform::{Edit, Lowering, stream};
-use crate::tune::{Builds, Survey};
 use answer::{Level, Message};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -69,31 +69,31 @@ fn fill(
     }
     let suggests = request.remarks && !request.auto && request.apply.is_none();
     let builds = if suggests { Builds::All } else { Builds::Own };
-    let mut survey = Survey::by(Project::of_unit(unit), builds, |program| {
+    let mut codebase = Codebase::by(Project::of_unit(unit), builds, |program| {
         // A remark may rest on the whole program and say so. Code that is compiled unseen may not.
         program.partial |= request.auto || !program.outside_names().is_empty();
         if analyses { analysis::analyze(program, &request.analysis) } else { Analysis::default() }
     })?;
-    if let (Some(failure), None) = (survey.failures.first(), &tuned) {
+    if let (Some(failure), None) = (codebase.failures.first(), &tuned) {
         answer.say(
             Level::Warning,
             format!("left {name} as it is, since it cannot be analysed: {}", failure.message),
         );
         return Ok(());
     }
-    let automatic = (request.auto && tuned.is_none()).then(|| edits::automatic(&mut survey, answer));
+    let automatic = (request.auto && tuned.is_none()).then(|| edits::automatic(&mut codebase, answer));
     let mut edits = match &tuned {
-        Some(tuned) => tuned.edits(&survey, &file, name, answer),
+        Some(tuned) => tuned.edits(&codebase, &file, name, answer),
         None => automatic.transpose()?.unwrap_or_default(),
     };
     edits.retain(|(edit, _)| {
-        !survey.analysis.pipelines.iter_mut().any(|pipeline| stream::adopt(pipeline, edit))
+        !codebase.analysis.pipelines.iter_mut().any(|pipeline| stream::adopt(pipeline, edit))
     });
     let lowering =
-        Lowering { file: &file, name, source: survey.sources.bytes(&file), threads: request.threads };
-    let annotated = lowering.annotated(&survey.analysis);
+        Lowering { file: &file, name, source: codebase.sources.bytes(&file), threads: request.threads };
+    let annotated = lowering.annotated(&codebase.analysis);
     let wanted = edits.len();
-    let (made, mut messages) = edits::swappable(&survey, edits, &file, &annotated);
+    let (made, mut messages) = edits::swappable(&codebase, edits, &file, &annotated);
     if tuned.is_some() && made.len() < wanted {
         // A stored patch is built whole or not at all.
         messages.iter_mut().filter(|it| it.level == Level::Warning).for_each(|it| it.level = Level::Error);
@@ -102,16 +102,16 @@ fn fill(
     if !has_openmp && made.iter().any(uses_threads) {
         answer.say(Level::Warning, format!("{name} stays on one core: compile and link with -fopenmp"));
     }
-    answer.messages.extend(remarks::about(&survey, request, suggests));
+    answer.messages.extend(remarks::about(&codebase, request, suggests));
     if !annotated.is_empty() || !made.is_empty() {
-        match lowering.text(&survey.analysis, &made) {
+        match lowering.text(&codebase.analysis, &made) {
             Ok(text) => answer.text = Some(text),
             Err(reasons) => {
                 answer.messages.extend(reasons.iter().map(|why| Message::because(Level::Error, why)))
             }
         }
     }
-    answer.messages.extend(annotations_in_headers(&survey.analysis, &file));
+    answer.messages.extend(annotations_in_headers(&codebase.analysis, &file));
     Ok(())
 }
 

@@ -2,17 +2,18 @@
 
 use super::Request;
 use super::answer::{Level, Message};
+use crate::codebase::Codebase;
 use crate::facts::{Location, LoopFacts, Pipeline, Reason, Verdict, Warning, WarningKind};
+use crate::patch;
 use crate::report::verdict_name;
 use crate::transform::Edit;
-use crate::tune::{Change, Survey};
 
 /// With `suggests`, each safe loop gets its directive as a fix.
-pub fn about(survey: &Survey, request: &Request, suggests: bool) -> Vec<Message> {
+pub fn about(codebase: &Codebase, request: &Request, suggests: bool) -> Vec<Message> {
     let mut messages = Vec::new();
-    for facts in &survey.analysis.loops {
+    for facts in &codebase.analysis.loops {
         match facts.verdict() {
-            Verdict::Parallel | Verdict::Guarded if suggests => messages.extend(safe(survey, facts)),
+            Verdict::Parallel | Verdict::Guarded if suggests => messages.extend(safe(codebase, facts)),
             Verdict::Unknown | Verdict::Serial if request.refusals => messages.extend(refused(facts)),
             _ => {}
         }
@@ -24,24 +25,24 @@ pub fn about(survey: &Survey, request: &Request, suggests: bool) -> Vec<Message>
             )
         }));
     }
-    messages.extend(survey.analysis.pipelines.iter().filter(|_| request.remarks).flat_map(stages));
-    let warnings = survey.analysis.warnings.iter();
+    messages.extend(codebase.analysis.pipelines.iter().filter(|_| request.remarks).flat_map(stages));
+    let warnings = codebase.analysis.warnings.iter();
     messages.extend(
         warnings.filter(|it| matches!(it.kind, WarningKind::Race | WarningKind::Spar)).flat_map(warning),
     );
     messages
 }
 
-fn safe(survey: &Survey, facts: &LoopFacts) -> Vec<Message> {
+fn safe(codebase: &Codebase, facts: &LoopFacts) -> Vec<Message> {
     let (place, verdict) = (&facts.location, verdict_name(facts.verdict()));
-    let remark = match Change::suggested(survey, facts) {
+    let remark = match patch::suggested(codebase, facts) {
         Some(change) => Message {
-            fix: Some(change.edit.narrowed(survey.sources.bytes(&place.file))),
+            fix: Some(change.edit.narrowed(codebase.sources.bytes(&place.file))),
             ..Message::at(Level::Remark, place, format!("this loop is {verdict}: {}", change.directive))
         },
         None => Message::at(Level::Remark, place, format!("this loop is {verdict}, but cannot be edited")),
     };
-    let in_header = survey.project.units.iter().all(|unit| unit.source != place.file);
+    let in_header = codebase.project.units.iter().all(|unit| unit.source != place.file);
     let scope =
         in_header.then(|| "this holds for this unit; others that include the header may differ".to_owned());
     let notes =

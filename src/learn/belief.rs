@@ -1,11 +1,11 @@
-//! What the candidates of one form are thought to be worth, those never run included.
+//! What the candidates of one subspace are thought to be worth, those never run included.
 //!
-//! A candidate's log speedup is a weight for the form plus one for each of its actions, and a little of its
+//! A candidate's log speedup is a weight for the subspace plus one for each of its actions, and a little of its
 //! own. The weights start from the policy, and each measurement updates their joint normal distribution. So
 //! a run teaches about every candidate that shares an action with it.
 
 use super::policy::{Policy, Value};
-use super::{Form, START};
+use super::{START, Subspace};
 use ndarray::{Array1, Array2, Axis};
 use rand::Rng;
 use std::f64::consts::TAU;
@@ -13,7 +13,7 @@ use std::f64::consts::TAU;
 /// Of a log speedup: from one run to the next, and from the sum of a candidate's weights.
 const NOISE: f64 = 0.15;
 const OWN_SPREAD: f64 = 0.08;
-/// A form's share of the best says less about its speedup than an action's share does about its effect.
+/// A subspace's share of the best says less about its speedup than an action's share does about its effect.
 const FORM_VARIANCE_FACTOR: f64 = 2.0;
 const ACTION_VARIANCE_FACTOR: f64 = 0.7;
 /// The policy's values are means over other loops: differences below this are left to the seed.
@@ -21,7 +21,7 @@ const DOUBT: f64 = 0.02;
 
 #[derive(Clone)]
 pub struct Belief {
-    /// The form's weight is the first. These are the places of each decision's.
+    /// The subspace's weight is the first. These are the places of each decision's.
     decisions: Vec<std::ops::Range<usize>>,
     is_known: Vec<bool>,
     mean: Array1<f64>,
@@ -45,16 +45,18 @@ impl Forecast {
 }
 
 impl Belief {
-    pub fn new(form: &Form, policy: &Policy, random: &mut impl Rng) -> Self {
-        let Value { share, variance, is_known } = policy.value(START, &form.features, form.kind);
+    pub fn new(subspace: &Subspace, policy: &Policy, random: &mut impl Rng) -> Self {
+        let Value { share, variance, is_known } = policy.value(START, &subspace.features, subspace.kind);
         let mut weights = vec![(
-            (form.likely_best * share).min(form.ceiling).ln(),
+            (subspace.likely_best * share).min(subspace.ceiling).ln(),
             FORM_VARIANCE_FACTOR * variance / share.powi(2),
         )];
         let (mut decisions, mut is_known) = (Vec::new(), vec![is_known]);
-        for actions in &form.decisions {
-            let values: Vec<_> =
-                actions.iter().map(|action| policy.value(form.kind, &form.features, action)).collect();
+        for actions in &subspace.decisions {
+            let values: Vec<_> = actions
+                .iter()
+                .map(|action| policy.value(subspace.kind, &subspace.features, action))
+                .collect();
             let top = values.iter().map(|value| value.share).fold(f64::MIN, f64::max);
             is_known.extend(values.iter().map(|value| value.is_known));
             decisions.push(weights.len()..weights.len() + values.len());
@@ -74,7 +76,7 @@ impl Belief {
         }
     }
 
-    /// The form's own weight.
+    /// The subspace's own weight.
     pub fn level(&self) -> f64 {
         self.mean[0]
     }
@@ -110,7 +112,7 @@ impl Belief {
         self.covariance.scaled_add(-variance.recip(), &column.dot(&column.t()));
     }
 
-    pub fn knows_form(&self) -> bool {
+    pub fn knows_subspace(&self) -> bool {
         self.is_known[0]
     }
 
@@ -136,8 +138,9 @@ mod tests {
     fn a_run_teaches_about_the_candidates_that_share_an_action() {
         let pair = |name: &str| vec![format!("no {name}"), name.to_owned()];
         let decisions = vec![pair("a"), pair("b")];
-        let form = Form { kind: "", features: vec![], decisions, likely_best: 2.0, ceiling: 9.0 };
-        let mut belief = Belief::new(&form, &Policy::default(), &mut rand::rngs::StdRng::seed_from_u64(0));
+        let subspace = Subspace { kind: "", features: vec![], decisions, likely_best: 2.0, ceiling: 9.0 };
+        let mut belief =
+            Belief::new(&subspace, &Policy::default(), &mut rand::rngs::StdRng::seed_from_u64(0));
         let before = belief.forecast(&[1, 1]);
         belief.update(&[0, 0], 0.0, 1);
         belief.update(&[1, 0], 0.6, 1);

@@ -21,7 +21,8 @@ const MOST_LISTED: usize = 100_000;
 impl Learner {
     /// What to measure next; `None` at convergence.
     pub fn propose(&mut self) -> Option<Candidate> {
-        let all = space::every_candidate(&self.forms).take(MOST_LISTED).filter(|it| !self.held.contains(it));
+        let all =
+            space::every_candidate(&self.subspaces).take(MOST_LISTED).filter(|it| !self.held.contains(it));
         let next = match self.search {
             Search::Q => self.explore(),
             Search::Random => all.filter(|it| !self.records.contains_key(it)).choose(&mut self.random),
@@ -37,27 +38,29 @@ impl Learner {
         next.or_else(|| self.contender())
     }
 
-    /// The policy's greedy walk through each form, the most promising form first.
+    /// The policy's greedy walk through each subspace, the most promising subspace first.
     pub fn starts(&self) -> impl Iterator<Item = Candidate> {
         let starts = self
             .priors
             .iter()
             .enumerate()
-            .map(|(form, prior)| Candidate { form, options: prior.favourite() });
-        starts.sorted_by(|a, b| self.priors[b.form].level().total_cmp(&self.priors[a.form].level()))
+            .map(|(subspace, prior)| Candidate { subspace, options: prior.favourite() });
+        starts.sorted_by(|a, b| self.priors[b.subspace].level().total_cmp(&self.priors[a.subspace].level()))
     }
 
     fn explore(&self) -> Option<Candidate> {
         let beliefs = self.beliefs();
-        let is_started =
-            |form: usize| self.records.iter().any(|(it, _)| it.form == form && !self.is_impossible(it));
-        // However sure the policy is, no form that could win goes without a run.
-        let unstarted =
-            || self.starts().find(|it| self.is_new(it) && !is_started(it.form) && self.may_win(it.form));
+        let is_started = |subspace: usize| {
+            self.records.iter().any(|(it, _)| it.subspace == subspace && !self.is_impossible(it))
+        };
+        // However sure the policy is, no subspace that could win goes without a run.
+        let unstarted = || {
+            self.starts().find(|it| self.is_new(it) && !is_started(it.subspace) && self.may_win(it.subspace))
+        };
         (self.measured() == 0)
             .then(unstarted)
             .flatten()
-            .or_else(|| self.most_promising(&beliefs, |form| self.priors[form].knows_form()))
+            .or_else(|| self.most_promising(&beliefs, |subspace| self.priors[subspace].knows_subspace()))
             .or_else(unstarted)
             .or_else(|| self.novel())
             .or_else(|| self.most_promising(&beliefs, |_| true))
@@ -72,34 +75,37 @@ impl Learner {
         let mut beliefs = self.priors.clone();
         let failed = self.records.iter().filter(|(it, record)| record.failed && !self.is_impossible(it));
         for (it, record) in self.ranked().chain(failed) {
-            let floor = beliefs[it.form].forecast(&it.options).mean.min(self.lead().ln()) + DISASTER.ln();
+            let floor = beliefs[it.subspace].forecast(&it.options).mean.min(self.lead().ln()) + DISASTER.ln();
             let measured = if record.failed { floor } else { record.speedup().ln().max(floor) };
-            beliefs[it.form].update(&it.options, measured, record.samples.len());
+            beliefs[it.subspace].update(&it.options, measured, record.samples.len());
         }
         beliefs
     }
 
     /// A smaller edit need only come near the lead; a larger one must pass it.
-    fn may_win(&self, form: usize) -> bool {
+    fn may_win(&self, subspace: usize) -> bool {
         self.greedy().is_none_or(|winner| {
-            let margin = if form <= winner.form { -SMALLER_EDIT_MARGIN } else { SMALLER_EDIT_MARGIN };
-            form == winner.form || self.forms[form].ceiling >= self.lead() * (1.0 + margin)
+            let margin = if subspace <= winner.subspace { -SMALLER_EDIT_MARGIN } else { SMALLER_EDIT_MARGIN };
+            subspace == winner.subspace || self.subspaces[subspace].ceiling >= self.lead() * (1.0 + margin)
         })
     }
 
     /// The candidate with the greatest expected improvement, after Jones, Schonlau and Welch.
     fn most_promising(&self, beliefs: &[Belief], among: impl Fn(usize) -> bool) -> Option<Candidate> {
-        let forecast = |it: &Candidate| beliefs[it.form].forecast(&it.options);
+        let forecast = |it: &Candidate| beliefs[it.subspace].forecast(&it.options);
         let judged = |(it, record): (&Candidate, &Record)| {
-            beliefs[it.form].judged(&it.options, record.speedup().ln(), record.samples.len())
+            beliefs[it.subspace].judged(&it.options, record.speedup().ln(), record.samples.len())
         };
         let bar = self.ranked().map(judged).fold(0.0, f64::max);
-        let forms = (0..self.forms.len()).filter(|&form| among(form) && self.may_win(form));
-        let anchors = forms.flat_map(|form| {
-            self.fastest_of(form).into_iter().chain([Candidate { form, options: beliefs[form].favourite() }])
+        let subspaces =
+            (0..self.subspaces.len()).filter(|&subspace| among(subspace) && self.may_win(subspace));
+        let anchors = subspaces.flat_map(|subspace| {
+            self.fastest_of(subspace)
+                .into_iter()
+                .chain([Candidate { subspace, options: beliefs[subspace].favourite() }])
         });
         let near = anchors
-            .flat_map(|anchor| space::around(&self.forms, anchor))
+            .flat_map(|anchor| space::around(&self.subspaces, anchor))
             .filter(|it| self.is_new(it) && !self.is_novel(it));
         let gains =
             near.map(|it| (forecast(&it).expected_gain(bar), it)).filter(|(gain, _)| *gain >= LEAST_GAIN);
@@ -109,41 +115,48 @@ impl Learner {
     /// Neither the policy nor a working candidate has tried one of its actions, so a forecast is a mere guess.
     fn is_novel(&self, candidate: &Candidate) -> bool {
         candidate.options.iter().enumerate().any(|(decision, &option)| {
-            let has_it = |it: &Candidate| it.form == candidate.form && it.options[decision] == option;
-            !self.priors[candidate.form].knows(decision, option)
+            let has_it = |it: &Candidate| it.subspace == candidate.subspace && it.options[decision] == option;
+            !self.priors[candidate.subspace].knows(decision, option)
                 && !self.records.iter().any(|(it, record)| has_it(it) && !record.failed)
         })
     }
 
-    /// The best of a form near the lead, with one novel action.
+    /// The best of a subspace near the lead, with one novel action.
     fn novel(&self) -> Option<Candidate> {
         let near = self.ranked().take_while(|(_, record)| record.speedup() >= self.lead() * HOPELESS);
-        let leaders = near.map(|(it, _)| it).unique_by(|it| it.form).filter(|it| self.may_win(it.form));
-        let mut steps = leaders.flat_map(|leader| space::around(&self.forms, leader.clone()));
+        let leaders =
+            near.map(|(it, _)| it).unique_by(|it| it.subspace).filter(|it| self.may_win(it.subspace));
+        let mut steps = leaders.flat_map(|leader| space::around(&self.subspaces, leader.clone()));
         steps.find(|it| self.is_new(it) && self.is_novel(it))
     }
 
     /// A smaller edit that may well be as fast as the winner. With no winner, the policy's choices may be
-    /// to blame, so the best loser and each form that failed are tried with none of them.
+    /// to blame, so the best loser and each subspace that failed are tried with none of them.
     fn plainer(&self, beliefs: &[Belief]) -> Option<Candidate> {
-        let plainest = |form: usize| Candidate { form, options: vec![0; self.forms[form].decisions.len()] };
+        let plainest = |subspace: usize| Candidate {
+            subspace,
+            options: vec![0; self.subspaces[subspace].decisions.len()],
+        };
         let Some(winner) = self.greedy() else {
-            let best = self.ranked().next().map(|(it, _)| it.form);
-            let failed =
-                self.records.keys().map(|it| it.form).filter(|&form| self.fastest_of(form).is_none());
+            let best = self.ranked().next().map(|(it, _)| it.subspace);
+            let failed = self
+                .records
+                .keys()
+                .map(|it| it.subspace)
+                .filter(|&subspace| self.fastest_of(subspace).is_none());
             return best.into_iter().chain(failed).map(plainest).find(|it| self.is_new(it));
         };
-        let forecast = |it: &Candidate| beliefs[it.form].forecast(&it.options);
+        let forecast = |it: &Candidate| beliefs[it.subspace].forecast(&it.options);
         let enough = forecast(&winner).mean + (1.0 - SMALLER_EDIT_MARGIN).ln();
         let with_default = |decision: usize| {
             let mut plainer = winner.clone();
             plainer.options[decision] = 0;
             plainer
         };
-        let smaller_forms = (0..winner.form).filter(|&form| self.may_win(form));
-        let mut smaller = smaller_forms
-            .map(|form| Candidate { form, options: beliefs[form].favourite() })
-            .chain([plainest(winner.form)])
+        let smaller_subspaces = (0..winner.subspace).filter(|&subspace| self.may_win(subspace));
+        let mut smaller = smaller_subspaces
+            .map(|subspace| Candidate { subspace, options: beliefs[subspace].favourite() })
+            .chain([plainest(winner.subspace)])
             .chain((0..winner.options.len()).map(with_default));
         smaller.find(|it| self.is_new(it) && forecast(it).mean + forecast(it).deviation >= enough)
     }
@@ -156,8 +169,9 @@ impl Learner {
         let close = distinct().take_while(|(_, record)| record.speedup() >= lead * CLOSE).take(CONTENDERS);
         let near = || distinct().take_while(|(_, record)| record.speedup() >= lead * HOPELESS);
         let smallest = near().min_by_key(|&(candidate, _)| candidate);
-        let first_form = distinct().find(|(candidate, _)| candidate.form == 0 && lead < 1.0 / HOPELESS);
-        let measured = close.chain(smallest).chain(first_form).map(|(candidate, _)| candidate.clone());
+        let first_subspace =
+            distinct().find(|(candidate, _)| candidate.subspace == 0 && lead < 1.0 / HOPELESS);
+        let measured = close.chain(smallest).chain(first_subspace).map(|(candidate, _)| candidate.clone());
         let mut contenders = self.greedy().into_iter().chain(measured).filter(|it| !self.held.contains(it));
         contenders.find(|it| self.records.get(it).is_some_and(|it| it.wants(SAMPLES_OF_A_CONTENDER)))
     }

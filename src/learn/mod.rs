@@ -1,8 +1,8 @@
 //! Q-learning over the choices for one nest, after NeurOMP (Saffran, Rocha and Góes). It sees
 //! states, actions and rewards, never C or a process.
 //!
-//! A state is the actions taken so far. The first action picks a form, or leaves the nest alone;
-//! each later one settles a decision of that form. Episodes are padded to one length and rewarded at
+//! A state is the actions taken so far. The first action picks a subspace, or leaves the nest alone;
+//! each later one settles a decision of that subspace. Episodes are padded to one length and rewarded at
 //! the end, so that discounting favours none for being short.
 //!
 //! A new episode costs a run, and replaying an old one costs nothing. So the table is replayed to
@@ -17,7 +17,7 @@ mod table;
 mod tests;
 
 pub use policy::{Lesson, Policy};
-pub use space::{Candidate, Form};
+pub use space::{Candidate, Subspace};
 
 use belief::Belief;
 use itertools::Itertools;
@@ -32,7 +32,7 @@ pub const SMALLER_EDIT_MARGIN: f64 = 0.05;
 const HOPELESS: f64 = 0.7;
 const REPLAYS: usize = 24;
 const LEAVE_ALONE: usize = 0;
-/// The policy's name for the state before a form is picked.
+/// The policy's name for the state before a subspace is picked.
 const START: &str = "start";
 
 /// How the next candidate is chosen.
@@ -73,8 +73,8 @@ impl Record {
 }
 
 pub struct Learner {
-    forms: Vec<Form>,
-    /// For each form, before any run.
+    subspaces: Vec<Subspace>,
+    /// For each subspace, before any run.
     priors: Vec<Belief>,
     search: Search,
     steps: usize,
@@ -88,15 +88,15 @@ pub struct Learner {
 }
 
 impl Learner {
-    pub fn new(forms: Vec<Form>, policy: &Policy, search: Search, seed: u64) -> Self {
+    pub fn new(subspaces: Vec<Subspace>, policy: &Policy, search: Search, seed: u64) -> Self {
         let mut random = StdRng::seed_from_u64(seed);
-        let decisions = forms.iter().flat_map(|form| &form.decisions);
+        let decisions = subspaces.iter().flat_map(|subspace| &subspace.decisions);
         let mut learner = Self {
-            priors: forms.iter().map(|form| Belief::new(form, policy, &mut random)).collect(),
+            priors: subspaces.iter().map(|subspace| Belief::new(subspace, policy, &mut random)).collect(),
             search,
-            steps: 1 + forms.iter().map(|form| form.decisions.len()).max().unwrap_or_default(),
-            table: Table::new(decisions.fold(forms.len() + 1, |most, it| most.max(it.len()))),
-            forms,
+            steps: 1 + subspaces.iter().map(|subspace| subspace.decisions.len()).max().unwrap_or_default(),
+            table: Table::new(decisions.fold(subspaces.len() + 1, |most, it| most.max(it.len()))),
+            subspaces,
             records: BTreeMap::new(),
             free: BTreeMap::new(),
             held: Vec::new(),
@@ -154,12 +154,15 @@ impl Learner {
             state.push(action);
             enough /= DISCOUNT;
         }
-        let form = state[0].checked_sub(1)?;
-        Some(Candidate { form, options: state[1..=self.forms[form].decisions.len()].to_vec() })
+        let subspace = state[0].checked_sub(1)?;
+        Some(Candidate { subspace, options: state[1..=self.subspaces[subspace].decisions.len()].to_vec() })
     }
 
-    pub fn fastest_of(&self, form: usize) -> Option<Candidate> {
-        self.ranked().map(|(candidate, _)| candidate).find(|candidate| candidate.form == form).cloned()
+    pub fn fastest_of(&self, subspace: usize) -> Option<Candidate> {
+        self.ranked()
+            .map(|(candidate, _)| candidate)
+            .find(|candidate| candidate.subspace == subspace)
+            .cloned()
     }
 
     /// The smallest edit within the margin of the fastest, among the wanted candidates that were measured.
@@ -188,21 +191,21 @@ impl Learner {
             self.ranked().find(|(candidate, _)| wanted(candidate)).map(|(_, record)| record.speedup())
         };
         let mut lessons = Vec::new();
-        for (index, form) in self.forms.iter().enumerate() {
-            let Some(own) = best(&|it| it.form == index) else { continue };
+        for (index, subspace) in self.subspaces.iter().enumerate() {
+            let Some(own) = best(&|it| it.subspace == index) else { continue };
             let lesson = |stage, action: &str, value| Lesson {
                 stage,
-                features: form.features.clone(),
+                features: subspace.features.clone(),
                 action: action.to_owned(),
                 value,
             };
-            lessons.push(lesson(START, form.kind, own / self.lead()));
-            for (at, decision) in form.decisions.iter().enumerate().filter(|_| own >= HOPELESS) {
+            lessons.push(lesson(START, subspace.kind, own / self.lead()));
+            for (at, decision) in subspace.decisions.iter().enumerate().filter(|_| own >= HOPELESS) {
                 let tried = decision.iter().enumerate().filter_map(|(option, action)| {
                     Some(lesson(
-                        form.kind,
+                        subspace.kind,
                         action,
-                        best(&|it| it.form == index && it.options[at] == option)? / own,
+                        best(&|it| it.subspace == index && it.options[at] == option)? / own,
                     ))
                 });
                 lessons.extend(Some(tried.collect_vec()).filter(|tried| tried.len() > 1).unwrap_or_default());
@@ -230,7 +233,7 @@ impl Learner {
         let measured = self
             .records
             .iter()
-            .map(|(it, record)| ([&[it.form + 1], &it.options[..]].concat(), record.reward()));
+            .map(|(it, record)| ([&[it.subspace + 1], &it.options[..]].concat(), record.reward()));
         let mut episodes = measured.chain([alone]).collect_vec();
         episodes.iter_mut().for_each(|(actions, _)| actions.resize(self.steps, 0));
         for (actions, reward) in episodes.iter().cycle().take(REPLAYS * episodes.len()) {

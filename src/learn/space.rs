@@ -2,39 +2,39 @@
 
 use itertools::Itertools;
 
-/// One way to edit the nest. Earlier forms are smaller edits.
+/// The candidates of one technique on one loop. Earlier subspaces are smaller edits.
 #[derive(Clone, Debug)]
-pub struct Form {
-    /// The action that picks it. Forms of one kind share what a policy has learned.
+pub struct Subspace {
+    /// The action that picks it. Subspaces of one kind share what a policy has learned.
     pub kind: &'static str,
     /// What its loop is like, such as `stride: long`.
     pub features: Vec<String>,
     /// Each with its actions, which are named alike for every loop. Earlier actions are smaller edits.
     pub decisions: Vec<Vec<String>>,
-    /// The speedup of the nest that its best form is likely to give.
+    /// The speedup of the nest that its best candidate is likely to give.
     pub likely_best: f64,
-    /// The speedup of the nest that this form cannot be expected to pass.
+    /// The speedup of the nest that this subspace cannot be expected to pass.
     pub ceiling: f64,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Candidate {
-    pub form: usize,
+    pub subspace: usize,
     /// An action for each decision.
     pub options: Vec<usize>,
 }
 
-pub fn every_candidate(forms: &[Form]) -> impl Iterator<Item = Candidate> {
-    forms.iter().enumerate().flat_map(|(index, form)| {
-        let options = form.decisions.iter().map(|actions| 0..actions.len());
-        options.multi_cartesian_product().map(move |options| Candidate { form: index, options })
+pub fn every_candidate(subspaces: &[Subspace]) -> impl Iterator<Item = Candidate> {
+    subspaces.iter().enumerate().flat_map(|(index, subspace)| {
+        let options = subspace.decisions.iter().map(|actions| 0..actions.len());
+        options.multi_cartesian_product().map(move |options| Candidate { subspace: index, options })
     })
 }
 
 /// The anchor, and each candidate that differs from it in one decision.
-pub fn around(forms: &[Form], anchor: Candidate) -> Vec<Candidate> {
+pub fn around(subspaces: &[Subspace], anchor: Candidate) -> Vec<Candidate> {
     let mut found = vec![anchor.clone()];
-    for (decision, actions) in forms[anchor.form].decisions.iter().enumerate() {
+    for (decision, actions) in subspaces[anchor.subspace].decisions.iter().enumerate() {
         for option in (0..actions.len()).filter(|&option| option != anchor.options[decision]) {
             let mut neighbour = anchor.clone();
             neighbour.options[decision] = option;

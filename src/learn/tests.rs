@@ -2,19 +2,19 @@
 
 use super::*;
 
-/// Three forms of 5 x 2 x 2 x 2 candidates each.
-fn forms(feature: &str) -> Vec<Form> {
+/// Three subspaces of 5 x 2 x 2 x 2 candidates each.
+fn subspaces(feature: &str) -> Vec<Subspace> {
     let decision = |(at, count): (usize, usize)| (0..count).map(|option| format!("{at}/{option}")).collect();
     let decisions: Vec<_> = [5, 2, 2, 2].into_iter().enumerate().map(decision).collect();
     let features = vec![feature.to_owned(), "any".to_owned()];
-    let form = |kind| Form {
+    let subspace = |kind| Subspace {
         kind,
         features: features.clone(),
         decisions: decisions.clone(),
         likely_best: 2.0,
         ceiling: f64::INFINITY,
     };
-    ["outer", "middle", "inner"].map(form).into()
+    ["outer", "middle", "inner"].map(subspace).into()
 }
 
 /// Runs to convergence, and gives what was proposed.
@@ -32,7 +32,7 @@ fn converge(
 }
 
 fn search(seed: u64, nest: impl FnMut(&Candidate) -> Observation) -> (Learner, Vec<Candidate>) {
-    converge(Learner::new(forms("plain"), &Policy::default(), Search::Q, seed), nest)
+    converge(Learner::new(subspaces("plain"), &Policy::default(), Search::Q, seed), nest)
 }
 
 fn uneven(candidate: &Candidate) -> Observation {
@@ -41,19 +41,23 @@ fn uneven(candidate: &Candidate) -> Observation {
         return Observation::Failed;
     }
     let factors = [
-        [1.2, 1.4, 0.4][candidate.form],
+        [1.2, 1.4, 0.4][candidate.subspace],
         [1.0, 1.2, 1.1, 1.6, 0.7][schedule],
         [1.0, 0.8][collapse],
         [1.0, 1.3][simd],
     ];
-    Observation::Speedup(if candidate.form == 0 { factors.iter().product() } else { factors[0] })
+    Observation::Speedup(if candidate.subspace == 0 { factors.iter().product() } else { factors[0] })
 }
 
 #[test]
 fn finds_the_optimum_in_a_fraction_of_the_space() {
     for seed in 0..20 {
         let (learner, trials) = search(seed, uneven);
-        assert_eq!(learner.greedy(), Some(Candidate { form: 0, options: vec![3, 0, 1, 0] }), "seed {seed}");
+        assert_eq!(
+            learner.greedy(),
+            Some(Candidate { subspace: 0, options: vec![3, 0, 1, 0] }),
+            "seed {seed}"
+        );
         assert!(trials.len() <= 24, "seed {seed} took {trials:?}");
     }
 }
@@ -73,7 +77,7 @@ fn leaves_a_nest_alone_when_nothing_helps() {
 #[test]
 fn the_smallest_edit_wins_within_the_margin() {
     let (learner, _) = search(3, |it| Observation::Speedup(if it.options[0] == 2 { 1.96 } else { 1.9 }));
-    assert_eq!(learner.greedy(), Some(Candidate { form: 0, options: vec![0; 4] }));
+    assert_eq!(learner.greedy(), Some(Candidate { subspace: 0, options: vec![0; 4] }));
     assert_eq!(learner.fastest_of(0).unwrap().options[0], 2);
 }
 
@@ -82,15 +86,15 @@ fn one_disturbed_run_does_not_lose_a_gain() {
     let mut runs = 0;
     let (learner, _) = search(5, |candidate| {
         runs += 1;
-        Observation::Speedup(if runs > 1 && candidate.form == 0 { 1.7 } else { 0.5 })
+        Observation::Speedup(if runs > 1 && candidate.subspace == 0 { 1.7 } else { 0.5 })
     });
-    assert_eq!(learner.greedy().map(|it| it.form), Some(0));
+    assert_eq!(learner.greedy().map(|it| it.subspace), Some(0));
 }
 
 #[test]
 fn a_candidate_that_failed_once_is_never_chosen() {
     let mut learner = Learner::new(
-        vec![Form { decisions: vec![], ..forms("").remove(0) }],
+        vec![Subspace { decisions: vec![], ..subspaces("").remove(0) }],
         &Policy::default(),
         Search::Q,
         0,
@@ -105,9 +109,10 @@ fn a_candidate_that_failed_once_is_never_chosen() {
 #[test]
 fn the_other_searches_visit_every_candidate() {
     for search in [Search::Random, Search::Exhaustive] {
-        let (learner, trials) = converge(Learner::new(forms("plain"), &Policy::default(), search, 1), uneven);
+        let (learner, trials) =
+            converge(Learner::new(subspaces("plain"), &Policy::default(), search, 1), uneven);
         assert_eq!(trials.iter().unique().count(), 120);
-        assert_eq!(learner.greedy(), Some(Candidate { form: 0, options: vec![3, 0, 1, 0] }));
+        assert_eq!(learner.greedy(), Some(Candidate { subspace: 0, options: vec![3, 0, 1, 0] }));
     }
 }
 
@@ -115,33 +120,33 @@ fn the_other_searches_visit_every_candidate() {
 fn a_policy_starts_each_kind_of_loop_at_its_own_optimum() {
     let strided = |it: &Candidate| {
         Observation::Speedup(
-            1.1 + f64::from(u8::from(it.form == 2)) + f64::from(u8::from(it.options[0] == 1)),
+            1.1 + f64::from(u8::from(it.subspace == 2)) + f64::from(u8::from(it.options[0] == 1)),
         )
     };
     let mut policy = Policy::default();
     for (feature, nest) in [("uneven", &uneven as &dyn Fn(&Candidate) -> Observation), ("strided", &strided)]
     {
-        let (learner, _) = converge(Learner::new(forms(feature), &policy, Search::Exhaustive, 0), nest);
+        let (learner, _) = converge(Learner::new(subspaces(feature), &policy, Search::Exhaustive, 0), nest);
         policy.learn(&learner.lessons());
     }
-    let first = |feature| Learner::new(forms(feature), &policy, Search::Q, 0).propose().unwrap();
-    assert_eq!(first("uneven"), Candidate { form: 0, options: vec![3, 0, 1, 0] });
-    assert_eq!((first("strided").form, first("strided").options[0]), (2, 1));
+    let first = |feature| Learner::new(subspaces(feature), &policy, Search::Q, 0).propose().unwrap();
+    assert_eq!(first("uneven"), Candidate { subspace: 0, options: vec![3, 0, 1, 0] });
+    assert_eq!((first("strided").subspace, first("strided").options[0]), (2, 1));
 }
 
 #[test]
-fn a_form_that_cannot_win_gets_no_run() {
-    let mut forms = forms("plain");
-    forms[2].ceiling = 1.5;
+fn a_subspace_that_cannot_win_gets_no_run() {
+    let mut subspaces = subspaces("plain");
+    subspaces[2].ceiling = 1.5;
     let (_, trials) =
-        converge(Learner::new(forms, &Policy::default(), Search::Q, 0), |_| Observation::Speedup(1.9));
-    assert_eq!(trials.iter().map(|it| it.form).unique().collect_vec(), [0, 1]);
+        converge(Learner::new(subspaces, &Policy::default(), Search::Q, 0), |_| Observation::Speedup(1.9));
+    assert_eq!(trials.iter().map(|it| it.subspace).unique().collect_vec(), [0, 1]);
 }
 
 #[test]
 fn the_same_code_is_measured_once() {
-    let mut learner = Learner::new(forms("plain"), &Policy::default(), Search::Q, 0);
-    let [first, twin] = [0, 1].map(|form| Candidate { form, options: vec![0; 4] });
+    let mut learner = Learner::new(subspaces("plain"), &Policy::default(), Search::Q, 0);
+    let [first, twin] = [0, 1].map(|subspace| Candidate { subspace, options: vec![0; 4] });
     learner.observe(&first, Observation::Speedup(1.2));
     learner.equate(&twin, Some(&first));
     learner.observe(&twin, Observation::Speedup(1.5));
@@ -153,7 +158,7 @@ fn the_same_code_is_measured_once() {
 
 #[test]
 fn a_policy_that_is_wrong_about_a_loop_does_not_cost_its_gain() {
-    let learner = |policy: &Policy, search| Learner::new(forms("plain")[..1].to_vec(), policy, search, 0);
+    let learner = |policy: &Policy, search| Learner::new(subspaces("plain")[..1].to_vec(), policy, search, 0);
     let mut policy = Policy::default();
     policy.learn(&converge(learner(&policy, Search::Exhaustive), uneven).0.lessons());
     let against_simd = |it: &Candidate| Observation::Speedup(if it.options[2] == 1 { 0.3 } else { 1.8 });
@@ -163,7 +168,7 @@ fn a_policy_that_is_wrong_about_a_loop_does_not_cost_its_gain() {
 
 #[test]
 fn runs_at_once_get_different_candidates_and_find_the_same_optimum() {
-    let (mut learner, mut rounds) = (Learner::new(forms("plain"), &Policy::default(), Search::Q, 0), 0);
+    let (mut learner, mut rounds) = (Learner::new(subspaces("plain"), &Policy::default(), Search::Q, 0), 0);
     loop {
         let batch = (0..4).filter_map(|_| learner.propose().inspect(|it| learner.hold(it))).collect_vec();
         if batch.is_empty() {
@@ -174,6 +179,6 @@ fn runs_at_once_get_different_candidates_and_find_the_same_optimum() {
         batch.iter().for_each(|candidate| learner.observe(candidate, uneven(candidate)));
         rounds += 1;
     }
-    assert_eq!(learner.greedy(), Some(Candidate { form: 0, options: vec![3, 0, 1, 0] }));
+    assert_eq!(learner.greedy(), Some(Candidate { subspace: 0, options: vec![3, 0, 1, 0] }));
     assert!(2 * rounds <= search(0, uneven).1.len(), "{rounds} rounds");
 }

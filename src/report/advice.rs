@@ -2,7 +2,7 @@
 
 use super::Report;
 use crate::facts::{LoopFacts, Verdict};
-use crate::tune::{Fate, HotLoop, Tuning};
+use crate::tune::{HotLoop, LoopOutcome, Tuning};
 use itertools::Itertools;
 
 const MOST_SHOWN: usize = 5;
@@ -28,22 +28,25 @@ impl Blocked<'_> {
 }
 
 pub fn costliest<'a>(report: &Report<'a>) -> Vec<Blocked<'a>> {
-    let survey = report.survey;
+    let codebase = report.codebase;
     let Some(tuning) = report.tuning else {
         let is_covered = |facts: &LoopFacts| {
-            report.changes().iter().any(|it| survey.facts(it.at).encloses.contains(&facts.id))
+            report.changes().iter().any(|it| codebase.facts(it.at).encloses.contains(&facts.id))
         };
         let work = |facts: &LoopFacts| {
             facts.shape.trips.unwrap_or(UNKNOWN_TRIPS).saturating_mul(facts.shape.iteration_cost)
         };
-        let blocked = survey.own_loops().filter(|facts| !facts.is_proven() && !is_covered(facts));
+        let blocked = codebase.own_loops().filter(|facts| !facts.is_proven() && !is_covered(facts));
         return blocked
             .k_largest_by_key(MOST_SHOWN, |facts| work(facts))
             .map(|facts| Blocked { facts, share: None })
             .collect();
     };
-    let blocked = tuning.hot_loops.iter().filter(|hot| matches!(hot.fate, Fate::Blocked | Fate::Unproven));
-    let shares = blocked.map(|hot| (survey.facts(hot.id), share_of_its_own(report, tuning, hot)));
+    let blocked = tuning
+        .hot_loops
+        .iter()
+        .filter(|hot| matches!(hot.outcome, LoopOutcome::Blocked | LoopOutcome::Unproven));
+    let shares = blocked.map(|hot| (codebase.facts(hot.id), share_of_its_own(report, tuning, hot)));
     let ranked = shares.filter(|&(_, share)| share >= LEAST_SHARE).sorted_by(|a, b| b.1.total_cmp(&a.1));
     ranked.take(MOST_SHOWN).map(|(facts, share)| Blocked { facts, share: Some(share) }).collect()
 }
@@ -51,13 +54,13 @@ pub fn costliest<'a>(report: &Report<'a>) -> Vec<Blocked<'a>> {
 /// Without what is parallel already, and without blocked loops that it calls: every loop up to `main` would
 /// rank first on their account.
 fn share_of_its_own(report: &Report, tuning: &Tuning, hot: &HotLoop) -> f64 {
-    let facts = |hot: &HotLoop| report.survey.facts(hot.id);
+    let facts = |hot: &HotLoop| report.codebase.facts(hot.id);
     let counts_apart = |inner: &&HotLoop| {
-        let is_blocked = matches!(inner.fate, Fate::Blocked | Fate::Unproven);
+        let is_blocked = matches!(inner.outcome, LoopOutcome::Blocked | LoopOutcome::Unproven);
         let is_elsewhere =
             facts(inner).function != facts(hot).function || facts(hot).verdict() == Verdict::Serial;
         facts(hot).encloses.contains(&inner.id)
-            && (matches!(inner.fate, Fate::Chosen(_)) || is_blocked && is_elsewhere)
+            && (matches!(inner.outcome, LoopOutcome::Chosen(_)) || is_blocked && is_elsewhere)
     };
     let inside = tuning.hot_loops.iter().filter(counts_apart).collect_vec();
     let outermost = inside.iter().filter(|inner| {

@@ -1,14 +1,20 @@
 //! A reason in the form of a compiler's diagnostic, with the source lines that it points at.
 
-use super::Style;
-use crate::facts::{Location, Reason};
-use crate::tune::Survey;
+use crate::codebase::Codebase;
+use crate::facts::{Location, LoopFacts, Reason};
 use annotate_snippets::{Level, Renderer, Snippet};
 use itertools::Itertools;
 use std::ops::Range;
 
 /// Places further apart than this many bytes get an excerpt each.
 const EXCERPT_GAP: usize = 4000;
+
+#[derive(Clone, Copy, Default)]
+pub struct Style {
+    pub color: bool,
+    /// Show the terms of each score.
+    pub explain: bool,
+}
 
 /// Whole lines of one file, with labelled ranges in them.
 struct Excerpt<'a> {
@@ -18,8 +24,18 @@ struct Excerpt<'a> {
     labels: Vec<(Range<usize>, &'a str)>,
 }
 
+pub fn reasons(codebase: &Codebase, facts: &LoopFacts, style: Style) -> impl Iterator<Item = String> {
+    facts.reasons().into_iter().map(move |why| render(codebase, Level::Note, &facts.location, &why, style))
+}
+
 /// `subject` is shown when the reason points at no place of its own.
-pub fn render(survey: &Survey, level: Level, subject: &Location, reason: &Reason, style: Style) -> String {
+pub fn render(
+    codebase: &Codebase,
+    level: Level,
+    subject: &Location,
+    reason: &Reason,
+    style: Style,
+) -> String {
     let mut places = reason.labels.iter().map(|(place, label)| (place, label.as_str())).collect_vec();
     if places.is_empty() {
         places.push((subject, ""));
@@ -29,9 +45,9 @@ pub fn render(survey: &Survey, level: Level, subject: &Location, reason: &Reason
     };
     let (mut excerpts, mut unseen) = (Vec::new(), Vec::new());
     for group in places.chunk_by(near) {
-        match excerpt(survey, group) {
+        match excerpt(codebase, group) {
             Some(excerpt) => excerpts.push(excerpt),
-            None => unseen.extend(group.iter().map(|(at, label)| format!("{}: {label}", survey.place(at)))),
+            None => unseen.extend(group.iter().map(|(at, label)| format!("{}: {label}", codebase.place(at)))),
         }
     }
     let snippets = excerpts.iter().map(|excerpt| {
@@ -51,10 +67,10 @@ pub fn render(survey: &Survey, level: Level, subject: &Location, reason: &Reason
 }
 
 /// `None` when the file's text is not at hand.
-fn excerpt<'a>(survey: &Survey, places: &[(&Location, &'a str)]) -> Option<Excerpt<'a>> {
+fn excerpt<'a>(codebase: &Codebase, places: &[(&Location, &'a str)]) -> Option<Excerpt<'a>> {
     let first = places.iter().map(|(place, _)| place).min_by_key(|place| place.bytes.start)?;
     let last = places.iter().map(|(place, _)| place.bytes.start).max()?;
-    let source = survey.sources.bytes(&first.file);
+    let source = codebase.sources.bytes(&first.file);
     source.get(last)?;
     let line_end = |at: usize| at + source[at..].iter().take_while(|byte| !b"\r\n".contains(byte)).count();
     let start = source[..first.bytes.start].iter().rposition(|&byte| byte == b'\n').map_or(0, |at| at + 1);
@@ -67,7 +83,7 @@ fn excerpt<'a>(survey: &Survey, places: &[(&Location, &'a str)]) -> Option<Excer
         text.get(range.clone()).map(|_| (range, label))
     });
     Some(Excerpt {
-        origin: survey.project.relative(&first.file).display().to_string(),
+        origin: codebase.project.relative(&first.file).display().to_string(),
         first_line: first.line as usize,
         labels: labels.collect::<Option<_>>()?,
         text,

@@ -1,9 +1,12 @@
 //! Results as JSON. Every field here is promised: add to them, and change none within a schema.
 
+use super::pipeline::{prediction, with_measurements};
 use super::{Report, tuning};
-use crate::facts::{Location, LoopFacts, Reason, Warning};
+use crate::codebase::Codebase;
+use crate::facts::{Location, LoopFacts, Pipeline, Reason, Warning};
+use crate::patch::Receipt;
 use crate::store;
-use crate::tune::{Approximated, BINDING, Conclusion, Fate, HotLoop, Point, Receipt, Survey, Trial, Tuning};
+use crate::tune::{Approximated, BINDING, Conclusion, HotLoop, LoopOutcome, Measured, Point, Trial, Tuning};
 use itertools::Itertools;
 use serde_json::{Value, json};
 use std::path::Path;
@@ -11,14 +14,14 @@ use std::path::Path;
 pub const SCHEMA: u32 = 1;
 
 pub fn json(report: &Report) -> String {
-    let survey = report.survey;
-    let failures = survey.failures.iter();
+    let codebase = report.codebase;
+    let failures = codebase.failures.iter();
     let mut content = json!({
-        "root": survey.project.root.to_string_lossy(),
-        "loops": survey.listed_loops().map(|facts| one_loop(report, facts)).collect_vec(),
-        "pipelines": super::pipeline::json(report),
-        "warnings": survey.analysis.warnings.iter().map(|it| warning(survey, it)).collect_vec(),
-        "errors": failures.map(|it| json!({"file": file(survey, &it.source), "message": it.message})).collect_vec(),
+        "root": codebase.project.root.to_string_lossy(),
+        "loops": codebase.listed_loops().map(|facts| one_loop(report, facts)).collect_vec(),
+        "pipelines": pipelines(report),
+        "warnings": codebase.analysis.warnings.iter().map(|it| warning(codebase, it)).collect_vec(),
+        "errors": failures.map(|it| json!({"file": file(codebase, &it.source), "message": it.message})).collect_vec(),
     });
     if let Some(patch) = &report.patch {
         content["patch"] = json!({
@@ -26,7 +29,7 @@ pub fn json(report: &Report) -> String {
             "loops": patch.changes.len(),
             "applied": patch.applied,
             "build_patch": patch.build_patch().map(|path| path.to_string_lossy().into_owned()),
-            "receipt": Receipt::new(survey, patch.changes),
+            "receipt": Receipt::new(codebase, patch.changes),
         });
     }
     if let Some(results) = report.tuning {
@@ -35,13 +38,13 @@ pub fn json(report: &Report) -> String {
     store::to_json(SCHEMA, content)
 }
 
-fn file(survey: &Survey, path: &Path) -> String {
-    survey.project.relative(path).to_string_lossy().into_owned()
+fn file(codebase: &Codebase, path: &Path) -> String {
+    codebase.project.relative(path).to_string_lossy().into_owned()
 }
 
 /// An object with the place's fields first.
-pub(super) fn at(survey: &Survey, place: &Location, fields: Value) -> Value {
-    let mut object = json!({"file": file(survey, &place.file), "line": place.line, "column": place.column});
+fn at(codebase: &Codebase, place: &Location, fields: Value) -> Value {
+    let mut object = json!({"file": file(codebase, &place.file), "line": place.line, "column": place.column});
     if let (Value::Object(object), Value::Object(fields)) = (&mut object, fields) {
         object.extend(fields);
     }
@@ -49,11 +52,11 @@ pub(super) fn at(survey: &Survey, place: &Location, fields: Value) -> Value {
 }
 
 fn one_loop(report: &Report, facts: &LoopFacts) -> Value {
-    let survey = report.survey;
+    let codebase = report.codebase;
     let mut fields = json!({
         "function": facts.function,
         "verdict": facts.verdict(),
-        "reasons": facts.reasons().iter().map(|why| reason(survey, why)).collect_vec(),
+        "reasons": facts.reasons().iter().map(|why| reason(codebase, why)).collect_vec(),
         "notes": facts.notes,
         "reductions": facts.reductions,
         "suspects": facts.suspects,
@@ -62,17 +65,51 @@ fn one_loop(report: &Report, facts: &LoopFacts) -> Value {
     if let Some(change) = report.change_at(facts.id) {
         fields["change"] = json!({"directive": change.directive, "proven": change.proven, "approximate": change.approximate});
     }
-    at(survey, &facts.location, fields)
+    at(codebase, &facts.location, fields)
 }
 
-pub(super) fn reason(survey: &Survey, reason: &Reason) -> Value {
-    let labels = reason.labels.iter().map(|(place, label)| at(survey, place, json!({"message": label})));
+fn reason(codebase: &Codebase, reason: &Reason) -> Value {
+    let labels = reason.labels.iter().map(|(place, label)| at(codebase, place, json!({"message": label})));
     json!({"code": reason.code, "message": reason.message, "labels": labels.collect_vec(), "help": reason.help})
 }
 
-fn warning(survey: &Survey, warning: &Warning) -> Value {
-    let fields = json!({"kind": warning.kind, "reason": reason(survey, &warning.reason), "fix": warning.fix});
-    at(survey, &warning.location, fields)
+fn warning(codebase: &Codebase, warning: &Warning) -> Value {
+    let fields =
+        json!({"kind": warning.kind, "reason": reason(codebase, &warning.reason), "fix": warning.fix});
+    at(codebase, &warning.location, fields)
+}
+
+fn pipelines(report: &Report) -> Vec<Value> {
+    let codebase = report.codebase;
+    let region = |(pipeline, measured): (&Pipeline, Option<&Measured>)| {
+        let stages = pipeline.stages.iter().enumerate().map(|(number, stage)| {
+            let fields = json!({
+                "cost": stage.cost.units,
+                "cost_is_guess": stage.cost.is_guess,
+                "share": pipeline.share(stage.cost),
+                "stateful": stage.state.is_some(),
+                "reason": stage.state.as_ref().map(|why| reason(codebase, why)),
+                "replicas": stage.replicas,
+                "measured_seconds": measured.map(|it| it.stage_seconds[number]),
+                "tuned_replicas": measured.and_then(|it| it.replicas.get(number)),
+            });
+            at(codebase, &stage.location, fields)
+        });
+        let (slowest, speedup) = prediction(codebase, pipeline);
+        let fields = json!({
+            "function": pipeline.function,
+            "sequential": pipeline.carried.is_none(),
+            "needs_spar_ordered": pipeline.needs_order(),
+            "source_cost": pipeline.source_cost.units,
+            "source_cost_is_guess": pipeline.source_cost.is_guess,
+            "measured_source_seconds": measured.map(|it| it.source_seconds),
+            "stages": stages.collect_vec(),
+            "bottleneck": slowest.checked_sub(1),
+            "predicted_speedup": speedup,
+        });
+        at(codebase, &pipeline.location, fields)
+    };
+    with_measurements(report).map(region).collect()
 }
 
 fn tuning_results(report: &Report, results: &Tuning) -> Value {
@@ -94,7 +131,7 @@ fn tuning_results(report: &Report, results: &Tuning) -> Value {
     let effort = results.effort;
     json!({
         "conclusion": conclusion,
-        "message": tuning::conclusion(report.survey, results),
+        "message": tuning::conclusion(report.codebase, results),
         "speedup": speedup,
         "threads": results.threads,
         "environment": if results.needs_binding { json!({BINDING.0: BINDING.1}) } else { json!({}) },
@@ -104,8 +141,8 @@ fn tuning_results(report: &Report, results: &Tuning) -> Value {
         "notes": results.notes,
         "scaling": results.scaling.iter().map(|(threads, speedup)| json!({"threads": threads, "speedup": speedup})).collect_vec(),
         "interrupted": results.interrupted,
-        "trials": results.trials.iter().map(|it| trial(report.survey, it)).collect_vec(),
-        "approximation": results.approximated.as_ref().map(|it| approximation(report.survey, it)),
+        "trials": results.trials.iter().map(|it| trial(report.codebase, it)).collect_vec(),
+        "approximation": results.approximated.as_ref().map(|it| approximation(report.codebase, it)),
         "candidates": effort.candidates,
         "builds": effort.builds,
         "runs": effort.runs,
@@ -115,7 +152,7 @@ fn tuning_results(report: &Report, results: &Tuning) -> Value {
     })
 }
 
-fn approximation(survey: &Survey, approximated: &Approximated) -> Value {
+fn approximation(codebase: &Codebase, approximated: &Approximated) -> Value {
     let point = |point: &Point| {
         let fields = json!({
             "directive": point.directive,
@@ -123,7 +160,7 @@ fn approximation(survey: &Survey, approximated: &Approximated) -> Value {
             "error": point.error,
             "optimal": approximated.is_optimal(point),
         });
-        at(survey, &survey.facts(point.at).location, fields)
+        at(codebase, &codebase.facts(point.at).location, fields)
     };
     json!({
         "max_error": approximated.budget.most,
@@ -133,24 +170,25 @@ fn approximation(survey: &Survey, approximated: &Approximated) -> Value {
     })
 }
 
-fn trial(survey: &Survey, trial: &Trial) -> Value {
-    let nest = at(survey, &survey.facts(trial.nest).location, Value::Null);
+fn trial(codebase: &Codebase, trial: &Trial) -> Value {
+    let nest = at(codebase, &codebase.facts(trial.nest).location, Value::Null);
     let fields = json!({"nest": nest, "directive": trial.directive, "speedup": trial.speedup});
-    at(survey, &survey.facts(trial.at).location, fields)
+    at(codebase, &codebase.facts(trial.at).location, fields)
 }
 
 fn hot_loop(report: &Report, hot: &HotLoop) -> Value {
-    let outcome = match hot.fate {
-        Fate::Chosen(_) => "chosen",
-        Fate::Displaced(_) => "displaced",
-        Fate::Blocked => "blocked",
-        Fate::Unproven => "unproven",
-        Fate::NotRequested => "not-requested",
-        Fate::TooFine(_) => "too-fine",
-        Fate::NoGain(_) | Fate::Outweighed(_) => "no-gain",
-        Fate::Rejected(_) => "rejected",
-        Fate::NotTried => "not-tried",
+    let outcome = match hot.outcome {
+        LoopOutcome::Chosen(_) => "chosen",
+        LoopOutcome::Displaced(_) => "displaced",
+        LoopOutcome::Blocked => "blocked",
+        LoopOutcome::Unproven => "unproven",
+        LoopOutcome::NotRequested => "not-requested",
+        LoopOutcome::TooFine(_) => "too-fine",
+        LoopOutcome::NoGain(_) | LoopOutcome::Outweighed(_) => "no-gain",
+        LoopOutcome::Rejected(_) => "rejected",
+        LoopOutcome::NotTried => "not-tried",
     };
-    let fields = json!({"share": hot.share, "outcome": outcome, "message": tuning::fate(report, hot)});
-    at(report.survey, &report.survey.facts(hot.id).location, fields)
+    let fields =
+        json!({"share": hot.share, "outcome": outcome, "message": tuning::loop_outcome(report, hot)});
+    at(report.codebase, &report.codebase.facts(hot.id).location, fields)
 }

@@ -9,19 +9,23 @@ mod sarif;
 mod text;
 mod tuning;
 
+pub use diagnostic::Style;
 pub use html::html;
 pub use json::{SCHEMA, json};
 pub use sarif::sarif;
-pub use text::{Style, analysis, complaint, summary};
+pub use text::{analysis, complaint, summary};
 
-use crate::facts::{LoopId, Verdict};
+use crate::codebase::Codebase;
+use crate::facts::{LoopFacts, LoopId, Verdict};
+use crate::patch::Change;
 use crate::project::OpenMpSwitch;
 use crate::store::BUILD_PATCH;
-use crate::tune::{Change, Survey, Tuning};
+use crate::tune::Tuning;
+use itertools::Itertools;
 use std::path::{Path, PathBuf};
 
 pub struct Report<'a> {
-    pub survey: &'a Survey,
+    pub codebase: &'a Codebase,
     /// `None` for a command that writes no patch.
     pub patch: Option<Patch<'a>>,
     pub tuning: Option<&'a Tuning>,
@@ -68,4 +72,12 @@ fn counted(count: usize, noun: &str) -> String {
 fn describe(change: &Change) -> String {
     let caveat = if change.proven { "" } else { " (tested on this workload, not proven)" };
     format!("{}{caveat}", change.directive)
+}
+
+fn heading(codebase: &Codebase, facts: &LoopFacts) -> String {
+    format!("{} in {}", codebase.place(&facts.location), facts.function)
+}
+
+fn indent(text: &str) -> String {
+    text.lines().map(|line| format!("  {line}")).join("\n")
 }

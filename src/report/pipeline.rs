@@ -1,31 +1,32 @@
-//! SPar regions, as a table and as JSON.
+//! SPar regions, as a table.
 
-use super::json::{at, reason};
-use super::{Report, Style, counted, diagnostic, text};
+use super::{Report, Style, counted, diagnostic, indent};
+use crate::codebase::Codebase;
 use crate::facts::{Cost, Pipeline, bottleneck};
-use crate::tune::{Measured, Survey};
+use crate::tune::Measured;
 use annotate_snippets::Level;
 use itertools::Itertools;
-use serde_json::{Value, json};
 
 const ORDER: &str =
     "SPar's own compiler needs -spar_ordered here, since a stage with state follows a replicated one";
 
 /// How to build a patch that sets replicas. Tuning may have replicated any stage that is free.
-pub fn builders(survey: &Survey) -> String {
+pub fn builders(codebase: &Codebase) -> String {
     let needs_order = |pipeline: &Pipeline| {
         let mut replicated = pipeline.clone();
         replicated.stages.iter_mut().filter(|stage| stage.is_free).for_each(|stage| stage.replicas = 2);
         replicated.needs_order()
     };
-    let option = if survey.analysis.pipelines.iter().any(needs_order) { " and -spar_ordered" } else { "" };
+    let option = if codebase.analysis.pipelines.iter().any(needs_order) { " and -spar_ordered" } else { "" };
     format!("with SPar{option}, or with `pragmatist lower` and -ltbb")
 }
 
-fn with_measurements<'a>(report: &Report<'a>) -> impl Iterator<Item = (&'a Pipeline, Option<&'a Measured>)> {
+pub fn with_measurements<'a>(
+    report: &Report<'a>,
+) -> impl Iterator<Item = (&'a Pipeline, Option<&'a Measured>)> {
     let all = report.tuning.map_or(&[][..], |tuning| &tuning.pipelines);
     report
-        .survey
+        .codebase
         .analysis
         .pipelines
         .iter()
@@ -34,14 +35,14 @@ fn with_measurements<'a>(report: &Report<'a>) -> impl Iterator<Item = (&'a Pipel
 }
 
 /// The slowest part, of which the source is 0, and the speedup that it allows.
-fn prediction(survey: &Survey, pipeline: &Pipeline) -> (usize, f64) {
-    bottleneck(&pipeline.parts(), if pipeline.carried.is_some() { survey.analysis.threads } else { 1 })
+pub fn prediction(codebase: &Codebase, pipeline: &Pipeline) -> (usize, f64) {
+    bottleneck(&pipeline.parts(), if pipeline.carried.is_some() { codebase.analysis.threads } else { 1 })
 }
 
 pub fn tables(report: &Report, style: Style) -> Vec<String> {
-    let survey = report.survey;
+    let codebase = report.codebase;
     let table = |(pipeline, measured): (&Pipeline, Option<&Measured>)| {
-        let (slowest, speedup) = prediction(survey, pipeline);
+        let (slowest, speedup) = prediction(codebase, pipeline);
         let total = measured.map(|it| it.source_seconds + it.stage_seconds.iter().sum::<f64>());
         let row = |part: usize, name: String, cost: Cost, replicas: usize| {
             let seconds = measured
@@ -67,7 +68,8 @@ pub fn tables(report: &Report, style: Style) -> Vec<String> {
             .trim_end()
             .to_owned()
         };
-        let (place, threads) = (survey.place(&pipeline.location), counted(survey.analysis.threads, "thread"));
+        let (place, threads) =
+            (codebase.place(&pipeline.location), counted(codebase.analysis.threads, "thread"));
         let mut lines = vec![
             format!("{place} in {}: pipeline, predicted {speedup:.2}x on {threads}", pipeline.function),
             format!("  {:<12}{:>12}{:>8}{:>10}", "", "cost", "share", "replicas"),
@@ -82,42 +84,9 @@ pub fn tables(report: &Report, style: Style) -> Vec<String> {
         );
         lines.extend(pipeline.needs_order().then(|| format!("  {ORDER}")));
         let states = stages.filter_map(|stage| {
-            Some(diagnostic::render(survey, Level::Note, &stage.location, stage.state.as_ref()?, style))
+            Some(diagnostic::render(codebase, Level::Note, &stage.location, stage.state.as_ref()?, style))
         });
-        lines.into_iter().chain(states.map(|note| text::indent(&note))).join("\n")
+        lines.into_iter().chain(states.map(|note| indent(&note))).join("\n")
     };
     with_measurements(report).map(table).collect()
-}
-
-pub fn json(report: &Report) -> Vec<Value> {
-    let survey = report.survey;
-    let region = |(pipeline, measured): (&Pipeline, Option<&Measured>)| {
-        let stages = pipeline.stages.iter().enumerate().map(|(number, stage)| {
-            let fields = json!({
-                "cost": stage.cost.units,
-                "cost_is_guess": stage.cost.is_guess,
-                "share": pipeline.share(stage.cost),
-                "stateful": stage.state.is_some(),
-                "reason": stage.state.as_ref().map(|why| reason(survey, why)),
-                "replicas": stage.replicas,
-                "measured_seconds": measured.map(|it| it.stage_seconds[number]),
-                "tuned_replicas": measured.and_then(|it| it.replicas.get(number)),
-            });
-            at(survey, &stage.location, fields)
-        });
-        let (slowest, speedup) = prediction(survey, pipeline);
-        let fields = json!({
-            "function": pipeline.function,
-            "sequential": pipeline.carried.is_none(),
-            "needs_spar_ordered": pipeline.needs_order(),
-            "source_cost": pipeline.source_cost.units,
-            "source_cost_is_guess": pipeline.source_cost.is_guess,
-            "measured_source_seconds": measured.map(|it| it.source_seconds),
-            "stages": stages.collect_vec(),
-            "bottleneck": slowest.checked_sub(1),
-            "predicted_speedup": speedup,
-        });
-        at(survey, &pipeline.location, fields)
-    };
-    with_measurements(report).map(region).collect()
 }

@@ -1,9 +1,10 @@
 //! Results as SARIF 2.1.0, for editors and code review.
 
 use super::{Report, verdict_name};
+use crate::codebase::Codebase;
 use crate::facts::{Location, LoopFacts, Reason, Verdict, Warning};
+use crate::patch;
 use crate::transform::Edit;
-use crate::tune::{Change, Survey};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use itertools::Itertools;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
@@ -16,19 +17,19 @@ const ROOT: &str = "ROOT";
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
 pub fn sarif(report: &Report) -> String {
-    let survey = report.survey;
-    let warnings = survey.analysis.warnings.iter().map(|it| warning(survey, it));
-    let results = survey.listed_loops().map(|facts| one_loop(report, facts)).chain(warnings).collect_vec();
+    let codebase = report.codebase;
+    let warnings = codebase.analysis.warnings.iter().map(|it| warning(codebase, it));
+    let results = codebase.listed_loops().map(|facts| one_loop(report, facts)).chain(warnings).collect_vec();
     let rules =
         results.iter().filter_map(|result| result["ruleId"].as_str()).unique().map(|id| json!({"id": id}));
-    let failures = survey.failures.iter().map(|failure| {
-        let place = json!({"physicalLocation": {"artifactLocation": artifact(survey, &failure.source)}});
+    let failures = codebase.failures.iter().map(|failure| {
+        let place = json!({"physicalLocation": {"artifactLocation": artifact(codebase, &failure.source)}});
         json!({"level": "error", "message": message(&failure.message), "locations": [place]})
     });
     let run = json!({
         "tool": {"driver": {"name": "pragmatist", "version": env!("CARGO_PKG_VERSION"), "rules": rules.collect_vec()}},
-        "invocations": [{"executionSuccessful": survey.failures.is_empty(), "toolExecutionNotifications": failures.collect_vec()}],
-        "originalUriBaseIds": {ROOT: {"uri": format!("file://{}", uri(&survey.project.root.join("")))}},
+        "invocations": [{"executionSuccessful": codebase.failures.is_empty(), "toolExecutionNotifications": failures.collect_vec()}],
+        "originalUriBaseIds": {ROOT: {"uri": format!("file://{}", uri(&codebase.project.root.join("")))}},
         "columnKind": "unicodeCodePoints",
         "results": results,
     });
@@ -40,25 +41,32 @@ pub fn sarif(report: &Report) -> String {
 
 /// With a patch, the fixes are its changes. With none, each safe loop offers the cost model's directive.
 fn one_loop(report: &Report, facts: &LoopFacts) -> Value {
-    let (survey, verdict) = (report.survey, verdict_name(facts.verdict()));
+    let (codebase, verdict) = (report.codebase, verdict_name(facts.verdict()));
     let change = match report.patch {
         Some(_) => report.change_at(facts.id).cloned(),
-        None => Change::suggested(survey, facts).filter(|_| survey.project.may_edit(&facts.location.file)),
+        None => patch::suggested(codebase, facts).filter(|_| codebase.project.may_edit(&facts.location.file)),
     };
     let reasons = facts.reasons();
     let sentences = reasons.iter().map(explained).chain(facts.notes.iter().cloned());
     let text = std::iter::once(format!("This loop is {verdict}")).chain(sentences).join("; ") + ".";
     let refusal = reasons.first().filter(|_| facts.verdict() > Verdict::Guarded);
     let rule = refusal.map_or(verdict, |reason| reason.code);
-    let fix = change.map(|change| fix(survey, &change.directive, change.edits()));
-    result(survey, (rule, "note"), &text, &facts.location, &reasons, fix)
+    let fix = change.map(|change| fix(codebase, &change.directive, change.edits()));
+    result(codebase, (rule, "note"), &text, &facts.location, &reasons, fix)
 }
 
-fn warning(survey: &Survey, Warning { location, reason, fix: text, .. }: &Warning) -> Value {
+fn warning(codebase: &Codebase, Warning { location, reason, fix: text, .. }: &Warning) -> Value {
     let edit =
         |text: &str| Edit { file: location.file.clone(), bytes: location.bytes.clone(), text: text.into() };
-    let fix = text.as_ref().map(|text| fix(survey, text, [&edit(text)].into_iter()));
-    result(survey, (reason.code, "warning"), &explained(reason), location, std::slice::from_ref(reason), fix)
+    let fix = text.as_ref().map(|text| fix(codebase, text, [&edit(text)].into_iter()));
+    result(
+        codebase,
+        (reason.code, "warning"),
+        &explained(reason),
+        location,
+        std::slice::from_ref(reason),
+        fix,
+    )
 }
 
 fn explained(reason: &Reason) -> String {
@@ -66,7 +74,7 @@ fn explained(reason: &Reason) -> String {
 }
 
 fn result(
-    survey: &Survey,
+    codebase: &Codebase,
     (rule, level): (&str, &str),
     text: &str,
     place: &Location,
@@ -74,9 +82,9 @@ fn result(
     fix: Option<Value>,
 ) -> Value {
     let physical = |place: &Location| {
-        let source = survey.sources.bytes(&place.file);
+        let source = codebase.sources.bytes(&place.file);
         let region = lines(source, &place.bytes).unwrap_or_else(|| json!({"startLine": place.line.max(1)}));
-        json!({"artifactLocation": artifact(survey, &place.file), "region": region})
+        json!({"artifactLocation": artifact(codebase, &place.file), "region": region})
     };
     let labels =
         reasons.iter().flat_map(|reason| &reason.labels).filter(|(_, label)| !label.is_empty()).enumerate();
@@ -91,9 +99,9 @@ fn result(
     })
 }
 
-fn fix<'e>(survey: &Survey, description: &str, edits: impl Iterator<Item = &'e Edit>) -> Value {
+fn fix<'e>(codebase: &Codebase, description: &str, edits: impl Iterator<Item = &'e Edit>) -> Value {
     let replacement = |edit: &Edit| {
-        let source = survey.sources.bytes(&edit.file);
+        let source = codebase.sources.bytes(&edit.file);
         let edit = edit.narrowed(source);
         match (str::from_utf8(source).ok().and(lines(source, &edit.bytes)), str::from_utf8(&edit.text)) {
             (Some(region), Ok(text)) => json!({"deletedRegion": region, "insertedContent": {"text": text}}),
@@ -105,7 +113,7 @@ fn fix<'e>(survey: &Survey, description: &str, edits: impl Iterator<Item = &'e E
     };
     let files = edits.sorted_by_key(|edit| (&edit.file, edit.bytes.start)).chunk_by(|edit| &edit.file);
     let changes = files.into_iter().map(|(file, edits)| {
-        json!({"artifactLocation": artifact(survey, file), "replacements": edits.map(replacement).collect_vec()})
+        json!({"artifactLocation": artifact(codebase, file), "replacements": edits.map(replacement).collect_vec()})
     });
     json!({"description": message(description), "artifactChanges": changes.collect_vec()})
 }
@@ -127,8 +135,8 @@ fn message(text: &str) -> Value {
     json!({"text": text.replace('{', "{{").replace('}', "}}")})
 }
 
-fn artifact(survey: &Survey, file: &Path) -> Value {
-    match survey.project.relative(file) {
+fn artifact(codebase: &Codebase, file: &Path) -> Value {
+    match codebase.project.relative(file) {
         outside if outside.is_absolute() => json!({"uri": format!("file://{}", uri(outside))}),
         inside => json!({"uri": uri(inside), "uriBaseId": ROOT}),
     }

@@ -1,72 +1,66 @@
 //! Results for a terminal.
 
-use super::{Patch, Report, counted, describe, diagnostic, pipeline, tuning, verdict_name};
+use super::diagnostic::{self, Style, reasons};
+use super::{Patch, Report, counted, describe, heading, indent, pipeline, tuning, verdict_name};
+use crate::codebase::Codebase;
 use crate::facts::{LoopFacts, Reason, ScoreTerm, Verdict};
 use crate::project::OpenMpSwitch;
-use crate::tune::{BINDING, Survey};
+use crate::tune::BINDING;
 use annotate_snippets::Level;
 use itertools::Itertools;
 
-#[derive(Clone, Copy, Default)]
-pub struct Style {
-    pub color: bool,
-    /// Show the terms of each score.
-    pub explain: bool,
-}
-
 /// Every loop's verdict and reasons, then the warnings and a tally.
-pub fn analysis(survey: &Survey, style: Style) -> String {
-    let loops = survey.listed_loops().map(|facts| {
-        let heading = format!("{}: {}", heading(survey, facts), verdict_name(facts.verdict()));
-        [heading].into_iter().chain(details(survey, facts, style).iter().map(|text| indent(text))).join("\n")
+pub fn analysis(codebase: &Codebase, style: Style) -> String {
+    let loops = codebase.listed_loops().map(|facts| {
+        let heading = format!("{}: {}", heading(codebase, facts), verdict_name(facts.verdict()));
+        [heading]
+            .into_iter()
+            .chain(details(codebase, facts, style).iter().map(|text| indent(text)))
+            .join("\n")
     });
-    let pipelines = pipeline::tables(&Report { survey, patch: None, tuning: None }, style);
-    loops.chain(pipelines).chain(warnings(survey, style)).chain([tally(survey)]).join("\n") + "\n"
+    let pipelines = pipeline::tables(&Report { codebase, patch: None, tuning: None }, style);
+    loops.chain(pipelines).chain(warnings(codebase, style)).chain([tally(codebase)]).join("\n") + "\n"
 }
 
 /// What the patch holds, and what to do with it.
 pub fn summary(report: &Report, style: Style) -> String {
-    let survey = report.survey;
-    let mut lines = warnings(survey, style).chain(pipeline::tables(report, style)).collect_vec();
+    let codebase = report.codebase;
+    let mut lines = warnings(codebase, style).chain(pipeline::tables(report, style)).collect_vec();
     if let Some(tuning) = report.tuning {
         lines.extend(tuning::lines(report, tuning, style));
     } else {
         lines.extend(report.changes().iter().map(|change| {
-            format!("{}\n{}", heading(survey, survey.facts(change.at)), indent(&describe(change)))
+            format!("{}\n{}", heading(codebase, codebase.facts(change.at)), indent(&describe(change)))
         }));
-        lines.extend(withheld(survey, style));
-        lines.push(tally(survey));
+        lines.extend(withheld(codebase, style));
+        lines.push(tally(codebase));
     }
     lines.extend(report.patch.iter().map(|patch| next_step(report, patch)));
     lines.join("\n") + "\n"
 }
 
 /// Each reason once, under the loops that it holds back.
-fn withheld(survey: &Survey, style: Style) -> Vec<String> {
-    let loops = survey.withheld.iter().sorted().map(|&id| survey.facts(id)).collect_vec();
+fn withheld(codebase: &Codebase, style: Style) -> Vec<String> {
+    let loops = codebase.withheld.iter().sorted().map(|&id| codebase.facts(id)).collect_vec();
     let alike = loops.chunk_by(|first, second| first.reasons().first() == second.reasons().first());
     let told = alike.map(|loops| {
-        let headings = loops.iter().map(|facts| format!("{}: left as it is", heading(survey, facts)));
-        headings.chain(reasons(survey, loops[0], style).take(1).map(|why| indent(&why))).join("\n")
+        let headings = loops.iter().map(|facts| format!("{}: left as it is", heading(codebase, facts)));
+        headings.chain(reasons(codebase, loops[0], style).take(1).map(|why| indent(&why))).join("\n")
     });
     told.collect()
 }
 
 /// A reason that points at its own place.
-pub fn complaint(survey: &Survey, reason: &Reason, is_error: bool) -> String {
+pub fn complaint(codebase: &Codebase, reason: &Reason, is_error: bool) -> String {
     let level = if is_error { Level::Error } else { Level::Warning };
     let subject = reason.labels.first().map(|(place, _)| place);
     subject.map_or_else(
         || reason.message.clone(),
-        |at| diagnostic::render(survey, level, at, reason, Style::default()),
+        |at| diagnostic::render(codebase, level, at, reason, Style::default()),
     )
 }
 
-pub(super) fn heading(survey: &Survey, facts: &LoopFacts) -> String {
-    format!("{} in {}", survey.place(&facts.location), facts.function)
-}
-
-pub(super) fn details(survey: &Survey, facts: &LoopFacts, style: Style) -> Vec<String> {
+pub(super) fn details(codebase: &Codebase, facts: &LoopFacts, style: Style) -> Vec<String> {
     let score = |total: i32, terms: &[ScoreTerm]| {
         let terms = terms.iter().map(|term| format!("\n  {:+3} {}", term.points, term.why));
         if style.explain { format!(", score {total}{}", terms.format("")) } else { String::new() }
@@ -79,27 +73,20 @@ pub(super) fn details(survey: &Survey, facts: &LoopFacts, style: Style) -> Vec<S
     let suspects = facts.suspects.iter().filter(|_| style.explain);
     let suspects = suspects.map(|it| format!("{}: {}{}", it.kind, it.variable, score(it.score, &it.terms)));
     let notes = facts.notes.iter().map(|note| format!("note: {note}"));
-    reductions.chain(suspects).chain(notes).chain(reasons(survey, facts, style)).collect()
+    reductions.chain(suspects).chain(notes).chain(reasons(codebase, facts, style)).collect()
 }
 
-pub(super) fn reasons(survey: &Survey, facts: &LoopFacts, style: Style) -> impl Iterator<Item = String> {
-    facts
-        .reasons()
-        .into_iter()
-        .map(move |why| diagnostic::render(survey, Level::Note, &facts.location, &why, style))
-}
-
-pub(super) fn warnings(survey: &Survey, style: Style) -> impl Iterator<Item = String> {
-    survey.analysis.warnings.iter().map(move |warning| {
-        let text = diagnostic::render(survey, Level::Warning, &warning.location, &warning.reason, style);
+pub(super) fn warnings(codebase: &Codebase, style: Style) -> impl Iterator<Item = String> {
+    codebase.analysis.warnings.iter().map(move |warning| {
+        let text = diagnostic::render(codebase, Level::Warning, &warning.location, &warning.reason, style);
         let fix =
-            warning.fix.iter().map(|fix| format!("\n  fix at {}: {fix}", survey.place(&warning.location)));
+            warning.fix.iter().map(|fix| format!("\n  fix at {}: {fix}", codebase.place(&warning.location)));
         format!("{text}{}", fix.format(""))
     })
 }
 
-pub(super) fn tally(survey: &Survey) -> String {
-    let loops = survey.listed_loops().collect_vec();
+pub(super) fn tally(codebase: &Codebase) -> String {
+    let loops = codebase.listed_loops().collect_vec();
     let counts = [Verdict::Parallel, Verdict::Guarded, Verdict::Unknown, Verdict::Serial].map(|verdict| {
         format!(
             "{} {}",
@@ -111,21 +98,21 @@ pub(super) fn tally(survey: &Survey) -> String {
 }
 
 pub(super) fn next_step(report: &Report, patch: &Patch) -> String {
-    let survey = report.survey;
+    let codebase = report.codebase;
     let (path, loops) = (patch.path.display(), counted(patch.changes.len(), "loop"));
     if patch.changes.is_empty() {
         return format!("{path} is empty.");
     }
-    let build = match patch.changes.iter().map(|change| change.is_pipeline(survey)).all_equal_value() {
+    let build = match patch.changes.iter().map(|change| change.is_pipeline(codebase)).all_equal_value() {
         Ok(false) => "compile and link with -fopenmp".to_owned(),
-        Ok(true) => format!("build {}", super::pipeline::builders(survey)),
-        Err(_) => format!("build with -fopenmp, and {}", super::pipeline::builders(survey)),
+        Ok(true) => format!("build {}", super::pipeline::builders(codebase)),
+        Err(_) => format!("build with -fopenmp, and {}", super::pipeline::builders(codebase)),
     };
     let quoted = |path: &std::path::Path| {
         let text = path.to_string_lossy();
         shlex::try_quote(&text).unwrap_or_default().into_owned()
     };
-    let project = &survey.project;
+    let project = &codebase.project;
     let folder = if project.root == project.current {
         String::new()
     } else {
@@ -152,8 +139,4 @@ pub(super) fn next_step(report: &Report, patch: &Patch) -> String {
         ));
     }
     lines.join("\n")
-}
-
-pub(super) fn indent(text: &str) -> String {
-    text.lines().map(|line| format!("  {line}")).join("\n")
 }

@@ -1,9 +1,10 @@
 //! The results of tuning, in words.
 
-use super::{Report, Style, advice, counted, describe, text, verdict_name};
+use super::{Report, Style, advice, counted, describe, diagnostic, heading, indent, verdict_name};
+use crate::codebase::Codebase;
 use crate::facts::LoopFacts;
 use crate::transform::perforate::EXACT_MACRO;
-use crate::tune::{Approximated, Conclusion, Fate, HotLoop, Interval, Measure, NoGain, Survey, Tuning};
+use crate::tune::{Approximated, Conclusion, HotLoop, Interval, LoopOutcome, Measure, NoGain, Tuning};
 use itertools::Itertools;
 
 /// With more hot loops than this, the summary has only those that were tried or block the most.
@@ -11,32 +12,35 @@ const FEW_LOOPS: usize = 15;
 
 /// Each hot loop with what became of it, the notes, and the conclusion.
 pub fn lines(report: &Report, tuning: &Tuning, style: Style) -> Vec<String> {
-    let survey = report.survey;
+    let codebase = report.codebase;
     let mut lines = Vec::new();
     let costliest = advice::costliest(report);
     let is_telling = |hot: &&HotLoop| {
         tuning.hot_loops.len() <= FEW_LOOPS
             || matches!(
-                hot.fate,
-                Fate::Chosen(_)
-                    | Fate::Rejected(_)
-                    | Fate::NoGain(_)
-                    | Fate::Outweighed(_)
-                    | Fate::Displaced(_)
+                hot.outcome,
+                LoopOutcome::Chosen(_)
+                    | LoopOutcome::Rejected(_)
+                    | LoopOutcome::NoGain(_)
+                    | LoopOutcome::Outweighed(_)
+                    | LoopOutcome::Displaced(_)
             )
             || costliest.iter().any(|blocked| blocked.facts.id == hot.id)
     };
     for hot in tuning.hot_loops.iter().filter(is_telling) {
-        let facts = survey.facts(hot.id);
-        let mut block = vec![fate(report, hot)];
-        match hot.fate {
-            Fate::Displaced(_) => continue,
-            Fate::Blocked if repeats_its_parent(report, tuning, facts) => continue,
-            Fate::Blocked | Fate::Unproven => block.extend(text::reasons(survey, facts, style).take(1)),
-            Fate::Chosen(_) => block.extend(facts.notes.iter().map(|note| format!("note: {note}"))),
+        let facts = codebase.facts(hot.id);
+        let mut block = vec![loop_outcome(report, hot)];
+        match hot.outcome {
+            LoopOutcome::Displaced(_) => continue,
+            LoopOutcome::Blocked if repeats_its_parent(report, tuning, facts) => continue,
+            LoopOutcome::Blocked | LoopOutcome::Unproven => {
+                block.extend(diagnostic::reasons(codebase, facts, style).take(1))
+            }
+            LoopOutcome::Chosen(_) => block.extend(facts.notes.iter().map(|note| format!("note: {note}"))),
             _ => {}
         }
-        if let (Fate::Blocked | Fate::NoGain(_), Err(why), 2..) = (&hot.fate, &facts.nest, facts.shape.depth)
+        if let (LoopOutcome::Blocked | LoopOutcome::NoGain(_), Err(why), 2..) =
+            (&hot.outcome, &facts.nest, facts.shape.depth)
         {
             block.push(format!("note: its nest cannot be restructured: {why}"));
         }
@@ -45,14 +49,14 @@ pub fn lines(report: &Report, tuning: &Tuning, style: Style) -> Vec<String> {
         {
             block.push(format!("note: it cannot be perforated: {why}"));
         }
-        let heading = format!("{:.0}% of the time: {}", hot.share * 100.0, text::heading(survey, facts));
-        lines.push(format!("{heading}\n{}\n", text::indent(&block.join("\n"))));
+        let heading = format!("{:.0}% of the time: {}", hot.share * 100.0, heading(codebase, facts));
+        lines.push(format!("{heading}\n{}\n", indent(&block.join("\n"))));
     }
     let others = tuning.hot_loops.iter().filter(|hot| !is_telling(hot)).count();
     lines.extend((others > 0).then(|| format!("The reports have {}.", counted(others, "more hot loop"))));
     lines.extend(tuning.approximated.iter().map(front));
     lines.extend(tuning.notes.iter().map(|note| format!("note: {note}")));
-    lines.extend([effort(tuning), conclusion(survey, tuning)]);
+    lines.extend([effort(tuning), conclusion(codebase, tuning)]);
     lines
 }
 
@@ -106,42 +110,49 @@ pub fn accuracy(approximated: &Approximated) -> String {
 
 /// Whether the summary already gives this loop's reason for the loop around it.
 fn repeats_its_parent(report: &Report, tuning: &Tuning, facts: &LoopFacts) -> bool {
-    let mut blocked = tuning.hot_loops.iter().filter(|hot| matches!(hot.fate, Fate::Blocked));
+    let mut blocked = tuning.hot_loops.iter().filter(|hot| matches!(hot.outcome, LoopOutcome::Blocked));
     let message = |facts: &LoopFacts| facts.reasons().first().map(|reason| reason.message.clone());
-    blocked.any(|hot| Some(hot.id) == facts.parent && message(report.survey.facts(hot.id)) == message(facts))
+    blocked
+        .any(|hot| Some(hot.id) == facts.parent && message(report.codebase.facts(hot.id)) == message(facts))
 }
 
-pub fn fate(report: &Report, hot: &HotLoop) -> String {
-    let survey = report.survey;
-    match &hot.fate {
-        Fate::Chosen(speedup) => {
+pub fn loop_outcome(report: &Report, hot: &HotLoop) -> String {
+    let codebase = report.codebase;
+    match &hot.outcome {
+        LoopOutcome::Chosen(speedup) => {
             let speedup = speedup.map(|speedup| format!("\n{speedup:.2}x for this loop"));
             report.change_at(hot.id).map(describe).into_iter().chain(speedup).join("")
         }
-        Fate::Displaced(by) => {
-            format!("left, since the change at {} covers it", survey.place(&survey.facts(*by).location))
+        LoopOutcome::Displaced(by) => {
+            format!("left, since the change at {} covers it", codebase.place(&codebase.facts(*by).location))
         }
-        Fate::Blocked => format!("left: its verdict is {}", verdict_name(survey.facts(hot.id).verdict())),
-        Fate::Unproven => "left: not proven; --speculate or --loop would try it under a race check".into(),
-        Fate::NotRequested => "left: --loop or `#pragma neuromp` names other loops".into(),
-        Fate::TooFine(seconds) => {
+        LoopOutcome::Blocked => {
+            format!("left: its verdict is {}", verdict_name(codebase.facts(hot.id).verdict()))
+        }
+        LoopOutcome::Unproven => {
+            "left: not proven; --speculate or --loop would try it under a race check".into()
+        }
+        LoopOutcome::NotRequested => "left: --loop or `#pragma neuromp` names other loops".into(),
+        LoopOutcome::TooFine(seconds) => {
             format!("left: it lasts {} each time, too little to pay for threads", duration(*seconds))
         }
-        Fate::NoGain(speedup) => format!("left: at best {speedup:.2}x for this loop, and no confirmed gain"),
-        Fate::Outweighed(speedup) => {
+        LoopOutcome::NoGain(speedup) => {
+            format!("left: at best {speedup:.2}x for this loop, and no confirmed gain")
+        }
+        LoopOutcome::Outweighed(speedup) => {
             let own = speedup.map_or(String::new(), |speedup| format!("{speedup:.2}x for this loop, but "));
             format!("left: {own}whole runs are better without it")
         }
-        Fate::Rejected(rejection) => format!("rejected: {rejection}"),
-        Fate::NotTried => "left: the search ended before its turn".into(),
+        LoopOutcome::Rejected(rejection) => format!("rejected: {rejection}"),
+        LoopOutcome::NotTried => "left: the search ended before its turn".into(),
     }
 }
 
-pub fn conclusion(survey: &Survey, tuning: &Tuning) -> String {
+pub fn conclusion(codebase: &Codebase, tuning: &Tuning) -> String {
     let openmp = tuning.openmp_alone.map(|speed| {
         format!("With -fopenmp alone, the unpatched program runs at {speed:.2}x; look at its code under `_OPENMP`.")
     });
-    [outcome(survey, tuning)].into_iter().chain(openmp).join(" ")
+    [outcome(codebase, tuning)].into_iter().chain(openmp).join(" ")
 }
 
 fn why_no_gain(cause: NoGain, threads: &str) -> String {
@@ -162,7 +173,7 @@ fn why_no_gain(cause: NoGain, threads: &str) -> String {
     }
 }
 
-fn outcome(survey: &Survey, tuning: &Tuning) -> String {
+fn outcome(codebase: &Codebase, tuning: &Tuning) -> String {
     let threads = counted(tuning.threads, "thread");
     match &tuning.conclusion {
         Conclusion::Faster(whole) => format!("Speedup on {threads}: {}.", speedup(whole)),
@@ -185,7 +196,7 @@ fn outcome(survey: &Survey, tuning: &Tuning) -> String {
         Conclusion::CandidatesRejected(at, rejection) => {
             format!(
                 "No patch: the change at {} was rejected: {rejection}",
-                survey.place(&survey.facts(*at).location)
+                codebase.place(&codebase.facts(*at).location)
             )
         }
         Conclusion::Unfounded(why) => format!("No patch: {why}"),

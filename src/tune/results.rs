@@ -1,9 +1,9 @@
 //! What a tuning run found, as plain data.
 
-use super::interval::Interval;
-use super::{Change, ErrorBudget};
+use super::{ErrorBudget, Interval};
 use crate::facts::LoopId;
 use crate::learn::Lesson;
+use crate::patch::Change;
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
@@ -127,12 +127,12 @@ pub struct HotLoop {
     pub id: LoopId,
     /// Of the whole run, with the loops inside it.
     pub share: f64,
-    pub fate: Fate,
+    pub outcome: LoopOutcome,
 }
 
 /// What became of a hot loop.
 #[derive(Clone, Debug)]
-pub enum Fate {
+pub enum LoopOutcome {
     /// With the speedup of the loop alone, where it was timed.
     Chosen(Option<f64>),
     /// A loop around it or inside it was chosen.

@@ -2,8 +2,8 @@
 
 use super::chart::{Chart, Dot};
 use super::{Report, bar, escape, link, verdict};
-use crate::report::tuning::{accuracy, conclusion, effort, fate};
-use crate::tune::{Conclusion, Fate, Tuning};
+use crate::report::tuning::{accuracy, conclusion, effort, loop_outcome};
+use crate::tune::{Conclusion, LoopOutcome, Tuning};
 use itertools::Itertools;
 
 const MOST_HOT_LOOPS: usize = 25;
@@ -15,7 +15,7 @@ pub fn headline(report: &Report, tuning: &Tuning) -> String {
         _ => "No gain".to_owned(),
     };
     let notes = tuning.notes.iter().map(|note| format!("<li>{}", escape(note))).join("");
-    let sentences = [conclusion(report.survey, tuning)]
+    let sentences = [conclusion(report.codebase, tuning)]
         .into_iter()
         .chain(tuning.approximated.iter().map(accuracy))
         .chain([effort(tuning)]);
@@ -23,15 +23,15 @@ pub fn headline(report: &Report, tuning: &Tuning) -> String {
 }
 
 pub fn profile(report: &Report, tuning: &Tuning) -> String {
-    let shown = tuning.hot_loops.iter().filter(|hot| !matches!(hot.fate, Fate::Displaced(_)));
+    let shown = tuning.hot_loops.iter().filter(|hot| !matches!(hot.outcome, LoopOutcome::Displaced(_)));
     let rows = shown.sorted_by(|a, b| b.share.total_cmp(&a.share)).take(MOST_HOT_LOOPS).map(|hot| {
-        let facts = report.survey.facts(hot.id);
-        let (link, fate) = (link(report.survey, facts), fate(report, hot));
+        let facts = report.codebase.facts(hot.id);
+        let (link, outcome) = (link(report.codebase, facts), loop_outcome(report, hot));
         format!(
             "<tr><td>{}<td>{link}<td>{}<td class=prose>{}\n",
             bar(hot.share),
             verdict(facts),
-            escape(&fate)
+            escape(&outcome)
         )
     });
     let rows: String = rows.collect();
@@ -59,7 +59,7 @@ fn progress(report: &Report, tuning: &Tuning) -> Chart<'static> {
         (1..).map(f64::from).zip(tuning.trials.iter().filter(|it| nest.is_none_or(|nest| it.nest == nest)))
     {
         let (speedup, place) =
-            (trial.speedup.unwrap_or(0.0), report.survey.place(&report.survey.facts(trial.at).location));
+            (trial.speedup.unwrap_or(0.0), report.codebase.place(&report.codebase.facts(trial.at).location));
         dots.push(Dot {
             at: (number, speedup),
             stands_out: speedup > best,

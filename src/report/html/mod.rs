@@ -5,9 +5,9 @@ mod chart;
 mod measurements;
 mod source;
 
-use super::{Report, Style, advice, pipeline, text, verdict_name};
+use super::{Report, Style, advice, heading, pipeline, text, verdict_name};
+use crate::codebase::Codebase;
 use crate::facts::LoopFacts;
-use crate::tune::Survey;
 use html_escape::encode_text as escape;
 use itertools::Itertools;
 
@@ -54,10 +54,10 @@ ol li { margin-bottom: .8rem }
 "#;
 
 pub fn html(report: &Report) -> String {
-    let survey = report.survey;
+    let codebase = report.codebase;
     let mut page = HEAD.to_owned();
     page.extend(report.tuning.map(|tuning| measurements::headline(report, tuning)));
-    let steps = std::iter::once(text::tally(survey))
+    let steps = std::iter::once(text::tally(codebase))
         .chain(report.patch.iter().map(|patch| text::next_step(report, patch)));
     page += &format!("<pre>{}</pre>\n", escape(&{ steps }.join("\n")));
     page.extend(
@@ -65,11 +65,11 @@ pub fn html(report: &Report) -> String {
             .tuning
             .map(|tuning| measurements::profile(report, tuning) + &measurements::charts(report, tuning)),
     );
-    let failures = survey.failures.iter().map(|it| {
-        format!("{} was not analysed: {}", survey.project.relative(&it.source).display(), it.message)
+    let failures = codebase.failures.iter().map(|it| {
+        format!("{} was not analysed: {}", codebase.project.relative(&it.source).display(), it.message)
     });
     page +=
-        &section("Warnings", &escape(&failures.chain(text::warnings(survey, Style::default())).join("\n")));
+        &section("Warnings", &escape(&failures.chain(text::warnings(codebase, Style::default())).join("\n")));
     page += &section("Pipeline stages", &escape(&pipeline::tables(report, Style::default()).join("\n\n")));
     let diff = String::from_utf8_lossy(report.patch.as_ref().map_or(&[], |patch| patch.diff));
     page += &section("The patch", &diff.lines().map(diff_line).join("\n"));
@@ -90,7 +90,7 @@ fn next_steps(report: &Report) -> String {
         let why = &facts.reasons().into_iter().next().map(|reason| reason.message).unwrap_or_default();
         format!(
             "<li>{} {}{share}<br>{}<br><b>To free it:</b> {}\n",
-            link(report.survey, facts),
+            link(report.codebase, facts),
             verdict(facts),
             escape(why),
             escape(&blocked.remedy())
@@ -106,8 +106,8 @@ fn next_steps(report: &Report) -> String {
     format!("<h2>What to change next</h2>\n{body}\n")
 }
 
-fn link(survey: &Survey, facts: &LoopFacts) -> String {
-    format!("<a href=#loop{}>{}</a>", facts.id.0, escape(&text::heading(survey, facts)))
+fn link(codebase: &Codebase, facts: &LoopFacts) -> String {
+    format!("<a href=#loop{}>{}</a>", facts.id.0, escape(&heading(codebase, facts)))
 }
 
 fn verdict(facts: &LoopFacts) -> String {

@@ -13,7 +13,7 @@ const LONGEST_LINE: usize = 400;
 const FEW_LOOPS: usize = 40;
 
 pub fn files(report: &Report) -> String {
-    let loops = report.survey.listed_loops().collect_vec();
+    let loops = report.codebase.listed_loops().collect_vec();
     let matters = |facts: &&LoopFacts| {
         report.change_at(facts.id).is_some()
             || report.tuning.is_some_and(|it| it.hot_loops.iter().any(|hot| hot.id == facts.id))
@@ -23,7 +23,7 @@ pub fn files(report: &Report) -> String {
         .sorted_by_key(|own| !own.iter().any(matters));
     let files = files.map(|own| {
         let open = if loops.len() <= FEW_LOOPS || own.iter().any(matters) { " open" } else { "" };
-        let name = report.survey.project.relative(&own[0].location.file).to_string_lossy();
+        let name = report.codebase.project.relative(&own[0].location.file).to_string_lossy();
         format!(
             "<details{open}><summary><b>{}</b>, {}</summary>\n{}</details>\n",
             escape(&name),
@@ -36,7 +36,7 @@ pub fn files(report: &Report) -> String {
 
 /// The lines of these loops of one file, and a few around them.
 fn listing(report: &Report, loops: &[&LoopFacts]) -> String {
-    let source = report.survey.sources.bytes(&loops[0].location.file);
+    let source = report.codebase.sources.bytes(&loops[0].location.file);
     let lines = source.split(|&byte| byte == b'\n').collect_vec();
     let mut shown: BTreeMap<usize, String> = BTreeMap::new();
     for facts in loops {
@@ -74,7 +74,7 @@ fn listing(report: &Report, loops: &[&LoopFacts]) -> String {
 fn judgement(report: &Report, facts: &LoopFacts) -> String {
     let change = report.change_at(facts.id).map(describe);
     let gist = change.or(facts.reasons().first().map(|reason| reason.message.clone())).unwrap_or_default();
-    let details = text::details(report.survey, facts, Style::default()).join("\n");
+    let details = text::details(report.codebase, facts, Style::default()).join("\n");
     let details = if details.is_empty() { "Its iterations are independent." } else { &details };
     format!(
         "<details class=loop><summary id=loop{}>{} {}</summary><pre>{}</pre></details>",

@@ -24,7 +24,6 @@ mod schedule;
 mod split;
 mod storage;
 mod summary;
-mod team;
 mod term;
 #[cfg(test)]
 mod tests;
@@ -33,7 +32,7 @@ mod verify;
 mod wavefront;
 
 pub use recipe::{DECISIONS, Inner, JOININGS, Recipe};
-pub use summary::Gist;
+pub use summary::Benefits;
 
 use super::layout::Layout;
 use super::{Edit, Sources};
@@ -42,13 +41,12 @@ use crate::facts::{Location, RESTRUCTURED_MARK};
 use crate::ir::words;
 use crate::isl::{Context, GaveUp, Result};
 use arrange::Arranger;
-use emit::Emitter;
+use emit::{Emitter, Team};
 use guard::{Guard, SIZE_BITS};
 use itertools::Itertools;
 use model::Model;
 use schedule::Generated;
 use std::time::Duration;
-use team::Team;
 
 /// isl's allowance for one recipe.
 const MOST_OPERATIONS: u64 = 3_000_000;
@@ -62,7 +60,7 @@ pub struct Restructured {
     pub edit: Edit,
     /// Such as `tiled 32x32x256, interchanged to i k j, simd, parallel`.
     pub summary: String,
-    pub gist: Gist,
+    pub benefits: Benefits,
 }
 
 /// `None` when the recipe cannot be proven for this nest within isl's allowance of steps and time.
@@ -75,9 +73,13 @@ pub fn restructure(
 ) -> Option<Restructured> {
     let context = Context::new().ok()?;
     context.allow(MOST_OPERATIONS);
-    let (lines, summary, gist) =
+    let (lines, summary, benefits) =
         context.within(patience, || new_code(&context, scop, sources, recipe)).ok()?;
-    Some(Restructured { edit: edit(&lines, scop, location, sources.bytes(&location.file))?, summary, gist })
+    Some(Restructured {
+        edit: edit(&lines, scop, location, sources.bytes(&location.file))?,
+        summary,
+        benefits,
+    })
 }
 
 fn new_code(
@@ -85,7 +87,7 @@ fn new_code(
     scop: &Scop,
     sources: &Sources,
     recipe: &Recipe,
-) -> Result<(Vec<String>, String, Gist)> {
+) -> Result<(Vec<String>, String, Benefits)> {
     let model = Model::new(context, scop)?;
     let guard = Guard::of(&model, recipe.least_work)?;
     let tree = Arranger { model: &model, recipe }.nest()?;
@@ -118,7 +120,11 @@ fn new_code(
         emitter.line("#pragma omp parallel");
     }
     emitter.scoped(emitter.team.is_none(), |emitter| emitter.code(&generated.ast, None, true));
-    if emitter.lines.len() > MOST_LINES { Err(GaveUp) } else { Ok((emitter.lines, summary, Gist::of(&tree))) }
+    if emitter.lines.len() > MOST_LINES {
+        Err(GaveUp)
+    } else {
+        Ok((emitter.lines, summary, Benefits::of(&tree)))
+    }
 }
 
 fn emitter<'e>(scop: &'e Scop, generated: &'e Generated<'e>, sources: &Sources) -> Emitter<'e> {

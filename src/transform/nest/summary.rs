@@ -6,13 +6,13 @@ use itertools::Itertools;
 
 /// Where a new order's gain would come from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Gist {
+pub struct Benefits {
     pub threads: bool,
     /// It has tiles or jammed copies, which use data again.
     pub reuse: bool,
 }
 
-impl Gist {
+impl Benefits {
     pub fn of(tree: &Tree) -> Self {
         let loops = tree.loops();
         let reuses = |looped: &&Loop| match looped.role {

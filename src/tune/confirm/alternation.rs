@@ -4,11 +4,13 @@
 //! cores. Whole runs see that, but the machine's speed drifts between them by more than one loop is worth. So within
 //! one run, blocks of a loop's entries have threads or none by turns, and all time between them counts.
 
+use super::Confirmation;
 use crate::facts::LoopId;
+use crate::patch::{Change, edits};
 use crate::transform::timers;
 use crate::trial::{BLOCKS, Error, Mode, Recipe, Setting};
-use crate::tune::nest::Pick;
-use crate::tune::{Change, Interval, Session, edits};
+use crate::tune::Interval;
+use crate::tune::pick::Pick;
 use itertools::Itertools;
 use std::collections::HashMap;
 
@@ -37,42 +39,46 @@ fn effect(pattern: u64, block_seconds: &[f64]) -> Option<Interval> {
     )
 }
 
-impl Session<'_> {
+impl Confirmation<'_, '_> {
     /// Empty unless some pick starts threads often, and the budget has room.
     pub(super) fn alternate(&mut self, picks: &[Pick]) -> Result<Effects, Error> {
         let is_in_doubt = |pick: &&Pick| {
             pick.starts_threads
                 && pick.entries >= LEAST_ENTRIES
                 && pick.grain() < LONGEST_GRAIN_SECONDS
-                && pick.sequential_seconds < MOST_SHARE * self.baseline.seconds
+                && pick.sequential_seconds < MOST_SHARE * self.bench.baseline.seconds
         };
         let (doubted, others): (Vec<_>, Vec<_>) = picks.iter().partition(is_in_doubt);
         if doubted.is_empty() || picks.len() == 1 || !self.has_time_for(1.5) {
             return Ok(Effects::new());
         }
-        self.begin("alternate");
+        self.bench.begin("alternate");
         let timed = doubted.iter().enumerate().map(|(slot, pick)| Change {
             edit: timers::around_edit(slot, pick.change.edit.clone()),
             ..pick.change.clone()
         });
         let edits = edits(timed.collect_vec().iter().chain(others.iter().map(|pick| &pick.change)));
-        let executable = match self.lab.build(&Recipe { edits, mode: Mode::Instrumented { openmp: true } }) {
-            Err(Error::Build(_)) => return Ok(Effects::new()),
-            other => other?,
-        };
+        let executable =
+            match self.bench.lab.build(&Recipe { edits, mode: Mode::Instrumented { openmp: true } }) {
+                Err(Error::Build(_)) => return Ok(Effects::new()),
+                other => other?,
+            };
         let setting = |(slot, pick): (usize, &&Pick)| Setting {
             schedule: None,
             block: (pick.entries / BLOCKS as u64).max(1),
             pattern: pattern(slot),
         };
-        let run =
-            self.lab.run(&executable, &self.with_slots(doubted.iter().enumerate().map(setting).collect()))?;
+        let run = self
+            .bench
+            .lab
+            .run(&executable, &self.bench.with_slots(doubted.iter().enumerate().map(setting).collect()))?;
         let mut effects = Effects::new();
         for (slot, (pick, timer)) in doubted.iter().zip(&run.slots).enumerate() {
             let Some(effect) = effect(pattern(slot), &timer.block_seconds) else { continue };
             let (place, Interval { estimate, low, high, .. }) =
-                (self.survey.place(&self.survey.facts(pick.change.at).location), effect);
-            self.lab
+                (self.bench.codebase.place(&self.bench.codebase.facts(pick.change.at).location), effect);
+            self.bench
+                .lab
                 .journal
                 .note(&format!("{place}: {estimate:.3}x for the whole run, {low:.3} to {high:.3}"));
             effects.insert(pick.change.at, effect);

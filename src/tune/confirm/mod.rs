@@ -5,10 +5,14 @@ mod parts;
 mod rounds;
 mod verdict;
 
-use super::nest::Pick;
-use super::search::Found;
-use super::{Conclusion, Fate, Rejection, Session, edits};
-use crate::trial::{Error, Mode, Recipe};
+use super::bench::Bench;
+use super::bench::accuracy::Accuracy;
+use super::findings::Outcomes;
+use super::pick::{self, Found, Pick};
+use super::{Conclusion, LoopOutcome, Rejection};
+use crate::patch::edits;
+use crate::transform::Edit;
+use crate::trial::{Error, Mode, Recipe, Run};
 use itertools::Itertools;
 use rounds::Contender;
 use verdict::LEAST_PAIRS;
@@ -17,10 +21,67 @@ use verdict::LEAST_PAIRS;
 const OTHER_THREAD_COUNTS: [usize; 3] = [3, 7, 2];
 
 /// The runs that a confirmation is expected to need, in units of the original's time.
-pub const EXPECTED_RUNS: f64 = 2.0 + 1.8 * LEAST_PAIRS as f64;
+const EXPECTED_RUNS: f64 = 2.0 + 1.8 * LEAST_PAIRS as f64;
+/// The race check's runs, in the same units.
+const RACE_CHECK_RUNS: f64 = 30.0;
+
+/// What is built, and what its output is held to.
+pub enum Check<'c> {
+    /// The patch, which must give the original's output.
+    Exact,
+    /// The patch, which must keep within the error budget.
+    Approximate(&'c mut Accuracy),
+    /// These edits, in place of a patch that only annotates SPar regions. They must give the original's output.
+    Lowered(Vec<Edit>),
+}
+
+/// What goes into the patch, and why.
+pub struct Selection {
+    /// Empty unless the conclusion is a gain.
+    pub picks: Vec<Pick>,
+    pub conclusion: Conclusion,
+    /// The speedup on each count of threads that was timed.
+    pub scaling: Vec<(usize, f64)>,
+    pub needs_binding: bool,
+    /// Of an approximate patch, the largest in any run.
+    pub error: Option<f64>,
+}
+
+impl Selection {
+    pub fn empty(conclusion: Conclusion) -> Self {
+        Self { picks: Vec::new(), conclusion, scaling: Vec::new(), needs_binding: false, error: None }
+    }
+}
+
+/// Picks that it drops get their outcome. After a first Ctrl-C it starts over, if that is quick.
+pub fn confirm(
+    bench: &mut Bench,
+    found: &Found,
+    check: Check,
+    outcomes: &mut Outcomes,
+) -> Result<Selection, Error> {
+    let mut confirmation = Confirmation { bench, check, largest_error: None };
+    match confirmation.confirm(found, outcomes) {
+        Err(Error::Interrupted) if confirmation.bench.go_on_in_a_hurry() => {
+            confirmation.confirm(found, outcomes)
+        }
+        other => other,
+    }
+}
+
+pub fn expected_seconds(bench: &Bench) -> f64 {
+    let (builds, runs) = if bench.options.check_races { (3.0, RACE_CHECK_RUNS) } else { (1.5, 0.0) };
+    bench.baseline.build_seconds * builds + bench.baseline.seconds * (EXPECTED_RUNS + runs)
+}
+
+struct Confirmation<'c, 'a> {
+    bench: &'c mut Bench<'a>,
+    check: Check<'c>,
+    largest_error: Option<f64>,
+}
 
 /// A patch failed a check.
-pub struct Failure {
+struct Failure {
     rejection: Rejection,
     /// Of the run that showed it.
     threads: Option<usize>,
@@ -28,25 +89,24 @@ pub struct Failure {
 
 type Checked<T> = Result<Result<T, Failure>, Error>;
 
-impl Session<'_> {
-    /// The picks are empty unless the conclusion is a gain. A failure costs only the picks that cause it.
-    pub fn confirm(&mut self, found: &Found) -> Result<(Vec<Pick>, Conclusion), Error> {
-        let failure = match self.confirm_together(found)? {
+impl Confirmation<'_, '_> {
+    /// A failure costs only the picks that cause it.
+    fn confirm(&mut self, found: &Found, outcomes: &mut Outcomes) -> Result<Selection, Error> {
+        let failure = match self.confirm_together(found, outcomes)? {
             Ok(confirmed) => return Ok(confirmed),
             Err(failure) => failure,
         };
-        self.scaling.clear();
         let sound = self.sound_part(&found.greedy, &failure)?;
         for pick in found.greedy.iter().filter(|pick| !sound.iter().any(|it| it.change == pick.change)) {
-            self.fates.insert(pick.change.at, Fate::Rejected(failure.rejection.clone()));
+            outcomes.insert(pick.change.at, LoopOutcome::Rejected(failure.rejection.clone()));
         }
         if sound.is_empty() {
-            return Ok((sound, Conclusion::Rejected(failure.rejection)));
+            return Ok(Selection::empty(Conclusion::Rejected(failure.rejection)));
         }
-        self.confirm(&Found { greedy: sound.clone(), fastest: sound })
+        self.confirm(&Found::only(sound), outcomes)
     }
 
-    fn confirm_together(&mut self, found: &Found) -> Checked<(Vec<Pick>, Conclusion)> {
+    fn confirm_together(&mut self, found: &Found, outcomes: &mut Outcomes) -> Checked<Selection> {
         let mut contenders = match self.admit(&found.greedy, None)? {
             Ok(contender) => vec![contender],
             Err(failure) => return Ok(Err(failure)),
@@ -65,9 +125,10 @@ impl Session<'_> {
         let conclusion = self.conclusion_of(&winner)?;
         if matches!(conclusion, Conclusion::WithinNoise(_)) {
             let interrupted = crate::trial::is_interrupted();
-            return if interrupted { Err(Error::Interrupted) } else { Ok(Ok((Vec::new(), conclusion))) };
+            return if interrupted { Err(Error::Interrupted) } else { Ok(Ok(Selection::empty(conclusion))) };
         }
-        match self.time_fewer_threads(&winner) {
+        let mut scaling = Vec::new();
+        match self.time_fewer_threads(&winner, &mut scaling) {
             Ok(Ok(())) | Err(Error::OutOfTime | Error::Interrupted) => {}
             Ok(Err(failure)) => return Ok(Err(failure)),
             Err(other) => return Err(other),
@@ -75,40 +136,52 @@ impl Session<'_> {
         for pick in
             found.greedy.iter().filter(|it| !winner.picks.iter().any(|kept| kept.change.at == it.change.at))
         {
-            self.fates.insert(pick.change.at, Fate::Outweighed(pick.speedup()));
+            outcomes.insert(pick.change.at, LoopOutcome::Outweighed(pick.speedup()));
         }
-        self.scaling.extend(winner.interval().map(|whole| (self.options.threads, whole.estimate)));
-        self.needs_binding = winner.is_bound;
-        Ok(Ok((winner.picks, conclusion)))
+        scaling.extend(winner.interval().map(|whole| (self.bench.options.threads, whole.estimate)));
+        let (needs_binding, error) = (winner.is_bound, self.largest_error);
+        Ok(Ok(Selection { picks: winner.picks, conclusion, scaling, needs_binding, error }))
+    }
+
+    /// `None` when the run is as the original's, or for an approximate patch near enough.
+    fn judge(&mut self, run: &Run) -> Result<Option<Rejection>, Error> {
+        let Check::Approximate(accuracy) = &mut self.check else { return self.bench.judge(run) };
+        let error = match accuracy.error(&mut self.bench.lab, &self.bench.baseline, run)? {
+            Ok(error) => error,
+            Err(rejection) => return Ok(Some(rejection)),
+        };
+        self.largest_error = Some(self.largest_error.unwrap_or_default().max(error));
+        Ok((!accuracy.allows(error)).then_some(Rejection::Error(error)))
     }
 
     fn has_time_for(&self, confirmations: f64) -> bool {
-        self.lab.seconds_left() > confirmations * self.confirmation_seconds()
+        self.bench.lab.seconds_left() > confirmations * expected_seconds(self.bench)
     }
 
     /// The timers cannot tell which loops the program's own clock covers.
     fn timed<'p>(&self, picks: &'p [Pick]) -> &'p [Pick] {
-        if self.options.setup.metric.is_some() { &[] } else { picks }
+        if self.bench.options.setup.metric.is_some() { &[] } else { picks }
     }
 
     fn conclusion_of(&self, contender: &Contender) -> Result<Conclusion, Error> {
         let whole = contender.interval().ok_or(Error::OutOfTime)?;
-        Ok(verdict::conclude(whole, self.timed(&contender.picks), self.baseline.seconds))
+        Ok(verdict::conclude(whole, self.timed(&contender.picks), self.bench.baseline.seconds))
     }
 
     /// One run on 1, 2, 4 and so on, for the report. A lowered pipeline has its threads written in.
-    fn time_fewer_threads(&mut self, winner: &Contender) -> Checked<()> {
-        let planned = if self.lowered.is_some() { 0 } else { self.options.threads };
-        self.begin("scaling");
+    fn time_fewer_threads(&mut self, winner: &Contender, scaling: &mut Vec<(usize, f64)>) -> Checked<()> {
+        let planned = if matches!(self.check, Check::Lowered(_)) { 0 } else { self.bench.options.threads };
+        self.bench.begin("scaling");
         for threads in std::iter::successors(Some(1), |it| Some(2 * it)).take_while(|&it| it < planned) {
-            if self.lab.seconds_left() < 2.0 * self.baseline.seconds {
+            if self.bench.lab.seconds_left() < 2.0 * self.bench.baseline.seconds {
                 break;
             }
-            let run = self.lab.run(&winner.executable, &winner.conditions(&self.baseline, threads))?;
+            let run =
+                self.bench.lab.run(&winner.executable, &winner.conditions(&self.bench.baseline, threads))?;
             if let Some(rejection) = self.judge(&run)? {
                 return Ok(Err(Failure { rejection, threads: Some(threads) }));
             }
-            self.scaling.push((threads, self.baseline.speedup_of(&run)));
+            scaling.push((threads, self.bench.baseline.speedup_of(&run)));
         }
         Ok(Ok(()))
     }
@@ -134,31 +207,36 @@ impl Session<'_> {
 
     /// Builds the patch and checks its output: on `threads`, or else on other counts than the planned one.
     fn admit(&mut self, picks: &[Pick], threads: Option<usize>) -> Checked<Contender> {
-        self.begin("check");
-        let patch = match self.finished(picks) {
+        self.bench.begin("check");
+        let patch = match pick::finished(self.bench.codebase, picks) {
             Ok(changes) => edits(&changes),
             Err(rejection) => return Ok(Err(Failure { rejection, threads: None })),
         };
-        let (patch, mode) =
-            self.lowered.clone().map_or((patch, Mode::Patched), |lowered| (lowered, Mode::Lowered));
-        let executable = match self.lab.build(&Recipe { edits: patch, mode }) {
+        let recipe = match &self.check {
+            Check::Lowered(edits) => Recipe { edits: edits.clone(), mode: Mode::Lowered },
+            Check::Exact | Check::Approximate(_) => Recipe { edits: patch, mode: Mode::Patched },
+        };
+        let executable = match self.bench.lab.build(&recipe) {
             Err(Error::Build(message)) => {
                 return Ok(Err(Failure { rejection: Rejection::Build(message), threads: None }));
             }
             other => other?,
         };
-        let checks = if self.lab.seconds_left() < self.baseline.seconds * EXPECTED_RUNS { 1 } else { 2 };
-        let others =
-            OTHER_THREAD_COUNTS.into_iter().filter(|&threads| threads != self.options.threads).take(checks);
+        let checks =
+            if self.bench.lab.seconds_left() < self.bench.baseline.seconds * EXPECTED_RUNS { 1 } else { 2 };
+        let others = OTHER_THREAD_COUNTS
+            .into_iter()
+            .filter(|&threads| threads != self.bench.options.threads)
+            .take(checks);
         for threads in threads.map_or_else(|| others.collect(), |given| vec![given]) {
-            let run = self.lab.run(&executable, &self.baseline.crowded_conditions(threads))?;
+            let run = self.bench.lab.run(&executable, &self.bench.baseline.crowded_conditions(threads))?;
             if let Some(rejection) = self.judge(&run)? {
                 return Ok(Err(Failure { rejection, threads: Some(threads) }));
             }
         }
-        if self.options.check_races
+        if self.bench.options.check_races
             && let Some(rejection) =
-                self.check_races(edits(picks.iter().map(|pick| &pick.race_check_change)))?
+                self.bench.check_races(edits(picks.iter().map(|pick| &pick.race_check_change)))?
         {
             return Ok(Err(Failure { rejection, threads: None }));
         }

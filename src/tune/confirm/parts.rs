@@ -3,20 +3,20 @@
 use super::alternation::Effects;
 use super::rounds::Contender;
 use super::verdict::{LEAST_GAIN, LEAST_SAVED_SHARE, falls_short, saved_seconds};
-use super::{Checked, Failure};
+use super::{Check, Checked, Confirmation, Failure};
 use crate::trial::Error;
-use crate::tune::nest::Pick;
-use crate::tune::{Conclusion, Session};
+use crate::tune::Conclusion;
+use crate::tune::pick::Pick;
 use itertools::Itertools;
 
 /// Entries this long dwarf what starting threads and moving data cost.
 const COARSE_GRAIN_SECONDS: f64 = 1e-3;
 const MOST_PARTS: usize = 4;
 
-impl Session<'_> {
+impl Confirmation<'_, '_> {
     /// An approximate patch and a pipeline were judged as a whole.
     fn is_divisible(&self, picks: &[Pick]) -> bool {
-        picks.len() > 1 && self.lowered.is_none() && self.confirmed_error.is_none()
+        picks.len() > 1 && matches!(self.check, Check::Exact)
     }
 
     /// The picks that pass the check which they failed together. Empty if the failure cannot be pinned on any.
@@ -41,8 +41,8 @@ impl Session<'_> {
     }
 
     fn promised_share(&self, picks: &[Pick]) -> f64 {
-        let lost_anyway = self.openmp_alone.map_or(0.0, |speed| 1.0 / speed - 1.0);
-        saved_seconds(picks) / self.baseline.seconds - lost_anyway
+        let lost_anyway = self.bench.baseline.openmp_alone.map_or(0.0, |speed| 1.0 / speed - 1.0);
+        saved_seconds(picks) / self.bench.baseline.seconds - lost_anyway
     }
 
     fn disappoints(&self, contender: &Contender) -> bool {
@@ -59,8 +59,7 @@ impl Session<'_> {
     }
 
     fn try_causes(&mut self, best: &mut Contender, effects: &Effects) -> Checked<()> {
-        let is_due =
-            |session: &Self, best: &Contender| session.disappoints(best) && session.has_time_for(0.8);
+        let is_due = |this: &Self, best: &Contender| this.disappoints(best) && this.has_time_for(0.8);
         if is_due(self, best) && self.openmp_seems_slower() {
             self.time_openmp_alone()?;
         }
@@ -68,7 +67,7 @@ impl Session<'_> {
             self.promised_share(&best.picks) > LEAST_SAVED_SHARE || saved_seconds(&best.picks) == 0.0;
         if is_due(self, best)
             && may_gain
-            && self.baseline.may_bind
+            && self.bench.baseline.may_bind
             && best.picks.iter().any(|pick| pick.starts_threads)
         {
             let bound = Contender { is_bound: true, ratios: Vec::new(), ..best.clone() };
@@ -122,14 +121,16 @@ impl Session<'_> {
 
     /// Code under `#ifdef _OPENMP` may cost more than the patch gains, and no loop's timer sees that.
     fn openmp_seems_slower(&self) -> bool {
-        self.seconds_with_openmp
-            .is_some_and(|it| it > self.baseline.seconds * (1.0 + 2.0 * LEAST_SAVED_SHARE))
+        self.bench
+            .baseline
+            .seconds_with_openmp
+            .is_some_and(|it| it > self.bench.baseline.seconds * (1.0 + 2.0 * LEAST_SAVED_SHARE))
     }
 
     fn time_openmp_alone(&mut self) -> Result<(), Error> {
-        let Ok(unpatched) = self.admit(&[], Some(self.options.threads))? else { return Ok(()) };
+        let Ok(unpatched) = self.admit(&[], Some(self.bench.options.threads))? else { return Ok(()) };
         let whole = self.time_rounds(vec![unpatched])?.ok().and_then(|timed| timed.interval());
-        self.openmp_alone =
+        self.bench.baseline.openmp_alone =
             whole.filter(|it| it.high < 1.0 && it.estimate * LEAST_GAIN < 1.0).map(|it| it.estimate);
         Ok(())
     }

@@ -1,10 +1,11 @@
 //! The original and one or two patches, run by turns.
 
 use super::verdict::{LEAST_GAIN, LEAST_PAIRS, is_clearly_faster};
-use super::{Checked, Failure};
+use super::{Checked, Confirmation, Failure};
 use crate::trial::{Conditions, Error, Executable};
-use crate::tune::nest::Pick;
-use crate::tune::{Baseline, Interval, Session};
+use crate::tune::Interval;
+use crate::tune::bench::{Baseline, Bench};
+use crate::tune::pick::Pick;
 
 const MOST_PAIRS: usize = 15;
 /// A second patch gets this many rounds to beat the first.
@@ -30,12 +31,12 @@ impl Contender {
     }
 }
 
-impl Session<'_> {
+impl Confirmation<'_, '_> {
     /// Until the result is clear. Of two contenders the first stays, unless the second is clearly faster.
     pub(super) fn time_rounds(&mut self, mut contenders: Vec<Contender>) -> Checked<Contender> {
-        self.begin("confirm");
+        self.bench.begin("confirm");
         for round in 1..=MOST_PAIRS {
-            if round > 1 && self.lab.seconds_left() < 1.5 * self.baseline.seconds {
+            if round > 1 && self.bench.lab.seconds_left() < 1.5 * self.bench.baseline.seconds {
                 break;
             }
             match self.time_round(&mut contenders, round) {
@@ -62,23 +63,23 @@ impl Session<'_> {
 
     /// The original runs first and last by turns, so that a drift of the machine favours neither side.
     fn time_round(&mut self, contenders: &mut [Contender], round: usize) -> Checked<()> {
-        let threads = self.options.threads;
-        let time_original = |session: &mut Self| {
-            session
-                .lab
-                .run(&session.baseline.executable, &session.baseline.conditions(threads))
-                .map(|run| run.measure())
+        let threads = self.bench.options.threads;
+        let time_original = |Bench { lab, baseline, .. }: &mut Bench| {
+            lab.run(&baseline.executable, &baseline.conditions(threads)).map(|run| run.measure())
         };
-        let first = if round % 2 == 1 { Some(time_original(self)?) } else { None };
+        let first = if round % 2 == 1 { Some(time_original(self.bench)?) } else { None };
         let mut seconds = Vec::new();
         for contender in contenders.iter() {
-            let run = self.lab.run(&contender.executable, &contender.conditions(&self.baseline, threads))?;
+            let run = self
+                .bench
+                .lab
+                .run(&contender.executable, &contender.conditions(&self.bench.baseline, threads))?;
             if let Some(rejection) = self.judge(&run)? {
                 return Ok(Err(Failure { rejection, threads: Some(threads) }));
             }
             seconds.push(run.measure());
         }
-        let original = first.map_or_else(|| time_original(self), Ok)?;
+        let original = first.map_or_else(|| time_original(self.bench), Ok)?;
         contenders
             .iter_mut()
             .zip(seconds)

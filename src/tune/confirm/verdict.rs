@@ -1,7 +1,7 @@
 //! What paired timings say of a patch.
 
 use crate::learn::SMALLER_EDIT_MARGIN;
-use crate::tune::nest::Pick;
+use crate::tune::pick::Pick;
 use crate::tune::{Conclusion, Interval};
 use itertools::Itertools;
 

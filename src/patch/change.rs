@@ -1,0 +1,102 @@
+//! One part of a patch.
+
+use crate::codebase::Codebase;
+use crate::facts::{LoopFacts, LoopId};
+use crate::transform::{self, Choice, Edit};
+use itertools::Itertools;
+
+const UNPROVEN: &[u8] = b"/* Tested for races on one workload, not proven. */";
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Change {
+    /// The loop that it is reported under.
+    pub at: LoopId,
+    /// One statement in place of that loop.
+    pub edit: Edit,
+    /// Edits in the functions that the loop calls.
+    pub elsewhere: Vec<Edit>,
+    pub directive: String,
+    /// False when only a race check speaks for it.
+    pub proven: bool,
+    /// It skips iterations.
+    pub approximate: bool,
+}
+
+impl Change {
+    pub fn edits(&self) -> impl Iterator<Item = &Edit> {
+        std::iter::once(&self.edit).chain(&self.elsewhere)
+    }
+
+    /// It sets the replicas of a SPar region.
+    pub fn is_pipeline(&self, codebase: &Codebase) -> bool {
+        codebase
+            .analysis
+            .pipelines
+            .iter()
+            .any(|it| it.feeder.as_ref() == Some(&codebase.facts(self.at).location))
+    }
+
+    /// Threads for the loop, and `simd` for the `lanes` that run inside it.
+    pub fn parallel(codebase: &Codebase, facts: &LoopFacts, choice: &Choice, lanes: &[&LoopFacts]) -> Self {
+        let source = codebase.sources.bytes(&facts.location.file);
+        let lanes = if transform::admits_inner_edits(facts, choice) { lanes } else { &[] };
+        let (inside, elsewhere) = vectorized(codebase, facts, lanes);
+        let mut edit = transform::parallelize(facts, choice, &inside, source);
+        if !facts.is_proven() {
+            let indentation = source.get(edit.bytes.start..facts.location.bytes.start).unwrap_or_default();
+            let crlf = source.windows(2).any(|pair| pair == b"\r\n");
+            edit.text = [indentation, UNPROVEN, if crlf { b"\r\n" } else { b"\n" }, &edit.text].concat();
+        }
+        let directive = [transform::directive(facts, choice)].into_iter().chain(described(codebase, lanes));
+        Self {
+            at: facts.id,
+            edit,
+            elsewhere,
+            directive: { directive }.join("; "),
+            proven: facts.is_proven(),
+            approximate: false,
+        }
+    }
+
+    /// `simd` for the `lanes`, which are this loop or run inside it.
+    pub fn lanes(codebase: &Codebase, facts: &LoopFacts, lanes: &[&LoopFacts]) -> Option<Self> {
+        let (place, (inside, elsewhere)) = (&facts.location, vectorized(codebase, facts, lanes));
+        let start = inside.iter().fold(place.bytes.start, |start, edit| start.min(edit.bytes.start));
+        let edit = Edit::spanning(
+            &place.file,
+            start..place.bytes.end,
+            codebase.sources.bytes(&place.file),
+            &inside,
+        )?;
+        Some(Self {
+            at: facts.id,
+            edit,
+            elsewhere,
+            directive: described(codebase, lanes).join("; "),
+            proven: true,
+            approximate: false,
+        })
+    }
+}
+
+fn lanes_only() -> Choice {
+    Choice { lanes_only: true, ..Choice::default() }
+}
+
+/// The edits within the loop's own text, and the others.
+fn vectorized(codebase: &Codebase, around: &LoopFacts, lanes: &[&LoopFacts]) -> (Vec<Edit>, Vec<Edit>) {
+    let edit = |facts: &&LoopFacts| {
+        transform::parallelize(facts, &lanes_only(), &[], codebase.sources.bytes(&facts.location.file))
+    };
+    lanes.iter().map(edit).partition(|edit| edit.lies_in(&around.location))
+}
+
+fn described(codebase: &Codebase, lanes: &[&LoopFacts]) -> impl Iterator<Item = String> {
+    let directive = |facts| transform::directive(facts, &lanes_only());
+    lanes.iter().map(move |facts| format!("{} at {}", directive(facts), codebase.place(&facts.location)))
+}
+
+/// Two changes may reach the same loop of a function that both call.
+pub fn edits<'a>(changes: impl IntoIterator<Item = &'a Change>) -> Vec<Edit> {
+    changes.into_iter().flat_map(Change::edits).unique().cloned().collect()
+}

@@ -1,0 +1,16 @@
+//! Choices to a patch and its receipt. Nothing here runs the program.
+
+mod annotate;
+mod change;
+mod conditional;
+mod delivery;
+mod receipt;
+mod rehearsal;
+pub mod replicas;
+mod vocabulary;
+
+pub use annotate::{annotate, suggested};
+pub use change::{Change, edits};
+pub use delivery::{clash, finished};
+pub use receipt::{Receipt, Stale, digest, digests};
+pub use rehearsal::Build;

@@ -1,0 +1,44 @@
+//! The unpatched program, with probes around its loops.
+
+use super::Bench;
+use crate::facts::{LoopFacts, LoopId};
+use crate::transform::timers::{self, Probe};
+use crate::transform::work_of;
+use crate::trial::{Error, Executable, Mode, Recipe, Setting, Slot};
+use itertools::Itertools;
+use std::collections::BTreeMap;
+
+/// With OpenMP, since that may change which loops run and how fast.
+pub fn instrument(
+    bench: &mut Bench,
+    loops: &[&LoopFacts],
+    probe: impl Fn(&LoopFacts) -> Probe,
+) -> Result<Executable, Error> {
+    let edits =
+        timers::around_loops(&loops.iter().map(|facts| (&facts.location, probe(facts))).collect_vec());
+    bench.lab.build(&Recipe { edits, mode: Mode::Instrumented { openmp: true } })
+}
+
+/// One run. Empty if the timers spoil it.
+pub fn time_loops<'f>(
+    bench: &mut Bench,
+    loops: impl Iterator<Item = &'f LoopFacts>,
+) -> Result<BTreeMap<LoopId, Slot>, Error> {
+    let loops = loops.sorted_by_key(|it| it.id).dedup_by(|a, b| a.id == b.id).collect_vec();
+    if loops.is_empty() {
+        return Ok(BTreeMap::new());
+    }
+    bench.begin("timers");
+    let executable = instrument(bench, &loops, |facts| Probe::Timer(work_of(facts)))?;
+    let run = bench.lab.run(&executable, &bench.with_slots(vec![Setting::default(); loops.len()]))?;
+    if run.exits != bench.baseline.exits {
+        return Ok(BTreeMap::new());
+    }
+    let fastest = &mut bench.baseline.seconds_with_openmp;
+    *fastest = Some(fastest.map_or(run.seconds, |it| it.min(run.seconds)));
+    let timed = loops.iter().zip(run.slots).filter(|(_, slot)| slot.entries > 0).map(|(facts, slot)| {
+        bench.lab.journal.note(&format!("{}: {:.6} s", bench.codebase.place(&facts.location), slot.seconds));
+        (facts.id, slot)
+    });
+    Ok(timed.collect())
+}

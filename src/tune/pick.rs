@@ -1,0 +1,92 @@
+//! What the search hands to confirmation.
+
+use super::Rejection;
+use crate::codebase::Codebase;
+use crate::facts::LoopId;
+use crate::learn::SMALLER_EDIT_MARGIN;
+use crate::patch::{self, Build, Change};
+use crate::transform::Choice;
+use crate::transform::nest::Recipe;
+use itertools::Itertools;
+
+/// Two patches: the smallest edits that come near the fastest, and the fastest.
+#[derive(Default)]
+pub struct Found {
+    pub greedy: Vec<Pick>,
+    pub fastest: Vec<Pick>,
+}
+
+impl Found {
+    /// A patch without a rival.
+    pub fn only(picks: Vec<Pick>) -> Self {
+        Self { greedy: picks.clone(), fastest: picks }
+    }
+}
+
+/// A candidate that goes to confirmation.
+#[derive(Clone)]
+pub struct Pick {
+    pub change: Change,
+    pub race_check_change: Change,
+    /// Of a directive.
+    pub choice: Option<Choice>,
+    /// Of a restructured nest.
+    pub recipe: Option<Recipe>,
+    /// The loops that its edit replaces, in order.
+    pub loops: Vec<LoopId>,
+    pub reorders: bool,
+    pub starts_threads: bool,
+    pub entries: u64,
+    pub sequential_seconds: f64,
+    /// `None` when it had no trial.
+    pub saved_seconds: Option<f64>,
+    /// The same loop with another schedule, where that is the safer bet.
+    pub safer: Option<Box<Pick>>,
+}
+
+impl Pick {
+    /// A change that is judged by whole runs alone.
+    pub fn untimed(change: Change) -> Self {
+        let (race_check_change, (choice, saved_seconds)) = (change.clone(), (None, None));
+        Self {
+            starts_threads: starts_threads(&change),
+            entries: 0,
+            loops: vec![change.at],
+            change,
+            race_check_change,
+            choice,
+            recipe: None,
+            reorders: false,
+            sequential_seconds: 0.0,
+            saved_seconds,
+            safer: None,
+        }
+    }
+
+    /// Whether it is worth its larger edit, against these picks inside its region together.
+    pub fn beats(&self, inner: &[&Pick]) -> bool {
+        let saved: f64 = inner.iter().filter_map(|it| it.saved_seconds).sum();
+        let own = self.sequential_seconds - self.saved_seconds.unwrap_or_default();
+        self.sequential_seconds - saved > own * (1.0 + SMALLER_EDIT_MARGIN)
+    }
+
+    /// The mean seconds of an entry in the original.
+    pub fn grain(&self) -> f64 {
+        self.sequential_seconds / self.entries.max(1) as f64
+    }
+
+    pub fn speedup(&self) -> Option<f64> {
+        Some(self.sequential_seconds / (self.sequential_seconds - self.saved_seconds?))
+    }
+}
+
+pub fn starts_threads(change: &Change) -> bool {
+    change.edits().any(|edit| String::from_utf8_lossy(&edit.text).contains("#pragma omp parallel"))
+}
+
+/// The picks as the patch holds them. Each trial builds with OpenMP, and none without.
+pub fn finished(codebase: &Codebase, picks: &[Pick]) -> Result<Vec<Change>, Rejection> {
+    let changes = picks.iter().map(|pick| pick.change.clone()).collect_vec();
+    patch::finished(codebase, &changes, &[Build::WithoutOpenMp])
+        .map_err(|faults| Rejection::Build(faults.iter().map(|(_, reason)| &reason.message).join("\n")))
+}

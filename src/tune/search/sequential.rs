@@ -1,0 +1,61 @@
+//! The sequential times that candidates are measured against.
+
+use crate::trial::Error;
+use crate::tune::LoopOutcome;
+use crate::tune::bench::timers::time_loops;
+use crate::tune::bench::{Bench, threshold};
+use crate::tune::findings::Outcomes;
+use crate::tune::pick::Found;
+use crate::tune::techniques::Transformation;
+
+/// Replaces the sampled times of the transformations' loops by those of the timers that trials will use, and measures
+/// their thresholds.
+pub fn time_sequentially(bench: &mut Bench, transformations: &mut [Transformation]) -> Result<(), Error> {
+    let one_trial = bench.baseline.build_seconds + bench.baseline.seconds;
+    for run in 0..(bench.lab.seconds_left() / one_trial / 5.0).min(2.0) as usize {
+        let slots = time_loops(bench, transformations.iter().map(|it| it.facts))?;
+        for transformation in transformations.iter_mut() {
+            let Some(slot) = slots
+                .get(&transformation.facts.id)
+                .filter(|it| run == 0 || it.seconds < transformation.cost.seconds)
+            else {
+                continue;
+            };
+            transformation.cost.seconds = slot.seconds;
+            transformation.technique.set_threshold(threshold::measured(
+                slot,
+                bench.options.threads,
+                bench.baseline.seconds,
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// A machine that was slow while the loops were first timed makes every candidate look good. So they are
+/// timed once more after the search, and a pick must gain against their fastest time.
+pub fn discount_drift(
+    bench: &mut Bench,
+    outcomes: &mut Outcomes,
+    transformations: &[Transformation],
+    found: &mut Found,
+) -> Result<(), Error> {
+    if found.greedy.iter().all(|pick| pick.saved_seconds.is_none())
+        || bench.baseline.seconds_with_openmp.is_none()
+    {
+        return Ok(());
+    }
+    let slots = time_loops(bench, transformations.iter().map(|it| it.facts))?;
+    for picks in [&mut found.greedy, &mut found.fastest] {
+        for pick in picks.iter_mut() {
+            let now: Option<f64> = pick.loops.iter().map(|id| Some(slots.get(id)?.seconds)).sum();
+            let inflation = now.map_or(0.0, |now| (pick.sequential_seconds - now).max(0.0));
+            pick.sequential_seconds -= inflation;
+            pick.saved_seconds = pick.saved_seconds.map(|saved| saved - inflation);
+        }
+        for lost in picks.extract_if(.., |pick| pick.saved_seconds.is_some_and(|it| it <= 0.0)) {
+            outcomes.insert(lost.change.at, LoopOutcome::NoGain(lost.speedup().unwrap_or(1.0)));
+        }
+    }
+    Ok(())
+}
