@@ -32,7 +32,7 @@ pub const DECISIONS: [&[&str]; 4] = [
     &["contiguous inner loop", "independent inner loop"],
     &["jam 4x2", "jam 4", "jam 8", "no jam"],
     &["tile 32", "tile 16", "tile 64"],
-    &["scop for each loop", "one region", "no threads", "fused"],
+    &["region for each loop", "one region", "no threads", "fused"],
 ];
 
 /// What is left to decide for nests that follow each other.
