@@ -1,7 +1,7 @@
 //! What the candidates of one subspace are thought to be worth, those never run included.
 //!
-//! A candidate's log speedup is a weight for the subspace plus one for each of its actions, and a little of its
-//! own. The weights start from the policy, and each measurement updates their joint normal distribution. So
+//! A candidate's log speedup is a weight for the subspace plus one for each of its actions, and a little of
+//! its own. The weights start from the policy, and each measurement updates their joint normal distribution. So
 //! a run teaches about every candidate that shares an action with it.
 
 use super::policy::{Policy, Value};

@@ -59,7 +59,7 @@ pub fn tune(
     Ok(results(&bench, findings, &hot, selection, interrupted))
 }
 
-/// All that comes before the loops. It ends the run if they cannot be tuned, or SPar regions are tuned instead.
+/// All that comes before the loops. It breaks if they cannot be tuned, or SPar regions are tuned instead.
 fn profile_or_conclude<'a>(
     bench: &mut Bench<'a>,
     findings: &mut Findings,

@@ -30,8 +30,8 @@ pub struct Nest<'a> {
     attempts: Vec<(Attempt, Candidate)>,
 }
 
-/// Groups transformations so that no loop of one nest runs inside a loop of another, and one run can try them
-/// all. A loop that two nests reach is left for a later round.
+/// Groups transformations so that no loop of one nest runs inside a loop of another, and one run can try
+/// them all. A loop that two nests reach is left for a later round.
 pub fn group<'a>(transformations: &[&'a Transformation<'a>], options: &Options) -> Vec<Nest<'a>> {
     let mut roots: Vec<&Transformation> = Vec::new();
     let outermost_first = transformations

@@ -1,4 +1,5 @@
-//! The search among timed transformations. Each run tries one candidate of every nest, each under its own timer.
+//! The search among timed transformations. Each run tries one candidate of every nest, each under its
+//! own timer.
 
 use super::measure::{Entry, next_entry, try_together};
 use super::nest::{self, Nest};

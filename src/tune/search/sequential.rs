@@ -8,8 +8,8 @@ use crate::tune::findings::Outcomes;
 use crate::tune::pick::Found;
 use crate::tune::techniques::Transformation;
 
-/// Replaces the sampled times of the transformations' loops by those of the timers that trials will use, and measures
-/// their thresholds.
+/// Replaces the sampled times of the loops by those of the timers that trials will use, and measures their
+/// thresholds.
 pub fn time_sequentially(bench: &mut Bench, transformations: &mut [Transformation]) -> Result<(), Error> {
     let one_trial = bench.baseline.build_seconds + bench.baseline.seconds;
     for run in 0..(bench.lab.seconds_left() / one_trial / 5.0).min(2.0) as usize {

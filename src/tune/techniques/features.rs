@@ -13,8 +13,8 @@ fn class(value: f64, [low, high]: [f64; 2], names: [&'static str; 3]) -> &'stati
 pub struct Standing {
     /// No loop around it can have threads.
     pub outermost: bool,
-    /// The most that any transformation does in restructuring the nest. A directive is worth a smaller share of the
-    /// best then.
+    /// The most that any transformation does in restructuring the nest. A directive is worth a smaller
+    /// share of the best then.
     pub restructuring: Option<Benefits>,
 }
 

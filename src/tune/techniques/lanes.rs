@@ -27,7 +27,8 @@ pub fn vectorizable<'a>(hot: &[CostedLoop<'a>]) -> Vec<&'a LoopFacts> {
     hot.iter().filter_map(suited).sorted_by_key(|it| it.id).collect()
 }
 
-/// A loop too short for a timer of its own is timed by the nearest around it. `timeable` has the outermost first.
+/// A loop too short for a timer of its own is timed by the nearest around it.
+/// `timeable` has the outermost first.
 pub fn offer<'a>(
     codebase: &'a Codebase,
     timeable: &[CostedLoop<'a>],
