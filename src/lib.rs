@@ -2,6 +2,7 @@
 
 mod analysis;
 mod cli;
+mod codebase;
 mod compile;
 mod doctor;
 mod facts;
@@ -10,7 +11,10 @@ mod frontend;
 mod fuzz;
 mod ir;
 mod isl;
+#[cfg(test)]
+mod layers;
 mod learn;
+mod patch;
 mod project;
 mod report;
 mod store;
