@@ -1,4 +1,4 @@
-//! Finds affine loops that follow each other, which may be fused or share one parallel scop.
+//! Finds affine loops that follow each other, which may be fused or share one parallel region.
 
 use super::merge::{has_unseen_copies, obstacle_to_editing};
 use super::nest::describe_together;
