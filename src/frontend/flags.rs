@@ -98,6 +98,13 @@ pub struct Flags {
 /// A flag, with its value if that is the next word.
 type Flag = Vec<String>;
 
+fn checks_overflow(word: &str) -> bool {
+    let checks = word.strip_prefix("-fsanitize=").unwrap_or_default();
+    checks.split(',').any(|check| {
+        ["undefined", "integer", "overflow", "shift", "divide"].iter().any(|it| check.contains(it))
+    })
+}
+
 impl Flags {
     pub fn new(line: &CompileLine, answers: Option<&Answers>) -> Result<Self, String> {
         let given = expand(&line.flags, line.directory(), RESPONSE_FILE_DEPTH)?;
@@ -136,7 +143,7 @@ impl Flags {
             strict_aliasing: !is_on(&["-fno-strict-aliasing", "-relaxed-aliasing"], "-fstrict-aliasing"),
             signed_wraps: is_on(&["-fwrapv"], "-fno-wrapv")
                 || is_on(&["-fno-strict-overflow"], "-fstrict-overflow"),
-            signed_traps: is_on(&["-ftrapv"], "-fno-trapv"),
+            signed_traps: is_on(&["-ftrapv"], "-fno-trapv") || all().any(|word| checks_overflow(word)),
             follows_rounding_mode: is_on(&["-frounding-math", "-ffp-model=strict"], "-fno-rounding-math"),
             instrumented: all().any(|word| INSTRUMENTING.iter().any(|flag| word.starts_with(flag))),
             given,
@@ -326,6 +333,12 @@ mod tests {
         let flags =
             flags("-fwrapv -fno-wrapv -fstrict-aliasing -fno-strict-aliasing", Path::new("/")).unwrap();
         assert!(!flags.signed_wraps && !flags.strict_aliasing);
+    }
+
+    #[test]
+    fn overflow_may_be_checked_in_several_ways() {
+        let traps = |line| flags(line, Path::new("/")).unwrap().signed_traps;
+        assert!(traps("-ftrapv") && traps("-fsanitize=address,undefined") && !traps("-fsanitize=address"));
     }
 
     #[test]

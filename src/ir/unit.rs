@@ -21,7 +21,7 @@ pub struct Unit {
     pub strict_aliasing: bool,
     /// True under `-fwrapv` or `-fno-strict-overflow`.
     pub signed_wraps: bool,
-    /// True under `-ftrapv`.
+    /// True under `-ftrapv`, or a sanitizer that checks arithmetic.
     pub signed_traps: bool,
     /// Each file-scope variable that this unit can name unqualified from any scope, with the position of its first
     /// declaration among the unit's top-level declarations.

@@ -35,6 +35,8 @@ pub struct Variable {
     pub rvalue_reference: bool,
     pub constant: bool,
     pub restrict: bool,
+    /// A `typedef` aligns its elements, or what it points at, less than their type is.
+    pub packed: bool,
     /// `thread_local`, `__thread` or `omp threadprivate`.
     pub thread_local: bool,
     /// Made by the front end; the source cannot name it. `this` is not hidden.

@@ -79,6 +79,18 @@ static void bins_of_another_long(void)
     printf("%lld %lld\n", bins[0], bins[1]);
 }
 
+#define BUMP(cell) (cell += sizeof #cell)
+typedef long loose __attribute__((aligned(1)));
+
+void awkward_bins(loose *unaligned)
+{
+    static long quoted[4];
+    for (int i = 0; i < N; i++) // expect: unwritable quoted (a new name would change the string)
+        BUMP(quoted[v[i] & 3]);
+    for (int i = 0; i < N; i++) // expect: unwritable unaligned (an atomic would need a further library)
+        unaligned[v[i]]++;
+}
+
 static void complex_square(void)
 {
     static float _Complex z[N];

@@ -278,7 +278,7 @@ impl<'p> Executor<'p, '_> {
 
     fn pure(&mut self, expr: &'p Expr, name: &str, arguments: Vec<TermId>) -> TermId {
         let of_integers = arguments.iter().all(|&argument| self.trace[argument].ty.is_integer());
-        if of_integers && !expr.ty.is_floating() && (!is_total(name) || self.traps(expr.ty)) {
+        if of_integers && !expr.ty.is_floating() && (!is_total(name) || self.checks_arithmetic()) {
             let operands = arguments.iter().map(|&argument| self.poly(argument));
             self.note_trap(operands.chain([self.atoms.apply(name, &[], Type::Void)]).collect(), expr);
         }

@@ -61,7 +61,7 @@ impl<'p> Executor<'p, '_> {
             }
             ExprKind::Unary(op, operand) => {
                 let operand = self.value(operand);
-                if *op == UnaryOp::Negate && self.traps(ty) {
+                if *op == UnaryOp::Negate && self.checks_arithmetic() && !self.wraps(ty) {
                     self.note_trap(vec![self.poly(operand)], expr);
                 }
                 self.unary(*op, operand, ty)
@@ -157,8 +157,12 @@ impl<'p> Executor<'p, '_> {
         let may_trap = matches!(op, BinaryOp::Div | BinaryOp::Rem)
             && divisor.ty.is_integer()
             && matches!(self.atoms.interval(&divisor.poly), (..=0, -1..));
-        let may_overflow =
-            matches!(op, BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul) && self.traps(divisor.ty);
+        let may_overflow = self.checks_arithmetic()
+            && match op {
+                BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul => !self.wraps(divisor.ty),
+                BinaryOp::Shl | BinaryOp::Shr | BinaryOp::Div => true,
+                _ => false,
+            };
         if may_trap || may_overflow {
             let values = operands.map(|it| self.poly(it));
             self.note_trap(
@@ -238,9 +242,8 @@ impl<'p> Executor<'p, '_> {
         })
     }
 
-    pub fn traps(&self, ty: Type) -> bool {
-        let unit = &self.program[self.program[self.frame().function].unit];
-        unit.signed_traps && matches!(ty, Type::Int { bits: 32.., signed: true })
+    pub fn checks_arithmetic(&self) -> bool {
+        self.program[self.program[self.frame().function].unit].signed_traps
     }
 
     fn wraps(&self, ty: Type) -> bool {
@@ -277,6 +280,9 @@ impl<'p> Executor<'p, '_> {
 
     pub fn convert(&mut self, operand: TermId, ty: Type, expr: &Expr) -> TermId {
         let Term { ty: from, poly: value, .. } = self.trace[operand].clone();
+        if from.is_floating() && matches!(ty, Type::Int { .. }) && self.checks_arithmetic() {
+            self.note_trap(vec![value.clone()], expr);
+        }
         let poly = match (from.limits(), ty.limits()) {
             _ if from == ty => return operand,
             _ if ty == Type::Bool => self.atoms.truth(&value),

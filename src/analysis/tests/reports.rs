@@ -38,6 +38,21 @@ fn a_signed_sum_stays_whole_where_overflow_traps() {
     for update in ["s += a[i]", "s = a[i] && s && a[i] * 2 < 6"] {
         assert_eq!(["int", "unsigned"].map(|ty| is_proven(ty, update)), [false, true], "{update}");
     }
+    assert!(!is_proven("unsigned", "s = a[i] && s && 1u << a[i] < 6"));
+}
+
+#[test]
+fn no_real_work_is_added_where_it_may_trap() {
+    let is_proven = |start: &str, update: &str| {
+        let source = format!(
+            "#include <fenv.h>\ndouble a[99];\n\
+             int main(void) {{ int ok = 1; {start}; for (int i = 0; i < 99; i++) {update}; return ok; }}"
+        );
+        first_loop(&source, &Options::default()).is_proven()
+    };
+    let (traps, skips) = ("fesetenv(FE_DFL_ENV)", "ok = ok && 1 / a[i] < 9");
+    assert!(is_proven("", skips) && is_proven(traps, "ok += 1 / a[i] < 9"));
+    assert!(!is_proven(traps, skips));
 }
 
 #[test]

@@ -26,7 +26,8 @@ pub fn field_place(object: Expr, field: Cursor<'_>) -> Expr {
         in_union: classes::is_union(record),
         public: field.is_public(),
         restrict: field.ty().is_restrict(),
-        packed: field.ty().alignment().is_some_and(|own| record.alignment() < Some(own) || offset % own != 0),
+        packed: field.ty().alignment().is_some_and(|own| record.alignment() < Some(own) || offset % own != 0)
+            || types::has_loose_elements(field.written_type()),
         class: types::class(field.ty()),
         is_long_long: matches!(field.ty().kind(), CXType_LongLong | CXType_ULongLong),
     };

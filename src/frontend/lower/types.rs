@@ -65,6 +65,15 @@ pub fn class(ty: Ty<'_>) -> Class {
     }
 }
 
+/// The canonical type has no trace of an alignment that a `typedef` lowers.
+pub fn has_loose_elements(written: Ty<'_>) -> bool {
+    let element = std::iter::successors(written.pointee(), |level| level.pointee()).last();
+    let is_number = |it: &Ty<'_>| matches!(it.canonical().kind(), CXType_Bool..=CXType_LongDouble);
+    element
+        .filter(is_number)
+        .is_some_and(|it| it.alignment().is_some_and(|own| Some(own) < it.canonical().alignment()))
+}
+
 /// The type of a value: arrays and functions decay.
 pub fn value_type(ty: Ty<'_>) -> Type {
     if ty.is_array() || ty.is_function() { Type::Pointer } else { object_type(ty) }

@@ -32,6 +32,7 @@ impl<'u> Lowering<'u> {
             rvalue_reference: false,
             constant: false,
             restrict: false,
+            packed: false,
             thread_local: false,
             hidden: true,
             decomposed: false,
@@ -77,6 +78,7 @@ impl<'u> Lowering<'u> {
         variable.class = if decayed { Class::Pointer } else { types::class(ty) };
         variable.scope = scope.filter(|_| local).map(|scope| Span { start: span.start, ..scope });
         variable.reference = ty.is_reference();
+        variable.packed = types::has_loose_elements(definition.written_type());
         variable.rvalue_reference = ty.kind() == CXType_RValueReference;
         variable.thread_local = definition.is_thread_local();
         if decayed {

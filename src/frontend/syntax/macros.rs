@@ -14,6 +14,7 @@ pub struct Macros<'u> {
     invocations: Vec<(File<'u>, Range<u32>)>,
     making_pragmas: RefCell<HashMap<&'u [u8], bool>>,
     vendors_directives: RefCell<HashMap<Vec<u8>, bool>>,
+    quoting: RefCell<HashMap<&'u [u8], bool>>,
 }
 
 impl<'u> Macros<'u> {
@@ -29,6 +30,7 @@ impl<'u> Macros<'u> {
             invocations,
             making_pragmas: RefCell::default(),
             vendors_directives: RefCell::default(),
+            quoting: RefCell::default(),
         }
     }
 
@@ -72,6 +74,18 @@ impl<'u> Macros<'u> {
             }
         }
         false
+    }
+
+    /// Whether a macro of the user's may turn the text of an argument into a string.
+    pub fn may_quote(&self, name: &'u [u8]) -> bool {
+        if let Some(&known) = self.quoting.borrow().get(name) {
+            return known;
+        }
+        self.quoting.borrow_mut().insert(name, false);
+        let mut own = self.definitions_of(name).filter(|cursor| !cursor.is_in_system_header());
+        let found = own.any(|it| self.words(it).iter().any(|&word| word == b"#" || self.may_quote(word)));
+        self.quoting.borrow_mut().insert(name, found);
+        found
     }
 
     /// In order of name. A name that is defined several times has the traits of each definition.

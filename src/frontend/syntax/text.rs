@@ -30,6 +30,8 @@ struct Invocation {
     commas: Vec<u32>,
     /// The invocation in whose arguments it stands.
     outer: Option<usize>,
+    /// It may make a string of an argument.
+    quotes: bool,
 }
 
 impl<'u> Text<'u> {
@@ -210,7 +212,8 @@ impl<'u> Text<'u> {
                 }
             }
             let outer = self.around(bytes.start).next().map(|(index, _)| index);
-            self.invocations.push(Invocation { bytes, commas, outer });
+            let quotes = self.word_from(span.start + name.len() as u32) == b"(" && macros.may_quote(name);
+            self.invocations.push(Invocation { bytes, commas, outer, quotes });
         }
     }
 
@@ -308,6 +311,11 @@ impl<'u> Text<'u> {
 
     pub fn is_in_invocation(&self, offset: u32) -> bool {
         self.around(offset).next().is_some()
+    }
+
+    /// Whether it is an argument whose text the program may see, so that replacing it would show.
+    pub fn is_quoted(&self, span: Span) -> bool {
+        self.around(span.start).any(|(_, it)| it.quotes && it.bytes.start < span.start)
     }
 
     pub fn invocation_at(&self, start: u32) -> Option<Range<u32>> {

@@ -92,6 +92,7 @@ impl<'u> Sources<'u> {
             self.judge(child, edges);
             child.verbatim &= !rewritten;
         }
+        node.verbatim &= !text.is_quoted(node.span);
         if let (CXCursor_CXXForRangeStmt, Some(variable)) = (node.kind, node.children.first_mut()) {
             let span = variable.span;
             variable.children.iter_mut().for_each(|part| part.relocate(span));

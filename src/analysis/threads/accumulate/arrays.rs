@@ -6,16 +6,18 @@ use crate::analysis::symbolic::{Access, AtomKind};
 use crate::analysis::threads::reduction::{Accumulator, array_of};
 use crate::analysis::threads::sharing::STACK_ALLOWANCE;
 use crate::facts::*;
-use crate::ir::{BinaryOp, Expr, ExprKind, Node, StmtKind, Type, is_identifier};
+use crate::ir::{BinaryOp, Expr, ExprKind, Node, Program, StmtKind, Type, is_identifier};
 use itertools::Itertools;
 use std::ops::Range;
 
-fn is_packed(place: &Expr) -> bool {
+fn is_packed(program: &Program, place: &Expr) -> bool {
     match &place.kind {
-        ExprKind::Field(outer, field) => field.packed || is_packed(outer),
-        ExprKind::Deref(inner) | ExprKind::AddressOf(inner) | ExprKind::Offset { pointer: inner, .. } => {
-            is_packed(inner)
-        }
+        ExprKind::Variable(variable) => program[*variable].packed,
+        ExprKind::Field(outer, field) => field.packed || is_packed(program, outer),
+        ExprKind::Deref(inner)
+        | ExprKind::AddressOf(inner)
+        | ExprKind::Load(inner)
+        | ExprKind::Offset { pointer: inner, .. } => is_packed(program, inner),
         _ => false,
     }
 }
@@ -93,7 +95,8 @@ impl Accumulating<'_, '_> {
         options.extend(length.is_some().then_some(Sharing::HeapCopies));
         let updates = self.atomic_updates(accumulator).filter(|_| element.size() <= Some(8));
         // An atomic update that may not be aligned needs a further library.
-        let updates = updates.filter(|_| !self.accesses(accumulator).any(|access| is_packed(access.expr)));
+        let updates = updates
+            .filter(|_| !self.accesses(accumulator).any(|access| is_packed(region.program, access.expr)));
         options.extend(updates.is_some().then_some(Sharing::Atomic));
         if options.is_empty() {
             return Err("neither private copies nor atomic updates can be written for it");
@@ -119,7 +122,8 @@ impl Accumulating<'_, '_> {
                 Some(variable) => !region.source.span.contains(region.program[variable].span),
                 None => region.quote_outside(array, &[]).is_some(),
             };
-            let is_written = region.source.body.span.contains(array.span)
+            let is_written = array.verbatim
+                && region.source.body.span.contains(array.span)
                 && region.program.is_written_as(array.span, name);
             (is_older && is_written).then(|| array.span.range())
         };

@@ -26,17 +26,31 @@ fn may_trap(region: &Region, ty: Type) -> bool {
         && region.program.units.iter().any(|unit| unit.signed_traps)
 }
 
+/// A thread compares with a start of its own, and computes what the original skips. Either may raise an exception.
+fn check_real_traps(region: &Region, proven: &Proven) -> Result<(), Why> {
+    let may_trap =
+        region.whole.used_thread_state().iter().any(|(state, _)| *state == ThreadState::FloatingPointMode);
+    let only_combines = matches!(proven.kind, Kind::Flag(_) | Kind::Folded(Operator::Sum));
+    if may_trap && !only_combines && region.trace.terms.iter().any(|term| term.ty.is_floating()) {
+        return Err(
+            "threads would do floating-point work that the original does not, in a mode that may trap",
+        );
+    }
+    Ok(())
+}
+
 /// What makes a fold give more than another rounding when it is done in parts.
 fn check_order(region: &Region, proven: &Proven) -> Result<(), Why> {
     let ty = region.trace[proven.accumulator.model].location.ty;
+    check_real_traps(region, proven)?;
     match proven.kind {
         _ if !proven.risks.is_empty() => Err(MAY_FAULT),
         Kind::Folded(Operator::Product) if ty.is_floating() => {
             Err("a part of the product may overflow or underflow where the whole does not")
         }
-        Kind::Folded(Operator::Sum | Operator::Product) if may_trap(region, ty) => Err(
-            "a part of it may overflow where the whole does not, and `-ftrapv` would then end the program",
-        ),
+        Kind::Folded(Operator::Sum | Operator::Product) if may_trap(region, ty) => {
+            Err("a part of it may overflow where the whole does not, and this build checks for overflow")
+        }
         _ if proven.rounds && matches!(ty, Type::Int { bits: ..64, .. }) => {
             Err("a part of it may leave the range of its type on the way back from a real")
         }

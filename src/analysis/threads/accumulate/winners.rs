@@ -1,6 +1,6 @@
 //! Values that one iteration stores: the best by a key, or the last.
 
-use super::{Accumulating, IN_A_CALLEE, MAY_FAULT, NAN_WINS, Why};
+use super::{Accumulating, IN_A_CALLEE, MAY_FAULT, NAN_WINS, Why, check_real_traps};
 use crate::analysis::symbolic::AccessId;
 use crate::analysis::syntax;
 use crate::analysis::threads::reduction::{Accumulator, Kind, Proven};
@@ -15,6 +15,7 @@ impl Accumulating<'_, '_> {
         let Kind::Winner { operator, strict, by_index, update, key, .. } = proven.kind else {
             return Err("it stands alone");
         };
+        check_real_traps(self.region, proven)?;
         if operator.takes_nan() {
             return Err(NAN_WINS);
         }
