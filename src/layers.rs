@@ -36,7 +36,7 @@ fn read(folder: &Path, name: &[String], found: &mut BTreeMap<Name, Module>) {
             read(&path, &own, found);
         } else if path.extension().is_some_and(|it| it == "rs") {
             let text = std::fs::read_to_string(path).unwrap();
-            let text = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
+            let text = Regex::new(r"#\[cfg\(test\)\]\nmod \w+ \{").unwrap().split(&text).next().unwrap();
             let code = text.lines().filter(|line| !line.trim_start().starts_with("//")).join("\n");
             found.insert(own, Module { imports: imports(&code), code });
         }

@@ -85,10 +85,11 @@ typedef long loose __attribute__((aligned(1)));
 void awkward_bins(loose *unaligned)
 {
     static long quoted[4];
-    for (int i = 0; i < N; i++) // expect: unwritable quoted (a new name would change the string)
+    for (int i = 0; i < N; i++) // expect: rewritten quoted (by atomics, as a new name would change the string)
         BUMP(quoted[v[i] & 3]);
     for (int i = 0; i < N; i++) // expect: unwritable unaligned (an atomic would need a further library)
         unaligned[v[i]]++;
+    printf("%ld\n", quoted[0]);
 }
 
 static void complex_square(void)
@@ -116,5 +117,6 @@ int main(void)
     skipped_and_converted();
     bins_of_another_long();
     complex_square();
+    awkward_bins((loose[2]){0, 0});
     return 0;
 }
