@@ -3,9 +3,9 @@
 use super::directive::Directive;
 use super::idle::Idleness;
 use super::sites::{Site, Sites};
-use super::syntax;
 use super::threads::Judgement;
 use super::whole::Whole;
+use super::{clauses, syntax};
 use crate::facts::{Dormant, Fold, HeaderForm, Reason, Schedules, Sharing, Verdict, locate};
 use crate::ir::{Mark, Node, Program, Span, StmtKind, Unit};
 use itertools::Itertools;
@@ -33,9 +33,11 @@ pub fn find(whole: &Whole, sites: &Sites, judgements: &[Judgement]) -> Vec<Dorma
     let program = whole.program;
     let marked = program.units.iter().flat_map(|unit| {
         unit.marks.iter().filter_map(move |&(mark, span)| match mark {
-            Mark::DeclarativeDirective | Mark::VendorDirective => Some(of_directive(program, unit, span)),
+            Mark::DeclarativeDirective | Mark::VendorDirective | Mark::UnseenDirective => {
+                Some(of_directive(program, unit, span))
+            }
             Mark::VendorBranch => Some(of_branch(program, unit, span)),
-            Mark::AssemblySetsMode | Mark::AssemblyReadsFlags => None,
+            Mark::AssemblySetsMode | Mark::AssemblyReadsFlags | Mark::UnseenHandler => None,
         })
     });
     let branches =
@@ -68,8 +70,11 @@ fn directives(whole: &Whole, sites: &Sites, judgements: &[Judgement]) -> Vec<Dor
     let (program, idleness) = (whole.program, Idleness::new(whole));
     let mut settled = HashSet::new();
     for (site, judgement) in sites.loops.iter().zip(judgements) {
-        let is_proven =
-            |directive: &Directive| site.is_patched || keeps_the_results(program, directive, site, judgement);
+        let is_proven = |directive: &Directive| {
+            site.is_patched
+                || only_starts_a_team(directive, site)
+                || keeps_the_results(program, directive, site, judgement)
+        };
         let own = site.pragmas.iter().filter_map(|pragma| Directive::parse(pragma)).filter(is_proven);
         let around =
             site.constructs.iter().filter(|_| site.is_patched).map(|(directive, _)| directive.clone());
@@ -90,16 +95,25 @@ fn directives(whole: &Whole, sites: &Sites, judgements: &[Judgement]) -> Vec<Dor
     found
 }
 
+/// A bare `parallel` directly above the `for` that shares the loop out, and that is judged by itself.
+fn only_starts_a_team(directive: &Directive, site: &Site) -> bool {
+    let [first, second] = site.pragmas[..] else { return false };
+    let shares = Directive::parse(second).is_some_and(|it| matches!(it.parts.first(), Some(("for", _))));
+    shares && first.span == directive.pragma.span && matches!(directive.parts[..], [("parallel", _)])
+}
+
 /// The loop is proven, and the directive has the clauses that the proof needs and no others.
 fn keeps_the_results(program: &Program, directive: &Directive, site: &Site, judgement: &Judgement) -> bool {
     let Some(plan) = judgement.plan.as_ref().filter(|_| judgement.verdict() == Verdict::Parallel) else {
         return false;
     };
     let is_understood = directive.parts.iter().all(|(word, _)| UNDERSTOOD.contains(word))
-        && directive.argument("default").is_none_or(|kind| matches!(kind, "shared" | "none"))
+        && (directive.has("for") || directive.has("simd") && !directive.has("parallel"))
+        && clauses::are_harmless(program, site, directive, plan.schedules())
         && (plan.simd || !directive.has("simd"))
         && plan.header.form == HeaderForm::Canonical
         && plan.header.hoisted.is_none()
+        && plan.header.not_empty.is_none()
         && plan.entry.is_none()
         && plan.guard.is_empty()
         && !plan.needs_main_stack
@@ -117,7 +131,7 @@ fn keeps_the_results(program: &Program, directive: &Directive, site: &Site, judg
         _ => false,
     });
     let is_planned = |name: &&str| Some(*name) == index || plan.variables.iter().any(|it| it.name == *name);
-    let is_plain = |fold: &Fold| matches!(fold, Fold::Scalar(target, _) if target.stand_in.is_none());
+    let is_plain = |fold: &Fold| matches!(fold, Fold::Scalar(target, _) if target.stand_in.is_none() && target.ty.fits_an_atomic());
     is_understood
         && has_its_copies
         && directive.listed(&copies).iter().all(is_planned)

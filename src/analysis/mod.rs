@@ -1,6 +1,7 @@
 //! IR to facts: which loops are safe to run in parallel, how, and why not.
 
 mod agreement;
+mod clauses;
 mod control;
 mod copying;
 mod cost;

@@ -32,6 +32,8 @@ pub enum Block {
 pub enum Catcher {
     /// Code that was not parsed. It is not held to catch the exhaustion of memory, which no program controls.
     UnseenCaller,
+    /// The standard library, around a call of the program's code.
+    Library,
     Handler,
 }
 
@@ -41,17 +43,29 @@ pub enum ThreadState {
     FloatingPointFlags,
     FloatingPointMode,
     Locale,
+    /// Each thread keeps the tables of `isalpha` and `toupper` that it started with.
+    CharacterTables,
     /// A child of `fork` has none of its parent's other threads, and waits for them for ever.
     Process,
     SignalMask,
     /// A handler may jump out of the loop.
     SignalHandler,
+    /// A handler holds other signals back while it runs.
+    HandlerMask,
+    /// A handler may run the loop.
+    InsideHandler,
+    /// A handler mends page faults.
+    PageFaults,
     /// The process ends with its last thread, and the runtime's do not end.
     MainThreadExit,
-    /// On memory, threads, processor time or system calls.
+    /// On memory, threads, processor time, files or system calls.
     Limits,
     /// The program chooses the size of a stack.
     Stack,
+    /// Thread-local variables are taken from each worker's stack.
+    LargeThreadLocals,
+    /// Private copies come on top of large frames.
+    FullStack,
 }
 
 /// What goes wrong when a compiler makes a function of a loop's body, and calls the OpenMP runtime.
@@ -60,4 +74,5 @@ pub enum Outlining {
     OwnRuntime,
     Instrumented,
     LosesTarget,
+    NeedsTarget,
 }

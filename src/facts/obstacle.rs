@@ -259,6 +259,7 @@ fn of_effect(kind: &EffectKind, name: &str) -> Wording {
         EffectKind::Throws(catcher) => {
             let who = match catcher {
                 Catcher::Handler => "a handler of the program",
+                Catcher::Library => "a handler in the standard library",
                 Catcher::UnseenCaller => "a caller that was not parsed",
             };
             (
@@ -306,6 +307,10 @@ fn of_thread_state(state: ThreadState) -> Wording {
             "the program sets a locale for one thread, which other threads would not follow",
             "use `setlocale`",
         ),
+        ThreadState::CharacterTables => (
+            "the program changes the locale, and threads that already run would keep their character classes",
+            "set the locale once, at the start of `main`",
+        ),
         ThreadState::Process => (
             "the process must still have one thread when it makes this later call",
             "start child processes before the loop first runs",
@@ -317,6 +322,17 @@ fn of_thread_state(state: ThreadState) -> Wording {
         ThreadState::SignalHandler => {
             ("a signal handler may `longjmp` out of it", "let the handler set a flag instead")
         }
+        ThreadState::HandlerMask => (
+            "a signal handler holds other signals back while it works, and the loop's threads would take them",
+            "let the handler set a flag instead",
+        ),
+        ThreadState::InsideHandler => {
+            ("a signal handler may run it, and cannot start threads", "let the handler set a flag instead")
+        }
+        ThreadState::PageFaults => (
+            "a handler of page faults may run at any access, and threads would run it at once",
+            "make the pages accessible before the loop, without a handler",
+        ),
         ThreadState::MainThreadExit => (
             "the main thread ends on its own, and idle workers would keep the process alive",
             "join the other threads and return from `main`",
@@ -328,6 +344,14 @@ fn of_thread_state(state: ThreadState) -> Wording {
         ThreadState::Stack => (
             "the program chooses the size of a stack, and a thread of the loop may have too little",
             "leave the stack's size to `ulimit -s`",
+        ),
+        ThreadState::LargeThreadLocals => (
+            "large thread-local variables come off each worker's stack, which may leave too little",
+            "keep large buffers on the heap",
+        ),
+        ThreadState::FullStack => (
+            "its private copies may not fit a stack that already holds megabytes",
+            "make the large local arrays `static`, or keep them on the heap",
         ),
     };
     ("thread-state", why.into(), Some(help))
@@ -346,6 +370,10 @@ fn of_outlining(fault: Outlining) -> Wording {
         Outlining::LosesTarget => (
             "a parallel body does not keep a function's `target` attribute, so its products would round differently",
             "choose the instruction set with a flag, such as `-mfma`",
+        ),
+        Outlining::NeedsTarget => (
+            "a parallel body does not keep a function's `target` attribute, which its vectors or intrinsics need",
+            "choose the instruction set with a flag, such as `-mavx2`",
         ),
     };
     ("not-editable", why.into(), Some(help))

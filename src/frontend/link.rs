@@ -257,6 +257,7 @@ impl Renamer<'_> {
         unit.uninstantiated_loops.iter_mut().for_each(|(span, _)| self.span(span));
         unit.unread_functions.iter_mut().flat_map(|it| &mut it.loops).for_each(|span| self.span(span));
         unit.marks.iter_mut().for_each(|(_, span)| self.span(span));
+        unit.unseen_uses.iter_mut().for_each(|used| used.rewrite(self));
         unit.reads.iter_mut().for_each(|(file, _)| *file = self.renaming.files[file.0 as usize]);
         program.units.push(unit);
     }

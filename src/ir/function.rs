@@ -37,9 +37,13 @@ pub struct Function {
     pub noexcept: bool,
     /// The bytes of its file in which a handler of its own may catch an exception of the standard library.
     pub catches: Vec<Range<u32>>,
+    /// It overrides a method that the standard library calls in a `try`, such as one of a stream buffer.
+    pub caught_by_library: bool,
     pub replaces: Option<Replaced>,
     /// An attribute of its own decides whether a product and a sum are rounded once or twice.
     pub chooses_fusing: bool,
+    /// The bytes of its file that need its `target` attribute: for a vector's registers, or for an intrinsic.
+    pub needs_target: Vec<Range<u32>>,
 }
 
 /// A function that the compiler or a runtime calls by name, and that the program defines itself.

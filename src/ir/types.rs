@@ -58,6 +58,14 @@ impl Type {
         !matches!(self, Type::Void | Type::Aggregate { .. })
     }
 
+    /// An atomic operation on it needs no further library.
+    pub fn fits_an_atomic(self) -> bool {
+        matches!(
+            self,
+            Type::Bool | Type::Pointer | Type::Int { bits: ..=64, .. } | Type::Float { bits: ..=64 }
+        )
+    }
+
     /// Whether it has every value of another integer type.
     pub fn holds(self, other: Type) -> bool {
         self.limits().zip(other.limits()).is_some_and(|(own, its)| own.0 <= its.0 && its.1 <= own.1)

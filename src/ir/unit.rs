@@ -1,6 +1,6 @@
 //! One translation unit, and the rules that it is compiled by.
 
-use super::{FileId, Span, VarId, raw_path};
+use super::{Expr, FileId, Span, VarId, raw_path};
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 use std::ops::Range;
@@ -46,6 +46,9 @@ pub struct Unit {
     /// Under `-frounding-math` or `FENV_ACCESS`, its callers may run it in any floating-point mode.
     pub follows_rounding_mode: bool,
     pub marks: Vec<(Mark, Span)>,
+    /// The uses of the system's functions in code that may run and was not lowered. Only their names and constant
+    /// arguments mean anything.
+    pub unseen_uses: Vec<Expr>,
 }
 
 /// What a piece of text does that no statement of the IR shows.
@@ -59,6 +62,10 @@ pub enum Mark {
     VendorDirective,
     /// Likewise for a test of `_OPENMP`.
     VendorBranch,
+    /// A directive in code that may run and was not lowered.
+    UnseenDirective,
+    /// Such code may catch an exception of the standard library.
+    UnseenHandler,
 }
 
 /// A function that the project's compiler takes and Clang does not. The IR has no definition for it.

@@ -41,7 +41,7 @@ pub struct Variable {
     pub hidden: bool,
     /// The object of a structured binding, whose names are lowered to its parts.
     pub decomposed: bool,
-    /// False for a global that no parsed unit defines.
+    /// False for a global that no parsed unit defines, or only weakly.
     pub defined: bool,
     /// A global of a library, which its clients may use too.
     pub exported: bool,

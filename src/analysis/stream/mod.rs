@@ -5,6 +5,7 @@ mod crossing;
 mod elements;
 mod layout;
 mod lifetimes;
+mod locks;
 mod naming;
 mod parts;
 mod passing;

@@ -1,6 +1,7 @@
 //! State that belongs to a thread. The threads of the stages start with that of the source, and hand back
 //! their floating-point flags, so only a change inside the loop matters, and `errno`.
 
+use super::locks;
 use super::parts::Parts;
 use super::reach::{Name, Step};
 use crate::analysis::syntax;
@@ -79,15 +80,21 @@ impl Parts<'_, '_> {
             let message = "`errno` is read where another part may have set it, and each thread has its own";
             Some((message.to_owned(), self.borrowed_errno()?))
         };
-        let handler = self
-            .outer
-            .whole
-            .used_thread_state()
-            .iter()
-            .find(|(state, _)| *state == ThreadState::SignalHandler);
-        let jumps = handler.map(|&(_, at)| ("a signal handler may jump out of its loop".to_owned(), at));
+        let signals = self.outer.whole.used_thread_state().iter().find_map(|&(state, at)| match state {
+            ThreadState::SignalHandler => Some(("a signal handler may jump out of its loop".to_owned(), at)),
+            ThreadState::PageFaults => {
+                Some(("its stages would run a handler of page faults at once".to_owned(), at))
+            }
+            _ => None,
+        });
+        let lock = || {
+            let message =
+                "a stage takes a lock that the region's own thread may hold, and would wait for ever";
+            Some((message.to_owned(), locks::taken_again(self.outer, self.layout, &self.reach.steps)?))
+        };
         bound
-            .or(jumps)
+            .or(signals)
+            .or_else(lock)
             .or_else(errno)
             .map_or(Ok(()), |(message, at)| Err(self.objection(message, &[(at, "here")])))
     }

@@ -2,6 +2,7 @@
 
 use super::{Options, analysed};
 use crate::analysis::analyze;
+use crate::facts::Verdict;
 use crate::frontend::parse_snippets;
 
 const MAIN: &str = "static double x[99];\nint main(void) { for (int i = 0; i < 99; i++) x[i] = item(i); }\n";
@@ -86,6 +87,7 @@ fn dormant_declarations() {
         wakes(&[("a.c", &format!("int fast(int);\n{line}\nstatic int item(int i) {{ return i; }}\n{MAIN}"))])
     };
     assert!(!declares("#pragma omp declare simd"));
+    assert!(declares("static int own;\n#pragma omp threadprivate(own)"));
     assert!(declares("#pragma omp declare variant(fast) match(construct={parallel})"));
     assert!(declares("#define P(x) _Pragma(#x)\nP(omp declare variant(fast) match(construct={parallel}))"));
 }
@@ -124,4 +126,109 @@ fn a_dormant_lock_that_is_taken_twice() {
     };
     assert!(!runs("", "n++;") && !runs("(other)", "count();"));
     assert!(runs("", "count();") && runs("(other)", "if (n) throw 1;"));
+}
+
+#[test]
+fn dormant_loop_directives() {
+    let runs = |directive: &str, result: &str| {
+        let source = format!(
+            "int a[99], worth(void); int f(int n) {{ int last;\n#pragma omp {directive}
+            for (int i = 0; i < 99; i++) {{ last = i; a[i] += last; }} return {result}; }}"
+        );
+        wakes(&[("a.c", &source)])
+    };
+    for (safe, spoiled) in [
+        ("parallel for", "parallel"),
+        ("parallel\n#pragma omp for", "parallel simd"),
+        ("parallel for schedule(dynamic, 4)", "parallel for schedule(dynamic, n)"),
+        ("parallel for num_threads(4)", "parallel for num_threads(0)"),
+        ("parallel for if(1.0 * n * (n - 1) > 9)", "parallel for if(worth())"),
+        ("parallel for if(parallel: n)", "parallel for if(n >>= 1)"),
+    ] {
+        let woken = [safe, spoiled].map(|it| runs(&format!("{it} private(last)"), "0"));
+        assert_eq!(woken, [false, true], "{spoiled}");
+    }
+    let keeps = |kind| runs(&format!("parallel for lastprivate(last) schedule({kind})"), "last");
+    assert_eq!(["static", "monotonic: dynamic", "dynamic"].map(keeps), [false, false, true]);
+}
+
+#[test]
+fn dormant_code_that_would_not_build() {
+    let runs = |directive: &str, statement: &str| {
+        let source = format!(
+            "double d; long double wide; int n; void f(void) {{ if (d) goto in;
+            for (;;) {{\n#pragma omp {directive}\n{statement} }} {} }}",
+            if statement.contains("in:") { "" } else { "in:;" }
+        );
+        wakes(&[("a.c", &source)])
+    };
+    assert!(!runs("atomic", "d += n;") && !runs("critical", "{ while (n) break; }"));
+    assert!(runs("atomic", "wide += n;") && runs("atomic", "n %= 3;"));
+    for block in ["{ if (n) return; }", "{ if (n) break; }", "{ in: n++; }", "{\n#pragma omp barrier\n}"] {
+        assert!(runs("critical", block), "{block}");
+    }
+}
+
+#[test]
+fn a_dormant_directive_in_a_template_that_is_not_lowered() {
+    let runs = |member: &str| {
+        let source = format!(
+            "int n; template <class T> struct S {{ {member} {{\n#pragma omp parallel\nn++; }} }}; S<int> s;"
+        );
+        wakes(&[("a.cpp", &source)])
+    };
+    assert_eq!(["void unused()", "~S()"].map(runs), [false, true]);
+}
+
+#[test]
+fn a_weak_constant_gives_way() {
+    let is_parallel = |attribute: &str| {
+        let source = format!(
+            "{attribute} const int step = 1; void f(int *a) {{ for (int i = 0; i < 99; i++) a[i * step] += i; }}"
+        );
+        analysed(&[("a.c", &source)], &Options::default()).loops[0].verdict() == Verdict::Parallel
+    };
+    assert_eq!(["", "__attribute__((weak))"].map(is_parallel), [true, false]);
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn a_target_that_vectors_need() {
+    let proves = |attribute: &str, ty: &str| {
+        let source = format!(
+            "typedef double lanes __attribute__((vector_size(32))); {ty} a[99], b[99];
+            {attribute} void f(void) {{ for (int i = 0; i < 99; i++) a[i] = b[i]; }}"
+        );
+        is_proven(&[("a.c", &source)])
+    };
+    let avx = "__attribute__((target(\"avx\")))";
+    assert_eq!([proves("", "lanes"), proves(avx, "double"), proves(avx, "lanes")], [true, true, false]);
+}
+
+#[test]
+fn memory_that_is_mapped_twice() {
+    let proves = |flags: &str, array: &str| {
+        let source = format!(
+            "#include <sys/mman.h>\nstatic int own[99]; int main(void) {{
+            int *ring = mmap(0, 8192, 3, MAP_SHARED, 3, 0); mmap(ring + 1024, 4096, 3, {flags}, 3, 0);
+            for (int i = 0; i < 99; i++) {array}[i] = i; }}"
+        );
+        is_proven(&[("a.c", &source)])
+    };
+    assert!(proves("MAP_PRIVATE | MAP_FIXED", "ring") && proves("MAP_SHARED | MAP_FIXED", "own"));
+    assert!(!proves("MAP_SHARED | MAP_FIXED", "ring"));
+}
+
+#[test]
+fn a_lock_that_a_region_s_own_thread_may_hold() {
+    let overlaps = |before: &str, stage: &str| {
+        let source = format!(
+            "#include <cstdio>\n#include <mutex>\nstd::mutex plain; int main() {{ {before}
+            [[spar::ToStream]] for (int i = 0; i < 9; i++) {{ [[spar::Stage]] {{ {stage} }} }} }}"
+        );
+        analysed(&[("a.cpp", &source)], &Options::default()).pipelines[0].carried.is_some()
+    };
+    assert!(overlaps("", "std::puts(\"x\");") && !overlaps("flockfile(stdout);", "std::puts(\"x\");"));
+    assert!(overlaps("", "plain.lock(); plain.unlock();"));
+    assert!(!overlaps("std::recursive_mutex m; m.lock();", "m.lock(); m.unlock();"));
 }

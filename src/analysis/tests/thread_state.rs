@@ -147,8 +147,9 @@ fn the_end_of_the_main_thread() {
 #[test]
 fn limits_that_threads_count_against() {
     let limit = |resource| format!("struct rlimit l = {{0}}; setrlimit(RLIMIT_{resource}, &l); @");
-    let refused = ["CORE", "STACK", "AS", "NPROC"].map(|resource| is_refused("", &limit(resource)));
-    assert_eq!(refused, [false, false, true, true]);
+    let refused =
+        ["CORE", "STACK", "NOFILE", "AS", "NPROC", "FSIZE"].map(|resource| is_refused("", &limit(resource)));
+    assert_eq!(refused, [false, false, false, true, true, true]);
 }
 
 #[test]
@@ -170,4 +171,78 @@ fn stacks_of_the_programs_own() {
     assert_twins(scratch, [&thread("1 << 23"), &thread("1 << 16")]);
     assert_twins(plain, [&thread("1 << 16"), &thread("1 << 14")]);
     assert_twins(plain, ["job(0);", "ucontext_t c; makecontext(&c, (void (*)(void))job, 0);"]);
+}
+
+#[test]
+fn errno_through_a_pointer() {
+    assert_twins("", ["int old = errno; @ return old;", "int *status = &errno; @ return *status;"]);
+    let functions = "static int same(const int &code) { return code; }";
+    let refuses = |main| is_refused_in("a.cpp", functions, main);
+    assert_eq!(
+        ["int old = 0; old = x[0] ? errno : old; same(errno); @", "int &code = errno; @ return code;"]
+            .map(refuses),
+        [false, true]
+    );
+}
+
+#[test]
+fn character_classes_that_threads_keep() {
+    let functions = "#include <ctype.h>
+        static void work(void) { for (int i = 0; i < 99; i++) x[i] = (toupper)(i); }";
+    assert_twins(functions, ["setlocale(LC_ALL, \"\"); work();", "@ setlocale(LC_ALL, \"\"); work();"]);
+    assert_twins(functions, ["@ setlocale(LC_TIME, \"\"); work();", "@ setlocale(LC_CTYPE, \"\"); work();"]);
+    assert!(!is_refused("", "@ setlocale(LC_ALL, \"\");"));
+}
+
+#[test]
+fn handlers_that_count_on_one_thread() {
+    let functions = "#include <sys/mman.h>
+        static volatile int seen; static struct sigaction action;
+        static void note(int number) { seen = 1; } static void save(int number) { sleep(1); }";
+    let masked = "action.sa_handler = $; sigfillset(&action.sa_mask); sigaction(SIGINT, &action, 0); @";
+    assert_twins(functions, [&masked.replace('$', "note"), &masked.replace('$', "save")]);
+    let protected = "signal($, note); mprotect(x, 0, PROT_READ); @";
+    assert_twins(functions, [&protected.replace('$', "SIGINT"), &protected.replace('$', "SIGSEGV")]);
+    let work = "static void work(int number) { @ }";
+    assert_twins(work, ["signal(SIGINT, SIG_IGN); work(0);", "signal(SIGINT, work);"]);
+    let refuses = |main| is_refused_in("a.cpp", work, main);
+    let mains = [
+        "signal(SIGINT, [](int) {}); try { work(0); } catch (...) {}",
+        "signal(SIGINT, [](int n) { work(n); });",
+    ];
+    assert_eq!(mains.map(refuses), [false, true]);
+}
+
+#[test]
+fn stacks_that_hold_much_already() {
+    let refuses = |length| is_refused(&format!("__thread char own[{length}];"), "@ own[0] = 1;");
+    assert_eq!(["1 << 19", "1 << 23"].map(refuses), [false, true]);
+    let scratch = "static double s[9000]; static void work(void) {
+        for (int i = 0; i < 99; i++) { for (int k = 0; k < 9000; k++) s[k] = k; x[i] = s[i]; } }";
+    assert_twins(scratch, ["char frame[1 << 20]; work();", "char frame[7 << 20]; work();"]);
+    assert!(!is_refused("", "char frame[7 << 20]; @"));
+}
+
+#[test]
+fn members_of_templates_that_are_not_lowered() {
+    let refuses = |members: &str| {
+        let guard = format!("template <class T> struct Guard {{ T n; {members} }};");
+        is_refused_in("a.cpp", &guard, "Guard<int> guard; @")
+    };
+    for safe in [
+        "~Guard() { puts(\"x\"); } void unused() { fork(); }",
+        "~Guard() { if (close(0)) n = errno; }",
+        "~Guard() { errno = 0; }",
+        "~Guard() { setrlimit(RLIMIT_CORE, 0); }",
+    ] {
+        assert!(!refuses(safe), "{safe}");
+    }
+    for spoiled in [
+        "~Guard() { n = fetestexcept(FE_INVALID); }",
+        "~Guard() { fesetround(n); }",
+        "~Guard() { split(); } void split() { fork(); }",
+        "~Guard() { printf(\"%d\", errno); }",
+    ] {
+        assert!(refuses(spoiled), "{spoiled}");
+    }
 }

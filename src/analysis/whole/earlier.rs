@@ -3,7 +3,7 @@
 use super::Whole;
 use super::flow::{Event, Flow, Step, Visit};
 use super::mentions::{Mention, outside_name};
-use crate::ir::{Expr, FuncId, Loop, Span};
+use crate::ir::{Expr, FuncId, Loop, Node, Span, StmtKind};
 use petgraph::Direction;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::HashSet;
@@ -56,6 +56,20 @@ impl Earlier {
 
     pub fn is_empty(&self) -> bool {
         self.any.is_none()
+    }
+
+    /// Whether threads may be older than a point: those of some loop, or of code that is not seen.
+    pub fn may_start_threads(&self, whole: &Whole) -> bool {
+        let mut found = self.everything.is_some() || self.has_unknown_call;
+        for function in whole.program.function_ids() {
+            Node::Stmt(&whole.program[function].body).each_stmt(&mut |stmt| {
+                if let StmtKind::Loop(looped) = &stmt.kind {
+                    found |= self.functions.contains_key(&function)
+                        || self.point_after_in_its_function(whole, function, looped).is_some();
+                }
+            });
+        }
+        found
     }
 
     /// Whether the walk gets to the function's entry.

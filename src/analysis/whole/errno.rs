@@ -1,5 +1,6 @@
 //! The reads of `errno` that may see what a loop has left there.
 
+use super::calls::{each_expr, is_constructor};
 use super::earlier::Earlier;
 use super::flow::{Event, Visit};
 use super::mentions::{Mention, outside_name};
@@ -8,7 +9,7 @@ use super::work::Work;
 use super::{Library, Whole, key};
 use crate::analysis::syntax;
 use crate::facts::{Block, EffectKind};
-use crate::ir::{Expr, ExprKind, FuncId, Loop, Node, Span, Stmt, StmtKind, Type};
+use crate::ir::{Callee, Expr, ExprKind, FuncId, Loop, Node, Span, Stmt, StmtKind, Type};
 use itertools::Itertools;
 use petgraph::Direction;
 use rustc_hash::FxHashSet;
@@ -25,6 +26,8 @@ pub(super) struct Reads {
     before_survey: Earlier,
     before_message: Earlier,
     is_reset: bool,
+    /// Its address is kept, so that any load may read it.
+    kept: Option<Span>,
 }
 
 /// The call that gives the address, if this place is `errno`.
@@ -36,6 +39,54 @@ fn errno_address(place: &Expr) -> Option<&Expr> {
 fn errno_read(value: &Expr) -> Option<&Expr> {
     let ExprKind::Load(place) = &value.without_casts().kind else { return None };
     errno_address(place)
+}
+
+/// Where the address of `errno` goes anywhere but to an access, or to a reference that ends with its call.
+fn kept_address(whole: &Whole) -> Option<Span> {
+    let (mut addresses, mut spent) = (Vec::new(), FxHashSet::default());
+    each_expr(whole.program, &mut |_, expr| match &expr.kind {
+        ExprKind::Load(place)
+        | ExprKind::Assign { target: place, .. }
+        | ExprKind::Update { target: place, .. } => {
+            if let ExprKind::Deref(pointer) = &place.kind {
+                spent.extend(sources(pointer));
+            }
+        }
+        ExprKind::Call { .. } if outside_name(expr) == Some(ERRNO) => addresses.push(expr),
+        ExprKind::Call { callee, arguments } => {
+            let borrowed =
+                arguments.iter().enumerate().filter(|&(index, _)| only_borrows(whole, callee, index));
+            spent.extend(borrowed.flat_map(|(_, argument)| sources(argument)));
+        }
+        _ => {}
+    });
+    addresses.into_iter().find(|&it| !spent.contains(&key(it))).map(|it| it.span)
+}
+
+/// The keys of the calls for `errno` that a pointer may be the result of.
+fn sources(pointer: &Expr) -> Vec<usize> {
+    match &pointer.kind {
+        ExprKind::AddressOf(place) => match &place.kind {
+            ExprKind::Deref(inner) => sources(inner),
+            _ => Vec::new(),
+        },
+        ExprKind::Sequence(_, value) => sources(value),
+        ExprKind::Conditional(_, then, otherwise) => [sources(then), sources(otherwise)].concat(),
+        _ => Vec::from_iter((outside_name(pointer) == Some(ERRNO)).then(|| key(pointer))),
+    }
+}
+
+fn only_borrows(whole: &Whole, callee: &Callee, index: usize) -> bool {
+    match callee {
+        &Callee::Defined(id) => {
+            let function = &whole.program[id];
+            let parameter = function.parameters.get(index).map(|&it| &whole.program[it]);
+            parameter.is_some_and(|it| it.reference && (it.makeup.is_const || !is_constructor(function)))
+        }
+        Callee::External { standard: Some(standard), .. } => !standard.keeps_addresses,
+        Callee::External { system, .. } => *system,
+        Callee::Pointer(_) | Callee::Virtual { .. } => false,
+    }
 }
 
 fn is_assignment(expr: &Expr) -> bool {
@@ -167,6 +218,7 @@ impl Reads {
             before_survey: Earlier::than(whole, &surveys, &is_assignment),
             before_message: Earlier::than(whole, &messages, &hides),
             is_reset,
+            kept: kept_address(whole),
         }
     }
 
@@ -185,6 +237,7 @@ impl Reads {
             self.before_test.point_after_a_call_of(function)
         };
         (self.before_test.point_after_in_its_function(whole, function, looped))
+            .or(self.kept)
             .or_else(in_a_caller)
             .or_else(|| after(&self.before_test, may_fail))
             .or_else(|| after(&self.before_survey, may_fail))

@@ -6,7 +6,7 @@ use super::calls::{each_call, is_main};
 use super::library::{Library, Throws};
 use crate::facts::{Block, Catcher, EffectKind, SideEffect};
 use crate::ir::{
-    Barrier, BinaryOp, Callee, ContainerPart, Expr, ExprKind, FuncId, Function, Node, Span, Type,
+    Barrier, BinaryOp, Callee, ContainerPart, Expr, ExprKind, FuncId, Function, Mark, Node, Span, Type,
 };
 
 /// A length of up to this many elements is no error in itself.
@@ -55,7 +55,7 @@ impl Whole<'_> {
         let catcher =
             catcher_at(&self.program[function], exceptions.catchers[function.0 as usize], call.span)?;
         let Thrown { failure, span, name } = self.thrown_by(call, &exceptions.thrown)?;
-        (catcher == Catcher::Handler || failure == Failure::BadLength).then_some(SideEffect {
+        (catcher != Catcher::UnseenCaller || failure == Failure::BadLength).then_some(SideEffect {
             kind: EffectKind::Throws(catcher),
             span,
             name,
@@ -72,11 +72,16 @@ impl Whole<'_> {
         let mut catchers = vec![always_caught.then_some(Catcher::Handler); program.functions.len()];
         // Who may catch what leaves a function that is called out of sight.
         let mut unseen = (!self.closed).then_some(Catcher::UnseenCaller);
+        if program.units.iter().flat_map(|unit| &unit.marks).any(|(mark, _)| *mark == Mark::UnseenHandler) {
+            unseen = Some(Catcher::Handler);
+        }
         loop {
             let before = (catchers.clone(), unseen);
             for &id in self.calls.components.iter().rev().flatten() {
                 let is_called_unseen = self.pointers.has_unknown_callers(id) && !is_main(&program[id]);
-                let above = catchers[id.0 as usize].max(unseen.filter(|_| is_called_unseen));
+                let above = catchers[id.0 as usize]
+                    .max(unseen.filter(|_| is_called_unseen))
+                    .max(program[id].caught_by_library.then_some(Catcher::Library));
                 catchers[id.0 as usize] = above;
                 Node::Stmt(&program[id].body).each_expr(&mut |expr| {
                     let catcher = catcher_at(&program[id], above, expr.span);

@@ -15,12 +15,14 @@ mod hooks;
 mod library;
 mod liveness;
 mod mentions;
+mod mirrors;
 mod origin;
 mod outlining;
 mod own_stacks;
 mod pointers;
 mod ranges;
 mod restrict;
+mod signals;
 mod stack;
 mod steering;
 #[cfg(test)]
@@ -37,7 +39,7 @@ pub use pointers::{PointsTo, Targets};
 pub use stack::WORKER_STACK_BYTES;
 pub use steering::Steering;
 
-use crate::ir::{FuncId, Program, Storage, VarId, Variable};
+use crate::ir::{FuncId, Program, Span, Storage, VarId, Variable};
 use std::collections::HashSet;
 use std::sync::OnceLock;
 
@@ -57,6 +59,9 @@ pub struct Whole<'p> {
     entries: entries::Entries<'p>,
     thread_uses: thread_state::Uses,
     own_stacks: Vec<own_stacks::OwnStack>,
+    stack_loads: stack::Loads,
+    /// Where the program may map one memory twice.
+    mirror: Option<Span>,
     outlining: outlining::Faults,
     exceptions: OnceLock<exceptions::Exceptions>,
     memos: Vec<Memo>,
@@ -105,6 +110,8 @@ impl<'p> Whole<'p> {
             entries: entries::Entries::default(),
             thread_uses: thread_state::Uses::default(),
             own_stacks: Vec::new(),
+            stack_loads: stack::Loads::default(),
+            mirror: None,
             outlining: outlining::Faults::default(),
             exceptions: OnceLock::new(),
             memos: program.variables.iter().map(|_| Memo::default()).collect(),
@@ -116,6 +123,8 @@ impl<'p> Whole<'p> {
         let mentions = mentions::all(&whole);
         whole.thread_uses = thread_state::Uses::of(&whole, &mentions);
         whole.own_stacks = own_stacks::find(&whole, &mentions);
+        whole.stack_loads = stack::Loads::of(&whole);
+        whole.mirror = mirrors::find(&whole, &mentions);
         whole.outlining = outlining::Faults::of(&whole);
         whole
     }

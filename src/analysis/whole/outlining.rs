@@ -41,6 +41,12 @@ fn heading(function: &Function) -> Span {
 impl Whole<'_> {
     pub fn outlining_fault(&self, function: FuncId, looped: &Loop) -> Option<(Outlining, Span)> {
         let fusing = self.outlining.fusing.get(&function).filter(|_| Work::of(self, looped).products);
-        self.outlining.everywhere.or(fusing.map(|&span| (Outlining::LosesTarget, span)))
+        let (own, span) = (&self.program[function], looped.span);
+        let mut bound = own.needs_target.iter();
+        let needs_target =
+            bound.any(|it| span.file != own.span.file || it.start < span.end && span.start < it.end);
+        (self.outlining.everywhere)
+            .or(fusing.map(|&span| (Outlining::LosesTarget, span)))
+            .or(needs_target.then(|| (Outlining::NeedsTarget, heading(own))))
     }
 }

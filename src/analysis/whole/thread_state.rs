@@ -2,6 +2,7 @@
 
 use super::earlier::Earlier;
 use super::mentions::{Mention, listed, outside_name};
+use super::signals::Signals;
 use super::work::Work;
 use super::{Whole, errno};
 use crate::facts::{Block, EffectKind, ThreadState};
@@ -17,11 +18,12 @@ const NEEDS_ONE_THREAD: &str = "fork _Fork forkpty clone daemon unshare setns";
 /// The numbers of `fork`, `clone` and `clone3`, on x86-64 and on AArch64.
 const FORKING_CALLS: [i128; 4] = [56, 57, 220, 435];
 const MASKS_SIGNALS: &str = "sigprocmask pthread_sigmask sigblock sigsetmask sighold sigrelse sigsuspend";
-const HANDLES_SIGNALS: &str = "signal sigaction sigset bsd_signal sysv_signal __sysv_signal";
-const JUMPS: &str = "longjmp _longjmp siglongjmp __longjmp_chk";
 const ENDS_THREAD: &str = "pthread_exit thrd_exit";
-/// `RLIMIT_CPU`, `RLIMIT_DATA`, `RLIMIT_NPROC` and `RLIMIT_AS`.
-const USED_BY_THREADS: [i128; 4] = [0, 2, 6, 9];
+/// `RLIMIT_STACK`, which is judged apart, and `CORE`, `RSS`, `NOFILE`, `MEMLOCK`, `LOCKS`, `MSGQUEUE`, `NICE` and `RTPRIO`.
+const HARMLESS_LIMITS: [i128; 9] = [3, 4, 5, 7, 8, 10, 12, 13, 14];
+const MOST_LIMITS: i128 = 64;
+/// `LC_CTYPE` and `LC_ALL`.
+const CHARACTER_CATEGORIES: [i128; 2] = [0, 6];
 const PR_SET_SECCOMP: i128 = 22;
 
 /// Where the program uses each kind.
@@ -35,6 +37,7 @@ pub(super) struct Uses {
     mode_not_inherited: Option<Span>,
     before_fork: Earlier,
     before_mask: Earlier,
+    signals: Signals,
     first: Vec<(ThreadState, Span)>,
 }
 
@@ -63,13 +66,20 @@ impl Uses {
         let forks = mentions.iter().filter(forks).copied().collect_vec();
         let (flags, masks) = (named(READS_FLAGS), named(MASKS_SIGNALS));
         let flags_in_assembly = marked(Mark::AssemblyReadsFlags);
+        let locales = mentions.iter().filter(|it| changes_characters(whole, it)).copied().collect_vec();
+        let characters_not_inherited = first(&locales)
+            .filter(|_| !whole.closed || has_openmp() || before(&locales).may_start_threads(whole));
+        let signals = Signals::of(whole, mentions);
         let kinds = [
             (ThreadState::FloatingPointFlags, first(&flags).or(flags_in_assembly)),
             (ThreadState::FloatingPointMode, first(&modes).or(mode_not_inherited)),
             (ThreadState::Locale, first(&named("uselocale"))),
+            (ThreadState::CharacterTables, characters_not_inherited),
             (ThreadState::Process, first(&forks)),
             (ThreadState::SignalMask, first(&masks)),
-            (ThreadState::SignalHandler, first(&named(HANDLES_SIGNALS)).filter(|_| !named(JUMPS).is_empty())),
+            (ThreadState::SignalHandler, signals.jumps),
+            (ThreadState::HandlerMask, signals.defers),
+            (ThreadState::PageFaults, signals.mends_faults),
             (ThreadState::MainThreadExit, exit_of_main_thread(whole, &named(ENDS_THREAD))),
             (
                 ThreadState::Limits,
@@ -84,6 +94,7 @@ impl Uses {
             mode_not_inherited,
             before_fork: before(&forks),
             before_mask: before(&masks),
+            signals,
             first: kinds.into_iter().filter_map(|(kind, span)| Some((kind, span?))).collect(),
         }
     }
@@ -97,9 +108,17 @@ fn exit_of_main_thread(whole: &Whole, exits: &[Mention]) -> Option<Span> {
     found.map(|it| it.expr.span)
 }
 
+fn changes_characters(whole: &Whole, mention: &Mention) -> bool {
+    mention.is("locale::global")
+        || mention.is("setlocale")
+            && !mention.passes_null(1)
+            && CHARACTER_CATEGORIES.iter().any(|&category| mention.may_pass(whole, 0, category))
+}
+
 fn limits_threads(whole: &Whole, mention: &Mention) -> bool {
-    USED_BY_THREADS.iter().any(|&resource| mention.may_limit(whole, resource))
-        || mention.is("seccomp_load")
+    let mut harmful = (0..MOST_LIMITS).filter(|resource| !HARMLESS_LIMITS.contains(resource));
+    mention.name.contains("rlimit") && harmful.any(|resource| mention.may_limit(whole, resource))
+        || mention.is("seccomp_load ulimit")
         || mention.is("prctl") && mention.may_pass(whole, 0, PR_SET_SECCOMP)
 }
 
@@ -110,7 +129,8 @@ impl Whole<'_> {
         let uses = &self.thread_uses;
         let callers_set_the_mode =
             !self.closed && self.program[self.program[function].unit].follows_rounding_mode;
-        if uses.first.is_empty() && uses.errno.is_empty() && !callers_set_the_mode {
+        let in_a_handler = uses.signals.running(function);
+        if uses.first.is_empty() && uses.errno.is_empty() && !callers_set_the_mode && in_a_handler.is_none() {
             return None;
         }
         let work = Work::of(self, looped);
@@ -126,9 +146,13 @@ impl Whole<'_> {
             (FloatingPointMode, mode),
             (FloatingPointFlags, flags.filter(|_| work.floating_point)),
             (Locale, anywhere(Locale).filter(|_| work.other_calls)),
+            (CharacterTables, anywhere(CharacterTables).filter(|_| work.characters)),
             (Process, after(&uses.before_fork)),
             (SignalMask, after(&uses.before_mask)),
             (SignalHandler, anywhere(SignalHandler)),
+            (PageFaults, anywhere(PageFaults)),
+            (InsideHandler, in_a_handler),
+            (HandlerMask, anywhere(HandlerMask)),
             (MainThreadExit, anywhere(MainThreadExit)),
             (Limits, anywhere(Limits)),
         ];

@@ -11,6 +11,7 @@ const EXACT_MATH: &str =
     isfinite signbit";
 const CONVERSIONS: &[&str] =
     &["strto", "ato", "sprintf", "snprintf", "strdup", "strndup", "realloc", "posix_memalign"];
+const CHARACTERS: &[&str] = &["is", "tolower", "toupper", "tow", "__ctype", "strcase", "strncase"];
 
 #[derive(Default)]
 pub(super) struct Work {
@@ -21,6 +22,8 @@ pub(super) struct Work {
     /// It calls the library for anything but mathematics.
     pub other_calls: bool,
     pub conversion_errors: bool,
+    /// It may ask for the class or case of a character.
+    pub characters: bool,
 }
 
 impl Work {
@@ -63,6 +66,7 @@ impl Work {
         self.products |= computes && !is_exact;
         self.math_errors |= computes && !is_exact && !converts && !name.ends_with(ON_NUMBERS);
         self.other_calls |= !(computes && (library == Library::Pure || by_value));
+        self.characters |= converts || !computes && CHARACTERS.iter().any(|stem| name.starts_with(stem));
         self.conversion_errors |= converts || matches!(library, Library::Allocate | Library::Blocked(_));
     }
 }

@@ -221,6 +221,12 @@ impl<'u> Cursor<'u> {
         (0..count).map(|index| Self::new(query!(clang_Cursor_getArgument(self.0, index)))).collect()
     }
 
+    /// What a name in a template may stand for, where the choice waits for the arguments.
+    pub fn overloads(self) -> Vec<Self> {
+        let count = query!(clang_getNumOverloadedDecls(self.0));
+        (0..count).filter_map(|index| Self::checked(query!(clang_getOverloadedDecl(self.0, index)))).collect()
+    }
+
     /// The methods that this one overrides directly.
     pub fn overridden(self) -> Vec<Self> {
         let (mut cursors, mut count) = (ptr::null_mut(), 0);

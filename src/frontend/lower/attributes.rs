@@ -1,11 +1,12 @@
 //! What a definition means to the linker and the code generator, beyond its body.
 
 use super::{Lowering, is_function, is_pattern, is_record, names};
-use crate::frontend::clang::Cursor;
-use crate::frontend::syntax::weak_name;
+use crate::frontend::clang::{Cursor, Ty};
+use crate::frontend::syntax::{Node, weak_name};
 use crate::ir::Replaced;
 use clang_sys::*;
 use regex::bytes::Regex;
+use std::ops::Range;
 use std::sync::LazyLock;
 
 const MALLOC: &[&str] =
@@ -14,6 +15,8 @@ const OPENMP_PREFIXES: &[&str] = &["omp_get_", "omp_set_", "omp_in_", "GOMP_", "
 /// No directive calls these.
 const OPENMP_CLOCKS: &[&str] = &["omp_get_wtime", "omp_get_wtick", "omp_set_lock", "omp_set_nest_lock"];
 const INSTRUMENTATION_PREFIXES: &[&str] = &["__cyg_profile_func_", "__sanitizer_cov_", "__fentry__"];
+const INTRINSIC_PREFIXES: &[&str] =
+    &["__builtin_ia32_", "__builtin_arm_", "__builtin_neon_", "__builtin_sve_"];
 
 static WEAK: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"(?-u)\bweak\b").ok());
 /// A target that may have other fused instructions than the unit's.
@@ -48,6 +51,39 @@ pub fn chooses_fusing(definition: Cursor<'_>) -> bool {
     declarations
         .filter(|it| it.has_attributes())
         .any(|it| FUSING_TARGET.as_ref().is_some_and(|target| target.is_match(it.signature().as_bytes())))
+}
+
+fn chooses_target(function: Cursor<'_>) -> bool {
+    [function, function.canonical()]
+        .into_iter()
+        .chain(function.template())
+        .any(|it| it.has_attribute("target"))
+}
+
+fn holds_vectors(ty: Ty<'_>) -> bool {
+    let ty = ty.innermost();
+    matches!(ty.kind(), CXType_Vector | CXType_ExtVector)
+        || ty.fields().iter().any(|it| holds_vectors(it.ty()))
+}
+
+/// As bytes of the function's file. The target decides in which registers a vector is passed.
+pub fn ranges_that_need_target(function: &Node<'_>) -> Vec<Range<u32>> {
+    let is_intrinsic = |callee: Cursor<'_>| {
+        INTRINSIC_PREFIXES.iter().any(|prefix| callee.name().starts_with(prefix))
+            || callee.has_attribute("always_inline") && chooses_target(callee)
+    };
+    let mut found = Vec::new();
+    if chooses_target(function.cursor) {
+        function.walk(&mut |node| {
+            if node.cursor.is_expression() && holds_vectors(node.ty())
+                || node.kind == CXCursor_CallExpr && node.cursor.referenced().is_some_and(is_intrinsic)
+            {
+                let is_here = node.span.file == function.span.file;
+                found.push(if is_here { node.span.start..node.span.end } else { 0..u32::MAX });
+            }
+        });
+    }
+    found
 }
 
 impl<'u> Lowering<'u> {

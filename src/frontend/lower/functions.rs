@@ -34,7 +34,7 @@ const CUSTOMISATION_POINTS: &[&str] = &[
 ];
 
 /// Its symbol is not mangled.
-fn is_of_c(function: Cursor<'_>) -> bool {
+pub fn is_of_c(function: Cursor<'_>) -> bool {
     function.kind() == CXCursor_FunctionDecl
         && function.template().is_none()
         && !function.symbol().starts_with("_Z")
@@ -174,6 +174,7 @@ impl<'u> Lowering<'u> {
         if body.is_none() && !definition.is_defaulted() {
             return None;
         }
+        self.patterns.extend(handlers::is_coroutine(definition).then_some(definition));
         self.frame = Frame {
             function: Some(id),
             result: definition.ty().result(),
@@ -222,8 +223,10 @@ impl<'u> Lowering<'u> {
             constexpr: self.cpp && self.is_declared_constexpr(definition),
             noexcept: definition.is_noexcept(),
             catches: handlers::catching_ranges(&node),
+            caught_by_library: override_closure(definition).into_iter().any(handlers::is_called_in_a_try),
             replaces: attributes::replaced_by(definition),
             chooses_fusing: attributes::chooses_fusing(definition),
+            needs_target: attributes::ranges_that_need_target(&node),
         })
     }
 

@@ -34,6 +34,7 @@ mod parts;
 mod standard;
 mod stmt;
 mod types;
+mod unseen;
 mod unwritten;
 mod variables;
 
@@ -63,7 +64,7 @@ struct Lowering<'u> {
     /// Definitions that are still to be lowered.
     pending: VecDeque<(FuncId, Cursor<'u>)>,
     closures: HashMap<Cursor<'u>, lambdas::Closure<'u>>,
-    /// Function templates, methods of class templates and generic lambdas.
+    /// Function templates, methods of class templates, generic lambdas and coroutines.
     patterns: Vec<Cursor<'u>>,
     /// The comparisons and `swap`s at namespace scope, once they are asked for.
     overloads: Option<Vec<Cursor<'u>>>,
@@ -121,6 +122,7 @@ pub fn lower_unit(parsed: &Parsed, request: &Request, flags: &Flags) -> Result<O
             instrumented: flags.instrumented,
             follows_rounding_mode: flags.follows_rounding_mode,
             marks: Vec::new(),
+            unseen_uses: Vec::new(),
         },
         variables: Vec::new(),
         variable_ids: HashMap::new(),
@@ -295,15 +297,18 @@ impl<'u> Lowering<'u> {
         let definitions = self.symbols.iter().filter_map(|symbol| symbol.definition.as_ref());
         let lowered: HashSet<_> =
             definitions.map(|function| (function.span.file, function.span.end)).collect();
-        let mut names = HashSet::new();
+        let mut unlowered = Vec::new();
         for pattern in std::mem::take(&mut self.patterns) {
             let span = self.sources.span(pattern);
-            if lowered.contains(&(span.file, span.end)) {
+            let is_lowered = lowered.contains(&(span.file, span.end));
+            if is_lowered && !handlers::is_coroutine(pattern) {
                 continue;
             }
-            let mut statics = Vec::new();
-            self.sources.tree(pattern).walk(&mut |node: &Node<'u>| match node.kind {
-                CXCursor_ForStmt | CXCursor_WhileStmt | CXCursor_DoStmt | CXCursor_CXXForRangeStmt => {
+            let (tree, mut names, mut statics) = (self.sources.tree(pattern), HashSet::new(), Vec::new());
+            tree.walk(&mut |node: &Node<'u>| match node.kind {
+                CXCursor_ForStmt | CXCursor_WhileStmt | CXCursor_DoStmt | CXCursor_CXXForRangeStmt
+                    if !is_lowered =>
+                {
                     self.unit.uninstantiated_loops.push((node.statement, names::display_name(pattern)));
                 }
                 CXCursor_MemberRefExpr => {
@@ -322,7 +327,10 @@ impl<'u> Lowering<'u> {
                 let variable = self.variable(used);
                 self.described(variable).named_out_of_sight = true;
             }
+            unlowered.push(unseen::Unlowered { tree, names });
         }
+        let names = unlowered.iter().flat_map(|it| &it.names).cloned().collect();
+        self.note_unseen_code(unlowered);
         self.unit.uninstantiated_loops.sort();
         self.unit.uninstantiated_loops.dedup_by_key(|(span, _)| *span);
         names

@@ -108,8 +108,10 @@ impl<'u> Lowering<'u> {
             constexpr: false,
             noexcept: false,
             catches: Vec::new(),
+            caught_by_library: false,
             replaces: None,
             chooses_fusing: false,
+            needs_target: Vec::new(),
         }
     }
 }

@@ -116,12 +116,13 @@ impl<'u> Lowering<'u> {
         let external = definition.has_external_linkage();
         // Every unit's copy of an inline function has the same static locals.
         let shared_local = self.cpp && local && scopes(definition).skip(1).any(Cursor::has_external_linkage);
+        let gives_way = self.is_weak(definition);
 
         let (key, variable) = &mut self.variables[id.0 as usize];
         *key = if external { Some(definition.symbol()) } else { shared_local.then(|| definition.usr()) };
         variable.storage = if external { Storage::Global } else { Storage::Static };
-        variable.defined =
-            definition.is_definition() || local && !external || definition.initializer().is_some();
+        variable.defined = !gives_way
+            && (definition.is_definition() || local && !external || definition.initializer().is_some());
         if definition.initializer().is_none() || definition.is_in_system_header() {
             return;
         }
@@ -137,7 +138,11 @@ impl<'u> Lowering<'u> {
     /// follow an `extern int a[];`.
     pub(super) fn global(&mut self, declaration: Cursor<'u>) -> VarId {
         let id = self.variable(declaration);
-        if !self.cpp && !declaration.is_declared_extern() && declaration.definition().is_none() {
+        if !self.cpp
+            && !declaration.is_declared_extern()
+            && declaration.definition().is_none()
+            && !self.is_weak(declaration)
+        {
             let (span, ty) = (self.sources.name_span(declaration), declaration.ty());
             let variable = self.described(id);
             (variable.defined, variable.span) = (true, span);

@@ -146,8 +146,8 @@ impl<'u> Macros<'u> {
         found
     }
 
-    /// Whether an invocation makes a pragma, and it or a macro within it has the word `variant`.
-    pub fn may_declare_variant(&self, invocation: Cursor<'u>) -> bool {
+    /// Whether an invocation makes a pragma, and it or a macro within it has the word `variant` or `threadprivate`.
+    pub fn may_change_meanings(&self, invocation: Cursor<'u>) -> bool {
         let Some((file, bytes)) = bytes_of(invocation) else { return false };
         let written = self.parsed.contents(file).get(bytes.start as usize..bytes.end as usize);
         let written = written.unwrap_or_default();
@@ -161,7 +161,7 @@ impl<'u> Macros<'u> {
                 pending.extend(self.definitions_of(word.as_bytes()).flat_map(|it| self.words(it)));
             }
         }
-        seen.contains("variant")
+        seen.contains("variant") || seen.contains("threadprivate")
     }
 }
 

@@ -149,11 +149,11 @@ impl<'u> Sources<'u> {
         files.map(|file| self.file_id(file)).collect()
     }
 
-    /// Where the user's files invoke a macro that may make an `omp declare variant`.
+    /// Where the user's files invoke a macro that may make an `omp declare variant` or `omp threadprivate`.
     pub fn declarations_by_macros(&mut self, top_level: &[Cursor<'u>]) -> Vec<Span> {
         let mut found = Vec::new();
         for invocation in Macros::invocations(top_level).filter(|it| !it.is_in_system_header()) {
-            if self.macros.may_declare_variant(invocation) {
+            if self.macros.may_change_meanings(invocation) {
                 found.push(self.span(invocation));
             }
         }

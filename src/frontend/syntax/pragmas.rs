@@ -39,9 +39,14 @@ const STAND_ALONE: &[&str] = &[
     "omp error",
 ];
 
-/// They change what calls mean, or promise something about all later code.
-const MEANINGFUL_DECLARATIONS: &[&str] =
-    &["omp declare variant", "omp begin declare variant", "omp assumes", "omp begin assumes"];
+/// They change what calls or variables mean, or promise something about all later code.
+const MEANINGFUL_DECLARATIONS: &[&str] = &[
+    "omp declare variant",
+    "omp begin declare variant",
+    "omp assumes",
+    "omp begin assumes",
+    "omp threadprivate",
+];
 /// On one thread they do nothing, whatever stands around them.
 const IDLE: &[&str] = &["omp atomic", "omp barrier", "omp flush", "omp taskwait"];
 

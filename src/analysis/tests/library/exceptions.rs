@@ -46,3 +46,30 @@ fn a_library_s_caller_may_catch_a_bad_length() {
     let safe = ["resize(8)", "resize(m)", "resize(rows[i].size() + 1)", "push_back(i)"];
     assert_twins("vector", program, &safe, &[("resize(n)", "a caller that was not parsed")]);
 }
+
+#[test]
+fn handlers_that_no_function_shows() {
+    let program = "int width[9]; std::vector<int> rows[9]; struct Table { static void grow(); } table;
+        struct Job { struct promise_type {
+            Job get_return_object() { return {}; }
+            std::suspend_never initial_suspend() { return {}; }
+            std::suspend_never final_suspend() noexcept { return {}; }
+            void return_void() {} void unhandled_exception() {} }; };
+        @ int main() { table.grow(); }
+        void Table::grow() { for (int i = 0; i < 9; i++) rows[i].resize(width[i]); }";
+    let safe = [
+        "template <class T> struct S { ~S() { table.grow(); } }; S<int> s;",
+        "Job job() { co_return; }",
+        "struct S { virtual int sync() { table.grow(); return 0; } };",
+    ];
+    let spoilers = [
+        ("template <class T> struct S { ~S() { try { table.grow(); } catch (...) {} } }; S<int> s;", HANDLER),
+        ("Job job() { table.grow(); co_return; }", HANDLER),
+        ("struct S : std::streambuf { int sync() { table.grow(); return 0; } };", "in the standard library"),
+        (
+            "template <class C> struct S : std::basic_streambuf<C> { int sync() { table.grow(); return 0; } };",
+            HANDLER,
+        ),
+    ];
+    assert_twins("vector coroutine streambuf", program, &safe, &spoilers);
+}
