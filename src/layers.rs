@@ -26,17 +26,21 @@ struct Module {
 }
 
 fn read(folder: &Path, name: &[String], found: &mut BTreeMap<Name, Module>) {
+    let tests = Regex::new(r"#\[cfg\(test\)\]\nmod \w+ \{").unwrap();
     for path in std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
         let stem = path.file_stem().unwrap().to_str().unwrap().to_owned();
-        let own =
-            if matches!(&*stem, "mod" | "lib") { name.to_vec() } else { [name, &[stem.clone()]].concat() };
+        let own = if matches!(&*stem, "mod" | "lib") {
+            name.to_vec()
+        } else {
+            [name, std::slice::from_ref(&stem)].concat()
+        };
         if matches!(&*stem, "tests" | "generated" | "fuzz" | "layers" | "main") {
             continue;
         } else if path.is_dir() {
             read(&path, &own, found);
         } else if path.extension().is_some_and(|it| it == "rs") {
             let text = std::fs::read_to_string(path).unwrap();
-            let text = Regex::new(r"#\[cfg\(test\)\]\nmod \w+ \{").unwrap().split(&text).next().unwrap();
+            let text = tests.split(&text).next().unwrap();
             let code = text.lines().filter(|line| !line.trim_start().starts_with("//")).join("\n");
             found.insert(own, Module { imports: imports(&code), code });
         }

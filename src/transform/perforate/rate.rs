@@ -117,7 +117,7 @@ impl Perforation {
 
 /// A share in its lowest terms.
 pub(super) fn fraction(millionths: u64) -> (u64, u64) {
-    let common = gcd(u64::from(millionths), u64::from(WHOLE));
+    let common = gcd(millionths, WHOLE);
     (millionths / common, WHOLE / common)
 }
 
