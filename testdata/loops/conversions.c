@@ -40,6 +40,21 @@ void bounds(int low, unsigned high, int n)
     show(sum + u);
 }
 
+void ends(unsigned none, unsigned long huge, long wide)
+{
+    long count = 0;
+    int i = 7;
+    for (long k = -26; k + 1 < none; k++) // expect: safe (the lead comes off the bound as a long)
+        count += k;
+    for (unsigned long k = huge; k < 100; k++) // expect: parallel (GCC would start from -2)
+        count += 1000;
+    for (int k = INT_MIN; (unsigned)k < wide; k++) // expect: depends (the cast makes it large)
+        count += 50000;
+    for (i = 3; i < 0; i++) // expect: depends (only its init runs)
+        count += 9;
+    show(count + i);
+}
+
 static void ties_past_the_sign_bit(void)
 {
     int best = -1;
@@ -99,6 +114,7 @@ int main(void)
     volatile int low = -5, least = INT_MIN;
     starts(low);
     bounds(low, 20, least);
+    ends(low + 5, low + 3, INT_MIN + 9L);
     ties_past_the_sign_bit();
     order_of_arguments();
     first_in_its_block();

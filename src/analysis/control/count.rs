@@ -149,9 +149,22 @@ impl Range {
         let least_total = if fixed_step == Some(1) { limits.0 } else { -limits.1 };
         let underflows = limits.0 < 0 && !needs_equality && distance.0 + step.0 - 1 < least_total;
         let bound_changes = !needs_equality && bound.0 - past < first || !keeps_order && !self.rises;
+        // GCC counts in `long` when the high end is a constant, and a huge low end is then negative.
+        let (high_end, low_end) = if self.rises {
+            (self.bound.as_ref(), written_start)
+        } else {
+            (Some(&self.start), written_bound)
+        };
+        let turns_negative =
+            low_end.1 > i64::MAX.into() && high_end.is_some_and(|it| it.as_constant().is_some());
         Ok(Doubts {
             // OpenMP divides by the step even when the test fails at once.
-            may_be_entered: underflows || bound_changes || changes_sign || step.0 <= 0 || self.lead > 0,
+            may_be_entered: underflows
+                || bound_changes
+                || turns_negative
+                || changes_sign
+                || step.0 <= 0
+                || self.lead > 0,
             wrong_way,
             negative_start: changes_sign && (needs_equality || self.wraps || !self.rises),
             negative_end: self.is_converted && limits.0 < 0 && self.index.size() >= Some(4) && lowest < 0,

@@ -235,7 +235,7 @@ impl<'p> Control<'p> {
         if lead != 0 && !rises {
             return Err("its test does not compare the index with a bound");
         }
-        let Some((lowest, highest)) = declared.ty.limits() else {
+        if declared.ty.limits().is_none() {
             let mut is_cast = false;
             region.source.condition.iter().for_each(|test| {
                 Node::Expr(test).each_expr(&mut |part| {
@@ -244,22 +244,25 @@ impl<'p> Control<'p> {
                 })
             });
             return if is_cast { Err("its test casts the pointer that it steps") } else { Ok(false) };
-        };
-        let mut cast = false;
+        }
+        let mut casts = Vec::new();
         region.source.condition.iter().for_each(|test| {
             Node::Expr(test).each_expr(&mut |part| {
-                let changes = part.ty.limits().is_none_or(|(low, high)| low > lowest || high < highest);
-                cast |= part.loaded_variable() == Some(self.index)
-                    && changes
-                    && part.ty.is_integer()
-                    && part.span != part.without_casts().span;
+                let is_cast =
+                    part.loaded_variable() == Some(self.index) && part.span != part.without_casts().span;
+                casts.extend((is_cast && part.ty.is_integer()).then_some(part.ty));
             });
         });
+        // GCC takes no wide constant for the bound of a narrow index.
+        if declared.ty.size() < Some(4) && bound.ty != Type::INT && (lead != 0 || !casts.is_empty()) {
+            return Err("its test widens a narrow index");
+        }
+        casts.retain(|ty| !ty.holds(declared.ty));
         let agrees = bound.ty.limits().is_some_and(|(low, high)| low <= least && most <= high);
-        if cast && !(rises && agrees) {
+        if !casts.iter().all(|&ty| rises && agrees && ty == bound.ty) {
             return Err("its test casts the index to a type of another sign");
         }
-        Ok(cast)
+        Ok(!casts.is_empty())
     }
 
     /// Whether the index rises. It must move towards the bound.

@@ -124,6 +124,9 @@ impl<'p> Control<'p> {
         }
         let declared = &region.program[self.index];
         let refuse = |why| Obstacle::NotCounted(why).at(region.program, self.step.span, "here");
+        if region.run.last.as_ref().is_some_and(|last| region.atoms.interval(last).1 < 0) {
+            return Err(refuse("its test fails at once"));
+        }
         if region.trace.bypassed.contains(&self.index) {
             return Err(refuse("its index is also reached by a callee, or through a pointer"));
         }

@@ -91,7 +91,17 @@ pub fn converted_bound(
         _ => bound.ty.holds(bound.as_written().ty),
     };
     let keeps_the_type = tested.as_written().ty.common(Type::INT) == index.common(Type::INT);
-    Ok(if keeps_its_value && keeps_the_type || !index.is_integer() { value } else { value.cast(bound.ty) })
+    // The lead of `i + 1 < n` is taken off the bound, in the bound's own type.
+    let has_room = !matches!(tested.kind, ExprKind::Binary(..))
+        || match bound.kind {
+            ExprKind::Int(_) => matches!(value, Expression::Int(_)) || bound.ty == Type::INT,
+            _ => bound.as_written().ty.common(Type::INT) == bound.ty,
+        };
+    Ok(if keeps_its_value && keeps_the_type && has_room || !index.is_integer() {
+        value
+    } else {
+        value.cast(bound.ty)
+    })
 }
 
 pub fn init_statement(region: &Region) -> Result<Option<Quote>, &'static str> {

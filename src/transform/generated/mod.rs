@@ -138,7 +138,7 @@ fn patches_of_random_programs_print_the_same() {
     let results: Vec<_> =
         pool.install(|| batches.par_iter().map(|(&batch, seeds)| check(seeds, batch)).collect());
     let (directives, faults): (Vec<usize>, Vec<String>) = results.into_iter().partition_result();
-    assert!(faults.is_empty(), "{} files differ\n{}", faults.len(), faults.iter().take(6).join("\n\n"));
+    assert!(faults.is_empty(), "{} files differ\n{}", faults.len(), faults.iter().take(20).join("\n\n"));
     let directives: usize = directives.iter().sum();
     println!("{count} programs got {directives} parallel regions");
     assert!(directives as u64 * 2 > count, "only {directives} loops of {count} programs were patched");
