@@ -113,9 +113,12 @@ impl Program {
         (!is_enclosed).then(|| Quote { text: text.to_owned(), binds_tightly: false })
     }
 
-    /// The expression and its semicolon are the whole statement, as `omp atomic` needs.
+    /// The update and its semicolon are the whole statement, with no macro around it, as `omp atomic` needs.
     pub fn is_bare_statement(&self, stmt: &Stmt, expr: &Expr) -> bool {
+        let ExprKind::Update { target, .. } = &expr.kind else { return false };
         expr.verbatim
+            && target.verbatim
+            && (target.span.start == expr.span.start || target.span.end == expr.span.end)
             && expr.span.start == stmt.span.start
             && self.text(stmt.span).is_some_and(|text| text.ends_with(';') && !text.starts_with('('))
     }

@@ -85,7 +85,7 @@ typedef long loose __attribute__((aligned(1)));
 void awkward_bins(loose *unaligned)
 {
     static long quoted[4];
-    for (int i = 0; i < N; i++) // expect: rewritten quoted (by atomics, as a new name would change the string)
+    for (int i = 0; i < N; i++) // expect: unwritable quoted (a new name would change the string)
         BUMP(quoted[v[i] & 3]);
     for (int i = 0; i < N; i++) // expect: unwritable unaligned (an atomic would need a further library)
         unaligned[v[i]]++;
