@@ -144,10 +144,8 @@ fn a_plain_loop_gains_one_line_in_the_file_s_own_style() {
 fn a_threshold_counts_the_work_that_the_input_decides() {
     for (body, clause) in [
         ("for (int i = 0; i < n; i++) a[i][0] = 0;", "(n >= 2"),
-        (
-            "for (int i = 1; i < n; i++) for (int j = 1; j < m - 1; j++) a[i][j] = 0;",
-            "(1.0 * (n - 1) * m >= 2",
-        ),
+        ("for (int i = m; i < n; i++) a[i][0] = 0;", "((long)n - m >= 2"),
+        ("for (int i = 1; i < n; i++) for (int j = 1; j < m - 1; j++) a[i][j] = 0;", "(1.0 * n * m >= 2"),
         ("for (int i = 0; i < n; i++) for (int j = 0; j < i; j++) a[i][0] += j;", "(1.0 * n * n >= 2"),
         ("for (int i = 0; i < 99; i++) for (int j = 0; j < m; j++) a[i][j] = 0;", "(m >= 2"),
         (

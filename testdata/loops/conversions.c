@@ -55,6 +55,18 @@ void ends(unsigned none, unsigned long huge, long wide)
     show(count + i);
 }
 
+void steps(unsigned long size, long length, unsigned stride, long back)
+{
+    long count = 0;
+    for (unsigned i = 0; i < size; i += 4) // expect: parallel (Clang would run it billions of times)
+        count++;
+    for (int i = 0; i < length; i += stride) // expect: parallel (or not at all)
+        count += 100;
+    for (long i = 1; i <= size; i += back) // expect: parallel (it may end by falling below zero)
+        count += 10000;
+    show(count);
+}
+
 static void ties_past_the_sign_bit(void)
 {
     int best = -1;
@@ -115,6 +127,7 @@ int main(void)
     starts(low);
     bounds(low, 20, least);
     ends(low + 5, low + 3, INT_MIN + 9L);
+    steps(low + 35, low + 35, low + 9, low + 4);
     ties_past_the_sign_bit();
     order_of_arguments();
     first_in_its_block();

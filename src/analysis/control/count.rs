@@ -168,7 +168,7 @@ impl Range {
             wrong_way,
             negative_start: changes_sign && (needs_equality || self.wraps || !self.rises),
             negative_end: self.is_converted && limits.0 < 0 && self.index.size() >= Some(4) && lowest < 0,
-            backward_step: self.wraps && step.0 <= 0,
+            backward_step: (self.wraps || !keeps_order) && step.0 <= 0,
             long_distance: longest + step.1 - 1 > limits.1
                 && !is_slow
                 && !(last_step_wraps && start.0 >= 0 && self.rises),

@@ -33,6 +33,16 @@ fn expanded(region: &Region, range: &Range) -> Option<Operands> {
     })
 }
 
+/// A threshold may be off by a few, and must not overflow.
+fn about_the_distance(low: Expression, high: Expression, compared: Type) -> Expression {
+    match (low, compared) {
+        (Expression::Int(-4..=4), _) => high,
+        (low, Type::INT) => high.cast(Type::INDEX).binary(BinaryOp::Sub, low),
+        (low, Type::INDEX) => high.cast(Type::DOUBLE).binary(BinaryOp::Sub, low),
+        (low, _) => high.binary(BinaryOp::Sub, low),
+    }
+}
+
 impl<'p> Control<'p> {
     pub(super) fn check_counted(
         &self,
@@ -85,7 +95,16 @@ impl<'p> Control<'p> {
         if step.is_none() && region.program.quote(self.step).is_some() {
             return Err("its step has the index in parentheses");
         }
+        // Clang works out `start - step` as an `unsigned`, and widens that for a bound of 64 bits. GCC converts the
+        // bound to the index's type, so the tests that its count needs make that conversion safe.
+        let narrows_bound = rises
+            && declared.ty.common(amount.ty) == (Type::Int { bits: 32, signed: false })
+            && declared.ty.is_integer()
+            && bound.ty.size() == Some(8)
+            && induction.step.as_constant() != Some(1);
+        let end = limit.clone().plus(-lead);
         let written_plainly = lead == 0
+            && !narrows_bound
             && region.program.is_plain_test(condition, self.index)
             && source.step.as_ref().is_some_and(|step| region.program.is_bare_part(step));
         if !(source.kind == LoopKind::For
@@ -96,7 +115,7 @@ impl<'p> Control<'p> {
             header.form = HeaderForm::Counted {
                 index: declared.name.clone(),
                 init: init.clone().filter(|_| start_value.is_some()),
-                test: index.binary(op, limit.clone().plus(-lead)),
+                test: index.binary(op, if narrows_bound { end.cast(declared.ty) } else { end }),
                 step: step.ok_or(FROM_A_MACRO)?,
                 other_steps: self.other_steps.iter().map(|step| quote(region, step)).try_collect()?,
             };
@@ -110,11 +129,9 @@ impl<'p> Control<'p> {
         let unit_step = matches!(amount.without_casts().kind, ExprKind::Int(1));
         let end = written(region, bound)?;
         let beginning = start.and_then(|start| written(region, start).ok()).unwrap_or_else(|| first.clone());
-        header.trips = (unit_step && header.hoisted.is_none()).then(|| match (rises, beginning) {
-            (true, Expression::Int(0)) => end,
-            (true, first) => end.binary(BinaryOp::Sub, first),
-            (false, first) => first.binary(BinaryOp::Sub, end),
-        });
+        let (low, high) = if rises { (beginning, end) } else { (end, beginning) };
+        header.trips =
+            (unit_step && header.hoisted.is_none()).then(|| about_the_distance(low, high, bound.ty));
         let entry = ahead(&first).binary(op, limit.clone());
         let step = if rises { induction.step.clone() } else { -&induction.step };
         let negated = self.subtracts() == rises;
