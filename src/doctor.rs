@@ -3,7 +3,7 @@
 use crate::codebase::{Builds, Codebase};
 use crate::compile::Clang;
 use crate::project::{Input, Project};
-use crate::store::OutputFolder;
+use crate::store::{OutputFolder, PrivateFolder};
 use crate::transform::stream;
 use crate::trial::{Conditions, Exit, Lab, Mode, Recipe, Setup, Target};
 use std::error::Error;
@@ -80,7 +80,7 @@ pub const CHECKS: &[Check] = &[
 ];
 
 fn in_a_project(name: &str, text: &str, work: impl FnOnce(Project) -> Outcome) -> Outcome {
-    let folder = tempfile::tempdir()?;
+    let folder = PrivateFolder::temporary()?;
     fs::write(folder.path().join(name), text)?;
     work(Project::load(
         &Input::Files { sources: vec![folder.path().join(name)], flags: Vec::new() },

@@ -131,3 +131,13 @@ fn a_module_knows_only_those_above_it() {
     let forbidden = edges().into_iter().filter(is_forbidden).collect_vec();
     assert!(forbidden.is_empty(), "{forbidden:#?}");
 }
+
+/// Others may read a plain temporary folder, and nothing removes it after a kill.
+#[test]
+fn only_the_store_makes_temporary_folders() {
+    let makes_one =
+        |module: &Module| module.code.lines().any(|it| it.contains("tempdir") && !it.contains("unwrap()"));
+    let makers =
+        modules().into_iter().filter(|(_, module)| makes_one(module)).map(|(name, _)| name.join("/"));
+    assert_eq!(makers.collect_vec(), ["store/private"]);
+}

@@ -1,10 +1,10 @@
 //! Whether a file still builds with its SPar regions lowered. Only the project's compiler can tell: the
 //! runtime's headers may clash with the user's names, and any warning may be an error.
 
-use super::Codebase;
-use super::Reading;
+use super::{Codebase, Reading};
 use crate::facts::{Reason, Warning, WarningKind};
 use crate::ir::words;
+use crate::store::PrivateFolder;
 use crate::transform::{Lowering, stream};
 use itertools::Itertools;
 use std::fs;
@@ -43,7 +43,7 @@ impl Codebase {
             return Some(format!("the program has a name `{name}`, which the lowered code needs"));
         }
         let text = Lowering { file, name: &name, source, threads: None }.text(&self.analysis, &[]).ok()?;
-        let scratch = tempfile::Builder::new().prefix("pragmatist-").tempdir().ok()?;
+        let scratch = PrivateFolder::temporary().ok()?;
         let copy = scratch.path().join(file.file_name()?);
         fs::write(&copy, text).ok()?;
         // Some warnings come only from the optimiser.

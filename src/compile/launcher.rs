@@ -3,6 +3,7 @@
 use super::answer::Level;
 use super::{Answer, Request};
 use crate::project::{self, Unit};
+use crate::store::PrivateFolder;
 use itertools::Itertools;
 use regex::bytes::{Captures, NoExpand, Regex};
 use std::ffi::{OsStr, OsString};
@@ -61,7 +62,7 @@ pub fn launch(line: &[OsString], request: &Request) -> Result<ExitCode, Error> {
     if line.iter().any(|word| word.to_str().is_none()) {
         return Err(Error::NotUtf8);
     }
-    let scratch = tempfile::Builder::new().prefix("pragmatist-").tempdir();
+    let scratch = PrivateFolder::temporary();
     let scratch = scratch.map_err(|error| Error::Write(env::temp_dir(), error))?;
     let (original, mut added) = (words.clone(), Vec::new());
     for (at, answer) in &answers {

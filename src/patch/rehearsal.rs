@@ -1,6 +1,7 @@
 //! Compiles a patched unit as the project does, from copies of its files in a scratch folder.
 
 use crate::codebase::{Codebase, Reading};
+use crate::store::PrivateFolder;
 use crate::transform::Edit;
 use itertools::Itertools;
 use std::path::{Path, PathBuf};
@@ -19,7 +20,7 @@ impl Reading {
 
     /// The compiler's first error. `None` also if it cannot be tried.
     pub fn error(&self, codebase: &Codebase, edits: &[Edit], build: Build) -> Option<String> {
-        let scratch = tempfile::Builder::new().prefix("pragmatist-").tempdir().ok()?;
+        let scratch = PrivateFolder::temporary().ok()?;
         let copy = |path: &Path| scratch.path().join(path.strip_prefix("/").unwrap_or(path));
         let rewrites = codebase.sources.rewrite(edits).ok()?;
         let write = |file: &PathBuf| -> io::Result<()> {

@@ -2,6 +2,7 @@
 
 use super::unit::Unit;
 use super::{Language, expanded};
+use crate::store::PrivateFolder;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -195,7 +196,7 @@ impl CompileLine {
 
     /// Also gives the output file, if that is the preprocessor's.
     fn run(&self, flags: &[&str], source: &Path) -> Option<(Output, Vec<u8>)> {
-        let scratch = tempfile::Builder::new().prefix("pragmatist-").tempdir().ok()?;
+        let scratch = PrivateFolder::temporary().ok()?;
         let output = scratch.path().join("output");
         let mut command = Command::new(super::tool_path(&self.compiler, self.directory()));
         command.args(["-include", NOTHING]).args(without_writing(&expanded(&self.flags, self.directory())));

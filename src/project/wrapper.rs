@@ -1,6 +1,7 @@
 //! The flags that a wrapper such as `mpicc` or `h5cc` adds to its compiler's line.
 
 use super::Unit;
+use crate::store::PrivateFolder;
 use regex::Regex;
 use std::collections::HashMap;
 use std::path::Path;
@@ -30,8 +31,9 @@ fn ask(wrapper: &Path) -> Option<Unit> {
         return None;
     }
     // One that does not know the flag may try to link, and must leave nothing among the user's files.
-    let folder = tempfile::tempdir().ok()?;
-    let told = Command::new(wrapper).arg("-show").current_dir(&folder).stdin(Stdio::null()).output().ok()?;
+    let folder = PrivateFolder::temporary().ok()?;
+    let told =
+        Command::new(wrapper).arg("-show").current_dir(folder.path()).stdin(Stdio::null()).output().ok()?;
     let line =
         str::from_utf8(&told.stdout).ok().filter(|it| told.status.success() && it.lines().count() == 1)?;
     Unit::new(folder.path(), Path::new(""), &shlex::split(line)?)

@@ -22,6 +22,10 @@ fn lock(file: File) -> io::Result<Flock<File>> {
 }
 
 impl PrivateFolder {
+    pub fn temporary() -> io::Result<Self> {
+        Self::new(&std::env::temp_dir())
+    }
+
     pub fn new(parent: &Path) -> io::Result<Self> {
         let private = Permissions::from_mode(ONLY_THE_USER);
         let made = tempfile::Builder::new()
