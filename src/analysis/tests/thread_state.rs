@@ -65,6 +65,13 @@ fn a_mode_that_unseen_callers_may_set() {
 }
 
 #[test]
+fn a_loose_bound_on_an_array_s_length_fills_no_stack() {
+    let source = "double out[8];\nint main(int c, char **v) { int n = 700000 * c; double row[n];\n\
+        for (int i = 0; i < 8; i++) { row[1] = i; out[i] = row[1]; } }";
+    assert!(analysed(&[("a.c", source)], &Options::default()).loops[0].is_proven());
+}
+
+#[test]
 fn a_locale_of_one_thread() {
     let functions = "static void work(void) { for (int i = 0; i < 99; i++) x[i] = atof(\"1,5\"); }";
     assert_twins(

@@ -1,7 +1,7 @@
 //! What every later step needs to know of a loop's variables.
 
 use super::reduction::{self, Reductions};
-use super::sharing::Usage;
+use super::sharing::{STACK_ALLOWANCE, Usage};
 use crate::analysis::region::Region;
 use crate::analysis::surroundings::UNKNOWN_COPY_BYTES;
 use crate::analysis::symbolic::{Access, Phase};
@@ -37,6 +37,7 @@ pub fn copied_bytes(region: &Region, roles: &Roles, plan: &Plan) -> u64 {
         Some(_) => at.ty.size(),
         None => region.whole.most_bytes(region.trace.variable(at.base)?),
     });
-    let sizes = private.map(|it| region.whole.most_bytes(it)).chain(reduced);
+    // The guard admits no larger copy of an array whose length varies.
+    let sizes = private.map(|it| Some(region.whole.most_bytes(it)?.min(STACK_ALLOWANCE))).chain(reduced);
     sizes.map(|bytes| bytes.unwrap_or(UNKNOWN_COPY_BYTES)).fold(0, u64::saturating_add)
 }

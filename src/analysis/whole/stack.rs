@@ -33,7 +33,7 @@ impl Loads {
             let mut bytes = callers.map(|it| frames[it.0 as usize]).max().unwrap_or(0);
             Node::Stmt(&program[function].body).each_stmt(&mut |stmt| {
                 if let StmtKind::Declare(variable, _) = stmt.kind {
-                    bytes = bytes.saturating_add(whole.most_bytes(variable).unwrap_or(0));
+                    bytes = bytes.saturating_add(program[variable].ty.size().unwrap_or(0));
                 }
             });
             frames[function.0 as usize] = bytes;
