@@ -141,3 +141,19 @@ fn only_the_store_makes_temporary_folders() {
         modules().into_iter().filter(|(_, module)| makes_one(module)).map(|(name, _)| name.join("/"));
     assert_eq!(makers.collect_vec(), ["store/private"]);
 }
+
+/// The front end says what code means, and `ir/written` how it is laid out.
+#[test]
+fn the_analysis_reads_no_source_text_and_no_spelling_of_a_type() {
+    let reading = Regex::new(
+        r"(?x) \.text\b | (\]|\bfile)\s*\.bytes\b | \b(Outline|SourceFile|Regex|regex|type_name|words\(|split_list)
+        | \.record\s*\.(starts_with|ends_with|contains|strip_|r?split|r?find)",
+    )
+    .unwrap();
+    let (modules, mut found) = (modules(), Vec::new());
+    for (name, module) in modules.iter().filter(|(name, _)| name.first().is_some_and(|it| it == "analysis")) {
+        found.extend(reading.find_iter(&module.code).map(|it| format!("{}: {}", name.join("/"), it.as_str())));
+    }
+    assert!(reading.is_match(&modules[&vec!["ir".to_owned(), "written".to_owned()]].code));
+    assert!(found.is_empty(), "{found:#?}");
+}

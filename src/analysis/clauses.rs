@@ -1,77 +1,62 @@
 //! The clauses of a dormant loop directive that say how it runs. Without `-fopenmp` they are not even evaluated.
 
-use super::directive::Directive;
 use super::sites::Site;
 use super::syntax;
 use crate::facts::Schedules;
-use crate::ir::{Class, FuncId, Program, words};
-use regex::Regex;
-use std::sync::LazyLock;
+use crate::ir::{Class, Directive, FuncId, PlainTest, Program, Schedule, ScheduleKind};
 
 const MOST_THREADS: u32 = 1024;
 const LARGEST_CHUNK: u32 = 1 << 16;
 
-/// Names and numbers, added, multiplied and compared.
-static PLAIN_TEST: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    let operand = r"[\s(]*[\w.]+[\s)]*";
-    Regex::new(&format!(r"^{operand}(([<>]=?|[=!]=|&&|\|\||[-+*]){operand})*$")).ok()
-});
-
 /// Whether they have no effect, and are valid for a loop that allows these schedules.
 pub fn are_harmless(program: &Program, site: &Site, directive: &Directive, allowed: Schedules) -> bool {
     directive.parts.iter().all(|&(word, inside)| match word {
-        "if" => is_harmless_test(program, site, inside),
-        "num_threads" => is_count(inside, MOST_THREADS),
-        "schedule" => is_right_schedule(inside, allowed, directive.has("lastprivate")),
+        // `simd` may have a test of its own.
+        "if" => {
+            directive.parts.iter().filter(|(other, _)| *other == word).count() == 1
+                && is_harmless_test(program, site, directive)
+        }
+        "num_threads" => inside.trim().parse().is_ok_and(|count: u32| (1..=MOST_THREADS).contains(&count)),
+        "schedule" => directive.schedule().is_some_and(|it| suits(&it, allowed, directive.has("lastprivate"))),
         // Clang gets `conditional:` wrong.
-        "lastprivate" => !inside.contains(':'),
+        "lastprivate" => !directive.has_modifier(word),
         "default" => matches!(inside.trim(), "shared" | "none"),
         _ => true,
     })
 }
 
-fn is_count(text: &str, most: u32) -> bool {
-    text.trim().parse().is_ok_and(|count: u32| (1..=most).contains(&count))
-}
-
-fn is_right_schedule(text: &str, allowed: Schedules, keeps_last: bool) -> bool {
-    let (order, rest) = text.split_once(':').unwrap_or(("", text));
-    let (kind, chunk) = rest.split_once(',').map_or((rest, None), |(kind, chunk)| (kind, Some(chunk)));
-    let needed = match (kind.trim(), chunk) {
-        ("static", None) => Schedules::Blocks,
-        ("dynamic", _) => Schedules::BlocksOrDynamic,
-        ("guided", _) => Schedules::NoRoundRobin,
-        ("static" | "runtime" | "auto", _) => Schedules::Any,
-        _ => return false,
+fn suits(schedule: &Schedule, allowed: Schedules, keeps_last: bool) -> bool {
+    let needed = match (schedule.kind, schedule.chunk) {
+        (ScheduleKind::Static, None) => Schedules::Blocks,
+        (ScheduleKind::Dynamic, _) => Schedules::BlocksOrDynamic,
+        (ScheduleKind::Guided, _) => Schedules::NoRoundRobin,
+        (ScheduleKind::Static | ScheduleKind::Open, _) => Schedules::Any,
     };
     // With work stealing, Clang's runtime loses the last iteration's values.
-    let is_monotonic = order.trim() == "monotonic" || order.is_empty() && kind.trim() == "static";
-    allowed <= needed && (is_monotonic || !keeps_last) && chunk.is_none_or(|it| is_count(it, LARGEST_CHUNK))
+    allowed <= needed
+        && (schedule.is_monotonic || !keeps_last)
+        && schedule.chunk.is_none_or(|chunk| (1..=LARGEST_CHUNK).contains(&chunk))
 }
 
 /// It may also hold the loop's bound, which is evaluated anyway.
-fn is_harmless_test(program: &Program, site: &Site, clause: &str) -> bool {
-    let test = clause.trim_start().strip_prefix("parallel:").unwrap_or(clause).replace("(long)", " ");
+fn is_harmless_test(program: &Program, site: &Site, directive: &Directive) -> bool {
     let without_bound = || {
         let index = syntax::target(site.source.step.as_ref()?)?.as_variable()?;
         let (_, bound) = syntax::test_of(site.source.condition.as_ref()?, index)?;
-        Some(test.replace(program.text(bound.span).filter(|_| bound.verbatim)?, " 1 "))
+        directive.plain_test(Some(&program.quote(bound)?))
     };
-    let is_plain = |text: &str| is_plain_test(program, site.function, text);
-    is_plain(&test) || without_bound().is_some_and(|rest| is_plain(&rest))
+    let is_harmless = |test: PlainTest| is_on_numbers(program, site.function, &test);
+    directive.plain_test(None).is_some_and(is_harmless) || without_bound().is_some_and(is_harmless)
 }
 
-fn is_plain_test(program: &Program, function: FuncId, text: &str) -> bool {
+fn is_on_numbers(program: &Program, function: FuncId, test: &PlainTest) -> bool {
     let unit = &program[program[function].unit];
-    let is_number = |word: &str| {
-        let named = program.variables.iter().filter(|it| it.name == word);
+    let is_number = |name: &String| {
+        let named = program.variables.iter().filter(|it| it.name == *name);
         let mut visible = named.filter(|it| it.owner().is_none_or(|owner| owner == function)).peekable();
-        word.starts_with(|first: char| first.is_ascii_digit())
-            || visible.peek().is_some()
-                && visible.all(|it| it.class == Class::Number)
-                && unit.macros.iter().all(|it| it.name != word)
+        visible.peek().is_some()
+            && visible.all(|it| it.class == Class::Number)
+            && unit.macros.iter().all(|it| it.name != *name)
     };
-    PLAIN_TEST.as_ref().is_some_and(|plain| plain.is_match(text))
-        && !(unit.signed_traps && text.contains(['+', '-', '*']))
-        && words(text).all(is_number)
+    !(unit.signed_traps && test.computes) && test.names.iter().all(is_number)
 }

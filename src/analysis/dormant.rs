@@ -1,13 +1,12 @@
 //! What `-fopenmp` wakes in a program that was built without it, beside the patch.
 
-use super::directive::Directive;
 use super::idle::Idleness;
 use super::sites::{Site, Sites};
 use super::threads::Judgement;
 use super::whole::Whole;
 use super::{clauses, syntax};
 use crate::facts::{Dormant, Fold, HeaderForm, Reason, Schedules, Sharing, Verdict, locate};
-use crate::ir::{Mark, Node, Program, Span, StmtKind, Unit};
+use crate::ir::{Directive, Mark, Node, Program, Span, StmtKind, Unit};
 use itertools::Itertools;
 use std::collections::{HashMap, HashSet};
 
@@ -37,7 +36,7 @@ pub fn find(whole: &Whole, sites: &Sites, judgements: &[Judgement]) -> Vec<Dorma
                 Some(of_directive(program, unit, span))
             }
             Mark::VendorBranch => Some(of_branch(program, unit, span)),
-            Mark::AssemblySetsMode | Mark::AssemblyReadsFlags | Mark::UnseenHandler => None,
+            Mark::AssemblySetsMode | Mark::AssemblyReadsFlags | Mark::UnseenHandler | Mark::UninstantiatedApprox => None,
         })
     });
     let branches =
@@ -141,11 +140,7 @@ fn keeps_the_results(program: &Program, directive: &Directive, site: &Site, judg
 
 /// Sums, products and bitwise ones alone: OpenMP's `min` and `max` may pick another NaN or zero.
 fn has_its_reductions(directive: &Directive, judgement: &Judgement, count: usize) -> bool {
-    let clauses = directive.parts.iter().filter(|(word, _)| *word == "reduction");
-    let lists = clauses.map(|(_, inside)| inside.split_once(':').unwrap_or(("", inside)));
-    let written =
-        lists.flat_map(|(operator, names)| names.split(',').map(move |name| (operator.trim(), name.trim())));
     let proven = judgement.reductions.iter().filter(|it| matches!(it.operator, "+" | "*" | "&" | "|" | "^"));
     let proven = proven.map(|it| (it.operator, it.variable.as_str())).sorted().collect_vec();
-    proven.len() == count && written.sorted().eq(proven)
+    proven.len() == count && directive.reductions().sorted().eq(proven)
 }

@@ -1,10 +1,9 @@
 //! The directives that do nothing on the one thread that there is outside a parallel region.
 
-use super::directive::Directive;
 use super::syntax;
 use super::whole::Whole;
 use crate::facts::{Block, EffectKind};
-use crate::ir::{Barrier, BinaryOp, Expr, ExprKind, FuncId, Node, Stmt, StmtKind};
+use crate::ir::{Barrier, BinaryOp, Directive, Expr, ExprKind, FuncId, Node, Stmt, StmtKind};
 use std::cell::OnceCell;
 
 const WITHOUT_A_BLOCK: [&str; 3] = ["barrier", "flush", "taskwait"];

@@ -4,11 +4,11 @@ use super::sites::{Site, Sites};
 use super::threads::Judgement;
 use super::threads::uninstrumented::Uninstrumented;
 use super::whole::Whole;
-use super::{copying, inactive, syntax};
+use super::{copying, syntax};
 use crate::facts::{
     Expression, HeaderForm, LoopFacts, LoopId, Plan, Provisos, Refusal, Sharing, Verdict, locate,
 };
-use crate::ir::{BinaryOp, ExprKind, Language, Loop, LoopKind, Node, Program, Span, Stmt, StmtKind};
+use crate::ir::{BinaryOp, ExprKind, Language, Loop, LoopKind, Node, Program, Span, Stmt, StmtKind, inactive};
 use itertools::Itertools;
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, HashMap};
@@ -82,9 +82,9 @@ pub fn merge<'p>(whole: &Whole<'p>, sites: &Sites<'p>, judgements: Vec<Judgement
                 .extend(inner.into_iter().chain(called.copied()).filter(|&id: &LoopId| id != facts.id));
             facts.parent =
                 site.parent.and_then(|parent| ids.get(&parent).copied()).filter(|&parent| parent != facts.id);
-            facts.marked |= site.pragmas.iter().any(|pragma| pragma.text.starts_with("neuromp"));
+            facts.marked |= site.pragmas.iter().any(|pragma| pragma.is_marker());
             facts.wrappable &= site.source.verbatim
-                && site.pragmas.iter().all(|pragma| pragma.text.starts_with("neuromp"))
+                && site.pragmas.iter().all(|pragma| pragma.is_marker())
                 && site.constructs.is_empty()
                 && !program[site.function].constexpr;
             if (facts.nest.is_ok() || matches!(facts.skippable, Some(Ok(_))))
@@ -264,7 +264,7 @@ pub fn obstacle_to_editing(whole: &Whole, sites: &Sites, site: &Site, guarded: b
             "existing OpenMP code calls its function, and regions are not nested",
         ),
         (
-            site.pragmas.iter().any(|pragma| !pragma.text.starts_with("neuromp")),
+            site.pragmas.iter().any(|pragma| !pragma.is_marker()),
             "another pragma must stay next to it",
         ),
         (site.follows_an_attribute, "an attribute must stay next to it"),

@@ -6,12 +6,10 @@ use super::region::Region;
 use super::sites::{Site, Sites};
 use super::whole::Whole;
 use crate::facts::{LoopFacts, Neighbours, locate};
-use crate::ir::{Node, Program, Span, Stmt, StmtKind};
+use crate::ir::{Node, Span, Stmt, StmtKind};
 use itertools::Itertools;
 use rayon::prelude::*;
-use regex::Regex;
 use std::collections::HashMap;
-use std::sync::LazyLock;
 
 /// More would be no patch to review.
 const MOST_MEMBERS: usize = 6;
@@ -41,21 +39,12 @@ pub fn find<'p>(whole: &'p Whole<'p>, sites: &Sites<'p>, loops: &[LoopFacts]) ->
                 _ => None,
             };
             let adjoin =
-                |a: &Stmt, b: &Stmt| member(a).and(member(b)).is_some() && touch(program, a.span, b.span);
+                |a: &Stmt, b: &Stmt| member(a).and(member(b)).is_some() && program.are_adjacent(a.span, b.span);
             let runs = stmts.chunk_by(adjoin).filter(|run| run.len() > 1);
             rows.extend(runs.map(|run| run.iter().filter_map(member).collect()));
         });
     }
     rows.par_iter().flat_map(|row| longest_runs(whole, row)).collect()
-}
-
-/// A declaration of a type, or a preprocessor line, leaves no statement between them.
-fn touch(program: &Program, first: Span, second: Span) -> bool {
-    static BLANK: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"\A(\s|//[^\n]*\n|/\*([^*]|\*+[^*/])*\*+/)*\z").expect("the pattern is valid")
-    });
-    let between = Span { start: first.end, end: second.start, ..first };
-    first.file == second.file && program.text(between).is_some_and(|text| BLANK.is_match(text))
 }
 
 fn longest_runs<'p>(whole: &'p Whole<'p>, row: &[Member<'_, 'p>]) -> Vec<Neighbours> {

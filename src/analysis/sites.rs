@@ -1,11 +1,10 @@
 //! Finds every loop, with the pragmas around it.
 
-use super::directive::Directive;
-use super::inactive::Reading;
 use super::whole::Whole;
 use crate::facts::{APPROXIMATE_MARK, RESTRUCTURED_MARK};
-use crate::ir::{ExprKind, FileId, FuncId, Loop, Node, Outline, Pragma, Program, Span, Stmt, StmtKind};
-use std::collections::{HashMap, HashSet};
+use crate::ir::inactive::Readings;
+use crate::ir::{Directive, ExprKind, FuncId, Loop, Node, Pragma, Program, Span, Stmt, StmtKind};
+use std::collections::HashSet;
 
 /// One loop in one function.
 pub struct Site<'p> {
@@ -35,7 +34,7 @@ struct Finder<'a, 'p> {
     whole: &'a Whole<'p>,
     function: FuncId,
     found: &'a mut Sites<'p>,
-    outlines: &'a mut HashMap<FileId, Outline>,
+    readings: &'a mut Readings,
     open: Vec<(Directive<'p>, Span)>,
     /// The last statement met that a patch has written.
     patched: Option<Span>,
@@ -44,14 +43,14 @@ struct Finder<'a, 'p> {
 impl<'p> Sites<'p> {
     pub fn of(whole: &Whole<'p>) -> Self {
         let mut found = Self { loops: Vec::new(), constructs: Vec::new(), under_openmp: HashSet::new() };
-        let mut outlines = HashMap::new();
+        let mut readings = Readings::default();
         for function in whole.program.function_ids() {
             let body = Node::Stmt(&whole.program[function].body);
             Finder {
                 whole,
                 function,
                 found: &mut found,
-                outlines: &mut outlines,
+                readings: &mut readings,
                 open: Vec::new(),
                 patched: None,
             }
@@ -65,17 +64,6 @@ impl<'p> Sites<'p> {
 impl<'p> Finder<'_, 'p> {
     fn is_patched(&self, span: Span) -> bool {
         self.patched.is_some_and(|patched| patched.contains(span))
-    }
-
-    fn reading(&mut self, id: FileId) -> Reading<'_> {
-        let program = self.whole.program;
-        let (file, reads) = (&program[id], &program[program[self.function].unit].reads);
-        let skipped = reads.iter().find(|(read, _)| *read == id).map_or(&[][..], |(_, skipped)| skipped);
-        Reading {
-            file,
-            outline: self.outlines.entry(id).or_insert_with(|| Outline::of(&file.bytes)),
-            skipped,
-        }
     }
 
     fn visit(&mut self, node: Node<'p>, mut parent: Option<Span>, above: &[&'p Pragma]) {
@@ -99,7 +87,8 @@ impl<'p> Finder<'_, 'p> {
                 StmtKind::Loop(source) => {
                     let (function, pragmas, constructs) = (self.function, above.to_vec(), self.open.clone());
                     let is_patched = self.is_patched(source.span);
-                    let reading = self.reading(source.span.file);
+                    let program = self.whole.program;
+let reading = self.readings.of(program, program[function].unit, source.span.file);
                     let (conditions, follows_an_attribute) =
                         (reading.conditions(source.span), reading.follows_an_attribute(source.span));
                     self.found.loops.push(Site {
@@ -130,17 +119,14 @@ impl<'p> Finder<'_, 'p> {
 
 /// A restructured or perforated loop, or a parallel one with the original as its `else`.
 fn is_from_a_patch(program: &Program, stmt: &Stmt) -> bool {
-    let inside = |block: &Stmt| program[block.span.file].bytes.get(block.span.range())?.strip_prefix(b"{");
     if let StmtKind::If(_, new, Some(original)) = &stmt.kind {
         let mut has_openmp = false;
-        if matches!(original.kind, StmtKind::Loop(_)) && inside(new).is_some() {
+        if matches!(original.kind, StmtKind::Loop(_)) && program.has_braces(new) {
             Node::Stmt(new).each_stmt(&mut |inner| {
-                has_openmp |= matches!(&inner.kind, StmtKind::Pragma(pragma, _) if Directive::parse(pragma).is_some());
+                has_openmp |= matches!(&inner.kind, StmtKind::Pragma(pragma, _) if pragma.is_openmp());
             });
         }
         return has_openmp;
     }
-    let mut lines = inside(stmt).unwrap_or_default().split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
-    let first = lines.find(|line| !line.is_empty() && !line.starts_with(b"#define")).unwrap_or_default();
-    [RESTRUCTURED_MARK, APPROXIMATE_MARK].iter().any(|mark| first.starts_with(mark.as_bytes()))
+    [RESTRUCTURED_MARK, APPROXIMATE_MARK].iter().any(|mark| program.opens_with_comment(stmt, mark))
 }

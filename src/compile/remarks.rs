@@ -60,10 +60,10 @@ fn refused(facts: &LoopFacts) -> impl Iterator<Item = Message> {
 
 fn warning(warning: &Warning) -> impl Iterator<Item = Message> {
     let Warning { location, reason, fix, .. } = warning;
-    let edit = |text: &String| Edit {
+    let edit = |fix| Edit {
         file: location.file.clone(),
         bytes: location.bytes.clone(),
-        text: text.clone().into(),
+        text: crate::transform::repaired(fix).into(),
     };
     let first =
         Message { fix: fix.as_ref().map(edit), ..Message::at(Level::Warning, location, &reason.message) };

@@ -28,6 +28,7 @@ pub use plan::*;
 pub use reason::Reason;
 pub use replicas::bottleneck;
 
+use crate::ir::Quote;
 use serde::Serialize;
 use std::path::PathBuf;
 
@@ -68,8 +69,17 @@ pub struct Warning {
     pub kind: WarningKind,
     pub location: Location,
     pub reason: Reason,
-    /// Text to put in place of the location.
-    pub fix: Option<String>,
+    pub fix: Option<Fix>,
+}
+
+/// What removes a race from the directive at a warning's location.
+#[derive(Clone, Debug)]
+pub struct Fix {
+    pub directive: Quote,
+    /// It must no longer be listed as `shared`.
+    pub variable: String,
+    /// As the warning's help names it.
+    pub clause: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

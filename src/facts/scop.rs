@@ -2,6 +2,7 @@
 //! indices `i0, i1, ..` by depth and parameters `p0, p1, ..`.
 
 use super::affine::Sum;
+use crate::ir::{Quote, Type};
 use std::collections::BTreeSet;
 use std::ops::Range;
 
@@ -10,8 +11,7 @@ pub type Unsuited = &'static str;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Scop {
-    /// C text for values that the nest does not change, and that can be read before it.
-    pub parameters: Vec<String>,
+    pub parameters: Vec<Parameter>,
     pub loops: Vec<Counter>,
     pub arrays: Vec<Array>,
     /// In source order.
@@ -19,40 +19,59 @@ pub struct Scop {
     pub temporaries: Vec<Temporary>,
     /// Conditions under which the description is wrong, as when an unsigned bound wraps around.
     pub hazards: Vec<Hazard>,
-    /// Tests in C that the description takes to hold.
-    pub assumptions: BTreeSet<String>,
+    pub assumptions: BTreeSet<Assumption>,
     /// Pairs of arrays that it takes to lie apart, without proof.
     pub overlaps: BTreeSet<(usize, usize)>,
     /// Every variable that the nest uses, through macros too.
     pub names: BTreeSet<String>,
 }
 
+/// A value that the nest does not change, and that can be read before it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Parameter {
+    Value(Quote),
+    Negation(Quote),
+    /// The length of what this many subscripts give of an array.
+    RowLength { array: Quote, depth: usize },
+}
+
+/// The description takes `whole` to be `name + offset`. A macro that lacks its parentheses could make them differ.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Assumption {
+    pub whole: Quote,
+    pub name: Quote,
+    pub offset: i32,
+}
+
 /// A loop's index.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Counter {
     pub name: String,
-    pub type_name: String,
+    pub ty: Type,
+    pub quoted_type: Quote,
     pub descending: bool,
 }
 
 /// A scalar is an array with no subscripts.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Array {
-    /// C text that can be subscripted.
-    pub text: Option<String>,
+    /// `None` where a macro hides it.
+    pub name: Option<Quote>,
     /// For each subscript after the first, the parameter that it must stay below. `None` where each
     /// row is an allocation of its own, or nothing rests on it.
     pub extents: Vec<Option<usize>>,
-    /// The parameters that, with the size of `text[0]`, multiply the first subscript.
+    /// The parameters that, with the size of `name[0]`, multiply the first subscript.
     pub row_factors: Vec<usize>,
 }
 
 /// Any piece of code without a loop in it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Statement {
-    pub text: String,
-    /// Declarations of constants that the text needs.
-    pub bindings: Vec<String>,
+    pub code: Quote,
+    /// The code is the `name = value` of a declaration, with no semicolon.
+    pub is_initializer: bool,
+    /// Declarations of constants that the code needs.
+    pub bindings: Vec<Quote>,
     /// The depths of indices that it uses through a macro.
     pub hidden_indices: Vec<usize>,
     /// The loops around it, outermost first.
@@ -77,7 +96,7 @@ pub struct Access {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Spelling {
-    /// In the statement's text.
+    /// In the statement's code.
     pub bytes: Range<usize>,
     /// Each index in those bytes, with its depth.
     pub indices: Vec<(Range<usize>, usize)>,
@@ -89,7 +108,8 @@ pub struct Spelling {
 pub struct Temporary {
     pub array: usize,
     pub name: String,
-    pub type_name: String,
+    /// `None` for a variable that is declared before the nest.
+    pub quoted_type: Option<Quote>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

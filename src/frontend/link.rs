@@ -10,6 +10,7 @@ use std::path::PathBuf;
 #[derive(Serialize, Deserialize)]
 pub struct Object {
     pub unit: Unit,
+    pub mentions: Mentions,
     pub files: Vec<SourceFile>,
     /// Each with the name that it has in every unit, if units share it.
     pub variables: Vec<(Option<String>, Variable)>,
@@ -62,7 +63,8 @@ impl Object {
         // Each compiler has its own system headers.
         let files =
             self.files.iter().map(|file| (!file.system).then(|| file.path.as_os_str().as_encoded_bytes()));
-        postcard::to_stdvec(&(rules, names, files.collect_vec(), &self.variables, &self.symbols)).ok()
+        let code = (&self.variables, &self.symbols, &self.mentions.generic_lambdas);
+        postcard::to_stdvec(&(rules, names, files.collect_vec(), code)).ok()
     }
 
     /// A unit with `main` is a program, whatever its flags.
@@ -82,7 +84,7 @@ fn empty_twins(objects: &mut [Object]) {
         for object in builds {
             object.unit.library = library;
             if object.code().is_some_and(|code| !seen.insert(code)) {
-                (object.variables, object.symbols, object.unit.visible_globals) = Default::default();
+                (object.variables, object.symbols, object.mentions, object.unit.visible_globals) = Default::default();
             }
         }
     }
@@ -110,6 +112,7 @@ pub fn link(mut objects: Vec<Object>, complete: bool) -> Program {
         let mut renamer = Renamer { renaming, overriders, unseen_overriders: &unseen_overriders };
         renamer.append(object, &mut program);
     }
+    program.mentions.sort();
     for function in &mut program.functions {
         function.called_invisibly |= unseen_callees.contains(unqualified(&function.name));
     }
@@ -251,6 +254,7 @@ impl Renamer<'_> {
             function.body.rewrite(self);
             program.functions.push(function);
         }
+        program.mentions.join(object.mentions, self);
         let mut unit = object.unit;
         let renamed = |(id, position): (VarId, u32)| (self.renaming.variables[id.0 as usize], position);
         unit.visible_globals = unit.visible_globals.drain().map(renamed).collect();

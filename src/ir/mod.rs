@@ -2,9 +2,12 @@
 //! load, store and call is explicit. Nothing here knows Clang.
 
 mod class;
+mod directive;
 mod function;
+pub mod inactive;
 mod library;
 mod linkage;
+mod mentions;
 mod openmp;
 mod outline;
 #[cfg(test)]
@@ -12,6 +15,7 @@ mod print;
 pub mod raw_path;
 mod rewrite;
 mod source;
+pub mod spar;
 mod tree;
 mod types;
 mod unit;
@@ -21,8 +25,10 @@ mod words;
 mod written;
 
 pub use class::{Class, Makeup};
+pub use directive::{Directive, PlainTest, Schedule, ScheduleKind};
 pub use function::{Function, Replaced};
 pub use library::*;
+pub use mentions::{GenericLambda, Mentions};
 pub use outline::{Conditional, Line, Outline};
 pub use rewrite::Rewriter;
 pub use source::*;
@@ -32,7 +38,7 @@ pub use unit::*;
 pub use variable::*;
 pub use walk::Node;
 pub use words::{binds_tightly, is_identifier, split_list, words};
-pub use written::Quote;
+pub use written::{Quote, WrittenConstant};
 
 use serde::{Deserialize, Serialize};
 use std::ops::Index;
@@ -66,6 +72,7 @@ pub struct Program {
     pub units: Vec<Unit>,
     pub variables: Vec<Variable>,
     pub functions: Vec<Function>,
+    pub mentions: Mentions,
     /// No unit of the database failed to parse.
     pub complete: bool,
     /// Units that were not given may be linked with these, such as those in other languages.

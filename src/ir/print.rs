@@ -141,7 +141,7 @@ impl Printer<'_> {
             }
             Int(value) => value.to_string(),
             Float(value) => format!("{value:?}"),
-            Literal => "literal".into(),
+            Literal(_) => "literal".into(),
             Function(callee) => format!("&{}", self.callee(callee)),
             Load(place) => format!("[{}]", self.expr(place)),
             AddressOf(place) => format!("&{}", self.expr(place)),

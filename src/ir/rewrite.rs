@@ -60,7 +60,7 @@ impl Expr {
         }
         match &mut self.kind {
             Variable(variable) => with.variable(variable),
-            Int(_) | Float(_) | Literal | Function(_) => {}
+            Int(_) | Float(_) | Literal(_) | Function(_) => {}
             Deref(a) | Field(a, _) | Load(a) | AddressOf(a) | Unary(_, a) | Cast(a) | Container(_, a) => {
                 a.rewrite(with);
             }

@@ -45,6 +45,8 @@ pub struct Unit {
     pub instrumented: bool,
     /// Under `-frounding-math` or `FENV_ACCESS`, its callers may run it in any floating-point mode.
     pub follows_rounding_mode: bool,
+    /// One of its files has an attribute that turns ThreadSanitizer off, perhaps for a sanitized build alone.
+    pub may_evade_sanitizer: bool,
     pub marks: Vec<(Mark, Span)>,
     /// The uses of the system's functions in code that may run and was not lowered. Only their names and constant
     /// arguments mean anything.
@@ -66,6 +68,8 @@ pub enum Mark {
     UnseenDirective,
     /// Such code may catch an exception of the standard library.
     UnseenHandler,
+    /// An `omp approx` in a template that the unit never instantiates.
+    UninstantiatedApprox,
 }
 
 /// A function that the project's compiler takes and Clang does not. The IR has no definition for it.

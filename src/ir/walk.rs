@@ -78,7 +78,7 @@ fn stmt_children<'a>(stmt: &'a Stmt, visit: &mut impl FnMut(Node<'a>)) {
 fn expr_children<'a>(expr: &'a Expr, visit: &mut impl FnMut(Node<'a>)) {
     use ExprKind::*;
     match &expr.kind {
-        Variable(_) | Int(_) | Float(_) | Literal | Function(_) => {}
+        Variable(_) | Int(_) | Float(_) | Literal(_) | Function(_) => {}
         Deref(a) | Field(a, _) | Load(a) | AddressOf(a) | Unary(_, a) | Cast(a) | Container(_, a) => {
             visit(Node::Expr(a));
         }

@@ -4,7 +4,7 @@ use super::{Report, verdict_name};
 use crate::codebase::Codebase;
 use crate::facts::{Location, LoopFacts, Reason, Verdict, Warning};
 use crate::patch;
-use crate::transform::Edit;
+use crate::transform::{Edit, repaired};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use itertools::Itertools;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
@@ -58,7 +58,7 @@ fn one_loop(report: &Report, facts: &LoopFacts) -> Value {
 fn warning(codebase: &Codebase, Warning { location, reason, fix: text, .. }: &Warning) -> Value {
     let edit =
         |text: &str| Edit { file: location.file.clone(), bytes: location.bytes.clone(), text: text.into() };
-    let fix = text.as_ref().map(|text| fix(codebase, text, [&edit(text)].into_iter()));
+    let fix = text.as_ref().map(repaired).map(|text| fix(codebase, &text, [&edit(&text)].into_iter()));
     result(
         codebase,
         (reason.code, "warning"),

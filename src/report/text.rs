@@ -7,6 +7,7 @@ use crate::facts::{LoopFacts, Reason, ScoreTerm, Verdict};
 use crate::project::OpenMpSwitch;
 use crate::tune::BINDING;
 use annotate_snippets::Level;
+use crate::transform::repaired;
 use itertools::Itertools;
 
 /// Every loop's verdict and reasons, then the warnings and a tally.
@@ -80,7 +81,7 @@ pub(super) fn warnings(codebase: &Codebase, style: Style) -> impl Iterator<Item 
     codebase.analysis.warnings.iter().map(move |warning| {
         let text = diagnostic::render(codebase, Level::Warning, &warning.location, &warning.reason, style);
         let fix =
-            warning.fix.iter().map(|fix| format!("\n  fix at {}: {fix}", codebase.place(&warning.location)));
+            warning.fix.iter().map(repaired).map(|fix| format!("\n  fix at {}: {fix}", codebase.place(&warning.location)));
         format!("{text}{}", fix.format(""))
     })
 }

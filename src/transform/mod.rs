@@ -15,6 +15,7 @@ mod parallel;
 mod parts;
 pub mod perforate;
 mod reduction;
+mod repair;
 mod running;
 pub mod stream;
 #[cfg(test)]
@@ -29,4 +30,5 @@ pub use diff::diff;
 pub use edit::*;
 pub use lowering::{Lowering, string_literal};
 pub use parallel::{admits_inner_edits, directive, parallelize};
+pub use repair::repaired;
 pub use threshold::{Threshold, work_of};

@@ -4,7 +4,7 @@ use super::places::{Element, Origin, Root};
 use super::{MOST_STATEMENTS, Reader, Result};
 use crate::analysis::syntax;
 use crate::facts::scop::{Access, Spelling, Statement};
-use crate::ir::{Callee, Expr, ExprKind, LogicalOp, Node, Span, Stmt, StmtKind, Type, VarId, words};
+use crate::ir::{Callee, Expr, ExprKind, LogicalOp, Node, Quote, Span, Stmt, StmtKind, Type, VarId};
 use std::collections::HashSet;
 
 /// What the later checks need to know of a statement.
@@ -29,19 +29,16 @@ struct Walk<'r, 'a, 'p> {
 impl<'p> Reader<'_, 'p> {
     /// `span` is the text to copy: of a declaration, only `name = value`.
     pub(super) fn statement(&mut self, stmt: &'p Stmt, span: Span) -> Result<()> {
-        let mut text = self.text(span)?.to_owned();
-        if span != stmt.span {
-            text.push(';');
-        }
+        let (program, code, is_initializer) = (self.region.program, self.quote(span)?, span != stmt.span);
         if self.scop.statements.len() == MOST_STATEMENTS {
             return Err("it has too many statements");
         }
-        if !text.ends_with([';', '}']) {
+        if !is_initializer && !program.is_terminated(stmt) {
             return Err("a macro writes some of its statements");
         }
         // The IR has no trace of these, so their names would be taken for those outside the nest.
-        if words(&text).any(|word| matches!(word, "enum" | "static" | "extern" | "using")) {
-            return Err("it declares a static variable, an enumerator or an alias");
+        if program.mentions.has_untraced_declaration(span) {
+            return Err("it declares a static variable, a type, an enumerator or an alias");
         }
         let locals = self.bindings.iter().map(|&(variable, _)| variable).collect();
         let (touched, overwritten) = Default::default();
@@ -60,26 +57,26 @@ impl<'p> Reader<'_, 'p> {
                 hidden_indices.extend(depth.filter(|_| !self.is_spelled_out(part)));
             });
         }
-        self.scop.statements.push(Statement { text, bindings, hidden_indices, loops, domain, accesses });
+        self.scop.statements.push(Statement { code, is_initializer, bindings, hidden_indices, loops, domain, accesses });
         Ok(())
     }
 
     /// The variable's own name stands there, not a macro.
-    fn is_spelled_out(&self, place: &Expr) -> bool {
-        let name = place.as_variable().map(|variable| self.region.program[variable].name.as_str());
-        place.verbatim && self.text(place.span).ok() == name
+    pub(super) fn is_spelled_out(&self, place: &Expr) -> bool {
+        let program = self.region.program;
+        place.verbatim && place.as_variable().is_some_and(|it| program.is_written_as(place.span, &program[it].name))
     }
 
     /// All those in scope whose value is a constant, which the front end may have put in place of
     /// their name, and the others as they are needed.
-    fn bindings_of(&self, stmt: &Stmt) -> Vec<String> {
+    fn bindings_of(&self, stmt: &Stmt) -> Vec<Quote> {
         let (mut users, mut needed) = (vec![Node::Stmt(stmt)], Vec::new());
-        for (variable, text) in self.bindings.iter().rev() {
+        for (variable, declaration) in self.bindings.iter().rev() {
             let Some(&value) = self.definitions.get(variable) else { continue };
             let folded = matches!(value.without_casts().kind, ExprKind::Int(_));
             if folded || users.iter().any(|&user| syntax::mentions(user, *variable)) {
                 users.push(Node::Expr(value));
-                needed.insert(0, text.clone());
+                needed.insert(0, declaration.clone());
             }
         }
         needed
@@ -169,8 +166,8 @@ impl<'p> Walk<'_, '_, 'p> {
             Some(variable) => self.scalar(variable, read, write)?,
             None => self.reader.element(place),
         };
-        let Some(Element { root, text, subscripts, partial }) = element else { return self.operands(place) };
-        let array = self.reader.array(root, text);
+        let Some(Element { root, name, subscripts, partial }) = element else { return self.operands(place) };
+        let array = self.reader.array(root, name);
         self.reader.described.insert(place, array);
         let spelling = self.spelling(place).filter(|_| !partial);
         let (condition, certain) = (self.reader.condition(), self.certain);
@@ -197,9 +194,8 @@ impl<'p> Walk<'_, '_, 'p> {
             }
         });
         // A constant that the statement declares has left no trace but its name.
-        let names =
-            |word: &str| self.locals.iter().any(|&local| self.reader.region.program[local].name == word);
-        plain &= !words(self.reader.text(place.span).ok()?).any(names);
+        let (program, quote) = (self.reader.region.program, self.reader.quote(place.span).ok()?);
+        plain &= !self.locals.iter().any(|&local| quote.mentions(&program[local].name));
         plain.then(|| Spelling { bytes: within(place.span, self.span), indices })
     }
 
@@ -220,6 +216,6 @@ impl<'p> Walk<'_, '_, 'p> {
             self.overwritten.insert(variable);
         }
         let root = Root { origin: Origin::Scalar(variable), levels: Vec::new() };
-        Ok(Some(Element { root, text: None, subscripts: Vec::new(), partial: false }))
+        Ok(Some(Element { root, name: None, subscripts: Vec::new(), partial: false }))
     }
 }

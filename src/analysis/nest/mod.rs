@@ -16,7 +16,7 @@ mod values;
 
 use super::region::Region;
 use crate::facts::scop::{Scop, Unsuited};
-use crate::ir::{Expr, Span, VarId};
+use crate::ir::{Expr, Quote, Span, VarId};
 use std::collections::{HashMap, HashSet};
 
 type Result<T> = std::result::Result<T, Unsuited>;
@@ -78,9 +78,9 @@ struct Reader<'a, 'p> {
     /// Local constants that stand for a subscript or an address.
     definitions: HashMap<VarId, &'p Expr>,
     /// Those of them that are declared between loops and in scope, with their declarations.
-    bindings: Vec<(VarId, String)>,
+    bindings: Vec<(VarId, Quote)>,
     /// Other scalars declared between loops, with their depth and type.
-    declared: HashMap<VarId, (usize, String)>,
+    declared: HashMap<VarId, (usize, Quote)>,
     /// For each array of the region.
     roots: Vec<places::Root>,
     /// For each statement of the region.
@@ -112,8 +112,8 @@ impl<'a, 'p> Reader<'a, 'p> {
         })
     }
 
-    fn text(&self, span: Span) -> Result<&'p str> {
-        self.region.program.text(span).ok_or("its text is not UTF-8")
+    fn quote(&self, span: Span) -> Result<Quote> {
+        self.region.program.quote_fragment(span).ok_or("its text is not UTF-8")
     }
 
     fn condition(&self) -> String {

@@ -125,7 +125,7 @@ impl<'a, 'p> Reader<'a, 'p> {
     /// Its addresses can be computed before the nest, given that every statement runs.
     fn has_range(&self, array: usize) -> bool {
         self.roots[array].is_contiguous()
-            && self.scop.arrays[array].text.is_some()
+            && self.scop.arrays[array].name.is_some()
             && self.scop.accesses(array).any(|(_, access)| access.certain)
     }
 }

@@ -2,8 +2,8 @@
 
 use super::{Reader, Result};
 use crate::facts::affine::{Sum, Symbol};
-use crate::facts::scop::Array;
-use crate::ir::{ContainerPart, Expr, ExprKind, Stride, VarId, binds_tightly};
+use crate::facts::scop::{Array, Parameter};
+use crate::ir::{ContainerPart, Expr, ExprKind, Quote, Stride, VarId};
 
 /// What tells one array from another.
 #[derive(Clone, PartialEq)]
@@ -30,7 +30,7 @@ pub(super) struct Level {
 
 pub(super) struct Element {
     pub root: Root,
-    pub text: Option<String>,
+    pub name: Option<Quote>,
     pub subscripts: Vec<Sum>,
     /// The place is only a member of the element.
     pub partial: bool,
@@ -115,31 +115,28 @@ impl<'p> Reader<'_, 'p> {
     /// An array or scalar at an address that does not change, with the place that names it.
     fn fixed(&self, address: &Expr, place: &Expr) -> Option<Element> {
         let origin = Origin::Address(fingerprint(address).filter(|_| self.is_invariant(address))?);
-        let written = self.text(place.span).ok().filter(|_| place.verbatim);
-        let name = place.as_variable().and_then(|variable| self.name_of(variable, written));
-        let text = name
-            .map(str::to_owned)
-            .or_else(|| written.map(|it| if binds_tightly(it) { it.to_owned() } else { format!("({it})") }));
+        let name = place.as_variable().and_then(|variable| self.name_of(variable, self.is_spelled_out(place)));
+        let name = name.or_else(|| self.region.program.quote(place));
         Some(Element {
             root: Root { origin, levels: Vec::new() },
-            text,
+            name,
             subscripts: Vec::new(),
             partial: false,
         })
     }
 
     /// The variable's bare name, if it is written so or means the same before the nest.
-    pub(super) fn name_of(&self, variable: VarId, written: Option<&str>) -> Option<&'p str> {
+    pub(super) fn name_of(&self, variable: VarId, is_spelled_out: bool) -> Option<Quote> {
         let declared = &self.region.program[variable];
-        let is_safe = written == Some(&declared.name) || self.region.is_nameable(variable);
-        (is_safe && !declared.hidden && !declared.reference).then_some(&declared.name)
+        let is_safe = is_spelled_out || self.region.is_nameable(variable);
+        (is_safe && !declared.hidden && !declared.reference).then(|| Quote::name(&declared.name))
     }
 
-    pub(super) fn array(&mut self, root: Root, text: Option<String>) -> usize {
+    pub(super) fn array(&mut self, root: Root, name: Option<Quote>) -> usize {
         let known = self.roots.iter().position(|known| *known == root && root.origin != Origin::Temporary);
         known.unwrap_or_else(|| {
             self.roots.push(root);
-            self.scop.arrays.push(Array { text, extents: Vec::new(), row_factors: Vec::new() });
+            self.scop.arrays.push(Array { name, extents: Vec::new(), row_factors: Vec::new() });
             self.roots.len() - 1
         })
     }
@@ -168,9 +165,8 @@ impl<'p> Reader<'_, 'p> {
     }
 
     fn extent(&mut self, array: usize, depth: usize) -> Result<usize> {
-        let text = self.scop.arrays[array].text.as_ref().ok_or("a macro hides the name of an array")?;
-        let row = format!("{text}{}", "[0]".repeat(depth));
-        Ok(self.number_of(&format!("sizeof {row} / sizeof {row}[0]")))
+        let array = self.scop.arrays[array].name.clone().ok_or("a macro hides the name of an array")?;
+        Ok(self.number_of(Parameter::RowLength { array, depth }))
     }
 
     fn split_first_subscript(&mut self, array: usize) -> bool {

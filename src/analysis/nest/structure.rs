@@ -4,7 +4,7 @@ use super::{MOST_LEVELS, Reader, Result};
 use crate::analysis::syntax;
 use crate::facts::affine::{Sum, Symbol};
 use crate::facts::scop::Counter;
-use crate::ir::{BinaryOp, Expr, ExprKind, Loop, LoopKind, Node, Span, Stmt, StmtKind, Type, VarId, words};
+use crate::ir::{BinaryOp, Expr, ExprKind, Loop, LoopKind, Node, Span, Stmt, StmtKind, Type, VarId};
 use itertools::Itertools;
 
 const NOT_COUNTED: &str = "a loop is not a `for` with one integer index, a constant step and an affine bound";
@@ -36,7 +36,7 @@ impl<'p> Reader<'_, 'p> {
         self.survey_variables()?;
         for member in self.members {
             self.region = member;
-            if self.text(member.source.span)?.lines().any(|line| line.trim_start().starts_with('#')) {
+            if member.program.has_directives(member.source.span) {
                 return Err("it holds a preprocessor line");
             }
             self.counted_loop(member.source)?;
@@ -123,8 +123,8 @@ impl<'p> Reader<'_, 'p> {
 
         self.open.push((self.scop.loops.len(), index));
         self.conditions.push(range + &stride);
-        let (name, type_name) = (variable.name.clone(), variable.type_name.clone());
-        self.scop.loops.push(Counter { name, type_name, descending: step < 0 });
+        let (name, quoted_type) = (variable.name.clone(), variable.quote_type());
+        self.scop.loops.push(Counter { name, ty: variable.ty, quoted_type, descending: step < 0 });
         wrapping.iter().for_each(|&ty| self.must_fit(&here.plus(&Sum::constant(step)), ty));
         self.part(&looped.body)?;
         self.conditions.pop();
@@ -134,16 +134,16 @@ impl<'p> Reader<'_, 'p> {
 
     fn step(&self, looped: &Loop, index: VarId) -> Option<i64> {
         let ExprKind::Update { op, target, value, .. } = &looped.step.as_ref()?.kind else { return None };
-        // `++` has no text of its own for the 1; a named step may be given another value.
-        let named = words(self.text(looped.step.as_ref()?.span).ok()?)
-            .any(|word| word != self.region.program[index].name && word.parse::<u32>().is_err());
+        // A named step may be given another value.
+        let program = self.region.program;
+        let is_literal = program.steps_by_a_literal(looped.step.as_ref()?, &program[index]);
         let ExprKind::Int(amount @ 1..=1024) = value.without_casts().kind else { return None };
         let sign = match op {
             BinaryOp::Add => 1,
             BinaryOp::Sub => -1,
             _ => return None,
         };
-        (target.as_variable() == Some(index) && !named).then_some(sign * amount as i64)
+        (target.as_variable() == Some(index) && is_literal).then_some(sign * amount as i64)
     }
 
     /// A loop's body, a branch, or one statement of a block.
@@ -151,7 +151,7 @@ impl<'p> Reader<'_, 'p> {
         match &stmt.kind {
             _ if !holds_loop(stmt) => self.statement(stmt, stmt.span),
             StmtKind::Loop(inner) => self.counted_loop(inner),
-            StmtKind::Block(stmts) => self.block(stmts, stmt.span),
+            StmtKind::Block(stmts) => self.block(stmt, stmts),
             StmtKind::If(test, then, otherwise) => {
                 let test = self.test(test).ok_or("an inner loop is under a condition that is not affine")?;
                 let outer = self.branch_depth.replace(self.open.len());
@@ -169,15 +169,15 @@ impl<'p> Reader<'_, 'p> {
         }
     }
 
-    fn block(&mut self, stmts: &'p [Stmt], span: Span) -> Result<()> {
+    fn block(&mut self, block: &Stmt, stmts: &'p [Stmt]) -> Result<()> {
         let in_order = stmts.iter().tuple_windows().all(|(a, b)| a.span.end <= b.span.start);
-        if !in_order || !self.text(span)?.starts_with('{') {
+        if !in_order || !self.region.program.has_braces(block) {
             return Err("a macro writes some of its statements");
         }
         let outer_bindings = self.bindings.len();
         for stmt in stmts {
             let is_list =
-                matches!(stmt.kind, StmtKind::Block(_)) && !self.text(stmt.span)?.starts_with(['{', ';']);
+                self.region.program.is_unbraced_list(stmt);
             match &stmt.kind {
                 StmtKind::Declare(..) => self.declaration(stmt, true)?,
                 StmtKind::Block(list) if is_list && !list.is_empty() => {
@@ -202,7 +202,7 @@ impl<'p> Reader<'_, 'p> {
             return Ok(());
         }
         if alone && !variable.hidden && self.define(*id, initializers) {
-            self.bindings.push((*id, self.text(stmt.span)?.to_owned()));
+            self.bindings.push((*id, self.quote(stmt.span)?));
             return Ok(());
         }
         let is_number = matches!(variable.ty, Type::Bool | Type::Int { .. } | Type::Float { .. });
@@ -213,24 +213,14 @@ impl<'p> Reader<'_, 'p> {
         if !is_number || is_folded || variable.hidden || self.region.whole.pointers.address_taken(*id) {
             return Err(UNSUPPORTED);
         }
-        let written = self.text(Span { end: variable.span.start, ..stmt.span }).ok();
-        let plain = |text: &&str| {
-            alone
-                && words(text).all(|word| !matches!(word, "auto" | "__auto_type" | "register" | "constexpr"))
-        };
-        let spelled = written.filter(plain).unwrap_or(&variable.type_name);
-        let type_name = spelled.split_whitespace().filter(|&word| word != "const").join(" ");
-        self.declared.insert(*id, (self.open.len(), type_name));
+        let program = self.region.program;
+        let written = program.quote_written_type(stmt, variable).filter(|_| alone);
+        self.declared.insert(*id, (self.open.len(), written.unwrap_or_else(|| variable.quote_type())));
         match &initializers[..] {
             [] => Ok(()),
             [init] => {
-                let (_, value) = assignment(init).filter(|(_, value)| value.verbatim).ok_or(UNSUPPORTED)?;
-                if self.text(Span { start: variable.span.end, end: value.span.start, ..stmt.span })?.trim()
-                    != "="
-                {
-                    return Err(UNSUPPORTED);
-                }
-                self.statement(stmt, Span { start: variable.span.start, ..value.span })
+                let span = assignment(init).and_then(|(_, value)| program.initializer_as_assignment(variable, value));
+                self.statement(stmt, span.ok_or(UNSUPPORTED)?)
             }
             _ => Err(UNSUPPORTED),
         }

@@ -19,17 +19,17 @@ impl Reader<'_, '_> {
             let is_number = matches!(variable.ty, Type::Bool | Type::Int { .. } | Type::Float { .. });
             let shortest =
                 if is_number && self.is_replaceable(id) { self.lives(id, &users, 0) } else { None };
-            let (lives, type_name) = match self.declared.get(&id) {
-                Some((depth, type_name)) => (shortest.or(Some(vec![(users, *depth)])), type_name.clone()),
+            let (lives, quoted_type) = match self.declared.get(&id) {
+                Some((depth, ty)) => (shortest.or(Some(vec![(users, *depth)])), Some(ty.clone())),
                 None if self.is_inside(id) => {
                     return Err("it declares something other than a scalar between loops");
                 }
-                None => (shortest, format!("__typeof__({})", variable.name)),
+                None => (shortest, None),
             };
             for (statements, depth) in lives.unwrap_or_default() {
                 let copy = self.array(Root { origin: Origin::Temporary, levels: Vec::new() }, None);
-                let (name, type_name) = (variable.name.clone(), type_name.clone());
-                self.scop.temporaries.push(Temporary { array: copy, name, type_name });
+                let (name, quoted_type) = (variable.name.clone(), quoted_type.clone());
+                self.scop.temporaries.push(Temporary { array: copy, name, quoted_type });
                 for statement in statements {
                     let accesses = self.scop.statements[statement].accesses.iter_mut();
                     for access in accesses.filter(|access| access.array == array) {

@@ -3,8 +3,8 @@
 
 use super::Reader;
 use crate::facts::affine::{Sum, Symbol};
-use crate::facts::scop::Hazard;
-use crate::ir::{BinaryOp, Expr, ExprKind, LogicalOp, Node, Type, UnaryOp, is_identifier, words};
+use crate::facts::scop::{Assumption, Hazard, Parameter};
+use crate::ir::{BinaryOp, Expr, ExprKind, LogicalOp, Node, Quote, Type, UnaryOp, WrittenConstant};
 
 /// The conversions at the top of an expression, outermost first.
 fn casts(expr: &Expr) -> impl Iterator<Item = &Expr> {
@@ -112,25 +112,16 @@ impl<'p> Reader<'_, 'p> {
     }
 
     fn constant(&mut self, expr: &'p Expr, value: i128) -> Option<Sum> {
-        let text = self.text(expr.span).ok().filter(|_| expr.verbatim)?;
-        if words(text).all(|word| word.starts_with(|c: char| c.is_ascii_digit())) {
-            return Some(Sum::constant(value.try_into().ok()?));
-        }
-        // The front end folds `N - 1`, but its tie to `N` matters to the dependences.
-        let bare = text.strip_prefix('(').and_then(|text| text.strip_suffix(')')).unwrap_or(text);
-        let parts = bare.find(['+', '-']).map(|at| (bare[..at].trim(), bare[at..].replace(' ', "")));
-        match parts.map(|(name, offset)| (name, offset.parse::<i32>())) {
-            Some((name, Ok(offset))) if is_identifier(name) => {
-                let sum = self.named(name)?.plus(&Sum::constant(offset.into()));
-                let sign = if offset < 0 { '-' } else { '+' };
-                // A macro that lacks its parentheses could make the two differ.
-                self.scop
-                    .assumptions
-                    .insert(format!("({bare}) == (long)({name}) {sign} {}", offset.unsigned_abs()));
+        match self.region.program.written_constant(expr)? {
+            WrittenConstant::Number => Some(Sum::constant(value.try_into().ok()?)),
+            // The front end folds `N - 1`, but its tie to `N` matters to the dependences.
+            WrittenConstant::Offset { whole, name, offset } => {
+                let sum = self.named(name.clone(), Parameter::Value)?.plus(&Sum::constant(offset.into()));
+                self.scop.assumptions.insert(Assumption { whole, name, offset });
                 Some(sum)
             }
-            _ if value < 0 => Some(self.named(&format!("-({text})"))?.scaled(-1)),
-            _ => self.named(text),
+            WrittenConstant::Other(quote) if value < 0 => Some(self.named(quote, Parameter::Negation)?.scaled(-1)),
+            WrittenConstant::Other(quote) => self.named(quote, Parameter::Value),
         }
     }
 
@@ -144,23 +135,27 @@ impl<'p> Reader<'_, 'p> {
         }
         Node::Expr(expr).each_expr(&mut |part| _ = self.hoisted.insert(part));
         let variable = expr.loaded_variable().filter(|&it| self.region.program[it].ty == expr.ty);
-        let name = variable.and_then(|variable| self.name_of(variable, None));
-        self.named(self.text(expr.span).ok().filter(|_| expr.verbatim).or(name)?)
+        let name = || self.name_of(variable?, false);
+        let quote = self.quote(expr.span).ok().filter(|_| expr.verbatim).or_else(name)?;
+        self.named(quote, Parameter::Value)
     }
 
-    fn named(&mut self, text: &str) -> Option<Sum> {
+    fn named(&mut self, mut quote: Quote, kind: fn(Quote) -> Parameter) -> Option<Sum> {
         let program = self.region.program;
+        // A constant that the nest declares has left no trace but its name.
         let mut local = self.changing.iter().filter(|&&variable| self.is_inside(variable));
-        if local.any(|&variable| words(text).any(|word| word == program[variable].name)) {
+        if local.any(|&variable| quote.mentions(&program[variable].name)) {
             return None;
         }
-        Some(Sum::symbol(Symbol::Parameter(self.number_of(text))))
+        // It is never an operand, and is one parameter however it was come by.
+        quote.binds_tightly = false;
+        Some(Sum::symbol(Symbol::Parameter(self.number_of(kind(quote)))))
     }
 
-    pub(super) fn number_of(&mut self, text: &str) -> usize {
+    pub(super) fn number_of(&mut self, parameter: Parameter) -> usize {
         let parameters = &mut self.scop.parameters;
-        parameters.iter().position(|known| known == text).unwrap_or_else(|| {
-            parameters.push(text.to_owned());
+        parameters.iter().position(|known| *known == parameter).unwrap_or_else(|| {
+            parameters.push(parameter);
             parameters.len() - 1
         })
     }

@@ -1,13 +1,12 @@
 //! Finds the `approx` directives that the user wrote, each with its loop.
 
 use crate::analysis::control::Control;
-use crate::analysis::directive::Directive;
 use crate::analysis::region::Region;
 use crate::analysis::sites::{Site, Sites};
 use crate::analysis::syntax;
 use crate::analysis::whole::Whole;
 use crate::facts::{ApproxDirective, ApproxLoop, locate};
-use crate::ir::{Loop, Node, Span, Stmt, StmtKind, words};
+use crate::ir::{Directive, Loop, Mark, Node, Stmt, StmtKind};
 use itertools::Itertools;
 
 pub fn directives<'p>(whole: &'p Whole<'p>, sites: &Sites<'p>) -> Vec<ApproxDirective> {
@@ -23,18 +22,11 @@ pub fn directives<'p>(whole: &'p Whole<'p>, sites: &Sites<'p>) -> Vec<ApproxDire
             target: target.map_err(|why| format!("this loop cannot be perforated: {why}")),
         }
     });
-    // The front end keeps no pragma of a template that it never sees instantiated.
-    let unseen = program.units.iter().flat_map(|unit| &unit.uninstantiated_loops).filter_map(|(span, _)| {
-        let before = program.text(Span { start: 0, end: span.start, ..*span })?.trim_end();
-        let line = before.rsplit('\n').next().filter(|line| words(line).take(2).eq(["pragma", "omp"]))?;
-        words(line).contains(&"approx").then(|| ApproxDirective {
-            location: locate(
-                program,
-                Span { start: (before.len() - line.len()) as u32, end: before.len() as u32, ..*span },
-            ),
-            parts: Vec::new(),
-            target: Err("its template is never instantiated, so the loop's types are not known".to_owned()),
-        })
+    let marks = program.units.iter().flat_map(|unit| &unit.marks);
+    let unseen = marks.filter(|(mark, _)| *mark == Mark::UninstantiatedApprox).map(|&(_, span)| ApproxDirective {
+        location: locate(program, span),
+        parts: Vec::new(),
+        target: Err("its template is never instantiated, so the loop's types are not known".to_owned()),
     });
     let place = |it: &ApproxDirective| (it.location.file.clone(), it.location.bytes.start);
     found.chain(unseen).unique_by(place).sorted_by_key(place).collect()

@@ -1,8 +1,8 @@
 //! Finds a region's stages, and the loops that feed them.
 
-use super::attributes::{self, Attributes, Role};
 use crate::analysis::symbolic::{Access, Phase};
 use crate::analysis::syntax;
+use crate::ir::spar::{Attributes, Role};
 use crate::ir::{Barrier, ExprKind, Loop, Node, Pragma, Span, Stmt, StmtKind};
 
 /// A place and what is wrong there.
@@ -40,9 +40,9 @@ impl Layout<'_> {
 /// The outermost annotated statements at or below a node.
 pub fn annotated<'p>(node: Node<'p>) -> Vec<Result<Annotated<'p>, Misuse>> {
     if let Node::Stmt(stmt @ Stmt { kind: StmtKind::Pragma(pragma, _), .. }) = node
-        && let Some(text) = pragma.text.strip_prefix("spar ")
+        && let Some(attributes) = pragma.spar_attributes()
     {
-        let attributes = attributes::parse(text).map_err(|why| (pragma.span, why));
+        let attributes = attributes.map_err(|why| (pragma.span, why));
         return vec![attributes.map(|attributes| Annotated { pragma, attributes, stmt })];
     }
     let mut found = Vec::new();

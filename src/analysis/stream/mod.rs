@@ -1,6 +1,5 @@
 //! SPar regions: their stages, what each costs and may be replicated to, and what travels between them.
 
-mod attributes;
 mod crossing;
 mod elements;
 mod layout;
@@ -21,17 +20,10 @@ use super::cost::Model;
 use super::region::Region;
 use super::whole::Whole;
 use crate::facts::{Pipeline, Reason, Stage, Warning, WarningKind, locate};
-use crate::ir::{FuncId, Node, Program, Span};
+use crate::ir::{FuncId, Node, Span};
 use itertools::Itertools;
 use layout::{Annotated, Layout, Misuse};
 use parts::{Overlap, Parts};
-
-fn function_names(program: &Program) -> Vec<&'static str> {
-    let is_written = |name: &&str| {
-        program.files.iter().any(|file| file.bytes.windows(name.len()).any(|word| word == name.as_bytes()))
-    };
-    ["__func__", "__FUNCTION__", "__PRETTY_FUNCTION__"].into_iter().filter(is_written).collect()
-}
 
 struct Finder<'a, 'p> {
     whole: &'p Whole<'p>,
@@ -132,7 +124,7 @@ impl<'p> Finder<'_, 'p> {
             source_cost: self.model.within(function, &layout.loops, source.into_iter(), &apart),
             stages,
             flushes: parts.as_ref().is_some_and(|it| it.reach.input_flushes),
-            function_names: function_names(program),
+            function_names: program.written_function_names(),
             macros: program[program[function].unit]
                 .macros
                 .iter()

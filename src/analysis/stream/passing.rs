@@ -2,11 +2,11 @@
 
 use super::naming::{named_in_stages, segment_of};
 use super::parts::Parts;
-use super::reach::{Name, Part, Use};
+use super::reach::{Name, Part, Use, is_for_streaming};
 use super::renewal;
 use crate::analysis::syntax;
 use crate::facts::{Carried, Passing, Sharing};
-use crate::ir::{Expr, ExprKind, Function, LoopKind, Node, Span, Type, VarId, words};
+use crate::ir::{Expr, ExprKind, Function, LoopKind, Node, Span, Type, VarId};
 use itertools::Itertools;
 
 /// An item is copied a few times on the stack before it reaches the heap.
@@ -26,10 +26,8 @@ impl Parts<'_, '_> {
     fn check_copies(&self, variable: VarId, Carried { name, passing, .. }: &Carried) -> Result<(), String> {
         let (program, declared) = (self.outer.program, &self.outer.program[variable]);
         // In a stage, the name is a reference to the item's copy.
-        let asks_its_type = self.layout.segments.iter().any(|stage| {
-            let text = program.text(stage.stmt.span).unwrap_or_default();
-            words(text).tuple_windows().any(|(word, of)| word == "decltype" && of == name)
-        });
+        let asks_its_type =
+            self.layout.segments.iter().any(|stage| program.mentions.takes_decltype_of(name, stage.stmt.span));
         let why = match passing {
             _ if asks_its_type => "a stage takes its `decltype`",
             Passing::Referred => return Ok(()),
@@ -156,8 +154,7 @@ impl Parts<'_, '_> {
             };
         }
         let Some(&owner) = writers.first() else { return Ok(None) };
-        let is_stream = declared.makeup.standard_class().contains("stream");
-        if is_stream
+        if is_for_streaming(&declared.makeup)
             || declared.reference
             || declared.name == "this"
             || self.outer.trace.bypassed.contains(&variable)

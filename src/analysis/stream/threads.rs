@@ -6,7 +6,7 @@ use super::parts::Parts;
 use super::reach::{Name, Step};
 use crate::analysis::syntax;
 use crate::facts::{Reason, ThreadState};
-use crate::ir::{Barrier, Expr, ExprKind, Function, Node, Span, StmtKind};
+use crate::ir::{Barrier, Expr, ExprKind, Function, Mark, Node, Span, StmtKind};
 use itertools::Itertools;
 
 /// No part may call these, since the others would not see the change, or would see it at the wrong item.
@@ -105,10 +105,11 @@ impl Parts<'_, '_> {
         if let Some(id) = step.expr.as_variable().filter(|_| in_a_stage) {
             return Some(format!("a stage uses `{}`, of which each thread has its own", program[id].name));
         }
+        let uses_the_environment = |&(mark, at): &(Mark, Span)| {
+            matches!(mark, Mark::AssemblySetsMode | Mark::AssemblyReadsFlags) && at == step.expr.span
+        };
         if matches!(&step.expr.kind, ExprKind::Barrier(Barrier::Assembly, _))
-            && program
-                .text(step.expr.span)
-                .is_some_and(|text| ["mxcsr", "fldcw", "fpcr"].iter().any(|it| text.contains(it)))
+            && program.units.iter().flat_map(|unit| &unit.marks).any(uses_the_environment)
         {
             return Some("inline assembly in its loop uses the floating-point environment".to_owned());
         }

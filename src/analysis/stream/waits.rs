@@ -64,12 +64,8 @@ fn collect(program: &Program, layout: &Layout, stmt: &Stmt, branches: &mut Vec<S
 
 /// No macro writes its beginning, and no jump leads past that.
 fn can_be_wrapped(program: &Program, choice: &Stmt, branch: &Stmt) -> bool {
-    let head = Span { end: branch.span.start, ..choice.span };
-    let is_written =
-        program.text(head).is_some_and(|text| text.starts_with("if") && !text.trim_end().ends_with("]]"))
-            && program.text(branch.span).is_some_and(|text| text.ends_with([';', '}']));
     let mut is_entered = false;
     Node::Stmt(branch)
         .each_stmt(&mut |it| is_entered |= matches!(it.kind, StmtKind::Label(_) | StmtKind::Case(_)));
-    is_written && !is_entered
+    program.can_be_braced(choice, branch) && !is_entered
 }

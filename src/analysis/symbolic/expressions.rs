@@ -40,7 +40,7 @@ impl<'p> Executor<'p, '_> {
             ExprKind::Float(value) => {
                 self.term(TermKind::Mix(Vec::new()), ty, self.atoms.apply(value.to_string(), &[], ty))
             }
-            ExprKind::Literal | ExprKind::Function(_) => {
+            ExprKind::Literal(_) | ExprKind::Function(_) => {
                 // Nothing may write it, so it can no more conflict than an iteration's own memory.
                 let (atom, whole) = (self.atoms.make(AtomKind::Local(None), ty), self.whole);
                 self.atomic(TermKind::Mix(Vec::new()), ty, atom, || whole.pointers.of(expr))

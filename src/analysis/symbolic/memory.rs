@@ -87,7 +87,7 @@ impl<'p> Executor<'p, '_> {
                     self.obstacle(SideEffect { kind: EffectKind::ThreadLocal, span: place.span, name });
                 }
                 // A copy that takes the variable's name does not take its qualified name.
-                if place.verbatim && self.program.text(place.span).is_some_and(|text| text.contains("::")) {
+                if place.qualified {
                     self.trace.bypassed.insert(*variable);
                 }
                 self.address_of_variable(*variable)

@@ -48,7 +48,7 @@ impl<'p> Executor<'p, '_> {
                 self.jump(Destination::Return, stmt.span);
             }
             StmtKind::Pragma(pragma, body) => {
-                if pragma.text.starts_with("omp") && !self.in_callee() {
+                if pragma.is_openmp() && !self.in_callee() {
                     self.trace.events.push(Event::OpenMp(pragma.span));
                 }
                 self.statement(body);

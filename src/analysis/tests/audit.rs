@@ -1,3 +1,4 @@
+use crate::transform::repaired;
 use super::{Options, analysed};
 use crate::facts::{Analysis, WarningKind};
 
@@ -18,14 +19,14 @@ fn missing_clauses_are_named_and_fixed() {
     let body =
         "#pragma omp parallel for\nfor (i = 0; i < n; i++) { t = a[i]; for (j = 0; j < 9; j++) s += t; }";
     assert_eq!(helps(body), ["add `private(t)`", "add `private(j)`", "add `reduction(+:s)`"]);
-    assert_eq!(audit(body).warnings[0].fix.as_deref(), Some("#pragma omp parallel for private(t)"));
+    assert_eq!(audit(body).warnings[0].fix.as_ref().map(repaired).unwrap(), "#pragma omp parallel for private(t)");
 }
 
 #[test]
 fn a_fix_takes_the_variable_out_of_shared() {
     let fix = |list: &str| {
         let body = format!("#pragma omp parallel for shared({list})\nfor (i = 0; i < n; i++) s += a[i];");
-        audit(&body).warnings.remove(0).fix.unwrap()
+        repaired(&audit(&body).warnings.remove(0).fix.unwrap())
     };
     assert_eq!(fix("s"), "#pragma omp parallel for reduction(+:s)");
     assert_eq!(fix("a,s, n"), "#pragma omp parallel for shared(a, n) reduction(+:s)");
@@ -44,7 +45,7 @@ fn bounds_too_intricate_to_state_are_no_evidence_of_a_race() {
 #[test]
 fn a_dependence_has_no_fix() {
     let warnings = audit("#pragma omp parallel for\nfor (i = 0; i < n; i++) a[i] = a[i + 1];").warnings;
-    assert_eq!((warnings[0].reason.code, &warnings[0].fix), ("anti-dependence", &None));
+    assert_eq!((warnings[0].reason.code, warnings[0].fix.is_some()), ("anti-dependence", false));
 }
 
 #[test]

@@ -3,17 +3,14 @@
 use super::Roles;
 use super::reduction::{Kind, array_of};
 use crate::analysis::dependence::{Conflict, Doubt, Scope};
-use crate::analysis::directive::Directive;
 use crate::analysis::region::Region;
 use crate::analysis::sites::{Site, Sites};
 use crate::analysis::symbolic::{Access, AccessId, Event, Phase};
 use crate::analysis::{refusal, syntax};
-use crate::facts::{Expression, Reason, Sharing, Warning, WarningKind, locate};
-use crate::ir::{Callee, Expr, ExprKind, Node, Program, Span, StmtKind, VarId};
+use crate::facts::{Expression, Fix, Reason, Sharing, Warning, WarningKind, locate};
+use crate::ir::{Callee, Directive, Expr, ExprKind, Node, Program, Span, StmtKind, VarId};
 use itertools::Itertools;
-use regex::{Captures, Regex};
 use std::collections::HashMap;
-use std::sync::LazyLock;
 
 const COPYING_CLAUSES: [&str; 6] =
     ["private", "firstprivate", "lastprivate", "reduction", "linear", "in_reduction"];
@@ -277,25 +274,10 @@ impl Audit<'_, '_> {
             None => "no clause removes this dependence: run the loop sequentially, or protect the update"
                 .to_owned(),
         });
-        let written = program.text(pragma.span).filter(|text| text.starts_with('#') && !text.contains('/'));
-        let written = written.zip(name).map(|(written, name)| without_shared(written, name));
-        let fix = clause.zip(written).map(|(clause, written)| format!("{} {clause}", written.trim_end()));
+        let parts = program.quote_pragma(pragma).zip(name).zip(clause);
+        let fix = parts.map(|((directive, name), clause)| Fix { directive, variable: name.to_owned(), clause });
         Warning { kind: WarningKind::Race, location: locate(program, pragma.span), reason, fix }
     }
-}
-
-fn without_shared(directive: &str, name: &str) -> String {
-    static SHARED: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r",? *\bshared\s*\(([^)]*)\)").expect("the pattern is valid"));
-    let shortened = |clause: &Captures| {
-        let names = clause[1].split(',').map(str::trim);
-        match names.clone().filter(|&other| other != name).join(", ") {
-            _ if !names.into_iter().contains(&name) => clause[0].to_owned(),
-            others if others.is_empty() => others,
-            others => format!(" shared({others})"),
-        }
-    };
-    SHARED.replace_all(directive, shortened).into_owned()
 }
 
 pub fn pinned_threads(program: &Program, sites: &Sites) -> Vec<Warning> {

@@ -3,9 +3,7 @@
 use crate::analysis::whole::{Library, Whole};
 use crate::facts::Block;
 use crate::ir::{Barrier, Callee, Expr, ExprKind, FuncId, Node};
-use regex::bytes::Regex;
 use std::collections::HashSet;
-use std::sync::LazyLock;
 
 /// The library functions that write through a pointer, and that ThreadSanitizer puts its own in place of.
 const INTERCEPTED: &str =
@@ -20,13 +18,9 @@ pub struct Uninstrumented<'a, 'p> {
 
 impl<'a, 'p> Uninstrumented<'a, 'p> {
     pub fn new(whole: &'a Whole<'p>) -> Self {
-        static EXEMPTION: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"(?-u)no_sanitize\w*\W*thread|disable_sanitizer_instrumentation")
-                .expect("the pattern is valid")
-        });
         let by_function =
             whole.program.functions.iter().map(|it| first_in(whole, Node::Stmt(&it.body))).collect();
-        let exempts_functions = whole.program.files.iter().any(|file| EXEMPTION.is_match(&file.bytes));
+        let exempts_functions = whole.program.units.iter().any(|unit| unit.may_evade_sanitizer);
         Self { whole, by_function, exempts_functions }
     }
 

@@ -124,7 +124,7 @@ impl<'p> Whole<'p> {
                 Callee::Virtual { name, .. } => (EffectKind::Call(Block::Unknown), name.as_str()),
                 Callee::Pointer(pointer) => (
                     EffectKind::Call(Block::Unknown),
-                    self.program.text(pointer.span).unwrap_or("a function pointer"),
+                    self.program.short_excerpt(pointer.span).unwrap_or("a function pointer"),
                 ),
                 Callee::Defined(_) => return None,
             },
@@ -248,7 +248,7 @@ impl<'a, 'p: 'a> Collector<'a, 'p> {
             self.summary.effects.size += 1;
             match node {
                 Node::Stmt(Stmt { kind: StmtKind::Pragma(pragma, _), .. }) => {
-                    self.summary.effects.opens_parallel_region |= pragma.text.starts_with("omp");
+                    self.summary.effects.opens_parallel_region |= pragma.is_openmp();
                 }
                 Node::Stmt(_) => {}
                 Node::Expr(expr) => sites.extend(self.expr(&tracer, expr)),

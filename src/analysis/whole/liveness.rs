@@ -3,7 +3,7 @@
 use super::Whole;
 use super::flow::{Event, Flow, Step, Visit};
 use super::usage::assignment;
-use crate::ir::{FuncId, Loop, Node, VarId, words};
+use crate::ir::{FuncId, Loop, Node, VarId};
 use petgraph::Direction;
 
 impl Whole<'_> {
@@ -50,10 +50,9 @@ impl Whole<'_> {
 
     /// What an event means to a search for a read of the variable's current value.
     fn visit(&self, id: VarId, event: Event) -> Visit {
-        let is_named = |text: &str| words(text).any(|word| word == self.program[id].name);
         match event {
             Event::Read(read) if read == id => Visit::Found,
-            Event::Pragma(pragma) if is_named(&pragma.text) => Visit::Found,
+            Event::Pragma(pragma) if pragma.mentions(&self.program[id].name) => Visit::Found,
             Event::Declare(declared) if declared == id => Visit::Stop,
             Event::Assign(assign) if assignment(assign).is_some_and(|(written, _)| written == id) => {
                 Visit::Stop

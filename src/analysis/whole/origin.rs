@@ -94,7 +94,7 @@ impl<'a, 'p> Tracer<'a, 'p> {
             ExprKind::Int(0) => Origins::new(),
             _ if pointer.ty != Type::Pointer => [Origin::Other].into(),
             // Nothing may write a literal, so reading one conflicts with nothing.
-            ExprKind::Literal => Origins::new(),
+            ExprKind::Literal(_) => Origins::new(),
             ExprKind::AddressOf(place) => self.place(place),
             ExprKind::Load(place) | ExprKind::Update { target: place, .. } => match place.as_variable() {
                 Some(variable) if self.is_traced(variable) => {

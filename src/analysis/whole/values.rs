@@ -97,7 +97,7 @@ impl<'p> Whole<'p> {
             Stride::Unknown => false,
         };
         match &expr.kind {
-            ExprKind::Int(_) | ExprKind::Float(_) | ExprKind::Literal | ExprKind::Function(_) => true,
+            ExprKind::Int(_) | ExprKind::Float(_) | ExprKind::Literal(_) | ExprKind::Function(_) => true,
             &ExprKind::Variable(variable) => !self.program[variable].thread_local,
             ExprKind::Load(place) => place.as_variable().is_some_and(|variable| self.is_fixed(variable)),
             ExprKind::AddressOf(inner)

@@ -19,6 +19,8 @@ const INTRINSIC_PREFIXES: &[&str] =
     &["__builtin_ia32_", "__builtin_arm_", "__builtin_neon_", "__builtin_sve_"];
 
 static WEAK: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"(?-u)\bweak\b").ok());
+static UNSANITIZED: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r"(?-u)no_sanitize\w*\W*thread|disable_sanitizer_instrumentation").ok());
 /// A target that may have other fused instructions than the unit's.
 static FUSING_TARGET: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r#"target(_clones|_version)?\("[^)]*(fma|avx512|avx10|xop|arch=|no-)"#).ok());
@@ -87,6 +89,12 @@ pub fn ranges_that_need_target(function: &Node<'_>) -> Vec<Range<u32>> {
 }
 
 impl<'u> Lowering<'u> {
+    /// The tree would not do: such an attribute often stands in a branch that only a sanitized build takes.
+    pub(super) fn heed_sanitizer_exemptions(&mut self) {
+        let files = UNSANITIZED.as_ref().map(|it| self.sources.files_matching(it, |_, system| !system));
+        self.unit.may_evade_sanitizer = files.is_none_or(|files| !files.is_empty());
+    }
+
     /// Any declaration may make a name weak, and so may a pragma, before or after the definition.
     pub(super) fn find_weak_names(&mut self, top_level: &[Cursor<'u>]) {
         let files = WEAK.as_ref().map(|weak| self.sources.files_matching(weak, |_, system| !system));

@@ -174,6 +174,7 @@ impl<'u> Lowering<'u> {
         if body.is_none() && !definition.is_defaulted() {
             return None;
         }
+        self.note_classes(definition);
         self.patterns.extend(handlers::is_coroutine(definition).then_some(definition));
         self.frame = Frame {
             function: Some(id),

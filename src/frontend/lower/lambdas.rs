@@ -125,7 +125,9 @@ impl<'u> Lowering<'u> {
             // A library may instantiate a generic lambda out of sight, so all that it names escapes.
             None => {
                 self.patterns.extend(operator);
-                self.mentioned(node)
+                let operands = self.mentioned(node);
+                self.note_generic_lambda(node);
+                operands
             }
         };
         sequence(stmts, unspecified(operands, object_type(node.ty()), node.span))

@@ -1,7 +1,7 @@
 //! Places within records, at their true offsets.
 
 use super::build::{bytes, made};
-use super::{classes, types};
+use super::{classes, names, types};
 use crate::frontend::clang::{Cursor, Ty};
 use crate::ir::{Class, Expr, ExprKind, Field, Type};
 use clang_sys::*;
@@ -30,6 +30,7 @@ pub fn field_place(object: Expr, field: Cursor<'_>) -> Expr {
             || types::has_loose_elements(field.written_type()),
         class: types::class(field.ty()),
         is_long_long: matches!(field.ty().kind(), CXType_LongLong | CXType_ULongLong),
+        owns_target: false,
     };
     made(ExprKind::Field(object.into(), field), ty, span)
 }
@@ -58,6 +59,7 @@ pub fn step(object: Expr, name: &str, record: Ty<'_>, offset: u64, ty: Type) -> 
         packed: false,
         class: Class::Other,
         is_long_long: false,
+        owns_target: ty == Type::Pointer && names::library_name(record).is_some_and(|it| it == "std::unique_ptr"),
     };
     let span = object.span;
     made(ExprKind::Field(object.into(), field), ty, span)

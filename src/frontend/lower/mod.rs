@@ -18,6 +18,7 @@ mod directives;
 mod expr;
 mod extremes;
 mod functions;
+mod generic;
 mod handlers;
 mod headers;
 mod holdings;
@@ -27,6 +28,7 @@ mod layout;
 mod library;
 mod loops;
 mod members;
+mod mentions;
 mod names;
 mod objects;
 mod operators;
@@ -43,7 +45,7 @@ use super::clang::{Cursor, Parsed, Ty};
 use super::flags::Flags;
 use super::link::{Object, Symbol};
 use super::syntax::{Node, Sources, thread_private_names};
-use crate::ir::{Expr, FuncId, Language, Pragma, Span, Unit, VarId, Variable};
+use crate::ir::{Directive, Expr, FuncId, Language, Mark, Mentions, Pragma, Span, Unit, VarId, Variable};
 use clang_sys::*;
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 
@@ -51,6 +53,7 @@ struct Lowering<'u> {
     sources: Sources<'u>,
     cpp: bool,
     unit: Unit,
+    mentions: Mentions,
     variables: Vec<(Option<String>, Variable)>,
     variable_ids: HashMap<Cursor<'u>, VarId>,
     /// The values of constant integer variables.
@@ -121,9 +124,11 @@ pub fn lower_unit(parsed: &Parsed, request: &Request, flags: &Flags) -> Result<O
             macros: Vec::new(),
             instrumented: flags.instrumented,
             follows_rounding_mode: flags.follows_rounding_mode,
+            may_evade_sanitizer: false,
             marks: Vec::new(),
             unseen_uses: Vec::new(),
         },
+        mentions: Mentions::default(),
         variables: Vec::new(),
         variable_ids: HashMap::new(),
         constants: HashMap::new(),
@@ -150,15 +155,17 @@ pub fn lower_unit(parsed: &Parsed, request: &Request, flags: &Flags) -> Result<O
     lowering.mark_thread_private();
     lowering.mark_directives(&top_level);
     lowering.heed_fenv_access();
+    lowering.heed_sanitizer_exemptions();
+    lowering.note_decltypes();
     let unseen_callees = lowering.review_patterns();
     if let Some(place) = lowering.sources.too_deep() {
         return Err(format!("{place}: statements are nested too deeply; split the function"));
     }
-    let Lowering { mut unit, mut sources, variables, symbols, unseen_overriders, inner_names, .. } = lowering;
+    let Lowering { mut unit, mentions, mut sources, variables, symbols, unseen_overriders, inner_names, .. } = lowering;
     unit.visible_globals.retain(|id, _| !inner_names.contains(&variables[id.0 as usize].1.name));
     unit.reads = sources.reads();
     unit.macros = sources.macros();
-    Ok(Object { unit, files: sources.into_files(), variables, symbols, unseen_overriders, unseen_callees })
+    Ok(Object { unit, mentions, files: sources.into_files(), variables, symbols, unseen_overriders, unseen_callees })
 }
 
 fn is_function(cursor: Cursor<'_>) -> bool {
@@ -303,6 +310,11 @@ impl<'u> Lowering<'u> {
             let is_lowered = lowered.contains(&(span.file, span.end));
             if is_lowered && !handlers::is_coroutine(pattern) {
                 continue;
+            }
+            if !is_lowered {
+                let pragmas = self.sources.text(span.file).statement_pragmas(span);
+                let approximate = pragmas.iter().filter(|it| Directive::parse(it).is_some_and(|it| it.has("approx")));
+                self.unit.marks.extend(approximate.map(|it| (Mark::UninstantiatedApprox, it.span)));
             }
             let (tree, mut names, mut statics) = (self.sources.tree(pattern), HashSet::new(), Vec::new());
             tree.walk(&mut |node: &Node<'u>| match node.kind {

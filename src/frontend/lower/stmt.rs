@@ -98,6 +98,7 @@ impl<'u> Lowering<'u> {
     fn declarations(&mut self, node: &Node<'u>, out: &mut Vec<Stmt>) {
         let mut stmts = Vec::new();
         let alone = node.children.len() == 1;
+        self.note_declaration(node);
         for child in &node.children {
             let span = if alone { node.statement } else { child.span };
             if child.kind != CXCursor_VarDecl {

@@ -129,6 +129,7 @@ impl<'u> Lowering<'u> {
             return;
         }
         let node = self.sources.tree(definition);
+        self.note_classes(definition);
         let inner = Frame { this: self.frame.this.clone(), ..Frame::default() };
         let outer = std::mem::replace(&mut self.frame, inner);
         let initializer = self.initializers(id, &node);
@@ -155,9 +156,13 @@ impl<'u> Lowering<'u> {
 
     /// What a use of the variable stands for: for a reference, the object that it refers to.
     pub(super) fn named_variable(&mut self, declaration: Cursor<'u>, span: Span) -> Expr {
+        self.use_of_variable(declaration, span, false)
+    }
+
+    pub(super) fn use_of_variable(&mut self, declaration: Cursor<'u>, span: Span, qualified: bool) -> Expr {
         let declared = self.variable(declaration);
         let variable = self.frame.captures.get(&declared).copied().unwrap_or(declared);
-        let place = self.place_of(variable, span);
+        let place = Expr { qualified, ..self.place_of(variable, span) };
         self.described(variable).named_out_of_sight |=
             self.expansions > 0 && declaration.has_static_storage();
         if declaration.has_static_storage() && declaration.has_attribute("alias") {

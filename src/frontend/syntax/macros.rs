@@ -61,6 +61,17 @@ impl<'u> Macros<'u> {
             .collect()
     }
 
+    /// The words of a macro of the user's, and of theirs that it uses.
+    pub fn expansion_words(&self, name: &'u [u8]) -> Vec<&'u [u8]> {
+        let (mut found, mut seen, mut at) = (vec![name], HashSet::from([name]), 0);
+        while let Some(&word) = found.get(at) {
+            let own = self.definitions_of(word).filter(|it| !it.is_in_system_header());
+            found.extend(own.flat_map(|it| self.words(it)).filter(|&it| seen.insert(it)));
+            at += 1;
+        }
+        found
+    }
+
     /// Whether the expansion may end in the name of a function-like macro, which then takes its
     /// arguments from the text after the invocation: `#define LARGER MAX`.
     pub fn may_take_more_arguments(&self, name: &'u [u8]) -> bool {

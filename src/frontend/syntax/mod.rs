@@ -132,6 +132,10 @@ impl<'u> Sources<'u> {
         Some(format!("{}:{}", entry.path.display(), self.text(span.file).line(span.start)))
     }
 
+    pub fn decltype_operands(&self, file: FileId) -> Vec<(Span, String)> {
+        self.text(file).decltype_operands(&self.macros)
+    }
+
     pub fn macros(&self) -> Vec<Macro> {
         self.macros.described()
     }

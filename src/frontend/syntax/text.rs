@@ -3,7 +3,8 @@
 use super::macros::Macros;
 use super::pragmas;
 use crate::frontend::clang::{File, Parsed, Token};
-use crate::ir::{FileId, Pragma, Span};
+use crate::ir::{FileId, Pragma, Span, is_identifier};
+use itertools::Itertools;
 use std::cmp::Reverse;
 use std::ops::Range;
 
@@ -277,6 +278,33 @@ impl<'u> Text<'u> {
 
     pub(super) fn words_through_group(&self, offset: u32, open: &[u8]) -> Option<Vec<&'u [u8]>> {
         Some(self.tokens_through_group(offset, open)?.iter().map(|token| self.word(token)).collect())
+    }
+
+    /// The identifiers in a piece of code.
+    pub fn names_in(&self, span: Span) -> impl Iterator<Item = String> {
+        let tokens = self.code_from(span.start).iter().take_while(move |token| token.end <= span.end);
+        tokens.map(|token| String::from_utf8_lossy(self.word(token)).into_owned()).filter(|it| is_identifier(it))
+    }
+
+    /// The name after each `decltype(`, and all that a macro with one is given or names.
+    pub(super) fn decltype_operands(&self, macros: &Macros<'u>) -> Vec<(Span, String)> {
+        let mut found = Vec::new();
+        for (keyword, _, operand) in self.code.iter().tuple_windows() {
+            if self.word(keyword) == b"decltype" {
+                let span = self.span(operand.start, operand.end);
+                found.extend(self.names_in(span).map(|name| (span, name)));
+            }
+        }
+        let by_name = self.invocations.iter().into_group_map_by(|it| self.word_from(it.bytes.start));
+        for (name, invocations) in by_name.into_iter().sorted_by_key(|(name, _)| *name) {
+            let words = macros.expansion_words(name);
+            for invocation in invocations.iter().filter(|_| words.contains(&&b"decltype"[..])) {
+                let span = self.span(invocation.bytes.start, invocation.bytes.end);
+                let own = words.iter().map(|word| String::from_utf8_lossy(word).into_owned());
+                found.extend(self.names_in(span).chain(own).map(|name| (span, name)));
+            }
+        }
+        found
     }
 
     pub fn mentions_in_directives(&self, name: &[u8]) -> Vec<Span> {

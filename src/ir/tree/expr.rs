@@ -16,6 +16,9 @@ pub struct Expr {
     /// True for a macro's argument and a macro's whole expansion; false for a part of a macro's
     /// body and for what the front end made up. `Load` and an implicit `Cast` share their operand's.
     pub verbatim: bool,
+    /// A `Variable` that is named with a scope or through an object. A copy that takes the variable's
+    /// name does not take this use.
+    pub qualified: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -30,8 +33,8 @@ pub enum ExprKind {
     /// Any integer constant expression without effects; with a pointer type, null.
     Int(i128),
     Float(f64),
-    /// The address of a string literal or other read-only data.
-    Literal,
+    /// The address of a string literal or other read-only data. A string has its value, in quotes.
+    Literal(Option<String>),
     /// The address of a function: one of the program's, or an outside one.
     Function(Callee),
     Load(Box<Expr>),
@@ -109,6 +112,8 @@ pub struct Field {
     pub class: Class,
     /// It has the bits of a `long`, and may not be read as one.
     pub is_long_long: bool,
+    /// It is the pointer of a `std::unique_ptr`.
+    pub owns_target: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

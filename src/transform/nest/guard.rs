@@ -1,6 +1,7 @@
 //! The run-time tests under which the model is the truth about the nest.
 
 use super::model::{Model, indices};
+use super::quoted;
 use super::term::{self, Names};
 use crate::facts::scop::Hazard;
 use crate::isl::{Condition, GaveUp, Result, Term};
@@ -65,7 +66,7 @@ impl Guard {
         }
         let lengths = self.work.0.iter().map(|length| term::operand(length, names)).join(" * ");
         tests.push(format!("(double){lengths} >= {}", self.work.1));
-        tests.extend(scop.assumptions.iter().cloned());
+        tests.extend(scop.assumptions.iter().map(quoted::test));
         let address = |array: usize, end: usize| {
             let row = self
                 .rows
@@ -73,7 +74,7 @@ impl Guard {
                 .find(|(tested, _)| *tested == array)
                 .map(|(_, rows)| term::plus(rows[end].clone(), end as i64));
             let array = &scop.arrays[array];
-            let text = array.text.as_deref().unwrap_or_default();
+            let text = array.name.as_ref().map(quoted::array).unwrap_or_default();
             let factors =
                 array.row_factors.iter().map(|&number| format!(" * {}", parameter(number))).join("");
             let offset = row.filter(|row| *row != Term::Number(0));

@@ -1,11 +1,12 @@
 //! Writes the user's statements, and the innermost loops around them with their unrolled copies.
 
 use super::emit::{Emitter, For, calls};
+use super::quoted;
 use super::registers::Register;
 use super::schedule::Mark;
 use super::term;
 use super::tree::{Role, Tree};
-use crate::ir::words;
+use crate::ir::{Quote, words};
 use crate::isl::{Ast, Term};
 use itertools::Itertools;
 use std::ops::Range;
@@ -26,18 +27,19 @@ impl<'e> Emitter<'e> {
     /// One run of a statement, with its indices bound to these values.
     pub fn instance(&mut self, at: usize, values: &[Term], registers: &[Replacement], alone: bool) {
         let statement = &self.scop.statements[at];
-        let text = replaced(&statement.text, registers);
+        let text = replaced(&quoted::statement(statement), registers);
+let bindings = statement.bindings.iter().map(Quote::to_string).collect_vec();
         let is_used = |depth: usize, name: &str| {
-            let mut texts = statement.bindings.iter().chain([&text]);
+            let mut texts = bindings.iter().chain([&text]);
             statement.hidden_indices.contains(&depth)
                 || texts.any(|text| words(text).any(|word| word == name))
         };
         let mut before = Vec::new();
         for (depth, value) in values.iter().map(|value| self.text(value)).enumerate() {
             let counter = self.counter(at, depth).filter(|it| it.name != value && is_used(depth, &it.name));
-            before.extend(counter.map(|it| format!("const {} {} = {value};", it.type_name, it.name)));
+            before.extend(counter.map(|it| format!("const {} {} = {value};", it.quoted_type, it.name)));
         }
-        before.extend(statement.bindings.iter().cloned());
+        before.extend(bindings);
         let after = self.open_temporaries(at, values, &mut before);
         self.scoped(alone || before.is_empty(), |this| {
             before.iter().chain([&text]).chain(&after).for_each(|line| this.line(line));
@@ -53,7 +55,7 @@ impl<'e> Emitter<'e> {
         {
             let temporary = storage.temporary;
             if matches!(storage.scope, Tree::Statement(_)) {
-                before.push(format!("{} {};", temporary.type_name, temporary.name));
+                before.push(format!("{} {};", quoted::type_of(temporary), temporary.name));
                 continue;
             }
             let Some(mut copy) = array.clone() else { continue };
@@ -77,7 +79,7 @@ impl<'e> Emitter<'e> {
             } else {
                 String::new()
             };
-            before.push(format!("{} {}{value};", temporary.type_name, temporary.name));
+            before.push(format!("{} {}{value};", quoted::type_of(temporary), temporary.name));
             after.extend(
                 own.iter().any(|access| access.write).then(|| format!("{copy} = {};", temporary.name)),
             );
@@ -175,18 +177,19 @@ impl<'e> Emitter<'e> {
 
     fn element(&self, statement: usize, register: &Register, values: &[Term]) -> String {
         let spelling = register.spellings[0];
-        let text = self.scop.statements[statement].text.get(spelling.bytes.clone()).unwrap_or_default();
+        let code = self.scop.statements[statement].code.to_string();
+let text = code.get(spelling.bytes.clone()).unwrap_or_default();
         let value = |(bytes, depth): &(Range<usize>, usize)| {
             let (value, counter) = (values.get(*depth)?, self.counter(statement, *depth)?);
             let stands_alone =
                 text.get(..bytes.start)?.ends_with('[') && text.get(bytes.end..)?.starts_with(']');
             Some((
                 bytes.clone(),
-                match (stands_alone, counter.type_name == self.index_type) {
+                match (stands_alone, counter.quoted_type.to_string() == self.index_type) {
                     (true, _) => self.text(value),
                     (false, true) => term::operand(value, &self.names),
                     (false, false) => {
-                        format!("(({}){})", counter.type_name, term::operand(value, &self.names))
+                        format!("(({}){})", counter.quoted_type, term::operand(value, &self.names))
                     }
                 },
             ))

@@ -18,6 +18,7 @@ mod instance;
 mod kernel;
 mod locality;
 mod model;
+mod quoted;
 mod recipe;
 mod registers;
 mod schedule;
@@ -102,11 +103,9 @@ fn new_code(
     let fits = |&bits: &u32| term::largest_value(&generated.ast, 1 << bits) < i64::from(i32::MAX / 2);
     let size_bits = (FEWEST_SIZE_BITS..=SIZE_BITS).rev().find(fits).ok_or(GaveUp)?;
     emitter.line(&format!("{RESTRUCTURED_MARK} {summary}. */"));
-    for (number, text) in scop.parameters.iter().enumerate() {
-        let array = text.strip_prefix("sizeof ").and_then(|row| words(row).next());
-        let stem = array.map_or_else(|| words(text).take(3).join("_"), |array| format!("{array}_row"));
-        let name = emitter.fresh(if stem.starts_with(|c: char| c.is_ascii_digit()) { "size" } else { &stem });
-        emitter.line(&format!("const long {name} = {text};"));
+    for (number, parameter) in scop.parameters.iter().enumerate() {
+        let name = emitter.fresh(&quoted::stem(parameter));
+        emitter.line(&format!("const long {name} = {};", quoted::value(parameter)));
         emitter.names.insert(format!("p{number}"), name);
     }
     let tests = guard.tests(&model, &emitter.names, size_bits);
@@ -128,8 +127,7 @@ fn new_code(
 }
 
 fn emitter<'e>(scop: &'e Scop, generated: &'e Generated<'e>, sources: &Sources) -> Emitter<'e> {
-    let is_wide = |name: &str| name.contains("long");
-    let index_type = if scop.loops.iter().all(|it| is_wide(&it.type_name)) { "long" } else { "int" };
+    let index_type = if scop.loops.iter().all(|it| it.ty.size() == Some(8)) { "long" } else { "int" };
     // A macro of any file may name a member or a constant.
     let texts = sources.texts().map(String::from_utf8_lossy).collect_vec();
     let taken = texts

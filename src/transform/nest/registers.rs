@@ -4,7 +4,7 @@
 use super::locality;
 use super::model::{Model, Pairs};
 use super::tree::{Loop, Role, Row};
-use crate::facts::scop::{Access, Spelling, Statement};
+use crate::facts::scop::{Access, Spelling};
 use crate::isl::Result;
 use itertools::Itertools;
 
@@ -12,10 +12,6 @@ use itertools::Itertools;
 pub struct Register<'a> {
     pub spellings: Vec<&'a Spelling>,
     pub written: bool,
-}
-
-fn text<'a>(statement: &'a Statement, access: &Access) -> Option<&'a str> {
-    statement.text.get(access.spelling.as_ref()?.bytes.clone())
 }
 
 /// `path` holds every loop around the statement, outermost first, and `pairs` its pairs of instances.
@@ -39,10 +35,12 @@ pub fn find<'a>(
     let together =
         outside.into_iter().try_fold(pairs.clone(), |pairs, looped| model.within(&pairs, &looped.row))?;
 
+    let code = statement.code.to_string();
+    let text = |access: &Access| code.get(access.spelling.as_ref()?.bytes.clone());
     let mut found = Vec::new();
-    for spelled in statement.accesses.iter().filter_map(|access| text(statement, access)).unique() {
+    for spelled in statement.accesses.iter().filter_map(text).unique() {
         let (same, others): (Vec<&Access>, Vec<&Access>) =
-            statement.accesses.iter().partition(|access| text(statement, access) == Some(spelled));
+            statement.accesses.iter().partition(|access| text(access) == Some(spelled));
         let (first, written) = (same[0], same.iter().any(|access| access.write));
         let spellings = same.iter().filter_map(|access| access.spelling.as_ref()).collect_vec();
         // Jammed copies get a variable each when their text differs, so their cells must differ too.

@@ -126,6 +126,45 @@ fn a_count_is_taken_on_the_user_s_word_only_for_code_that_cannot_be_seen() {
     }
 }
 
+fn overlaps(before: &str, body: &str) -> bool {
+    region(before, body, Weights::default()).pipelines[0].carried.is_some()
+}
+
+#[test]
+fn a_generic_lambda_s_tree_shows_what_it_may_change() {
+    // An operator in sight makes Clang write the others as calls.
+    let before = "#include <algorithm>\nint m; int &same = m; void fill(int, int &); void show(int, int);
+        struct Sum { int operator*(int); }; int operator+(Sum, Sum); int operator>>(Sum, int &);
+        #define BUMP(x) x++\n#define EACH(code) [&](auto &x) { code }";
+    let is_free = |lambda: &str| {
+        let body = format!("[[spar::Stage]] {{ int own[2] = {{}}; std::for_each(own, own + 2, {lambda}); }}");
+        let pipeline = region(before, &body, Weights::default()).pipelines.remove(0);
+        pipeline.stages[0].is_free
+    };
+    let reads = "x = x * m; x += m + 1; x = x + m; if (m <= x) x = (m); auto k = m; x = x >> 1; x = x ? m : 0;";
+    assert!(is_free(&format!("[&](auto &x) {{ {reads} }}")) && is_free("EACH(x = 1;)"));
+    for writes in ["m = x;", "m <<= 1;", "x = m--;", "fill(x, m);", "x >> m;", "BUMP(m);", "auto &k = m; k = x;", "same = x + m;"] {
+        assert!(!is_free(&format!("[&](auto &x) {{ {writes} }}")), "{writes}");
+    }
+    assert!(!is_free("[&k = m](auto x) { k = x; }") && !is_free("EACH(m = x;)"));
+}
+
+#[test]
+fn a_macro_hides_no_qualifier_decltype_or_file_name() {
+    let before = "#include <cstdio>\nint last;\n#define BARE last\n#define GLOBAL ::last
+        #define TYPE(x) decltype(x)\n#define LOG \"log\"\n#define READ \"r\"";
+    let reads = |name| overlaps(before, &format!("last = i; [[spar::Stage]] {{ a[i] = {name}; }}"));
+    assert_eq!(["BARE", "::last", "GLOBAL"].map(reads), [true, false, false]);
+    let declares = |ty| overlaps(before, &format!("int k = i; [[spar::Stage]] {{ {ty} c = k; a[i] = ++c; }}"));
+    assert_eq!(["TYPE(n)", "decltype(k)", "TYPE(k)"].map(declares), [true, false, false]);
+    let opens = |first: &str, second: &str| {
+        let stages = [first, second].map(|it| format!("[[spar::Stage]] {{ std::fclose(std::fopen({it})); }}"));
+        overlaps(before, &stages.concat())
+    };
+    assert!(opens("\"log\", \"r\"", "LOG, READ") && opens("\"other\", \"w\"", "LOG, READ"));
+    assert!(!opens("\"log\", \"w\"", "LOG, READ"));
+}
+
 /// With only division costing anything, a cost counts divisions.
 #[test]
 fn costs_follow_the_rules() {

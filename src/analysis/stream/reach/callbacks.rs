@@ -4,7 +4,7 @@ use super::library::{Call, all};
 use super::library_table::{Name, SMART_POINTERS};
 use super::place::{Object, Place, Places, Use};
 use super::walk::{HOME, Walker, code, is_lambda};
-use crate::ir::{Barrier, Callee, Expr, FuncId, Hook, Occasion, Type, VarId, words};
+use crate::ir::{Barrier, Callee, Expr, FuncId, Hook, Occasion, Type, VarId};
 use itertools::Itertools;
 
 /// An algorithm passes no more than this many arguments to a function.
@@ -80,7 +80,7 @@ impl<'p> Walker<'_, 'p> {
         let program = self.program;
         let variables = reached.iter().filter_map(|it| it.object.variable());
         let classes = variables.flat_map(|id| &program[id].makeup.classes).map(String::as_str);
-        let named = classes.chain(program.text(call.span).into_iter().flat_map(words)).unique().collect_vec();
+        let named = classes.chain(program.mentions.classes_in(call.span)).unique().collect_vec();
         let is_hook = |&id: &FuncId| {
             let (function, class) = (&program[id], self.operand_class(id));
             let last = function.name.rsplit("::").next().unwrap_or_default();
@@ -107,26 +107,30 @@ impl<'p> Walker<'_, 'p> {
         defined.filter(|&id| self.program[id].enclosing.is_none()).collect()
     }
 
-    /// Only the library instantiates a generic lambda, so its text must tell what it does. Gives the
-    /// functions that it names.
+    /// Only the library instantiates a generic lambda, so what it names must tell what it does. Gives
+    /// the functions among that.
     fn run_generic(&mut self, closure: &Place, call: &'p Expr) -> Vec<FuncId> {
         let (Object::Generic(span), program) = (closure.object, self.program) else { return Vec::new() };
         self.reach.generic_calls.push(call);
-        let text = program.text(span).unwrap_or_default();
+        let copies = program.mentions.generic_lambdas_at(span);
+        let (variables, names) = (copies.clone().flat_map(|it| &it.variables), copies.flat_map(|it| &it.names));
+        let only_reads = |id: VarId| {
+            variables.clone().contains(&(id, false)) && !variables.clone().contains(&(id, true))
+        };
         for named in self.held(&[*closure].into()) {
             let write = named.object.variable().is_none_or(|id| {
                 let declared = &program[id];
-                !declared.constant && (!declared.ty.is_scalar() || !is_only_an_operand(text, &declared.name))
+                !declared.constant && (!declared.ty.is_scalar() || !only_reads(id))
             });
             let named = [named].into();
             self.touch(&named, write, call);
             self.touch(&self.held_deeply(&named), true, call);
         }
-        for (state, write) in words(text).flat_map(|word| Name::of_c(word).states()) {
+        for (state, write) in names.clone().flat_map(|name| Name::of_c(name).states()) {
             self.record(&[Place::lasting(state)].into(), Use { is_output: write, ..self.usage(write, call) });
         }
         let is_named = |&id: &FuncId| {
-            program[id].name.rsplit("::").next().is_some_and(|name| words(text).contains(&name))
+            program[id].name.rsplit("::").next().is_some_and(|name| names.clone().any(|it| it == name))
         };
         program.function_ids().filter(is_named).collect()
     }
@@ -155,40 +159,3 @@ impl<'p> Walker<'_, 'p> {
     }
 }
 
-/// Wherever the text names the variable, it computes with its value.
-fn is_only_an_operand(text: &str, name: &str) -> bool {
-    let body = text.split_once('{').map_or(text, |(_, body)| body);
-    let is_letter = |letter: char| letter.is_alphanumeric() || letter == '_';
-    let mentions = body.match_indices(name).map(|(at, _)| (&body[..at], &body[at + name.len()..]));
-    mentions.filter(|(before, after)| !before.ends_with(is_letter) && !after.starts_with(is_letter)).all(
-        |(before, after)| {
-            let (before, after) = (before.trim_end(), after.trim_start());
-            let operator =
-                &after[..after.len() - after.trim_start_matches(|it| "+-*/%^|&<>=!".contains(it)).len()];
-            let assigns = operator.ends_with('=') && !["==", "!=", "<=", ">="].contains(&operator)
-                || operator.starts_with('=') && !operator.starts_with("==");
-            let steps = ["++", "--"].iter().any(|it| before.ends_with(it) || operator.starts_with(it));
-            let is_lent = before.ends_with('&') && !before.ends_with("&&")
-                || before.ends_with(">>")
-                || before.ends_with(['(', ',']) && after.starts_with([')', ',']);
-            !(assigns || steps || is_lent)
-        },
-    )
-}
-
-#[cfg(test)]
-mod tests {
-    use super::is_only_an_operand;
-
-    #[test]
-    fn a_generic_lambda_s_text_shows_what_it_may_change() {
-        for reads in ["return x * n;", "sum += n + 1;", "if (n <= x) nn = 1;", "a[n] = x;"] {
-            assert!(is_only_an_operand(&format!("[&n](auto x) {{ {reads} }}"), "n"), "{reads}");
-        }
-        for writes in
-            ["n = x;", "n=-x;", "n <<= 1;", "++n;", "x = n--;", "f(x, n);", "g(&n + 1);", "in >> n;"]
-        {
-            assert!(!is_only_an_operand(&format!("[&](auto x) {{ {writes} }}"), "n"), "{writes}");
-        }
-    }
-}

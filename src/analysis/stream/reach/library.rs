@@ -1,11 +1,10 @@
 //! Calls of outside code: what they use, what they keep, what they return, and what they call back.
 
 use super::library_table::*;
-use super::place::{Object, Place, Places, Use, digest};
+use super::place::{Object, Place, Places, Use};
 use super::walk::{HOME, Walker};
 use crate::analysis::whole::Library;
 use crate::ir::{Callee, Expr, ExprKind, Type, VarId};
-use nix::fcntl::OFlag;
 
 /// In places looked at.
 const WORK_OF_A_CALL: usize = 10;
@@ -159,34 +158,6 @@ impl<'p> Walker<'_, 'p> {
         }
     }
 
-    /// Gives the files that it names.
-    fn use_files(&mut self, call: &Call<'_, 'p>) -> Places {
-        let name = call.name;
-        let opens_a_stream = name.is_of("basic_ifstream basic_ofstream basic_fstream")
-            && (name.is_constructor() || name.last == "open");
-        let text =
-            |at: usize| call.arguments.get(at).and_then(|it| self.program.text(it.span)).unwrap_or_default();
-        let (paths, write) = match name.whole {
-            _ if opens_a_stream => (1..2, !name.is_of("basic_ifstream")),
-            "fopen" | "fopen64" | "freopen" => (0..1, !is_listed(r#""r" "rb" "rt""#, text(1))),
-            "open" | "open64" => (0..1, !call.arguments.get(1).is_some_and(only_reads)),
-            _ if name.is(FILE_READERS) || name.is("opendir") => (0..1, false),
-            _ if name.is(FILE_CHANGERS) && call.arguments.len() < 3 || name.is("creat") => (0..2, true),
-            _ => return Places::new(),
-        };
-        let mut files = Places::new();
-        for at in paths.filter(|&at| call.arguments.get(at).is_some_and(|it| it.ty == Type::Pointer)) {
-            let texts =
-                self.held(&call.values[at]).into_iter().filter(|it| matches!(it.object, Object::Text(_)));
-            let names = call.values[at].iter().copied().chain(texts).map(|it| digest(it.object));
-            // The same words in two parts may well give the same name.
-            files.extend(names.chain([digest(text(at))]).map(|name| Place::lasting(Object::File(name))));
-        }
-        self.record(&files, Use { is_output: write, ..self.usage(write, call.expr) });
-        self.record(&[Place::lasting(FILES)].into(), self.usage(false, call.expr));
-        files
-    }
-
     /// Stores what it may take from its arguments, and what it has `found`, where it may write.
     fn keep(&mut self, call: &Call<'_, 'p>, found: &Places) {
         let (name, first) = (call.name, call.first());
@@ -328,12 +299,6 @@ impl<'p> Walker<'_, 'p> {
             &places.iter().filter(|it| !it.object.variable().is_some_and(is_container)).copied().collect(),
         )
     }
-}
-
-/// The flags of `open`.
-fn only_reads(flags: &Expr) -> bool {
-    let changing = OFlag::O_ACCMODE | OFlag::O_CREAT | OFlag::O_TRUNC;
-    matches!(flags.without_casts().kind, ExprKind::Int(bits) if bits & i128::from(changing.bits()) == 0)
 }
 
 /// The stream behind a descriptor.

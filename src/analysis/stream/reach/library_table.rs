@@ -3,7 +3,7 @@
 use super::place::Object;
 use crate::analysis::whole::{Library, Whole};
 use crate::facts::Block;
-use crate::ir::{Callee, Expr, ExprKind, Node, Program};
+use crate::ir::{Callee, Expr, ExprKind, Makeup, Node, Program};
 
 pub const STANDARD_INPUT: Object = Object::Library("the standard input");
 pub const STANDARD_OUTPUT: Object = Object::Library("the standard output");
@@ -97,6 +97,10 @@ pub const VIEWS: &str = "basic_string_view span reference_wrapper initializer_li
 pub const OUTPUT_ITERATORS: &str =
     "back_insert_iterator front_insert_iterator insert_iterator ostream_iterator
     ostreambuf_iterator istream_iterator istreambuf_iterator";
+const STREAMS: &str = "ios_base basic_ios basic_streambuf basic_istream basic_ostream basic_iostream
+    basic_ifstream basic_ofstream basic_fstream basic_istringstream basic_ostringstream basic_stringstream
+    basic_ispanstream basic_ospanstream basic_spanstream basic_osyncstream istrstream ostrstream strstream";
+const STREAM_ITERATORS: &str = "istream_iterator ostream_iterator istreambuf_iterator ostreambuf_iterator";
 /// A method that takes an element by reference keeps a copy of it.
 pub const COPYING_METHODS: &str =
     "push_back push_front push insert insert_or_assign assign resize swap find count
@@ -163,7 +167,7 @@ impl<'a> Name<'a> {
     }
 
     pub fn is_of_a_stream(self) -> bool {
-        self.is_cpp && (self.class.ends_with("stream") || self.is_of("basic_ios ios_base basic_streambuf"))
+        self.is_of(STREAMS)
     }
 
     /// The states that it uses, each with whether it changes it.
@@ -182,6 +186,11 @@ impl<'a> Name<'a> {
     pub fn takes_a_descriptor(self) -> bool {
         self.is(ON_DESCRIPTORS)
     }
+}
+
+/// A stream, or an iterator that reads or writes one.
+pub fn is_for_streaming(makeup: &Makeup) -> bool {
+    [STREAMS, STREAM_ITERATORS].iter().any(|classes| is_listed(classes, makeup.standard_class()))
 }
 
 pub fn standard_stream(name: &str) -> Option<Object> {

@@ -3,6 +3,7 @@
 //! and their members.
 
 mod callbacks;
+mod files;
 mod globals;
 mod handlers;
 mod lending;
@@ -15,7 +16,7 @@ mod walk;
 
 pub use handlers::Caught;
 pub use library::bound;
-pub use library_table::{Name, TIED_BUFFER, changes_argument, is_listed, is_unseen, transferred_bytes};
+pub use library_table::{Name, TIED_BUFFER, changes_argument, is_for_streaming, is_listed, is_unseen, transferred_bytes};
 pub use place::{Object, Part, Place, Use};
 
 use super::layout::Layout;

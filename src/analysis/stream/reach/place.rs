@@ -58,7 +58,7 @@ pub enum Object {
     Text(u64),
     /// A function, or a closure with the activation that made it.
     Code(FuncId, Activation),
-    /// A generic lambda, by its text. It holds all that it names.
+    /// A generic lambda, by its place. It holds all that it names.
     Generic(Span),
     /// What code out of sight has put in this parameter or global.
     Given(VarId),

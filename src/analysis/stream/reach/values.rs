@@ -3,7 +3,7 @@
 use super::library_table;
 use super::place::{Activation, Object, Part, Place, Places, digest};
 use super::walk::{HOME, Mode, Walker, code, is_lambda, key};
-use crate::ir::{Callee, Expr, ExprKind, FuncId, Node, Type, VarId, words};
+use crate::ir::{Callee, Expr, ExprKind, FuncId, Node, Type, VarId};
 use itertools::Itertools;
 
 impl<'p> Walker<'_, 'p> {
@@ -31,10 +31,8 @@ impl<'p> Walker<'_, 'p> {
             None => {}
         }
         // A qualified name passes by the item's copy.
-        let is_plain =
-            || !mention.verbatim || self.program.text(mention.span).is_none_or(|it| !it.contains("::"));
         let is_in_a_stage = self.region.layout.segments.iter().any(|it| it.stmt.span.contains(mention.span));
-        Place { is_named: activation == HOME && is_in_a_stage && is_plain(), ..place }
+        Place { is_named: activation == HOME && is_in_a_stage && !mention.qualified, ..place }
     }
 
     fn place(&mut self, place: &'p Expr) -> Places {
@@ -75,7 +73,7 @@ impl<'p> Walker<'_, 'p> {
             ExprKind::Variable(_) | ExprKind::Deref(_) | ExprKind::Field(..) => self.load(expr),
             ExprKind::Load(place) => self.load(place),
             ExprKind::AddressOf(place) => self.place(place),
-            ExprKind::Literal => [Place::lasting(Object::Text(digest(self.program.text(expr.span))))].into(),
+            ExprKind::Literal(value) => [Place::lasting(Object::Text(digest(value)))].into(),
             ExprKind::Function(Callee::Defined(id)) => [Place::lasting(Object::Code(*id, HOME))].into(),
             ExprKind::Assign { target, value } => {
                 let is_plain = target.as_variable().is_some_and(|id| !self.program[id].holdings.borrows);
@@ -119,16 +117,12 @@ impl<'p> Walker<'_, 'p> {
         match expr.kind {
             ExprKind::Distance { .. } => found.clear(),
             ExprKind::Unspecified(_) if !expr.ty.is_scalar() => {
-                let head = self
-                    .program
-                    .text(expr.span)
-                    .filter(|text| text.starts_with('['))
-                    .and_then(|text| text.split_once('{'));
-                if head.is_some_and(|(head, _)| words(head).any(|word| word == "auto") || head.contains("]<"))
-                {
-                    let closure = [Place::lasting(Object::Generic(expr.span))].into();
-                    self.store(&closure, &found);
-                    found = closure;
+                if self.program.mentions.generic_lambdas_at(expr.span).next().is_some() {
+                    let closure = Place::lasting(Object::Generic(expr.span));
+                    self.store(&[closure].into(), &found);
+                    // In a macro, other values have the lambda's span too.
+                    found.retain(|_| !expr.verbatim);
+                    found.insert(closure);
                 }
                 let maker = Some(self.frames[self.current].function);
                 let is_made_here = |&&id: &&FuncId| {
@@ -190,7 +184,7 @@ impl<'p> Walker<'_, 'p> {
         let places = self.place(place);
         self.touch(&places, false, place);
         let mut found = self.held(&places);
-        if matches!(&place.kind, ExprKind::Field(_, field) if field.record.starts_with("std::unique_ptr<")) {
+        if matches!(&place.kind, ExprKind::Field(_, field) if field.owns_target) {
             found.extend(places);
         }
         found

@@ -305,7 +305,7 @@ fn points_at_plain(pointer: &Expr) -> bool {
         ExprKind::Offset { stride: Stride::Known { bytes, extents }, .. } => {
             *bytes <= SMALLEST_CONTAINER && extents.is_empty()
         }
-        ExprKind::Literal => true,
+        ExprKind::Literal(_) => true,
         _ => false,
     }
 }

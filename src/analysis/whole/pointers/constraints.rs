@@ -55,7 +55,7 @@ impl<'p> Builder<'_, 'p> {
             ExprKind::AddressOf(place) => self.place(place),
             ExprKind::Int(0) | ExprKind::Float(_) => None,
             ExprKind::Int(_) => Some(SetId::UNKNOWN),
-            ExprKind::Literal => Some(self.address(ObjectId::LITERALS)),
+            ExprKind::Literal(_) => Some(self.address(ObjectId::LITERALS)),
             ExprKind::Function(Callee::Defined(function)) => Some(self.function_address(*function)),
             ExprKind::Function(callee) => {
                 if let Callee::Virtual { overriders, .. } = callee {

@@ -8,7 +8,7 @@ use crate::ir::{Barrier, BinaryOp, Callee, Expr, ExprKind, Span, Standard, Stmt,
 pub const INT: Type = Type::Int { bits: 32, signed: true };
 
 pub fn made(kind: ExprKind, ty: Type, span: Span) -> Expr {
-    Expr { kind, ty, span, verbatim: false }
+    Expr { kind, ty, span, verbatim: false, qualified: false }
 }
 
 pub fn int(value: i128, ty: Type, span: Span) -> Expr {
@@ -129,13 +129,13 @@ impl Expr {
         if !self.is_place() {
             return self;
         }
-        let Expr { kind, ty, span, verbatim } = self;
+        let (ty, span, verbatim) = (self.ty, self.span, self.verbatim);
         // A conditional or a temporary that is only read need not take any address.
-        let kind = match kind {
+        let kind = match self.kind {
             ExprKind::Deref(pointer) if pointer.is_choice_of_places(ty) => pointer.into_loads(ty).kind,
-            kind => ExprKind::Load(Expr { kind, ty, span, verbatim }.into()),
+            _ => ExprKind::Load(self.into()),
         };
-        Expr { kind, ty, span, verbatim }
+        Expr { verbatim, ..made(kind, ty, span) }
     }
 
     fn is_choice_of_places(&self, ty: Type) -> bool {
@@ -169,7 +169,7 @@ impl Expr {
             // The front end's own dereference is undone; one that the source shows is kept for its text.
             ExprKind::Deref(pointer) if !self.verbatim => *pointer,
             ExprKind::Deref(pointer)
-                if matches!(pointer.kind, ExprKind::Literal | ExprKind::Sequence(..)) =>
+                if matches!(pointer.kind, ExprKind::Literal(_) | ExprKind::Sequence(..)) =>
             {
                 *pointer
             }
@@ -207,7 +207,7 @@ impl Expr {
                 None => ExprKind::Cast(self.into()),
             },
         };
-        Expr { kind, ty, span, verbatim }
+        Expr { verbatim, ..made(kind, ty, span) }
     }
 
     pub(super) fn negated_index(self) -> Expr {

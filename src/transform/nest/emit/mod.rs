@@ -4,6 +4,7 @@ mod team;
 
 pub use team::Team;
 
+use super::quoted;
 use super::schedule::{Generated, Mark};
 use super::term::{self, Names};
 use super::tree::Role;
@@ -148,7 +149,7 @@ impl<'e> Emitter<'e> {
             .flat_map(|(_, row)| &row.0)
             .map(|(_, size)| format!("[{size}]"))
             .collect();
-        self.line(&format!("{} {name}{sizes};", storage.temporary.type_name));
+        self.line(&format!("{} {name}{sizes};", quoted::type_of(storage.temporary)));
     }
 
     fn for_loop(&mut self, looped: For<'e>, alone: bool) {
@@ -200,7 +201,7 @@ impl<'e> Emitter<'e> {
                 .iter()
                 .position(|value| matches!(value, Term::Name(name) if name == looped.iterator))?;
             self.counter(statement, depth)
-                .filter(|it| it.type_name == self.index_type)
+                .filter(|it| it.quoted_type.to_string() == self.index_type)
                 .map(|it| it.name.as_str())
         };
         let name = itertools::Itertools::all_equal_value(&mut calls(looped.body).iter().map(own)).ok()??;

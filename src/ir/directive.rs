@@ -1,12 +1,64 @@
-//! Reads an OpenMP directive that the program already has.
+//! What the words of a pragma mean, and the clauses of an OpenMP directive that the program already has.
 
-use crate::ir::Pragma;
+use super::{Pragma, Quote, words};
+use regex::Regex;
+use std::sync::LazyLock;
+
+impl Pragma {
+    pub fn is_openmp(&self) -> bool {
+        self.text.starts_with("omp")
+    }
+
+    /// The user's request to work on the loop below.
+    pub fn is_marker(&self) -> bool {
+        self.text.starts_with("neuromp")
+    }
+
+    pub fn mentions(&self, name: &str) -> bool {
+        words(&self.text).any(|word| word == name)
+    }
+}
 
 #[derive(Clone)]
 pub struct Directive<'p> {
     pub pragma: &'p Pragma,
     /// Each word after `omp`, with the text in its parentheses.
     pub parts: Vec<(&'p str, &'p str)>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ScheduleKind {
+    Static,
+    Dynamic,
+    Guided,
+    /// `runtime` or `auto`.
+    Open,
+}
+
+pub struct Schedule {
+    pub kind: ScheduleKind,
+    pub chunk: Option<u32>,
+    pub is_monotonic: bool,
+}
+
+/// An `if` clause that only adds, multiplies and compares names and numbers.
+pub struct PlainTest {
+    pub names: Vec<String>,
+    /// It does more than compare.
+    pub computes: bool,
+}
+
+impl PlainTest {
+    fn parse(text: &str) -> Option<Self> {
+        static FORM: LazyLock<Regex> = LazyLock::new(|| {
+            let operand = r"[\s(]*[\w.]+[\s)]*";
+            Regex::new(&format!(r"^{operand}(([<>]=?|[=!]=|&&|\|\||[-+*]){operand})*$"))
+                .expect("the pattern is valid")
+        });
+        let names = words(text).filter(|word| !word.starts_with(|first: char| first.is_ascii_digit()));
+        let (names, computes) = (names.map(str::to_owned).collect(), text.contains(['+', '-', '*']));
+        FORM.is_match(text).then_some(Self { names, computes })
+    }
 }
 
 impl<'p> Directive<'p> {
@@ -30,6 +82,44 @@ impl<'p> Directive<'p> {
 
     pub fn argument(&self, clause: &str) -> Option<&'p str> {
         self.parts.iter().find(|(word, _)| *word == clause).map(|(_, arguments)| arguments.trim())
+    }
+
+    /// `None` unless it has the clause, of a known kind and with no chunk but a literal.
+    pub fn schedule(&self) -> Option<Schedule> {
+        let text = self.argument("schedule")?;
+        let (order, rest) = text.split_once(':').unwrap_or(("", text));
+        let (kind, chunk) = rest.split_once(',').map_or((rest, None), |(kind, chunk)| (kind, Some(chunk)));
+        let kind = match kind.trim() {
+            "static" => ScheduleKind::Static,
+            "dynamic" => ScheduleKind::Dynamic,
+            "guided" => ScheduleKind::Guided,
+            "runtime" | "auto" => ScheduleKind::Open,
+            _ => return None,
+        };
+        Some(Schedule {
+            kind,
+            chunk: chunk.map(|it| it.trim().parse()).transpose().ok()?,
+            is_monotonic: order.trim() == "monotonic" || order.is_empty() && kind == ScheduleKind::Static,
+        })
+    }
+
+    /// Its `if` clause, where that is plain once each copy of `known` counts as a number.
+    pub fn plain_test(&self, known: Option<&Quote>) -> Option<PlainTest> {
+        let clause = self.argument("if")?;
+        let test = clause.strip_prefix("parallel:").unwrap_or(clause).replace("(long)", " ");
+        PlainTest::parse(&known.map_or(test.clone(), |known| test.replace(&known.to_string(), " 1 ")))
+    }
+
+    /// Some such clause has a word and a colon before its list, as in `lastprivate(conditional: x)`.
+    pub fn has_modifier(&self, clause: &str) -> bool {
+        self.parts.iter().any(|(word, inside)| *word == clause && inside.contains(':'))
+    }
+
+    /// The operator and the item of each reduction.
+    pub fn reductions(&self) -> impl Iterator<Item = (&'p str, &'p str)> {
+        let clauses = self.parts.iter().filter(|(word, _)| *word == "reduction");
+        let lists = clauses.map(|&(_, inside)| inside.split_once(':').unwrap_or(("", inside)));
+        lists.flat_map(|(operator, names)| names.split(',').map(move |name| (operator.trim(), name.trim())))
     }
 
     /// The variables that these clauses list.

@@ -1,15 +1,28 @@
 //! Text in and above a loop that this build leaves out. No proof has seen it, so an edit goes under the conditions
 //! that leave it out.
 
-use crate::ir::{Conditional, Line, Outline, SourceFile, Span};
+use super::{Conditional, FileId, Line, Outline, Program, SourceFile, Span, UnitId};
 use itertools::Itertools;
+use std::collections::HashMap;
 use std::ops::Range;
+
+/// Keeps the outline of each file that was read.
+#[derive(Default)]
+pub struct Readings(HashMap<FileId, Outline>);
+
+impl Readings {
+    pub fn of<'a>(&'a mut self, program: &'a Program, unit: UnitId, id: FileId) -> Reading<'a> {
+        let (file, reads) = (&program[id], &program[unit].reads);
+        let skipped = reads.iter().find(|(read, _)| *read == id).map_or(&[][..], |(_, skipped)| skipped);
+        Reading { file, outline: self.0.entry(id).or_insert_with(|| Outline::of(&file.bytes)), skipped }
+    }
+}
 
 /// One file as one unit reads it.
 pub struct Reading<'a> {
-    pub file: &'a SourceFile,
-    pub outline: &'a Outline,
-    pub skipped: &'a [Range<u32>],
+    file: &'a SourceFile,
+    outline: &'a Outline,
+    skipped: &'a [Range<u32>],
 }
 
 impl Reading<'_> {

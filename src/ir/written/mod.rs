@@ -1,15 +1,19 @@
 //! What only a program's text shows: pieces of it to copy, and how a construct is spelt. These bear on
 //! whether an edit can be written, and never on what the program does.
 
+mod nests;
+
+pub use nests::WrittenConstant;
+
 use super::outline::Outline;
 use super::words::{binds_tightly, words};
-use super::{Expr, ExprKind, Loop, Node, Program, Span, Stmt, StmtKind, VarId};
+use super::{Expr, ExprKind, Loop, Pragma, Program, Span, Stmt, StmtKind, VarId};
 use itertools::Itertools;
 use std::collections::BTreeSet;
 use std::fmt;
 
 /// A piece of the user's text, for an edit to copy or a message to show.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Quote {
     text: String,
     /// It needs no parentheses as an operand.
@@ -23,6 +27,15 @@ impl Quote {
 
     pub fn width(&self) -> usize {
         self.text.len()
+    }
+
+    /// A copy of it needs this name to mean what it meant.
+    pub fn mentions(&self, name: &str) -> bool {
+        words(&self.text).contains(&name)
+    }
+
+    fn loose(text: &str) -> Self {
+        Self { text: text.to_owned(), binds_tightly: false }
     }
 }
 
@@ -52,18 +65,27 @@ impl Program {
 
     /// Without its semicolon.
     pub fn quote_statement(&self, stmt: &Stmt) -> Option<Quote> {
-        let text = self.text(stmt.span)?.trim_end().trim_end_matches(';');
-        Some(Quote { text: text.to_owned(), binds_tightly: false })
+        Some(Quote::loose(self.text(stmt.span)?.trim_end().trim_end_matches(';')))
     }
 
-    /// Any part of an expression's text.
+    /// Any part of a statement's text, as it stands.
     pub fn quote_fragment(&self, span: Span) -> Option<Quote> {
-        Some(Quote { text: self.text(span)?.to_owned(), binds_tightly: false })
+        self.text(span).map(Quote::loose)
+    }
+
+    /// A `#pragma` line with no comment, to which a clause can be added.
+    pub fn quote_pragma(&self, pragma: &Pragma) -> Option<Quote> {
+        self.text(pragma.span).filter(|text| text.starts_with('#') && !text.contains('/')).map(Quote::loose)
     }
 
     /// What to call the code in a message.
     pub fn excerpt(&self, span: Span) -> Option<String> {
-        self.text(span).filter(|text| !text.is_empty() && !text.contains('\n')).map(str::to_owned)
+        self.short_excerpt(span).map(str::to_owned)
+    }
+
+    /// The same, borrowed.
+    pub fn short_excerpt(&self, span: Span) -> Option<&str> {
+        self.text(span).filter(|text| !text.is_empty() && !text.contains('\n'))
     }
 
     /// The name stands there alone: in no parentheses, behind no macro, and unqualified.
@@ -110,7 +132,7 @@ impl Program {
         let text = inside.filter(|it| !it.contains(['(', ')'])).unwrap_or(&text);
         let is_enclosed =
             text.split('(').skip(1).any(|inside| words(inside).next() == Some(&self[index].name));
-        (!is_enclosed).then(|| Quote { text: text.to_owned(), binds_tightly: false })
+        (!is_enclosed).then(|| Quote::loose(text))
     }
 
     /// The update and its semicolon are the whole statement, with no macro around it, as `omp atomic` needs.
@@ -128,6 +150,41 @@ impl Program {
         self[block.span.file].bytes.get(block.span.start as usize) == Some(&b'{')
     }
 
+    /// Its `;` or `}` is its own, and not a macro's.
+    pub fn is_terminated(&self, stmt: &Stmt) -> bool {
+        matches!(self[stmt.span.file].bytes.get(stmt.span.range()), Some([.., b';' | b'}']))
+    }
+
+    /// Braces can go around a branch of this `if`: no macro writes its ends, and no attribute stands before it.
+    pub fn can_be_braced(&self, choice: &Stmt, branch: &Stmt) -> bool {
+        let head = self.text(Span { end: branch.span.start, ..choice.span });
+        head.is_some_and(|text| text.starts_with("if") && !text.trim_end().ends_with("]]"))
+            && self.is_terminated(branch)
+    }
+
+    /// The block's first line, `#define`s aside, starts with this comment.
+    pub fn opens_with_comment(&self, block: &Stmt, start: &str) -> bool {
+        let bytes = self[block.span.file].bytes.get(block.span.range());
+        let inside = bytes.and_then(|it| it.strip_prefix(b"{")).unwrap_or_default();
+        let mut lines = inside.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
+        let first = lines.find(|line| !line.is_empty() && !line.starts_with(b"#define"));
+        first.is_some_and(|line| line.starts_with(start.as_bytes()))
+    }
+
+    /// Only white space and comments lie between them. A preprocessor line leaves no statement there.
+    pub fn are_adjacent(&self, first: Span, second: Span) -> bool {
+        let between = self[first.file].bytes.get(first.end as usize..second.start as usize);
+        first.file == second.file && between.is_some_and(|bytes| Outline::of(bytes).lines.is_empty())
+    }
+
+    /// Those of `__func__` and its like that the user's files have.
+    pub fn written_function_names(&self) -> Vec<&'static str> {
+        let is_written = |name: &&str| {
+            self.files.iter().any(|file| file.bytes.windows(name.len()).any(|word| word == name.as_bytes()))
+        };
+        ["__func__", "__FUNCTION__", "__PRETTY_FUNCTION__"].into_iter().filter(is_written).collect()
+    }
+
     /// A constant that is written as a number, and not by a name whose value the tree has in its place.
     pub fn is_literal(&self, constant: &Expr) -> bool {
         self.text(constant.span).is_some_and(|text| text.parse::<f64>().is_ok())
@@ -135,12 +192,12 @@ impl Program {
 
     /// The body declares a macro, a type or an enumerator, of which the tree has no trace.
     pub fn declares_untraced_names(&self, looped: &Loop) -> bool {
-        let mut declares = self.directives_in(looped.span).any(|it| it.starts_with(b"define"));
-        Node::Stmt(&looped.body).each_stmt(&mut |stmt| {
-            declares |= matches!(&stmt.kind, StmtKind::Block(stmts) if stmts.is_empty())
-                && self.text(stmt.span).is_none_or(|text| !text.starts_with(['{', ';']));
-        });
-        declares
+        self.directives_in(looped.span).any(|it| it.starts_with(b"define"))
+            || self.mentions.has_untraced_declaration(looped.body.span)
+    }
+
+    pub fn has_directives(&self, span: Span) -> bool {
+        self.directives_in(span).next().is_some()
     }
 
     /// No `#if` starts or ends inside it alone.

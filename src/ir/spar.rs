@@ -1,6 +1,6 @@
 //! Reads SPar's attributes: `[[spar::Stage, spar::Input(a, b[3]), spar::Replicate(n)]]`.
 
-use crate::ir::{is_identifier, split_list};
+use super::{Pragma, is_identifier, split_list};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
@@ -18,8 +18,15 @@ pub struct Attributes {
     pub replicate: Option<String>,
 }
 
+impl Pragma {
+    /// `None` for a pragma that is not SPar's.
+    pub fn spar_attributes(&self) -> Option<Result<Attributes, String>> {
+        self.text.strip_prefix("spar ").map(parse)
+    }
+}
+
 /// `text` is one or more `[[...]]`. Attributes of other namespaces are passed over.
-pub fn parse(text: &str) -> Result<Attributes, String> {
+fn parse(text: &str) -> Result<Attributes, String> {
     let (mut roles, mut inputs, mut outputs, mut replicate) = (Vec::new(), Vec::new(), Vec::new(), None);
     let tight = text
         .replace(" [", "[")

@@ -1,0 +1,89 @@
+//! What the tree of a generic lambda tells, before any instantiation, of the variables and functions that it uses.
+
+use super::{Lowering, mentions};
+use crate::frontend::clang::Cursor;
+use crate::frontend::syntax::Node;
+use crate::ir::GenericLambda;
+use clang_sys::*;
+use itertools::Itertools;
+
+/// The operators that change no operand. `>>` may fill its right one.
+const COMPUTING: &str = "+ - * / % ^ | ~ ! < > <= >= == != <=> << && || []";
+
+impl<'u> Lowering<'u> {
+    pub(super) fn note_generic_lambda(&mut self, lambda: &Node<'u>) {
+        let mut uses = Vec::new();
+        for part in lambda.children.iter().filter(|part| !part.cursor.is_expression()) {
+            // The tree leaves out what a capture such as `&r = n` binds.
+            let made = part.cursor.referenced().filter(|_| part.kind == CXCursor_VariableRef);
+            match made.filter(|&it| lambda.span.contains(self.sources.span(it))) {
+                Some(capture) => find_uses(&self.sources.tree(capture), true, &mut uses),
+                None => find_uses(part, true, &mut uses),
+            }
+        }
+        // A change through a reference may be one of any variable.
+        let changes_any = uses.iter().any(|&(used, changes)| {
+            changes && used.ty().is_reference() && !lambda.span.contains(self.sources.span(used))
+        });
+        let known = |(used, changes): (Cursor<'u>, bool)| {
+            let declared = self.variable_ids.get(&used.canonical())?;
+            Some((*self.frame.captures.get(declared).unwrap_or(declared), changes || changes_any))
+        };
+        let variables = uses.into_iter().filter_map(known).unique().collect();
+        let names = self.names_in(lambda);
+        self.mentions.generic_lambdas.push(GenericLambda { span: lambda.span, variables, names });
+    }
+
+    fn names_in(&self, lambda: &Node<'u>) -> Vec<String> {
+        let mut names = lambda.cursor.descendants().into_iter().flat_map(mentions::classes_named_by).collect_vec();
+        lambda.walk(&mut |node| match (node.kind, node.cursor.name()) {
+            // A member of a class that is not known yet has no name in the tree.
+            (CXCursor_MemberRefExpr | CXCursor_DeclRefExpr, name) if name.is_empty() => {
+                names.extend(self.sources.text(node.span.file).names_in(node.span));
+            }
+            (CXCursor_MemberRefExpr | CXCursor_DeclRefExpr | CXCursor_OverloadedDeclRef, name) => names.push(name),
+            _ => {}
+        });
+        names.into_iter().unique().collect()
+    }
+}
+
+/// Each use of a variable, with whether it may change it.
+fn find_uses<'u>(node: &Node<'u>, may_change: bool, found: &mut Vec<(Cursor<'u>, bool)>) {
+    let is_variable = |it: &Cursor<'u>| matches!(it.kind(), CXCursor_VarDecl | CXCursor_ParmDecl);
+    if node.kind == CXCursor_DeclRefExpr {
+        found.extend(node.cursor.referenced().filter(is_variable).map(|used| (used, may_change)));
+    }
+    for (at, child) in node.children.iter().enumerate() {
+        let is_passed_on = matches!(node.kind, CXCursor_ParenExpr | CXCursor_ConditionalOperator);
+        find_uses(child, if is_passed_on { may_change } else { !takes_only_the_value(node, at) }, found);
+    }
+}
+
+/// For a scalar operand. Clang converts none while the types of the others are open.
+fn takes_only_the_value(parent: &Node<'_>, at: usize) -> bool {
+    match parent.kind {
+        CXCursor_UnexposedExpr => parent.implicit_operand().is_some(),
+        CXCursor_BinaryOperator | CXCursor_CompoundAssignOperator => match parent.cursor.binary_operator() {
+            CXBinaryOperator_Shr => at == 0,
+            CXBinaryOperator_Assign..=CXBinaryOperator_OrAssign => at == 1,
+            operator => operator != CXBinaryOperator_Comma,
+        },
+        CXCursor_CallExpr if parent.operator_call => match operator_of(parent).as_deref() {
+            Some(">>") => at == 0,
+            Some("&") => parent.children.len() == 2,
+            Some(symbol) if COMPUTING.split(' ').contains(&symbol) => true,
+            Some(symbol) => symbol.ends_with('=') && at == 1,
+            None => false,
+        },
+        CXCursor_VarDecl => !parent.ty().is_reference() && !parent.cursor.signature().contains("decltype"),
+        CXCursor_ArraySubscriptExpr | CXCursor_MemberRefExpr | CXCursor_ReturnStmt => true,
+        _ => false,
+    }
+}
+
+fn operator_of(call: &Node<'_>) -> Option<String> {
+    let function = *call.cursor.children().get(1)?;
+    let mut names = std::iter::once(function).chain(function.descendants()).map(Cursor::name);
+    names.find_map(|name| Some(name.strip_prefix("operator")?.to_owned()))
+}
