@@ -152,7 +152,8 @@ fn the_analysis_reads_no_source_text_and_no_spelling_of_a_type() {
     .unwrap();
     let (modules, mut found) = (modules(), Vec::new());
     for (name, module) in modules.iter().filter(|(name, _)| name.first().is_some_and(|it| it == "analysis")) {
-        found.extend(reading.find_iter(&module.code).map(|it| format!("{}: {}", name.join("/"), it.as_str())));
+        found
+            .extend(reading.find_iter(&module.code).map(|it| format!("{}: {}", name.join("/"), it.as_str())));
     }
     assert!(reading.is_match(&modules[&vec!["ir".to_owned(), "written".to_owned()]].code));
     assert!(found.is_empty(), "{found:#?}");

@@ -17,7 +17,9 @@ pub fn are_harmless(program: &Program, site: &Site, directive: &Directive, allow
                 && is_harmless_test(program, site, directive)
         }
         "num_threads" => inside.trim().parse().is_ok_and(|count: u32| (1..=MOST_THREADS).contains(&count)),
-        "schedule" => directive.schedule().is_some_and(|it| suits(&it, allowed, directive.has("lastprivate"))),
+        "schedule" => {
+            directive.schedule().is_some_and(|it| suits(&it, allowed, directive.has("lastprivate")))
+        }
         // Clang gets `conditional:` wrong.
         "lastprivate" => !directive.has_modifier(word),
         "default" => matches!(inside.trim(), "shared" | "none"),

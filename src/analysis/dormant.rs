@@ -36,7 +36,10 @@ pub fn find(whole: &Whole, sites: &Sites, judgements: &[Judgement]) -> Vec<Dorma
                 Some(of_directive(program, unit, span))
             }
             Mark::VendorBranch => Some(of_branch(program, unit, span)),
-            Mark::AssemblySetsMode | Mark::AssemblyReadsFlags | Mark::UnseenHandler | Mark::UninstantiatedApprox => None,
+            Mark::AssemblySetsMode
+            | Mark::AssemblyReadsFlags
+            | Mark::UnseenHandler
+            | Mark::UninstantiatedApprox => None,
         })
     });
     let branches =

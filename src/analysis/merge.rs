@@ -8,7 +8,9 @@ use super::{copying, syntax};
 use crate::facts::{
     Expression, HeaderForm, LoopFacts, LoopId, Plan, Provisos, Refusal, Sharing, Verdict, locate,
 };
-use crate::ir::{BinaryOp, ExprKind, Language, Loop, LoopKind, Node, Program, Span, Stmt, StmtKind, inactive};
+use crate::ir::{
+    BinaryOp, ExprKind, Language, Loop, LoopKind, Node, Program, Span, Stmt, StmtKind, inactive,
+};
 use itertools::Itertools;
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, HashMap};
@@ -263,10 +265,7 @@ pub fn obstacle_to_editing(whole: &Whole, sites: &Sites, site: &Site, guarded: b
             sites.under_openmp.contains(&site.function),
             "existing OpenMP code calls its function, and regions are not nested",
         ),
-        (
-            site.pragmas.iter().any(|pragma| !pragma.is_marker()),
-            "another pragma must stay next to it",
-        ),
+        (site.pragmas.iter().any(|pragma| !pragma.is_marker()), "another pragma must stay next to it"),
         (site.follows_an_attribute, "an attribute must stay next to it"),
         (
             !syntax::exits(site.source).is_empty(),

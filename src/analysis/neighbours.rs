@@ -38,8 +38,9 @@ pub fn find<'p>(whole: &'p Whole<'p>, sites: &Sites<'p>, loops: &[LoopFacts]) ->
                 StmtKind::Loop(looped) => members.get(&looped.span).copied(),
                 _ => None,
             };
-            let adjoin =
-                |a: &Stmt, b: &Stmt| member(a).and(member(b)).is_some() && program.are_adjacent(a.span, b.span);
+            let adjoin = |a: &Stmt, b: &Stmt| {
+                member(a).and(member(b)).is_some() && program.are_adjacent(a.span, b.span)
+            };
             let runs = stmts.chunk_by(adjoin).filter(|run| run.len() > 1);
             rows.extend(runs.map(|run| run.iter().filter_map(member).collect()));
         });

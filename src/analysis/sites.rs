@@ -88,7 +88,7 @@ impl<'p> Finder<'_, 'p> {
                     let (function, pragmas, constructs) = (self.function, above.to_vec(), self.open.clone());
                     let is_patched = self.is_patched(source.span);
                     let program = self.whole.program;
-let reading = self.readings.of(program, program[function].unit, source.span.file);
+                    let reading = self.readings.of(program, program[function].unit, source.span.file);
                     let (conditions, follows_an_attribute) =
                         (reading.conditions(source.span), reading.follows_an_attribute(source.span));
                     self.found.loops.push(Site {

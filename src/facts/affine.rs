@@ -1,4 +1,9 @@
 //! Integer expressions over a nest's indices and parameters.
+//!
+//! The analysis has a second such type, `Poly`, and neither can serve for the other. A `Poly` is over the atoms of
+//! one symbolic run: loads, wrapped values and unknowns, which let it bound what any loop may touch, and which
+//! mean nothing once that run is over. Reordering a nest needs exactly what each statement touches, over symbols
+//! that `transform` can print and give to isl without knowing the analysis.
 
 use itertools::Itertools;
 use std::collections::BTreeMap;

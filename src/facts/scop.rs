@@ -32,7 +32,10 @@ pub enum Parameter {
     Value(Quote),
     Negation(Quote),
     /// The length of what this many subscripts give of an array.
-    RowLength { array: Quote, depth: usize },
+    RowLength {
+        array: Quote,
+        depth: usize,
+    },
 }
 
 /// The description takes `whole` to be `name + offset`. A macro that lacks its parentheses could make them differ.

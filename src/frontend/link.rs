@@ -84,7 +84,8 @@ fn empty_twins(objects: &mut [Object]) {
         for object in builds {
             object.unit.library = library;
             if object.code().is_some_and(|code| !seen.insert(code)) {
-                (object.variables, object.symbols, object.mentions, object.unit.visible_globals) = Default::default();
+                (object.variables, object.symbols, object.mentions, object.unit.visible_globals) =
+                    Default::default();
             }
         }
     }

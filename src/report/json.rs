@@ -6,8 +6,8 @@ use crate::codebase::Codebase;
 use crate::facts::{Location, LoopFacts, Pipeline, Reason, Warning};
 use crate::patch::Receipt;
 use crate::store;
-use crate::tune::{Approximated, BINDING, Conclusion, HotLoop, LoopOutcome, Measured, Point, Trial, Tuning};
 use crate::transform::repaired;
+use crate::tune::{Approximated, BINDING, Conclusion, HotLoop, LoopOutcome, Measured, Point, Trial, Tuning};
 use itertools::Itertools;
 use serde_json::{Value, json};
 use std::path::Path;
@@ -76,8 +76,7 @@ fn reason(codebase: &Codebase, reason: &Reason) -> Value {
 
 fn warning(codebase: &Codebase, warning: &Warning) -> Value {
     let fix = warning.fix.as_ref().map(repaired);
-    let fields =
-        json!({"kind": warning.kind, "reason": reason(codebase, &warning.reason), "fix": fix});
+    let fields = json!({"kind": warning.kind, "reason": reason(codebase, &warning.reason), "fix": fix});
     at(codebase, &warning.location, fields)
 }
 

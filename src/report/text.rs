@@ -5,9 +5,9 @@ use super::{Patch, Report, counted, describe, heading, indent, pipeline, tuning,
 use crate::codebase::Codebase;
 use crate::facts::{LoopFacts, Reason, ScoreTerm, Verdict};
 use crate::project::OpenMpSwitch;
+use crate::transform::repaired;
 use crate::tune::BINDING;
 use annotate_snippets::Level;
-use crate::transform::repaired;
 use itertools::Itertools;
 
 /// Every loop's verdict and reasons, then the warnings and a tally.
@@ -80,8 +80,11 @@ pub(super) fn details(codebase: &Codebase, facts: &LoopFacts, style: Style) -> V
 pub(super) fn warnings(codebase: &Codebase, style: Style) -> impl Iterator<Item = String> {
     codebase.analysis.warnings.iter().map(move |warning| {
         let text = diagnostic::render(codebase, Level::Warning, &warning.location, &warning.reason, style);
-        let fix =
-            warning.fix.iter().map(repaired).map(|fix| format!("\n  fix at {}: {fix}", codebase.place(&warning.location)));
+        let fix = warning
+            .fix
+            .iter()
+            .map(repaired)
+            .map(|fix| format!("\n  fix at {}: {fix}", codebase.place(&warning.location)));
         format!("{text}{}", fix.format(""))
     })
 }

@@ -101,6 +101,20 @@ fn a_file_past_a_limit_is_named_and_the_rest_is_analysed() {
 }
 
 #[test]
+fn thousands_of_labels_or_branches_are_no_nesting() {
+    let chain = |link: &str| (0..3000).map(|at| link.replace('$', &at.to_string())).collect::<String>();
+    let source = format!(
+        "int a[99], b[99];
+        static int kind(int x) {{ switch (x) {{ {} return 1; }} return 0; }}
+        int pick(int x) {{ {} return 0; }}
+        void f(void) {{ for (int i = 0; i < 99; i++) a[i] = kind(b[i]); }}",
+        chain("case $:\n"),
+        chain("if (x == $) return $; else\n")
+    );
+    Project::new(&[("a.c", &source)]).pragmatist("analyze a.c").prints(&["in f: parallel"]);
+}
+
+#[test]
 fn a_crash_of_the_parser_costs_one_file() {
     let project = Project::new(&[
         ("crash.c", "#pragma clang __debug parser_crash\nint a;\n"),

@@ -57,14 +57,23 @@ impl<'p> Reader<'_, 'p> {
                 hidden_indices.extend(depth.filter(|_| !self.is_spelled_out(part)));
             });
         }
-        self.scop.statements.push(Statement { code, is_initializer, bindings, hidden_indices, loops, domain, accesses });
+        self.scop.statements.push(Statement {
+            code,
+            is_initializer,
+            bindings,
+            hidden_indices,
+            loops,
+            domain,
+            accesses,
+        });
         Ok(())
     }
 
     /// The variable's own name stands there, not a macro.
     pub(super) fn is_spelled_out(&self, place: &Expr) -> bool {
         let program = self.region.program;
-        place.verbatim && place.as_variable().is_some_and(|it| program.is_written_as(place.span, &program[it].name))
+        place.verbatim
+            && place.as_variable().is_some_and(|it| program.is_written_as(place.span, &program[it].name))
     }
 
     /// All those in scope whose value is a constant, which the front end may have put in place of

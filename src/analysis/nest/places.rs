@@ -115,7 +115,8 @@ impl<'p> Reader<'_, 'p> {
     /// An array or scalar at an address that does not change, with the place that names it.
     fn fixed(&self, address: &Expr, place: &Expr) -> Option<Element> {
         let origin = Origin::Address(fingerprint(address).filter(|_| self.is_invariant(address))?);
-        let name = place.as_variable().and_then(|variable| self.name_of(variable, self.is_spelled_out(place)));
+        let name =
+            place.as_variable().and_then(|variable| self.name_of(variable, self.is_spelled_out(place)));
         let name = name.or_else(|| self.region.program.quote(place));
         Some(Element {
             root: Root { origin, levels: Vec::new() },

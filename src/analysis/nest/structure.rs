@@ -176,8 +176,7 @@ impl<'p> Reader<'_, 'p> {
         }
         let outer_bindings = self.bindings.len();
         for stmt in stmts {
-            let is_list =
-                self.region.program.is_unbraced_list(stmt);
+            let is_list = self.region.program.is_unbraced_list(stmt);
             match &stmt.kind {
                 StmtKind::Declare(..) => self.declaration(stmt, true)?,
                 StmtKind::Block(list) if is_list && !list.is_empty() => {
@@ -219,7 +218,8 @@ impl<'p> Reader<'_, 'p> {
         match &initializers[..] {
             [] => Ok(()),
             [init] => {
-                let span = assignment(init).and_then(|(_, value)| program.initializer_as_assignment(variable, value));
+                let span = assignment(init)
+                    .and_then(|(_, value)| program.initializer_as_assignment(variable, value));
                 self.statement(stmt, span.ok_or(UNSUPPORTED)?)
             }
             _ => Err(UNSUPPORTED),

@@ -120,7 +120,9 @@ impl<'p> Reader<'_, 'p> {
                 self.scop.assumptions.insert(Assumption { whole, name, offset });
                 Some(sum)
             }
-            WrittenConstant::Other(quote) if value < 0 => Some(self.named(quote, Parameter::Negation)?.scaled(-1)),
+            WrittenConstant::Other(quote) if value < 0 => {
+                Some(self.named(quote, Parameter::Negation)?.scaled(-1))
+            }
             WrittenConstant::Other(quote) => self.named(quote, Parameter::Value),
         }
     }

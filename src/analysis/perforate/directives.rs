@@ -23,11 +23,12 @@ pub fn directives<'p>(whole: &'p Whole<'p>, sites: &Sites<'p>) -> Vec<ApproxDire
         }
     });
     let marks = program.units.iter().flat_map(|unit| &unit.marks);
-    let unseen = marks.filter(|(mark, _)| *mark == Mark::UninstantiatedApprox).map(|&(_, span)| ApproxDirective {
-        location: locate(program, span),
-        parts: Vec::new(),
-        target: Err("its template is never instantiated, so the loop's types are not known".to_owned()),
-    });
+    let unseen =
+        marks.filter(|(mark, _)| *mark == Mark::UninstantiatedApprox).map(|&(_, span)| ApproxDirective {
+            location: locate(program, span),
+            parts: Vec::new(),
+            target: Err("its template is never instantiated, so the loop's types are not known".to_owned()),
+        });
     let place = |it: &ApproxDirective| (it.location.file.clone(), it.location.bytes.start);
     found.chain(unseen).unique_by(place).sorted_by_key(place).collect()
 }

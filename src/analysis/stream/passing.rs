@@ -26,8 +26,11 @@ impl Parts<'_, '_> {
     fn check_copies(&self, variable: VarId, Carried { name, passing, .. }: &Carried) -> Result<(), String> {
         let (program, declared) = (self.outer.program, &self.outer.program[variable]);
         // In a stage, the name is a reference to the item's copy.
-        let asks_its_type =
-            self.layout.segments.iter().any(|stage| program.mentions.takes_decltype_of(name, stage.stmt.span));
+        let asks_its_type = self
+            .layout
+            .segments
+            .iter()
+            .any(|stage| program.mentions.takes_decltype_of(name, stage.stmt.span));
         let why = match passing {
             _ if asks_its_type => "a stage takes its `decltype`",
             Passing::Referred => return Ok(()),

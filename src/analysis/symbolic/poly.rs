@@ -1,4 +1,4 @@
-//! Polynomials with integer coefficients over atoms.
+//! Polynomials with integer coefficients over atoms. [`crate::facts::affine`] says why nests have their own.
 
 use num_integer::gcd;
 use std::collections::BTreeMap;

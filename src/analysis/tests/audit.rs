@@ -1,6 +1,6 @@
-use crate::transform::repaired;
 use super::{Options, analysed};
 use crate::facts::{Analysis, WarningKind};
+use crate::transform::repaired;
 
 fn audit(body: &str) -> Analysis {
     let source = format!(
@@ -19,7 +19,10 @@ fn missing_clauses_are_named_and_fixed() {
     let body =
         "#pragma omp parallel for\nfor (i = 0; i < n; i++) { t = a[i]; for (j = 0; j < 9; j++) s += t; }";
     assert_eq!(helps(body), ["add `private(t)`", "add `private(j)`", "add `reduction(+:s)`"]);
-    assert_eq!(audit(body).warnings[0].fix.as_ref().map(repaired).unwrap(), "#pragma omp parallel for private(t)");
+    assert_eq!(
+        audit(body).warnings[0].fix.as_ref().map(repaired).unwrap(),
+        "#pragma omp parallel for private(t)"
+    );
 }
 
 #[test]

@@ -275,7 +275,8 @@ impl Audit<'_, '_> {
                 .to_owned(),
         });
         let parts = program.quote_pragma(pragma).zip(name).zip(clause);
-        let fix = parts.map(|((directive, name), clause)| Fix { directive, variable: name.to_owned(), clause });
+        let fix =
+            parts.map(|((directive, name), clause)| Fix { directive, variable: name.to_owned(), clause });
         Warning { kind: WarningKind::Race, location: locate(program, pragma.span), reason, fix }
     }
 }

@@ -123,7 +123,8 @@ impl<'u> Lowering<'u> {
             CXCursor_UnaryExpr => constant(node).unwrap_or_else(|| self.variable_size(node)),
             CXCursor_CXXNullPtrLiteralExpr | CXCursor_GNUNullExpr => int(0, value_type(ty), node.span),
             CXCursor_StringLiteral => {
-                made(ExprKind::Literal(Some(node.cursor.name())), Type::Pointer, node.span).pointee(object_type(ty))
+                made(ExprKind::Literal(Some(node.cursor.name())), Type::Pointer, node.span)
+                    .pointee(object_type(ty))
             }
             CXCursor_AddrLabelExpr => made(ExprKind::Literal(None), Type::Pointer, node.span),
             CXCursor_DeclRefExpr => self.reference_to(node),
@@ -356,7 +357,8 @@ impl<'u> Lowering<'u> {
     fn reference_to(&mut self, node: &Node<'u>) -> Expr {
         match node.cursor.referenced() {
             Some(declaration) if matches!(declaration.kind(), CXCursor_VarDecl | CXCursor_ParmDecl) => {
-                let is_qualified = node.cursor.extent().0 != node.cursor.location() || !node.children.is_empty();
+                let is_qualified =
+                    node.cursor.extent().0 != node.cursor.location() || !node.children.is_empty();
                 self.use_of_variable(declaration, node.span, is_qualified)
             }
             Some(function) if is_function(function) => {

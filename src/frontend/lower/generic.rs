@@ -35,13 +35,16 @@ impl<'u> Lowering<'u> {
     }
 
     fn names_in(&self, lambda: &Node<'u>) -> Vec<String> {
-        let mut names = lambda.cursor.descendants().into_iter().flat_map(mentions::classes_named_by).collect_vec();
+        let mut names =
+            lambda.cursor.descendants().into_iter().flat_map(mentions::classes_named_by).collect_vec();
         lambda.walk(&mut |node| match (node.kind, node.cursor.name()) {
             // A member of a class that is not known yet has no name in the tree.
             (CXCursor_MemberRefExpr | CXCursor_DeclRefExpr, name) if name.is_empty() => {
                 names.extend(self.sources.text(node.span.file).names_in(node.span));
             }
-            (CXCursor_MemberRefExpr | CXCursor_DeclRefExpr | CXCursor_OverloadedDeclRef, name) => names.push(name),
+            (CXCursor_MemberRefExpr | CXCursor_DeclRefExpr | CXCursor_OverloadedDeclRef, name) => {
+                names.push(name)
+            }
             _ => {}
         });
         names.into_iter().unique().collect()

@@ -59,7 +59,8 @@ pub fn step(object: Expr, name: &str, record: Ty<'_>, offset: u64, ty: Type) -> 
         packed: false,
         class: Class::Other,
         is_long_long: false,
-        owns_target: ty == Type::Pointer && names::library_name(record).is_some_and(|it| it == "std::unique_ptr"),
+        owns_target: ty == Type::Pointer
+            && names::library_name(record).is_some_and(|it| it == "std::unique_ptr"),
     };
     let span = object.span;
     made(ExprKind::Field(object.into(), field), ty, span)

@@ -161,11 +161,21 @@ pub fn lower_unit(parsed: &Parsed, request: &Request, flags: &Flags) -> Result<O
     if let Some(place) = lowering.sources.too_deep() {
         return Err(format!("{place}: statements are nested too deeply; split the function"));
     }
-    let Lowering { mut unit, mentions, mut sources, variables, symbols, unseen_overriders, inner_names, .. } = lowering;
+    let Lowering {
+        mut unit, mentions, mut sources, variables, symbols, unseen_overriders, inner_names, ..
+    } = lowering;
     unit.visible_globals.retain(|id, _| !inner_names.contains(&variables[id.0 as usize].1.name));
     unit.reads = sources.reads();
     unit.macros = sources.macros();
-    Ok(Object { unit, mentions, files: sources.into_files(), variables, symbols, unseen_overriders, unseen_callees })
+    Ok(Object {
+        unit,
+        mentions,
+        files: sources.into_files(),
+        variables,
+        symbols,
+        unseen_overriders,
+        unseen_callees,
+    })
 }
 
 fn is_function(cursor: Cursor<'_>) -> bool {
@@ -313,7 +323,8 @@ impl<'u> Lowering<'u> {
             }
             if !is_lowered {
                 let pragmas = self.sources.text(span.file).statement_pragmas(span);
-                let approximate = pragmas.iter().filter(|it| Directive::parse(it).is_some_and(|it| it.has("approx")));
+                let approximate =
+                    pragmas.iter().filter(|it| Directive::parse(it).is_some_and(|it| it.has("approx")));
                 self.unit.marks.extend(approximate.map(|it| (Mark::UninstantiatedApprox, it.span)));
             }
             let (tree, mut names, mut statics) = (self.sources.tree(pattern), HashSet::new(), Vec::new());

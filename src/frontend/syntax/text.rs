@@ -283,7 +283,9 @@ impl<'u> Text<'u> {
     /// The identifiers in a piece of code.
     pub fn names_in(&self, span: Span) -> impl Iterator<Item = String> {
         let tokens = self.code_from(span.start).iter().take_while(move |token| token.end <= span.end);
-        tokens.map(|token| String::from_utf8_lossy(self.word(token)).into_owned()).filter(|it| is_identifier(it))
+        tokens
+            .map(|token| String::from_utf8_lossy(self.word(token)).into_owned())
+            .filter(|it| is_identifier(it))
     }
 
     /// The name after each `decltype(`, and all that a macro with one is given or names.

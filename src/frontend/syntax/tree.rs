@@ -10,7 +10,10 @@ use crate::ir::Span;
 use clang_sys::*;
 
 /// Deeper trees are cut off, which bounds the recursion of every later phase.
-const DEPTH_LIMIT: u32 = 600;
+const DEPTH_LIMIT: u32 = 600 * LEVEL;
+/// What a level of nesting adds to the depth. A further label or `else if` adds 1: it is no nesting to its
+/// reader, but the tree has it as a child of the one before.
+const LEVEL: u32 = 16;
 
 pub struct Node<'u> {
     pub cursor: Cursor<'u>,
@@ -69,7 +72,10 @@ impl<'u> Sources<'u> {
             children.clear();
         }
         children.retain(|child| is_wanted(*child));
-        let children = children.into_iter().map(|child| self.node(child, span, depth + 1)).collect();
+        let link = next_in_chain(kind, &children);
+        let deeper = |at| depth + if Some(at) == link { 1 } else { LEVEL };
+        let children =
+            children.into_iter().enumerate().map(|(at, it)| self.node(it, span, deeper(at))).collect();
         let placeless = own.is_none();
         let mut node =
             Node { cursor, kind, span, statement: span, verbatim: false, operator_call, placeless, children };
@@ -98,6 +104,16 @@ impl<'u> Sources<'u> {
             variable.children.iter_mut().for_each(|part| part.relocate(span));
         }
     }
+}
+
+/// The position of the child that continues a run of labels or of `else if`s.
+fn next_in_chain(parent: CXCursorKind, children: &[Cursor<'_>]) -> Option<usize> {
+    let continues = match parent {
+        CXCursor_CaseStmt | CXCursor_DefaultStmt | CXCursor_LabelStmt => true,
+        CXCursor_IfStmt => children.len() > 2 && children.last()?.kind() == CXCursor_IfStmt,
+        _ => false,
+    };
+    children.len().checked_sub(1).filter(|_| continues)
 }
 
 fn is_wanted(cursor: Cursor<'_>) -> bool {

@@ -131,8 +131,9 @@ fn a_deep_expression_is_a_barrier_and_deep_statements_are_refused() {
         barriers += usize::from(matches!(expr.kind, ExprKind::Barrier(Barrier::NotUnderstood(_), _)));
     });
     assert!(barriers > 0);
-    let chain = format!("void f(int x) {{ {} x++; }}", "if (x) x--; else ".repeat(700));
-    assert!(translate_c(&chain, &[]).unwrap_err().contains("a.c:1: statements are nested too deeply"));
+    let nested = |part: &str| translate_c(&format!("void f(int x) {{ {} x++; }}", part.repeat(700)), &[]);
+    assert!(nested("if (x) ").unwrap_err().contains("a.c:1: statements are nested too deeply"));
+    assert!(nested("if (x) x--; else ").is_ok());
 }
 
 #[test]

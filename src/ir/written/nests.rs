@@ -10,7 +10,11 @@ pub enum WrittenConstant {
     /// With literals alone.
     Number,
     /// As in `N - 1`.
-    Offset { whole: Quote, name: Quote, offset: i32 },
+    Offset {
+        whole: Quote,
+        name: Quote,
+        offset: i32,
+    },
     Other(Quote),
 }
 
@@ -45,7 +49,8 @@ impl Program {
     /// The type before the only name of a declaration, without `const`, if it can declare others.
     pub fn quote_written_type(&self, declaration: &Stmt, variable: &Variable) -> Option<Quote> {
         let text = self.text(Span { end: variable.span.start, ..declaration.span })?;
-        let is_plain = words(text).all(|word| !matches!(word, "auto" | "__auto_type" | "register" | "constexpr"));
+        let is_plain =
+            words(text).all(|word| !matches!(word, "auto" | "__auto_type" | "register" | "constexpr"));
         is_plain.then(|| Quote::loose(&text.split_whitespace().filter(|&word| word != "const").join(" ")))
     }
 

@@ -28,7 +28,7 @@ impl<'e> Emitter<'e> {
     pub fn instance(&mut self, at: usize, values: &[Term], registers: &[Replacement], alone: bool) {
         let statement = &self.scop.statements[at];
         let text = replaced(&quoted::statement(statement), registers);
-let bindings = statement.bindings.iter().map(Quote::to_string).collect_vec();
+        let bindings = statement.bindings.iter().map(Quote::to_string).collect_vec();
         let is_used = |depth: usize, name: &str| {
             let mut texts = bindings.iter().chain([&text]);
             statement.hidden_indices.contains(&depth)
@@ -178,7 +178,7 @@ let bindings = statement.bindings.iter().map(Quote::to_string).collect_vec();
     fn element(&self, statement: usize, register: &Register, values: &[Term]) -> String {
         let spelling = register.spellings[0];
         let code = self.scop.statements[statement].code.to_string();
-let text = code.get(spelling.bytes.clone()).unwrap_or_default();
+        let text = code.get(spelling.bytes.clone()).unwrap_or_default();
         let value = |(bytes, depth): &(Range<usize>, usize)| {
             let (value, counter) = (values.get(*depth)?, self.counter(statement, *depth)?);
             let stands_alone =

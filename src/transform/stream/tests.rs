@@ -141,9 +141,19 @@ fn a_generic_lambda_s_tree_shows_what_it_may_change() {
         let pipeline = region(before, &body, Weights::default()).pipelines.remove(0);
         pipeline.stages[0].is_free
     };
-    let reads = "x = x * m; x += m + 1; x = x + m; if (m <= x) x = (m); auto k = m; x = x >> 1; x = x ? m : 0;";
+    let reads =
+        "x = x * m; x += m + 1; x = x + m; if (m <= x) x = (m); auto k = m; x = x >> 1; x = x ? m : 0;";
     assert!(is_free(&format!("[&](auto &x) {{ {reads} }}")) && is_free("EACH(x = 1;)"));
-    for writes in ["m = x;", "m <<= 1;", "x = m--;", "fill(x, m);", "x >> m;", "BUMP(m);", "auto &k = m; k = x;", "same = x + m;"] {
+    for writes in [
+        "m = x;",
+        "m <<= 1;",
+        "x = m--;",
+        "fill(x, m);",
+        "x >> m;",
+        "BUMP(m);",
+        "auto &k = m; k = x;",
+        "same = x + m;",
+    ] {
         assert!(!is_free(&format!("[&](auto &x) {{ {writes} }}")), "{writes}");
     }
     assert!(!is_free("[&k = m](auto x) { k = x; }") && !is_free("EACH(m = x;)"));
@@ -155,10 +165,12 @@ fn a_macro_hides_no_qualifier_decltype_or_file_name() {
         #define TYPE(x) decltype(x)\n#define LOG \"log\"\n#define READ \"r\"";
     let reads = |name| overlaps(before, &format!("last = i; [[spar::Stage]] {{ a[i] = {name}; }}"));
     assert_eq!(["BARE", "::last", "GLOBAL"].map(reads), [true, false, false]);
-    let declares = |ty| overlaps(before, &format!("int k = i; [[spar::Stage]] {{ {ty} c = k; a[i] = ++c; }}"));
+    let declares =
+        |ty| overlaps(before, &format!("int k = i; [[spar::Stage]] {{ {ty} c = k; a[i] = ++c; }}"));
     assert_eq!(["TYPE(n)", "decltype(k)", "TYPE(k)"].map(declares), [true, false, false]);
     let opens = |first: &str, second: &str| {
-        let stages = [first, second].map(|it| format!("[[spar::Stage]] {{ std::fclose(std::fopen({it})); }}"));
+        let stages =
+            [first, second].map(|it| format!("[[spar::Stage]] {{ std::fclose(std::fopen({it})); }}"));
         overlaps(before, &stages.concat())
     };
     assert!(opens("\"log\", \"r\"", "LOG, READ") && opens("\"other\", \"w\"", "LOG, READ"));

@@ -113,10 +113,10 @@ impl<'p> Walker<'_, 'p> {
         let (Object::Generic(span), program) = (closure.object, self.program) else { return Vec::new() };
         self.reach.generic_calls.push(call);
         let copies = program.mentions.generic_lambdas_at(span);
-        let (variables, names) = (copies.clone().flat_map(|it| &it.variables), copies.flat_map(|it| &it.names));
-        let only_reads = |id: VarId| {
-            variables.clone().contains(&(id, false)) && !variables.clone().contains(&(id, true))
-        };
+        let (variables, names) =
+            (copies.clone().flat_map(|it| &it.variables), copies.flat_map(|it| &it.names));
+        let only_reads =
+            |id: VarId| variables.clone().contains(&(id, false)) && !variables.clone().contains(&(id, true));
         for named in self.held(&[*closure].into()) {
             let write = named.object.variable().is_none_or(|id| {
                 let declared = &program[id];
@@ -158,4 +158,3 @@ impl<'p> Walker<'_, 'p> {
         &given | &held
     }
 }
-

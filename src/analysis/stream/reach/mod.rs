@@ -16,7 +16,9 @@ mod walk;
 
 pub use handlers::Caught;
 pub use library::bound;
-pub use library_table::{Name, TIED_BUFFER, changes_argument, is_for_streaming, is_listed, is_unseen, transferred_bytes};
+pub use library_table::{
+    Name, TIED_BUFFER, changes_argument, is_for_streaming, is_listed, is_unseen, transferred_bytes,
+};
 pub use place::{Object, Part, Place, Use};
 
 use super::layout::Layout;
