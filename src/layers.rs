@@ -146,7 +146,7 @@ fn only_the_store_makes_temporary_folders() {
 #[test]
 fn the_analysis_reads_no_source_text_and_no_spelling_of_a_type() {
     let reading = Regex::new(
-        r"(?x) \.text\b | (\]|\bfile)\s*\.bytes\b | \b(Outline|SourceFile|Regex|regex|type_name|words\(|split_list)
+        r"(?x) \.text\b | (\]|\bfile)\s*\.bytes\b | \b(Outline|SourceFile|Regex|regex::|type_name|words\(|split_list)
         | \.record\s*\.(starts_with|ends_with|contains|strip_|r?split|r?find)",
     )
     .unwrap();

@@ -37,7 +37,7 @@ pub use types::*;
 pub use unit::*;
 pub use variable::*;
 pub use walk::Node;
-pub use words::{binds_tightly, is_identifier, split_list, words};
+pub use words::{is_identifier, split_list, words};
 pub use written::{Quote, WrittenConstant};
 
 use serde::{Deserialize, Serialize};

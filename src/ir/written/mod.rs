@@ -7,7 +7,7 @@ pub use nests::WrittenConstant;
 
 use super::outline::Outline;
 use super::words::{binds_tightly, words};
-use super::{Expr, ExprKind, Loop, Pragma, Program, Span, Stmt, StmtKind, VarId};
+use super::{Expr, ExprKind, Loop, Pragma, Program, Span, Stmt, VarId};
 use itertools::Itertools;
 use std::collections::BTreeSet;
 use std::fmt;

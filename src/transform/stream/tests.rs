@@ -137,9 +137,9 @@ fn a_generic_lambda_s_tree_shows_what_it_may_change() {
         struct Sum { int operator*(int); }; int operator+(Sum, Sum); int operator>>(Sum, int &);
         #define BUMP(x) x++\n#define EACH(code) [&](auto &x) { code }";
     let is_free = |lambda: &str| {
-        let body = format!("[[spar::Stage]] {{ int own[2] = {{}}; std::for_each(own, own + 2, {lambda}); }}");
-        let pipeline = region(before, &body, Weights::default()).pipelines.remove(0);
-        pipeline.stages[0].is_free
+        let stage = format!("int own[2] = {{}}; std::for_each(own, own + 2, {lambda});");
+        let body = format!("[[spar::Stage, spar::Replicate(2)]] {{ {stage} }}");
+        region(before, &body, Weights::default()).pipelines[0].stages[0].replicas == 2
     };
     let reads =
         "x = x * m; x += m + 1; x = x + m; if (m <= x) x = (m); auto k = m; x = x >> 1; x = x ? m : 0;";
