@@ -182,6 +182,12 @@ fn combine(program: &Program, id: LoopId, span: Span, function: &str, copies: &C
     if worst.verdict() <= Verdict::Guarded && judgements().any(|judgement| judgement.rests_on_whole_program) {
         notes.push("the proof uses what the whole program passes to this function; analyse again if you add a caller".to_owned());
     }
+    if let Some(Some(place)) = judgements().map(|judgement| &judgement.separable).all_equal_value().ok() {
+        notes.push(format!(
+            "the statement at line {} has most of its work and no part in this: in a loop of its own, it could run in parallel",
+            place.line
+        ));
+    }
     let tests = inactive::of_any_copy(copies.iter().filter_map(|(site, _)| site.conditions.as_ref().ok()));
     if !tests.is_empty() && worst.plan.is_some() {
         notes.push(format!(

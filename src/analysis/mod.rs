@@ -16,6 +16,7 @@ mod refusal;
 mod region;
 mod sites;
 mod stream;
+mod summaries;
 mod surroundings;
 mod symbolic;
 mod syntax;
@@ -27,13 +28,14 @@ mod whole;
 pub use agreement::OtherBuild;
 pub use cost::Weights;
 
-use crate::facts::{Analysis, Refusal, Warning};
-use crate::ir::Program;
+use crate::facts::{Analysis, Warning};
+use crate::ir::{Loop, Program};
 use control::Control;
 use itertools::Itertools;
 use rayon::prelude::*;
-use region::Region;
+use region::LoopRegion;
 use sites::{Site, Sites};
+use symbolic::Inlining;
 use threads::{Judgement, Roles, audit};
 use whole::{Steering, Whole};
 
@@ -55,6 +57,7 @@ pub struct Options {
 pub fn analyze(program: &Program, options: &Options) -> Analysis {
     let whole = Whole::new(program, &options.pure);
     let sites = Sites::of(&whole);
+    summaries::narrow(&whole, &sites);
     let steering = options.approximate.then(|| Steering::of(&whole));
     let (model, threads) = (cost::Model::new(&whole, options.weights.clone()), options.threads.max(1));
     let (pipelines, about_spar) = stream::pipelines(&whole, &model, threads);
@@ -65,8 +68,8 @@ pub fn analyze(program: &Program, options: &Options) -> Analysis {
         .with_max_len(1)
         .map(|site| examine(&whole, &sites, site, steering.as_ref(), &model, options))
         .unzip();
-    let warnings =
-        races.into_iter().flatten().chain(audit::pinned_threads(program, &sites)).chain(about_spar);
+    let races = races.into_iter().flatten().chain(threads::sections::races(&whole, &sites));
+    let warnings = races.chain(audit::pinned_threads(program, &sites)).chain(about_spar);
     let mains =
         program.functions.iter().filter(|function| function.name == "main" && function.external_linkage);
     let mains = mains.map(|main| &program[main.unit]);
@@ -99,22 +102,30 @@ fn examine<'p>(
     options: &Options,
 ) -> (Judgement, Vec<Warning>) {
     let control = Control::of(whole, site.source);
-    let Some(region) =
-        Region::new(whole, site.function, site.source, control.as_ref().ok().and_then(Control::cursor))
-    else {
-        return (Judgement::refused(Refusal::uneditable("isl could not be started")), Vec::new());
-    };
+    let cursor = control.as_ref().ok().and_then(Control::cursor);
+    let inlining = if is_beyond_proof(whole, site.source) { Inlining::Shallow } else { Inlining::Deep };
+    let region = LoopRegion::executed(whole, site.function, site.source, cursor, inlining);
     let roles = Roles::of(&region);
     let skippable = steering.map(|steering| {
         let control = control.as_ref().map_err(|_| "its iterations cannot be counted beforehand")?;
         perforate::describe(&region, control, &roles, steering)
     });
-    (
-        Judgement {
-            skippable,
-            shape: cost::shape(&region, model),
-            ..threads::judge(&region, &control, &roles, options)
-        },
-        audit::races(&region, site, sites, &roles),
-    )
+    let judgement = threads::judge(&region, &control, &roles, options);
+    let races = audit::races(&region, site, sites, &roles);
+    let separable =
+        control.ok().and_then(|_| threads::separable(&region, &roles, &judgement.refusals, model));
+    (Judgement { skippable, separable, shape: cost::shape(&region, model), ..judgement }, races)
+}
+
+/// It leaves early or has a side effect, whatever its callees turn out to touch.
+fn is_beyond_proof(whole: &Whole, looped: &Loop) -> bool {
+    let mut has_effects = false;
+    for part in looped.repeated() {
+        part.each_expr(&mut |expr| {
+            let mut callees = whole.calls.targets(expr).unwrap_or_default().iter();
+            has_effects |=
+                callees.any(|&it| whole.effects(it).side_effects.iter().any(|it| it.kind.is_ordered()));
+        });
+    }
+    has_effects || !syntax::exits(looped).is_empty()
 }

@@ -2,7 +2,7 @@
 
 use super::merge::{has_unseen_copies, obstacle_to_editing};
 use super::nest::describe_together;
-use super::region::Region;
+use super::region::LoopRegion;
 use super::sites::{Site, Sites};
 use super::whole::Whole;
 use crate::facts::{LoopFacts, Neighbours, locate};
@@ -49,8 +49,8 @@ pub fn find<'p>(whole: &'p Whole<'p>, sites: &Sites<'p>, loops: &[LoopFacts]) ->
 }
 
 fn longest_runs<'p>(whole: &'p Whole<'p>, row: &[Member<'_, 'p>]) -> Vec<Neighbours> {
-    let regions = row.iter().map(|(site, _)| Region::new(whole, site.function, site.source, None));
-    let regions = regions.collect::<Option<Vec<_>>>().unwrap_or_default();
+    let regions =
+        row.iter().map(|(site, _)| LoopRegion::new(whole, site.function, site.source)).collect_vec();
     let (mut found, mut start) = (Vec::new(), 0);
     while start < regions.len() {
         let ends = start + 2..=regions.len().min(start + MOST_MEMBERS);

@@ -25,14 +25,21 @@ pub fn of_conflict(region: &Region, conflict: &Conflict) -> Refusal {
     let obstacle = match conflict.doubt {
         Doubt::Certain { .. } if write.location.deep => Obstacle::SharedContainer(ends.written),
         Doubt::Certain { .. } if other.write => Obstacle::Dependence(Hazard::Output, ends),
-        Doubt::Certain { write_first: true } => Obstacle::Dependence(Hazard::Flow, ends),
-        Doubt::Certain { write_first: false } => Obstacle::Dependence(Hazard::Anti, ends),
+        Doubt::Certain { write_first: true, .. } => Obstacle::Dependence(Hazard::Flow, ends),
+        Doubt::Certain { write_first: false, .. } => Obstacle::Dependence(Hazard::Anti, ends),
         Doubt::Aliasing => Obstacle::MayAlias(ends),
         Doubt::Subscript => Obstacle::UnknownSubscript(ends),
-        Doubt::Undecided if region.solver.is_spent() => Obstacle::SolverLimit,
+        Doubt::Scratch { is_filled } => Obstacle::SharedScratch { name: ends.touched, is_filled },
+        Doubt::OverLimit => Obstacle::SolverLimit,
         Doubt::Undecided => Obstacle::Undecided(ends),
     };
-    let shown = [(write, "written here"), (other, if other.write { "written here" } else { "read here" })];
+    let written_here = match conflict.doubt {
+        Doubt::Certain { write_first, distance: Some(distance @ 2..) } => {
+            format!("written here, {distance} iterations {}", if write_first { "earlier" } else { "later" })
+        }
+        _ => "written here".to_owned(),
+    };
+    let shown = [(write, &*written_here), (other, if other.write { "written here" } else { "read here" })];
     showing(region, obstacle, &shown[..if conflict.write == conflict.other { 1 } else { 2 }])
 }
 

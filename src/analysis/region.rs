@@ -1,51 +1,78 @@
-//! One loop, executed symbolically, with the tools that every question about it needs.
+//! Some code, executed symbolically, with the tools that every question about it needs.
 
 use super::dependence::Solver;
 use super::symbolic::{
-    self, Access, AccessId, Aliasing, AtomId, AtomKind, Atoms, LoopRun, Phase, Poly, Trace, is_repeatable,
+    self, Access, AccessId, Aliasing, AtomId, AtomKind, Atoms, Code, Inlining, LoopRun, Phase, Poly, Trace,
+    is_repeatable,
 };
 use super::syntax;
 use super::whole::Whole;
-use crate::ir::{Expr, FuncId, Language, Loop, Node, Program, Quote, StmtKind, Type, VarId};
-use std::cell::Cell;
+use crate::ir::{Expr, FuncId, Language, Loop, Node, Program, Quote, Stmt, StmtKind, Type, VarId};
+use rustc_hash::FxHashSet;
+use std::cell::{Cell, OnceCell};
+use std::ops::Deref;
 use std::rc::Rc;
 
 pub struct Region<'p> {
     pub whole: &'p Whole<'p>,
     pub program: &'p Program,
     pub function: FuncId,
-    pub source: &'p Loop,
+    pub code: Code<'p>,
     pub trace: Trace<'p>,
     pub atoms: Rc<Atoms>,
     pub run: LoopRun,
+    /// Older atoms have one value in each iteration.
+    pub first_inner_counter: AtomId,
     pub aliasing: Aliasing<'p>,
     pub solver: Solver,
     /// Some proof used a value that only holds if the whole program is known.
     pub used_closed_world: Cell<bool>,
 }
 
+/// A region that is a loop.
+pub struct LoopRegion<'p> {
+    region: Region<'p>,
+    pub source: &'p Loop,
+    /// The variables whose address matters beyond their contents, once that has been asked.
+    pub with_an_identity: OnceCell<FxHashSet<AtomId>>,
+}
+
+impl<'p> Deref for LoopRegion<'p> {
+    type Target = Region<'p>;
+
+    fn deref(&self) -> &Region<'p> {
+        &self.region
+    }
+}
+
 impl<'p> Region<'p> {
-    /// `cursor` is the pointer that walks a list, if the loop has that form.
-    pub fn new(
+    pub fn of_block(whole: &'p Whole<'p>, function: FuncId, block: &'p Stmt, inlining: Inlining) -> Self {
+        Self::new(whole, function, Code::Block(block), None, inlining)
+    }
+
+    fn new(
         whole: &'p Whole<'p>,
         function: FuncId,
-        source: &'p Loop,
+        code: Code<'p>,
         cursor: Option<VarId>,
-    ) -> Option<Self> {
-        let trace = symbolic::execute(whole, function, source, cursor);
+        inlining: Inlining,
+    ) -> Self {
+        let trace = symbolic::execute(whole, function, code, cursor, inlining);
         let atoms = Rc::clone(&trace.atoms);
-        Some(Self {
+        let inner_counters = trace.loops.iter().filter(|run| !run.outer.is_empty()).map(|run| run.counter);
+        Self {
             whole,
             program: whole.program,
             function,
-            source,
-            run: trace.loops.last()?.clone(),
+            code,
+            run: trace.loops.last().expect("the region's own run ends last").clone(),
+            first_inner_counter: inner_counters.min().unwrap_or(AtomId(u32::MAX)),
             trace,
-            aliasing: Aliasing::new(whole, function, source, Rc::clone(&atoms)),
+            aliasing: Aliasing::new(whole, function, code, Rc::clone(&atoms)),
             atoms,
-            solver: Solver::new().ok()?,
+            solver: Solver::default(),
             used_closed_world: Cell::new(false),
-        })
+        }
     }
 
     pub fn is_cpp(&self) -> bool {
@@ -67,11 +94,10 @@ impl<'p> Region<'p> {
     pub fn is_local(&self, access: &Access) -> bool {
         let declared_inside = |variable: &VarId| {
             self.program[*variable].owner() == Some(self.function)
-                && self.source.body.span.contains(self.program[*variable].span)
+                && self.code.has_in_its_body(self.program[*variable].span)
         };
         let only_own_variables = || {
-            self.source.verbatim
-                && self.atoms.get(access.location.base).kind == AtomKind::Opaque
+            self.atoms.get(access.location.base).kind == AtomKind::Opaque
                 && !self.whole.calls.is_recursive(self.function)
                 && self
                     .whole
@@ -101,11 +127,7 @@ impl<'p> Region<'p> {
     }
 
     pub fn is_nameable(&self, variable: VarId) -> bool {
-        symbolic::is_nameable(self.whole, self.function, self.source, variable)
-    }
-
-    pub fn is_live_after(&self, variable: VarId) -> bool {
-        self.whole.live_after(self.function, self.source, variable, false)
+        symbolic::is_nameable(self.whole, self.function, self.code.span(), variable)
     }
 
     /// What to call the memory of an access, in a message.
@@ -120,6 +142,28 @@ impl<'p> Region<'p> {
             .or_else(|| named().map(|variable| self.program[variable].name.clone()))
             .or_else(excerpt)
             .unwrap_or_else(|| "memory".to_owned())
+    }
+}
+
+impl<'p> LoopRegion<'p> {
+    pub fn new(whole: &'p Whole<'p>, function: FuncId, source: &'p Loop) -> Self {
+        Self::executed(whole, function, source, None, Inlining::Deep)
+    }
+
+    /// `cursor` is the pointer that walks a list, if the loop has that form.
+    pub fn executed(
+        whole: &'p Whole<'p>,
+        function: FuncId,
+        source: &'p Loop,
+        cursor: Option<VarId>,
+        inlining: Inlining,
+    ) -> Self {
+        let region = Region::new(whole, function, Code::Loop(source), cursor, inlining);
+        Self { region, source, with_an_identity: OnceCell::new() }
+    }
+
+    pub fn is_live_after(&self, variable: VarId) -> bool {
+        self.whole.live_after(self.function, self.source, variable, false)
     }
 
     /// The expression's text, if the loop changes none of its variables but those allowed.

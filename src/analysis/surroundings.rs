@@ -1,6 +1,6 @@
 //! What in the rest of the program stands against a parallel region, whatever its dependences.
 
-use super::region::Region;
+use super::region::LoopRegion;
 use crate::facts::{Obstacle, Refusal, ThreadState};
 
 /// Stands for a private copy whose size is not known.
@@ -8,7 +8,7 @@ pub const UNKNOWN_COPY_BYTES: u64 = 256 << 10;
 const MIRRORED: &str = "the program may map one memory at two addresses";
 
 /// With these bytes of private copies on each stack.
-pub fn refusal(region: &Region, copies: u64) -> Option<Refusal> {
+pub fn refusal(region: &LoopRegion, copies: u64) -> Option<Refusal> {
     let (whole, function, looped) = (region.whole, region.function, region.source);
     let stack = || {
         let chosen = whole.doubtful_stack(function, looped, copies).map(|at| (ThreadState::Stack, at));

@@ -2,6 +2,7 @@
 
 use crate::ir::{BinaryOp, Expr, ExprKind, Loop, Node, Program, Span, Stmt, StmtKind, VarId};
 use itertools::Itertools;
+use std::collections::HashSet;
 
 pub fn labels(looped: &Loop) -> Vec<&str> {
     labels_in(&looped.body)
@@ -94,9 +95,18 @@ pub fn declared_variables(looped: &Loop) -> Vec<VarId> {
 
 /// Variables that outlive an iteration and are assigned by name in it.
 pub fn assigned_variables(looped: &Loop) -> Vec<VarId> {
-    let (declared, mut found) = (declared_variables(looped), Vec::new());
-    for part in looped.repeated() {
-        part.each_expr(&mut |expr| found.extend(target(expr).and_then(Expr::as_variable)));
+    assigned_in(looped.repeated())
+}
+
+/// Variables that the code assigns by name, and does not declare.
+pub fn assigned_in<'a>(code: impl Iterator<Item = Node<'a>>) -> Vec<VarId> {
+    let (mut declared, mut found) = (HashSet::new(), Vec::new());
+    for part in code {
+        part.walk(&mut |node| match node {
+            Node::Stmt(Stmt { kind: StmtKind::Declare(variable, _), .. }) => _ = declared.insert(*variable),
+            Node::Expr(expr) => found.extend(target(expr).and_then(Expr::as_variable)),
+            Node::Stmt(_) => {}
+        });
     }
     found.into_iter().unique().filter(|variable| !declared.contains(variable)).collect()
 }
@@ -117,24 +127,8 @@ pub fn holds_case(stmt: &Stmt) -> bool {
     found
 }
 
-/// Whether the loop is one of the statements between a pair of braces, so that an `if` may go before it.
-pub fn stands_in_a_block(program: &Program, function_body: &Stmt, looped: &Loop) -> bool {
-    let mut found = false;
-    Node::Stmt(function_body).each_stmt(&mut |stmt| {
-        if let StmtKind::Block(stmts) = &stmt.kind
-            && stmt.span.contains(looped.span)
-        {
-            let is_it =
-                |inner: &Stmt| matches!(&inner.kind, StmtKind::Loop(it) if std::ptr::eq(&**it, looped));
-            found |= program.has_braces(stmt) && stmts.iter().any(is_it);
-        }
-    });
-    found
-}
-
 /// The tree has the values of constants and the meaning of types, but not the names that they were written by.
-/// So where the body declares such a name, any of them may be that one.
-pub fn may_use_inner_name(program: &Program, looped: &Loop, expr: &Expr) -> bool {
+pub fn has_lost_name(program: &Program, expr: &Expr) -> bool {
     let mut has_lost_name = false;
     Node::Expr(expr).each_expr(&mut |part| {
         has_lost_name |= match &part.kind {
@@ -143,12 +137,24 @@ pub fn may_use_inner_name(program: &Program, looped: &Loop, expr: &Expr) -> bool
             _ => false,
         };
     });
-    if !has_lost_name {
+    has_lost_name
+}
+
+/// Where the body declares a name that the tree does not trace, any lost name may be that one.
+pub fn may_use_inner_name(program: &Program, looped: &Loop, expr: &Expr) -> bool {
+    if !has_lost_name(program, expr) {
         return false;
     }
+    let quote = program.quote(expr);
+    let is_measured = |variable: VarId| {
+        quote.as_ref().is_some_and(|it| it.mentions(&program[variable].name))
+            && !mentions(Node::Expr(expr), variable)
+    };
     let mut declares = program.declares_untraced_names(looped);
     Node::Stmt(&looped.body).each_stmt(&mut |stmt| {
         declares |= match &stmt.kind {
+            // As in `sizeof buffer`.
+            StmtKind::Declare(variable, _) if is_measured(*variable) => true,
             StmtKind::Declare(variable, values)
                 if program[*variable].constant && program[*variable].ty.is_integer() =>
             {

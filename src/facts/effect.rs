@@ -19,6 +19,21 @@ pub enum EffectKind {
     Throws(Catcher),
 }
 
+impl EffectKind {
+    /// What it does is not known, and may well be harmless.
+    pub fn is_unseen(&self) -> bool {
+        matches!(
+            self,
+            Self::Call(Block::Unknown) | Self::Barrier(Barrier::Atomic | Barrier::NotUnderstood(_))
+        )
+    }
+
+    /// Two iterations that have it surely depend on their order.
+    pub fn is_ordered(&self) -> bool {
+        matches!(self, Self::Call(Block::Io | Block::HiddenState) | Self::Barrier(Barrier::Volatile))
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Block {
     Io,

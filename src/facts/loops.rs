@@ -93,7 +93,10 @@ impl LoopFacts {
 
     /// Why it gets no edit, and why it is `unknown` or `serial` or what a `guarded` loop tests.
     pub fn reasons(&self) -> Vec<Reason> {
-        let refusals = self.refusals.iter().sorted_by_key(|it| Reverse(it.obstacle.verdict()));
+        let refusals = self
+            .refusals
+            .iter()
+            .sorted_by_key(|it| Reverse((it.obstacle.verdict(), it.obstacle.is_evident())));
         let tests = self.run_time_tests.iter().filter(|_| self.refusals.is_empty()).cloned();
         let of_verdict = refusals.map(Refusal::reason).chain(tests).unique_by(|it| it.message.clone());
         self.withheld.iter().cloned().chain(of_verdict.take(MOST_REASONS)).collect()

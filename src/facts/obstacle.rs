@@ -56,6 +56,12 @@ pub enum Obstacle {
     Undecided(Ends),
     SolverLimit,
     UnsettledSharing(String),
+    /// Iterations use the same memory, and no value is known to pass between them.
+    SharedScratch {
+        name: String,
+        /// Each is known to write it before it reads it.
+        is_filled: bool,
+    },
 
     NotCounted(&'static str),
     Entered,
@@ -115,24 +121,29 @@ impl Obstacle {
     /// `serial` only where the order of the iterations surely matters.
     pub fn verdict(&self) -> Verdict {
         match self {
-            Self::Effect(
-                EffectKind::Call(Block::Unknown)
-                | EffectKind::Barrier(Barrier::Atomic | Barrier::NotUnderstood(_)),
-                _,
-            ) => Verdict::Unknown,
-            Self::Dependence(..)
-            | Self::SharedContainer(_)
-            | Self::IndexChanged(_)
-            | Self::EarlyExit(_)
-            | Self::Effect(..) => Verdict::Serial,
+            Self::Effect(kind, _) if kind.is_ordered() || *kind == EffectKind::Call(Block::Exit) => {
+                Verdict::Serial
+            }
+            Self::Dependence(..) | Self::SharedContainer(_) | Self::IndexChanged(_) | Self::EarlyExit(_) => {
+                Verdict::Serial
+            }
             _ => Verdict::Unknown,
+        }
+    }
+
+    /// It is no mere lack of a proof: threads would go wrong in a way that the analysis sees.
+    pub fn is_evident(&self) -> bool {
+        match self {
+            Self::Effect(kind, _) => !kind.is_unseen(),
+            Self::SharedScratch { .. } => true,
+            _ => self.verdict() == Verdict::Serial,
         }
     }
 
     /// A directive can be written in spite of it, for a race check to judge.
     pub fn admits_a_guess(&self) -> bool {
         match self {
-            Self::Effect(..) => self.verdict() == Verdict::Unknown,
+            Self::Effect(kind, _) => kind.is_unseen(),
             Self::MayAlias(_)
             | Self::UnknownSubscript(_)
             | Self::Undecided(_)
@@ -196,7 +207,16 @@ impl Obstacle {
                 "its subscripts and bounds take more work than the solver is allowed for one loop".into(),
                 None,
             ),
-            Self::UnsettledSharing(read) => (
+            Self::SharedScratch { name, is_filled: true } => (
+                "shared-scratch",
+                format!(
+                    "each iteration writes `{name}` before it reads it, but all of them use the same memory"
+                ),
+                Some(
+                    "give each iteration its own: declare it inside the loop, and pass it to the functions that use it",
+                ),
+            ),
+            Self::UnsettledSharing(read) | Self::SharedScratch { name: read, .. } => (
                 "unsettled-sharing",
                 format!("`{read}` may or may not be overwritten before it is read"),
                 Some("if it is scratch space, declare it inside the loop"),

@@ -12,7 +12,7 @@ pub enum Type {
         bits: u8,
         signed: bool,
     },
-    /// `bits` is the size in storage: 128 for x87 `long double`.
+    /// A `long double` of 16 bytes has 80 bits, as on x87, so that it counts as narrower than `__float128`.
     Float {
         bits: u8,
     },
@@ -22,7 +22,8 @@ pub enum Type {
     },
     /// Also a reference, and an iterator of a contiguous standard container.
     Pointer,
-    /// A struct, union, class, array or anything else. A variable-length array has no size.
+    /// A struct, union, class, array or anything else. A variable-length array has no size, and nor has a
+    /// struct that ends in a flexible array.
     Aggregate {
         size: Option<u64>,
         holds_pointers: bool,
@@ -39,10 +40,20 @@ impl Type {
         match self {
             Type::Void => None,
             Type::Bool => Some(1),
+            Type::Float { bits: 80 } => Some(16),
             Type::Int { bits, .. } | Type::Float { bits } => Some(u64::from(bits) / 8),
-            Type::Complex { bits } => Some(u64::from(bits) / 4),
+            Type::Complex { bits } => Some(2 * Type::Float { bits }.size()?),
             Type::Pointer => Some(8),
             Type::Aggregate { size, .. } => size,
+        }
+    }
+
+    /// Those that hold its value.
+    pub fn bits(self) -> Option<u64> {
+        match self {
+            Type::Float { bits } => Some(bits.into()),
+            Type::Complex { bits } => Some(2 * u64::from(bits)),
+            _ => self.size()?.checked_mul(8),
         }
     }
 
@@ -78,7 +89,7 @@ impl Type {
         std::cmp::max_by_key(promoted(self), promoted(other), rank)
     }
 
-    /// A name for a scalar type that needs no header. `long double` has none, since `__float128` has its size.
+    /// A name for a scalar type that needs no header.
     pub fn name(self) -> Option<&'static str> {
         let by_sign = |signed, with, without| Some(if signed { with } else { without });
         match self {

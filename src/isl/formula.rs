@@ -13,6 +13,22 @@ pub enum Formula {
     Any(Vec<Formula>),
 }
 
+impl Formula {
+    /// Its equalities and inequalities, and the choices that must hold beside them.
+    pub fn conjuncts(&self) -> ([Vec<&Row>; 2], Vec<&[Formula]>) {
+        let (mut pending, mut rows, mut choices) = (vec![self], [Vec::new(), Vec::new()], Vec::new());
+        while let Some(part) = pending.pop() {
+            match part {
+                Self::IsZero(row) => rows[0].push(row),
+                Self::AtLeastZero(row) => rows[1].push(row),
+                Self::All(parts) => pending.extend(parts.iter().rev()),
+                Self::Any(parts) => choices.push(parts.as_slice()),
+            }
+        }
+        (rows, choices)
+    }
+}
+
 pub struct Description<'t> {
     pub parameters: Vec<&'t str>,
     pub dimensions: usize,

@@ -24,11 +24,39 @@ impl<'c> Set<'c> {
         let Some(Description { parameters, dimensions, formula }) = formula::read(text) else {
             return Self::read_by_isl(context, text);
         };
+        Self::universe(context, &parameters, dimensions)?.satisfying(&formula)
+    }
+
+    /// Whether the text describes no point. Unlike [`Self::parse`], it stops at the first case that has one.
+    pub fn describes_nothing(context: &'c Context, text: &str) -> Result<bool> {
+        let Some(Description { parameters, dimensions, formula }) = formula::read(text) else {
+            return Self::read_by_isl(context, text)?.is_empty();
+        };
+        Ok(!Self::universe(context, &parameters, dimensions)?.has_a_point(&formula, &[])?)
+    }
+
+    /// One that satisfies the formula, and one alternative of each choice.
+    fn has_a_point(&self, formula: &Formula, choices: &[&[Formula]]) -> Result<bool> {
+        let (rows, own_choices) = formula.conjuncts();
+        let constrained = self.constrained(&rows)?;
+        // SAFETY: the call takes the two references that it is given.
+        let set =
+            Self::own(self.context, unsafe { ffi::isl_set_intersect(self.copy(), constrained.copy()) })?;
+        if set.is_empty()? {
+            return Ok(false);
+        }
+        let choices = [choices, &own_choices].concat();
+        let Some((alternatives, others)) = choices.split_last() else { return Ok(true) };
+        let mut answers = alternatives.iter().map(|it| set.has_a_point(it, others));
+        answers.find(|answer| *answer != Ok(false)).unwrap_or(Ok(false))
+    }
+
+    fn universe(context: &'c Context, parameters: &[&str], dimensions: usize) -> Result<Self> {
         // SAFETY: the context is live.
         let mut space = unsafe {
             ffi::isl_space_set_alloc(context.0.as_ptr(), parameters.len() as u32, dimensions as u32)
         };
-        for (at, name) in (0..).zip(parameters) {
+        for (at, &name) in (0..).zip(parameters) {
             let name = CString::new(name).unwrap_or_default();
             // SAFETY: the call takes the space, passes null on, and copies the name.
             space = unsafe {
@@ -36,7 +64,7 @@ impl<'c> Set<'c> {
             };
         }
         // SAFETY: the call takes the space, and passes null on.
-        Self::own(context, unsafe { ffi::isl_set_universe(space) })?.satisfying(&formula)
+        Self::own(context, unsafe { ffi::isl_set_universe(space) })
     }
 
     /// The points of this set's space for which the formula holds.
@@ -45,15 +73,7 @@ impl<'c> Set<'c> {
             // SAFETY: the operation takes the two references that it is given.
             Self::own(self.context, unsafe { operation(a.copy(), b.copy()) })
         };
-        let (mut pending, mut rows, mut choices) = (vec![formula], [Vec::new(), Vec::new()], Vec::new());
-        while let Some(part) = pending.pop() {
-            match part {
-                Formula::IsZero(row) => rows[0].push(row),
-                Formula::AtLeastZero(row) => rows[1].push(row),
-                Formula::All(parts) => pending.extend(parts.iter().rev()),
-                Formula::Any(parts) => choices.push(parts),
-            }
-        }
+        let (rows, choices) = formula.conjuncts();
         let mut set = self.constrained(&rows)?;
         for parts in choices {
             // SAFETY: the set is live, and only borrowed.

@@ -53,6 +53,18 @@ fn combine(operator: Operator, into: &str, from: &str) -> String {
     format!("{into} = {wins} ? {from} : {into}")
 }
 
+/// A test that takes a NaN for equal to itself, and the two zeros for different.
+fn differ(a: &str, b: &str, ty: Type) -> String {
+    match ty {
+        // The other bytes are padding, which a copy need not keep.
+        Type::Float { bits: 80 } => {
+            format!("__builtin_memcmp(&{a}, &{b}, __LDBL_MANT_DIG__ == 64 ? 10 : sizeof {b})")
+        }
+        Type::Complex { bits: 80 } | Type::Bool | Type::Int { .. } => format!("{a} != {b}"),
+        _ => format!("__builtin_memcmp(&{a}, &{b}, sizeof {b})"),
+    }
+}
+
 impl Parts<'_> {
     /// The variable that a clause can name, which starts with the target's value.
     fn name(&mut self, target: &Target) -> String {
@@ -63,11 +75,7 @@ impl Parts<'_> {
         // What the loop did not change may be read-only.
         self.after.extend(match target.stand_in.as_ref().map(|it| it.reach) {
             Some(Reach::Write) => vec![store],
-            _ if target.ty.is_integer() => vec![format!("if ({text} != {local})"), format!("\t{store}")],
-            _ => vec![
-                format!("if (__builtin_memcmp(&{text}, &{local}, sizeof {local}))"),
-                format!("\t{store}"),
-            ],
+            _ => vec![format!("if ({})", differ(text, &local, target.ty)), format!("\t{store}")],
         });
         local
     }

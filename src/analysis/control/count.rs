@@ -4,7 +4,7 @@
 //! for a signed one without asking first whether the loop runs at all.
 
 use super::known::{Known, holds};
-use crate::analysis::region::Region;
+use crate::analysis::region::LoopRegion;
 use crate::analysis::symbolic::{Interval, Poly};
 use crate::facts::{Expression, Operation, Schedules};
 use crate::ir::{BinaryOp, Type};
@@ -68,7 +68,7 @@ impl Doubts {
 
 impl Range {
     /// With no more knowledge than it takes, so that the result rests on as little as it can.
-    pub fn doubts(&self, region: &Region) -> Result<Doubts, &'static str> {
+    pub fn doubts(&self, region: &LoopRegion) -> Result<Doubts, &'static str> {
         let by_types = self.judge(region, &Known::nothing(region))?;
         if by_types == Doubts::default() {
             return Ok(by_types);
@@ -89,7 +89,7 @@ impl Range {
         if self.rises { (low, high) } else { (-high, -low) }
     }
 
-    fn judge(&self, region: &Region, known: &Known) -> Result<Doubts, &'static str> {
+    fn judge(&self, region: &LoopRegion, known: &Known) -> Result<Doubts, &'static str> {
         const NO_INTEGER: &str = "its bound is wider than 64 bits";
         let (limits, compared) = self.index.limits().zip(self.compared.limits()).ok_or(NO_INTEGER)?;
         let within = |poly: &Poly, (low, high): Interval| {
@@ -210,7 +210,7 @@ impl Range {
 }
 
 /// From an array of known size that every iteration steps through.
-fn most_trips(region: &Region) -> Option<i128> {
+fn most_trips(region: &LoopRegion) -> Option<i128> {
     let sure =
         region.trace.accesses.iter().filter(|it| it.sure && it.counters.len() == 1 && it.is_unconditional());
     sure.filter_map(|access| {

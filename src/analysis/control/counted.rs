@@ -6,7 +6,7 @@ use super::parts::{
 };
 use super::{Control, Counting, FROM_A_MACRO};
 use crate::analysis::dependence::Expander;
-use crate::analysis::region::Region;
+use crate::analysis::region::LoopRegion;
 use crate::analysis::symbolic::{Induction, Poly, TermKind, is_repeatable};
 use crate::analysis::syntax;
 use crate::facts::{Expression, Header, HeaderForm, Numbering, Operation, Order};
@@ -20,10 +20,10 @@ fn has_call(expr: &Expr) -> bool {
 }
 
 /// The header's values in terms of what holds before its init has run.
-fn expanded(region: &Region, range: &Range) -> Option<Operands> {
+fn expanded(region: &LoopRegion, range: &Range) -> Option<Operands> {
     let value = |poly: &Poly, ty: Type| {
         let (value, expander) = ty.name().and(Expander::value_before(region, poly))?;
-        (!expander.tests_pointers()).then(|| value.cast(ty))
+        (!expander.has_preconditions()).then(|| value.cast(ty))
     };
     Some(Operands {
         start: value(&range.start, range.index)?,
@@ -46,7 +46,7 @@ fn about_the_distance(low: Expression, high: Expression, compared: Type) -> Expr
 impl<'p> Control<'p> {
     pub(super) fn check_counted(
         &self,
-        region: &Region<'p>,
+        region: &LoopRegion<'p>,
         mut header: Header,
         op: BinaryOp,
         lead: i128,
@@ -202,7 +202,7 @@ impl<'p> Control<'p> {
 
     fn range(
         &self,
-        region: &Region,
+        region: &LoopRegion,
         induction: &Induction,
         (op, lead, bound): (BinaryOp, i128, &Expr),
         amount: &Expr,
@@ -241,7 +241,7 @@ impl<'p> Control<'p> {
     /// That the test means the same without its casts of the index. True if it casts to a type of another sign.
     fn check_count(
         &self,
-        region: &Region,
+        region: &LoopRegion,
         induction: &Induction,
         bound: &Expr,
         lead: i128,
@@ -285,7 +285,7 @@ impl<'p> Control<'p> {
     /// Whether the index rises. It must move towards the bound.
     fn direction(
         &self,
-        region: &Region,
+        region: &LoopRegion,
         op: BinaryOp,
         step: &Poly,
         amount: &Expr,
@@ -301,7 +301,7 @@ impl<'p> Control<'p> {
 
     fn check_types(
         &self,
-        region: &Region,
+        region: &LoopRegion,
         bound: &Expr,
         op: BinaryOp,
         step: &Poly,

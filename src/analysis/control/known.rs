@@ -1,17 +1,21 @@
 //! What the tests on the way to a loop tell about the variables in its header.
 
-use crate::analysis::region::Region;
+use crate::analysis::region::LoopRegion;
 use crate::analysis::symbolic::{AtomId, AtomKind, Interval, Poly};
 use crate::analysis::syntax;
 use crate::analysis::whole::Library;
 use crate::facts::Block;
 use crate::ir::{
-    BinaryOp, Expr, ExprKind, LogicalOp, Loop, LoopKind, Node, Stmt, StmtKind, Type, UnaryOp, VarId,
+    BinaryOp, Expr, ExprKind, LogicalOp, Loop, LoopKind, Node, Span, Stmt, StmtKind, Type, UnaryOp, VarId,
 };
 use std::collections::HashMap;
+use std::slice::from_ref;
+
+/// Of the tests in one block that leave it before the loop, the last so many count.
+const MOST_CHECKS: usize = 32;
 
 pub struct Known<'a, 'p> {
-    region: &'a Region<'p>,
+    region: &'a LoopRegion<'p>,
     variables: HashMap<VarId, Interval>,
     /// Ranges may come from what the whole program passes.
     closed_world: bool,
@@ -27,14 +31,14 @@ pub fn holds(outer: Interval, inner: Interval) -> bool {
 
 impl<'a, 'p> Known<'a, 'p> {
     /// From the types alone.
-    pub fn nothing(region: &'a Region<'p>) -> Self {
+    pub fn nothing(region: &'a LoopRegion<'p>) -> Self {
         Self { region, variables: HashMap::new(), closed_world: false }
     }
 
-    pub fn at_the_loop(region: &'a Region<'p>, closed_world: bool) -> Self {
+    pub fn at_the_loop(region: &'a LoopRegion<'p>, closed_world: bool) -> Self {
         let (mut known, body) =
             (Self { closed_world, ..Self::nothing(region) }, &region.program[region.function].body);
-        if syntax::labels_in(body).is_empty() {
+        if !region.whole.scopes(region.function).has_labels {
             known.descend(body);
         }
         known
@@ -91,14 +95,14 @@ impl<'a, 'p> Known<'a, 'p> {
         match &stmt.kind {
             StmtKind::Block(stmts) => {
                 let Some(at) = stmts.iter().position(leads_on) else { return };
-                let first =
-                    stmts[..=at].iter().rposition(syntax::holds_case).map_or(0, |case| case + 1).min(at);
-                for (position, earlier) in stmts.iter().enumerate().take(at).skip(first) {
-                    if let StmtKind::If(test, then, None) = &earlier.kind
-                        && self.leaves(then)
-                    {
-                        self.learn(test, false, &stmts[position + 1..=at].iter().collect::<Vec<_>>());
-                    }
+                let last_case = self.has_cases().then(|| stmts[..=at].iter().rposition(syntax::holds_case));
+                let first = last_case.flatten().map_or(0, |case| case + 1).min(at);
+                let checks = (first..at).rev().filter_map(|position| match &stmts[position].kind {
+                    StmtKind::If(test, then, None) if self.leaves(then) => Some((position, test)),
+                    _ => None,
+                });
+                for (position, test) in checks.take(MOST_CHECKS).collect::<Vec<_>>().into_iter().rev() {
+                    self.learn(test, false, &stmts[position + 1..=at]);
                 }
                 self.descend(&stmts[at]);
             }
@@ -107,20 +111,24 @@ impl<'a, 'p> Known<'a, 'p> {
                 if let Some((Some(branch), holds)) =
                     branches.into_iter().find(|it| it.0.is_some_and(|it| leads_on(it)))
                 {
-                    self.learn(test, holds, &[branch]);
+                    self.learn(test, holds, from_ref(branch));
                     self.descend(branch);
                 }
             }
             StmtKind::Loop(around) if !std::ptr::eq(&**around, target) && leads_on(&around.body) => {
                 self.learn_start(around);
                 if let Some(test) = around.condition.as_ref().filter(|_| around.kind != LoopKind::Do) {
-                    self.learn(test, true, &[&around.body]);
+                    self.learn(test, true, from_ref(&around.body));
                 }
                 self.descend(&around.body);
             }
             StmtKind::Switch(_, body) | StmtKind::Pragma(_, body) if leads_on(body) => self.descend(body),
             _ => {}
         }
+    }
+
+    fn has_cases(&self) -> bool {
+        self.region.whole.scopes(self.region.function).has_cases
     }
 
     fn leaves(&self, stmt: &Stmt) -> bool {
@@ -153,15 +161,15 @@ impl<'a, 'p> Known<'a, 'p> {
         let set_by_test = around.condition.iter().any(|test| syntax::assigns(Node::Expr(test), index));
         if *computed == target.ty && !self.region.wraps(target.ty) && !set_by_test {
             match op {
-                BinaryOp::Add => self.note(index, (start.0, limits.1), &[&around.body]),
-                BinaryOp::Sub => self.note(index, (limits.0, start.1), &[&around.body]),
+                BinaryOp::Add => self.note(index, (start.0, limits.1), from_ref(&around.body)),
+                BinaryOp::Sub => self.note(index, (limits.0, start.1), from_ref(&around.body)),
                 _ => {}
             }
         }
     }
 
     /// `between` is the code between the test and the loop, the loop included.
-    fn learn(&mut self, test: &Expr, holds_there: bool, between: &[&Stmt]) {
+    fn learn(&mut self, test: &Expr, holds_there: bool, between: &[Stmt]) {
         let mut has_effects = false;
         Node::Expr(test).each_expr(&mut |part| has_effects |= syntax::target(part).is_some());
         match &test.kind {
@@ -180,7 +188,7 @@ impl<'a, 'p> Known<'a, 'p> {
         }
     }
 
-    fn compare(&mut self, side: &Expr, op: BinaryOp, other: &Expr, between: &[&Stmt]) -> Option<()> {
+    fn compare(&mut self, side: &Expr, op: BinaryOp, other: &Expr, between: &[Stmt]) -> Option<()> {
         let (value, offset) = match &side.kind {
             ExprKind::Binary(op @ (BinaryOp::Add | BinaryOp::Sub), value, offset)
                 if !self.region.wraps(side.ty) =>
@@ -207,13 +215,17 @@ impl<'a, 'p> Known<'a, 'p> {
         keeps_its_value.then(|| self.note(variable, interval, between))
     }
 
-    fn note(&mut self, variable: VarId, interval: Interval, between: &[&Stmt]) {
+    fn note(&mut self, variable: VarId, interval: Interval, between: &[Stmt]) {
         let region = self.region;
         let is_own = region.program[variable].owner() == Some(region.function)
             && !region.whole.pointers.address_taken(variable);
-        let is_disturbed =
-            |stmt: &&Stmt| syntax::assigns(Node::Stmt(stmt), variable) || syntax::holds_case(stmt);
-        if is_own && !between.iter().any(is_disturbed) {
+        let is_assigned = || {
+            let hull = between.first().zip(between.last()).filter(|(a, b)| a.span.file == b.span.file);
+            hull.is_none_or(|(a, b)| {
+                region.whole.may_assign_within(variable, Span { end: b.span.end, ..a.span })
+            }) && between.iter().any(|it| syntax::assigns(Node::Stmt(it), variable))
+        };
+        if is_own && !is_assigned() && !(self.has_cases() && between.iter().any(syntax::holds_case)) {
             self.variables.entry(variable).and_modify(|it| *it = meet(*it, interval)).or_insert(interval);
         }
     }

@@ -13,7 +13,7 @@ mod parts;
 mod progression;
 
 use super::dependence::Scope;
-use super::region::Region;
+use super::region::LoopRegion;
 use super::symbolic::{AtomKind, Phase, is_repeatable};
 use super::whole::Whole;
 use super::{refusal, syntax};
@@ -111,16 +111,22 @@ impl<'p> Control<'p> {
         matches!(self.motion, Motion::List).then_some(self.index)
     }
 
-    pub fn check(&self, region: &Region<'p>) -> Result<Counting, Refusal> {
+    pub fn check(&self, region: &LoopRegion<'p>) -> Result<Counting, Refusal> {
         let base = region.base_of(self.index);
         let is_step = |assignment: Option<&Expr>| {
             assignment.is_some_and(|assignment| std::ptr::eq(assignment, self.step))
         };
-        let mut writes =
+        let writes =
             region.trace.accesses.iter().filter(|access| access.write && access.phase != Phase::Init);
-        if let Some(stray) = writes.find(|write| write.location.base == base && !is_step(write.assignment)) {
-            let obstacle = Obstacle::IndexChanged(region.describe(stray));
-            return Err(refusal::showing(region, obstacle, &[(stray, "changed here")]));
+        let strays = writes.filter(|write| write.location.base == base && !is_step(write.assignment));
+        if let Some(stray) = strays.min_by_key(|write| write.is_only_possible()) {
+            let (obstacle, label) = match stray.is_only_possible() {
+                true => {
+                    (Obstacle::NotCounted("a call gets the address of its index, and may change it"), "here")
+                }
+                false => (Obstacle::IndexChanged(region.describe(stray)), "changed here"),
+            };
+            return Err(refusal::showing(region, obstacle, &[(stray, label)]));
         }
         let declared = &region.program[self.index];
         let refuse = |why| Obstacle::NotCounted(why).at(region.program, self.step.span, "here");
@@ -139,17 +145,16 @@ impl<'p> Control<'p> {
         if self.is_steered_by_body(region) {
             return Err(refuse("its bound or step changes as it runs"));
         }
+        if self.may_step_by_inner_name(region) {
+            return Err(refuse("its step may use a name that its body declares"));
+        }
         if region.source.condition.as_ref().is_some_and(|condition| !is_repeatable(region.whole, condition)) {
             return Err(refuse("its test has an effect"));
         }
         let header = Header {
             body: region.source.body.span.range(),
             absorbed: self.absorbed.map(|last| last.span.range()),
-            in_block: syntax::stands_in_a_block(
-                region.program,
-                &region.program[region.function].body,
-                region.source,
-            ),
+            in_block: region.whole.scopes(region.function).stands_in_a_block(region.source),
             ..Header::default()
         };
         match self.motion {
@@ -165,7 +170,7 @@ impl<'p> Control<'p> {
     }
 
     /// OpenMP reads the test and the step once, before any iteration and outside the body's scope.
-    fn is_steered_by_body(&self, region: &Region<'p>) -> bool {
+    fn is_steered_by_body(&self, region: &LoopRegion<'p>) -> bool {
         let declared = syntax::declared_variables(region.source);
         let inside = declared.into_iter().filter(|&variable| !region.program[variable].hidden);
         let accesses = || region.trace.accesses.iter().filter(|access| access.phase != Phase::Init);
@@ -183,7 +188,23 @@ impl<'p> Control<'p> {
             })
     }
 
-    fn check_list(&self, region: &Region<'p>, header: Header) -> Result<Counting, &'static str> {
+    /// A step that moves from the body to the header leaves the scope of the body's constants and types.
+    fn may_step_by_inner_name(&self, region: &LoopRegion<'p>) -> bool {
+        let program = region.program;
+        let written = step_amount(self.step, self.index).unwrap_or(self.step);
+        let is_increment =
+            !std::ptr::eq(written, self.step) && written.span == self.step.span && self.step.verbatim;
+        let shadows_for_a_macro = || {
+            let (names, declared) = (program.names_in_macros(), syntax::declared_variables(region.source));
+            declared.into_iter().any(|it| names.contains(&program[it].name))
+        };
+        self.absorbed.is_some()
+            && !is_increment
+            && syntax::has_lost_name(program, written)
+            && (syntax::may_use_inner_name(program, region.source, written) || shadows_for_a_macro())
+    }
+
+    fn check_list(&self, region: &LoopRegion<'p>, header: Header) -> Result<Counting, &'static str> {
         let next = region.trace.next_node.as_ref().and_then(|next| region.atoms.kind_of(next));
         if !matches!(next, Some(AtomKind::Load { base, .. }) if region.atoms.get(base).kind == AtomKind::Node)
         {
@@ -237,7 +258,7 @@ fn counted(condition: &Expr, index: VarId) -> Option<Motion<'_>> {
     })
 }
 
-fn is_range_repeatable(region: &Region) -> bool {
+fn is_range_repeatable(region: &LoopRegion) -> bool {
     let mut repeatable = true;
     region.source.init.iter().for_each(|init| {
         Node::Stmt(init).each_expr(&mut |expr| {

@@ -1,14 +1,14 @@
 //! The start, the step and the init of a header.
 
 use super::FROM_A_MACRO;
-use crate::analysis::region::Region;
+use crate::analysis::region::LoopRegion;
 use crate::analysis::symbolic::Phase;
 use crate::analysis::syntax;
 use crate::facts::Expression;
 use crate::ir::{BinaryOp, Expr, ExprKind, Node, Quote, Stmt, StmtKind, Type, VarId};
 
 /// OpenMP takes only `i = start`, and may read the start from a thread's copies.
-pub fn is_plain_start(region: &Region, index: VarId, start: &Expr) -> bool {
+pub fn is_plain_start(region: &LoopRegion, index: VarId, start: &Expr) -> bool {
     let writes = region.trace.accesses.iter().filter(|access| access.write && access.phase != Phase::Init);
     let mut written = writes.filter_map(|write| region.trace.variable(write.location.base));
     region.program.has_plain_init(region.source, index, start)
@@ -49,12 +49,12 @@ pub fn sole_start(init: &Stmt, index: VarId) -> Option<&Expr> {
     }
 }
 
-pub fn quote(region: &Region, expr: &Expr) -> Result<Quote, &'static str> {
+pub fn quote(region: &LoopRegion, expr: &Expr) -> Result<Quote, &'static str> {
     region.program.quote(expr).ok_or(FROM_A_MACRO)
 }
 
 /// As it is written, and so without its implicit conversion.
-pub fn written(region: &Region, expr: &Expr) -> Result<Expression, &'static str> {
+pub fn written(region: &LoopRegion, expr: &Expr) -> Result<Expression, &'static str> {
     match expr.kind {
         ExprKind::Int(value)
             if value.abs() < 1 << 31 && region.program.is_written_as(expr.span, &value.to_string()) =>
@@ -66,7 +66,7 @@ pub fn written(region: &Region, expr: &Expr) -> Result<Expression, &'static str>
 }
 
 /// The start as the index holds it. The tree has no trace of the type that a constant is written in.
-pub fn converted_start(region: &Region, start: &Expr) -> Result<Expression, &'static str> {
+pub fn converted_start(region: &LoopRegion, start: &Expr) -> Result<Expression, &'static str> {
     let value = written(region, start)?;
     let is_harmless = match (&value, &start.kind) {
         _ if !start.ty.is_integer() => true,
@@ -80,7 +80,7 @@ pub fn converted_start(region: &Region, start: &Expr) -> Result<Expression, &'st
 /// The bound with the value that the test sees, and in a type that makes the bare index compare as the `tested`
 /// side does.
 pub fn converted_bound(
-    region: &Region,
+    region: &LoopRegion,
     bound: &Expr,
     tested: &Expr,
     index: Type,
@@ -104,7 +104,7 @@ pub fn converted_bound(
     })
 }
 
-pub fn init_statement(region: &Region) -> Result<Option<Quote>, &'static str> {
+pub fn init_statement(region: &LoopRegion) -> Result<Option<Quote>, &'static str> {
     region
         .source
         .init

@@ -2,13 +2,13 @@
 
 use super::parts::{init_statement, quote, sole_start, step_amount};
 use super::{Control, FROM_A_MACRO, Motion};
-use crate::analysis::region::Region;
+use crate::analysis::region::LoopRegion;
 use crate::analysis::syntax;
 use crate::facts::{Expression, Operation, Progression};
 use crate::ir::{BinaryOp, ExprKind, LoopKind, Node, Quote, Type};
 
 impl Control<'_> {
-    pub fn progression(&self, region: &Region) -> Result<Progression, &'static str> {
+    pub fn progression(&self, region: &LoopRegion) -> Result<Progression, &'static str> {
         const SHAPE: &str = "it is not of the form `for (i = start; i < end; i += step)`";
         let (source, declared) = (region.source, &region.program[self.index]);
         let Motion::Counted { op, lead: 0, bound } = self.motion else { return Err(SHAPE) };

@@ -1,7 +1,7 @@
 //! A loop's size and habits, to rank it and to set thresholds.
 
 use super::Model;
-use crate::analysis::region::Region;
+use crate::analysis::region::LoopRegion;
 use crate::analysis::symbolic::{AtomId, AtomKind, Poly};
 use crate::facts::Shape;
 use crate::ir::{Callee, ExprKind, Node};
@@ -10,7 +10,7 @@ use crate::ir::{Callee, ExprKind, Node};
 const DEFAULT_TRIPS: i128 = 100;
 
 /// A likely value, and whether it is more than a guess.
-fn estimate(region: &Region, poly: &Poly) -> (i128, bool) {
+fn estimate(region: &LoopRegion, poly: &Poly) -> (i128, bool) {
     let mut known = true;
     let mut likely = |id: AtomId| {
         let atom = region.atoms.get(id);
@@ -32,7 +32,7 @@ fn estimate(region: &Region, poly: &Poly) -> (i128, bool) {
     value.map_or((DEFAULT_TRIPS, false), |value| (value.clamp(i64::MIN.into(), i64::MAX.into()), known))
 }
 
-fn trips(region: &Region, counter: AtomId) -> (i128, bool) {
+fn trips(region: &LoopRegion, counter: AtomId) -> (i128, bool) {
     match region.trace.run(counter).and_then(|run| run.last.as_ref()).map(|last| estimate(region, last)) {
         Some((last, true)) => ((last + 1).max(0), true),
         Some((last, false)) => ((last + 1).max(DEFAULT_TRIPS), false),
@@ -40,7 +40,7 @@ fn trips(region: &Region, counter: AtomId) -> (i128, bool) {
     }
 }
 
-pub fn shape<'p>(region: &Region<'p>, model: &Model<'p>) -> Shape {
+pub fn shape<'p>(region: &LoopRegion<'p>, model: &Model<'p>) -> Shape {
     let mut shape = Shape { depth: 1, ..Shape::default() };
     let count = |counter| u64::try_from(trips(region, counter).0).unwrap_or(u64::MAX);
     let cost = model.iteration(region.function, region.source);

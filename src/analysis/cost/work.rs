@@ -2,7 +2,7 @@
 
 use crate::analysis::control::Counting;
 use crate::analysis::dependence::Expander;
-use crate::analysis::region::Region;
+use crate::analysis::region::LoopRegion;
 use crate::analysis::symbolic::{AtomId, AtomKind, LoopRun, Poly};
 use crate::facts::Work;
 use itertools::Itertools;
@@ -12,7 +12,7 @@ const LONGEST_FACTOR: usize = 32;
 const MOST_INNER_FACTORS: usize = 2;
 
 /// The loop's own trips, times those of the deepest loops inside it. `None` if all of them are fixed or unknown.
-pub fn work(region: &Region, counting: &Counting) -> Option<Work> {
+pub fn work(region: &LoopRegion, counting: &Counting) -> Option<Work> {
     let header = &counting.header;
     let condition = counting.entry.clone().filter(|_| header.hoisted.is_none() && !counting.tests_last);
     let followed = region.run.last.iter().flat_map(|last| read_through(region, last)).collect_vec();
@@ -21,7 +21,7 @@ pub fn work(region: &Region, counting: &Counting) -> Option<Work> {
         // A pointer that the loop's own test follows is valid.
         let is_valid = |base: &AtomId| region.trace.variable(*base).is_some() || followed.contains(base);
         let needs_an_iteration = expander.needs_an_iteration.get();
-        let is_safe = (!expander.tests_pointers() || read_through(region, count).iter().all(is_valid))
+        let is_safe = (!expander.has_preconditions() || read_through(region, count).iter().all(is_valid))
             && (condition.is_some() || !needs_an_iteration);
         (is_safe && value.width() <= LONGEST_FACTOR).then_some((value, needs_an_iteration))
     };
@@ -41,7 +41,7 @@ pub fn work(region: &Region, counting: &Counting) -> Option<Work> {
         .then(|| Work { condition, factors: factors.into_iter().map(|(value, _)| value).collect() })
 }
 
-fn read_through(region: &Region, count: &Poly) -> Vec<AtomId> {
+fn read_through(region: &LoopRegion, count: &Poly) -> Vec<AtomId> {
     let base = |atom| match region.atoms.get(atom).kind {
         AtomKind::Load { base, .. } | AtomKind::Container { base, .. } => Some(base),
         _ => None,
@@ -49,13 +49,13 @@ fn read_through(region: &Region, count: &Poly) -> Vec<AtomId> {
     region.atoms.closure(count).into_iter().filter_map(base).collect()
 }
 
-fn is_fixed(region: &Region, count: &Poly) -> bool {
+fn is_fixed(region: &LoopRegion, count: &Poly) -> bool {
     let (least, most) = region.atoms.interval(count);
     least == most
 }
 
 /// About the count of an inner loop, in the first or the last iteration of those around it.
-fn longest_run(region: &Region, counter: AtomId) -> Option<Poly> {
+fn longest_run(region: &LoopRegion, counter: AtomId) -> Option<Poly> {
     let run = region.trace.run(counter)?;
     let at_an_end = |is_last: bool| {
         run.outer.iter().rev().try_fold(run.last.clone()?, |count, &outer| {

@@ -2,10 +2,10 @@
 //! must be an earlier write, surely made, of the same byte.
 
 use super::encode::{Encoder, Mode, is_leaf, leaves, names, relevant};
+use super::scope::Scope;
 use crate::analysis::region::Region;
-use crate::analysis::symbolic::{Access, AccessId, AtomId, AtomKind, Guard, Poly};
+use crate::analysis::symbolic::{Access, AccessId, Aliasing, AtomId, AtomKind, Guard, Poly};
 use crate::ir::Type;
-use itertools::Itertools;
 use std::collections::HashMap;
 
 const MOST_WRITES: usize = 24;
@@ -28,33 +28,62 @@ struct Attempt<'a, 'p> {
     conditions: Vec<Poly>,
 }
 
+impl PartialEq for Attempt<'_, '_> {
+    fn eq(&self, other: &Self) -> bool {
+        (self.depth, self.earlier) == (other.depth, other.earlier)
+            && (&self.write.location, &self.write.counters) == (&other.write.location, &other.write.counters)
+            && self.conditions == other.conditions
+    }
+}
+
 impl<'p> Region<'p> {
     pub fn coverage(&self, read: AccessId, writes: &[AccessId]) -> Coverage {
+        self.coverage_against(read, writes, None)
+    }
+
+    /// With a `rival`, only of the bytes that it writes in an iteration of that scope.
+    pub(super) fn coverage_against(
+        &self,
+        read: AccessId,
+        writes: &[AccessId],
+        rival: Option<(AccessId, Scope)>,
+    ) -> Coverage {
         let reader = &self.trace[read];
         if reader.defined {
             return Coverage::Covered;
         }
         let mut undecided = !reader.sure;
         let mut attempts = Vec::new();
-        for &id in writes.iter().filter(|&&id| self.trace[id].location.base == reader.location.base) {
+        let may_feed = |id: &AccessId| {
+            let (written, seen) = (&self.trace[*id].location, &reader.location);
+            written.base == seen.base && !Aliasing::never_overlap(written, seen, |it| self.varies(&it.into()))
+        };
+        for id in writes.iter().copied().filter(may_feed) {
             let write = &self.trace[id];
             let common = write.counters.iter().zip(&reader.counters).take_while(|(a, b)| a == b).count();
             let same_iteration = (id < read && common > 0)
                 .then(|| self.attempt(write, reader, common, false).filter(|_| !write.may_come_late));
             let earlier_iteration = (common > 1).then(|| self.attempt(write, reader, common - 1, true));
             undecided |= matches!(same_iteration, Some(None));
-            attempts.extend([same_iteration, earlier_iteration].into_iter().flatten().flatten());
+            for attempt in [same_iteration, earlier_iteration].into_iter().flatten().flatten() {
+                if !attempts.contains(&attempt) {
+                    attempts.push(attempt);
+                }
+            }
+            if attempts.len() > MOST_WRITES {
+                undecided = true;
+                break;
+            }
         }
-        attempts.truncate(MOST_WRITES);
-        if !attempts.is_empty()
-            && [false, true].into_iter().any(|context| self.covers(reader, &attempts, context))
-        {
-            Coverage::Covered
-        } else if undecided {
-            Coverage::Undecided
-        } else {
-            Coverage::Exposed
+        if !attempts.is_empty() {
+            for context in [false, true] {
+                match self.covers(reader, &attempts, context, rival) {
+                    Coverage::Covered => return Coverage::Covered,
+                    found => undecided |= found == Coverage::Undecided,
+                }
+            }
         }
+        if undecided { Coverage::Undecided } else { Coverage::Exposed }
     }
 
     /// `None` unless the write surely happens wherever its conditions say.
@@ -88,20 +117,34 @@ impl<'p> Region<'p> {
         })
     }
 
-    fn covers(&self, read: &Access, attempts: &[Attempt], context: bool) -> bool {
-        // Everything is shared: each write's own counters are renamed instead.
-        let mut encoder = Encoder::new(&self.atoms, AtomId(u32::MAX), Mode { context, witness: false });
+    fn covers(
+        &self,
+        read: &Access,
+        attempts: &[Attempt],
+        context: bool,
+        rival: Option<(AccessId, Scope)>,
+    ) -> Coverage {
+        // The read and the writes are on one side: each write's own counters are renamed instead.
+        let first_unshared = rival.map_or(AtomId(u32::MAX), |_| self.run.counter);
+        let mut encoder = Encoder::new(&self.atoms, first_unshared, Mode { context, witness: false });
         let byte = encoder.fresh(None, None);
-        let touches = |encoder: &mut Encoder, offset: &Poly, size: &Poly| {
-            let within = &byte - &encoder.import(offset, 0);
-            format!("0 <= {} < {}", encoder.linear(&within), encoder.value(size, 0))
+        let touches = |encoder: &mut Encoder, offset: &Poly, size: &Poly, side| {
+            let within = &byte - &encoder.import(offset, side);
+            format!("0 <= {} < {}", encoder.linear(&within), encoder.value(size, side))
         };
         let conditions = attempts.iter().flat_map(|attempt| &attempt.conditions);
         let about: Vec<&Poly> =
             [&read.location.offset, &read.location.size].into_iter().chain(conditions).collect();
         encoder.assume(&relevant(&self.atoms, &read.guards, &about), 0);
-        let reads = touches(&mut encoder, &read.location.offset, &read.location.size);
+        let reads = touches(&mut encoder, &read.location.offset, &read.location.size, 0);
         let (mut facts, mut hidden, mut written) = (vec![reads], Vec::new(), Vec::new());
+        if let Some((rival, scope)) = rival {
+            let (Access { location, guards, .. }, counter) = (&self.trace[rival], self.run.counter.into());
+            encoder.assume(&relevant(&self.atoms, &read.guards, &[&counter]), 0);
+            encoder.assume(&relevant(&self.atoms, guards, &[&location.offset, &location.size, &counter]), 1);
+            facts.push(touches(&mut encoder, &location.offset, &location.size, 1));
+            facts.push(scope.formula(&[1, 0].map(|side| encoder.value(&counter, side))));
+        }
         for attempt in attempts {
             let Some((polys, first_own)) = self.renamed(attempt) else { continue };
             // What the write shares with the read is a fact, not something to choose.
@@ -116,7 +159,7 @@ impl<'p> Region<'p> {
             }
             facts.push(encoder.take_facts());
             let (start, was_relaxed) = (encoder.unknowns.len(), std::mem::take(&mut encoder.relaxed));
-            let mut parts = vec![touches(&mut encoder, &polys[0], &polys[1])];
+            let mut parts = vec![touches(&mut encoder, &polys[0], &polys[1], 0)];
             parts.extend(polys[2..].iter().map(|condition| encoder.condition(condition, true, 0)));
             parts.push(encoder.take_facts());
             let own = start..encoder.unknowns.len();
@@ -131,14 +174,17 @@ impl<'p> Region<'p> {
             encoder.forget_from(start);
             hidden.extend(own);
         }
-        let covered = !written.is_empty() && {
-            let reads = encoder.set(&self.solver, &[], &hidden, &facts.join(" and "));
-            reads.and_then(|reads| {
-                reads.is_subset(&encoder.set(&self.solver, &[], &hidden, &written.iter().join(" or "))?)
-            }) == Ok(true)
-        };
-        self.used_closed_world.set(self.used_closed_world.get() || (covered && encoder.used_closed_world));
-        covered
+        let set = |parts: &[String], joint| encoder.set(&[], &hidden, &parts.join(joint));
+        let covered =
+            (!written.is_empty()).then(|| self.solver.is_subset(set(&facts, " and "), set(&written, " or ")));
+        match covered {
+            Some(Ok(true)) => {
+                self.used_closed_world.set(self.used_closed_world.get() || encoder.used_closed_world);
+                Coverage::Covered
+            }
+            Some(Ok(false)) if written.len() == attempts.len() => Coverage::Exposed,
+            _ => Coverage::Undecided,
+        }
     }
 
     /// The write's offset, size and conditions over new counters, and an atom older than only those.

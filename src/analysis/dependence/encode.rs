@@ -3,9 +3,7 @@
 //! A question involves two *sides*, such as two iterations. Atoms older than a given counter are
 //! the same on both; every other atom has a copy on each.
 
-use super::Solver;
 use crate::analysis::symbolic::{AtomId, AtomKind, Atoms, Guard, Poly, UNBOUNDED};
-use crate::isl::{self, Set};
 use itertools::Itertools;
 use num_integer::gcd;
 use std::collections::{BTreeSet, HashMap};
@@ -333,19 +331,9 @@ impl<'a> Encoder<'a> {
     }
 
     /// The points that satisfy a formula, over every unknown but `hidden`.
-    pub fn set<'c>(
-        &self,
-        solver: &'c Solver,
-        parameters: &[usize],
-        hidden: &[usize],
-        formula: &str,
-    ) -> isl::Result<Set<'c>> {
+    pub fn set(&self, parameters: &[usize], hidden: &[usize], formula: &str) -> String {
         let points = (0..self.unknowns.len()).filter(|at| !parameters.contains(at) && !hidden.contains(at));
-        solver.ask(&format!(
-            "[{}] -> {{ [{}] : {formula} }}",
-            names(parameters.iter().copied()),
-            names(points)
-        ))
+        format!("[{}] -> {{ [{}] : {formula} }}", names(parameters.iter().copied()), names(points))
     }
 }
 

@@ -1,27 +1,48 @@
 //! Turns values that are known before the loop into expressions, which compute in `long`.
 
-use super::Clause;
+use super::conditions::Clause;
 use crate::analysis::region::Region;
-use crate::analysis::symbolic::{AtomId, AtomKind, Notes, Phase, Poly};
+use crate::analysis::symbolic::{Access, AtomId, AtomKind, Guard, Notes, Phase, Poly};
+use crate::analysis::whole::Targets;
 use crate::facts::{Expression, Operation};
-use crate::ir::{BinaryOp, Class, ContainerPart, Type, VarId};
+use crate::ir::{BinaryOp, Class, ContainerPart, ExprKind, Type, VarId};
 use itertools::Itertools;
 use std::cell::{Cell, RefCell};
+use std::rc::Rc;
 
 /// A value that is used twice is written twice, so an expression can double at each step of a computation.
 const LONGEST_VALUE: usize = 1500;
 
+const DEEPEST_PRECONDITION: u8 = 3;
+
+/// How the loop itself loads a value.
+pub struct Evaluation {
+    /// The first iteration surely does.
+    pub certain: bool,
+    /// The tests of the loops around a load that depends on nothing else.
+    pub only_under: Option<Rc<Vec<Guard>>>,
+    pub is_member: bool,
+    pub cell: Option<Targets>,
+}
+
 pub struct Expander<'a, 'p> {
     region: &'a Region<'p>,
-    /// Pointers to test before the expression is evaluated.
-    null_checks: RefCell<Vec<Expression>>,
+    /// What must hold for its loads to be safe, in an order that is safe.
+    preconditions: RefCell<Vec<Expression>>,
+    /// How many of those are being written, each for a load in the one before.
+    depth: Cell<u8>,
     /// The expression is safe to evaluate only if the loop runs at least once.
     pub needs_an_iteration: Cell<bool>,
 }
 
 impl<'a, 'p> Expander<'a, 'p> {
     pub fn new(region: &'a Region<'p>) -> Self {
-        Self { region, null_checks: RefCell::default(), needs_an_iteration: Cell::new(false) }
+        Self {
+            region,
+            preconditions: RefCell::default(),
+            depth: Cell::new(0),
+            needs_an_iteration: Cell::new(false),
+        }
     }
 
     pub fn can_read(&self, poly: &Poly) -> bool {
@@ -31,7 +52,7 @@ impl<'a, 'p> Expander<'a, 'p> {
     /// An expression that is safe to evaluate wherever the loop stands, and means the same after its init.
     pub fn plain_value(region: &Region, poly: &Poly) -> Option<Expression> {
         let (value, expander) = Expander::value_before(region, poly)?;
-        (!expander.tests_pointers() && !expander.needs_an_iteration.get()).then_some(value)
+        (!expander.has_preconditions() && !expander.needs_an_iteration.get()).then_some(value)
     }
 
     /// An expression that means the same after the loop's init, with an expander that knows when it is safe.
@@ -45,8 +66,8 @@ impl<'a, 'p> Expander<'a, 'p> {
         Some((expander.value(poly)?, expander))
     }
 
-    pub fn tests_pointers(&self) -> bool {
-        !self.null_checks.borrow().is_empty()
+    pub fn has_preconditions(&self) -> bool {
+        !self.preconditions.borrow().is_empty()
     }
 
     /// Conditions that must all hold, in an order that is safe.
@@ -56,7 +77,7 @@ impl<'a, 'p> Expander<'a, 'p> {
             Some(tests.into_iter().exactly_one().unwrap_or_else(|all| Expression::Any(all.collect())))
         };
         let tests: Vec<Expression> = clauses.iter().map(clause).collect::<Option<_>>()?;
-        Some(self.null_checks.take().into_iter().chain(tests).unique().collect())
+        Some(self.preconditions.take().into_iter().chain(tests).unique().collect())
     }
 
     fn not_negative(&self, value: &Poly) -> Option<Expression> {
@@ -65,9 +86,7 @@ impl<'a, 'p> Expander<'a, 'p> {
         let sum = |keep: &dyn Fn(i128) -> bool| {
             let kept =
                 value.terms().filter(|&(monomial, coefficient)| !monomial.is_empty() && keep(coefficient));
-            kept.fold(Poly::default(), |sum, (monomial, coefficient)| {
-                &sum + &Poly::term(monomial.clone(), coefficient.abs())
-            })
+            kept.map(|(monomial, coefficient)| (monomial.clone(), coefficient.abs())).collect::<Poly>()
         };
         let (more, less) = (sum(&|coefficient| coefficient > 0), sum(&|coefficient| coefficient < 0));
         if more == Poly::default() {
@@ -116,7 +135,10 @@ impl<'a, 'p> Expander<'a, 'p> {
         if atom.born.is_some() || !(atom.ty.is_integer() || atom.ty == Type::Pointer) {
             return None;
         }
-        let Notes { written, certain, unconditional, has_plain_type, .. } = atom.notes.borrow().clone();
+        let Notes { written, certain, only_under, is_member, has_plain_type, home, .. } =
+            atom.notes.borrow().clone();
+        let is_member = is_member || matches!(atom.kind, AtomKind::Container { .. });
+        let evaluation = Evaluation { certain, only_under, is_member, cell: home };
         let long = |poly: &Poly| Some(self.value(poly)?.cast(Type::INDEX));
         let divided = |op, inner: &Poly, by: i128| {
             Some(self.value(inner)?.binary(op, Expression::Long(by.try_into().ok()?)))
@@ -128,7 +150,7 @@ impl<'a, 'p> Expander<'a, 'p> {
                     .then(|| Expression::name(&declared.name).apply(Operation::AddressOf))
             }
             AtomKind::Load { base, offset } => {
-                self.make_safe(*base, offset, certain, unconditional)?;
+                self.make_safe(*base, offset, &evaluation)?;
                 written.or_else(|| {
                     // A `long long` may not be read as a `long`.
                     atom.ty
@@ -139,7 +161,7 @@ impl<'a, 'p> Expander<'a, 'p> {
                 })
             }
             AtomKind::Container { part, base, offset } => {
-                self.make_safe(*base, offset, certain, unconditional)?;
+                self.make_safe(*base, offset, &evaluation)?;
                 written.or_else(|| {
                     let variable = region.trace.variable(*base).or_else(|| {
                         region.trace.loaded_variable(*base).filter(|&v| region.program[v].reference)
@@ -179,7 +201,7 @@ impl<'a, 'p> Expander<'a, 'p> {
     }
 
     /// Arranges that a load is only made where the loop would make it, or where it cannot fault.
-    pub fn make_safe(&self, base: AtomId, offset: &Poly, certain: bool, unconditional: bool) -> Option<()> {
+    pub fn make_safe(&self, base: AtomId, offset: &Poly, evaluation: &Evaluation) -> Option<()> {
         let region = self.region;
         let fixed = offset.as_constant().is_some();
         let always_valid = |variable: VarId| {
@@ -192,10 +214,46 @@ impl<'a, 'p> Expander<'a, 'p> {
             return Some(());
         }
         self.needs_an_iteration.set(true);
-        if !certain {
-            let pointer = self.atom(base).filter(|_| fixed && unconditional)?;
-            self.null_checks.borrow_mut().push(pointer);
+        let shows_the_struct = |it: &Access| {
+            let is_certain = it.counters.len() <= 1 && it.is_unconditional() && it.phase != Phase::Step;
+            it.location.base == base
+                && is_certain
+                && it.location.offset.as_constant().is_some()
+                && matches!(it.expr.kind, ExprKind::Field(..))
+        };
+        if evaluation.certain {
+            return Some(());
         }
+        let inner_tests = evaluation.only_under.as_ref().filter(|_| fixed)?;
+        if evaluation.is_member && region.trace.accesses.iter().any(shows_the_struct) {
+            return Some(());
+        }
+        // Any other pointer may be just past the end of an array.
+        if !evaluation.cell.as_ref().is_some_and(|it| region.whole.pointers.are_fixed_places(it)) {
+            return self.require_first_runs(inner_tests);
+        }
+        let is_not_null = self.atom(base)?;
+        self.preconditions.borrow_mut().push(is_not_null);
         Some(())
+    }
+
+    /// That the inner loops run in the first iteration.
+    fn require_first_runs(&self, guards: &[Guard]) -> Option<()> {
+        let atoms = &self.region.atoms;
+        let firsts = guards.iter().filter_map(|it| Some((it.continues?, Poly::default()))).collect();
+        let mut slacks = Vec::new();
+        for guard in guards.iter().filter(|it| it.continues != Some(self.region.run.counter)) {
+            let AtomKind::AtLeastZero(slack) = atoms.kind_of(&guard.poly)? else { return None };
+            slacks.push(atoms.substitute(&slack, &firsts).filter(|it| atoms.interval(it).1 >= 0)?);
+        }
+        let depth = Some(self.depth.get()).filter(|&depth| depth < DEEPEST_PRECONDITION)?;
+        self.depth.set(depth + 1);
+        let open = slacks.iter().filter(|it| atoms.interval(it).0 < 0);
+        // A test may load what only the test before it makes safe.
+        let done =
+            open.map(|it| self.not_negative(it).map(|test| self.preconditions.borrow_mut().push(test)));
+        let done: Option<()> = done.collect();
+        self.depth.set(depth);
+        done
     }
 }

@@ -1,31 +1,13 @@
 //! The range of addresses that an access covers over the whole loop, as values known before it.
 
-use super::{Clause, Expander};
+use super::conditions::{Clause, Extent};
+use super::expand::Expander;
 use crate::analysis::region::Region;
 use crate::analysis::symbolic::{Access, AtomId, AtomKind, MemoryLocation, Poly, UNBOUNDED};
 use crate::ir::{Class, ContainerPart, Type, VarId};
 
 /// An atom with a range no wider than this is bounded by it.
 const NARROW: i128 = 1 << 16;
-
-/// Absolute addresses; `end` is one past the last byte.
-#[derive(Clone)]
-pub struct Extent {
-    base: AtomId,
-    pub start: Poly,
-    pub end: Poly,
-}
-
-impl Extent {
-    /// Grows to take in another, if their ends are a known distance apart.
-    pub fn absorb(&mut self, other: &Extent) -> bool {
-        let distances =
-            (&other.start - &self.start).as_constant().zip((&other.end - &self.end).as_constant());
-        let Some((earlier, later)) = distances.filter(|_| self.base == other.base) else { return false };
-        (self.start, self.end) = (self.start.plus(earlier.min(0)), self.end.plus(later.max(0)));
-        true
-    }
-}
 
 impl Region<'_> {
     /// `needs` receives what must hold for the answer to be right.
@@ -54,12 +36,9 @@ impl Region<'_> {
         location: &MemoryLocation,
         needs: &mut Vec<Clause>,
     ) -> Option<(Poly, Poly)> {
-        let location = self.unwrapped(access, location, needs)?;
-        let end = &location.offset + &location.size;
-        Some((
-            self.extreme(access, &location.offset, false, needs)?,
-            self.extreme(access, &end, true, needs)?,
-        ))
+        let start = self.unwrapped(access, &location.offset, needs)?;
+        let end = &start + &location.size;
+        Some((self.extreme(access, &start, false, needs)?, self.extreme(access, &end, true, needs)?))
     }
 
     /// Whether the access cannot fault, whatever the data.
@@ -115,15 +94,10 @@ impl Region<'_> {
         })
     }
 
-    /// The location with its offset in plain arithmetic. `needs` receives the tests that nothing wraps,
+    /// The offset in plain arithmetic. `needs` receives the tests that nothing wraps,
     /// where that cannot be proven.
-    pub(super) fn unwrapped(
-        &self,
-        access: &Access,
-        location: &MemoryLocation,
-        needs: &mut Vec<Clause>,
-    ) -> Option<MemoryLocation> {
-        let mut offset = location.offset.clone();
+    pub(super) fn unwrapped(&self, access: &Access, offset: &Poly, needs: &mut Vec<Clause>) -> Option<Poly> {
+        let mut offset = offset.clone();
         loop {
             let wrap =
                 offset.atoms().map(|id| (id, self.atoms.get(id))).find_map(|(id, atom)| match &atom.kind {
@@ -131,7 +105,7 @@ impl Region<'_> {
                     _ => None,
                 });
             let Some((id, inner, (least, most))) = wrap else {
-                return Some(MemoryLocation { offset, ..location.clone() });
+                return Some(offset);
             };
             if !self.stays_within(access, &inner, (least, most)) {
                 let low = self.extreme(access, &inner, false, needs)?.plus(-least);
@@ -155,7 +129,7 @@ impl Region<'_> {
 
     /// A bound on a value over all iterations: each varying atom in turn, newest first, gives way to
     /// the end of its range that its coefficient's sign calls for.
-    fn extreme(
+    pub(super) fn extreme(
         &self,
         access: &Access,
         value: &Poly,
@@ -198,10 +172,7 @@ impl Region<'_> {
             _ if atom.interval.1 - atom.interval.0 <= NARROW => {
                 Some(if upper { atom.interval.1 } else { atom.interval.0 }.into())
             }
-            AtomKind::Wrap(_) => {
-                let location = MemoryLocation { offset: id.into(), ..access.location.clone() };
-                self.unwrapped(access, &location, needs).map(|location| location.offset)
-            }
+            AtomKind::Wrap(_) => self.unwrapped(access, &id.into(), needs),
             _ => None,
         }
     }

@@ -14,7 +14,7 @@ mod structure;
 mod temporaries;
 mod values;
 
-use super::region::Region;
+use super::region::LoopRegion;
 use crate::facts::scop::{Scop, Unsuited};
 use crate::ir::{Expr, Quote, Span, VarId};
 use std::collections::{HashMap, HashSet};
@@ -26,7 +26,7 @@ const MOST_STATEMENTS: usize = 24;
 const MOST_LEVELS: usize = 6;
 const MOST_PARAMETERS: usize = 16;
 
-pub fn describe(region: &Region) -> Result<Scop> {
+pub fn describe(region: &LoopRegion) -> Result<Scop> {
     if !structure::holds_loop(&region.source.body) {
         return Err("it has no inner loop");
     }
@@ -34,7 +34,7 @@ pub fn describe(region: &Region) -> Result<Scop> {
 }
 
 /// The loops must follow each other in one block, with nothing between them.
-pub fn describe_together(members: &[Region]) -> Result<Scop> {
+pub fn describe_together(members: &[LoopRegion]) -> Result<Scop> {
     if members.iter().any(|it| it.whole.thread_state(it.function, it.source).is_some()) {
         return Err("the program depends on state that belongs to its one thread");
     }
@@ -61,9 +61,9 @@ pub fn describe_together(members: &[Region]) -> Result<Scop> {
 
 /// A region in the making.
 struct Reader<'a, 'p> {
-    members: &'a [Region<'p>],
+    members: &'a [LoopRegion<'p>],
     /// The member being read.
-    region: &'a Region<'p>,
+    region: &'a LoopRegion<'p>,
     scop: Scop,
     /// Variables that the nest declares or assigns.
     changing: HashSet<VarId>,
@@ -92,7 +92,7 @@ struct Reader<'a, 'p> {
 }
 
 impl<'a, 'p> Reader<'a, 'p> {
-    fn new(members: &'a [Region<'p>]) -> Option<Self> {
+    fn new(members: &'a [LoopRegion<'p>]) -> Option<Self> {
         Some(Self {
             members,
             region: members.first()?,

@@ -3,7 +3,7 @@
 
 use super::places::Origin;
 use super::{Reader, Result};
-use crate::analysis::region::Region;
+use crate::analysis::region::LoopRegion;
 use crate::analysis::symbolic::{Access, Aliasing, AtomKind, Meeting};
 use itertools::Itertools;
 
@@ -46,7 +46,7 @@ impl<'a, 'p> Reader<'a, 'p> {
         Ok(())
     }
 
-    fn shared_accesses(&self, region: &'a Region<'p>) -> Result<Vec<Seen<'a, 'p>>> {
+    fn shared_accesses(&self, region: &'a LoopRegion<'p>) -> Result<Vec<Seen<'a, 'p>>> {
         if !region.trace.events.is_empty() {
             return Err("it does something that must keep its order");
         }
@@ -70,7 +70,7 @@ impl<'a, 'p> Reader<'a, 'p> {
     }
 
     /// Memory that an iteration makes for itself is not described, so its uses must stay together.
-    fn keeps_new_memory(&self, region: &Region) -> bool {
+    fn keeps_new_memory(&self, region: &LoopRegion) -> bool {
         let owner = |access: &Access| region.atoms.owner(access.location.base);
         let statement =
             |access: &Access| self.notes.iter().position(|it| it.span.contains(access.span_in_loop()));

@@ -1,7 +1,7 @@
 //! Finds the `approx` directives that the user wrote, each with its loop.
 
 use crate::analysis::control::Control;
-use crate::analysis::region::Region;
+use crate::analysis::region::LoopRegion;
 use crate::analysis::sites::{Site, Sites};
 use crate::analysis::syntax;
 use crate::analysis::whole::Whole;
@@ -40,7 +40,7 @@ fn target<'p>(
 ) -> Result<ApproxLoop, &'static str> {
     let control = Control::of(whole, site.source)
         .map_err(|_| "it is not of the form `for (i = start; i < end; i += step)`")?;
-    let region = Region::new(whole, site.function, site.source, None).ok_or("isl could not be started")?;
+    let region = LoopRegion::new(whole, site.function, site.source);
     let progression = control.progression(&region)?;
     let depth = directive
         .argument("collapse")

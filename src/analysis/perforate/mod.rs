@@ -5,7 +5,7 @@ mod directives;
 pub use directives::directives;
 
 use super::control::Control;
-use super::region::Region;
+use super::region::LoopRegion;
 use super::symbolic::{Access, AccessId, Event, Phase};
 use super::syntax;
 use super::threads::Roles;
@@ -25,7 +25,7 @@ const RELEASES: [&str; 6] = ["free", "realloc", "strdup", "strndup", "posix_mema
 const LARGEST_RESCALED_BYTES: u64 = 64 << 10;
 
 pub fn describe(
-    region: &Region,
+    region: &LoopRegion,
     control: &Control,
     roles: &Roles,
     steering: &Steering,
@@ -59,7 +59,7 @@ pub fn describe(
     Ok(Skippable { progression, sums, filled: filled.into_iter().unique().collect() })
 }
 
-fn check_calls(region: &Region) -> Result<(), Why> {
+fn check_calls(region: &LoopRegion) -> Result<(), Why> {
     let (whole, mut verdict) = (region.whole, Ok(()));
     whole.each_expr_reached(region.source.repeated(), &mut |expr| {
         match whole.side_effect_of(expr) {
@@ -80,7 +80,7 @@ fn check_calls(region: &Region) -> Result<(), Why> {
     verdict
 }
 
-fn check_type(region: &Region, write: &Access, steering: &Steering) -> Result<(), Why> {
+fn check_type(region: &LoopRegion, write: &Access, steering: &Steering) -> Result<(), Why> {
     let location = &write.location;
     match location.ty {
         _ if location.deep => Err("it changes a container"),
@@ -97,7 +97,7 @@ fn check_type(region: &Region, write: &Access, steering: &Steering) -> Result<()
 
 /// What the write touches holds a value even if this iteration is skipped: the original reads it first,
 /// every iteration writes it, or it is the same initialised variable each time.
-fn leaves_a_value(region: &Region, id: AccessId) -> bool {
+fn leaves_a_value(region: &LoopRegion, id: AccessId) -> bool {
     let (write, earlier) = (&region.trace[id], &region.trace.accesses[..id.0]);
     let mut before = earlier.iter().filter(|it| it.location == write.location).peekable();
     let is_unread = before.peek().is_none_or(|first| first.write);
@@ -115,7 +115,7 @@ fn leaves_a_value(region: &Region, id: AccessId) -> bool {
             .is_some_and(|it| stays(it) && is_initialised(region, it))
 }
 
-fn is_initialised(region: &Region, variable: VarId) -> bool {
+fn is_initialised(region: &LoopRegion, variable: VarId) -> bool {
     let Storage::Local(function) = region.program[variable].storage else { return true };
     let mut found = false;
     Node::Stmt(&region.program[function].body).each_stmt(&mut |stmt| {
@@ -125,14 +125,14 @@ fn is_initialised(region: &Region, variable: VarId) -> bool {
 }
 
 /// The place's text, if every iteration writes it and only the index decides where it is.
-fn neighbour_text(region: &Region, write: &Access, index: VarId) -> Option<Quote> {
+fn neighbour_text(region: &LoopRegion, write: &Access, index: VarId) -> Option<Quote> {
     let is_plain = write.call.is_none() && write.assignment.is_some() && write.location.ty.is_scalar();
     let always =
         write.counters.len() == 1 && write.is_unconditional() && !syntax::has_continue(region.source);
     region.quote_outside(write.expr, &[index]).filter(|_| is_plain && always)
 }
 
-fn sum(region: &Region, proven: &Proven) -> Option<Rescaled> {
+fn sum(region: &LoopRegion, proven: &Proven) -> Option<Rescaled> {
     let (Kind::Folded(Operator::Sum), model) = (&proven.kind, &region.trace[proven.accumulator.model]) else {
         return None;
     };

@@ -5,7 +5,7 @@ use super::parts::{Luggage, Parts, passing, without_help};
 use super::reach::{Name, Use, bound, changes_argument, is_unseen, transferred_bytes};
 use crate::analysis::dependence::{Conflict, Doubt, Scope};
 use crate::analysis::refusal;
-use crate::analysis::region::Region;
+use crate::analysis::region::LoopRegion;
 use crate::analysis::symbolic::{Access, AccessId, AtomId, AtomKind, Phase, Poly, TermKind};
 use crate::analysis::whole::Library;
 use crate::facts::{Passing, Reason};
@@ -24,7 +24,7 @@ pub struct Touch<'p> {
 }
 
 /// Whether the access is to the item's own copy, or comes before the first item.
-pub fn is_carried(region: &Region, access: &Access, segment: usize, carried: &Luggage) -> bool {
+pub fn is_carried(region: &LoopRegion, access: &Access, segment: usize, carried: &Luggage) -> bool {
     let how = variable_of(region, access).and_then(|id| passing(carried, id));
     access.phase == Phase::Init
         || how.is_some_and(|it| segment == 0 || it != Passing::CopiedAfter(segment - 1))
@@ -32,7 +32,7 @@ pub fn is_carried(region: &Region, access: &Access, segment: usize, carried: &Lu
 
 /// The trace has an outside call read and write anywhere in each object that it gets a pointer into. Its
 /// declaration and its name say more. One access then stands for both, and `None` for the other.
-fn narrowed<'p>(region: &Region<'p>, access: &Access<'p>) -> Option<(Access<'p>, bool)> {
+fn narrowed<'p>(region: &LoopRegion<'p>, access: &Access<'p>) -> Option<(Access<'p>, bool)> {
     let (callee, arguments) = match &access.expr.kind {
         ExprKind::Call { callee: callee @ Callee::External { .. }, arguments }
             if matches!(region.whole.library_call(callee, arguments), Library::Blocked(_)) =>
@@ -75,7 +75,7 @@ fn narrowed<'p>(region: &Region<'p>, access: &Access<'p>) -> Option<(Access<'p>,
 }
 
 /// Those that stand for the access, of the uses at its place in the loop.
-fn uses_of<'p>(region: &Region, access: &Access, there: &[&Use<'p>]) -> Vec<Use<'p>> {
+fn uses_of<'p>(region: &LoopRegion, access: &Access, there: &[&Use<'p>]) -> Vec<Use<'p>> {
     let is_exact = there.iter().any(|it| std::ptr::eq(it.expr, access.expr));
     let variable = variable_of(region, access);
     let fits = |it: &Use| {
@@ -87,7 +87,7 @@ fn uses_of<'p>(region: &Region, access: &Access, there: &[&Use<'p>]) -> Vec<Use<
 }
 
 impl<'p> Parts<'_, 'p> {
-    pub fn touches(&self, region: &Region<'p>, carried: &Luggage) -> Vec<Touch<'p>> {
+    pub fn touches(&self, region: &LoopRegion<'p>, carried: &Luggage) -> Vec<Touch<'p>> {
         let common = self.reach.in_loop().filter(|it| it.is_traced);
         let by_place = common.into_group_map_by(|it| it.at);
         let accesses =
@@ -124,7 +124,7 @@ impl<'p> Parts<'_, 'p> {
     }
 
     /// Why two items, or the source and the item that it has just sent, must not make these accesses at once.
-    pub fn conflict(&self, region: &Region<'p>, write: &Touch<'p>, other: &Touch<'p>) -> Option<Reason> {
+    pub fn conflict(&self, region: &LoopRegion<'p>, write: &Touch<'p>, other: &Touch<'p>) -> Option<Reason> {
         let (a, b) = (&write.access, &other.access);
         let is_late = self.layout.is_late(a) || self.layout.is_late(b);
         let is_one_base = region.atoms.owner(a.location.base) == region.atoms.owner(b.location.base);
@@ -168,7 +168,7 @@ impl<'p> Parts<'_, 'p> {
 
 /// A call that gets the address of the item's own element is taken to keep to it, if the call cannot be
 /// seen, reads a text from there, or is an algorithm: the end of its range is an argument of its own.
-fn keeps_to_its_element(region: &Region, a: &Touch, b: &Touch) -> bool {
+fn keeps_to_its_element(region: &LoopRegion, a: &Touch, b: &Touch) -> bool {
     let is_trusted = |it: &Touch| match &it.access.expr.kind {
         ExprKind::Call { callee, .. } => {
             let step = region.trace[it.access.address].poly.factor(region.run.counter).0;

@@ -2,7 +2,7 @@
 
 use super::layout::Layout;
 use super::reach::{Name, Step, is_listed};
-use crate::analysis::region::Region;
+use crate::analysis::region::LoopRegion;
 use crate::facts::{Block, EffectKind};
 use crate::ir::{Expr, ExprKind, FuncId, Node, Span};
 
@@ -23,7 +23,7 @@ fn takes_a_lock(name: Name) -> bool {
 }
 
 /// Where a stage may take such a lock.
-pub fn taken_again(region: &Region, layout: &Layout, steps: &[Step]) -> Option<Span> {
+pub fn taken_again(region: &LoopRegion, layout: &Layout, steps: &[Step]) -> Option<Span> {
     let (whole, program) = (region.whole, region.program);
     let mut classes = program.variables.iter().flat_map(|it| &it.makeup.classes);
     let mut may_hold_a_lock = classes.any(|class| is_listed(RECURSIVE_CLASSES, class));

@@ -17,7 +17,7 @@ mod throwing;
 mod waits;
 
 use super::cost::Model;
-use super::region::Region;
+use super::region::LoopRegion;
 use super::whole::Whole;
 use crate::facts::{Pipeline, Reason, Stage, Warning, WarningKind, locate};
 use crate::ir::{FuncId, Node, Span};
@@ -82,11 +82,8 @@ impl<'p> Finder<'_, 'p> {
     fn pipeline(&mut self, function: FuncId, region: &Annotated<'p>) -> Result<Pipeline, Misuse> {
         let (program, layout) = (self.whole.program, layout::of(region)?);
         self.check_names(function, region, &layout)?;
-        let regions = layout
-            .loops
-            .iter()
-            .filter_map(|looped| Region::new(self.whole, function, looped, None))
-            .collect_vec();
+        let regions =
+            layout.loops.iter().map(|looped| LoopRegion::new(self.whole, function, looped)).collect_vec();
         let parts = Parts::new(function, &layout, &regions);
         let overlap = self.overlap(region, &layout, parts.as_ref());
         let mut stages = Vec::new();

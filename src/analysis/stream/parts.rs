@@ -4,7 +4,7 @@ use super::layout::Layout;
 use super::reach::{Annotation, Object, Part, Reach, Use};
 use super::renewal;
 use super::waits::Waits;
-use crate::analysis::region::Region;
+use crate::analysis::region::LoopRegion;
 use crate::facts::{Carried, Passing, Reason, Refusal, locate};
 use crate::ir::{FuncId, Program, Span, VarId};
 use itertools::Itertools;
@@ -13,9 +13,9 @@ use rustc_hash::FxHashSet;
 pub struct Parts<'a, 'p> {
     pub layout: &'a Layout<'p>,
     /// Of each loop around the stages, and of the outermost and the innermost of them.
-    pub regions: &'a [Region<'p>],
-    pub outer: &'a Region<'p>,
-    pub inner: &'a Region<'p>,
+    pub regions: &'a [LoopRegion<'p>],
+    pub outer: &'a LoopRegion<'p>,
+    pub inner: &'a LoopRegion<'p>,
     pub viewed: Vec<VarId>,
     pub reach: Reach<'p>,
 }
@@ -47,7 +47,7 @@ pub fn passing(carried: &Luggage, variable: VarId) -> Option<Passing> {
 }
 
 impl<'a, 'p> Parts<'a, 'p> {
-    pub fn new(function: FuncId, layout: &'a Layout<'p>, regions: &'a [Region<'p>]) -> Option<Self> {
+    pub fn new(function: FuncId, layout: &'a Layout<'p>, regions: &'a [LoopRegion<'p>]) -> Option<Self> {
         let (outer, inner) =
             regions.first().zip(regions.last()).filter(|_| regions.len() == layout.loops.len())?;
         let (renewed, viewed) = (renewal::renewed(inner), renewal::viewed(outer, layout));

@@ -3,7 +3,7 @@
 use super::layout::Layout;
 use super::naming::{named_in_stages, variable_of};
 use super::reach::{Name, bound, is_listed, is_unseen};
-use crate::analysis::region::Region;
+use crate::analysis::region::LoopRegion;
 use crate::analysis::symbolic::{Access, AtomKind, Phase};
 use crate::analysis::whole::Library;
 use crate::facts::Block;
@@ -12,13 +12,16 @@ use itertools::Itertools;
 
 const REPLACING: &str = "operator= assign clear reset getline strcpy strncpy sprintf snprintf";
 
-fn accesses<'a, 'p>(region: &'a Region<'p>, variable: VarId) -> impl Iterator<Item = &'a Access<'p>> + Clone {
+fn accesses<'a, 'p>(
+    region: &'a LoopRegion<'p>,
+    variable: VarId,
+) -> impl Iterator<Item = &'a Access<'p>> + Clone {
     let in_loop = region.trace.accesses.iter().filter(|it| it.phase != Phase::Init);
     in_loop.filter(move |it| variable_of(region, it) == Some(variable))
 }
 
 /// Before an iteration does anything else with it, a library call gives it a whole new value.
-pub fn is_replaced(region: &Region, variable: VarId) -> bool {
+pub fn is_replaced(region: &LoopRegion, variable: VarId) -> bool {
     let Some(first) = accesses(region, variable).next() else { return false };
     let ExprKind::Call { callee, arguments } = &first.expr.kind else { return false };
     let (name, size) = (Name::of(callee), region.program[variable].ty.size());
@@ -37,7 +40,7 @@ pub fn is_replaced(region: &Region, variable: VarId) -> bool {
 }
 
 /// Older variables from which no iteration reads a pointer that another has left there.
-pub fn renewed(region: &Region) -> Vec<VarId> {
+pub fn renewed(region: &LoopRegion) -> Vec<VarId> {
     let written = region.trace.accesses.iter().filter(|it| it.write).filter_map(|it| region.variable_of(it));
     let is_renewed = |&id: &VarId| {
         let is_number = |it: &Access| it.location.ty.is_scalar() && it.location.ty != Type::Pointer;
@@ -48,7 +51,7 @@ pub fn renewed(region: &Region) -> Vec<VarId> {
 
 /// Constant references of the loop whose object may not last: an outside function may hand out the same
 /// buffer each time.
-pub fn viewed(region: &Region, layout: &Layout) -> Vec<VarId> {
+pub fn viewed(region: &LoopRegion, layout: &Layout) -> Vec<VarId> {
     let is_from_outside = |binding: &Access| {
         let to = region.trace[binding.value].pointer.as_ref();
         to.is_none_or(|to| matches!(region.atoms.get(to.base).kind, AtomKind::Opaque | AtomKind::Local(_)))

@@ -4,10 +4,10 @@ use super::elements::is_carried;
 use super::naming::segment_of;
 use super::parts::{Luggage, Overlap, Parts, without_help};
 use super::reach::{Name, Object, Part, Step, Use, is_unseen};
-use crate::analysis::dependence::Scope;
+use crate::analysis::dependence::Tie;
 use crate::analysis::refusal;
 use crate::analysis::symbolic::Event;
-use crate::facts::{EffectKind, Obstacle, Passing, Reason, Refusal, Verdict};
+use crate::facts::{EffectKind, Obstacle, Passing, Reason, Refusal};
 use crate::ir::{Barrier, ExprKind};
 use itertools::Itertools;
 
@@ -28,8 +28,13 @@ impl Parts<'_, '_> {
             self.objection(format!("later stages get `{}` as each item leaves it", it.name), &[])
         });
         let ordered = ordered.map(|(_, why)| why.clone()).or(copies);
-        match self.doubts(carried, stage).into_iter().rev().max_by_key(|refusal| refusal.obstacle.verdict()) {
-            Some(found) if found.obstacle.verdict() == Verdict::Serial => Some(certain(without_help(&found))),
+        match self
+            .doubts(carried, stage)
+            .into_iter()
+            .rev()
+            .max_by_key(|refusal| refusal.obstacle.is_evident())
+        {
+            Some(found) if found.obstacle.is_evident() => Some(certain(without_help(&found))),
             _ if ordered.is_some() => ordered.map(certain),
             Some(doubt) => Some(
                 self.visible_state(carried, stage)
@@ -58,13 +63,12 @@ impl Parts<'_, '_> {
                 segment_of(self.layout, access.span_in_loop()) == stage + 1
                     && !is_carried(region, access, stage + 1, carried)
             });
-            let findings = region.dependences(&own.collect_vec(), |_, _| Some(Scope::Across));
-            found.extend(findings.conflicts.iter().map(|conflict| refusal::of_conflict(region, conflict)));
-            let code = self.layout.segments[stage].stmt.span;
-            found.extend(
-                (!findings.conditions.is_empty())
-                    .then(|| Obstacle::Untestable.at(program, code, "this loop")),
-            );
+            let (own, code) = (own.collect_vec(), self.layout.segments[stage].stmt.span);
+            let ties = region.carried(&own).sorted_by_key(|tie| tie.conflict().is_none());
+            found.extend(ties.map(|tie| match tie {
+                Tie::Conflict(conflict) => refusal::of_conflict(region, &conflict),
+                Tie::Guarded(..) => Obstacle::Untestable.at(program, code, "this loop"),
+            }));
         }
         found
     }

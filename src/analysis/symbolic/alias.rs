@@ -1,10 +1,11 @@
 //! Whether two locations can be the same memory.
 
 use super::atom::{AtomKind, Atoms};
-use super::poly::{AtomId, Poly};
+use super::code::Code;
+use super::poly::{AtomId, Monomial, Poly};
 use super::trace::MemoryLocation;
 use crate::analysis::whole::Whole;
-use crate::ir::{ContainerPart, FuncId, Language, Loop, Storage, Type, VarId};
+use crate::ir::{ContainerPart, FuncId, Language, Storage, Type, VarId};
 use num_integer::gcd;
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
@@ -22,7 +23,7 @@ pub enum Meeting {
 pub struct Aliasing<'p> {
     pub whole: &'p Whole<'p>,
     pub function: FuncId,
-    pub target: &'p Loop,
+    pub code: Code<'p>,
     pub atoms: Rc<Atoms>,
     /// Some answer came from where the program's pointers may point.
     pub used_points_to: Cell<bool>,
@@ -30,22 +31,18 @@ pub struct Aliasing<'p> {
     pub storage_moves: Cell<bool>,
     /// The function and all that it calls access objects by their own types.
     strict: bool,
-    /// Answers of the flow-sensitive analysis, which walks the whole function for each.
     distinct: RefCell<HashMap<(VarId, VarId), bool>>,
 }
 
 impl<'p> Aliasing<'p> {
-    pub fn new(whole: &'p Whole<'p>, function: FuncId, target: &'p Loop, atoms: Rc<Atoms>) -> Self {
-        let program = whole.program;
-        let is_strict = |function: FuncId| program[program[function].unit].strict_aliasing;
-        let strict = program.units.iter().all(|unit| unit.strict_aliasing)
-            || whole.calls.reachable([function]).into_iter().all(is_strict);
+    pub fn new(whole: &'p Whole<'p>, function: FuncId, code: Code<'p>, atoms: Rc<Atoms>) -> Self {
+        let strict = whole.is_typed_strictly(function);
         Self {
             storage_moves: Cell::new(false),
             strict,
             whole,
             function,
-            target,
+            code,
             atoms,
             used_points_to: Cell::new(false),
             distinct: RefCell::default(),
@@ -156,6 +153,11 @@ impl<'p> Aliasing<'p> {
         )
     }
 
+    /// Memory that belongs to a known object, which it shares with no other such memory.
+    pub fn known_owner(&self, base: AtomId) -> Option<AtomId> {
+        Some(self.atoms.owner(base)).filter(|&owner| self.is_identified(owner))
+    }
+
     fn are_apart(&self, a: &MemoryLocation, b: &MemoryLocation) -> bool {
         let is_owned_by =
             |storage: AtomId, object: AtomId| storage != object && self.atoms.owner(storage) == object;
@@ -171,11 +173,15 @@ impl<'p> Aliasing<'p> {
             return true;
         }
         let rotate_apart = || match (self.pointer_variable(a.base), self.pointer_variable(b.base)) {
-            (Some(first), Some(second)) => *self
-                .distinct
-                .borrow_mut()
-                .entry((first.min(second), first.max(second)))
-                .or_insert_with(|| self.whole.distinct_at(self.function, self.target, first, second)),
+            (Some(first), Some(second)) => {
+                *self.distinct.borrow_mut().entry((first.min(second), first.max(second))).or_insert_with(
+                    || {
+                        self.code
+                            .as_loop()
+                            .is_some_and(|at| self.whole.distinct_at(self.function, at, first, second))
+                    },
+                )
+            }
             _ => false,
         };
         let apart = !self.whole.pointers.may_share_object(&a.targets, &b.targets) || rotate_apart();
@@ -208,7 +214,7 @@ impl<'p> Aliasing<'p> {
     }
 
     /// A value that was in memory before the loop began.
-    fn predates_iteration(&self, pointer: AtomId) -> bool {
+    pub fn predates_iteration(&self, pointer: AtomId) -> bool {
         let atom = self.atoms.get(pointer);
         atom.born.is_none() || matches!(atom.kind, AtomKind::Load { .. } | AtomKind::Node)
     }
@@ -275,28 +281,27 @@ impl<'p> Aliasing<'p> {
             && sweeps_an_array(b)
     }
 
-    /// The GCD test: offsets `g·x + a` and `g·y + b` cannot overlap if `a` and `b` do not, modulo
-    /// `g`. The parts for which `differs` is false are the same on both sides, and cancel.
     pub fn never_overlap(a: &MemoryLocation, b: &MemoryLocation, differs: impl Fn(AtomId) -> bool) -> bool {
-        let (Some(first_size), Some(second_size)) = (a.size.as_constant(), b.size.as_constant()) else {
-            return false;
-        };
-        let mut divisor = 0;
-        let mut common = |offset: &Poly| {
-            offset.terms().fold(Poly::default(), |sum, (monomial, coefficient)| {
-                if monomial.iter().any(|&atom| differs(atom)) {
-                    divisor = gcd(divisor, coefficient);
-                    return sum;
-                }
-                &sum + &Poly::term(monomial.clone(), coefficient)
-            })
-        };
-        let gap = &common(&b.offset) - &common(&a.offset);
-        match (gcd(divisor, gap.variable_divisor()), gap.constant_term()) {
-            (0, gap) => gap >= first_size || -gap >= second_size,
-            (divisor, gap) => {
-                gap.rem_euclid(divisor) >= first_size && (-gap).rem_euclid(divisor) >= second_size
-            }
-        }
+        fail_gcd_test((&a.offset, &a.size), (&b.offset, &b.size), differs)
+    }
+}
+
+/// The GCD test on two offsets with their sizes: `g·x + a` and `g·y + b` cannot overlap if `a` and `b` do not,
+/// modulo `g`. The parts for which `differs` is false are the same on both sides, and cancel.
+pub fn fail_gcd_test(a: (&Poly, &Poly), b: (&Poly, &Poly), differs: impl Fn(AtomId) -> bool) -> bool {
+    let (Some(first_size), Some(second_size)) = (a.1.as_constant(), b.1.as_constant()) else {
+        return false;
+    };
+    let varies = |monomial: &Monomial| monomial.iter().any(|&atom| differs(atom));
+    let varying = a.0.terms().chain(b.0.terms()).filter(|(monomial, _)| varies(monomial));
+    let mut divisor = varying.fold(0, |divisor, (_, coefficient)| gcd(divisor, coefficient));
+    let gap = b.0.lead_over(a.0).unwrap_or_else(|| {
+        let gap = b.0 - a.0;
+        divisor = gcd(divisor, gap.variable_divisor());
+        gap.constant_term()
+    });
+    match divisor {
+        0 => gap >= first_size || -gap >= second_size,
+        _ => gap.rem_euclid(divisor) >= first_size && (-gap).rem_euclid(divisor) >= second_size,
     }
 }

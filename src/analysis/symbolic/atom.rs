@@ -1,10 +1,12 @@
 //! Atoms: the values that a polynomial cannot look into. Equal atoms have one id, so two values are
 //! the same when their polynomials are.
 
+use super::guard::Guard;
 use super::poly::{AtomId, Poly};
 use crate::analysis::whole::Targets;
 use crate::facts::Expression;
 use crate::ir::{ContainerPart, Type, VarId};
+use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -124,8 +126,10 @@ pub struct Notes {
     pub written: Option<Expression>,
     /// The first iteration surely evaluates it.
     pub certain: bool,
-    /// Some evaluation depends on nothing but inner loops running at all.
-    pub unconditional: bool,
+    /// The tests of the loops around an evaluation that depends on nothing else.
+    pub only_under: Option<Rc<Vec<Guard>>>,
+    /// For a load, it is of a member.
+    pub is_member: bool,
     /// For a load, the name of its [`Type`] is the one that the memory was declared with.
     pub has_plain_type: bool,
     /// For a load, where the loaded cell may be.
@@ -137,7 +141,7 @@ pub struct Notes {
 #[derive(Default)]
 pub struct Atoms {
     table: RefCell<Vec<Rc<Atom>>>,
-    known: RefCell<HashMap<(AtomKind, Type), AtomId>>,
+    known: RefCell<FxHashMap<(AtomKind, Type), AtomId>>,
 }
 
 impl Atoms {
@@ -172,7 +176,8 @@ impl Atoms {
     }
 
     pub fn born(&self, poly: &Poly) -> Option<AtomId> {
-        poly.atoms().filter_map(|atom| self.get(atom).born).max()
+        let table = self.table.borrow();
+        poly.atoms().filter_map(|atom| table[atom.0 as usize].born).max()
     }
 
     /// Whether it may differ between iterations of the loop with this counter.

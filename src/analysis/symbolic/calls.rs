@@ -3,17 +3,16 @@
 use super::atom::AtomKind;
 use super::executor::{Executor, Frame};
 use super::memory::Place;
+use super::poly::Poly;
 use super::state::Destination;
 use super::trace::*;
-use crate::analysis::whole::{ArgumentUse, Extent, Library, Root};
+use crate::analysis::whole::{ArgumentUse, Bound, Extent, Library, Root, Touch};
 use crate::facts::{Block, EffectKind, SideEffect};
 use crate::ir::{BY_REFERENCE, BinaryOp, Callee, Expr, ExprKind, FuncId, Type, UnaryOp};
 use std::collections::HashMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::ops::Range;
 use std::rc::Rc;
-
-/// A callee is inlined while the work done so far plus its size stays below this.
-const INLINING_BUDGET: u64 = 20_000;
 
 /// Whether a function of integers has a result for any argument.
 fn is_total(name: &str) -> bool {
@@ -80,8 +79,8 @@ impl<'p> Executor<'p, '_> {
 
     fn inline(&mut self, expr: &'p Expr, function: FuncId, arguments: &[TermId]) -> Option<TermId> {
         let (callee, effects) = (&self.program[function], self.whole.effects(function));
-        if effects.obstacle.is_some()
-            || self.spent.saturating_add(effects.size) > INLINING_BUDGET
+        if !effects.side_effects.is_empty()
+            || !self.inlining.allows(effects, self.spent_in_callees)
             || callee.variadic
             || callee.parameters.len() != arguments.len()
             || self.frames.iter().any(|frame| frame.function == function)
@@ -121,11 +120,9 @@ impl<'p> Executor<'p, '_> {
         // What a recursion or an inner loop of the callee does with them is not seen.
         arguments.iter().for_each(|&argument| self.sink(argument));
         let mut written = Vec::new();
-        for effects in targets.iter().map(|&target| whole.effects(target)) {
-            if let Some(obstacle) = &effects.obstacle {
-                let call = self.outermost_call().unwrap_or(expr).span;
-                self.event(Event::Effect(obstacle.clone(), Some(call)));
-            }
+        for &target in targets {
+            let (effects, call) = (whole.effects(target), self.outermost_call().unwrap_or(expr).span);
+            effects.side_effects.iter().for_each(|it| self.event(Event::Effect(it.clone(), Some(call))));
             for touch in &effects.touches {
                 let address = match &touch.root {
                     Root::Parameter(index) => arguments.get(*index).copied(),
@@ -138,22 +135,60 @@ impl<'p> Executor<'p, '_> {
                         Some(self.atomic(TermKind::Mix(Vec::new()), Type::Pointer, atom, || targets.clone()))
                     }
                 };
-                let Some(mut place) = address.and_then(|address| self.anywhere(address, expr)) else {
+                let Some(anywhere) = address.and_then(|address| self.anywhere(address, expr)) else {
                     continue;
                 };
-                place.location.ty = touch.ty;
-                if touch.write {
-                    // Only a library call writes with no type, and it may have swapped two containers.
-                    if touch.ty == Type::Void {
-                        self.aliasing.storage_moves.set(true);
+                let places =
+                    self.bounded(&anywhere, target, touch, &arguments).unwrap_or_else(|| vec![anywhere]);
+                for mut place in places {
+                    place.location.ty = touch.ty;
+                    if touch.write {
+                        // Only a library call writes with no type, and it may have swapped two containers.
+                        if touch.ty == Type::Void {
+                            self.aliasing.storage_moves.set(true);
+                        }
+                        written.push(place);
+                    } else {
+                        inputs.push(self.load(&place, Type::Void));
                     }
-                    written.push(place);
-                } else {
-                    inputs.push(self.load(&place, Type::Void));
                 }
             }
         }
         self.conclude(expr, inputs, &written)
+    }
+
+    /// The parts of an object that the callee keeps to, for these arguments.
+    fn bounded(
+        &mut self,
+        object: &Place<'p>,
+        callee: FuncId,
+        touch: &Touch,
+        arguments: &[TermId],
+    ) -> Option<Vec<Place<'p>>> {
+        let (ranges, parameters) =
+            (self.whole.touched_ranges(callee, touch)?, &self.program[callee].parameters);
+        let pointer = self.trace[object.address].pointer.as_ref()?;
+        let origin = &self.trace[object.address].poly - &pointer.base.into();
+        let value = |bound: &Bound| {
+            let argument = |index: &usize| {
+                let given = &self.trace[*arguments.get(*index)?];
+                (given.ty == self.program[parameters[*index]].ty).then_some(&given.poly)
+            };
+            let sum = bound.0.iter().try_fold(origin.clone(), |sum, (factors, coefficient)| {
+                let product =
+                    factors.iter().try_fold(Poly::from(*coefficient), |it, at| it.times(argument(at)?))?;
+                Some(&sum + &product)
+            });
+            sum.filter(Poly::is_tame)
+        };
+        let place = |range: &Range<Bound>| {
+            let (start, end) = value(&range.start).zip(value(&range.end))?;
+            let location = MemoryLocation { size: &end - &start, offset: start, ..object.location.clone() };
+            Some(Place { location, ..object.clone() })
+        };
+        let mut places: Vec<Place> = ranges.iter().map(place).collect::<Option<_>>()?;
+        places.retain(|it| it.location.size.as_constant().is_none_or(|size| size > 0));
+        Some(places)
     }
 
     /// Anywhere in the object that a pointer points into; nowhere for null.

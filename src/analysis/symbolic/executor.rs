@@ -1,13 +1,14 @@
 //! The executor's state, and the driver that repeats it until its assumptions hold.
 
-use super::alias::{Aliasing, Meeting};
+use super::alias::Aliasing;
 use super::atom::{AtomKind, Atoms};
+use super::code::Code;
 use super::poly::{AtomId, Poly};
+use super::stability;
 use super::state::{Choice, Jump, State};
 use super::trace::*;
-use crate::analysis::whole::{Targets, Whole};
-use crate::ir::{Expr, FuncId, Loop, Program, Type, VarId};
-use itertools::Itertools;
+use crate::analysis::whole::{Effects, Targets, Whole};
+use crate::ir::{Expr, FuncId, Program, Type, VarId};
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
@@ -16,6 +17,24 @@ pub const FUEL: u64 = 150_000;
 
 /// Runs with refined assumptions, after which nothing is assumed.
 const ATTEMPTS: usize = 5;
+
+/// How far calls are followed into their bodies. Past that, a callee's summary stands for it.
+#[derive(Clone, Copy)]
+pub enum Inlining {
+    Deep,
+    /// Only into small helpers without loops.
+    Shallow,
+}
+
+impl Inlining {
+    /// `spent` is the work on callees so far.
+    pub fn allows(self, callee: &Effects, spent: u64) -> bool {
+        match self {
+            Self::Deep => spent.saturating_add(callee.size) <= 20_000,
+            Self::Shallow => spent.saturating_add(callee.size) <= 2_000 && !callee.has_loops,
+        }
+    }
+}
 
 pub struct Frame<'p> {
     pub function: FuncId,
@@ -50,14 +69,18 @@ pub struct Executor<'p, 'a> {
     pub new_contention: Vec<(Site, Option<VarId>)>,
     /// The pointers that are known to be one of two.
     pub choices: HashMap<AtomId, Choice>,
+    pub inlining: Inlining,
     pub calls: u64,
     pub spent: u64,
+    pub spent_in_callees: u64,
     /// Evaluating a variable's definition, which the loop itself does not do.
     pub silent: bool,
 }
 
 /// Enough to undo a trial execution.
 pub struct Checkpoint {
+    terms: usize,
+    statements: usize,
     accesses: usize,
     loops: usize,
     events: usize,
@@ -71,8 +94,9 @@ pub struct Checkpoint {
 pub fn execute<'p>(
     whole: &'p Whole<'p>,
     function: FuncId,
-    target: &'p Loop,
+    code: Code<'p>,
     cursor: Option<VarId>,
+    inlining: Inlining,
 ) -> Trace<'p> {
     let (mut unstable, mut contended) = (HashSet::new(), HashMap::new());
     let run = |unstable: Option<&HashSet<Site>>, contended: &HashMap<Site, Vec<Option<VarId>>>| {
@@ -80,7 +104,7 @@ pub fn execute<'p>(
         let mut executor = Executor {
             whole,
             program: whole.program,
-            aliasing: Aliasing::new(whole, function, target, Rc::clone(&atoms)),
+            aliasing: Aliasing::new(whole, function, code, Rc::clone(&atoms)),
             trace: Trace { atoms: Rc::clone(&atoms), ..Trace::default() },
             atoms,
             state: State::default(),
@@ -94,12 +118,14 @@ pub fn execute<'p>(
             contended,
             new_contention: Vec::new(),
             choices: HashMap::new(),
+            inlining,
             calls: 0,
             spent: 0,
+            spent_in_callees: 0,
             silent: false,
         };
-        executor.analysed_loop(target);
-        let refuted = executor.refuted_assumptions();
+        executor.analysed(code);
+        let refuted = stability::refuted(&executor.trace, &executor.aliasing);
         (executor.trace, refuted, executor.new_contention)
     };
     for _ in 0..ATTEMPTS {
@@ -114,36 +140,13 @@ pub fn execute<'p>(
     if !contention.is_empty() {
         trace.events.push(Event::Unsupported(
             "it may depend on the order in which operands are evaluated",
-            target.span,
+            code.span(),
         ));
     }
     trace
 }
 
 impl<'p> Executor<'p, '_> {
-    /// Reads assumed stable that a write may reach. A write through an unrelated base is left to the
-    /// dependence test, which refuses the loop or keeps the two apart at run time.
-    fn refuted_assumptions(&self) -> Vec<Site> {
-        let writes = self.trace.accesses.iter().filter(|access| access.write && access.phase != Phase::Init);
-        let written: Vec<&MemoryLocation> = writes.map(|access| &access.location).unique().collect();
-        let mut answers: HashMap<&MemoryLocation, bool> = HashMap::new();
-        let differs = |atom: AtomId| self.atoms.get(atom).born.is_some();
-        let reaches = |write: &MemoryLocation, read: &MemoryLocation| {
-            self.aliasing.meetings(write, read).iter().any(|meeting| match meeting {
-                Meeting::When(pairs) => !pairs.iter().any(|(a, b)| Aliasing::never_overlap(a, b, differs)),
-                _ => self.atoms.is_local(write.base) || self.atoms.get(read.base).kind == AtomKind::Opaque,
-            })
-        };
-        let assumed =
-            self.trace.accesses.iter().filter_map(|read| Some((read.assumed_stable?, &read.location)));
-        assumed
-            .filter(|(_, read)| {
-                *answers.entry(read).or_insert_with(|| written.iter().any(|write| reaches(write, read)))
-            })
-            .map(|(site, _)| site)
-            .collect()
-    }
-
     pub fn frame(&self) -> &Frame<'p> {
         &self.frames[self.frames.len() - 1]
     }
@@ -182,6 +185,7 @@ impl<'p> Executor<'p, '_> {
             base: atom,
             targets: targets(),
             members: Some("".into()),
+            subscript: None,
         });
         self.push(Term { kind, ty, poly: atom.into(), pointer, contents: None })
     }
@@ -218,6 +222,8 @@ impl<'p> Executor<'p, '_> {
     pub fn checkpoint(&self) -> Checkpoint {
         let trace = &self.trace;
         Checkpoint {
+            terms: trace.terms.len(),
+            statements: trace.statements.len(),
             accesses: trace.accesses.len(),
             loops: trace.loops.len(),
             events: trace.events.len(),
@@ -231,12 +237,13 @@ impl<'p> Executor<'p, '_> {
 
     /// Terms made since stay behind, but nothing refers to them.
     pub fn roll_back(&mut self, to: &Checkpoint) {
-        for term in &mut self.trace.terms {
+        for term in &mut self.trace.terms[to.terms..] {
             if matches!(term.kind, TermKind::Read { access, .. } if access.0 >= to.accesses) {
                 term.kind = TermKind::Mix(Vec::new());
             }
         }
         self.trace.accesses.truncate(to.accesses);
+        self.trace.statements.truncate(to.statements);
         self.trace.loops.truncate(to.loops);
         self.trace.events.truncate(to.events);
         self.trace.sinks.truncate(to.sinks);

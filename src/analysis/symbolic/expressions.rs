@@ -7,9 +7,19 @@ use super::trace::*;
 use crate::facts::{EffectKind, SideEffect};
 use crate::ir::{BinaryOp, Expr, ExprKind, LogicalOp, Stride, Type, UnaryOp};
 
+/// The bytes of `a[i]`, where that is an array.
+fn inner_row_size(decayed: &Expr) -> Option<u64> {
+    let ExprKind::AddressOf(row) = &decayed.kind else { return None };
+    let ExprKind::Deref(address) = &row.kind else { return None };
+    // Unlike `&a[i]`, a decay has no text of its own.
+    let is_decay = decayed.span == row.span && row.verbatim && !row.ty.is_scalar();
+    row.ty.size().filter(|_| is_decay && matches!(address.kind, ExprKind::Offset { .. }))
+}
+
 impl<'p> Executor<'p, '_> {
     pub fn value(&mut self, expr: &'p Expr) -> TermId {
         self.spent += 1;
+        self.spent_in_callees += u64::from(self.in_callee());
         if self.spent > FUEL {
             if self.trace.events.is_empty() {
                 self.trace.events.push(Event::Unsupported("it is too large to analyse", expr.span));
@@ -46,8 +56,10 @@ impl<'p> Executor<'p, '_> {
                 self.atomic(TermKind::Mix(Vec::new()), ty, atom, || whole.pointers.of(expr))
             }
             ExprKind::Offset { pointer, index, stride } => {
-                let [pointer, index] = self.both(expr, pointer, index);
-                self.offset(BinaryOp::Add, pointer, index, stride)
+                let [start, index] = self.both(expr, pointer, index);
+                let element = self.offset(BinaryOp::Add, start, index, stride);
+                self.note_subscript(pointer, start, element, stride);
+                element
             }
             ExprKind::Distance { left, right, stride } => {
                 let [left, right] = self.both(expr, left, right);
@@ -226,7 +238,7 @@ impl<'p> Executor<'p, '_> {
             .map(|bytes| if op == BinaryOp::Sub { -&bytes } else { bytes });
         let pointer = self.pointer(start);
         if self.atoms.get(pointer.base).kind == AtomKind::Node && pointer.members.as_deref() == Some("") {
-            let span = self.aliasing.target.span;
+            let span = self.aliasing.code.span();
             self.event(Event::Unsupported("it reaches from a list's node to its neighbour in memory", span));
         }
         let moved = bytes.map(|bytes| &self.absolute(start, &pointer) + &bytes).filter(Poly::is_tame);
@@ -240,6 +252,26 @@ impl<'p> Executor<'p, '_> {
             pointer: Some(pointer),
             contents: None,
         })
+    }
+
+    /// Notes the row that `element` is chosen in, if `array` is an inner dimension of a fixed length.
+    fn note_subscript(&mut self, array: &Expr, start: TermId, element: TermId, stride: &Stride) {
+        let (Some(row_size), Stride::Known { bytes, extents }) = (inner_row_size(array), stride) else {
+            return;
+        };
+        let Some(pointer) = self.trace[start].pointer.as_ref().filter(|_| extents.is_empty()) else { return };
+        let at = |address: TermId, size: u64| Bytes {
+            offset: &self.trace[address].poly - &pointer.base.into(),
+            size: i128::from(size).into(),
+        };
+        let subscript = Subscript {
+            row: at(start, row_size),
+            element: at(element, *bytes),
+            outer: pointer.subscript.clone(),
+        };
+        if let Some(pointer) = &mut self.trace.terms[element.0].pointer {
+            pointer.subscript = Some(subscript.into());
+        }
     }
 
     pub fn checks_arithmetic(&self) -> bool {

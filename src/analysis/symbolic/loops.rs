@@ -4,12 +4,13 @@
 //! adds the same step, else an unknown value. The body is run again until those guesses hold.
 
 use super::atom::AtomKind;
+use super::code::Code;
 use super::executor::{Executor, FUEL};
 use super::poly::{AtomId, Poly};
 use super::state::{Cell, Destination, State, same_place};
 use super::trace::*;
 use crate::analysis::syntax;
-use crate::ir::{BinaryOp, ExprKind, Loop, LoopKind, Span, Stride, Type, VarId};
+use crate::ir::{BinaryOp, ExprKind, Loop, LoopKind, Span, Stmt, Stride, Type, VarId};
 use std::rc::Rc;
 
 /// A location that the loop changes.
@@ -34,15 +35,20 @@ enum Wrapping {
 }
 
 impl<'p> Executor<'p, '_> {
-    pub fn analysed_loop(&mut self, target: &'p Loop) {
-        self.iterate(target);
+    pub fn analysed(&mut self, code: Code<'p>) {
+        match code {
+            Code::Loop(target) => self.iterate(target),
+            Code::Block(block) => self.run_once(block),
+        }
         for jump in std::mem::take(&mut self.jumps) {
             self.trace.events.push(match jump.to {
-                Destination::Label(label) if syntax::labels(target).contains(&label) => {
+                Destination::Label(label) if syntax::labels_in(code.body()).contains(&label) => {
                     Event::Unsupported("this `goto` jumps backwards or into a loop", jump.span)
                 }
                 Destination::Label(_) => Event::Leaves("goto", jump.span),
-                _ => Event::Leaves("return", jump.span),
+                Destination::Return => Event::Leaves("return", jump.span),
+                Destination::Break => Event::Leaves("break", jump.span),
+                Destination::Continue => Event::Leaves("continue", jump.span),
             });
         }
         if let Some(own) = self.whole.own_heap().malloc {
@@ -50,7 +56,42 @@ impl<'p> Executor<'p, '_> {
             self.trace.events.push(Event::Unsupported(why, own));
         }
         if self.spent > FUEL {
-            self.trace.events.push(Event::Unsupported("it is too large to analyse", target.span));
+            self.trace.events.push(Event::Unsupported("it is too large to analyse", code.span()));
+        }
+    }
+
+    fn run_once(&mut self, block: &'p Stmt) {
+        self.assigned_variables(Code::Block(block));
+        let counter = self.atoms.make(AtomKind::Counter, Type::INDEX);
+        self.counters.push(counter);
+        self.phase = Phase::Body;
+        self.body(block);
+        self.counters.pop();
+        let last = Some(0.into());
+        self.finish(LoopRun {
+            counter,
+            last,
+            leaves_early: false,
+            inductions: Vec::new(),
+            outer: Vec::new(),
+        });
+    }
+
+    fn finish(&mut self, run: LoopRun) {
+        self.trace.positions.insert(run.counter, self.trace.loops.len());
+        self.trace.loops.push(run);
+    }
+
+    /// Notes what each statement of the analysed body does.
+    fn body(&mut self, body: &'p Stmt) {
+        if self.counters.len() > 1 {
+            return self.statement(body);
+        }
+        for stmt in syntax::flattened(body) {
+            let (accesses, events) = (self.trace.accesses.len(), self.trace.events.len());
+            self.statement(stmt);
+            let (accesses, events) = (accesses..self.trace.accesses.len(), events..self.trace.events.len());
+            self.trace.statements.push(Statement { stmt, accesses, events });
         }
     }
 
@@ -59,11 +100,19 @@ impl<'p> Executor<'p, '_> {
             self.event(Event::Unsupported("its initialisation runs a loop", inner.span));
         }
         self.iterate(inner);
+        // Its variables have ended, and would slow all that follows.
+        let (atoms, program) = (&self.atoms, self.program);
+        self.state.cells.retain(|cell| match atoms.get(cell.location.base).kind {
+            AtomKind::Local(Some(variable)) => {
+                !(inner.verbatim && inner.span.contains(program[variable].span))
+            }
+            _ => true,
+        });
     }
 
     fn iterate(&mut self, source: &'p Loop) {
         source.init.iter().for_each(|init| self.statement(init));
-        let mut changing = self.assigned_variables(source);
+        let mut changing = self.assigned_variables(Code::Loop(source));
         let before = self.checkpoint();
         let outer_phase = self.phase;
         loop {
@@ -93,7 +142,7 @@ impl<'p> Executor<'p, '_> {
                     })
                 });
                 let (inductions, outer) = (inductions.collect(), self.counters.clone());
-                self.trace.loops.push(LoopRun { counter, last, leaves_early, inductions, outer });
+                self.finish(LoopRun { counter, last, leaves_early, inductions, outer });
                 return;
             }
             self.counters.pop();
@@ -103,9 +152,9 @@ impl<'p> Executor<'p, '_> {
 
     /// The scalar variables that the loop's text assigns, each given a cell. The step of a `for` is
     /// guessed from its text, which saves most loops a second run.
-    fn assigned_variables(&mut self, source: &'p Loop) -> Vec<Changing> {
+    fn assigned_variables(&mut self, code: Code<'p>) -> Vec<Changing> {
         let mut found = Vec::new();
-        for variable in syntax::assigned_variables(source) {
+        for variable in syntax::assigned_in(code.repeated()) {
             let ty = self.program[variable].ty;
             if !ty.is_scalar() {
                 continue;
@@ -120,7 +169,7 @@ impl<'p> Executor<'p, '_> {
             if self.state.cell(&location).is_none() {
                 self.state.cells.push(Rc::new(Cell { location: location.clone(), value: first, skip: 0 }));
             }
-            let step = written_step(source, variable);
+            let step = code.as_loop().and_then(|source| written_step(source, variable));
             found.push(Changing {
                 location,
                 first,
@@ -242,7 +291,7 @@ impl<'p> Executor<'p, '_> {
         let early = tests_first.then(|| self.test(source, counter));
         let guards = Rc::clone(&self.state.guards);
         self.enter_phase(Phase::Body);
-        self.statement(&source.body);
+        self.body(&source.body);
         self.arrive(Destination::Continue, jumps);
         if self.jumps.len() == jumps {
             self.state.guards = guards;

@@ -4,12 +4,14 @@ use super::alias::{Aliasing, Meeting};
 use super::atom::AtomKind;
 use super::executor::Executor;
 use super::poly::{AtomId, Poly};
-use super::state::{Cell, covers};
+use super::state::Cell;
 use super::trace::*;
 use crate::facts::{EffectKind, SideEffect};
 use crate::ir::{Class, ContainerPart, Expr, ExprKind, Field, Type, VarId};
 use std::ops::Range;
 use std::rc::Rc;
+
+const MOST_CELLS: usize = 256;
 
 /// An evaluated place.
 #[derive(Clone)]
@@ -28,7 +30,7 @@ fn constant_bytes(location: &MemoryLocation) -> Option<Range<i128>> {
 
 /// Where `inner` starts within `outer`, if it lies wholly inside.
 fn position_in(outer: &MemoryLocation, inner: &MemoryLocation) -> Option<u64> {
-    let start = (&inner.offset - &outer.offset).as_constant().filter(|_| outer.base == inner.base)?;
+    let start = (outer.base == inner.base).then(|| inner.offset.lead_over(&outer.offset))??;
     let fits = start + inner.size.as_constant()? <= outer.size.as_constant()?;
     u64::try_from(start).ok().filter(|_| fits)
 }
@@ -64,9 +66,7 @@ impl<'p> Executor<'p, '_> {
             Some(&base) => base,
             // A jump can pass a declaration.
             None if frame == Some(self.frames.len() - 1)
-                && (self.in_callee()
-                    || self.aliasing.target.body.span.contains(declared.span)
-                        && self.aliasing.target.verbatim) =>
+                && (self.in_callee() || self.aliasing.code.has_in_its_body(declared.span)) =>
             {
                 self.declare(variable)
             }
@@ -136,6 +136,7 @@ impl<'p> Executor<'p, '_> {
             base: self.atoms.make(AtomKind::Opaque, Type::Pointer),
             targets: self.whole.pointers.anything(),
             members: None,
+            subscript: None,
         })
     }
 
@@ -186,7 +187,7 @@ impl<'p> Executor<'p, '_> {
             address: place.address,
             value,
             sure: place.exact,
-            defined: bytes.is_some_and(|bytes| covers(&self.state.written, place.location.base, bytes)),
+            defined: bytes.is_some_and(|bytes| self.state.written.covers(place.location.base, bytes)),
             may_come_late: false,
             assumed_stable: None,
             guards: Rc::clone(&self.state.guards),
@@ -239,13 +240,15 @@ impl<'p> Executor<'p, '_> {
         };
         if let (ExprKind::Field(_, field), Some(atom)) = (&place.expr.kind, self.trace[value].poly.as_atom())
         {
-            self.atoms.get(atom).notes.borrow_mut().has_plain_type |=
-                field.class == Class::Number && !field.is_long_long;
+            let atom = self.atoms.get(atom);
+            let mut notes = atom.notes.borrow_mut();
+            notes.has_plain_type |= field.class == Class::Number && !field.is_long_long;
+            notes.is_member = true;
         }
         // What the loop's init reads, it reads before anything is changed.
         let read = self.read_as(place, value, false, site.filter(|_| !self.counters.is_empty()));
         if site.is_none() && place.exact && ty.is_scalar() {
-            self.state.cells.push(Rc::new(Cell { location: location.clone(), value: read, skip: 0 }));
+            self.remember(location, read);
         }
         read
     }
@@ -387,20 +390,40 @@ impl<'p> Executor<'p, '_> {
             }
         }
         if place.exact && location.size.as_constant().is_some() {
-            self.state.cells.push(Rc::new(Cell { location: location.clone(), value, skip: 0 }));
+            self.remember(location, value);
         }
         let is_variable =
             self.trace.variable(location.base).is_some() && place.exact && !self.counters.is_empty();
-        if let Some(bytes) = constant_bytes(location).filter(|_| is_variable)
-            && !covers(&self.state.written, location.base, bytes.clone())
-        {
-            self.state.written.push((location.base, bytes));
+        if let Some(bytes) = constant_bytes(location).filter(|_| is_variable) {
+            self.state.written.add(location.base, bytes);
+        }
+    }
+
+    /// Each access looks at every cell, so a long body forgets its oldest elements and real numbers.
+    fn remember(&mut self, location: &MemoryLocation, value: TermId) {
+        self.state.cells.push(Rc::new(Cell { location: location.clone(), value, skip: 0 }));
+        if self.state.cells.len() > MOST_CELLS {
+            let may_steer = |cell: &Rc<Cell>| match self.atoms.get(cell.location.base).kind {
+                AtomKind::Object(variable) => self.program[variable].ty.is_scalar(),
+                AtomKind::Local(Some(variable)) => {
+                    self.program[variable].ty.is_scalar() && !self.program[variable].ty.is_floating()
+                }
+                _ => false,
+            };
+            let older = &self.state.cells[..self.state.cells.len() - MOST_CELLS / 2];
+            if let Some(oldest) = older.iter().position(|cell| !may_steer(cell)) {
+                self.state.cells.remove(oldest);
+            }
         }
     }
 
     pub fn may_change(&self, written: &MemoryLocation, held: &MemoryLocation) -> bool {
         if written.base == held.base {
             return !Aliasing::never_overlap(written, held, |_| false);
+        }
+        let is_whole_variable = |it: &MemoryLocation| self.atoms.variable(it.base).is_some();
+        if is_whole_variable(written) && is_whole_variable(held) {
+            return false;
         }
         let is_storage = |location| self.aliasing.container_of(location).is_some();
         if self.aliasing.storage_moves.get() && is_storage(written) && is_storage(held) {

@@ -1,4 +1,4 @@
-//! Symbolic execution of one iteration of a loop, with its callees inlined.
+//! Symbolic execution of one iteration of a loop, or of a block, with its callees inlined.
 //!
 //! Every value is a polynomial over atoms, and every access is a base address plus a polynomial.
 //! Reads of memory that the iteration has not written are first assumed to see a value that the loop
@@ -9,22 +9,26 @@ mod arithmetic;
 mod atom;
 mod calls;
 mod choice;
+mod code;
 mod executor;
 mod expressions;
+mod guard;
 mod loops;
 mod memory;
 mod naming;
 mod paths;
 mod poly;
+mod stability;
 mod state;
 mod statements;
 mod trace;
 mod unsequenced;
+mod written;
 
-pub use alias::{Aliasing, Meeting};
+pub use alias::{Aliasing, Meeting, fail_gcd_test};
 pub use atom::{AtomKind, Atoms, Interval, Notes, UNBOUNDED};
-pub use executor::execute;
+pub use code::Code;
+pub use executor::{Inlining, execute};
 pub use naming::{is_nameable, is_repeatable};
 pub use poly::{AtomId, Poly};
-pub use state::covers;
 pub use trace::*;

@@ -7,22 +7,18 @@ use super::trace::{MemoryLocation, Phase, TermId, TermKind};
 use crate::analysis::syntax;
 use crate::analysis::whole::{Library, Whole};
 use crate::facts::{Expression, Operation};
-use crate::ir::{
-    Callee, Class, ContainerPart, Expr, ExprKind, FuncId, Language, Loop, Node, Program, Span, Stmt,
-    StmtKind, Type, VarId,
-};
+use crate::ir::{Callee, Class, ContainerPart, Expr, ExprKind, FuncId, Language, Node, Span, Type, VarId};
 
 /// Whether the variable's name means that variable just before the loop.
-pub fn is_nameable(whole: &Whole, function: FuncId, target: &Loop, variable: VarId) -> bool {
+pub fn is_nameable(whole: &Whole, function: FuncId, target: Span, variable: VarId) -> bool {
     let program = whole.program;
     let declared = &program[variable];
-    let here = Span { end: target.span.start, ..target.span };
+    let here = Span { end: target.start, ..target };
     let open = |id: VarId| {
-        program[id].scope.is_none_or(|scope| scope.contains(here)) && !target.span.contains(program[id].span)
+        program[id].scope.is_none_or(|scope| scope.contains(here)) && !target.contains(program[id].span)
     };
-    let rivals = locals_named(program, function, &declared.name)
-        .into_iter()
-        .filter(|&rival| rival != variable && open(rival));
+    let rivals =
+        whole.scopes(function).named(&declared.name).filter(|&rival| rival != variable && open(rival));
     let written_here = program[function].span.contains(declared.span) || declared.owner() == Some(function);
     if written_here {
         return !declared.hidden
@@ -34,19 +30,6 @@ pub fn is_nameable(whole: &Whole, function: FuncId, target: &Loop, variable: Var
     visible.is_some_and(|&position| position <= program[function].position)
         && rivals.count() == 0
         && program[function].record.is_none()
-}
-
-fn locals_named(program: &Program, function: FuncId, name: &str) -> Vec<VarId> {
-    let mut found = program[function].parameters.clone();
-    Node::Stmt(&program[function].body).walk(&mut |node| match node {
-        Node::Stmt(Stmt { kind: StmtKind::Declare(variable, _), .. }) => found.push(*variable),
-        Node::Expr(expr) => {
-            found.extend(expr.as_variable().filter(|&id| program[function].span.contains(program[id].span)))
-        }
-        Node::Stmt(_) => {}
-    });
-    found.retain(|&variable| program[variable].name == name);
-    found
 }
 
 /// Whether evaluating it once more changes nothing.
@@ -68,7 +51,7 @@ pub fn is_repeatable(whole: &Whole, expr: &Expr) -> bool {
             ExprKind::Call { .. } => whole.calls.targets(part).is_some_and(|targets| {
                 let mut effects = targets.iter().map(|&target| whole.effects(target));
                 effects.all(|effects| {
-                    effects.obstacle.is_none() && effects.touches.iter().all(|touch| !touch.write)
+                    effects.side_effects.is_empty() && effects.touches.iter().all(|touch| !touch.write)
                 })
             }),
             _ => true,
@@ -126,7 +109,7 @@ impl<'p> Executor<'p, '_> {
         self.note_evaluation(&mut notes);
         let Some(variable) = variable.filter(|_| first_time) else { return };
         let declared = &self.program[variable];
-        if is_nameable(self.whole, self.frames[0].function, self.aliasing.target, variable) {
+        if is_nameable(self.whole, self.frames[0].function, self.aliasing.code.span(), variable) {
             let name = Expression::name(&declared.name);
             notes.written = Some(match declared.class {
                 _ if declared.reference => name.apply(Operation::AddressOf),
@@ -144,7 +127,9 @@ impl<'p> Executor<'p, '_> {
             let outermost = self.counters.first().copied();
             notes.certain |= self.counters.len() <= 1
                 && guards.iter().all(|guard| guard.continues.is_some() && guard.continues == outermost);
-            notes.unconditional |= guards.iter().all(|guard| guard.continues.is_some());
+            if guards.iter().all(|guard| guard.continues.is_some()) {
+                notes.only_under.get_or_insert_with(|| guards.clone());
+            }
         }
     }
 
@@ -215,7 +200,11 @@ impl<'p> Executor<'p, '_> {
     fn quote_outside(&self, expr: &Expr) -> Option<Expression> {
         let mut unchanged = expr.verbatim
             && is_repeatable(self.whole, expr)
-            && !syntax::may_use_inner_name(self.program, self.aliasing.target, expr);
+            && self
+                .aliasing
+                .code
+                .as_loop()
+                .is_some_and(|it| !syntax::may_use_inner_name(self.program, it, expr));
         Node::Expr(expr).each_expr(&mut |part| {
             if let Some(variable) = part.as_variable() {
                 let base = self.atoms.make(AtomKind::Object(variable), Type::Pointer);

@@ -3,7 +3,7 @@
 use super::atom::AtomKind;
 use super::executor::Executor;
 use super::poly::AtomId;
-use super::state::{Cell, Destination, Jump, State, covers};
+use super::state::{Cell, Destination, Jump, State, same_place};
 use super::trace::*;
 use crate::ir::{LogicalOp, Span, Type, UnaryOp};
 use std::rc::Rc;
@@ -77,8 +77,15 @@ impl<'p> Executor<'p, '_> {
             let either = self.logical(LogicalOp::Or, taken, passed, Type::Bool);
             self.assume(either, None);
         }
+        let mut expected = 0;
         for cell in &mine.cells {
-            let Some(theirs) = other.cell(&cell.location) else { continue };
+            // Both paths keep most cells in the order that they had at the fork.
+            let mut positions = (expected..other.cells.len()).chain(0..expected);
+            let Some(at) = positions.find(|&at| same_place(&other.cells[at].location, &cell.location)) else {
+                continue;
+            };
+            let theirs = &other.cells[at];
+            expected = at + 1;
             if (cell.value, cell.skip) == (theirs.value, theirs.skip) {
                 self.state.cells.push(Rc::clone(cell));
             } else if self.trace[cell.value].ty.is_scalar()
@@ -88,19 +95,17 @@ impl<'p> Executor<'p, '_> {
                 self.state.cells.push(Rc::new(Cell { value, ..Cell::clone(cell) }));
             }
         }
-        for (base, a) in &mine.written {
-            let common = other
-                .written
-                .iter()
-                .filter(|(of, _)| of == base)
-                .map(|(_, b)| a.start.max(b.start)..a.end.min(b.end));
-            for range in common {
-                if !covers(&self.state.written, *base, range.clone()) {
-                    self.state.written.push((*base, range));
-                }
-            }
-        }
+        self.state.written = mine.written.in_common_with(&other.written);
         self.state.result = mine.result.zip(other.result).map(|(a, b)| self.select(taken, a, b));
+    }
+
+    /// Makes one of all the guards after the first so many.
+    pub fn fold_guards(&mut self, kept: usize) {
+        if self.state.guards.len() > kept {
+            let folded = Rc::make_mut(&mut self.state.guards).split_off(kept);
+            let all = self.conjunction(&folded);
+            self.assume(all, None);
+        }
     }
 
     /// A path with no guard of its own is told from the other by something unknown.
@@ -124,6 +129,7 @@ impl<'p> Executor<'p, '_> {
                     base: first.base,
                     targets: pointers.join(&first.targets, &second.targets),
                     members: None,
+                    subscript: None,
                 };
                 self.push(Term { kind, poly: &base + &offset, pointer: Some(pointer), ..a })
             }

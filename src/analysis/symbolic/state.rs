@@ -2,8 +2,8 @@
 
 use super::poly::AtomId;
 use super::trace::*;
+use super::written::Written;
 use crate::ir::{Span, Type};
-use std::ops::Range;
 use std::rc::Rc;
 
 /// A location whose contents are known: those of `value`, from its byte `skip`.
@@ -22,14 +22,20 @@ pub struct State {
     /// No two are known to overlap.
     pub cells: Vec<Rc<Cell>>,
     /// The bytes of variables written on every path here.
-    pub written: Vec<(AtomId, Range<i128>)>,
+    pub written: Written,
     /// The value being returned or yielded.
     pub result: Option<TermId>,
 }
 
 impl Default for State {
     fn default() -> Self {
-        Self { live: true, guards: Rc::default(), cells: Vec::new(), written: Vec::new(), result: None }
+        Self {
+            live: true,
+            guards: Rc::default(),
+            cells: Vec::new(),
+            written: Written::default(),
+            result: None,
+        }
     }
 }
 
@@ -60,17 +66,6 @@ pub struct Choice {
 
 pub fn same_place(a: &MemoryLocation, b: &MemoryLocation) -> bool {
     a.base == b.base && a.offset == b.offset && a.size == b.size
-}
-
-/// Whether the ranges of this base cover these bytes.
-pub fn covers(written: &[(AtomId, Range<i128>)], base: AtomId, mut bytes: Range<i128>) -> bool {
-    while !bytes.is_empty() {
-        match written.iter().find(|(of, range)| *of == base && range.contains(&bytes.start)) {
-            Some((_, range)) => bytes.start = range.end,
-            None => return false,
-        }
-    }
-    true
 }
 
 impl State {

@@ -7,6 +7,9 @@ use crate::analysis::syntax;
 use crate::ir::{BinaryOp, Expr, ExprKind, LogicalOp, Node, Stmt, StmtKind, Type};
 use std::rc::Rc;
 
+/// Past this many arms, the tests that have failed count as one, since each access keeps a list of them.
+const LONG_CHAIN: usize = 32;
+
 impl<'p> Executor<'p, '_> {
     pub fn statement(&mut self, stmt: &'p Stmt) {
         match &stmt.kind {
@@ -26,15 +29,7 @@ impl<'p> Executor<'p, '_> {
                 self.values(initializers);
             }
             StmtKind::Deferred(call) => self.deferred(call),
-            StmtKind::If(condition, then, otherwise) => {
-                let test = self.value(condition);
-                let other_path = self.fork(test, None);
-                self.statement(then);
-                let taken = std::mem::replace(&mut self.state, other_path);
-                otherwise.iter().for_each(|otherwise| self.statement(otherwise));
-                let passed = std::mem::replace(&mut self.state, taken);
-                self.join(passed);
-            }
+            StmtKind::If(..) => self.branches(stmt),
             StmtKind::Loop(inner) => self.inner_loop(inner),
             StmtKind::Switch(selector, body) => self.switch(selector, body),
             StmtKind::Goto(label) => self.jump(Destination::Label(label), stmt.span),
@@ -53,6 +48,32 @@ impl<'p> Executor<'p, '_> {
                 }
                 self.statement(body);
             }
+        }
+    }
+
+    /// An `if` with all its `else if`s.
+    fn branches(&mut self, first: &'p Stmt) {
+        let (entry, jumps) = (Rc::clone(&self.state.guards), self.jumps.len());
+        let (mut next, mut ends) = (Some(first), Vec::new());
+        while let Some(Stmt { kind: StmtKind::If(condition, then, otherwise), .. }) = next {
+            let test = self.value(condition);
+            let other_path = self.fork(test, None);
+            self.statement(then);
+            ends.push(std::mem::replace(&mut self.state, other_path));
+            if ends.len() > LONG_CHAIN {
+                self.fold_guards(entry.len());
+            }
+            next = otherwise.as_deref();
+        }
+        next.into_iter().for_each(|last| self.statement(last));
+        let all_go_on = self.state.live && ends.iter().all(|end| end.live) && self.jumps.len() == jumps;
+        let is_folded = ends.len() > LONG_CHAIN;
+        for taken in ends.into_iter().rev() {
+            let passed = std::mem::replace(&mut self.state, taken);
+            self.join(passed);
+        }
+        if is_folded && all_go_on {
+            self.state.guards = entry;
         }
     }
 

@@ -1,16 +1,15 @@
-//! What one symbolic iteration of a loop did.
+//! What one symbolic iteration did.
 
 use super::atom::{AtomKind, Atoms};
+pub use super::guard::{Guard, TermId};
 use super::poly::{AtomId, Poly};
+use super::written::Written;
 use crate::analysis::whole::Targets;
 use crate::facts::SideEffect;
-use crate::ir::{BinaryOp, ContainerPart, Expr, LogicalOp, Span, Type, UnaryOp, VarId};
+use crate::ir::{BinaryOp, ContainerPart, Expr, LogicalOp, Span, Stmt, Type, UnaryOp, VarId};
 use std::collections::{HashMap, HashSet};
-use std::ops::Index;
+use std::ops::{Index, Range};
 use std::rc::Rc;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct TermId(pub usize);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct AccessId(pub usize);
@@ -61,6 +60,22 @@ pub struct Pointer {
     pub targets: Targets,
     /// The public members that lead here from the base, such as `.pos.x`, when nothing else does.
     pub members: Option<Rc<str>>,
+    /// The last subscript of an inner dimension on the way here.
+    pub subscript: Option<Rc<Subscript>>,
+}
+
+/// An element that was chosen in a row of an array. C lets nothing use the element unless it lies in the row.
+pub struct Subscript {
+    pub row: Bytes,
+    pub element: Bytes,
+    pub outer: Option<Rc<Subscript>>,
+}
+
+/// Some bytes, by their offset from a base.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Bytes {
+    pub offset: Poly,
+    pub size: Poly,
 }
 
 /// What is known of an aggregate's value.
@@ -90,15 +105,6 @@ pub struct MemoryLocation {
     pub targets: Targets,
     /// It is a library container, and the storage that it owns is meant too.
     pub deep: bool,
-}
-
-/// A condition that holds on the way to an access.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Guard {
-    pub term: TermId,
-    pub poly: Poly,
-    /// It is the test that keeps the loop with this counter going.
-    pub continues: Option<AtomId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -184,13 +190,23 @@ pub struct Trap {
     pub span: Span,
 }
 
+/// One of the statements that the analysed body consists of, with what it did.
+pub struct Statement<'p> {
+    pub stmt: &'p Stmt,
+    pub accesses: Range<usize>,
+    pub events: Range<usize>,
+}
+
 #[derive(Default)]
 pub struct Trace<'p> {
     pub atoms: Rc<Atoms>,
     pub terms: Vec<Term>,
     pub accesses: Vec<Access<'p>>,
+    pub statements: Vec<Statement<'p>>,
     /// Inner loops first; the analysed loop is last.
     pub loops: Vec<LoopRun>,
+    /// The position of each among those, by its counter.
+    pub positions: HashMap<AtomId, usize>,
     pub events: Vec<Event>,
     pub sinks: Vec<Sink>,
     pub traps: Vec<Trap>,
@@ -202,7 +218,7 @@ pub struct Trace<'p> {
     /// name, or through a pointer that is older than the loop.
     pub bypassed: HashSet<VarId>,
     /// The bytes of variables that every iteration writes.
-    pub always_written: Vec<(AtomId, std::ops::Range<i128>)>,
+    pub always_written: Written,
     /// The list cursor's value in the next iteration, for a loop that walks a list.
     pub next_node: Option<Poly>,
 }
@@ -213,7 +229,7 @@ impl<'p> Trace<'p> {
     }
 
     pub fn run(&self, counter: AtomId) -> Option<&LoopRun> {
-        self.loops.iter().find(|run| run.counter == counter)
+        self.loops.get(*self.positions.get(&counter)?).filter(|run| run.counter == counter)
     }
 
     /// The variable, older than the loop, whose address this is.
@@ -279,7 +295,18 @@ impl<'p> Index<AccessId> for Trace<'p> {
     }
 }
 
+impl MemoryLocation {
+    pub fn bytes(&self) -> Bytes {
+        Bytes { offset: self.offset.clone(), size: self.size.clone() }
+    }
+}
+
 impl Access<'_> {
+    /// It stands for what a call may touch, and so proves no dependence. A container counts as one whole.
+    pub fn is_only_possible(&self) -> bool {
+        !self.sure && !self.location.deep && !self.expr.is_place()
+    }
+
     /// Where the analysed loop's own text shows it.
     pub fn span_in_loop(&self) -> Span {
         self.call.unwrap_or(self.expr).span

@@ -8,6 +8,7 @@ use super::executor::Executor;
 use super::memory::Place;
 use super::poly::AtomId;
 use super::trace::{Access, Site, TermId};
+use super::written::Written;
 use crate::ir::{Expr, VarId};
 use itertools::Itertools;
 
@@ -40,18 +41,19 @@ impl<'p> Executor<'p, '_> {
         let site: Site = (self.frame().path, std::ptr::from_ref(whole).addr());
         let contended = self.contended.get(&site).map_or(&[][..], Vec::as_slice);
         let written_before = (!contended.is_empty()).then(|| self.state.written.clone());
-        let (calls, mut written, mut ends) = (self.calls, Vec::new(), vec![self.trace.accesses.len()]);
+        let (calls, mut written, mut ends) =
+            (self.calls, Written::default(), vec![self.trace.accesses.len()]);
         for at in 0..count {
             if let Some(before) = &written_before {
                 self.forget(contended);
-                written.extend(std::mem::replace(&mut self.state.written, before.clone()));
+                written.add_all(&std::mem::replace(&mut self.state.written, before.clone()));
             }
             evaluate(self, at);
             ends.push(self.trace.accesses.len());
         }
         if written_before.is_some() {
             self.forget(contended);
-            self.state.written.extend(written);
+            self.state.written.add_all(&written);
             for id in ends[0]..ends[count] {
                 let variable = self.atoms.variable(self.trace.accesses[id].location.base);
                 self.trace.accesses[id].may_come_late |= contended.contains(&variable);

@@ -2,6 +2,7 @@
 
 use super::{Options, analysed};
 use crate::facts::Verdict;
+use itertools::Itertools;
 use rand::{Rng, SeedableRng, rngs::StdRng};
 use std::collections::HashMap;
 
@@ -117,6 +118,8 @@ struct Machine {
     /// For each element, the iterations that touched it and whether they wrote.
     touches: HashMap<(usize, i64), Vec<(i64, bool)>>,
     dependent: bool,
+    /// Some iteration read the `t` of an earlier one.
+    passes_scalar: bool,
 }
 
 impl Machine {
@@ -124,7 +127,10 @@ impl Machine {
         match value {
             Value::Constant(value) => *value,
             Value::Variable(at) => self.variables[*at],
-            Value::Scalar => self.scalar,
+            Value::Scalar => {
+                self.passes_scalar |= self.scalar_writer.is_some_and(|writer| writer != self.variables[0]);
+                self.scalar
+            }
             Value::Byte(a) => self.value(a).rem_euclid(256),
             Value::Binary(op, a, b) => {
                 let (a, b) = (self.value(a), self.value(b));
@@ -186,11 +192,24 @@ fn has_dependence(body: &[Statement], (first, step): (i64, i64), n: i64) -> bool
     real.dependent || real.touches != forgetful.touches
 }
 
+/// Whether some input makes two iterations meet in an element, or hand `t` on.
+fn can_depend(body: &[Statement], (first, step): (i64, i64)) -> bool {
+    let sizes = (-3..24).chain([40, 70, 140, 260, 520]);
+    sizes.cartesian_product((-9..10).chain([-300, -40, 40, 300])).any(|(n, scalar)| {
+        let mut machine = Machine { variables: [0, 0, n], scalar, ..Machine::default() };
+        (first..n + 4).step_by(step as usize).any(|i| {
+            machine.variables[0] = i;
+            machine.run(body);
+            machine.dependent || machine.passes_scalar
+        })
+    })
+}
+
 #[test]
-fn no_nest_with_a_dependence_is_called_parallel() {
+fn verdicts_agree_with_the_dependences_of_a_run() {
     const BATCH: u64 = 100;
     let count = std::env::var("PRAGMATIST_NESTS").map_or(400, |count| count.parse().unwrap());
-    let (mut parallel, mut dependent) = (0, 0);
+    let (mut parallel, mut serial, mut dependent, mut wrong) = (0, 0, 0, Vec::new());
     for batch in 0..count / BATCH {
         let mut random = StdRng::seed_from_u64(batch);
         let nests: Vec<_> = (0..BATCH)
@@ -200,7 +219,7 @@ fn no_nest_with_a_dependence_is_called_parallel() {
             .collect();
         let function = |(at, ((first, step), body)): (usize, &((i64, i64), Vec<Statement>))| {
             format!(
-                "void f{at}(int n) {{ int t = 1; for (int i = {first}; i < n + 4; i += {step}) {{ {} }} }}\n",
+                "void f{at}(int n, int t) {{ for (int i = {first}; i < n + 4; i += {step}) {{ {} }} }}\n",
                 text(body)
             )
         };
@@ -214,10 +233,17 @@ fn no_nest_with_a_dependence_is_called_parallel() {
             let at = facts.location.line as usize - 2;
             let clashes = (-2..9).any(|n| has_dependence(&nests[at].1, nests[at].0, n));
             assert!(!(clashes && facts.verdict() == Verdict::Parallel), "called parallel: {}", lines[at]);
+            if facts.verdict() == Verdict::Serial {
+                serial += 1;
+                wrong.extend((!can_depend(&nests[at].1, nests[at].0)).then(|| lines[at].clone()));
+            }
             parallel += u64::from(facts.verdict() == Verdict::Parallel);
             dependent += u64::from(clashes);
         }
     }
-    println!("{count} nests: {dependent} have a dependence, {parallel} are called parallel");
-    assert!(parallel > count / 10 && dependent > count / 10, "the nests do not test both answers");
+    println!(
+        "{count} nests: {dependent} have a dependence, {parallel} are called parallel and {serial} serial"
+    );
+    assert!(wrong.is_empty(), "called serial:\n{}", wrong.concat());
+    assert!(parallel > count / 10 && serial > count / 10, "the nests do not test both answers");
 }

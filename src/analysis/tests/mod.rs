@@ -6,16 +6,20 @@
 //! | `safe` | `parallel` or `guarded` |
 //! | `unedited` | the same, but no edit can be written |
 //! | `depends` | anything but `parallel` |
-//! | `serial` | `serial` or `unknown` |
+//! | `serial` | two iterations surely depend on their order |
+//! | `unknown` | neither that nor a proof |
 //! | `reduction NAMES` | exactly these reductions |
 //! | `rewritten NAMES` | the same, and the loop gets a proven plan |
 //! | `unwritable NAMES` | the same, and the loop gets no plan |
 //! | `none` | no reduction |
 
 mod audit;
+mod certainty;
 mod configurations;
 mod generated;
+mod graph;
 mod library;
+mod precision;
 mod programs;
 mod reports;
 mod thread_state;
@@ -29,6 +33,24 @@ use std::path::Path;
 
 pub fn analysed(files: &[(&str, &str)], options: &Options) -> Analysis {
     analyze(&parse_snippets(files), options)
+}
+
+/// The verdict on the first loop of the last line, and the code of its first reason.
+fn judged(name: &str, source: &str) -> String {
+    let analysis = analysed(&[(name, source)], &Options::default());
+    let facts = analysis.loops.iter().find(|it| it.location.line as usize == source.lines().count()).unwrap();
+    let code = facts.reasons().first().map_or("", |it| it.code);
+    format!("{:?} {code}", facts.verdict()).trim().to_lowercase()
+}
+
+/// Each row has the body of a function that follows the head, and what `judged` must say.
+fn assert_judged(name: &str, head: &str, rows: &[(&str, &str)]) {
+    let wrong = rows.iter().filter_map(|(body, expected)| {
+        let got = judged(name, &format!("{head} {{\n{body} }}"));
+        (got != *expected).then(|| format!("{body}\n  expected {expected}, got {got}"))
+    });
+    let wrong = wrong.collect_vec();
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
 
 /// Each file of a folder in `testdata`, by name. `PRAGMATIST_FIXTURE` keeps those that start with it.
@@ -55,7 +77,8 @@ fn meets(facts: &LoopFacts, label: &str) -> bool {
         "safe" => planned,
         "unedited" => facts.plan.is_none() && facts.verdict() <= Verdict::Guarded,
         "depends" => facts.verdict() != Verdict::Parallel,
-        "serial" => facts.verdict() >= Verdict::Unknown && !facts.reasons().is_empty(),
+        "serial" => facts.verdict() == Verdict::Serial,
+        "unknown" => facts.verdict() == Verdict::Unknown,
         "reduction" => lists(words[1]),
         "rewritten" => lists(words[1]) && planned,
         "unwritable" => lists(words[1]) && facts.plan.is_none(),

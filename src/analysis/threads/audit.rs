@@ -3,7 +3,7 @@
 use super::Roles;
 use super::reduction::{Kind, array_of};
 use crate::analysis::dependence::{Conflict, Doubt, Scope};
-use crate::analysis::region::Region;
+use crate::analysis::region::LoopRegion;
 use crate::analysis::sites::{Site, Sites};
 use crate::analysis::symbolic::{Access, AccessId, Event, Phase};
 use crate::analysis::{refusal, syntax};
@@ -35,13 +35,13 @@ fn governing<'a, 'p>(site: &'a Site<'p>) -> Option<&'a Directive<'p>> {
 }
 
 struct Audit<'a, 'p> {
-    region: &'a Region<'p>,
+    region: &'a LoopRegion<'p>,
     site: &'a Site<'p>,
     sites: &'a Sites<'p>,
     directive: &'a Directive<'p>,
 }
 
-pub fn races<'p>(region: &Region<'p>, site: &Site<'p>, sites: &Sites<'p>, roles: &Roles) -> Vec<Warning> {
+pub fn races<'p>(region: &LoopRegion<'p>, site: &Site<'p>, sites: &Sites<'p>, roles: &Roles) -> Vec<Warning> {
     let Some(directive) = governing(site) else { return Vec::new() };
     let audit = Audit { region, site, sites, directive };
     if region.trace.events.iter().any(|event| matches!(event, Event::Unsupported(..))) {
@@ -49,25 +49,14 @@ pub fn races<'p>(region: &Region<'p>, site: &Site<'p>, sites: &Sites<'p>, roles:
     }
     let exposed: Vec<AccessId> =
         region.shared_accesses().filter(|&id| audit.is_exposed(&region.trace[id])).collect();
-    let unprotected = |a: AccessId, b: AccessId| {
-        !(audit.is_protected(&region.trace[a]) && audit.is_protected(&region.trace[b]))
-    };
-    let mut warnings = Vec::new();
-    warnings.extend(audit.lost_swap(&exposed, roles));
-    // Each variable on its own, so that one's conflicts do not crowd out another's.
-    let by_base =
-        exposed.into_iter().into_group_map_by(|&id| region.atoms.owner(region.trace[id].location.base));
-    for (_, accesses) in by_base.into_iter().sorted_by_key(|(_, accesses)| accesses[0]) {
-        let findings = region.dependences(&accesses, |a, b| unprotected(a, b).then_some(Scope::Across));
-        if let Some(conflict) =
-            findings.conflicts.iter().find(|conflict| matches!(conflict.doubt, Doubt::Certain { .. }))
-        {
-            warnings.push(audit.warning(
-                refusal::of_conflict(region, conflict).reason(),
-                conflict.write,
-                roles,
-            ));
-        }
+    let mut warnings = Vec::from_iter(audit.lost_swap(&exposed, roles));
+    let is_protected = |id: AccessId| audit.is_protected(&region.trace[id]);
+    let ties = region.ties(&exposed, is_protected, |a, b| (!(a && b)).then_some(Scope::Across));
+    let related =
+        ties.filter_map(|tie| tie.conflict()).take_while(|it| region.have_one_root(it.write, it.other));
+    let owner = |conflict: &Conflict| region.atoms.owner(region.trace[conflict.write].location.base);
+    for conflict in related.filter(Conflict::is_certain).unique_by(owner) {
+        warnings.push(audit.warning(refusal::of_conflict(region, &conflict).reason(), conflict.write, roles));
     }
     warnings
 }

@@ -2,7 +2,7 @@
 
 use super::reduction::{Failure, Kind, Scores};
 use super::roles::Roles;
-use crate::analysis::region::Region;
+use crate::analysis::region::LoopRegion;
 use crate::facts::{Operator, Reduction, ScoreTerm, Suspect};
 use crate::ir::VarId;
 use itertools::Itertools;
@@ -11,7 +11,7 @@ fn total(terms: &[ScoreTerm]) -> i32 {
     terms.iter().map(|term| term.points).sum()
 }
 
-pub fn list(region: &Region, roles: &Roles, index: Option<VarId>) -> (Vec<Reduction>, Vec<Suspect>) {
+pub fn list(region: &LoopRegion, roles: &Roles, index: Option<VarId>) -> (Vec<Reduction>, Vec<Suspect>) {
     let scores = Scores::of(region);
     let mut reductions = Vec::new();
     for proven in &roles.reductions.proven {

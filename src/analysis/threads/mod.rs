@@ -6,14 +6,17 @@ pub mod audit;
 mod listing;
 pub mod reduction;
 mod roles;
+pub mod sections;
+mod separable;
 mod sharing;
 pub mod uninstrumented;
 
 pub use roles::Roles;
+pub use separable::separable;
 
 use super::control::{Control, Counting};
-use super::dependence::{Conditions, Coverage, Doubt, Expander, Scope};
-use super::region::Region;
+use super::dependence::{Conditions, Conflict, Coverage, Expander, Scope, Tie};
+use super::region::LoopRegion;
 use super::symbolic::{Access, AccessId, Phase};
 use super::{Options, copying, nest, refusal, syntax};
 use crate::facts::scop::{Scop, Unsuited};
@@ -26,6 +29,9 @@ use reduction::{Kind, Proven};
 use sharing::{STACK_ALLOWANCE, Usage};
 use std::collections::HashMap;
 
+/// A report shows fewer.
+const ENOUGH_CONFLICTS: usize = 8;
+
 #[derive(Clone)]
 pub struct Judgement {
     pub refusals: Vec<Refusal>,
@@ -37,6 +43,8 @@ pub struct Judgement {
     pub shape: Shape,
     pub nest: Result<Scop, Unsuited>,
     pub skippable: Option<Result<Skippable, &'static str>>,
+    /// A statement with most of the work, which could run in parallel in a loop of its own.
+    pub separable: Option<Location>,
 }
 
 impl Judgement {
@@ -55,12 +63,13 @@ impl Judgement {
             shape: Shape::default(),
             nest: Err("it was not analysed"),
             skippable: None,
+            separable: None,
         }
     }
 }
 
 pub fn judge(
-    region: &Region,
+    region: &LoopRegion,
     control: &Result<Control, Refusal>,
     roles: &Roles,
     options: &Options,
@@ -102,12 +111,9 @@ pub fn judge(
         tests: Vec::new(),
         limits: counting.tests.clone(),
     };
-    // Nothing that follows could lift a refusal of these kinds, or be explained better.
-    if planner.refusals.iter().all(|refusal| refusal.obstacle.verdict() != Verdict::Serial) {
-        planner.place_reductions(&roles.reductions.proven);
-        roles.usages.iter().for_each(|usage| planner.place_variable(usage, index));
-        planner.test_dependences();
-    }
+    planner.place_reductions(&roles.reductions.proven);
+    roles.usages.iter().for_each(|usage| planner.place_variable(usage, index));
+    planner.test_dependences();
     let copies = roles::copied_bytes(region, roles, &planner.plan);
     planner.refusals.extend(super::surroundings::refusal(region, copies));
     let Planner { mut plan, refusals, tests, .. } = planner;
@@ -123,6 +129,7 @@ pub fn judge(
     Judgement {
         nest: nest::describe(region),
         skippable: None,
+        separable: None,
         refusals,
         run_time_tests: tests,
         rests_on_whole_program: is_proven
@@ -135,7 +142,7 @@ pub fn judge(
     }
 }
 
-fn is_vectorizable(region: &Region, plan: &Plan) -> bool {
+fn is_vectorizable(region: &LoopRegion, plan: &Plan) -> bool {
     let is_simple =
         |fold: &Fold| matches!(fold, Fold::Scalar(target, _) if target.built_in || target.ty.is_integer());
     let own_scalars = |access: &Access| {
@@ -155,7 +162,7 @@ fn is_vectorizable(region: &Region, plan: &Plan) -> bool {
 }
 
 struct Planner<'a, 'p> {
-    region: &'a Region<'p>,
+    region: &'a LoopRegion<'p>,
     options: &'a Options,
     accumulating: Accumulating<'a, 'p>,
     plan: Plan,
@@ -308,21 +315,52 @@ impl Planner<'_, '_> {
         let runs_before =
             |id: &AccessId| region.trace[*id].phase == Phase::Init && self.plan.header.hoisted.is_some();
         let accesses: Vec<AccessId> = region.shared_accesses().filter(|id| !runs_before(id)).collect();
-        let findings =
-            region.dependences(&accesses, |a, b| match (self.groups.get(&a), self.groups.get(&b)) {
-                (None, None) => Some(Scope::Across),
-                (first, second) if first == second => None,
-                _ => Some(Scope::Any),
-            });
-        // Without a counted header, the variable that drives the loop is no news.
+        let scope = |first: Option<AccessId>, second: Option<AccessId>| match (first, second) {
+            (None, None) => Some(Scope::Across),
+            _ if first == second => None,
+            _ => Some(Scope::Any),
+        };
+        let (mut conflicts, mut guarded, mut conditions) = (Vec::new(), Vec::new(), Conditions::default());
+        for tie in region.ties(&accesses, |id| self.groups.get(&id).copied(), scope) {
+            match tie {
+                Tie::Conflict(conflict) => {
+                    conflicts.push(conflict);
+                    // Between unrelated objects nothing is certain, so further ones could not change the verdict.
+                    if conflicts.len() >= ENOUGH_CONFLICTS
+                        && !region.have_one_root(conflict.write, conflict.other)
+                    {
+                        break;
+                    }
+                }
+                Tie::Guarded(write, other, needs) => {
+                    guarded.push((write, other));
+                    conditions.extend(needs);
+                }
+            }
+        }
+        // Without a counted header, the variable that drives the loop is no news. Nor is it that a call with a side
+        // effect may write all that it is given.
         let counted =
             !self.refusals.iter().any(|refusal| matches!(refusal.obstacle, Obstacle::NotCounted(_)));
-        let telling = findings
-            .conflicts
-            .iter()
-            .filter(|conflict| counted || matches!(conflict.doubt, Doubt::Certain { .. }));
-        self.refusals.extend(telling.map(|conflict| refusal::of_conflict(region, conflict)));
-        for &(write, other) in &findings.guarded {
+        let is_refused = self.refusals.iter().any(|refusal| refusal.obstacle.is_evident());
+        let is_telling = |it: &Conflict| {
+            let is_vague = [it.write, it.other].iter().any(|&id| region.trace[id].is_only_possible());
+            let steps =
+                || region.run.inductions.iter().any(|own| own.base == region.trace[it.write].location.base);
+            if counted { it.is_certain() || !(is_refused && is_vague) } else { it.is_certain() && !steps() }
+        };
+        let mut shown = 0;
+        for conflict in
+            conflicts.into_iter().filter(is_telling).sorted_by_key(|it| (!it.is_certain(), it.write))
+        {
+            let conflict = region.by_value(conflict, &accesses);
+            self.refusals.push(refusal::of_conflict(region, &conflict));
+            shown += usize::from(conflict.is_certain());
+            if shown == ENOUGH_CONFLICTS {
+                break;
+            }
+        }
+        for &(write, other) in guarded.iter().sorted().take(ENOUGH_CONFLICTS) {
             let [write, other] = [write, other].map(|id| &region.trace[id]);
             let (written, touched) = (region.describe(write), region.describe(other));
             let message = if written == touched {
@@ -339,7 +377,7 @@ impl Planner<'_, '_> {
                 .collect();
             self.tests.push(Reason { code: "run-time-test", message, labels, help: None });
         }
-        if self.write_guard(findings.conditions).is_none() {
+        if self.write_guard(conditions).is_none() && !is_refused {
             self.refusals.push(Obstacle::Untestable.at(region.program, region.source.span, "this loop"));
         }
         let constants =

@@ -2,10 +2,11 @@
 
 use super::reduction::{self, Reductions};
 use super::sharing::{STACK_ALLOWANCE, Usage};
-use crate::analysis::region::Region;
+use crate::analysis::region::LoopRegion;
 use crate::analysis::surroundings::UNKNOWN_COPY_BYTES;
 use crate::analysis::symbolic::{Access, Phase};
 use crate::facts::{Plan, Sharing};
+use std::collections::HashSet;
 
 pub struct Roles {
     pub usages: Vec<Usage>,
@@ -13,13 +14,14 @@ pub struct Roles {
 }
 
 impl Roles {
-    pub fn of(region: &Region) -> Self {
+    pub fn of(region: &LoopRegion) -> Self {
         let usages = region.usages();
+        let temporaries: HashSet<_> =
+            usages.iter().filter(|it| it.is_temporary()).map(|it| it.variable).collect();
         let is_temporary = |access: &Access| {
-            let variable = region.variable_of(access);
             region.is_local(access)
                 || access.phase == Phase::Init
-                || usages.iter().any(|usage| Some(usage.variable) == variable && usage.is_temporary())
+                || region.variable_of(access).is_some_and(|variable| temporaries.contains(&variable))
         };
         let reductions = reduction::find(region, &is_temporary);
         Self { usages, reductions }
@@ -27,11 +29,11 @@ impl Roles {
 }
 
 /// What the private copies of a plan take from a stack.
-pub fn copied_bytes(region: &Region, roles: &Roles, plan: &Plan) -> u64 {
-    let is_copied = |name: &str| {
-        plan.variables.iter().any(|it| it.name == name && it.options.first() != Some(&Sharing::Shared))
-    };
-    let private = roles.usages.iter().map(|it| it.variable).filter(|&it| is_copied(&region.program[it].name));
+pub fn copied_bytes(region: &LoopRegion, roles: &Roles, plan: &Plan) -> u64 {
+    let copied = plan.variables.iter().filter(|it| it.options.first() != Some(&Sharing::Shared));
+    let copied: HashSet<&String> = copied.map(|it| &it.name).collect();
+    let private =
+        roles.usages.iter().map(|it| it.variable).filter(|&it| copied.contains(&region.program[it].name));
     let reduced = roles.reductions.proven.iter().map(|it| &region.trace[it.accumulator.model].location);
     let reduced = reduced.map(|at| match at.offset.as_constant() {
         Some(_) => at.ty.size(),

@@ -1,14 +1,13 @@
 //! The role of each variable that is older than the loop and written in it.
 
 use crate::analysis::dependence::{Coverage, Expander, Scope};
-use crate::analysis::region::Region;
-use crate::analysis::symbolic::{
-    Access, AccessId, Aliasing, AtomId, AtomKind, Phase, TermId, TermKind, covers,
-};
+use crate::analysis::region::LoopRegion;
+use crate::analysis::symbolic::{Access, AccessId, Aliasing, AtomId, AtomKind, Phase, TermId, TermKind};
 use crate::analysis::whole::WORKER_STACK_BYTES;
 use crate::facts::{Expression, Sharing};
 use crate::ir::{Callee, Class, ExprKind, Node, Storage, Stride, Type, VarId};
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
 /// The most bytes that a private copy may take from a thread's stack.
 pub const STACK_ALLOWANCE: u64 = 256 << 10;
@@ -30,7 +29,7 @@ impl Usage {
     }
 }
 
-impl<'p> Region<'p> {
+impl<'p> LoopRegion<'p> {
     pub fn usages(&self) -> Vec<Usage> {
         let in_loop = self.shared_accesses().filter(|&id| self.trace[id].phase != Phase::Init);
         let by_variable =
@@ -46,17 +45,13 @@ impl<'p> Region<'p> {
         let (writes, reads): (Vec<AccessId>, Vec<AccessId>) =
             accesses.iter().partition(|&&id| self.trace[id].write);
         let is_scalar = self.program[variable].ty.is_scalar();
-        if writes.is_empty()
-            || (!is_scalar && self.dependences(&accesses, |_, _| Some(Scope::Across)).conflicts.is_empty())
-        {
+        if writes.is_empty() || (!is_scalar && !self.carried(&accesses).any(|tie| tie.conflict().is_some())) {
             return None;
         }
         let (mut exposed, mut reads_initial, mut feeds_next_run) = (None, false, false);
         for &read in reads.iter().filter(|&&read| !self.trace[read].defined) {
-            let apart = |&write: &AccessId| {
-                self.independence(&self.trace[write], &self.trace[read], Scope::Any)
-                    .is_ok_and(|needs| needs.is_empty())
-            };
+            let apart =
+                |&write: &AccessId| self.stay_apart(&self.trace[write], &self.trace[read], Scope::Any);
             if !is_scalar && writes.iter().all(apart) {
                 reads_initial = true;
                 // Apart in this run of the loop, perhaps; the next may read what this one writes.
@@ -96,6 +91,10 @@ impl<'p> Region<'p> {
     /// storage.
     fn is_scratch_vector(&self, variable: VarId) -> bool {
         let (declared, mut elsewhere, mut is_new) = (&self.program[variable], 0, false);
+        let of_numbers = matches!(declared.class, Class::Vector { number: Some(_), .. });
+        if !of_numbers || declared.reference || declared.storage != Storage::Local(self.function) {
+            return false;
+        }
         Node::Stmt(&self.program[self.function].body).each_expr(&mut |expr| {
             elsewhere +=
                 usize::from(expr.as_variable() == Some(variable) && !self.source.span.contains(expr.span));
@@ -108,58 +107,50 @@ impl<'p> Region<'p> {
                     rest.iter().zip(1..).all(|(it, at)| it.ty != Type::Pointer || read_only.contains(&at));
             }
         });
-        let of_numbers = matches!(declared.class, Class::Vector { number: Some(_), .. });
         let in_a_lambda =
             self.program.functions.iter().any(|function| function.enclosing == Some(self.function));
-        of_numbers
-            && !declared.reference
-            && declared.storage == Storage::Local(self.function)
-            && elsewhere <= 1
-            && is_new
-            && !in_a_lambda
+        elsewhere <= 1 && is_new && !in_a_lambda
     }
 
     /// Whether a clause can name the variable, and every access then goes to the thread's copy.
     pub fn can_copy(&self, variable: VarId, init_is_hoisted: bool) -> bool {
         let (declared, base) = (&self.program[variable], self.base_of(variable));
         let in_header = self.source.init.as_ref().is_some_and(|init| init.span.contains(declared.span));
-        let publishes_address = |access: &Access| {
-            access.write
-                && !self.is_local(access)
-                && self.trace[access.value]
-                    .pointer
-                    .as_ref()
-                    .is_some_and(|pointer| self.atoms.owner(pointer.base) == base)
-                && self.variable_of(access).is_none_or(|holder| self.is_live_after(holder))
-        };
         (if in_header { init_is_hoisted } else { self.is_nameable(variable) })
             && !declared.reference
             && declared.owner().is_none_or(|owner| owner == self.function)
             && !self.trace.bypassed.contains(&variable)
-            && !self.trace.accesses.iter().any(publishes_address)
-            && !self.shows_its_address(base)
+            && !self.with_an_identity.get_or_init(|| self.shown_addresses()).contains(&base)
     }
 
-    /// Whether a pointer into it is compared with one from elsewhere, or turned into a number.
-    fn shows_its_address(&self, base: AtomId) -> bool {
-        let is_own = |term: TermId| {
-            let term = &self.trace[term];
-            term.pointer
-                .as_ref()
-                .map(|it| self.atoms.owner(it.base) == base)
-                .filter(|_| term.poly.as_constant().is_none())
+    /// The objects with a pointer into them that is stored where it lasts, compared with one from elsewhere, or
+    /// turned into a number.
+    fn shown_addresses(&self) -> FxHashSet<AtomId> {
+        let object = |id: TermId| {
+            let term = &self.trace[id];
+            Some(self.atoms.owner(term.pointer.as_ref()?.base)).filter(|_| term.poly.as_constant().is_none())
         };
-        self.trace.terms.iter().filter(|term| term.ty.is_integer()).any(|term| match &term.kind {
-            &TermKind::Cast(pointer) => term.ty != Type::Bool && is_own(pointer) == Some(true),
-            &TermKind::Binary(_, a, b) => is_own(a).zip(is_own(b)).is_some_and(|(a, b)| a != b),
-            // The distance of two pointers, unlike a call's result, has them in its value.
-            TermKind::Mix(operands) => {
-                operands.len() == 2
-                    && self.atoms.closure(&term.poly).contains(&base)
-                    && is_own(operands[0]).zip(is_own(operands[1])).is_some_and(|(a, b)| a != b)
+        let unrelated =
+            |a: TermId, b: TermId| object(a).zip(object(b)).filter(|(a, b)| a != b).map(<[_; 2]>::from);
+        let stored = self.trace.accesses.iter().filter(|it| it.write).filter_map(|write| {
+            let lasts =
+                || !self.is_local(write) && self.variable_of(write).is_none_or(|it| self.is_live_after(it));
+            object(write.value).filter(|_| lasts())
+        });
+        let mut shown: FxHashSet<AtomId> = stored.collect();
+        for term in self.trace.terms.iter().filter(|term| term.ty.is_integer()) {
+            match &term.kind {
+                &TermKind::Cast(pointer) if term.ty != Type::Bool => shown.extend(object(pointer)),
+                &TermKind::Binary(_, a, b) => shown.extend(unrelated(a, b).into_iter().flatten()),
+                // The distance of two pointers, unlike a call's result, has them in its value.
+                TermKind::Mix(operands) if operands.len() == 2 => {
+                    let both = unrelated(operands[0], operands[1]).into_iter().flatten();
+                    shown.extend(both.filter(|it| self.atoms.closure(&term.poly).contains(it)));
+                }
+                _ => {}
             }
-            _ => false,
-        })
+        }
+        shown
     }
 
     /// The clause that gives each iteration the variable to itself.
@@ -177,7 +168,7 @@ impl<'p> Region<'p> {
         }
         let base = self.base_of(usage.variable);
         let whole =
-            declared.ty.size().is_some_and(|size| covers(&self.trace.always_written, base, 0..size.into()));
+            declared.ty.size().is_some_and(|size| self.trace.always_written.covers(base, 0..size.into()));
         match (usage.live, usage.reads_initial || is_vector) {
             (false, false) => Some(Sharing::Private),
             (false, true) => Some(Sharing::Firstprivate),
@@ -212,11 +203,14 @@ impl<'p> Region<'p> {
                 .run(counter)
                 .is_some_and(|run| !run.leaves_early && run.last.as_ref().is_some_and(same_each_time))
         };
-        bytes.is_some_and(|(start, size)| {
-            covers(&self.trace.always_written, location.base, start..start + size)
-        }) || (write.sure
-            && guards.map(|guard| &guard.poly).chain([&location.offset, &location.size]).all(same_each_time)
-            && write.counters.iter().skip(1).copied().all(runs_through))
+        bytes
+            .is_some_and(|(start, size)| self.trace.always_written.covers(location.base, start..start + size))
+            || (write.sure
+                && guards
+                    .map(|guard| &guard.poly)
+                    .chain([&location.offset, &location.size])
+                    .all(same_each_time)
+                && write.counters.iter().skip(1).copied().all(runs_through))
     }
 
     /// Its step, if the variable grows by the same amount in every iteration.

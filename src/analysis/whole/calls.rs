@@ -14,7 +14,7 @@ pub struct CallGraph {
     callers: Vec<Vec<FuncId>>,
     recursive: Vec<bool>,
     /// Groups of mutually recursive functions, callees first.
-    pub(super) components: Vec<Vec<FuncId>>,
+    pub components: Vec<Vec<FuncId>>,
 }
 
 impl CallGraph {
@@ -84,15 +84,24 @@ impl CallGraph {
 
     /// The roots and everything that they call.
     pub fn reachable(&self, roots: impl IntoIterator<Item = FuncId>) -> HashSet<FuncId> {
-        let mut reached = HashSet::new();
-        let mut pending: Vec<_> = roots.into_iter().collect();
-        while let Some(function) = pending.pop() {
-            if reached.insert(function) {
-                pending.extend(self.callees(function));
-            }
-        }
-        reached
+        closure(&self.callees, roots)
     }
+
+    /// The leaves and everything that calls them.
+    pub fn reaching(&self, leaves: impl IntoIterator<Item = FuncId>) -> HashSet<FuncId> {
+        closure(&self.callers, leaves)
+    }
+}
+
+fn closure(next: &[Vec<FuncId>], starts: impl IntoIterator<Item = FuncId>) -> HashSet<FuncId> {
+    let mut reached = HashSet::new();
+    let mut pending: Vec<_> = starts.into_iter().collect();
+    while let Some(function) = pending.pop() {
+        if reached.insert(function) {
+            pending.extend(&next[function.0 as usize]);
+        }
+    }
+    reached
 }
 
 /// The standard library overrides its own virtual methods in code that is not parsed.

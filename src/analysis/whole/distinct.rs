@@ -5,11 +5,18 @@ use super::flow::{Event, Flow, Step};
 use super::usage::{assignment, yielded};
 use super::{Targets, Whole};
 use crate::ir::{Expr, ExprKind, FuncId, Loop, Storage, Type, VarId};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex, OnceLock};
 
 /// How many variables are followed: the two in question and those that are copied into them.
 const VARIABLE_LIMIT: usize = 24;
+
+/// The steps before which two variables point into different objects.
+type Apart = Arc<OnceLock<FxHashSet<Step>>>;
+
+#[derive(Default)]
+pub(super) struct Answers(Mutex<FxHashMap<(VarId, VarId), Apart>>);
 
 #[derive(Clone, PartialEq)]
 struct State {
@@ -41,9 +48,19 @@ impl Whole<'_> {
         }
         let flow = &self.flows[function.0 as usize];
         let Some(steps) = flow.loop_steps(at).filter(|_| !flow.irregular) else { return false };
-        let Some(variables) = self.copied_into(function, [a, b]) else { return false };
-        let states = Follower { whole: self, variables }.solve(flow);
-        states.get(&Step::new(steps.start)).is_some_and(|state| state.shares[0] & 0b10 == 0)
+        let answer = self.distinct.0.lock().map(|mut known| Arc::clone(known.entry((a, b)).or_default()));
+        let apart_before = || {
+            let states = self
+                .copied_into(function, [a, b])
+                .map(|variables| Follower { whole: self, variables }.solve(flow));
+            states
+                .into_iter()
+                .flatten()
+                .filter(|(_, state)| state.shares[0] & 0b10 == 0)
+                .map(|(step, _)| step)
+                .collect()
+        };
+        answer.is_ok_and(|answer| answer.get_or_init(apart_before).contains(&Step::new(steps.start)))
     }
 
     fn is_plain_pointer(&self, function: FuncId, id: VarId) -> bool {

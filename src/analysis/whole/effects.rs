@@ -9,19 +9,24 @@ use crate::ir::{Barrier, Callee, Expr, ExprKind, FuncId, Node, Span, Stmt, StmtK
 use rustc_hash::FxHashSet;
 use std::collections::BTreeSet;
 
-/// Bounds the size of all summaries together. A function that touches more becomes an obstacle.
+/// Bounds the size of all summaries together. A function that touches more is not understood.
 const TOUCH_LIMIT: usize = 600;
 /// Beyond this many touches, those of one type through pointers are merged.
 const MERGE_LIMIT: usize = 48;
 
 #[derive(Clone, Debug, Default)]
 pub struct Effects {
-    pub obstacle: Option<SideEffect>,
-    /// Complete only without an obstacle. Memory that the call itself makes, its locals and its
+    /// The first of each kind.
+    pub side_effects: Vec<SideEffect>,
+    /// One of those is given memory that is older than the call, and what it does there is not among the touches.
+    pub lends_memory: bool,
+    /// Complete but for what the side effects do. Memory that the call itself makes, its locals and its
     /// allocations, is left out: others can reach that only through a write that is listed, or its result.
     pub touches: Vec<Touch>,
     /// It or a callee holds an OpenMP pragma.
     pub opens_parallel_region: bool,
+    /// Its own body has one.
+    pub has_loops: bool,
     /// IR nodes with all callees inlined, saturating; `u64::MAX` when recursive.
     pub size: u64,
 }
@@ -37,7 +42,7 @@ pub struct Touch {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Root {
-    /// Anywhere in the object that this argument points into.
+    /// The object that this argument points into.
     Parameter(usize),
     /// A global, a static, or a variable that a lambda captures.
     Variable(VarId),
@@ -93,7 +98,7 @@ impl<'p> Whole<'p> {
         &self.summaries[function.0 as usize].effects
     }
 
-    /// Visits this code, and every function that it can call. A summary keeps only its first obstacle.
+    /// Visits this code, and every function that it can call.
     pub fn each_expr_reached<'a>(
         &'a self,
         code: impl IntoIterator<Item = Node<'a>>,
@@ -133,6 +138,21 @@ impl<'p> Whole<'p> {
         Some(SideEffect { kind, span: expr.span, name: name.to_owned() })
     }
 
+    /// Such as `stderr`, or the stream that `<<` hands on.
+    fn is_of_the_library(&self, pointer: &Expr) -> bool {
+        match &pointer.kind {
+            &ExprKind::Variable(id) => self.program[self.program[id].span.file].system,
+            ExprKind::Load(inner)
+            | ExprKind::AddressOf(inner)
+            | ExprKind::Deref(inner)
+            | ExprKind::Cast(inner) => self.is_of_the_library(inner),
+            ExprKind::Call { callee: Callee::External { .. }, arguments } => {
+                arguments.first().is_some_and(|it| self.is_of_the_library(it))
+            }
+            _ => false,
+        }
+    }
+
     /// Whether a call may write a variable with static storage whose address is never taken.
     pub(super) fn call_may_write(&self, call: &Expr, variable: VarId) -> bool {
         let Some(targets) = self.calls.targets(call) else {
@@ -161,7 +181,7 @@ impl<'p> Whole<'p> {
     /// whether it is written through.
     pub(super) fn touches_only_parameters(&self, id: FuncId, allows: impl Fn(usize, bool) -> bool) -> bool {
         let summary = &self.summaries[id.0 as usize];
-        summary.effects.obstacle.is_none()
+        summary.effects.side_effects.is_empty()
             && !summary.effects.opens_parallel_region
             && summary.touches.iter().all(|(subject, mode, _)| match *subject {
                 Subject::Traced(Origin::Parameter(index) | Origin::ParameterStorage(index)) => {
@@ -226,13 +246,25 @@ fn summaries(whole: &Whole) -> Vec<Summary> {
     summaries
 }
 
+impl Effects {
+    fn add(&mut self, effect: &SideEffect) {
+        let is_not_understood =
+            |it: &SideEffect| matches!(it.kind, EffectKind::Barrier(Barrier::NotUnderstood(_)));
+        let is_alike =
+            |it: &SideEffect| it.kind == effect.kind || is_not_understood(it) && is_not_understood(effect);
+        if !self.side_effects.iter().any(is_alike) {
+            self.side_effects.push(effect.clone());
+        }
+    }
+}
+
 impl Summary {
     fn progress(&self) -> (usize, bool, bool, bool) {
         let effects = &self.effects;
         (
-            self.touches.len() + self.merges,
+            self.touches.len() + self.merges + effects.side_effects.len(),
             self.opaque,
-            effects.obstacle.is_some(),
+            effects.lends_memory,
             effects.opens_parallel_region,
         )
     }
@@ -250,7 +282,7 @@ impl<'a, 'p: 'a> Collector<'a, 'p> {
                 Node::Stmt(Stmt { kind: StmtKind::Pragma(pragma, _), .. }) => {
                     self.summary.effects.opens_parallel_region |= pragma.is_openmp();
                 }
-                Node::Stmt(_) => {}
+                Node::Stmt(stmt) => self.summary.effects.has_loops |= matches!(stmt.kind, StmtKind::Loop(_)),
                 Node::Expr(expr) => sites.extend(self.expr(&tracer, expr)),
             }
         });
@@ -265,7 +297,12 @@ impl<'a, 'p: 'a> Collector<'a, 'p> {
         };
         if let Some(obstacle) = whole.side_effect_of(expr) {
             self.summary.opaque |= is_opaque(&obstacle);
-            self.summary.effects.obstacle.get_or_insert(obstacle);
+            self.summary.effects.add(&obstacle);
+            if let ExprKind::Call { arguments, .. } = &expr.kind {
+                let mut lent =
+                    arguments.iter().filter(|it| it.ty == Type::Pointer && !whole.is_of_the_library(it));
+                self.summary.effects.lends_memory |= lent.any(|it| !tracer.pointer(it).is_empty());
+            }
         }
         match &expr.kind {
             ExprKind::Load(place) => self.access(tracer, place, false),
@@ -340,9 +377,8 @@ impl<'a, 'p: 'a> Collector<'a, 'p> {
 
     fn inherit(&mut self, callee: &Summary, site: &CallSite) {
         self.summary.opaque |= callee.opaque;
-        if self.summary.effects.obstacle.is_none() {
-            self.summary.effects.obstacle.clone_from(&callee.effects.obstacle);
-        }
+        self.summary.effects.lends_memory |= callee.effects.lends_memory;
+        callee.effects.side_effects.iter().for_each(|it| self.summary.effects.add(it));
         for &(ref subject, mode, span) in &callee.touches {
             match *subject {
                 Subject::Traced(Origin::Parameter(index)) => {
@@ -382,7 +418,7 @@ impl<'a, 'p: 'a> Collector<'a, 'p> {
         if summary.touches.len() >= TOUCH_LIMIT {
             let name = self.whole.program[self.function].name.clone();
             let kind = EffectKind::Barrier(Barrier::NotUnderstood("a function with too many effects".into()));
-            summary.effects.obstacle.get_or_insert(SideEffect { kind, span, name });
+            summary.effects.add(&SideEffect { kind, span, name });
             summary.opaque = true;
             return;
         }

@@ -252,8 +252,8 @@ impl Reads {
 fn sets_errno(whole: &Whole, used: &CallUses, failing: &FxHashSet<FuncId>, expr: &Expr) -> bool {
     let ExprKind::Call { callee, arguments } = &expr.kind else { return is_assignment(expr) };
     let asks_the_system = |function: FuncId| {
-        let obstacle = whole.effects(function).obstacle.as_ref();
-        obstacle.is_some_and(|it| matches!(it.kind, EffectKind::Call(Block::Io | Block::Unknown)))
+        let mut effects = whole.effects(function).side_effects.iter();
+        effects.any(|it| matches!(it.kind, EffectKind::Call(Block::Io | Block::Unknown)))
     };
     !used.discarded.contains(&key(expr))
         && match whole.calls.targets(expr) {

@@ -7,10 +7,13 @@ use crate::ir::{
 };
 use petgraph::Direction;
 use petgraph::graph::{DiGraph, NodeIndex};
+use petgraph::visit::{VisitMap, Visitable};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::Range;
+use std::sync::{Arc, Mutex};
 
 pub type Step = NodeIndex;
+pub type Steps = <DiGraph<(), ()> as Visitable>::Map;
 
 #[derive(Clone, Copy)]
 pub enum Event<'p> {
@@ -32,6 +35,9 @@ pub struct Flow<'p> {
     loops: FxHashMap<usize, Range<usize>>,
     declarations: FxHashMap<VarId, Step>,
     assignments: FxHashMap<usize, Step>,
+    reads: FxHashMap<VarId, Vec<Step>>,
+    pragmas: Vec<Step>,
+    live: Mutex<FxHashMap<VarId, Arc<Steps>>>,
     /// The assignments that are part of a declaration.
     initializers: FxHashSet<Step>,
     /// Variables named by destructor calls, which run at times that the graph does not show.
@@ -62,6 +68,9 @@ impl<'p> Flow<'p> {
             loops: FxHashMap::default(),
             declarations: FxHashMap::default(),
             assignments: FxHashMap::default(),
+            reads: FxHashMap::default(),
+            pragmas: Vec::new(),
+            live: Mutex::default(),
             initializers: FxHashSet::default(),
             deferred: FxHashSet::default(),
             irregular: false,
@@ -95,6 +104,25 @@ impl<'p> Flow<'p> {
         self.loops.get(&key(at)).cloned()
     }
 
+    /// The steps from which a read of the variable, or any pragma, is reached without passing one that `ends` it.
+    pub fn before_reads(&self, variable: VarId, ends: impl Fn(Event) -> bool) -> Arc<Steps> {
+        let find = || {
+            let mut found = self.graph.visit_map();
+            let reads = self.reads.get(&variable).into_iter().flatten().chain(&self.pragmas);
+            self.search_from(reads.copied(), Direction::Incoming, |step, event| {
+                if ends(event) {
+                    return Visit::Stop;
+                }
+                found.visit(step);
+                Visit::Continue
+            });
+            Arc::new(found)
+        };
+        self.live
+            .lock()
+            .map_or_else(|_| find(), |mut known| Arc::clone(known.entry(variable).or_insert_with(find)))
+    }
+
     pub fn declaration(&self, variable: VarId) -> Option<Step> {
         self.declarations.get(&variable).copied()
     }
@@ -125,10 +153,10 @@ impl<'p> Flow<'p> {
         direction: Direction,
         mut visit: impl FnMut(Step, Event<'p>) -> Visit,
     ) -> bool {
-        let mut seen = FxHashSet::default();
+        let mut seen = self.graph.visit_map();
         let mut pending: Vec<_> = starts.into_iter().collect();
         while let Some(step) = pending.pop() {
-            if seen.insert(step) {
+            if seen.visit(step) {
                 match visit(step, self.graph[step]) {
                     Visit::Found => return true,
                     Visit::Stop => {}
@@ -254,7 +282,8 @@ impl<'p> Builder<'p> {
                 self.flow.ends.append(&mut self.open);
             }
             StmtKind::Pragma(pragma, body) => {
-                self.push(Event::Pragma(pragma));
+                let step = self.push(Event::Pragma(pragma));
+                self.flow.pragmas.push(step);
                 self.stmt(body);
             }
         }
@@ -306,7 +335,10 @@ impl<'p> Builder<'p> {
 
     fn expr(&mut self, expr: &'p Expr) {
         match &expr.kind {
-            ExprKind::Variable(variable) => _ = self.push(Event::Read(*variable)),
+            ExprKind::Variable(variable) => {
+                let step = self.push(Event::Read(*variable));
+                self.flow.reads.entry(*variable).or_default().push(step);
+            }
             ExprKind::Assign { target, value } => {
                 self.target(target);
                 self.expr(value);

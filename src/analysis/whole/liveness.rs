@@ -41,6 +41,9 @@ impl Whole<'_> {
         }
         let exits =
             steps.clone().map(Step::new).flat_map(|step| flow.after(step)).filter(|&step| !inside(step));
+        // One search for all loops, in which reads by this one count too, settles most variables.
+        let may_be_live = flow.before_reads(id, |event| matches!(self.visit(id, event), Visit::Stop));
+        let exits = exits.filter(|step| may_be_live.contains(step.index()));
         flow.search_from(exits, Direction::Outgoing, |step, event| match step.index() == steps.start {
             true if tested => Visit::Found,
             true => Visit::Stop,

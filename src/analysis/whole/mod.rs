@@ -1,6 +1,7 @@
 //! Facts about the whole program: who calls whom, what pointers reach, what functions touch, and
 //! what variables hold. Every answer errs towards "may"; nothing here knows about dependences.
 
+mod bounds;
 mod calls;
 mod distinct;
 mod earlier;
@@ -22,6 +23,7 @@ mod own_stacks;
 mod pointers;
 mod ranges;
 mod restrict;
+mod scopes;
 mod signals;
 mod stack;
 mod steering;
@@ -32,8 +34,9 @@ mod usage;
 mod values;
 mod work;
 
+pub use bounds::{Bound, TouchedRanges};
 pub use calls::CallGraph;
-pub use effects::Root;
+pub use effects::{Effects, Root, Touch};
 pub use library::{ArgumentUse, Extent, Library};
 pub use pointers::{PointsTo, Targets};
 pub use stack::WORKER_STACK_BYTES;
@@ -64,6 +67,13 @@ pub struct Whole<'p> {
     mirror: Option<Span>,
     outlining: outlining::Faults,
     exceptions: OnceLock<exceptions::Exceptions>,
+    touched_ranges: Vec<OnceLock<Vec<TouchedRanges>>>,
+    scopes: Vec<OnceLock<scopes::Scopes>>,
+    /// With all that each function calls.
+    works: OnceLock<Vec<work::Work>>,
+    /// The functions that may run code which is built without strict aliasing.
+    loosely_typed: HashSet<FuncId>,
+    distinct: distinct::Answers,
     memos: Vec<Memo>,
 }
 
@@ -73,6 +83,7 @@ struct Memo {
     fixed: OnceLock<bool>,
     written_before_read: OnceLock<bool>,
     carried_between_functions: OnceLock<bool>,
+    derived: OnceLock<restrict::Derived>,
 }
 
 impl<'p> Whole<'p> {
@@ -95,6 +106,8 @@ impl<'p> Whole<'p> {
         };
         let pointers = PointsTo::new(&inputs);
         let calls = CallGraph::new(program, closed, &pointers);
+        let is_loose = |id: &FuncId| !program[program[*id].unit].strict_aliasing;
+        let loosely_typed = calls.reaching(program.function_ids().filter(is_loose));
         let mut whole = Self {
             program,
             closed,
@@ -114,6 +127,11 @@ impl<'p> Whole<'p> {
             mirror: None,
             outlining: outlining::Faults::default(),
             exceptions: OnceLock::new(),
+            touched_ranges: program.functions.iter().map(|_| OnceLock::new()).collect(),
+            scopes: program.functions.iter().map(|_| OnceLock::new()).collect(),
+            works: OnceLock::new(),
+            loosely_typed,
+            distinct: distinct::Answers::default(),
             memos: program.variables.iter().map(|_| Memo::default()).collect(),
         };
         whole.summarize();
@@ -132,6 +150,15 @@ impl<'p> Whole<'p> {
     /// The functions that may run at a time that no call shows, and all that they call.
     pub fn called_out_of_sight(&self) -> HashSet<FuncId> {
         self.calls.reachable(self.entries.any_time.iter().copied())
+    }
+
+    pub fn scopes(&self, function: FuncId) -> &scopes::Scopes {
+        self.scopes[function.0 as usize].get_or_init(|| scopes::Scopes::of(self.program, function))
+    }
+
+    /// The function and all that it calls access objects by their own types.
+    pub fn is_typed_strictly(&self, function: FuncId) -> bool {
+        !self.loosely_typed.contains(&function)
     }
 
     /// No code outside the IR can name the variable.

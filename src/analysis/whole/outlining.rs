@@ -17,8 +17,9 @@ impl Faults {
     pub fn of(whole: &Whole) -> Self {
         let program = whole.program;
         let is_instrumented = program.units.iter().any(|unit| unit.instrumented);
-        let has_effects =
-            |id| whole.effects(id).obstacle.is_some() || whole.effects(id).touches.iter().any(|it| it.write);
+        let has_effects = |id| {
+            !whole.effects(id).side_effects.is_empty() || whole.effects(id).touches.iter().any(|it| it.write)
+        };
         let everywhere = program.function_ids().find_map(|id| match program[id].replaces? {
             Replaced::OpenMp => Some((Outlining::OwnRuntime, heading(&program[id]))),
             Replaced::Instrumentation if is_instrumented && has_effects(id) => {

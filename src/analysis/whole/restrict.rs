@@ -11,21 +11,23 @@ impl Whole<'_> {
         if self.program[restricted].owner() != Some(function) {
             return true;
         }
-        let leaked = self.usage[restricted].address_taken();
-        let mut taint =
-            Taint { whole: self, function, variables: FxHashSet::from_iter([restricted]), leaked };
-        loop {
-            let before = (taint.variables.len(), taint.leaked);
-            Node::Stmt(&self.program[function].body).each_expr(&mut |expr| taint.spread(expr));
-            if before == (taint.variables.len(), taint.leaked) {
-                return taint.holds(pointer);
+        let derived = self.memo(restricted).derived.get_or_init(|| {
+            let leaked = self.usage[restricted].address_taken();
+            let mut derived = Derived { function, variables: FxHashSet::from_iter([restricted]), leaked };
+            loop {
+                let before = (derived.variables.len(), derived.leaked);
+                Node::Stmt(&self.program[function].body).each_expr(&mut |expr| derived.spread(self, expr));
+                if before == (derived.variables.len(), derived.leaked) {
+                    return derived;
+                }
             }
-        }
+        });
+        derived.holds(self, pointer)
     }
 }
 
-struct Taint<'a, 'p> {
-    whole: &'a Whole<'p>,
+/// What may be based on one pointer.
+pub(super) struct Derived {
     function: FuncId,
     /// Integers too, since a pointer may pass through one.
     variables: FxHashSet<VarId>,
@@ -33,55 +35,55 @@ struct Taint<'a, 'p> {
     leaked: bool,
 }
 
-impl Taint<'_, '_> {
-    fn is_register(&self, id: VarId) -> bool {
-        let variable = &self.whole.program[id];
-        variable.ty.is_scalar()
-            && variable.owner() == Some(self.function)
-            && !self.whole.usage[id].address_taken()
+impl Derived {
+    fn is_register(&self, whole: &Whole, id: VarId) -> bool {
+        let variable = &whole.program[id];
+        variable.ty.is_scalar() && variable.owner() == Some(self.function) && !whole.usage[id].address_taken()
     }
 
-    fn holds(&self, variable: VarId) -> bool {
-        self.variables.contains(&variable) || (self.leaked && !self.is_register(variable))
+    fn holds(&self, whole: &Whole, variable: VarId) -> bool {
+        self.variables.contains(&variable) || (self.leaked && !self.is_register(whole, variable))
     }
 
-    fn spread(&mut self, expr: &Expr) {
+    fn spread(&mut self, whole: &Whole, expr: &Expr) {
         match &expr.kind {
             ExprKind::Assign { target, value } | ExprKind::Update { target, value, .. } => {
                 let only_steps = matches!(expr.kind, ExprKind::Update { .. }) && target.ty == Type::Pointer;
-                if !only_steps && self.is_derived(value) {
-                    match target.as_variable().filter(|&variable| self.is_register(variable)) {
+                if !only_steps && self.is_derived(whole, value) {
+                    match target.as_variable().filter(|&variable| self.is_register(whole, variable)) {
                         Some(variable) => _ = self.variables.insert(variable),
                         None => self.leaked = true,
                     }
                 }
             }
             ExprKind::Call { arguments: operands, .. } | ExprKind::Barrier(_, operands) => {
-                self.leaked |= operands.iter().any(|operand| self.is_derived(operand));
+                self.leaked |= operands.iter().any(|operand| self.is_derived(whole, operand));
             }
             _ => {}
         }
     }
 
     /// For a place, whether its address is derived.
-    fn is_derived(&self, expr: &Expr) -> bool {
+    fn is_derived(&self, whole: &Whole, expr: &Expr) -> bool {
         match &expr.kind {
             ExprKind::Variable(_) | ExprKind::Distance { .. } | ExprKind::Logical(..) => false,
             ExprKind::Binary(op, ..) if op.is_comparison() => false,
-            ExprKind::Load(place) => place.as_variable().map_or(self.leaked, |variable| self.holds(variable)),
-            ExprKind::Update { target, value, .. } => {
-                target.as_variable().map_or(self.leaked, |variable| self.holds(variable))
-                    || self.is_derived(value)
+            ExprKind::Load(place) => {
+                place.as_variable().map_or(self.leaked, |variable| self.holds(whole, variable))
             }
-            ExprKind::Call { .. } => self.leaked && !self.whole.fresh.is_fresh(expr),
+            ExprKind::Update { target, value, .. } => {
+                target.as_variable().map_or(self.leaked, |variable| self.holds(whole, variable))
+                    || self.is_derived(whole, value)
+            }
+            ExprKind::Call { .. } => self.leaked && !whole.fresh.is_fresh(expr),
             ExprKind::Barrier(..) | ExprKind::Container(..) => self.leaked,
             ExprKind::Offset { pointer: inner, .. }
             | ExprKind::Assign { value: inner, .. }
-            | ExprKind::Sequence(_, inner) => self.is_derived(inner),
+            | ExprKind::Sequence(_, inner) => self.is_derived(whole, inner),
             _ => {
                 let mut derived = false;
                 Node::Expr(expr).each_child(&mut |child| {
-                    derived |= matches!(child, Node::Expr(child) if self.is_derived(child));
+                    derived |= matches!(child, Node::Expr(child) if self.is_derived(whole, child));
                 });
                 derived
             }

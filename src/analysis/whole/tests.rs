@@ -47,7 +47,7 @@ fn a_may_alias_b(whole: &Whole) -> bool {
 /// The effects of `f`, as sorted words.
 fn effects_of_f(whole: &Whole) -> String {
     let effects = whole.effects(f(whole));
-    if let Some(obstacle) = &effects.obstacle {
+    if let Some(obstacle) = effects.side_effects.first() {
         return format!("!{}", obstacle.name);
     }
     let word = |touch: &effects::Touch| {

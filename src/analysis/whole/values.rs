@@ -3,7 +3,7 @@
 use super::Whole;
 use super::flow::{Event, Flow, Step, Visit};
 use super::usage::assignment;
-use crate::ir::{Expr, ExprKind, Storage, Stride, Type, VarId};
+use crate::ir::{Expr, ExprKind, Span, Storage, Stride, Type, VarId};
 use petgraph::Direction;
 
 impl<'p> Whole<'p> {
@@ -33,6 +33,12 @@ impl<'p> Whole<'p> {
             && !self.usage[id].address_taken();
         let value = self.only_value(id)?;
         (is_candidate && self.is_stable(value) && self.is_written_before_read(id)).then_some(value)
+    }
+
+    /// False only if no assignment by name stands in these bytes.
+    pub fn may_assign_within(&self, id: VarId, code: Span) -> bool {
+        let overlaps = |at: Span| at.file != code.file || at.start <= code.end && code.start <= at.end;
+        self.usage[id].writes.iter().any(|write| overlaps(write.span))
     }
 
     /// Nothing changes the variable but the assignments that name it.

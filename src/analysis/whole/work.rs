@@ -2,7 +2,7 @@
 
 use super::mentions::{listed, outside_name};
 use super::{Library, Whole};
-use crate::ir::{BinaryOp, Callee, Expr, ExprKind, Hook, Loop, Node, ON_NUMBERS, Type};
+use crate::ir::{BinaryOp, Callee, Expr, ExprKind, FuncId, Hook, Loop, Node, ON_NUMBERS, Type};
 use rustc_hash::FxHashSet;
 
 /// On real numbers they have no errors.
@@ -13,7 +13,7 @@ const CONVERSIONS: &[&str] =
     &["strto", "ato", "sprintf", "snprintf", "strdup", "strndup", "realloc", "posix_memalign"];
 const CHARACTERS: &[&str] = &["is", "tolower", "toupper", "tow", "__ctype", "strcase", "strncase"];
 
-#[derive(Default)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) struct Work {
     pub floating_point: bool,
     /// It may multiply real numbers, or have a library do so inline.
@@ -28,18 +28,57 @@ pub(super) struct Work {
 
 impl Work {
     pub fn of(whole: &Whole, looped: &Loop) -> Self {
-        let (mut work, mut hooks) = (Self::default(), FxHashSet::default());
-        let mut code: Vec<Node> = looped.repeated().collect();
-        while !code.is_empty() {
-            whole.each_expr_reached(std::mem::take(&mut code), &mut |expr| {
+        let (mut work, callees) = Self::own(whole, looped.repeated());
+        let works = whole.works.get_or_init(|| Self::of_functions(whole));
+        callees.into_iter().for_each(|callee| work.add(works[callee.0 as usize]));
+        work
+    }
+
+    /// What the code does itself, and the functions that it may run.
+    fn own<'a>(whole: &Whole, code: impl IntoIterator<Item = Node<'a>>) -> (Self, FxHashSet<FuncId>) {
+        let (mut work, mut callees, mut hooks) =
+            (Self::default(), FxHashSet::default(), FxHashSet::default());
+        for part in code {
+            part.each_expr(&mut |expr| {
                 work.note(whole, expr);
-                for key in hooks_of(expr).filter(|key| hooks.insert(*key)) {
-                    let defined = whole.program.functions.iter().filter(|it| it.key == key);
-                    code.extend(defined.map(|it| Node::Stmt(&it.body)));
-                }
+                callees.extend(whole.known_targets(expr));
+                hooks.extend(hooks_of(expr));
             });
         }
-        work
+        if !hooks.is_empty() {
+            callees.extend(
+                whole.program.function_ids().filter(|&id| hooks.contains(whole.program[id].key.as_str())),
+            );
+        }
+        (work, callees)
+    }
+
+    fn of_functions(whole: &Whole) -> Vec<Self> {
+        let bodies = whole.program.functions.iter().map(|it| Self::own(whole, [Node::Stmt(&it.body)]));
+        let (mut works, callees): (Vec<Self>, Vec<_>) = bodies.unzip();
+        loop {
+            let before = works.clone();
+            for at in whole.calls.components.iter().flatten().map(|id| id.0 as usize) {
+                for callee in &callees[at] {
+                    let inherited = works[callee.0 as usize];
+                    works[at].add(inherited);
+                }
+            }
+            if works == before {
+                return works;
+            }
+        }
+    }
+
+    fn add(&mut self, other: Self) {
+        let Self { floating_point, products, math_errors, other_calls, conversion_errors, characters } =
+            other;
+        self.floating_point |= floating_point;
+        self.products |= products;
+        self.math_errors |= math_errors;
+        self.other_calls |= other_calls;
+        self.conversion_errors |= conversion_errors;
+        self.characters |= characters;
     }
 
     fn note(&mut self, whole: &Whole, expr: &Expr) {

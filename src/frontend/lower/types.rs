@@ -21,6 +21,7 @@ pub fn object_type(ty: Ty<'_>) -> Type {
         CXType_Bool => Some(Type::Bool),
         CXType_Char_U..=CXType_UInt128 => bits(ty).map(|bits| Type::Int { bits, signed: false }),
         CXType_Char_S..=CXType_Int128 => bits(ty).map(|bits| Type::Int { bits, signed: true }),
+        CXType_LongDouble if ty.size() == Some(16) => Some(Type::Float { bits: 80 }),
         CXType_Float | CXType_Double | CXType_LongDouble | CXType_Float128 | CXType_Half | CXType_Float16 => {
             bits(ty).map(|bits| Type::Float { bits })
         }
@@ -37,7 +38,16 @@ pub fn object_type(ty: Ty<'_>) -> Type {
         },
         _ => None,
     };
-    scalar.unwrap_or_else(|| Type::Aggregate { size: ty.size(), holds_pointers: holds_pointers(ty) })
+    scalar.unwrap_or_else(|| Type::Aggregate {
+        size: ty.size().filter(|_| !ends_open(ty)),
+        holds_pointers: holds_pointers(ty),
+    })
+}
+
+/// An object of such a struct may be larger than its type.
+fn ends_open(ty: Ty<'_>) -> bool {
+    let last = ty.fields().pop().map(|field| field.ty().canonical());
+    last.is_some_and(|it| it.kind() == CXType_IncompleteArray || ends_open(it))
 }
 
 pub fn class(ty: Ty<'_>) -> Class {

@@ -6,11 +6,11 @@ mod winners;
 use super::reduction::{Accumulator, Kind, Proven};
 use super::sharing::STACK_ALLOWANCE;
 use crate::analysis::control::Counting;
-use crate::analysis::dependence::{Clause, Expander};
-use crate::analysis::region::Region;
+use crate::analysis::dependence::{Clause, Evaluation, Expander};
+use crate::analysis::region::LoopRegion;
 use crate::analysis::symbolic::{Access, AccessId, AtomKind, Poly};
 use crate::facts::*;
-use crate::ir::{Class, Quote, Type, VarId};
+use crate::ir::{Class, ExprKind, Quote, Type, VarId};
 use itertools::Itertools;
 
 type Why = &'static str;
@@ -21,13 +21,13 @@ const NAN_WINS: Why = "a NaN would win its comparison, and only the original ord
 const MAY_FAULT: Why =
     "its value decides that some code is skipped, which threads would run and which may fault";
 
-fn may_trap(region: &Region, ty: Type) -> bool {
+fn may_trap(region: &LoopRegion, ty: Type) -> bool {
     matches!(ty, Type::Int { bits: 32.., signed: true })
         && region.program.units.iter().any(|unit| unit.signed_traps)
 }
 
 /// A thread compares with a start of its own, and computes what the original skips. Either may raise an exception.
-fn check_real_traps(region: &Region, proven: &Proven) -> Result<(), Why> {
+fn check_real_traps(region: &LoopRegion, proven: &Proven) -> Result<(), Why> {
     let may_trap =
         region.whole.used_thread_state().iter().any(|(state, _)| *state == ThreadState::FloatingPointMode);
     let only_combines = matches!(proven.kind, Kind::Flag(_) | Kind::Folded(Operator::Sum));
@@ -40,7 +40,7 @@ fn check_real_traps(region: &Region, proven: &Proven) -> Result<(), Why> {
 }
 
 /// What makes a fold give more than another rounding when it is done in parts.
-fn check_order(region: &Region, proven: &Proven) -> Result<(), Why> {
+fn check_order(region: &LoopRegion, proven: &Proven) -> Result<(), Why> {
     let ty = region.trace[proven.accumulator.model].location.ty;
     check_real_traps(region, proven)?;
     match proven.kind {
@@ -63,7 +63,7 @@ fn check_order(region: &Region, proven: &Proven) -> Result<(), Why> {
 }
 
 pub struct Accumulating<'a, 'p> {
-    pub region: &'a Region<'p>,
+    pub region: &'a LoopRegion<'p>,
     pub counting: &'a Counting,
     /// Collects what must hold before a stand-in may be loaded and stored.
     pub expander: &'a Expander<'a, 'p>,
@@ -113,7 +113,11 @@ impl<'p> Accumulating<'_, 'p> {
                 let is_enumeration = !target.built_in
                     && target.ty.is_integer()
                     && self.region.is_cpp()
-                    && target.stand_in.is_none();
+                    && (target.stand_in.is_none()
+                        || operator.extreme().is_none()
+                            && self.accesses(accumulator).any(|access| {
+                                matches!(&access.expr.kind, ExprKind::Field(_, it) if it.class == Class::Enumeration)
+                            }));
                 if is_enumeration || matches!(target.ty, Type::Pointer | Type::Int { bits: 65.., .. }) {
                     Err("OpenMP cannot combine its type")
                 } else {
@@ -157,13 +161,14 @@ impl<'p> Accumulating<'_, 'p> {
         if let Some(stand_in) = &mut target.stand_in {
             let unconditional = || self.accesses(accumulator).filter(|access| access.is_unconditional());
             let certain = unconditional().any(|access| access.counters.len() == 1);
+            let evaluation = Evaluation {
+                certain,
+                only_under: unconditional().next().map(|access| access.guards.clone()),
+                is_member: matches!(model.expr.kind, ExprKind::Field(..)),
+                cell: Some(model.location.targets.clone()),
+            };
             self.expander
-                .make_safe(
-                    model.location.base,
-                    &model.location.offset,
-                    certain,
-                    unconditional().next().is_some(),
-                )
+                .make_safe(model.location.base, &model.location.offset, &evaluation)
                 .ok_or("it may not exist when no iteration updates it")?;
             stand_in.reach = if self.is_surely_written(accumulator) { Reach::Write } else { Reach::Read };
         }

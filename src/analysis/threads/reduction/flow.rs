@@ -1,6 +1,6 @@
 //! Follows an accumulator's value through one iteration.
 
-use crate::analysis::region::Region;
+use crate::analysis::region::LoopRegion;
 use crate::analysis::symbolic::{Access, AccessId, AtomId, AtomKind, Guard, TermId, TermKind};
 use crate::facts::{Extreme, Nan, Operator};
 use crate::ir::{BinaryOp, LogicalOp, Type, UnaryOp};
@@ -39,19 +39,22 @@ impl Contest {
 }
 
 pub struct Flows<'a, 'p> {
-    region: &'a Region<'p>,
+    region: &'a LoopRegion<'p>,
     /// Every access to the accumulator, or to an aggregate that holds it.
     members: &'a HashSet<AccessId>,
     /// One access to exactly the accumulator; `None` if any use of a member counts as tainted.
     model: Option<&'a Access<'p>>,
     is_temporary: &'a dyn Fn(&Access) -> bool,
     flows: Vec<Option<Flow>>,
+    /// The temporaries that may hold a partial result.
     tainted: HashSet<AtomId>,
+    tainted_through_a_pointer: bool,
+    pointers_reach_taint: bool,
 }
 
 impl<'a, 'p> Flows<'a, 'p> {
     pub fn compute(
-        region: &'a Region<'p>,
+        region: &'a LoopRegion<'p>,
         members: &'a HashSet<AccessId>,
         model: Option<&'a Access<'p>>,
         is_temporary: &'a dyn Fn(&Access) -> bool,
@@ -65,6 +68,8 @@ impl<'a, 'p> Flows<'a, 'p> {
             is_temporary,
             flows: vec![None; trace.terms.len()],
             tainted: HashSet::new(),
+            tainted_through_a_pointer: false,
+            pointers_reach_taint: false,
         };
         for _ in 0..MOST_PASSES {
             let (before, known) = (this.flows.clone(), this.tainted.len());
@@ -73,13 +78,12 @@ impl<'a, 'p> Flows<'a, 'p> {
             }
             for write in trace
                 .access_ids()
-                .filter(|id| !members.contains(id))
+                .filter(|&id| trace[id].write && !members.contains(&id))
                 .map(|id| &trace[id])
-                .filter(|access| access.write)
             {
                 // A partial result in any other memory has escaped, which ends the proof anyway.
                 if !this.is_clean_write(write) && is_temporary(write) {
-                    this.tainted.insert(region.atoms.owner(write.location.base));
+                    this.taint(region.atoms.owner(write.location.base));
                 }
             }
             if this.flows == before && this.tainted.len() == known {
@@ -217,19 +221,24 @@ impl<'a, 'p> Flows<'a, 'p> {
             return if exact { Flow::Partial(None, id) } else { Flow::Tainted };
         }
         let base = region.atoms.owner(access.location.base);
-        let through_pointer = |base: AtomId| region.atoms.get(base).kind == AtomKind::Opaque;
-        let may_be = |&tainted: &AtomId| match region.atoms.get(tainted).kind {
-            _ if tainted == base => true,
-            AtomKind::Object(variable) | AtomKind::Local(Some(variable)) => {
-                through_pointer(base) && region.whole.pointers.address_taken(variable)
-            }
-            _ => through_pointer(base) || (through_pointer(tainted) && region.atoms.is_local(base)),
-        };
+        let may_be_tainted = self.tainted.contains(&base)
+            || match region.atoms.get(base).kind {
+                AtomKind::Opaque => self.pointers_reach_taint,
+                _ => self.tainted_through_a_pointer && region.atoms.is_local(base),
+            };
         match forwarded {
             Some(value) => self.of(value),
-            None if self.tainted.iter().any(may_be) => Flow::Tainted,
+            None if may_be_tainted => Flow::Tainted,
             None => Flow::Clean,
         }
+    }
+
+    fn taint(&mut self, owner: AtomId) {
+        let region = self.region;
+        self.tainted.insert(owner);
+        self.tainted_through_a_pointer |= region.atoms.get(owner).kind == AtomKind::Opaque;
+        self.pointers_reach_taint |=
+            region.atoms.variable(owner).is_none_or(|it| region.whole.pointers.address_taken(it));
     }
 
     /// A member of a copy of the struct that holds the accumulator is the accumulator, or is clean.
@@ -397,20 +406,23 @@ impl<'a, 'p> Flows<'a, 'p> {
 
     /// The simple conditions, each with its truth, that hold when this one has the given truth.
     pub fn conjuncts(&self, term: TermId, holds: bool) -> Vec<(TermId, bool)> {
-        let trace = &self.region.trace;
-        match trace[term].kind {
-            TermKind::Unary(UnaryOp::Not, inner) => self.conjuncts(inner, !holds),
-            TermKind::Logical(op, a, b) if (op == LogicalOp::And) == holds => {
-                [self.conjuncts(a, holds), self.conjuncts(b, holds)].concat()
+        let (trace, mut pending, mut found) = (&self.region.trace, vec![(term, holds)], Vec::new());
+        while let Some((term, holds)) = pending.pop() {
+            match trace[term].kind {
+                TermKind::Unary(UnaryOp::Not, inner) => pending.push((inner, !holds)),
+                TermKind::Logical(op, a, b) if (op == LogicalOp::And) == holds => {
+                    pending.extend([(b, holds), (a, holds)])
+                }
+                TermKind::Cast(inner) if self.region.atoms.is_truth(&trace[inner].poly) => {
+                    pending.push((inner, holds))
+                }
+                TermKind::Read { access, forwarded: Some(inner) } if !self.members.contains(&access) => {
+                    pending.push((inner, holds))
+                }
+                _ => found.push((term, holds)),
             }
-            TermKind::Cast(inner) if self.region.atoms.is_truth(&trace[inner].poly) => {
-                self.conjuncts(inner, holds)
-            }
-            TermKind::Read { access, forwarded: Some(inner) } if !self.members.contains(&access) => {
-                self.conjuncts(inner, holds)
-            }
-            _ => vec![(term, holds)],
         }
+        found
     }
 
     /// An ordering of one clean value and one that comes from the accumulator.
@@ -439,8 +451,13 @@ impl<'a, 'p> Flows<'a, 'p> {
         };
         let ordered = match model.location.ty.limits() {
             Some(limits) => {
+                let current = &trace[contest.current].poly;
                 let source = trace[trace.without_casts(contest.candidate)].ty.limits();
+                // As in `(long)(unsigned)best`.
+                let is_wrapped = matches!(self.region.atoms.kind_of(current), Some(AtomKind::Wrap(_)))
+                    && !matches!(self.of(contest.current), Flow::Partial(_, read) if trace[trace[read].value].poly == *current);
                 inside(limits, trace[contest.current].ty.limits())
+                    && !is_wrapped
                     && (source.is_some_and(|source| inside(source, Some(limits)))
                         || inside(self.region.atoms.interval(&trace[contest.candidate].poly), Some(limits)))
             }
@@ -454,10 +471,10 @@ impl<'a, 'p> Flows<'a, 'p> {
     /// Equal but for conversions that round no more than a store to the accumulator does.
     fn equal(&self, a: TermId, b: TermId) -> bool {
         let trace = &self.region.trace;
-        let held = self.model.and_then(|model| model.location.ty.size());
+        let held = self.model.and_then(|model| model.location.ty.bits());
         let unrounded = |mut term: TermId| loop {
             match trace[term].kind {
-                TermKind::Cast(inner) if trace[term].ty.is_floating() && trace[term].ty.size() >= held => {
+                TermKind::Cast(inner) if trace[term].ty.is_floating() && trace[term].ty.bits() >= held => {
                     term = inner
                 }
                 _ => return &trace[term].poly,

@@ -1,32 +1,23 @@
 //! Proves reductions: the operator, and that no partial result escapes. Names play no part.
 
+mod candidates;
 mod flow;
 mod name;
 mod score;
 mod sign;
 mod skipped;
 
+pub use candidates::Accumulator;
 pub use name::array_of;
 pub use score::Scores;
 
-use crate::analysis::dependence::{Doubt, Scope};
-use crate::analysis::region::Region;
-use crate::analysis::symbolic::{Access, AccessId, Aliasing, AtomKind, Event, Phase, Piece, Poly, TermId};
+use crate::analysis::region::LoopRegion;
+use crate::analysis::symbolic::{Access, AccessId, AtomKind, Event, Piece, TermId};
 use crate::facts::{Block, EffectKind, Nan, Operator};
 use crate::ir::{BinaryOp, Span, Type, VarId};
 use flow::{Contest, Flow, Flows};
 use itertools::Itertools;
 use std::collections::{HashMap, HashSet};
-
-/// A scalar location, or the elements of an array, that the loop writes.
-#[derive(Clone)]
-pub struct Accumulator {
-    /// The first access to exactly it.
-    pub model: AccessId,
-    /// Every access to it, or to an aggregate that holds it.
-    pub accesses: Vec<AccessId>,
-    pub is_array: bool,
-}
 
 #[derive(Clone)]
 pub enum Kind {
@@ -91,8 +82,8 @@ impl Proven {
         }
     }
 
-    fn with_risks(mut self, region: &Region, flows: &Flows) -> Self {
-        let own = self.accumulators().flat_map(|it| it.accesses.clone()).collect_vec();
+    fn with_risks(mut self, region: &LoopRegion, flows: &Flows) -> Self {
+        let own = self.accumulators().flat_map(|it| it.accesses.clone()).collect();
         self.risks = skipped::risks(region, flows, &own);
         self
     }
@@ -107,15 +98,14 @@ impl Proven {
 }
 
 /// `is_temporary` accepts an access to memory whose value no other iteration and no later code sees.
-pub fn find(region: &Region, is_temporary: &dyn Fn(&Access) -> bool) -> Reductions {
-    let prover = Prover { region, is_temporary, candidates: candidates(region) };
+pub fn find(region: &LoopRegion, is_temporary: &dyn Fn(&Access) -> bool) -> Reductions {
+    let prover = Prover { region, is_temporary, candidates: candidates::find(region, is_temporary) };
     let mut found = Reductions::default();
     for candidate in &prover.candidates {
         let model = &region.trace[candidate.model];
-        let is_read = candidate.accesses.iter().any(|&id| !region.trace[id].write);
         let taken =
             found.proven.iter().flat_map(Proven::accumulators).any(|other| other.model == candidate.model);
-        if taken || (is_read && is_temporary(model)) || !prover.is_out_of_sight(model) {
+        if taken || !prover.is_out_of_sight(model) {
             continue;
         }
         let by_index = |failure| prover.winner_by_index(candidate).ok_or(failure);
@@ -143,81 +133,8 @@ pub fn find(region: &Region, is_temporary: &dyn Fn(&Access) -> bool) -> Reductio
     found
 }
 
-fn candidates(region: &Region) -> Vec<Accumulator> {
-    let trace = &region.trace;
-    let shared = region.shared_accesses().filter(|&id| trace[id].phase != Phase::Init);
-    let by_owner = shared.into_group_map_by(|&id| region.atoms.owner(trace[id].location.base));
-    let mut found = Vec::new();
-    for (owner, accesses) in by_owner.into_iter().filter(|(owner, _)| !region.varies(&Poly::from(*owner))) {
-        let moves = |access: &Access| {
-            region.varies(&access.location.offset) || region.varies(&access.location.base.into())
-        };
-        for &id in accesses.iter().filter(|&&id| trace[id].write) {
-            for model in scalar_parts(region, id, &accesses) {
-                let (location, is_array) = (&trace[model].location, moves(&trace[model]));
-                let overlaps = |other: &Access| match other.location.base == location.base {
-                    true => !Aliasing::never_overlap(location, &other.location, |atom| {
-                        region.varies(&atom.into())
-                    }),
-                    false => {
-                        other.location.base != owner
-                            && location.base != owner
-                            && other.location.ty != Type::Pointer
-                            || other.location.deep
-                    }
-                };
-                // A scalar's distance from other elements of its array is the dependence test's to judge.
-                let belongs = |other: &Access| {
-                    overlaps(other)
-                        && (is_array || !moves(other) || !other.sure && overlaps_type(location.ty, other))
-                };
-                let members: Vec<AccessId> =
-                    accesses.iter().copied().filter(|&other| belongs(&trace[other])).collect();
-                let is_new = !found
-                    .iter()
-                    .any(|known: &Accumulator| known.is_array == is_array && known.accesses.contains(&model));
-                if is_new
-                    && (is_array
-                        || members.iter().all(|&other| {
-                            !trace[other].sure
-                                || (&trace[other].location.offset - &location.offset).as_constant().is_some()
-                        }))
-                {
-                    found.push(Accumulator { model, accesses: members, is_array });
-                } else if is_new {
-                    let same = members.into_iter().filter(|&other| {
-                        (&trace[other].location.offset - &location.offset).as_constant().is_some()
-                    });
-                    found.push(Accumulator { model, accesses: same.collect(), is_array });
-                }
-            }
-        }
-    }
-    found.sort_by_key(|candidate| candidate.model);
-    found
-}
-
-fn overlaps_type(ty: Type, other: &Access) -> bool {
-    other.location.ty == ty || !other.location.ty.is_scalar()
-}
-
-/// The write itself if it is of a scalar; for a whole struct, the reads of its members.
-fn scalar_parts(region: &Region, write: AccessId, accesses: &[AccessId]) -> Vec<AccessId> {
-    let is_scalar = |access: &Access| access.sure && access.location.ty.is_scalar();
-    let written = &region.trace[write];
-    if is_scalar(written) {
-        return vec![write];
-    }
-    let inside = |access: &Access| {
-        is_scalar(access)
-            && access.location.base == written.location.base
-            && !region.varies(&access.location.offset)
-    };
-    accesses.iter().copied().filter(|&id| written.sure && inside(&region.trace[id])).collect()
-}
-
 struct Prover<'a, 'p> {
-    region: &'a Region<'p>,
+    region: &'a LoopRegion<'p>,
     is_temporary: &'a dyn Fn(&Access) -> bool,
     candidates: Vec<Accumulator>,
 }
@@ -242,16 +159,31 @@ impl Prover<'_, '_> {
         candidate.accesses.iter().copied().filter(|&id| self.region.trace[id].write)
     }
 
+    /// Each iteration overwrites it before it reads it, which is known without following its value.
+    fn starts_afresh(&self, candidate: &Accumulator) -> bool {
+        let mut accesses = candidate.accesses.iter().map(|&id| &self.region.trace[id]);
+        accesses.next().is_some_and(|first| {
+            let shares_an_inner_loop =
+                |it: &Access| !it.write && it.counters.get(1).is_some_and(|c| first.counters.contains(c));
+            first.write && first.sure && first.is_unconditional() && !accesses.any(shares_an_inner_loop)
+        })
+    }
+
     fn prove(&self, candidate: &Accumulator) -> Result<Proven, Failure> {
         let (trace, model) = (&self.region.trace, &self.region.trace[candidate.model]);
         if candidate.accesses.iter().all(|&id| trace[id].write) {
             return Ok(Proven::new(candidate, self.flag(candidate).ok_or(Failure::Other)?));
         }
+        if self.starts_afresh(candidate) {
+            return Err(Failure::Other);
+        }
         // Two pointers into one array are a matter of aliasing, not one accumulator.
         let written_here = self.writes(candidate).map(|id| &trace[id]).filter(|write| write.call.is_none());
         let one_name =
             written_here.filter_map(|write| self.region.place_text(array_of(write.expr)?)).all_equal();
-        if candidate.is_array && !(one_name && self.is_revisited(candidate)) {
+        if candidate.is_array
+            && !(one_name && candidates::meet_again(self.region, &self.writes(candidate).collect_vec()))
+        {
             return Err(Failure::Other);
         }
         let members = candidate.accesses.iter().copied().collect();
@@ -310,7 +242,7 @@ impl Prover<'_, '_> {
         let keeps_its_key = |contest: Contest| {
             let source = trace[trace.without_casts(contest.candidate)].ty;
             model.location.ty.is_integer()
-                || source.size() <= model.location.ty.size() && source.is_floating()
+                || source.is_floating() && source.bits() <= model.location.ty.bits()
                 || trace[contest.current].ty == model.location.ty
         };
         let proven = match (flows.escaping_writes(), contests.as_slice()) {
@@ -323,8 +255,8 @@ impl Prover<'_, '_> {
                     .chain(flows.chosen_candidates())
                     .collect_vec();
                 let is_wider = |&it: &TermId| {
-                    trace[it].ty.size() > model.location.ty.size()
-                        && trace[trace.without_casts(it)].ty.size() > model.location.ty.size()
+                    trace[it].ty.bits() > model.location.ty.bits()
+                        && trace[trace.without_casts(it)].ty.bits() > model.location.ty.bits()
                 };
                 Proven {
                     rounds: flows.rounds() && operator.extreme().is_none(),
@@ -362,19 +294,6 @@ impl Prover<'_, '_> {
             update,
             key,
         }
-    }
-
-    /// Whether two iterations may update one element, whatever a test before the loop finds.
-    fn is_revisited(&self, candidate: &Accumulator) -> bool {
-        let trace = &self.region.trace;
-        let mut pairs =
-            self.writes(candidate).collect::<Vec<_>>().into_iter().combinations_with_replacement(2);
-        pairs.any(|pair| {
-            matches!(
-                self.region.independence(&trace[pair[0]], &trace[pair[1]], Scope::Across),
-                Err(Doubt::Certain { .. } | Doubt::Subscript)
-            )
-        })
     }
 
     /// What a write puts in the accumulator. What a write of a whole struct puts elsewhere must be clean.
@@ -437,21 +356,20 @@ impl Prover<'_, '_> {
         let by_data = |write: &Access| {
             write.guards.iter().any(|guard| guard.continues.is_none() && self.region.varies(&guard.poly))
         };
-        (model.location.ty.is_integer()
-            && !candidate.is_array
-            && writes().all(by_data)
-            && !(self.is_temporary)(model))
-        .then_some(Kind::Flag(value))
+        (model.location.ty.is_integer() && !candidate.is_array && writes().all(by_data))
+            .then_some(Kind::Flag(value))
     }
 
     /// `if (key(i) > key(best)) best = i`: the key of the indices that are stored is the one that won.
     fn winner_by_index(&self, candidate: &Accumulator) -> Option<Proven> {
         let (region, trace) = (self.region, &self.region.trace);
-        let update = self.writes(candidate).exactly_one().ok().filter(|_| !candidate.is_array)?;
+        let update = self.writes(candidate).exactly_one().ok()?;
+        if candidate.is_array || trace[update].is_unconditional() {
+            return None;
+        }
         let with_update = |other: &&Accumulator| {
             let only_write = self.writes(other).exactly_one().ok().map(|id| &trace[id]);
             !other.is_array
-                && !(self.is_temporary)(&trace[other.model])
                 && only_write.is_some_and(|write| {
                     write.guards == trace[update].guards && write.counters == trace[update].counters
                 })

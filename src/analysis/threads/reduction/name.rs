@@ -1,7 +1,7 @@
 //! What the loop's text calls an accumulator.
 
-use super::Accumulator;
-use crate::analysis::region::Region;
+use super::candidates::Accumulator;
+use crate::analysis::region::LoopRegion;
 use crate::analysis::symbolic::Access;
 use crate::ir::{Expr, ExprKind};
 
@@ -28,7 +28,7 @@ pub fn array_of(place: &Expr) -> Option<&Expr> {
     array_of(array).filter(|_| matches!(array.kind, ExprKind::Deref(_))).or(Some(array))
 }
 
-impl<'p> Region<'p> {
+impl<'p> LoopRegion<'p> {
     /// A place's text, if it has one of its own.
     pub fn place_text(&self, place: &Expr) -> Option<String> {
         let variable =

@@ -2,11 +2,12 @@
 //! accumulator. It ranks and explains; it never licenses a rewrite.
 
 use super::name::array_of;
-use crate::analysis::region::Region;
+use crate::analysis::region::LoopRegion;
 use crate::analysis::syntax;
 use crate::facts::ScoreTerm;
 use crate::ir::{Expr, ExprKind, Node, Type, VarId};
 use itertools::Itertools;
+use std::collections::{HashMap, HashSet};
 
 const START: ScoreTerm = ScoreTerm { points: 5, why: "it is written in the loop" };
 const READS_ITSELF: ScoreTerm = ScoreTerm { points: 3, why: "its assignments read it" };
@@ -26,7 +27,7 @@ impl Scores {
     /// A location is reported from this score up.
     pub const THRESHOLD: i32 = 7;
 
-    pub fn of(region: &Region) -> Self {
+    pub fn of(region: &LoopRegion) -> Self {
         let mut assignments = Vec::new();
         Node::Stmt(&region.source.body)
             .each_expr(&mut |expr| assignments.extend(syntax::target(expr).map(|place| (expr, place))));
@@ -34,11 +35,20 @@ impl Scores {
             .into_iter()
             .filter_map(|(assignment, place)| Some((region.place_text(place)?, (assignment, place))));
         let groups = named.into_group_map().into_iter().sorted_by_key(|(_, group)| group[0].1.span);
-        let changed =
-            [syntax::assigned_variables(region.source), syntax::declared_variables(region.source)].concat();
+        let declared: HashSet<VarId> = syntax::declared_variables(region.source).into_iter().collect();
+        let changed = syntax::assigned_variables(region.source).into_iter().chain(declared.clone()).collect();
+        let mut references = HashMap::new();
+        for part in region.source.repeated() {
+            part.each_expr(&mut |expr| {
+                if let Some(text) = expr.is_place().then(|| region.place_text(expr)).flatten() {
+                    *references.entry(text).or_default() += 1;
+                }
+            });
+        }
+        let uses = Uses { references, declared, changed };
         Self(
             groups
-                .map(|(text, group)| scored(region, &text, &group, &changed))
+                .map(|(text, group)| scored(region, &text, &group, &uses))
                 .unique_by(|(name, _)| name.clone())
                 .collect(),
         )
@@ -53,11 +63,18 @@ impl Scores {
     }
 }
 
+/// What the loop's text does with its places and variables.
+struct Uses {
+    references: HashMap<String, i32>,
+    declared: HashSet<VarId>,
+    changed: HashSet<VarId>,
+}
+
 fn scored(
-    region: &Region,
+    region: &LoopRegion,
     text: &str,
     assignments: &[(&Expr, &Expr)],
-    changed: &[VarId],
+    uses: &Uses,
 ) -> (String, Vec<ScoreTerm>) {
     let references = |node: Node| {
         let mut count = 0;
@@ -68,12 +85,14 @@ fn scored(
     };
     let place = assignments[0].1;
     let own: i32 = assignments.iter().map(|(assignment, _)| references(Node::Expr(assignment))).sum();
-    let others = region.source.repeated().map(references).sum::<i32>() - own;
+    let others = uses.references.get(text).copied().unwrap_or(own) - own;
     let reads_itself = |(assignment, _): &(&Expr, &Expr)| {
         matches!(assignment.kind, ExprKind::Update { .. }) || references(Node::Expr(assignment)) > 1
     };
-    let moves = place.as_variable().is_none()
-        && changed.iter().any(|&variable| syntax::mentions(Node::Expr(place), variable));
+    let mut moves = false;
+    Node::Expr(place)
+        .each_expr(&mut |it| moves |= it.as_variable().is_some_and(|it| uses.changed.contains(&it)));
+    moves &= place.as_variable().is_none();
     let array = array_of(place).filter(|_| moves);
     let name = array.and_then(|array| region.place_text(array)).unwrap_or_else(|| text.to_owned());
     let variable = root_variable(place);
@@ -83,9 +102,7 @@ fn scored(
         declared.file == region.source.span.file
             && (line(declared)..=line(declared) + NEAR).contains(&line(region.source.span))
     };
-    let is_dead = |variable: VarId| {
-        syntax::declared_variables(region.source).contains(&variable) || !region.is_live_after(variable)
-    };
+    let is_dead = |variable: VarId| uses.declared.contains(&variable) || !region.is_live_after(variable);
     let lowercase = name.to_lowercase();
     let terms = [
         (true, START),

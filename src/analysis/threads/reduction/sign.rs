@@ -1,19 +1,19 @@
 //! Whether a real value may be the negative zero, which ties with the positive one and yet is another value.
 
-use crate::analysis::region::Region;
+use crate::analysis::region::LoopRegion;
 use crate::analysis::symbolic::{AtomKind, TermId, TermKind};
 use crate::ir::{BinaryOp, Type};
 use std::collections::HashSet;
 
 const NEVER_NEGATIVE: [&str; 7] = ["fabs", "abs", "cabs", "norm", "hypot", "exp", "cosh"];
 
-pub fn may_be_negative_zero(region: &Region, value: TermId) -> bool {
+pub fn may_be_negative_zero(region: &LoopRegion, value: TermId) -> bool {
     let from_integer = region.trace[region.trace.without_casts(value)].ty.is_integer();
     !from_integer && !has_no_sign(region, value, &mut HashSet::new())
 }
 
 /// It is a NaN, or has its sign bit clear. A value that a loop carries has none if it starts so and gains none.
-fn has_no_sign(region: &Region, id: TermId, seen: &mut HashSet<TermId>) -> bool {
+fn has_no_sign(region: &LoopRegion, id: TermId, seen: &mut HashSet<TermId>) -> bool {
     let term = &region.trace[id];
     if term.ty.is_integer() {
         return region.atoms.interval(&term.poly).0 >= 0;

@@ -1,12 +1,13 @@
 //! What a thread would evaluate that the original skips, since it sees only its own part of the accumulator.
 
 use super::flow::Flows;
-use crate::analysis::region::Region;
+use crate::analysis::region::LoopRegion;
 use crate::analysis::symbolic::{Access, AccessId, Guard, Poly};
 use crate::ir::Span;
+use std::collections::HashSet;
 
 /// The code under a test of the accumulator that may fault. `own` are the accesses to what is accumulated.
-pub fn risks(region: &Region, flows: &Flows, own: &[AccessId]) -> Vec<Span> {
+pub fn risks(region: &LoopRegion, flows: &Flows, own: &HashSet<AccessId>) -> Vec<Span> {
     let trace = &region.trace;
     let conditions = |guards: &[Guard]| -> Vec<(&Poly, bool)> {
         let parts = guards.iter().flat_map(|guard| flows.conjuncts(guard.term, true));
@@ -34,7 +35,7 @@ pub fn risks(region: &Region, flows: &Flows, own: &[AccessId]) -> Vec<Span> {
     let accesses = trace.access_ids().filter(|id| !own.contains(id)).map(|id| &trace[id]);
     let accesses =
         accesses.filter(|it| !flows.are_clean(&it.guards) && !is_harmless(it)).map(Access::span_in_loop);
-    let traps = trace.traps.iter().filter(|trap| {
+    let traps = trace.traps.iter().filter(|trap| !flows.are_clean(&trap.guards)).filter(|trap| {
         let mut same = trace.traps.iter().filter(|other| other.operands == trap.operands);
         !same.any(|other| is_implied(&other.guards, &trap.guards))
     });

@@ -6,7 +6,7 @@ use super::solver::{ObjectKind, Rule, SetId};
 use crate::analysis::whole::calls::has_every_overrider;
 use crate::analysis::whole::key;
 use crate::analysis::whole::usage::{indexed_array, is_built_in_place};
-use crate::ir::{Callee, Expr, ExprKind, FuncId, Language, Node, StmtKind, Type};
+use crate::ir::{Callee, Expr, ExprKind, Field, FuncId, Language, Node, StmtKind, Type};
 
 /// A larger aggregate is copied as one cell, which mixes its fields.
 const FIELDWISE_COPY_LIMIT: u64 = 512;
@@ -52,6 +52,10 @@ impl<'p> Builder<'_, 'p> {
         match &expr.kind {
             ExprKind::Variable(_) | ExprKind::Deref(_) | ExprKind::Field(..) => self.read(expr),
             ExprKind::Load(place) => self.read(place),
+            ExprKind::AddressOf(place) if is_member_of_numbers(place, expr) => {
+                let address = self.place(place)?;
+                Some(self.derived(address, Rule::MarkNumbers))
+            }
             ExprKind::AddressOf(place) => self.place(place),
             ExprKind::Int(0) | ExprKind::Float(_) => None,
             ExprKind::Int(_) => Some(SetId::UNKNOWN),
@@ -181,7 +185,7 @@ impl<'p> Builder<'_, 'p> {
             Type::Pointer => Some(self.loaded(address, Cell::POINTER)),
             Type::Aggregate { .. } => Some(address),
             _ => {
-                if let Some(size) = punned_size(place, self.is_typed_strictly()) {
+                if let Some((address, size)) = self.punned(address, place) {
                     self.solver.rule(address, Rule::Load { to: SetId::ESCAPE, size });
                 }
                 None
@@ -196,8 +200,16 @@ impl<'p> Builder<'_, 'p> {
             .is_none_or(|function| program[program[function].unit].strict_aliasing)
     }
 
+    /// Where a number's place may share its bytes with a pointer. A pointer to integers that was made from a member
+    /// of integers stays in that member, as C requires; only one to characters may go on through the whole struct.
+    fn punned(&mut self, address: SetId, place: &Expr) -> Option<(SetId, u64)> {
+        let size = punned_size(place, self.is_typed_strictly())?;
+        let is_confined = size > 1 && self.is_typed_strictly() && !is_in_a_union(place);
+        Some((if is_confined { self.derived(address, Rule::SkipNumbers) } else { address }, size))
+    }
+
     fn store_punned(&mut self, address: SetId, place: &Expr) {
-        if let Some(size) = punned_size(place, self.is_typed_strictly()) {
+        if let Some((address, size)) = self.punned(address, place) {
             self.solver.rule(address, Rule::Store { from: SetId::UNKNOWN, size, fresh: false });
         }
     }
@@ -361,17 +373,27 @@ fn punned_size(place: &Expr, strictly: bool) -> Option<u64> {
     if !place.ty.is_scalar() || place.ty == Type::Pointer {
         return None;
     }
-    let (mut in_union, mut in_struct) = (false, false);
-    let mut part = Some(place);
-    while let Some(current) = part {
-        part = match &current.kind {
-            ExprKind::Field(outer, field) => {
-                in_union |= field.in_union;
-                in_struct = true;
-                Some(outer)
-            }
-            _ => indexed_array(current),
-        };
-    }
-    place.ty.size().filter(|_| !strictly || in_union || (place.ty.is_integer() && !in_struct))
+    let is_a_member = members(place).next().is_some();
+    place.ty.size().filter(|_| !strictly || is_in_a_union(place) || (place.ty.is_integer() && !is_a_member))
+}
+
+/// The members that lead to a place, innermost first.
+fn members(place: &Expr) -> impl Iterator<Item = &Field> {
+    let parts = std::iter::successors(Some(place), |part| match &part.kind {
+        ExprKind::Field(outer, _) => Some(outer),
+        _ => indexed_array(part),
+    });
+    parts.filter_map(|part| if let ExprKind::Field(_, field) = &part.kind { Some(field) } else { None })
+}
+
+fn is_in_a_union(place: &Expr) -> bool {
+    members(place).any(|field| field.in_union)
+}
+
+/// `&s->count`, or the decay of `s->counts`, which unlike `&` has no text of its own.
+fn is_member_of_numbers(place: &Expr, address: &Expr) -> bool {
+    let is_array = matches!(place.ty, Type::Aggregate { holds_pointers: false, .. })
+        && address.span == place.span
+        && place.verbatim;
+    matches!(place.kind, ExprKind::Field(..)) && (place.ty.is_integer() || is_array) && !is_in_a_union(place)
 }

@@ -35,28 +35,39 @@ pub struct AbstractLocation {
     offset: u64,
     /// Zero for one exact offset.
     period: u64,
+    /// It was made from a member that holds integers, and has moved only by whole ones.
+    pub in_numbers: bool,
 }
 
 impl AbstractLocation {
     pub fn start(object: ObjectId) -> Self {
-        Self { object, offset: 0, period: u64::from(object.is_opaque()) }
+        Self { object, offset: 0, period: u64::from(object.is_opaque()), in_numbers: false }
     }
 
     pub fn anywhere(object: ObjectId) -> Self {
-        Self { object, offset: 0, period: 1 }
+        Self { object, offset: 0, period: 1, in_numbers: false }
+    }
+
+    pub fn is_exact(self) -> bool {
+        self.period == 0
     }
 
     pub fn shifted(self, bytes: u64) -> Self {
         match self.offset.checked_add(bytes) {
-            Some(offset) => Self { offset, ..self }.stepped(0),
+            Some(offset) => Self { offset, in_numbers: false, ..self }.stepped(0),
             None => Self::anywhere(self.object),
         }
     }
 
     /// Moved by any multiple of `period` bytes.
     pub fn stepped(self, period: u64) -> Self {
-        let period = gcd(self.period, period);
-        Self { offset: self.offset.checked_rem(period).unwrap_or(self.offset), period, ..self }
+        let (in_numbers, period) = (self.in_numbers && period > 1, gcd(self.period, period));
+        Self { offset: self.offset.checked_rem(period).unwrap_or(self.offset), period, in_numbers, ..self }
+    }
+
+    /// The same bytes, however it was made.
+    pub fn plain(self) -> Self {
+        Self { in_numbers: false, ..self }
     }
 }
 

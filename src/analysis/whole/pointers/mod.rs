@@ -34,7 +34,7 @@ pub struct Targets(Arc<[AbstractLocation]>);
 
 impl Targets {
     fn new(locations: impl IntoIterator<Item = AbstractLocation>) -> Self {
-        let mut locations: Vec<_> = locations.into_iter().collect();
+        let mut locations: Vec<_> = locations.into_iter().map(AbstractLocation::plain).collect();
         locations.sort_unstable();
         locations.dedup();
         if locations.is_empty() {
@@ -60,7 +60,7 @@ impl Targets {
     }
 
     /// Anywhere in the same objects.
-    pub(super) fn widened(&self) -> Self {
+    pub fn widened(&self) -> Self {
         self.map(|location| AbstractLocation::anywhere(location.object))
     }
 }
@@ -252,6 +252,11 @@ impl PointsTo {
         };
         let variables: Vec<_> = targets.objects().map(variable).collect::<Option<_>>()?;
         Some(variables.into_iter().sorted().dedup().collect())
+    }
+
+    /// Each is at one offset in a variable or an allocation of the program, and no subscript led there.
+    pub fn are_fixed_places(&self, targets: &Targets) -> bool {
+        targets.0.iter().all(|location| location.is_exact())
     }
 
     /// Its address, or that of a part, is taken for more than indexing on the spot, or a lambda names it.

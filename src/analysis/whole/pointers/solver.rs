@@ -47,6 +47,10 @@ pub enum Rule {
         size: u64,
         fresh: bool,
     },
+    /// The same location, known to be in a member that holds integers.
+    MarkNumbers(SetId),
+    /// The same location, unless it is known to be in such a member.
+    SkipNumbers(SetId),
     /// Reported as [`Discovery::Call`].
     Call(usize),
 }
@@ -225,16 +229,23 @@ impl Solver {
             Rule::Flow(to) => self.insert(to, at),
             Rule::Shift { to, bytes } => self.insert(to, at.shifted(bytes)),
             Rule::Step { to, period } => self.insert(to, at.stepped(period)),
+            Rule::MarkNumbers(to) => {
+                let mut marked = at;
+                marked.in_numbers = !at.object.is_opaque();
+                self.insert(to, marked);
+            }
+            Rule::SkipNumbers(_) if at.in_numbers => {}
+            Rule::SkipNumbers(to) => self.insert(to, at),
             Rule::Load { to, .. } if at.object.is_opaque() => {
                 self.insert(to, AbstractLocation::start(ObjectId::UNKNOWN))
             }
             Rule::Load { to, size } => {
-                let contents = self.loaded(Cell { at, size });
+                let contents = self.loaded(Cell { at: at.plain(), size });
                 self.flow(contents, to);
             }
             Rule::Store { from, .. } if at.object.is_opaque() => self.flow(from, SetId::ESCAPE),
             Rule::Store { from, size, fresh } => {
-                let stored = self.stored(Cell { at, size }, fresh);
+                let stored = self.stored(Cell { at: at.plain(), size }, fresh);
                 self.flow(from, stored);
             }
             Rule::Call(site) => self.discoveries.push(Discovery::Call(site, at.object)),

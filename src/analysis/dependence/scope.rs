@@ -1,0 +1,41 @@
+//! Which pairs of iterations a question is about.
+
+use std::ops::RangeInclusive;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Scope {
+    /// Two different ones.
+    Across,
+    /// One iteration with itself too, which matters when one of the accesses goes to a private copy.
+    Any,
+    /// One and the same.
+    Within,
+    /// The write's iteration is the earlier one.
+    WriteFirst,
+    WriteLast,
+}
+
+impl Scope {
+    /// Whether the other access may come any of these numbers of iterations after the write.
+    pub fn admits(self, distances: &RangeInclusive<i128>) -> bool {
+        let (least, most) = (*distances.start(), *distances.end());
+        least <= most
+            && match self {
+                Self::Across => least < 0 || most > 0,
+                Self::Any => true,
+                Self::Within => distances.contains(&0),
+                Self::WriteFirst => most > 0,
+                Self::WriteLast => least < 0,
+            }
+    }
+
+    /// In isl's notation, for the write's iteration `t` and the other's `u`.
+    pub fn formula(self, [t, u]: &[String; 2]) -> String {
+        match self {
+            Self::Across => format!("({t} < {u} or {u} < {t})"),
+            Self::Any | Self::Within => "0 = 0".to_owned(),
+            Self::WriteFirst => format!("{t} < {u}"),
+            Self::WriteLast => format!("{u} < {t}"),
+        }
+    }
+}
