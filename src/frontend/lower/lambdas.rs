@@ -102,6 +102,7 @@ impl<'u> Lowering<'u> {
                 None => closure.understood &= used.ty().is_const(),
             }
         }
+        let mut initialized = Vec::new();
         let listed = node.children.iter().filter(|child| child.kind == CXCursor_VariableRef);
         for variable in listed.filter_map(|child| child.cursor.referenced()) {
             if !self.variable_ids.contains_key(&variable.canonical())
@@ -112,6 +113,7 @@ impl<'u> Lowering<'u> {
                 let id = self.variable(variable);
                 self.described(id).hidden = true;
                 self.described(id).scope = None;
+                initialized.push(self.named_variable(variable, node.span).address());
             }
         }
         self.closures.insert(class, closure);
@@ -125,7 +127,7 @@ impl<'u> Lowering<'u> {
             // A library may instantiate a generic lambda out of sight, so all that it names escapes.
             None => {
                 self.patterns.extend(operator);
-                let operands = self.mentioned(node);
+                let operands = [self.mentioned(node), initialized].concat();
                 self.note_generic_lambda(node);
                 operands
             }

@@ -157,6 +157,7 @@ fn a_generic_lambda_s_tree_shows_what_it_may_change() {
         assert!(!is_free(&format!("[&](auto &x) {{ {writes} }}")), "{writes}");
     }
     assert!(!is_free("[&k = m](auto x) { k = x; }") && !is_free("EACH(m = x;)"));
+    assert!(is_free("[k = m](auto &x) { x = k; }") && !is_free("[p = &m](auto x) { *p = x; }"));
 }
 
 #[test]

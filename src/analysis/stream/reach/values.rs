@@ -118,7 +118,7 @@ impl<'p> Walker<'_, 'p> {
             ExprKind::Distance { .. } => found.clear(),
             ExprKind::Unspecified(_) if !expr.ty.is_scalar() => {
                 if self.program.mentions.generic_lambdas_at(expr.span).next().is_some() {
-                    let closure = Place::lasting(Object::Generic(expr.span));
+                    let closure = Place::new(Object::Generic(expr.span), self.mode.part);
                     self.store(&[closure].into(), &found);
                     // In a macro, other values have the lambda's span too.
                     found.retain(|_| !expr.verbatim);
