@@ -35,15 +35,18 @@ pub fn find(whole: &Whole, sites: &Sites, judgements: &[Judgement]) -> Vec<Dorma
             Mark::DeclarativeDirective | Mark::VendorDirective | Mark::UnseenDirective => {
                 Some(of_directive(program, unit, span))
             }
-            Mark::VendorBranch => Some(of_branch(program, unit, span)),
+            Mark::VendorBranch => Some(of_branch(program, unit, span, &unit.openmp_macros.join("` or `"))),
             Mark::AssemblySetsMode
             | Mark::AssemblyReadsFlags
             | Mark::UnseenHandler
+            | Mark::VendorCall
             | Mark::UninstantiatedApprox => None,
         })
     });
-    let branches =
-        program.units.iter().filter_map(|it| Some(of_branch(program, it, program.openmp_branch(it)?)));
+    let branches = program.units.iter().filter_map(|unit| {
+        let mut names = unit.openmp_macros.iter();
+        names.find_map(|name| Some(of_branch(program, unit, program.busy_branch(unit, name)?, name)))
+    });
     directives(whole, sites, judgements).into_iter().chain(marked).chain(branches).collect()
 }
 
@@ -53,8 +56,8 @@ fn of_directive(program: &Program, unit: &Unit, span: Span) -> Dormant {
     Dormant { unit: unit.source.clone(), shows_in_a_run: false, reason }
 }
 
-fn of_branch(program: &Program, unit: &Unit, span: Span) -> Dormant {
-    let message = "-fopenmp would also turn on code under `_OPENMP`, which may change the results";
+fn of_branch(program: &Program, unit: &Unit, span: Span, name: &str) -> Dormant {
+    let message = &format!("-fopenmp would also turn on code under `{name}`, which may change the results");
     let help = format!("`pragmatist tune` builds both and compares them; or, {ADVICE}");
     Dormant { unit: unit.source.clone(), shows_in_a_run: true, reason: reason(program, message, span, help) }
 }

@@ -4,9 +4,9 @@ mod lowerable;
 
 use crate::analysis::{self, OtherBuild};
 use crate::facts::{Analysis, Dormant, Location, LoopFacts, LoopId, Reason};
-use crate::frontend::{Parse, ParseFailure, Parser, Request, Variant};
-use crate::ir::{Macro, Program};
-use crate::project::{Answers, Project, Unit};
+use crate::frontend::{Parse, ParseFailure, Parser, Request, Variant, rival_lines};
+use crate::ir::{Macro, Program, Redirection};
+use crate::project::{Answers, CompileLine, NOTHING, Project, Unit};
 use crate::transform::Sources;
 use itertools::Itertools;
 use std::collections::HashSet;
@@ -14,7 +14,7 @@ use std::fmt;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 /// The analysis recurses over expressions, which generated code nests deeply.
 const STACK_BYTES: usize = 256 << 20;
@@ -57,6 +57,16 @@ pub struct Reading {
     pub macros: Vec<Macro>,
     /// An `#if` that the compiler may decide otherwise than the analysis did, as `path:line`.
     pub doubtful_condition: Option<String>,
+    rival: OnceLock<Option<CompileLine>>,
+}
+
+impl Reading {
+    /// Its line for the other of GCC and Clang, if that is installed.
+    pub fn rival(&self) -> Option<&CompileLine> {
+        let works = |line: &CompileLine| line.check(&["-w", "-E"], NOTHING.as_ref()) == Some(Ok(()));
+        let find = || rival_lines(&self.request.line, self.answers.as_ref()?).into_iter().find(works);
+        self.rival.get_or_init(find).as_ref()
+    }
 }
 
 /// Which builds the facts must hold for.
@@ -113,6 +123,7 @@ impl Codebase {
                     .collect(),
                 macros: unit.macros.clone(),
                 doubtful_condition: unit.doubtful_condition.clone(),
+                rival: OnceLock::new(),
             });
             let readings = readings.collect();
             failures.retain(|failure| {
@@ -199,11 +210,18 @@ impl Codebase {
 }
 
 fn requests(project: &Project) -> Vec<Request> {
-    let libraries = project.library_units();
+    let links = project.links();
+    let libraries = project.library_units(&links);
+    let redirections = project
+        .redirected_symbols(&links)
+        .into_iter()
+        .map(|(from, to)| Redirection { from, to })
+        .collect_vec();
     let request = |unit: &Unit| Request {
         source: unit.named_source.clone(),
         line: unit.compile_line(),
         library: libraries.contains(unit),
+        redirections: redirections.clone(),
     };
     project.units.iter().filter(|unit| unit.language.is_some()).map(request).unique().collect()
 }

@@ -73,6 +73,10 @@ pub enum ThreadState {
     PageFaults,
     /// The process ends with its last thread, and the runtime's do not end.
     MainThreadExit,
+    /// The thread that runs the loop may be cancelled, and its team would not be.
+    Cancellation,
+    /// A library may have started the runtime's threads before a `fork`.
+    InheritedTeam,
     /// On memory, threads, processor time, files or system calls.
     Limits,
     /// The program chooses the size of a stack.
@@ -90,4 +94,5 @@ pub enum Outlining {
     Instrumented,
     LosesTarget,
     NeedsTarget,
+    ExcessPrecision,
 }

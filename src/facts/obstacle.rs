@@ -357,6 +357,14 @@ fn of_thread_state(state: ThreadState) -> Wording {
             "the main thread ends on its own, and idle workers would keep the process alive",
             "join the other threads and return from `main`",
         ),
+        ThreadState::Cancellation => (
+            "the program may cancel the thread that runs it, and its other threads would go on",
+            "let the thread test a flag instead",
+        ),
+        ThreadState::InheritedTeam => (
+            "it may run in a child process, where threads that a library has started are gone",
+            "let the child call `exec`, from a program of its own",
+        ),
         ThreadState::Limits => (
             "the program sets a limit on its own process, which more threads may exceed",
             "set the limit from outside, with room for the threads",
@@ -385,11 +393,15 @@ fn of_outlining(fault: Outlining) -> Wording {
         ),
         Outlining::Instrumented => (
             "the compiler adds calls to a hook of the program, which threads would run at once",
-            "analyse a build without instrumentation",
+            "analyse a build without instrumentation or wrappers",
         ),
         Outlining::LosesTarget => (
             "a parallel body does not keep a function's `target` attribute, so its products would round differently",
             "choose the instruction set with a flag, such as `-mfma`",
+        ),
+        Outlining::ExcessPrecision => (
+            "this build keeps more bits of a real number in a register than in memory, so any edit may change a comparison",
+            "build with `-mfpmath=sse`",
         ),
         Outlining::NeedsTarget => (
             "a parallel body does not keep a function's `target` attribute, which its vectors or intrinsics need",

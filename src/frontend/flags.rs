@@ -78,6 +78,8 @@ const CPP_STANDARDS: [(u32, &str); 6] =
 const C_STANDARDS: [(u32, &str); 5] =
     [(0, "89"), (199901, "99"), (201112, "11"), (201710, "17"), (202000, "2x")];
 const INSTRUMENTING: &[&str] = &["-finstrument-function", "-fsanitize-coverage", "-pg"];
+/// Clang's name for GCC's `-fsingle-precision-constant`. It works outside OpenCL too.
+const SINGLE_CONSTANTS: &str = "-cl-single-precision-constant";
 const RESPONSE_FILE_DEPTH: u32 = 8;
 
 pub struct Flags {
@@ -93,10 +95,18 @@ pub struct Flags {
     pub signed_traps: bool,
     pub instrumented: bool,
     pub follows_rounding_mode: bool,
+    pub has_excess_precision: bool,
+    /// The macros that `-fopenmp` defines or changes.
+    pub openmp_macros: Vec<String>,
 }
 
 /// A flag, with its value if that is the next word.
 type Flag = Vec<String>;
+
+/// With it GCC gives types another meaning, and Clang has no such flag.
+fn is_unreadable(word: &str) -> bool {
+    matches!(word, "-funsigned-bitfields" | "-fno-signed-bitfields" | "-fsso-struct=big-endian")
+}
 
 fn checks_overflow(word: &str) -> bool {
     let checks = word.strip_prefix("-fsanitize=").unwrap_or_default();
@@ -116,6 +126,9 @@ impl Flags {
         if let Some(narrow) = narrow.or(is_narrow.then_some("its target")) {
             return Err(format!("{narrow} is not supported: the analysis assumes 64-bit pointers"));
         }
+        if let Some(flag) = answers.and_then(|it| it.front_end.iter().find(|word| is_unreadable(word))) {
+            return Err(format!("{flag} is not supported: Clang would read the code otherwise"));
+        }
         let mut flags = kept(&given, line.cpp);
         if let Some(answers) = answers {
             flags = as_answered(flags, answers, line.cpp);
@@ -129,6 +142,9 @@ impl Flags {
             );
         }
         words.extend(answers.map(|answers| system_folders(answers, &flags)).unwrap_or_default());
+        if answers.is_some_and(Answers::has_single_constants) {
+            words.extend(["-Xclang", SINGLE_CONSTANTS].map(String::from));
+        }
         words.extend(ADDED.iter().map(|&word| word.to_owned()));
         let is_portable = |flag: &Flag| !flag[0].contains("target") && !flag[0].starts_with("-stdlib");
         let for_macros = given.iter().filter(|word| FOR_MACROS.iter().any(|prefix| word.starts_with(prefix)));
@@ -146,6 +162,14 @@ impl Flags {
             signed_traps: is_on(&["-ftrapv"], "-fno-trapv") || all().any(|word| checks_overflow(word)),
             follows_rounding_mode: is_on(&["-frounding-math", "-ffp-model=strict"], "-fno-rounding-math"),
             instrumented: all().any(|word| INSTRUMENTING.iter().any(|flag| word.starts_with(flag))),
+            has_excess_precision: answers.is_some_and(Answers::has_excess_precision),
+            openmp_macros: answers
+                .iter()
+                .flat_map(|it| &it.openmp_macros)
+                .cloned()
+                .chain(["_OPENMP".into()])
+                .unique()
+                .collect(),
             given,
         })
     }
@@ -173,7 +197,7 @@ impl Flags {
                 let text = if joined.is_empty() { words.next().unwrap_or_default() } else { joined };
                 let (name, value) = text.split_once('=').unwrap_or((text, "1"));
                 macros.insert(name, word.starts_with("-D").then_some(value));
-            } else if word.starts_with("-fpack-struct") {
+            } else if word.starts_with("-fpack-struct") || word == SINGLE_CONSTANTS {
                 rules.insert(word);
             }
         }

@@ -1,5 +1,6 @@
 //! Joins the units: one entry for each file and each global, and calls resolved across them.
 
+use super::redirected::{self, Redirected};
 use crate::ir::*;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -101,8 +102,17 @@ pub fn link(mut objects: Vec<Object>, complete: bool) -> Program {
     for (key, variable) in objects.iter_mut().flat_map(|object| &mut object.variables) {
         variable.exported = key.as_ref().is_some_and(|key| exported.contains(key));
     }
+    let redirected = find_redirected(&mut objects);
     let mut renamings = number(&mut objects, &mut program);
-    resolve_calls(&objects, &mut renamings);
+    resolve_calls(&objects, &mut renamings, &redirected);
+    let variables = objects
+        .iter()
+        .zip(&renamings)
+        .flat_map(|(it, renaming)| it.variables.iter().zip(&renaming.variables));
+    let aliases: HashSet<_> = variables
+        .filter(|((key, _), _)| key.as_ref().is_some_and(|it| redirected.is_alias(it)))
+        .map(|(_, id)| *id)
+        .collect();
     let overriders = find_overriders(&objects, &renamings);
     let unseen_overriders = objects.iter_mut().flat_map(|object| object.unseen_overriders.drain()).collect();
     let unseen_callees: HashSet<_> =
@@ -110,7 +120,8 @@ pub fn link(mut objects: Vec<Object>, complete: bool) -> Program {
     for (object, renaming) in objects.into_iter().zip(&renamings) {
         // A library's clients may derive classes of their own.
         let overriders = (!object.unit.library).then_some(&overriders);
-        let mut renamer = Renamer { renaming, overriders, unseen_overriders: &unseen_overriders };
+        let mut renamer =
+            Renamer { renaming, overriders, unseen_overriders: &unseen_overriders, aliases: &aliases };
         renamer.append(object, &mut program);
     }
     program.mentions.sort();
@@ -118,6 +129,24 @@ pub fn link(mut objects: Vec<Object>, complete: bool) -> Program {
         function.called_invisibly |= unseen_callees.contains(unqualified(&function.name));
     }
     program
+}
+
+/// Also marks what is used under another name.
+fn find_redirected(objects: &mut [Object]) -> Redirected {
+    let symbols = objects.iter().flat_map(|object| &object.symbols);
+    let defined = symbols.filter(|it| it.definition.is_some()).filter_map(|it| it.key.as_ref());
+    let redirected = Redirected::new(objects.iter().flat_map(|object| &object.unit.redirections), defined);
+    for object in objects {
+        for Symbol { key, definition, .. } in &mut object.symbols {
+            definition
+                .iter_mut()
+                .for_each(|it| it.called_invisibly |= redirected.is_called_unseen(key.as_deref(), it));
+        }
+        for (key, variable) in object.variables.iter_mut().filter(|(_, it)| it.owner().is_none()) {
+            variable.named_out_of_sight |= redirected.involves(key.as_ref().unwrap_or(&variable.name));
+        }
+    }
+    redirected
 }
 
 fn unqualified(name: &str) -> &str {
@@ -157,7 +186,7 @@ fn number(objects: &mut [Object], program: &mut Program) -> Vec<Renaming> {
     objects.iter_mut().map(number_object).collect()
 }
 
-fn resolve_calls(objects: &[Object], renamings: &mut [Renaming]) {
+fn resolve_calls(objects: &[Object], renamings: &mut [Renaming], redirected: &Redirected) {
     struct Candidate {
         id: FuncId,
         weak: bool,
@@ -185,6 +214,11 @@ fn resolve_calls(objects: &[Object], renamings: &mut [Renaming]) {
         }
     }
     let resolve = |symbol: &Symbol, own: Option<FuncId>, library: bool| {
+        if let Some(elsewhere) =
+            redirected.callee(symbol.key.as_deref(), &symbol.outside).filter(|_| own.is_none())
+        {
+            return elsewhere;
+        }
         let all = symbol.key.as_deref().and_then(|key| exported.get(key)).into_iter().flatten();
         let has_a_rival = symbol.is_optional && all.clone().any(|candidate| !candidate.is_optional);
         if let Some(own) = own.filter(|_| !(symbol.weak || has_a_rival) || symbol.key.is_none()) {
@@ -235,6 +269,7 @@ struct Renamer<'a> {
     renaming: &'a Renaming,
     overriders: Option<&'a Overriders>,
     unseen_overriders: &'a HashSet<String>,
+    aliases: &'a HashSet<VarId>,
 }
 
 impl Renamer<'_> {
@@ -314,6 +349,9 @@ impl Rewriter for Renamer<'_> {
     }
 
     fn expr(&mut self, expr: &mut Expr) {
+        if expr.as_variable().is_some_and(|id| self.aliases.contains(&id)) {
+            redirected::obscure(expr);
+        }
         let (ExprKind::Function(callee) | ExprKind::Call { callee, .. }) = &mut expr.kind else { return };
         match callee {
             Callee::Defined(id) => *callee = self.renaming.callees[id.0 as usize].clone(),

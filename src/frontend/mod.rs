@@ -10,6 +10,7 @@ mod dialect;
 mod flags;
 mod link;
 mod lower;
+mod redirected;
 mod syntax;
 #[cfg(test)]
 mod tests;
@@ -18,10 +19,10 @@ mod variants;
 mod worker;
 
 pub use clang::{OLDEST_CLANG, major_version};
-pub use variants::Variant;
+pub use variants::{Variant, rival_lines};
 pub use worker::{WORKER_ARGUMENT, serve_worker};
 
-use crate::ir::Program;
+use crate::ir::{Program, Redirection};
 use crate::project::{Answers, CompileLine};
 use clang::Parsed;
 use dialect::Dialect;
@@ -47,6 +48,8 @@ pub struct Request {
     pub line: CompileLine,
     /// It goes into a library.
     pub library: bool,
+    /// By the flags of the linker.
+    pub redirections: Vec<Redirection>,
 }
 
 impl Request {
@@ -174,7 +177,8 @@ pub fn parse_snippets(files: &[(&str, &str)]) -> Program {
     let objects = sources.map(|(name, _)| {
         let flags = vec!["-std=gnu++20".into(), "-idirafter".into(), folder.path().display().to_string()];
         let line = CompileLine::new(folder.path(), "gcc", flags, !name.ends_with(".c"));
-        let request = Request { source: folder.path().join(name), line, library: false };
+        let request =
+            Request { source: folder.path().join(name), line, library: false, redirections: Vec::new() };
         on_big_stack(|| translate(&request, None)).unwrap_or_else(|message| panic!("{name}: {message}"))
     });
     link::link(objects.collect(), true)

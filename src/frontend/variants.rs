@@ -8,7 +8,7 @@ use super::flags::Flags;
 use super::link::{self, Object};
 use super::{Parser, Request};
 use crate::ir::{Conditional, Outline, Program, SourceFile, words};
-use crate::project::CompileLine;
+use crate::project::{Answers, CompileLine};
 use itertools::Itertools;
 use rayon::prelude::*;
 use regex::bytes::Regex;
@@ -43,14 +43,17 @@ struct Switch {
     followers: &'static LazyLock<Regex>,
 }
 
-static SWITCHES: [Switch; 3] = [
+static SWITCHES: [Switch; 4] = [
     Switch { name: "NDEBUG", is_defined: false, followers: &ASSERTING },
     Switch { name: "NDEBUG", is_defined: true, followers: &ASSERTING },
     Switch { name: "_OPENMP", is_defined: false, followers: &TESTING_OPENMP },
+    // GCC defines it with `-fopenmp` or `-pthread`.
+    Switch { name: "_REENTRANT", is_defined: false, followers: &TESTING_THREADS },
 ];
 /// Libraries wrap `assert` in macros of their own.
 static ASSERTING: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?-u)\bNDEBUG\b|(?i:\w*assert\w*)\s*\("));
 static TESTING_OPENMP: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?-u)\b_OPENMP\b"));
+static TESTING_THREADS: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?-u)\b_REENTRANT\b"));
 static OF_A_COMPILER: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i-u)gcc|gnuc|gnug|clang|llvm"));
 
 fn pattern(text: &str) -> Regex {
@@ -92,6 +95,15 @@ pub fn find(parser: &Parser, units: &[Parsed]) -> Vec<Variant> {
     let switches = [None].into_iter().chain(SWITCHES.map(Some));
     let variations = [false, true].into_iter().cartesian_product(switches).skip(1);
     variations.filter_map(|(rival, switch)| Variation { rival, switch }.variant(parser, units)).collect()
+}
+
+/// What the line may be for the other of GCC and Clang, the closest first.
+pub fn rival_lines(line: &CompileLine, own: &Answers) -> Vec<CompileLine> {
+    let Ok(Flags { portable, .. }) = Flags::new(line, Some(own)) else { return Vec::new() };
+    let for_any_machine = portable.iter().filter(|flag| !flag.starts_with("-m")).cloned().collect_vec();
+    let compilers = if own.is_clang() { &GCCS[..] } else { &CLANGS };
+    let lines = compilers.iter().cartesian_product([portable, for_any_machine]);
+    lines.map(|(compiler, flags)| line.changed(compiler, flags)).unique().collect()
 }
 
 impl Variation {
@@ -141,6 +153,9 @@ impl Variation {
 
     fn follows_compiler(self, parser: &Parser, (request, object): &Parsed) -> bool {
         let Some(own) = parser.ask(&request.line) else { return false };
+        if own.has_single_constants() {
+            return true;
+        }
         let is_telling = |name: &&str| name.starts_with("__has_") || OF_A_COMPILER.is_match(name.as_bytes());
         let named = object.files.iter().flat_map(|file| reserved_names(&file.bytes)).unique().collect_vec();
         let outlines = object.files.iter().map(|file| Outline::of(&file.bytes)).collect_vec();
@@ -184,13 +199,8 @@ impl Variation {
     fn line(self, parser: &Parser, request: &Request) -> Option<CompileLine> {
         let mut line = request.line.clone();
         if self.rival {
-            let own = parser.ask(&line)?;
-            let flags = Flags::new(&line, Some(&own)).ok()?.portable;
-            let for_any_machine = flags.iter().filter(|flag| !flag.starts_with("-m")).cloned().collect_vec();
-            let compilers = if own.is_clang() { &GCCS[..] } else { &CLANGS };
-            let lines = compilers.iter().cartesian_product([flags, for_any_machine]);
-            let mut lines = lines.map(|(compiler, flags)| request.line.changed(compiler, flags));
-            line = lines.find(|line| parser.ask(line).is_some())?;
+            line =
+                rival_lines(&line, &*parser.ask(&line)?).into_iter().find(|it| parser.ask(it).is_some())?;
         }
         line.flags.extend(self.switch.map(Switch::flag));
         Some(line)

@@ -54,6 +54,8 @@ pub enum Replaced {
     /// The global `operator new` or `operator delete`.
     New,
     OpenMp,
+    /// A wrapper of `memcpy` or its like, which the compiler may make of any copy or loop.
+    BlockOperation,
     /// What an instrumented unit calls, such as `__cyg_profile_func_enter`.
     Instrumentation,
 }

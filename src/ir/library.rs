@@ -20,6 +20,10 @@ pub struct Standard {
     pub holds_containers: bool,
     /// What it builds may point at an argument, not merely hold a copy.
     pub keeps_addresses: bool,
+    /// It handles a tuple or a pair of references, whose assignment changes what they refer to.
+    pub holds_references: bool,
+    /// It handles a container of `std::pmr`.
+    pub uses_a_resource: bool,
     /// For a function that copies bytes: the two sides are not known to have one type, so that pointers may
     /// turn into numbers and back.
     pub reinterprets: bool,

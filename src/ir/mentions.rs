@@ -13,6 +13,29 @@ pub struct Mentions {
     /// The statements that declare something other than an automatic variable.
     pub declarations: Vec<Span>,
     pub generic_lambdas: Vec<GenericLambda>,
+    pub templates: Vec<UnseenTemplate>,
+    /// Where an object of a class is destroyed by code that the IR does not have.
+    pub destructions: Vec<(Span, String)>,
+    /// Each class with one that it holds, derives from, or may stand for.
+    pub parts: Vec<(String, String)>,
+}
+
+/// A function template, or a member of a class template, of which libclang shows no instantiation. A library or the
+/// end of a scope may run one all the same.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct UnseenTemplate {
+    /// Unqualified, as are all these names.
+    pub name: String,
+    /// The one that it is a member of, or else that of its first parameter.
+    pub class: Option<String>,
+    /// The statics that it names and that can change, each with whether it may change them.
+    pub statics: Vec<(VarId, bool)>,
+    /// The same, by name, for those that each instantiation has its own of.
+    pub own_statics: Vec<String>,
+    /// The functions and classes that it may use.
+    pub names: Vec<String>,
+    /// It may change what its object or its arguments lead to.
+    pub changes_operands: bool,
 }
 
 /// Only the library may instantiate it, so this is all that is known of its body.
@@ -36,6 +59,28 @@ impl Mentions {
         within(&self.classes, code)
     }
 
+    pub fn destroyed_at(&self, code: Span) -> impl Iterator<Item = &str> {
+        let first = self.destructions.partition_point(|(at, _)| *at < code);
+        self.destructions[first..]
+            .iter()
+            .take_while(move |(at, _)| *at == code)
+            .map(|(_, class)| class.as_str())
+    }
+
+    /// These classes, and all that lie in them.
+    pub fn with_parts<'a>(&'a self, classes: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
+        let (mut found, mut pending) = (Vec::new(), Vec::from_iter(classes));
+        while let Some(class) = pending.pop() {
+            if !found.contains(&class) {
+                found.push(class);
+                let first = self.parts.partition_point(|(whole, _)| whole.as_str() < class);
+                let own = self.parts[first..].iter().take_while(|(whole, _)| whole == class);
+                pending.extend(own.map(|(_, part)| part.as_str()));
+            }
+        }
+        found
+    }
+
     pub fn takes_decltype_of(&self, name: &str, code: Span) -> bool {
         within(&self.decltype_operands, code).any(|operand| operand == name)
     }
@@ -53,7 +98,13 @@ impl Mentions {
 
     /// Adds those of one unit.
     pub fn join(&mut self, mut other: Self, ids: &mut impl Rewriter) {
-        other.classes.iter_mut().chain(&mut other.decltype_operands).for_each(|(span, _)| ids.span(span));
+        let placed = [&mut other.classes, &mut other.decltype_operands, &mut other.destructions];
+        placed.into_iter().flatten().for_each(|(span, _)| ids.span(span));
+        other
+            .templates
+            .iter_mut()
+            .flat_map(|it| &mut it.statics)
+            .for_each(|(variable, _)| ids.variable(variable));
         other.declarations.iter_mut().for_each(|span| ids.span(span));
         for lambda in &mut other.generic_lambdas {
             ids.span(&mut lambda.span);
@@ -63,6 +114,9 @@ impl Mentions {
         self.decltype_operands.extend(other.decltype_operands);
         self.declarations.extend(other.declarations);
         self.generic_lambdas.extend(other.generic_lambdas);
+        self.templates.extend(other.templates);
+        self.destructions.extend(other.destructions);
+        self.parts.extend(other.parts);
     }
 
     pub fn sort(&mut self) {
@@ -70,5 +124,8 @@ impl Mentions {
         self.classes.dedup();
         self.decltype_operands.sort();
         self.declarations.sort();
+        self.destructions.sort();
+        self.parts.sort();
+        self.parts.dedup();
     }
 }

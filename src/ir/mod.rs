@@ -28,7 +28,7 @@ pub use class::{Class, Makeup};
 pub use directive::{Directive, PlainTest, Schedule, ScheduleKind};
 pub use function::{Function, Replaced};
 pub use library::*;
-pub use mentions::{GenericLambda, Mentions};
+pub use mentions::{GenericLambda, Mentions, UnseenTemplate};
 pub use outline::{Conditional, Line, Outline};
 pub use rewrite::Rewriter;
 pub use source::*;

@@ -13,10 +13,10 @@ impl Program {
         })
     }
 
-    /// The first use of `_OPENMP` that does more than choose directives or include `omp.h`.
-    pub fn openmp_branch(&self, unit: &Unit) -> Option<Span> {
-        const NAME: &str = "_OPENMP";
+    /// The first use of a macro that does more than choose directives, include `omp.h` or define that macro.
+    pub fn busy_branch(&self, unit: &Unit, tested: &str) -> Option<Span> {
         let is_idle = |line: &Line| match line.directive() {
+            Some(("define", _)) => tested != "_OPENMP" && line.changed_macro() == Some(tested),
             Some(("include", header)) => header.trim_matches(['<', '>', '"']) == "omp.h",
             Some((name, _)) => {
                 name.starts_with("if")
@@ -25,15 +25,16 @@ impl Program {
             }
             None => false,
         };
-        let mentions = |file: &FileId| self[*file].bytes.windows(NAME.len()).any(|it| it == NAME.as_bytes());
+        let mentions =
+            |file: &FileId| self[*file].bytes.windows(tested.len()).any(|it| it == tested.as_bytes());
         unit.reads.iter().filter(|(file, _)| mentions(file)).find_map(|(file, skipped)| {
             let outline = Outline::of(&self[*file].bytes);
             let tests = outline
                 .choices()
-                .filter(|it| outline.is_reached(it, skipped) && outline.tested(it).contains(&NAME));
+                .filter(|it| outline.is_reached(it, skipped) && outline.tested(it).contains(&tested));
             let busy = tests.map(|it| &outline.lines[it.lines()]).filter(|lines| !lines.iter().all(is_idle));
             let values = outline.lines.iter().filter(|line| {
-                !is_idle(line) && !line.is_skipped(skipped) && words(&line.text).contains(&NAME)
+                !is_idle(line) && !line.is_skipped(skipped) && words(&line.text).contains(&tested)
             });
             let line = busy.filter_map(<[Line]>::first).chain(values).next()?;
             Some(Span { file: *file, start: line.bytes.start as u32, end: line.bytes.end as u32 })

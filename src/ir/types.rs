@@ -27,6 +27,8 @@ pub enum Type {
     Aggregate {
         size: Option<u64>,
         holds_pointers: bool,
+        /// It is a SIMD vector of real numbers.
+        has_real_lanes: bool,
     },
 }
 
@@ -63,6 +65,11 @@ impl Type {
 
     pub fn is_floating(self) -> bool {
         matches!(self, Type::Float { .. } | Type::Complex { .. })
+    }
+
+    /// Arithmetic on it follows the floating-point mode, and raises the flags.
+    pub fn uses_reals(self) -> bool {
+        self.is_floating() || matches!(self, Type::Aggregate { has_real_lanes: true, .. })
     }
 
     pub fn is_scalar(self) -> bool {

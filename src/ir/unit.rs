@@ -45,12 +45,24 @@ pub struct Unit {
     pub instrumented: bool,
     /// Under `-frounding-math` or `FENV_ACCESS`, its callers may run it in any floating-point mode.
     pub follows_rounding_mode: bool,
+    /// Real numbers have more bits in registers than in memory.
+    pub has_excess_precision: bool,
+    /// The macros that `-fopenmp` defines or changes.
+    pub openmp_macros: Vec<String>,
+    /// The symbols whose uses the linker or an alias may send elsewhere.
+    pub redirections: Vec<Redirection>,
     /// One of its files has an attribute that turns ThreadSanitizer off, perhaps for a sanitized build alone.
     pub may_evade_sanitizer: bool,
     pub marks: Vec<(Mark, Span)>,
     /// The uses of the system's functions in code that may run and was not lowered. Only their names and constant
     /// arguments mean anything.
     pub unseen_uses: Vec<Expr>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Redirection {
+    pub from: String,
+    pub to: String,
 }
 
 /// What a piece of text does that no statement of the IR shows.
@@ -62,8 +74,10 @@ pub enum Mark {
     DeclarativeDirective,
     /// A directive that the unit may run, in a system header that is not the standard library's.
     VendorDirective,
-    /// Likewise for a test of `_OPENMP`.
+    /// Likewise for a test of `_OPENMP`, or of another macro that comes with it.
     VendorBranch,
+    /// The declaration of a function that the unit uses, in a system header that is not the platform's own.
+    VendorCall,
     /// A directive in code that may run and was not lowered.
     UnseenDirective,
     /// Such code may catch an exception of the standard library.

@@ -37,6 +37,8 @@ pub struct Variable {
     pub restrict: bool,
     /// A `typedef` aligns its elements, or what it points at, less than their type is.
     pub packed: bool,
+    /// Its declaration, and not its type, asks for an alignment.
+    pub aligned: bool,
     /// `thread_local`, `__thread` or `omp threadprivate`.
     pub thread_local: bool,
     /// Made by the front end; the source cannot name it. `this` is not hidden.
@@ -73,10 +75,32 @@ pub struct Holdings {
     /// It, or all of what it refers to, can be copied.
     pub copies: bool,
     pub moves: bool,
+    pub exact: Exactness,
+}
+
+/// Whether an object that is made from it in each of these ways is known to hold the same, with nothing else changed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Exactness {
+    /// Destroying the copy counts too.
+    pub copied: bool,
+    pub moved: bool,
+    pub assigned: bool,
+}
+
+impl Exactness {
+    pub const FULL: Self = Self { copied: true, moved: true, assigned: true };
+
+    pub fn and(self, other: Self) -> Self {
+        Self {
+            copied: self.copied && other.copied,
+            moved: self.moved && other.moved,
+            assigned: self.assigned && other.assigned,
+        }
+    }
 }
 
 impl Holdings {
-    pub const PLAIN: Self = Self { borrows: false, copies: true, moves: true };
+    pub const PLAIN: Self = Self { borrows: false, copies: true, moves: true, exact: Exactness::FULL };
     pub const UNKNOWN: Self = Self { borrows: true, ..Self::PLAIN };
 }
 

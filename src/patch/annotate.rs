@@ -20,7 +20,11 @@ pub fn annotate(codebase: &mut Codebase, requested: &[LoopId], all: bool) -> Vec
     }
     loop {
         let changes = chosen(codebase, requested, all);
-        match delivery::finished(codebase, &changes, &[Build::WithOpenMp, Build::WithoutOpenMp]) {
+        match delivery::finished(
+            codebase,
+            &changes,
+            &[Build::WithOpenMp, Build::WithoutOpenMp, Build::ByTheRival],
+        ) {
             Ok(finished) => return finished,
             Err(faults) => faults.into_iter().for_each(|(id, reason)| codebase.withhold(id, reason)),
         }

@@ -32,7 +32,13 @@ pub fn finished(
         let reads = |change: &&Change| change.edits().any(|edit| reading.reads(edit));
         Rehearsal { codebase, reading, changes: own.iter().copied().filter(reads).collect() }
     });
-    let readers = readers.filter(|it| !it.changes.is_empty()).collect_vec();
+    let (readers, others): (Vec<_>, Vec<_>) = readers.partition(|it| !it.changes.is_empty());
+    if !own.is_empty()
+        && builds.contains(&Build::WithOpenMp)
+        && let Some(reason) = others.par_iter().find_map_first(Rehearsal::fault_of_the_flag)
+    {
+        return Err(own.iter().map(|change| (change.at, reason.clone())).collect());
+    }
     let plain: Vec<_> =
         readers.par_iter().map(|it| it.error(&it.changes, &HashSet::new(), Build::WithoutOpenMp)).collect();
     let minds_pragmas = |error: &String| UNKNOWN_PRAGMA.iter().any(|warning| error.contains(warning));
@@ -40,7 +46,8 @@ pub fn finished(
     let hidden: HashSet<LoopId> =
         strict.flat_map(|(reader, _)| &reader.changes).map(|change| change.at).collect();
     let due = readers.iter().zip(&plain).cartesian_product(builds);
-    let due = due.filter(|((_, error), build)| error.is_some() || **build == Build::WithOpenMp).collect_vec();
+    let due =
+        due.filter(|((_, error), build)| error.is_some() || **build != Build::WithoutOpenMp).collect_vec();
     let faults: Vec<_> =
         due.par_iter().flat_map(|((reader, _), build)| reader.faults(&hidden, **build)).collect();
     if !faults.is_empty() {
@@ -82,10 +89,24 @@ impl Rehearsal<'_> {
             return self.culprits(&self.changes, error, hidden, build);
         }
         // A unit that fails as it is tells nothing of the changes, unless the flag that they need is the cause.
-        if build == Build::WithoutOpenMp || self.error(&[], hidden, Build::WithoutOpenMp).is_some() {
+        if build != Build::WithOpenMp || self.error(&[], hidden, Build::WithoutOpenMp).is_some() {
             return Vec::new();
         }
         self.changes.iter().map(|change| (change.at, self.reason(&error, build))).collect()
+    }
+
+    /// For a unit without changes: a directive that the flag wakes need not compile.
+    fn fault_of_the_flag(&self) -> Option<Reason> {
+        let error = |build| self.reading.error(self.codebase, &[], build);
+        let woken = self.reading.may_wake(self.codebase).then(|| error(Build::WithOpenMp))??;
+        let (compiler, file) =
+            (&self.reading.request.line.compiler, self.codebase.project.relative(&self.reading.source));
+        error(Build::WithoutOpenMp).is_none().then(|| Reason {
+            code: "does-not-build",
+            message: format!("{compiler} does not build {} with -fopenmp: {woken}", file.display()),
+            labels: Vec::new(),
+            help: Some("mend or remove that file's own directive".into()),
+        })
     }
 
     /// By halves. Changes that fail only together all count.
@@ -109,10 +130,9 @@ impl Rehearsal<'_> {
     }
 
     fn reason(&self, error: &str, build: Build) -> Reason {
-        let (compiler, flag) = (
-            &self.reading.request.line.compiler,
-            if build == Build::WithOpenMp { "with" } else { "without" },
-        );
+        let rival = (build == Build::ByTheRival).then(|| self.reading.rival()).flatten();
+        let compiler = &rival.unwrap_or(&self.reading.request.line).compiler;
+        let flag = if build == Build::WithoutOpenMp { "without" } else { "with" };
         let version =
             self.reading.answers.as_ref().filter(|it| it.is_clang()).and_then(|it| it.number("_OPENMP"));
         let is_old = build == Build::WithOpenMp && version.is_some_and(|version| version < OPENMP_5);

@@ -1,6 +1,7 @@
-//! Compiles a patched unit as the project does, from copies of its files in a scratch folder.
+//! Compiles a patched unit as the project or the other compiler does, from copies of its files in a scratch folder.
 
 use crate::codebase::{Codebase, Reading};
+use crate::ir::{Outline, words};
 use crate::store::PrivateFolder;
 use crate::transform::Edit;
 use itertools::Itertools;
@@ -11,11 +12,23 @@ use std::{fs, io};
 pub enum Build {
     WithOpenMp,
     WithoutOpenMp,
+    /// With OpenMP, by the one of GCC and Clang that is not the project's.
+    ByTheRival,
 }
 
 impl Reading {
     pub fn reads(&self, edit: &Edit) -> bool {
         self.files.iter().any(|(file, _)| *file == edit.file)
+    }
+
+    /// Its files may hold a directive that the project's flags leave asleep.
+    pub fn may_wake(&self, codebase: &Codebase) -> bool {
+        let has_directive = |file: &PathBuf| {
+            let lines = Outline::of(codebase.sources.bytes(file)).lines;
+            lines.iter().any(|line| !line.includes() && words(&line.text).contains(&"omp"))
+        };
+        self.answers.as_ref().is_some_and(|it| !it.openmp_macros.is_empty())
+            && self.files.iter().any(|(file, _)| has_directive(file))
     }
 
     /// The compiler's first error. `None` also if it cannot be tried.
@@ -31,7 +44,8 @@ impl Reading {
         };
         self.files.iter().try_for_each(|(file, _)| write(file)).ok()?;
 
-        let (line, answers) = (&self.request.line, self.answers.as_ref()?);
+        let line = if build == Build::ByTheRival { self.rival()? } else { &self.request.line };
+        let answers = self.answers.as_ref()?;
         let copied = |path: &str| {
             Some(copy(&line.directory().join(path).canonicalize().ok()?)).filter(|it| it.exists())
         };
@@ -65,6 +79,7 @@ impl Reading {
         let is_strict = answers.front_end.iter().any(|flag| flag.starts_with("-Werror"));
         let flags: &[&str] = match build {
             Build::WithOpenMp => &["-fopenmp", "-S"],
+            Build::ByTheRival => &["-fopenmp", "-S", "-O0", "-w"],
             Build::WithoutOpenMp if is_strict => &["-S"],
             Build::WithoutOpenMp => &["-fsyntax-only"],
         };

@@ -77,6 +77,8 @@ pub struct Answers {
     pub front_end: Vec<String>,
     /// Where `#include <...>` looks, in order.
     pub folders: Vec<String>,
+    /// The macros that the line has otherwise without the added `-fopenmp`.
+    pub openmp_macros: Vec<String>,
 }
 
 /// The lines of each file from which the preprocessor gave any text or took a definition.
@@ -89,6 +91,19 @@ impl Answers {
 
     pub fn number(&self, name: &str) -> Option<u32> {
         self.macros.get(name)?.trim().trim_end_matches('L').parse().ok()
+    }
+
+    /// It computes a `float` or a `double` with more bits than it stores, as the x87 does.
+    pub fn has_excess_precision(&self) -> bool {
+        self.macros
+            .get("__FLT_EVAL_METHOD__")
+            .is_some_and(|method| !["0", "16", "32"].contains(&method.trim()))
+    }
+
+    /// A constant such as `0.1` is a `float`.
+    pub fn has_single_constants(&self) -> bool {
+        let last = self.front_end.iter().rfind(|word| word.ends_with("single-precision-constant"));
+        last.is_some_and(|word| !word.starts_with("-fno-"))
     }
 
     /// The values of a flag of the front end, such as `-I`.
@@ -135,7 +150,12 @@ impl CompileLine {
     /// `None` if the compiler cannot be run, refuses the flags, or answers neither as GCC nor as Clang does.
     pub fn ask(&self) -> Option<Answers> {
         let quiet = self.with(&["-w"]);
-        quiet.with(&["-fopenmp"]).ask_as_it_is().or_else(|| quiet.ask_as_it_is())
+        let Some(mut answers) = quiet.with(&["-fopenmp"]).ask_as_it_is() else { return quiet.ask_as_it_is() };
+        let plain = predefined(&quiet.run(&["-dD", "-E"], NOTHING.as_ref())?.1);
+        let names = answers.macros.keys().chain(plain.keys()).unique();
+        answers.openmp_macros =
+            names.filter(|&it| answers.macros.get(it) != plain.get(it)).cloned().collect();
+        Some(answers)
     }
 
     fn ask_as_it_is(&self) -> Option<Answers> {
@@ -151,6 +171,7 @@ impl CompileLine {
             macros: predefined(&text),
             front_end: { commands }.find(is_front_end)?.split_off(1),
             folders: listed.map_while(|line| line.strip_prefix(' ')).map(String::from).collect(),
+            openmp_macros: Vec::new(),
         })
     }
 

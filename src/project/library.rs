@@ -1,11 +1,10 @@
 //! Which units go into a library, whose callers the database does not show.
 
-use super::{Product, Project, Unit};
+use super::{Link, Product, Project, Unit};
 use std::collections::HashSet;
 
 impl Project {
-    pub fn library_units(&self) -> HashSet<&Unit> {
-        let links = self.configured.as_ref().map(|it| it.links(&self.units)).unwrap_or_default();
+    pub fn library_units(&self, links: &[Link]) -> HashSet<&Unit> {
         let inputs = |of_programs: bool| -> HashSet<_> {
             let links = links.iter().filter(|link| (link.product == Product::Program) == of_programs);
             links.flat_map(|link| link.words.iter().map(|word| link.file(word))).collect()

@@ -8,6 +8,7 @@ mod library;
 mod link;
 mod openmp;
 mod precompiled;
+mod redirections;
 mod root;
 mod unit;
 mod wrapper;
@@ -102,6 +103,11 @@ impl Project {
         let (current, mut units) = (unit.directory.clone(), vec![unit]);
         wrapper::see_through(&mut units);
         Self { root: "/".into(), current, units, excluded: GlobSet::empty(), configured: None }
+    }
+
+    /// Empty unless CMake or Meson tells them.
+    pub fn links(&self) -> Vec<Link> {
+        self.configured.as_ref().map(|it| it.links(&self.units)).unwrap_or_default()
     }
 
     pub fn holds(&self, file: &Path) -> bool {

@@ -79,7 +79,7 @@ fn profile_or_conclude<'a>(
     }
     findings.notes.extend(dormant.iter().flat_map(|it| &it.reason.labels).next().map(|(place, _)| {
         let place = codebase.place(place);
-        format!("-fopenmp also turns on your code under `_OPENMP`, as at {place}; it is compared on this workload, not proven")
+        format!("-fopenmp also turns on your code under `_OPENMP` or a macro that comes with it, as at {place}; it is compared on this workload, not proven")
     }));
     let profile = match profile::profile(bench, &mut findings.notes)? {
         Ok(profile) => profile,

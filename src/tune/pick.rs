@@ -84,9 +84,9 @@ pub fn starts_threads(change: &Change) -> bool {
     change.edits().any(|edit| String::from_utf8_lossy(&edit.text).contains("#pragma omp parallel"))
 }
 
-/// The picks as the patch holds them. Each trial builds with OpenMP, and none without.
+/// The picks as the patch holds them. Each trial builds with OpenMP and the project's compiler, and none otherwise.
 pub fn finished(codebase: &Codebase, picks: &[Pick]) -> Result<Vec<Change>, Rejection> {
     let changes = picks.iter().map(|pick| pick.change.clone()).collect_vec();
-    patch::finished(codebase, &changes, &[Build::WithoutOpenMp])
+    patch::finished(codebase, &changes, &[Build::WithoutOpenMp, Build::ByTheRival])
         .map_err(|faults| Rejection::Build(faults.iter().map(|(_, reason)| &reason.message).join("\n")))
 }

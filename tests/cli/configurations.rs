@@ -266,3 +266,52 @@ fn tune_compares_a_woken_branch_and_trusts_no_woken_directive() {
     project.pragmatist(&format!("a.c {TUNE}")).prints(&["No patch: -fopenmp would also turn on a directive"]);
     assert_eq!(project.patch(), "");
 }
+
+#[test]
+fn the_flag_wakes_code_under_any_macro_that_it_defines() {
+    let source = |before: &str| format!("{before}\n{}", chained_if("0"));
+    let tested = source("#ifdef _REENTRANT\nint scale = 2;\n#endif");
+    assert_eq!(added_to(&tested, "gcc", ""), "");
+    assert!(added_to(&tested, "gcc", "-pthread").contains(DIRECTIVE));
+    assert!(
+        added_to(&source("#ifndef _REENTRANT\n#define _REENTRANT\n#endif"), "gcc", "").contains(DIRECTIVE)
+    );
+}
+
+#[test]
+fn a_flag_of_the_linker_may_replace_a_pure_function() {
+    let source =
+        "#include <math.h>\ndouble a[999];\nvoid f(void) { for (int i = 0; i < 999; i++) a[i] = cbrt(i); }";
+    assert!(added_to(source, "gcc", "-Wl,--wrap=log").contains(DIRECTIVE));
+    assert_eq!(added_to(source, "gcc", "-Wl,--wrap=cbrt"), "");
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn excess_precision_leaves_real_numbers_alone() {
+    let source = |ty: &str| {
+        format!(
+            "{ty} a[999]; int f(void) {{ {ty} best = 0; int at = 0;
+            for (int i = 0; i < 999; i++) if (a[i] / 3 > best) best = a[i] / 3, at = i;\nreturn at; }}"
+        )
+    };
+    assert!(added_to(&source("double"), "gcc", "").contains("omp parallel"));
+    assert!(added_to(&source("int"), "gcc", "-mfpmath=387").contains("omp parallel"));
+    assert_eq!(added_to(&source("double"), "gcc", "-mfpmath=387"), "");
+}
+
+#[test]
+fn constants_may_be_single() {
+    let source = |back: &str| {
+        format!(
+            "int a[999];\nvoid f(void) {{\nfor (int i = 1; i < 999; i++) a[i] = a[i - ({back})] + 1;\n}}\n"
+        )
+    };
+    let flag = "-fsingle-precision-constant";
+    assert_eq!(added_to(&source("sizeof 0.5 == 4"), "gcc", ""), DIRECTIVE);
+    assert_eq!(added_to(&source("sizeof 0.5 == 4"), "gcc", flag), "");
+    assert_eq!(
+        added_to(&source("sizeof 0.5 == 8"), "gcc", flag),
+        format!("#ifndef __clang__\n{DIRECTIVE}\n#endif")
+    );
+}

@@ -103,3 +103,40 @@ fn a_counter_is_not_copied() {
         assert_eq!((directives(&project), said.contains("__COUNTER__")), (count, count == 0));
     }
 }
+
+#[test]
+fn an_edit_must_build_with_the_other_compiler_too() {
+    for (name, count) in [("TABLE", 1), ("table", 0)] {
+        let body = format!(
+            "const Table &table = TABLE;\nfor (int i = 0; i < 999; i++) {{
+            [[maybe_unused]] auto scaled = [](int k) {{ return k * {name}.step; }}; a[i] = i; }}"
+        );
+        let project =
+            with_body("a.cpp", "struct Table { int step; }; static constexpr Table TABLE{3};", &body);
+        let said = project.shell("CXX=g++ $PRAGMATIST annotate --all --apply a.cpp").succeeds();
+        assert_eq!(
+            (directives(&project), said.contains("does not build its edit")),
+            (count, count == 0),
+            "{said}"
+        );
+        project.shell("clang++-19 -fopenmp -c a.cpp").succeeds();
+    }
+}
+
+#[test]
+fn a_dormant_directive_must_build_in_a_file_without_edits() {
+    for (clause, count) in [("shared(b)", 1), ("", 0)] {
+        let project = with_body("a.c", "", CLEAR);
+        let directive = format!("#pragma omp parallel for default(none) {clause}");
+        project.write(
+            "b.c",
+            format!("int b[9];\nvoid g(void) {{\n{directive}\nfor (int i = 0; i < 9; i++) b[i] = i; }}"),
+        );
+        let said = project.pragmatist("annotate --all a.c b.c").succeeds();
+        assert_eq!(
+            (directives(&project), said.contains("does not build b.c")),
+            (count, count == 0),
+            "{said}"
+        );
+    }
+}

@@ -232,3 +232,61 @@ fn a_lock_that_a_region_s_own_thread_may_hold() {
     assert!(overlaps("", "plain.lock(); plain.unlock();"));
     assert!(!overlaps("std::recursive_mutex m; m.lock();", "m.lock(); m.unlock();"));
 }
+
+#[test]
+fn a_file_that_is_mapped_twice() {
+    let proves = |second: &str, value: &str| {
+        let source = format!(
+            "#include <sys/mman.h>\nstatic int *map(void) {{ return mmap(0, 8192, 3, MAP_SHARED, 3, 0); }}
+            int main(void) {{ int *to = map(), *from = {second}; for (int i = 1; i < 99; i++) to[i] = {value}; }}"
+        );
+        is_proven(&[("a.c", &source)])
+    };
+    assert!(
+        proves("map()", "to[i] + 1")
+            && proves("mmap(0, 8192, 3, MAP_PRIVATE | MAP_ANON, -1, 0)", "from[i - 1]")
+    );
+    assert!(!proves("map()", "from[i - 1]") && !proves("mmap(0, 8192, 1, MAP_PRIVATE, 3, 0)", "from[i - 1]"));
+}
+
+#[test]
+fn a_function_that_the_linker_may_wrap() {
+    let proves = |name: &str, wrapped: &str, value: &str| {
+        let source = format!("#include <math.h>\nint own(int);\n#define item(i) {value}\n{MAIN}");
+        let wrapper = format!("int calls; double __wrap_{wrapped}(double x) {{ return calls++; }}");
+        let own = if name == "a.c" { "int own(int i) { return i; }" } else { "" };
+        is_proven(&[(name, &source), ("b.c", &format!("{wrapper} {own}"))])
+    };
+    assert!(proves("a.c", "log", "cbrt(i) + own(i)") && proves("a.cpp", "log", "std::cbrt(1.f * i)"));
+    for (wrapped, value) in [
+        ("cbrt", "cbrt(i)"),
+        ("cbrt", "__builtin_cbrt(i)"),
+        ("own", "own(i)"),
+        ("sincos", "sin(i) + cos(i)"),
+        ("memset", "0"),
+    ] {
+        assert!(!proves("a.c", wrapped, value), "{value}");
+    }
+    assert!(!proves("a.cpp", "cbrtf", "std::cbrt(1.f * i)"));
+}
+
+#[test]
+fn a_name_that_is_another_s_alias() {
+    let is_parallel = |alias: &str, code: &str| {
+        let source = format!(
+            "#include <math.h>\nint b[99], calls; extern int a[99]; double mine(double x) {{ return calls++; }}
+            void fill(int *to, int *from) {{ for (int i = 1; i < 99; i++) {code}; }}
+            void other(int *, int *); int main(void) {{ int c[99]; fill(b, c); other(0, 0); }}\n{alias}"
+        );
+        analysed(&[("a.c", &source)], &Options::default()).loops[0].verdict() == Verdict::Parallel
+    };
+    for (alias, code) in [
+        ("#pragma weak a = b", "a[i] = b[i - 1]"),
+        ("#pragma weak cbrt = mine", "b[i] = cbrt(i)"),
+        ("double cbrt(double) __attribute__((alias(\"mine\")));", "b[i] = cbrt(i)"),
+        ("#pragma weak other = fill", "to[i] = from[i - 1]"),
+        ("void other(int *, int *) __attribute__((weak, alias(\"fill\")));", "to[i] = from[i - 1]"),
+    ] {
+        assert_eq!(["", alias].map(|it| is_parallel(it, code)), [true, false], "{alias}");
+    }
+}

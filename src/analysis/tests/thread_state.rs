@@ -253,3 +253,55 @@ fn members_of_templates_that_are_not_lowered() {
         assert!(refuses(spoiled), "{spoiled}");
     }
 }
+
+#[test]
+fn a_call_that_succeeds_hides_no_errno() {
+    let functions = "static void work(void) { for (int i = 0; i < 99; i++) x[i] = strtol(\"9\", 0, 10); }
+        static void die(void) { exit(errno); }";
+    let after = |rest: &str| format!("work(); char *p = malloc(1); {rest}");
+    for (safe, spoiled) in [
+        ("if (!p) return errno;", "if (!p) return 1; return errno;"),
+        ("if (p) return 0; return errno;", "errno += 0; if (p) return errno;"),
+        ("if (!p && errno) return 1;", "if (!p || errno) return 1;"),
+        ("if (close(0)) return errno;", "if (close(0) == 0) return errno;"),
+        ("int code = errno; if (!p) return code;", "int code = errno; if (!p) return 1; return code;"),
+        ("if (!p) die();", "if (!p) return 1; die();"),
+        ("if (p == NULL) perror(\"x\");", "if (p != NULL) perror(\"x\");"),
+    ] {
+        let functions = if safe.contains("die") { functions } else { functions.lines().next().unwrap() };
+        assert_twins(functions, [&after(safe), &after(spoiled)]);
+    }
+}
+
+#[test]
+fn vectors_of_reals_raise_flags() {
+    let refuses = |lane: &str, update: &str| {
+        let functions = format!(
+            "typedef {lane} lanes __attribute__((vector_size(16))); static lanes a[99], b[99];
+            static void work(void) {{ for (int i = 0; i < 99; i++) {update}; }}"
+        );
+        is_refused(&functions, "work(); return fetestexcept(FE_OVERFLOW);")
+    };
+    for update in ["a[i] = a[i] * b[i]", "a[i] += b[i]"] {
+        assert_eq!(["int", "float"].map(|lane| refuses(lane, update)), [false, true], "{update}");
+    }
+}
+
+#[test]
+fn a_thread_that_may_be_cancelled() {
+    let functions = "static pthread_t t; static void *job(void *p) { @ return p; }";
+    let start = "pthread_create(&t, 0, job, 0);";
+    assert_twins(
+        functions,
+        [&format!("{start} pthread_join(t, 0);"), &format!("{start} pthread_cancel(t);")],
+    );
+    assert!(!is_refused("static pthread_t t;", "@ pthread_cancel(t);"));
+}
+
+#[test]
+fn a_library_may_start_threads_before_main() {
+    for change in ["fesetround(FE_UPWARD);", "fork();"] {
+        let main = |last: &str| format!("{change} @ {last}");
+        assert_twins("void library(void);", [&main("sleep(1);"), &main("library();")]);
+    }
+}

@@ -2,22 +2,23 @@
 
 use super::calls::{each_expr, is_constructor};
 use super::earlier::Earlier;
+use super::failures::Failures;
 use super::flow::{Event, Visit};
-use super::mentions::{Mention, outside_name};
-use super::usage::named_variable;
+use super::mentions::{ERRNO, Mention, outside_name};
 use super::work::Work;
 use super::{Library, Whole, key};
 use crate::analysis::syntax;
 use crate::facts::{Block, EffectKind};
-use crate::ir::{Callee, Expr, ExprKind, FuncId, Loop, Node, Span, Stmt, StmtKind, Type};
+use crate::ir::{Callee, Expr, ExprKind, FuncId, Loop, Node, Span, Stmt, StmtKind, VarId};
 use itertools::Itertools;
 use petgraph::Direction;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-const ERRNO: &str = "__errno_location";
 const WORDS_ERRNO: &str = "perror err verr warn vwarn";
 const EDOM: i128 = 33;
 const ERANGE: i128 = 34;
+/// No error, `ENOMEM`, `EINVAL`, `EOVERFLOW`, `EILSEQ`, and those two.
+const LEFT_BY_LOOPS: [i128; 7] = [0, 12, 22, 75, 84, EDOM, ERANGE];
 
 #[derive(Default)]
 pub(super) struct Reads {
@@ -25,6 +26,8 @@ pub(super) struct Reads {
     /// Tests that are not about the last call, so that only an assignment hides what came before.
     before_survey: Earlier,
     before_message: Earlier,
+    /// Likewise for messages.
+    before_report: Earlier,
     is_reset: bool,
     /// Its address is kept, so that any load may read it.
     kept: Option<Span>,
@@ -93,25 +96,6 @@ fn is_assignment(expr: &Expr) -> bool {
     matches!(&expr.kind, ExprKind::Assign { target, .. } if errno_address(target).is_some())
 }
 
-fn is_call(expr: &Expr) -> bool {
-    matches!(expr.kind, ExprKind::Call { .. }) && outside_name(expr) != Some(ERRNO)
-}
-
-fn is_pointer_test(test: &Expr) -> bool {
-    match &test.kind {
-        ExprKind::Cast(inner) | ExprKind::Unary(_, inner) | ExprKind::Binary(_, inner, _) => {
-            is_pointer_test(inner)
-        }
-        _ => test.ty == Type::Pointer,
-    }
-}
-
-fn holds_a_call(expr: &Expr) -> bool {
-    let mut found = false;
-    Node::Expr(expr).each_expr(&mut |part| found |= is_call(part));
-    found
-}
-
 /// How the calls of the program are used, by their keys.
 #[derive(Default)]
 struct CallUses {
@@ -120,8 +104,10 @@ struct CallUses {
     worded: FxHashSet<usize>,
     /// Compared with an error of arithmetic.
     compared: FxHashSet<usize>,
-    /// Code that runs only after a test of some call's result.
-    after_failures: Vec<Span>,
+    /// Compared with a code that no loop leaves.
+    compared_otherwise: FxHashSet<usize>,
+    /// The variables that keep what was read.
+    saved: FxHashMap<usize, VarId>,
     /// Code that runs only after a test of a real number.
     after_arithmetic: Vec<Span>,
 }
@@ -130,24 +116,18 @@ impl CallUses {
     fn of(whole: &Whole) -> Self {
         let mut uses = Self::default();
         for function in &whole.program.functions {
-            Node::Stmt(&function.body).walk(&mut |node| uses.note(whole, node));
+            Node::Stmt(&function.body).walk(&mut |node| uses.note(node));
         }
         uses
     }
 
-    fn note_branches(&mut self, whole: &Whole, test: &Expr, branches: &[Span]) {
-        // A pointer that is tested is mostly what an allocation or `fopen` gave, wherever that was.
-        let (mut of_a_call, mut of_a_real) = (is_pointer_test(test), false);
-        Node::Expr(test).each_expr(&mut |part| {
-            let assigned = named_variable(part).map_or(&[][..], |variable| &whole.usage[variable].writes);
-            of_a_call |= is_call(part) || assigned.iter().any(|write| holds_a_call(write));
-            of_a_real |= part.ty.is_floating();
-        });
-        self.after_failures.extend(branches.iter().filter(|_| of_a_call && !of_a_real));
+    fn note_arithmetic(&mut self, test: &Expr, branches: &[Span]) {
+        let mut of_a_real = false;
+        Node::Expr(test).each_expr(&mut |part| of_a_real |= part.ty.is_floating());
         self.after_arithmetic.extend(branches.iter().filter(|_| of_a_real));
     }
 
-    fn note(&mut self, whole: &Whole, node: Node) {
+    fn note(&mut self, node: Node) {
         let expr = match node {
             Node::Expr(expr) => expr,
             Node::Stmt(stmt) => {
@@ -155,7 +135,7 @@ impl CallUses {
                     StmtKind::Expr(expr) => _ = self.discarded.insert(key(expr.without_casts())),
                     StmtKind::If(test, then, otherwise) => {
                         let branches = otherwise.iter().chain([then]).map(|it| it.span).collect_vec();
-                        self.note_branches(whole, test, &branches)
+                        self.note_arithmetic(test, &branches)
                     }
                     StmtKind::Switch(selector, body) => {
                         let is_arithmetic =
@@ -168,7 +148,10 @@ impl CallUses {
             }
         };
         match &expr.kind {
-            ExprKind::Assign { target, .. } => self.assigned.extend(errno_address(target).map(key)),
+            ExprKind::Assign { target, value } => {
+                self.assigned.extend(errno_address(target).map(key));
+                self.saved.extend(errno_read(value).map(key).zip(target.as_variable()));
+            }
             ExprKind::Call { .. } if outside_name(expr) == Some("strerror") => {
                 node.each_expr(&mut |part| self.worded.extend(errno_address(part).map(key)))
             }
@@ -176,11 +159,13 @@ impl CallUses {
                 for (read, code) in [(left, right), (right, left)] {
                     let is_arithmetic = matches!(code.kind, ExprKind::Int(EDOM | ERANGE));
                     self.compared.extend(errno_read(read).filter(|_| is_arithmetic).map(key));
+                    let is_other = matches!(code.kind, ExprKind::Int(code) if !LEFT_BY_LOOPS.contains(&code));
+                    self.compared_otherwise.extend(errno_read(read).filter(|_| is_other).map(key));
                 }
             }
-            ExprKind::Logical(_, test, right) => self.note_branches(whole, test, &[right.span]),
+            ExprKind::Logical(_, test, right) => self.note_arithmetic(test, &[right.span]),
             ExprKind::Conditional(test, then, otherwise) => {
-                self.note_branches(whole, test, &[then.span, otherwise.span])
+                self.note_arithmetic(test, &[then.span, otherwise.span])
             }
             _ => {}
         }
@@ -200,11 +185,19 @@ impl Reads {
                 let is_worded = it.name != ERRNO || used.worded.contains(&key(it.expr));
                 is_worded && !used.after_arithmetic.iter().any(|branch| branch.contains(it.expr.span))
             });
+        // A call that succeeds leaves `errno` as it was.
+        let failures = Failures::of(whole);
+        let tells_of_a_failure = |read: &Mention| {
+            failures.cover(read.expr.span)
+                || used.saved.get(&key(read.expr)).is_some_and(|&copy| failures.cover_reads_of(whole, copy))
+        };
         let is_survey = |test: &&Mention| {
             used.compared.contains(&key(test.expr))
-                || is_reset && !used.after_failures.iter().any(|branch| branch.contains(test.expr.span))
+                || !tells_of_a_failure(test)
+                    && (is_reset || !used.compared_otherwise.contains(&key(test.expr)))
         };
         let surveys = tests.iter().filter(is_survey).copied().collect_vec();
+        let reports = messages.iter().filter(|it| !tells_of_a_failure(it)).copied().collect_vec();
 
         let mut failing = FxHashSet::default();
         for &function in whole.calls.components.iter().flatten() {
@@ -217,6 +210,7 @@ impl Reads {
             before_test: Earlier::than(whole, &tests, &hides),
             before_survey: Earlier::than(whole, &surveys, &is_assignment),
             before_message: Earlier::than(whole, &messages, &hides),
+            before_report: Earlier::than(whole, &reports, &is_assignment),
             is_reset,
             kept: kept_address(whole),
         }
@@ -241,6 +235,7 @@ impl Reads {
             .or_else(in_a_caller)
             .or_else(|| after(&self.before_test, may_fail))
             .or_else(|| after(&self.before_survey, may_fail))
+            .or_else(|| after(&self.before_report, work.parses))
             .or_else(|| {
                 after(&self.before_message, work.conversion_errors || work.math_errors && self.is_reset)
             })

@@ -6,6 +6,9 @@ use super::{Whole, key};
 use crate::ir::{Callee, Expr, ExprKind, FuncId};
 use rustc_hash::FxHashSet;
 
+/// The function that gives the address of `errno`.
+pub(super) const ERRNO: &str = "__errno_location";
+
 #[derive(Clone, Copy)]
 pub(super) struct Mention<'p> {
     pub name: &'p str,

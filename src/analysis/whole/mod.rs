@@ -9,6 +9,7 @@ mod effects;
 mod entries;
 mod errno;
 mod exceptions;
+mod failures;
 mod flow;
 mod fresh;
 mod heap;
@@ -42,7 +43,7 @@ pub use pointers::{PointsTo, Targets};
 pub use stack::WORKER_STACK_BYTES;
 pub use steering::Steering;
 
-use crate::ir::{FuncId, Program, Span, Storage, VarId, Variable};
+use crate::ir::{FuncId, Program, Storage, VarId, Variable};
 use std::collections::HashSet;
 use std::sync::OnceLock;
 
@@ -64,7 +65,7 @@ pub struct Whole<'p> {
     own_stacks: Vec<own_stacks::OwnStack>,
     stack_loads: stack::Loads,
     /// Where the program may map one memory twice.
-    mirror: Option<Span>,
+    mirror: Option<mirrors::Mirror>,
     outlining: outlining::Faults,
     exceptions: OnceLock<exceptions::Exceptions>,
     touched_ranges: Vec<OnceLock<Vec<TouchedRanges>>>,

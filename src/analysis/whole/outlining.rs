@@ -11,6 +11,7 @@ pub(super) struct Faults {
     everywhere: Option<(Outlining, Span)>,
     /// What may be inlined into a function that chooses how products are fused, with that function.
     fusing: FxHashMap<FuncId, Span>,
+    has_excess_precision: bool,
 }
 
 impl Faults {
@@ -25,13 +26,20 @@ impl Faults {
             Replaced::Instrumentation if is_instrumented && has_effects(id) => {
                 Some((Outlining::Instrumented, heading(&program[id])))
             }
+            Replaced::BlockOperation if has_effects(id) => {
+                Some((Outlining::Instrumented, heading(&program[id])))
+            }
             _ => None,
         });
         let mut fusing = FxHashMap::default();
         for id in program.function_ids().filter(|&id| program[id].chooses_fusing) {
             fusing.extend(whole.calls.reachable([id]).into_iter().map(|it| (it, heading(&program[id]))));
         }
-        Self { everywhere, fusing }
+        Self {
+            everywhere,
+            fusing,
+            has_excess_precision: program.units.iter().any(|unit| unit.has_excess_precision),
+        }
     }
 }
 
@@ -46,7 +54,9 @@ impl Whole<'_> {
         let mut bound = own.needs_target.iter();
         let needs_target =
             bound.any(|it| span.file != own.span.file || it.start < span.end && span.start < it.end);
+        let is_imprecise = self.outlining.has_excess_precision && Work::of(self, looped).floating_point;
         (self.outlining.everywhere)
+            .or(is_imprecise.then_some((Outlining::ExcessPrecision, span)))
             .or(fusing.map(|&span| (Outlining::LosesTarget, span)))
             .or(needs_target.then(|| (Outlining::NeedsTarget, heading(own))))
     }

@@ -73,10 +73,6 @@ impl Whole<'_> {
     /// Where the program chooses a stack that the loop runs on, if it is not sure to fit there with these bytes
     /// of private copies, or on a worker's.
     pub fn doubtful_stack(&self, function: FuncId, looped: &Loop, copies: u64) -> Option<Span> {
-        let mut own = self
-            .own_stacks
-            .iter()
-            .filter(|it| it.functions.as_ref().is_none_or(|all| all.contains(&function)));
         let fits = |stack: &OwnStack| {
             let room = WORKER_STACK_BYTES.min(stack.bytes / SHARE);
             // A directive makes each frame of a recursion larger.
@@ -84,6 +80,17 @@ impl Whole<'_> {
                 && !self.calls.is_recursive(function)
                 && self.stack_use(looped.repeated()).is_some_and(|it| it.saturating_add(copies) <= room)
         };
-        own.find(|stack| !fits(stack)).map(|stack| stack.span)
+        self.stacks_of(function).find(|stack| !fits(stack)).map(|stack| stack.span)
+    }
+
+    /// Of those that the program chooses for the function. A size that is not known counts as 0.
+    pub fn smallest_stack(&self, function: FuncId) -> Option<(u64, Span)> {
+        self.stacks_of(function).map(|stack| (stack.bytes, stack.span)).min()
+    }
+
+    fn stacks_of(&self, function: FuncId) -> impl Iterator<Item = &OwnStack> {
+        self.own_stacks
+            .iter()
+            .filter(move |it| it.functions.as_ref().is_none_or(|all| all.contains(&function)))
     }
 }

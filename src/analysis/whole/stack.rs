@@ -67,6 +67,11 @@ impl Whole<'_> {
         self.stack_with(code, &self.stack_needs)
     }
 
+    /// The bytes of all thread-local variables with the largest of them, unless they are negligible.
+    pub fn thread_locals(&self) -> Option<(u64, Span)> {
+        self.stack_loads.thread_locals
+    }
+
     /// What may leave too little stack for the loop and these bytes of private copies.
     pub fn crowded_stack(&self, function: FuncId, looped: &Loop, copies: u64) -> Option<(ThreadState, Span)> {
         let Loads { frames, thread_locals } = &self.stack_loads;

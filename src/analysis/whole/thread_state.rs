@@ -8,6 +8,8 @@ use super::{Whole, errno};
 use crate::facts::{Block, EffectKind, ThreadState};
 use crate::ir::{Callee, Expr, ExprKind, FuncId, Loop, Mark, Span};
 use itertools::Itertools;
+use std::cell::OnceCell;
+use std::collections::HashSet;
 
 const SETS_MODE: &str =
     "fesetround fesetenv feupdateenv feholdexcept fesetmode feenableexcept fedisableexcept
@@ -38,6 +40,8 @@ pub(super) struct Uses {
     before_fork: Earlier,
     before_mask: Earlier,
     signals: Signals,
+    /// What may run on a thread that is cancelled.
+    cancellable: HashSet<FuncId>,
     first: Vec<(ThreadState, Span)>,
 }
 
@@ -54,8 +58,15 @@ impl Uses {
         let modes = named(SETS_MODE);
         let before_mode = before(&modes);
         let has_openmp = || whole.program.function_ids().any(|it| whole.effects(it).opens_parallel_region);
+        // The initialisers of a library run before `main`, and may use OpenMP.
+        let has_libraries = OnceCell::new();
+        let has_libraries = || {
+            *has_libraries.get_or_init(|| {
+                marked(Mark::VendorCall).is_some() || !whole.program.outside_names().is_empty()
+            })
+        };
         let mode_not_inherited = first(&modes)
-            .filter(|_| !whole.closed || before_mode.has_unknown_call || has_openmp())
+            .filter(|_| !whole.closed || before_mode.has_unknown_call || has_openmp() || has_libraries())
             .or(marked(Mark::AssemblySetsMode))
             .or(modes.iter().find(|it| it.step.is_none()).map(|it| it.expr.span));
 
@@ -67,15 +78,26 @@ impl Uses {
         let (flags, masks) = (named(READS_FLAGS), named(MASKS_SIGNALS));
         let flags_in_assembly = marked(Mark::AssemblyReadsFlags);
         let locales = mentions.iter().filter(|it| changes_characters(whole, it)).copied().collect_vec();
-        let characters_not_inherited = first(&locales)
-            .filter(|_| !whole.closed || has_openmp() || before(&locales).may_start_threads(whole));
-        let signals = Signals::of(whole, mentions);
+        let characters_not_inherited = first(&locales).filter(|_| {
+            !whole.closed || has_openmp() || has_libraries() || before(&locales).may_start_threads(whole)
+        });
+        let (signals, cancels) = (Signals::of(whole, mentions), named("pthread_cancel"));
+        let cancellable = match (cancels.is_empty(), named("pthread_self").is_empty()) {
+            (true, _) => HashSet::new(),
+            (false, true) => whole.called_out_of_sight(),
+            (false, false) => whole.program.function_ids().collect(),
+        };
         let kinds = [
             (ThreadState::FloatingPointFlags, first(&flags).or(flags_in_assembly)),
             (ThreadState::FloatingPointMode, first(&modes).or(mode_not_inherited)),
             (ThreadState::Locale, first(&named("uselocale"))),
             (ThreadState::CharacterTables, characters_not_inherited),
             (ThreadState::Process, first(&forks)),
+            (
+                ThreadState::InheritedTeam,
+                first(&named("fork _Fork forkpty daemon")).filter(|_| has_libraries()),
+            ),
+            (ThreadState::Cancellation, first(&cancels)),
             (ThreadState::SignalMask, first(&masks)),
             (ThreadState::SignalHandler, signals.jumps),
             (ThreadState::HandlerMask, signals.defers),
@@ -95,6 +117,7 @@ impl Uses {
             before_fork: before(&forks),
             before_mask: before(&masks),
             signals,
+            cancellable,
             first: kinds.into_iter().filter_map(|(kind, span)| Some((kind, span?))).collect(),
         }
     }
@@ -129,8 +152,8 @@ impl Whole<'_> {
         let uses = &self.thread_uses;
         let callers_set_the_mode =
             !self.closed && self.program[self.program[function].unit].follows_rounding_mode;
-        let in_a_handler = uses.signals.running(function);
-        if uses.first.is_empty() && uses.errno.is_empty() && !callers_set_the_mode && in_a_handler.is_none() {
+        let against_any = self.obstacle_to_threads(function);
+        if uses.first.is_empty() && uses.errno.is_empty() && !callers_set_the_mode && against_any.is_none() {
             return None;
         }
         let work = Work::of(self, looped);
@@ -149,14 +172,26 @@ impl Whole<'_> {
             (CharacterTables, anywhere(CharacterTables).filter(|_| work.characters)),
             (Process, after(&uses.before_fork)),
             (SignalMask, after(&uses.before_mask)),
-            (SignalHandler, anywhere(SignalHandler)),
-            (PageFaults, anywhere(PageFaults)),
-            (InsideHandler, in_a_handler),
-            (HandlerMask, anywhere(HandlerMask)),
             (MainThreadExit, anywhere(MainThreadExit)),
-            (Limits, anywhere(Limits)),
+            (InheritedTeam, anywhere(InheritedTeam)),
         ];
-        found.into_iter().find_map(|(state, span)| Some((state, span?)))
+        found.into_iter().find_map(|(state, span)| Some((state, span?))).or(against_any)
+    }
+
+    /// What stands against any further thread in this function, even one that ends with its work.
+    pub fn obstacle_to_threads(&self, function: FuncId) -> Option<(ThreadState, Span)> {
+        use ThreadState::*;
+        let uses = &self.thread_uses;
+        let applies = |&(state, _): &(ThreadState, Span)| match state {
+            SignalHandler | PageFaults | HandlerMask | Limits => true,
+            Cancellation => uses.cancellable.contains(&function),
+            _ => false,
+        };
+        uses.first
+            .iter()
+            .copied()
+            .find(applies)
+            .or(uses.signals.running(function).map(|at| (InsideHandler, at)))
     }
 
     /// Each kind but `errno` and the stack that the program uses at all, with a place where it does.

@@ -11,6 +11,7 @@ const EXACT_MATH: &str =
     isfinite signbit";
 const CONVERSIONS: &[&str] =
     &["strto", "ato", "sprintf", "snprintf", "strdup", "strndup", "realloc", "posix_memalign"];
+const PARSERS: &[&str] = &["strto", "wcsto", "ato"];
 const CHARACTERS: &[&str] = &["is", "tolower", "toupper", "tow", "__ctype", "strcase", "strncase"];
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -22,6 +23,8 @@ pub(super) struct Work {
     /// It calls the library for anything but mathematics.
     pub other_calls: bool,
     pub conversion_errors: bool,
+    /// It turns text into numbers, whose errors nothing but `errno` may show.
+    pub parses: bool,
     /// It may ask for the class or case of a character.
     pub characters: bool,
 }
@@ -71,23 +74,31 @@ impl Work {
     }
 
     fn add(&mut self, other: Self) {
-        let Self { floating_point, products, math_errors, other_calls, conversion_errors, characters } =
-            other;
+        let Self {
+            floating_point,
+            products,
+            math_errors,
+            other_calls,
+            conversion_errors,
+            parses,
+            characters,
+        } = other;
         self.floating_point |= floating_point;
         self.products |= products;
         self.math_errors |= math_errors;
         self.other_calls |= other_calls;
         self.conversion_errors |= conversion_errors;
+        self.parses |= parses;
         self.characters |= characters;
     }
 
     fn note(&mut self, whole: &Whole, expr: &Expr) {
-        self.floating_point |= expr.ty.is_floating();
+        self.floating_point |= expr.ty.uses_reals();
         self.products |= match expr.kind {
             ExprKind::Binary(BinaryOp::Mul | BinaryOp::Div, ..) | ExprKind::Unspecified(_) => {
-                expr.ty.is_floating()
+                expr.ty.uses_reals()
             }
-            ExprKind::Update { op: BinaryOp::Mul | BinaryOp::Div, computed, .. } => computed.is_floating(),
+            ExprKind::Update { op: BinaryOp::Mul | BinaryOp::Div, computed, .. } => computed.uses_reals(),
             _ => false,
         };
         let (ExprKind::Call { callee, arguments }, Some(name)) = (&expr.kind, outside_name(expr)) else {
@@ -96,7 +107,7 @@ impl Work {
         let library = whole.library_call(callee, arguments);
         // C++ has overloads for integers, and those for complex numbers take references.
         let computes =
-            expr.ty.is_floating() || name == "ilogb" || arguments.iter().any(|it| it.ty.is_floating());
+            expr.ty.uses_reals() || name == "ilogb" || arguments.iter().any(|it| it.ty.uses_reals());
         let by_value = arguments.iter().all(|it| it.ty != Type::Pointer);
         let stems = [name, name.strip_suffix(['f', 'l']).unwrap_or(name)];
         let is_exact = by_value && stems.iter().any(|stem| listed(EXACT_MATH, stem));
@@ -105,6 +116,7 @@ impl Work {
         self.products |= computes && !is_exact;
         self.math_errors |= computes && !is_exact && !converts && !name.ends_with(ON_NUMBERS);
         self.other_calls |= !(computes && (library == Library::Pure || by_value));
+        self.parses |= PARSERS.iter().any(|stem| name.starts_with(stem));
         self.characters |= converts || !computes && CHARACTERS.iter().any(|stem| name.starts_with(stem));
         self.conversion_errors |= converts || matches!(library, Library::Allocate | Library::Blocked(_));
     }

@@ -203,6 +203,17 @@ impl<'u> Cursor<'u> {
         query!(clang_getCursorUnaryOperatorKind(self.0))
     }
 
+    /// A built-in assignment, increment or decrement.
+    pub fn is_a_write(self) -> bool {
+        match self.kind() {
+            CXCursor_BinaryOperator => self.binary_operator() == CXBinaryOperator_Assign,
+            CXCursor_UnaryOperator => {
+                (CXUnaryOperator_PostInc..=CXUnaryOperator_PreDec).contains(&self.unary_operator())
+            }
+            kind => kind == CXCursor_CompoundAssignOperator,
+        }
+    }
+
     pub fn field_offset_bits(self) -> Option<u64> {
         query!(clang_Cursor_getOffsetOfField(self.0)).try_into().ok()
     }

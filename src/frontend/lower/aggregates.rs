@@ -246,7 +246,11 @@ impl<'u> Lowering<'u> {
                     // Which constructor takes them is not known, so none may pass for a length.
                     let arguments = vec![
                         place.address(),
-                        unspecified(values, Type::Aggregate { size: None, holds_pointers: true }, span),
+                        unspecified(
+                            values,
+                            Type::Aggregate { size: None, holds_pointers: true, has_real_lanes: false },
+                            span,
+                        ),
                     ];
                     vec![this.library_special(ty, "", arguments, &[], span)]
                 });

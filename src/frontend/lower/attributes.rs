@@ -2,8 +2,8 @@
 
 use super::{Lowering, is_function, is_pattern, is_record, names};
 use crate::frontend::clang::{Cursor, Ty};
-use crate::frontend::syntax::{Node, weak_name};
-use crate::ir::Replaced;
+use crate::frontend::syntax::{Node, weak_names};
+use crate::ir::{Redirection, Replaced};
 use clang_sys::*;
 use regex::bytes::Regex;
 use std::ops::Range;
@@ -11,6 +11,7 @@ use std::sync::LazyLock;
 
 const MALLOC: &[&str] =
     &["malloc", "calloc", "aligned_alloc", "memalign", "valloc", "free", "realloc", "posix_memalign"];
+const BLOCK_OPERATIONS: &[&str] = &["memcpy", "memmove", "memset", "memcmp"];
 const OPENMP_PREFIXES: &[&str] = &["omp_get_", "omp_set_", "omp_in_", "GOMP_", "__kmp"];
 /// No directive calls these.
 const OPENMP_CLOCKS: &[&str] = &["omp_get_wtime", "omp_get_wtick", "omp_set_lock", "omp_set_nest_lock"];
@@ -19,17 +20,21 @@ const INTRINSIC_PREFIXES: &[&str] =
     &["__builtin_ia32_", "__builtin_arm_", "__builtin_neon_", "__builtin_sve_"];
 
 static WEAK: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"(?-u)\bweak\b").ok());
+static ALIAS: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r#"\b(?:alias|weakref)\("([^"]+)""#).ok());
 static UNSANITIZED: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r"(?-u)no_sanitize\w*\W*thread|disable_sanitizer_instrumentation").ok());
 /// A target that may have other fused instructions than the unit's.
-static FUSING_TARGET: LazyLock<Option<Regex>> =
-    LazyLock::new(|| Regex::new(r#"target(_clones|_version)?\("[^)]*(fma|avx512|avx10|xop|arch=|no-)"#).ok());
+static FUSING_TARGET: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    Regex::new(r#"target(_clones|_version)?\("[^)]*(fma|fpmath|avx512|avx10|xop|arch=|no-)"#).ok()
+});
 
 pub fn replaced_by(definition: Cursor<'_>) -> Option<Replaced> {
     if definition.kind() != CXCursor_FunctionDecl {
         return None;
     }
     let (name, symbol) = (names::qualified_name(definition), definition.symbol());
+    let (is_wrapper, symbol) = (symbol.starts_with("__wrap_"), symbol.trim_start_matches("__wrap_"));
     let begins = |prefixes: &[&str]| {
         prefixes.iter().any(|prefix| name.starts_with(prefix) || symbol.starts_with(prefix))
     };
@@ -40,10 +45,12 @@ pub fn replaced_by(definition: Cursor<'_>) -> Option<Replaced> {
         Some(Replaced::Instrumentation)
     } else if !definition.has_external_linkage() {
         None
-    } else if begins(&["operator new", "operator delete"]) {
+    } else if begins(&["operator new", "operator delete", "_Znw", "_Zna", "_Zdl", "_Zda"]) {
         Some(Replaced::New)
+    } else if is_wrapper && BLOCK_OPERATIONS.contains(&symbol) {
+        Some(Replaced::BlockOperation)
     } else {
-        MALLOC.contains(&symbol.trim_start_matches("__wrap_")).then_some(Replaced::Malloc)
+        MALLOC.contains(&symbol).then_some(Replaced::Malloc)
     }
 }
 
@@ -53,6 +60,11 @@ pub fn chooses_fusing(definition: Cursor<'_>) -> bool {
     declarations
         .filter(|it| it.has_attributes())
         .any(|it| FUSING_TARGET.as_ref().is_some_and(|target| target.is_match(it.signature().as_bytes())))
+}
+
+fn alias_target(declaration: Cursor<'_>) -> Option<String> {
+    let signature = declaration.signature();
+    Some(String::from_utf8_lossy(&ALIAS.as_ref()?.captures(signature.as_bytes())?[1]).into_owned())
 }
 
 fn chooses_target(function: Cursor<'_>) -> bool {
@@ -95,12 +107,17 @@ impl<'u> Lowering<'u> {
         self.unit.may_evade_sanitizer = files.is_none_or(|files| !files.is_empty());
     }
 
-    /// Any declaration may make a name weak, and so may a pragma, before or after the definition.
+    /// Any declaration may make a name weak or an alias, and so may a pragma, before or after the definition.
     pub(super) fn find_weak_names(&mut self, top_level: &[Cursor<'u>]) {
         let files = WEAK.as_ref().map(|weak| self.sources.files_matching(weak, |_, system| !system));
         for file in files.unwrap_or_default() {
-            let pragmas = self.sources.text(file).pragmas.iter();
-            self.weak_names.extend(pragmas.filter_map(|it| weak_name(&it.text)).map(str::to_owned));
+            for (name, target) in self.sources.text(file).pragmas.iter().filter_map(|it| weak_names(&it.text))
+            {
+                self.weak_names.insert(name.to_owned());
+                self.unit
+                    .redirections
+                    .extend(target.map(|to| Redirection { from: name.into(), to: to.into() }));
+            }
         }
         let mut pending = top_level.to_vec();
         while let Some(declaration) = pending.pop() {
@@ -113,8 +130,11 @@ impl<'u> Lowering<'u> {
             }
             if is_scope {
                 pending.extend(declaration.children());
-            } else if declaration.has_attribute("weak") && !is_pattern(declaration) {
-                self.weak_names.insert(declaration.symbol());
+            } else if declaration.has_attributes() && !is_pattern(declaration) {
+                self.weak_names.extend(declaration.has_attribute("weak").then(|| declaration.symbol()));
+                self.unit.redirections.extend(
+                    alias_target(declaration).map(|to| Redirection { from: declaration.symbol(), to }),
+                );
             }
         }
     }

@@ -10,7 +10,6 @@ use std::collections::HashSet;
 use std::sync::LazyLock;
 
 static FENV_ACCESS: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"FENV_ACCESS\s+ON").ok());
-static OPENMP: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"(?-u)\b(omp|_OPENMP)\b").ok());
 
 impl<'u> Lowering<'u> {
     pub(super) fn heed_fenv_access(&mut self) {
@@ -20,7 +19,8 @@ impl<'u> Lowering<'u> {
     }
 
     pub(super) fn mark_directives(&mut self, top_level: &[Cursor<'u>]) {
-        let Some(openmp) = OPENMP.as_ref() else { return };
+        let macros = self.unit.openmp_macros.clone();
+        let Ok(openmp) = &Regex::new(&format!(r"(?-u)\b(omp|{})\b", macros.join("|"))) else { return };
         let own = self.sources.files_matching(openmp, |_, system| !system);
         let vendors = self
             .sources
@@ -46,7 +46,10 @@ impl<'u> Lowering<'u> {
         }
         let by_macros = self.sources.directives_by_macros_in_system_headers(top_level).into_iter();
         in_functions.extend(by_macros.map(|span| (Mark::VendorDirective, span)));
-        let tests = |&file: &FileId| self.sources.text(file).mentions_in_directives(b"_OPENMP");
+        let tests = |&file: &FileId| {
+            let text = self.sources.text(file);
+            macros.iter().flat_map(|name| text.mentions_in_directives(name.as_bytes()))
+        };
         in_functions.extend(vendors.iter().flat_map(tests).map(|span| (Mark::VendorBranch, span)));
         if !in_functions.is_empty() {
             let used = self.used_vendor_code(top_level);

@@ -9,7 +9,9 @@ use super::{
 use crate::frontend::clang::Cursor;
 use crate::frontend::link::Symbol;
 use crate::frontend::syntax::Node;
-use crate::ir::{Callee, FuncId, Function, Span, Standard, Stmt, StmtKind, Storage, Type, UnitId, VarId};
+use crate::ir::{
+    Callee, FuncId, Function, Mark, Span, Standard, Stmt, StmtKind, Storage, Type, UnitId, VarId,
+};
 use clang_sys::*;
 use itertools::Itertools;
 
@@ -124,6 +126,10 @@ impl<'u> Lowering<'u> {
     pub(super) fn symbol(&mut self, function: Cursor<'u>) -> FuncId {
         if let Some(&known) = self.symbol_ids.get(&function.canonical()) {
             return known;
+        }
+        if standard::is_of_a_vendor(function) && self.unit.marks.iter().all(|(it, _)| *it != Mark::VendorCall)
+        {
+            self.unit.marks.push((Mark::VendorCall, self.sources.name_span(function)));
         }
         let outside = self.outside_callee(function);
         let id = FuncId(self.symbols.len() as u32);

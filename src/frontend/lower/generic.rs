@@ -1,9 +1,10 @@
-//! What the tree of a generic lambda tells, before any instantiation, of the variables and functions that it uses.
+//! What the tree of a generic lambda or a template tells, before any instantiation, of the variables and functions
+//! that it uses.
 
-use super::{Lowering, mentions};
+use super::{Lowering, is_function, is_pattern, is_record, is_template, may_hold_state, mentions};
 use crate::frontend::clang::Cursor;
 use crate::frontend::syntax::Node;
-use crate::ir::GenericLambda;
+use crate::ir::{GenericLambda, UnseenTemplate};
 use clang_sys::*;
 use itertools::Itertools;
 
@@ -34,10 +35,43 @@ impl<'u> Lowering<'u> {
         self.mentions.generic_lambdas.push(GenericLambda { span: lambda.span, variables, names });
     }
 
+    pub(super) fn note_template(&mut self, tree: &Node<'u>) {
+        let befriended =
+            || tree.cursor.children().into_iter().rfind(|it| is_function(*it) || is_template(*it));
+        let function = if tree.kind == CXCursor_FriendDecl { befriended() } else { Some(tree.cursor) };
+        let Some(function) = function.filter(|_| self.cpp) else { return };
+        let (mut uses, mut changes_operands) = (Vec::new(), false);
+        find_uses(tree, true, &mut uses);
+        tree.walk(&mut |node| changes_operands |= may_change_an_operand(node));
+        let (own, shared): (Vec<_>, Vec<_>) = uses
+            .into_iter()
+            .filter(|&(used, _)| may_hold_state(used))
+            .unique()
+            .partition(|&(used, _)| is_pattern(used));
+        let of_a_parameter = || {
+            let first = function.children().into_iter().find(|it| it.kind() == CXCursor_ParmDecl)?;
+            first.descendants().into_iter().flat_map(mentions::classes_named_by).next()
+        };
+        let owner = function.parent().filter(|&it| is_record(it) || is_template(it));
+        let template = UnseenTemplate {
+            name: mentions::plain_name(function),
+            class: owner.map(mentions::plain_name).or_else(of_a_parameter),
+            statics: shared
+                .into_iter()
+                .map(|(it, changes)| (self.variable(it), changes || it.ty().is_record()))
+                .collect(),
+            own_statics: own.into_iter().map(|(used, _)| used.name()).collect(),
+            names: self.names_in(tree),
+            changes_operands,
+        };
+        self.mentions.templates.push(template);
+    }
+
     fn names_in(&self, lambda: &Node<'u>) -> Vec<String> {
         let mut names =
             lambda.cursor.descendants().into_iter().flat_map(mentions::classes_named_by).collect_vec();
         lambda.walk(&mut |node| match (node.kind, node.cursor.name()) {
+            _ if node.cursor.referenced().is_some_and(is_data) => {}
             // A member of a class that is not known yet has no name in the tree.
             (CXCursor_MemberRefExpr | CXCursor_DeclRefExpr, name) if name.is_empty() => {
                 names.extend(self.sources.text(node.span.file).names_in(node.span));
@@ -48,6 +82,27 @@ impl<'u> Lowering<'u> {
             _ => {}
         });
         names.into_iter().unique().collect()
+    }
+}
+
+fn is_data(declaration: Cursor<'_>) -> bool {
+    matches!(declaration.kind(), CXCursor_VarDecl | CXCursor_ParmDecl | CXCursor_FieldDecl)
+}
+
+/// The program's own functions do not count: they are looked at by themselves.
+fn may_change_an_operand(node: &Node<'_>) -> bool {
+    let is_on_a_local = || {
+        let target = node.children.first().map(Node::stripped).filter(|it| it.kind == CXCursor_DeclRefExpr);
+        target.and_then(|it| it.cursor.referenced()).is_some_and(|it| !it.ty().is_reference())
+    };
+    match node.kind {
+        CXCursor_CXXDeleteExpr => true,
+        CXCursor_CallExpr if node.operator_call => !operator_of(node)
+            .is_some_and(|symbol| symbol != "<<" && COMPUTING.split(' ').contains(&&*symbol)),
+        CXCursor_CallExpr => {
+            node.cursor.referenced().is_none_or(|it| it.is_in_system_header() || !is_function(it))
+        }
+        _ => node.cursor.is_a_write() && !is_on_a_local(),
     }
 }
 

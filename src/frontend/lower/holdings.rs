@@ -1,8 +1,8 @@
 //! What an object of a type refers to, and whether it can be copied or moved.
 
-use super::{classes, members, names};
+use super::{classes, exactness, members, names};
 use crate::frontend::clang::{Cursor, Ty};
-use crate::ir::{Holdings, Makeup};
+use crate::ir::{Exactness, Holdings, Makeup};
 use clang_sys::*;
 
 /// Library classes that refer to nothing but what their template arguments do, beside the plain owners.
@@ -79,6 +79,7 @@ fn together<'u>(parts: impl IntoIterator<Item = Ty<'u>>, open: &mut Vec<Ty<'u>>)
         borrows: all.borrows || part.borrows,
         copies: all.copies && part.copies,
         moves: all.moves && part.moves,
+        exact: all.exact.and(part.exact),
     })
 }
 
@@ -92,6 +93,10 @@ fn standard_class<'u>(ty: Ty<'u>, name: &str, open: &mut Vec<Ty<'u>>) -> Holding
         borrows: parts.borrows,
         copies: !is(PINNED) && !is(ONLY_MOVED) && (parts.copies || is("shared_ptr allocator")),
         moves: !is(PINNED) && (parts.moves || !holds_in_place),
+        exact: match is("shared_ptr unique_ptr allocator default_delete") {
+            true => Exactness::FULL,
+            false => Exactness { moved: parts.exact.moved || !holds_in_place, ..parts.exact },
+        },
     }
 }
 
@@ -114,5 +119,6 @@ fn written_class<'u>(ty: Ty<'u>, open: &mut Vec<Ty<'u>>) -> Holdings {
         borrows: parts.borrows || is_opaque,
         copies,
         moves: declared(Cursor::is_move_constructor, parts.moves).unwrap_or(implicit_move),
+        exact: exactness::of_class(ty, &members, parts.exact),
     }
 }

@@ -135,6 +135,10 @@ impl<'u> Lowering<'u> {
                 let is_element = |ty: &&Ty<'u>| signature.class.is_none_or(|class| !class.is_like(**ty));
                 surveyed.holds_containers =
                     handled.iter().filter(is_element).any(|&it| parts::owns_storage(it));
+                surveyed.holds_references = handled.iter().any(|it| it.is_reference());
+                surveyed.uses_a_resource = handled
+                    .iter()
+                    .any(|&it| names::library_name(it).as_deref() == Some("std::pmr::polymorphic_allocator"));
                 surveyed.keeps_addresses = signature.keeps_addresses(&handled);
             }
         }

@@ -1,8 +1,9 @@
 //! Notes the names and declarations that lowering leaves no trace of.
 
-use super::{Lowering, holdings};
-use crate::frontend::clang::Cursor;
+use super::{Lowering, classes, holdings, is_pattern};
+use crate::frontend::clang::{Cursor, Ty};
 use crate::frontend::syntax::Node;
+use crate::ir::Span;
 use clang_sys::*;
 
 /// The classes behind a reference to a type or a template, through typedefs too.
@@ -15,7 +16,38 @@ pub fn classes_named_by(part: Cursor<'_>) -> Vec<String> {
     }
 }
 
+/// Without the parameters of its template.
+pub fn plain_name(declaration: Cursor<'_>) -> String {
+    let name = declaration.name();
+    match name.split_once('<') {
+        Some((plain, _)) if !name.starts_with("operator") => plain.to_owned(),
+        _ => name,
+    }
+}
+
 impl<'u> Lowering<'u> {
+    /// Only a template may destroy what a member points at without a trace in the IR.
+    pub(super) fn note_parts(&mut self, class: Cursor<'u>) {
+        for member in if self.cpp { class.children() } else { Vec::new() } {
+            let is_base = member.kind() == CXCursor_CXXBaseSpecifier;
+            let is_held = member.kind() == CXCursor_FieldDecl
+                && (is_pattern(class) || member.ty().innermost().pointee().is_none());
+            if is_base || is_held {
+                let is_polymorphic = is_base && classes::is_dynamic(member.ty()) != Some(false);
+                for part in member.descendants().into_iter().flat_map(classes_named_by) {
+                    self.mentions.parts.extend(is_polymorphic.then(|| (part.clone(), plain_name(class))));
+                    self.mentions.parts.push((plain_name(class), part));
+                }
+            }
+        }
+    }
+
+    pub(super) fn note_destruction(&mut self, ty: Ty<'u>, span: Span) {
+        self.mentions
+            .destructions
+            .extend(holdings::makeup(ty).classes.into_iter().map(|class| (span, class)));
+    }
+
     pub(super) fn note_classes(&mut self, definition: Cursor<'u>) {
         for part in if self.cpp { definition.descendants() } else { Vec::new() } {
             for class in classes_named_by(part) {

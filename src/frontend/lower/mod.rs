@@ -15,6 +15,7 @@ mod classes;
 mod compile_time;
 mod copies;
 mod directives;
+mod exactness;
 mod expr;
 mod extremes;
 mod functions;
@@ -124,6 +125,9 @@ pub fn lower_unit(parsed: &Parsed, request: &Request, flags: &Flags) -> Result<O
             macros: Vec::new(),
             instrumented: flags.instrumented,
             follows_rounding_mode: flags.follows_rounding_mode,
+            has_excess_precision: flags.has_excess_precision,
+            openmp_macros: flags.openmp_macros.clone(),
+            redirections: request.redirections.clone(),
             may_evade_sanitizer: false,
             marks: Vec::new(),
             unseen_uses: Vec::new(),
@@ -282,6 +286,7 @@ impl<'u> Lowering<'u> {
                     self.unit.visible_records.entry(types::record_name(declaration.ty())).or_insert(position);
                     self.unwritten_code(declaration.ty());
                 }
+                self.note_parts(declaration);
                 for member in declaration.children() {
                     if pattern && member.kind() == CXCursor_FriendDecl {
                         self.patterns.push(member);
@@ -349,6 +354,9 @@ impl<'u> Lowering<'u> {
             {
                 let variable = self.variable(used);
                 self.described(variable).named_out_of_sight = true;
+            }
+            if !is_lowered {
+                self.note_template(&tree);
             }
             unlowered.push(unseen::Unlowered { tree, names });
         }

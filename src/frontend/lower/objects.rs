@@ -371,11 +371,14 @@ impl<'u> Lowering<'u> {
                 classes::destructor(ty).filter(|&found| classes::is_provided(found)),
             ) {
                 _ if classes::is_plain_owner(ty) => {
-                    vec![unreachable_code("the elements' destructor", ty, place)]
+                    vec![this.unseen_destructor("the elements' destructor", ty, place)]
                 }
-                (Some(_), _) => vec![this.library_special(ty, "~", vec![place.address()], &[], span)],
+                (Some(_), _) => {
+                    this.note_destruction(ty, span);
+                    vec![this.library_special(ty, "~", vec![place.address()], &[], span)]
+                }
                 (None, Some(found)) if is_pattern(found) => {
-                    vec![unreachable_code("the destructor", ty, place)]
+                    vec![this.unseen_destructor("the destructor", ty, place)]
                 }
                 (None, Some(found)) => {
                     vec![call(this.callee(found), vec![place.address()], Type::Void, span)]
@@ -385,9 +388,14 @@ impl<'u> Lowering<'u> {
         })
     }
 
+    fn unseen_destructor(&mut self, what: &str, ty: Ty<'u>, place: Expr) -> Expr {
+        self.note_destruction(ty, place.span);
+        unreachable_code(what, ty, place)
+    }
+
     fn destroy_members(&mut self, object: Expr, ty: Ty<'u>) -> Vec<Expr> {
         let Some(bases) = members::bases(ty) else {
-            return vec![unreachable_code("a base's destructor", ty, object)];
+            return vec![self.unseen_destructor("a base's destructor", ty, object)];
         };
         let fields = ty.fields().into_iter().filter(|_| !classes::is_union(ty));
         let parts: Vec<_> =

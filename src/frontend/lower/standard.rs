@@ -10,6 +10,11 @@ const C_HEADERS: &str = "alloca.h assert.h byteswap.h complex.h ctype.h errno.h 
     locale.h malloc.h math.h mm_malloc.h pthread.h setjmp.h stdio.h stdlib.h string.h strings.h time.h unistd.h";
 const C_HEADERS_IN_FOLDERS: &[&str] =
     &["arpa/inet.h", "netinet/in.h", "sys/resource.h", "sys/stat.h", "sys/time.h", "sys/times.h"];
+/// The other headers of libc and of OpenMP, by their folders and their names.
+const PLATFORM_FOLDERS: &str = "sys bits arpa net netinet";
+const PLATFORM_HEADERS: &str = "aio dirent dlfcn err error execinfo fnmatch ftw getopt glob grp iconv langinfo
+    libgen libintl mqueue netdb omp poll pty pwd regex sched search semaphore signal spawn syslog termios threads
+    uchar ucontext utime wchar wctype wordexp";
 
 /// libstdc++ lives in `c++/12`, and libc++ in `c++/v1`.
 fn is_cpp_header(path: &Path) -> bool {
@@ -34,6 +39,18 @@ fn is_c_header(path: &Path) -> bool {
 pub fn is_toolchain_header(path: &Path) -> bool {
     let is_compiler_s = || ["stdarg.h", "float.h"].iter().all(|name| path.with_file_name(name).exists());
     is_cpp_header(path) || is_c_header(path) || is_compiler_s()
+}
+
+/// A function that a library other than libc and the compiler's own must supply.
+pub fn is_of_a_vendor(function: Cursor<'_>) -> bool {
+    let is_the_platform_s = |path: &Path| {
+        is_toolchain_header(path)
+            || PLATFORM_FOLDERS.split(' ').any(|name| path.parent().is_some_and(|it| it.ends_with(name)))
+            || PLATFORM_HEADERS.split_whitespace().any(|name| path.file_stem().is_some_and(|it| it == name))
+    };
+    function.is_in_system_header()
+        && function.definition().is_none()
+        && function.location().in_file().is_some_and(|(file, _)| !is_the_platform_s(&file.name()))
 }
 
 pub fn is_in_standard_header(declaration: Cursor<'_>) -> bool {

@@ -41,6 +41,8 @@ pub fn object_type(ty: Ty<'_>) -> Type {
     scalar.unwrap_or_else(|| Type::Aggregate {
         size: ty.size().filter(|_| !ends_open(ty)),
         holds_pointers: holds_pointers(ty),
+        has_real_lanes: matches!(ty.kind(), CXType_Vector | CXType_ExtVector)
+            && ty.element().is_none_or(|it| !object_type(it).is_integer()),
     })
 }
 

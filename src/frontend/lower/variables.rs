@@ -33,6 +33,7 @@ impl<'u> Lowering<'u> {
             constant: false,
             restrict: false,
             packed: false,
+            aligned: false,
             thread_local: false,
             hidden: true,
             decomposed: false,
@@ -79,6 +80,8 @@ impl<'u> Lowering<'u> {
         variable.scope = scope.filter(|_| local).map(|scope| Span { start: span.start, ..scope });
         variable.reference = ty.is_reference();
         variable.packed = types::has_loose_elements(definition.written_type());
+        variable.aligned = definition.has_attributes()
+            && definition.children().iter().any(|it| it.kind() == CXCursor_AlignedAttr);
         variable.rvalue_reference = ty.kind() == CXType_RValueReference;
         variable.thread_local = definition.is_thread_local();
         if decayed {

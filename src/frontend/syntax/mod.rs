@@ -5,7 +5,7 @@ mod pragmas;
 mod text;
 mod tree;
 
-pub use pragmas::{Waking, is_stand_alone, thread_private_names, waking, weak_name};
+pub use pragmas::{Waking, is_stand_alone, thread_private_names, waking, weak_names};
 pub use text::Text;
 pub use tree::Node;
 

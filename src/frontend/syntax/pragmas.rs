@@ -64,9 +64,10 @@ pub fn waking(text: &str) -> Option<Waking> {
     (is_statement && !starts_with_any(text, IDLE)).then_some(Waking::Statement)
 }
 
-/// The `a` of `weak a` or `weak a = b`.
-pub fn weak_name(text: &str) -> Option<&str> {
-    crate::ir::words(text.strip_prefix("weak ")?).next()
+/// The names in `weak a` or `weak a = b`.
+pub fn weak_names(text: &str) -> Option<(&str, Option<&str>)> {
+    let mut names = crate::ir::words(text.strip_prefix("weak ")?);
+    Some((names.next()?, names.next()))
 }
 
 fn starts_with_any(text: &str, phrases: &[&str]) -> bool {

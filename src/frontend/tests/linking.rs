@@ -66,7 +66,7 @@ fn units_share_headers_globals_and_the_statics_of_inline_functions() {
     ]);
     let table = variable(&program, "table");
     assert!(table.defined && !variable(&program, "missing").defined && variable(&program, "count").defined);
-    assert_eq!(table.ty, Type::Aggregate { size: Some(16), holds_pointers: false });
+    assert_eq!(table.ty, Type::Aggregate { size: Some(16), holds_pointers: false, has_real_lanes: false });
     assert_eq!(program.files.iter().filter(|file| file.path.ends_with("count.hpp")).count(), 1);
 }
 

@@ -20,8 +20,12 @@ fn translate_c(text: &str, flags: &[&str]) -> Result<Program, String> {
     let source = folder.path().join("a.c");
     std::fs::write(&source, text).unwrap();
     let flags = flags.iter().map(|&flag| flag.to_owned()).collect();
-    let request =
-        Request { source, line: CompileLine::new(folder.path(), "gcc", flags, false), library: false };
+    let request = Request {
+        source,
+        line: CompileLine::new(folder.path(), "gcc", flags, false),
+        library: false,
+        redirections: Vec::new(),
+    };
     on_big_stack(|| translate(&request, None)).map(|object| link::link(vec![object], true))
 }
 

@@ -31,7 +31,7 @@ fn check_real_traps(region: &LoopRegion, proven: &Proven) -> Result<(), Why> {
     let may_trap =
         region.whole.used_thread_state().iter().any(|(state, _)| *state == ThreadState::FloatingPointMode);
     let only_combines = matches!(proven.kind, Kind::Flag(_) | Kind::Folded(Operator::Sum));
-    if may_trap && !only_combines && region.trace.terms.iter().any(|term| term.ty.is_floating()) {
+    if may_trap && !only_combines && region.trace.terms.iter().any(|term| term.ty.uses_reals()) {
         return Err(
             "threads would do floating-point work that the original does not, in a mode that may trap",
         );
@@ -249,8 +249,10 @@ impl<'p> Accumulating<'_, 'p> {
         let stored_whole =
             covered.iter().any(|&id| region.trace[id].write && !region.trace[id].location.ty.is_scalar());
         let filled = members.iter().map(|(_, ty, _)| ty.size()).sum::<Option<u64>>() == declared.ty.size();
-        let plain =
-            matches!(declared.ty, Type::Aggregate { size: Some(..=STACK_ALLOWANCE), holds_pointers: false });
+        let plain = matches!(
+            declared.ty,
+            Type::Aggregate { size: Some(..=STACK_ALLOWANCE), holds_pointers: false, .. }
+        );
         (plain
             && declared.plain_copies
             && self.can_copy(variable)

@@ -258,7 +258,7 @@ impl<'p> Builder<'_, 'p> {
         let Some(from) = value.set else { return };
         match value.ty {
             Type::Pointer => self.solver.rule(address, Rule::Store { from, size: Cell::POINTER, fresh }),
-            Type::Aggregate { size: Some(size), holds_pointers: false } => {
+            Type::Aggregate { size: Some(size), holds_pointers: false, .. } => {
                 self.copy_cell(from, address, size)
             }
             Type::Aggregate { size, .. } => self.copy(from, address, size),

@@ -1,0 +1,165 @@
+//! The code that runs only once a test has found that some call failed.
+
+use super::Whole;
+use super::calls::each_expr;
+use super::mentions::{ERRNO, outside_name};
+use super::usage::named_variable;
+use crate::analysis::syntax;
+use crate::ir::{BinaryOp, Expr, ExprKind, LogicalOp, Node, Span, Stmt, StmtKind, Type, UnaryOp, VarId};
+use itertools::Itertools;
+
+pub(super) struct Failures(Vec<Span>);
+
+impl Failures {
+    pub fn of(whole: &Whole) -> Self {
+        let (program, mut found) = (whole.program, Self(Vec::new()));
+        for function in &program.functions {
+            Node::Stmt(&function.body).walk(&mut |node| found.note(whole, node));
+        }
+        // A function such as `die` belongs to the branches that call it.
+        let mut calls = vec![Vec::new(); program.functions.len()];
+        each_expr(program, &mut |_, expr| {
+            whole.known_targets(expr).into_iter().for_each(|target| calls[target.0 as usize].push(expr.span));
+        });
+        for &id in whole.calls.components.iter().rev().flatten() {
+            let calls = &calls[id.0 as usize];
+            if !calls.is_empty() && calls.iter().all(|&call| found.cover(call)) {
+                found.0.push(program[id].span);
+            }
+        }
+        found
+    }
+
+    pub fn cover(&self, code: Span) -> bool {
+        self.0.iter().any(|branch| branch.contains(code))
+    }
+
+    pub fn cover_reads_of(&self, whole: &Whole, variable: VarId) -> bool {
+        let mut covered = !whole.pointers.address_taken(variable);
+        each_expr(whole.program, &mut |_, expr| {
+            covered &= expr.loaded_variable() != Some(variable) || self.cover(expr.span);
+        });
+        covered
+    }
+
+    fn note(&mut self, whole: &Whole, node: Node) {
+        let mut branch = |test: &Expr, outcome: bool, is_first: bool, code: Span| {
+            self.0.extend(shows_a_failure(whole, test, outcome, is_first).then_some(code));
+        };
+        match node {
+            Node::Stmt(Stmt { kind: StmtKind::If(test, then, otherwise), .. }) => {
+                branch(test, true, true, then.span);
+                otherwise.iter().for_each(|it| branch(test, false, false, it.span));
+            }
+            Node::Stmt(Stmt { kind: StmtKind::Block(stmts), span }) => {
+                for stmt in stmts {
+                    if let StmtKind::If(test, then, None) = &stmt.kind
+                        && leaves(then)
+                    {
+                        branch(test, false, false, Span { start: stmt.span.end, ..*span });
+                    }
+                }
+            }
+            Node::Stmt(Stmt { kind: StmtKind::Loop(looped), .. })
+                if !looped.body.span.contains(looped.span) =>
+            {
+                let first = looped.condition.iter().filter(|test| test.span.end <= looped.body.span.start);
+                first.for_each(|test| branch(test, true, false, looped.body.span));
+            }
+            Node::Expr(Expr { kind: ExprKind::Logical(op, test, right), .. }) => {
+                branch(test, *op == LogicalOp::And, *op == LogicalOp::And, right.span)
+            }
+            Node::Expr(Expr { kind: ExprKind::Conditional(test, then, otherwise), .. }) => {
+                branch(test, true, true, then.span);
+                branch(test, false, false, otherwise.span);
+            }
+            _ => {}
+        }
+    }
+}
+
+fn leaves(branch: &Stmt) -> bool {
+    let last = syntax::flattened(branch).into_iter().last().map(|it| &it.kind);
+    matches!(last, Some(StmtKind::Return(_) | StmtKind::Break | StmtKind::Continue | StmtKind::Goto(_)))
+}
+
+/// Whether the test has this outcome only after a failure. `if_unsure` answers for a result that may mean either.
+fn shows_a_failure(whole: &Whole, test: &Expr, outcome: bool, if_unsure: bool) -> bool {
+    match &test.without_casts().kind {
+        ExprKind::Unary(UnaryOp::Not, inner) => shows_a_failure(whole, inner, !outcome, if_unsure),
+        ExprKind::Logical(op, left, right) => {
+            let mut sides =
+                [left, right].into_iter().map(|side| shows_a_failure(whole, side, outcome, if_unsure));
+            if (*op == LogicalOp::And) == outcome { sides.any(|it| it) } else { sides.all(|it| it) }
+        }
+        ExprKind::Binary(op, left, right) if op.is_comparison() => {
+            let failing = match (constant(left), constant(right)) {
+                (_, Some(value)) => failing_outcome(whole, left, *op, value),
+                (Some(value), _) if matches!(op, BinaryOp::Eq | BinaryOp::Ne) => {
+                    failing_outcome(whole, right, *op, value)
+                }
+                _ => None,
+            };
+            is_of_a_call(whole, test) && failing.map_or(if_unsure, |it| it == outcome)
+        }
+        _ => {
+            let failing = failing_outcome(whole, test, BinaryOp::Ne, 0);
+            is_of_a_call(whole, test) && failing.map_or(if_unsure, |it| it == outcome)
+        }
+    }
+}
+
+fn constant(expr: &Expr) -> Option<i128> {
+    if let ExprKind::Int(value) = expr.without_casts().kind { Some(value) } else { None }
+}
+
+/// The outcome of `result op value` after a failure, by the customs of the C library.
+fn failing_outcome(whole: &Whole, result: &Expr, op: BinaryOp, value: i128) -> Option<bool> {
+    let result = result.without_casts();
+    let is_a_status = || {
+        let calls = calls_behind(whole, result);
+        result.ty == Type::INT && calls.iter().all(|call| outside_name(call).is_some())
+    };
+    let failed = match value {
+        0 if result.ty == Type::Pointer => 0,
+        0 if matches!(op, BinaryOp::Eq | BinaryOp::Ne) && !is_a_status() => return None,
+        -1 | 0 => -1,
+        _ => return None,
+    };
+    match op {
+        BinaryOp::Eq => Some(failed == value),
+        BinaryOp::Ne => Some(failed != value),
+        BinaryOp::Lt => Some(failed < value),
+        BinaryOp::Le => Some(failed <= value),
+        BinaryOp::Gt => Some(failed > value),
+        BinaryOp::Ge => Some(failed >= value),
+        _ => None,
+    }
+}
+
+/// Those in it, and in the assignments to its variables.
+fn calls_behind<'e>(whole: &Whole<'e>, test: &'e Expr) -> Vec<&'e Expr> {
+    let (mut sources, mut calls) = (vec![test], Vec::new());
+    Node::Expr(test).each_expr(&mut |part| {
+        sources.extend(named_variable(part).into_iter().flat_map(|it| &whole.usage[it].writes));
+    });
+    for source in sources {
+        Node::Expr(source).each_expr(&mut |part| {
+            let is_call = matches!(part.kind, ExprKind::Call { .. }) && outside_name(part) != Some(ERRNO);
+            calls.extend(is_call.then_some(part));
+        });
+    }
+    calls
+}
+
+/// A pointer that is tested is mostly what an allocation or `fopen` gave, wherever that was.
+fn is_of_a_call(whole: &Whole, test: &Expr) -> bool {
+    let operands = match &test.without_casts().kind {
+        ExprKind::Binary(_, left, right) => vec![&**left, right],
+        _ => vec![test],
+    };
+    let mut of_a_real = false;
+    Node::Expr(test).each_expr(&mut |part| of_a_real |= part.ty.is_floating());
+    let is_pointer = operands.iter().map(|it| it.without_casts().ty).contains(&Type::Pointer);
+    !of_a_real && (is_pointer || !calls_behind(whole, test).is_empty())
+}
