@@ -8,6 +8,7 @@ use crate::store::PrivateFolder;
 use crate::transform::{Lowering, stream};
 use itertools::Itertools;
 use std::fs;
+use std::slice::from_ref;
 
 impl Codebase {
     /// Leaves the regions of each file that would not build sequential, with a warning.
@@ -33,7 +34,8 @@ impl Codebase {
 
     fn lowering_fault(&self, reading: &Reading) -> Option<String> {
         let (file, line) = (&reading.source, &reading.request.line);
-        self.analysis.pipelines.iter().find(|it| it.location.file == *file && it.carried.is_some())?;
+        let region =
+            self.analysis.pipelines.iter().find(|it| it.location.file == *file && it.carried.is_some())?;
         let (name, source) = (self.project.relative(file).to_string_lossy(), self.sources.bytes(file));
         let mut texts =
             reading.files.iter().map(|(read, _)| String::from_utf8_lossy(self.sources.bytes(read)));
@@ -45,12 +47,27 @@ impl Codebase {
         let text = Lowering { file, name: &name, source, threads: None }.text(&self.analysis, &[]).ok()?;
         let scratch = PrivateFolder::temporary().ok()?;
         let copy = scratch.path().join(file.file_name()?);
-        fs::write(&copy, text).ok()?;
+        let home = reading.request.source.parent()?.to_str()?;
+        let error = |text: &[u8], depth: &str| {
+            fs::write(&copy, text).ok()?;
+            line.check(&[depth, "-iquote", home], &copy)?.err()
+        };
         // Some warnings come only from the optimiser.
         let depth =
             if line.flags.iter().any(|it| it.starts_with("-Werror")) { "-S" } else { "-fsyntax-only" };
-        let home = reading.request.source.parent()?.to_str()?;
-        let error = line.check(&[depth, "-iquote", home], &copy)?.err()?;
-        Some(format!("lowered, its file does not build with {}: {error}", line.compiler))
+        if let Some(error) = error(&text, depth) {
+            return Some(format!("lowered, its file does not build with {}: {error}", line.compiler));
+        }
+        // Templates are instantiated at the end of the file, where they see the runtime's headers.
+        let has_any = |text: &[u8], names: &[String]| {
+            let clashes =
+                names.iter().map(|name| format!("\n\nnamespace std {{ namespace {name} {{}} }}")).join("");
+            !names.is_empty() && error(&[text, clashes.as_bytes()].concat(), "-fsyntax-only").is_some()
+        };
+        let is_new = |name: &&String| has_any(&text, from_ref(name)) && !has_any(source, from_ref(name));
+        let name = has_any(&text, &region.open_names).then(|| region.open_names.iter().find(is_new))??;
+        Some(format!(
+            "a template calls `{name}`, and might get `std::{name}` from the runtime's headers instead"
+        ))
     }
 }

@@ -26,6 +26,9 @@ pub struct Pipeline {
     pub function_names: Vec<&'static str>,
     /// The user's macros in its unit.
     pub macros: Vec<String>,
+    /// The program's functions that its templates call with an object of the library, so that lookup by argument
+    /// would find one of that name in `std` too.
+    pub open_names: Vec<String>,
 }
 
 #[derive(Clone, Debug)]

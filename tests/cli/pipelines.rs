@@ -119,3 +119,17 @@ fn a_region_whose_lowering_would_not_build_stays_sequential() {
         assert!(warnings.contains("stays sequential") && warnings.contains(reason), "{warnings}");
     }
 }
+
+#[test]
+fn the_runtime_s_headers_take_no_call_from_a_template() {
+    for (name, is_taken) in [("turn", false), ("reverse", true)] {
+        let source = format!(
+            "#include <vector>\ntemplate <class A, class B> void {name}(A, B) {{}}
+            template <class V> void arrange(V &v) {{ {name}(v.begin(), v.end()); }}
+            int main() {{ std::vector<int> v{{0, 1}}; arrange(v);
+            [[spar::ToStream]] for (int i = 0; i < 9; i++) {{ [[spar::Stage]] {{ v[1] += i; }} }} return v[0]; }}"
+        );
+        let ran = Project::new(&[("a.cpp", &source)]).pragmatist("lower a.cpp -o lowered.cpp");
+        assert_eq!((ran.status, ran.errors.contains("`std::reverse`")), (Some(0), is_taken), "{ran:#?}");
+    }
+}

@@ -27,6 +27,26 @@ impl Parts<'_, '_> {
             let help = "give the item a copy of its own, or take the pointer or view inside the stage";
             return Err(Reason { help: Some(help.to_owned()), ..reason });
         }
+        let is_copy = |id| passing(carried, id).is_some_and(|it| it != Passing::Referred);
+        let is_the_original =
+            |it: &&Use| it.place.object.variable().is_some_and(is_copy) && self.dangles(it, carried);
+        if let Some(used) = self.reach.compared.iter().find(is_the_original) {
+            let message = format!(
+                "a stage compares the address of {}, of which the item has a copy",
+                self.describe(used)
+            );
+            return Err(self.objection(message, &[(used.at, "here")]));
+        }
+        let has_a_resource = |id| self.reach.resources.iter().any(|it| self.reach.leads_to(id, it.object));
+        if let Some((_, it)) =
+            carried.iter().find(|&&(id, _)| is_copy(id) && !program[id].plain_copies && has_a_resource(id))
+        {
+            let message = format!(
+                "`{}` cannot travel with an item, since another thread would use its memory resource",
+                it.name
+            );
+            return Err(self.objection(message, &[]));
+        }
         // A destructor that travels would run on another thread, and once more for what is left behind.
         let releases = |used: &&Use| used.write && used.place.is_shared() && !used.is_presumed;
         let mut destroyed =

@@ -1,5 +1,6 @@
 //! SPar regions: their stages, what each costs and may be replicated to, and what travels between them.
 
+mod copies;
 mod crossing;
 mod elements;
 mod layout;
@@ -128,6 +129,7 @@ impl<'p> Finder<'_, 'p> {
                 .filter(|it| !it.system)
                 .map(|it| it.name.clone())
                 .collect(),
+            open_names: naming::open_to_lookup(program, program[function].unit),
             waits: overlap.iter().flat_map(|it| &it.waits).map(|(branch, _)| branch.range()).collect(),
             carried: overlap.map(|it| it.carried.into_iter().map(|(_, carried)| carried).collect()),
         };

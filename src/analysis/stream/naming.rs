@@ -3,7 +3,7 @@
 use super::layout::Layout;
 use crate::analysis::region::LoopRegion;
 use crate::analysis::symbolic::{Access, AtomId, AtomKind};
-use crate::ir::{Node, Span, VarId};
+use crate::ir::{Callee, ExprKind, Node, Program, Span, UnitId, VarId};
 use itertools::Itertools;
 
 /// The source is segment 0, and each stage the next.
@@ -30,4 +30,22 @@ pub fn named_in_stages(region: &LoopRegion, layout: &Layout) -> Vec<VarId> {
         Node::Stmt(segment.stmt).each_expr(&mut |expr| named.extend(expr.as_variable()));
     }
     named.into_iter().unique().filter(|&id| segment_of(layout, region.program[id].span) == 0).collect()
+}
+
+/// See [`crate::facts::Pipeline::open_names`].
+pub fn open_to_lookup(program: &Program, unit: UnitId) -> Vec<String> {
+    let mut found = Vec::new();
+    for function in program.functions.iter().filter(|it| it.unit == unit && it.instantiated) {
+        Node::Stmt(&function.body).each_expr(&mut |expr| {
+            let ExprKind::Call { callee: Callee::Defined(id), .. } = expr.kind else { return };
+            let (callee, name) = (&program[id], program[id].name.rsplit("::").next().unwrap_or_default());
+            let is_free =
+                callee.record.is_none() && callee.enclosing.is_none() && !name.starts_with("operator");
+            let mut parameters = callee.parameters.iter().map(|&it| &program[it].makeup);
+            found.extend(
+                (is_free && parameters.any(|it| it.library_class.is_some())).then(|| name.to_owned()),
+            );
+        });
+    }
+    found.into_iter().unique().collect()
 }

@@ -2,15 +2,11 @@
 
 use super::naming::{named_in_stages, segment_of};
 use super::parts::Parts;
-use super::reach::{Name, Part, Use, is_for_streaming};
+use super::reach::{Part, Use, is_for_streaming};
 use super::renewal;
-use crate::analysis::syntax;
 use crate::facts::{Carried, Passing, Sharing};
-use crate::ir::{Expr, ExprKind, Function, LoopKind, Node, Span, Type, VarId};
+use crate::ir::{LoopKind, Node, Span, Type, VarId};
 use itertools::Itertools;
-
-/// An item is copied a few times on the stack before it reaches the heap.
-const LARGEST_CARRIED_BYTES: u64 = 1 << 20;
 
 impl Parts<'_, '_> {
     /// Fails with the reason why the stages cannot overlap.
@@ -23,54 +19,7 @@ impl Parts<'_, '_> {
         Ok(carried)
     }
 
-    fn check_copies(&self, variable: VarId, Carried { name, passing, .. }: &Carried) -> Result<(), String> {
-        let (program, declared) = (self.outer.program, &self.outer.program[variable]);
-        // In a stage, the name is a reference to the item's copy.
-        let asks_its_type = self
-            .layout
-            .segments
-            .iter()
-            .any(|stage| program.mentions.takes_decltype_of(name, stage.stmt.span));
-        let why = match passing {
-            _ if asks_its_type => "a stage takes its `decltype`",
-            Passing::Referred => return Ok(()),
-            Passing::Moved if !declared.holdings.moves => "it cannot be moved",
-            Passing::Copied | Passing::CopiedAfter(_) if !declared.holdings.copies => "it cannot be copied",
-            _ if self.copying_has_effects(variable) => "copying or destroying it has effects of its own",
-            _ if declared.breaks_when_copied => {
-                "it has a destructor, and no constructor that copies or moves it"
-            }
-            _ if declared.ty.size() > Some(LARGEST_CARRIED_BYTES) => "it is too large for the stack",
-            _ => return Ok(()),
-        };
-        Err(format!("`{name}` cannot travel with an item, since {why}"))
-    }
-
-    /// An item makes and destroys objects that the sequential program does not.
-    fn copying_has_effects(&self, variable: VarId) -> bool {
-        let (whole, program) = (self.outer.whole, self.outer.program);
-        let classes = program[variable].makeup.classes.iter().map(String::as_str).collect_vec();
-        let is_hook = |function: &&Function| {
-            let last = function.name.rsplit("::").next().unwrap_or_default();
-            let takes_its_like = matches!(function.parameters[..], [_, other]
-                if program[other].reference && program[other].makeup.classes.iter().any(|class| class == last));
-            let is_special = last.starts_with('~') || takes_its_like;
-            function.record.is_some() && is_special && classes.contains(&last.trim_start_matches('~'))
-        };
-        let mut found = false;
-        let hooks = program.functions.iter().filter(is_hook).map(|hook| Node::Stmt(&hook.body));
-        whole.each_expr_reached(hooks, &mut |expr| {
-            let changed = syntax::target(expr).and_then(Expr::as_variable);
-            let prints = matches!(&expr.kind, ExprKind::Call { callee, .. }
-                if Name::of(callee).output().is_some() || Name::of(callee).states().next().is_some());
-            found |= prints || changed.is_some_and(|id| program[id].owner().is_none());
-        });
-        found
-            && program[variable].makeup.standard_class() != "unique_ptr"
-            && !program[variable].ty.is_scalar()
-    }
-
-    fn uses(&self, variable: VarId) -> impl Iterator<Item = &Use<'_>> {
+    pub fn uses(&self, variable: VarId) -> impl Iterator<Item = &Use<'_>> {
         self.reach
             .in_loop()
             .filter(move |it| it.place.object.variable() == Some(variable) && !self.is_destruction(it))

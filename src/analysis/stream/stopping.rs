@@ -110,6 +110,7 @@ impl<'p> Parts<'_, 'p> {
         }
         let is_unwound = place.born == Part::Skipped && variable.is_some();
         let is_public = matches!(place.object, Object::Given(_))
+            || self.reach.has_terminate_handler && variable.is_none_or(|id| program[id].owner().is_none())
             || !self.outer.whole.closed && variable.is_some_and(|id| program[id].owner().is_none());
         let is_read =
             |used: &Use| used.part == Part::Outside && used.place.overlaps(&place) && !self.is_setup(used);
@@ -128,16 +129,13 @@ impl<'p> Parts<'_, 'p> {
 }
 
 fn stop(step: &Step, throwing: &Throwing) -> Option<Stop> {
-    match &step.expr.kind {
-        ExprKind::Call { callee, .. } if Name::of(callee).is(EXITS) => Some(Stop::Exit),
-        ExprKind::Call { callee, .. } if Name::of(callee).is(SUDDEN_ENDS) => Some(Stop::Sudden),
+    match Name::used_by(step.expr) {
+        Some(name) if name.is(EXITS) => Some(Stop::Exit),
+        Some(name) if name.is(SUDDEN_ENDS) => Some(Stop::Sudden),
         _ => throwing.caught_outside(step).map(Stop::Throw),
     }
 }
 
 fn name(step: &Step) -> String {
-    match &step.expr.kind {
-        ExprKind::Call { callee, .. } => format!("`{}`", Name::of(callee).whole),
-        _ => "`throw`".to_owned(),
-    }
+    format!("`{}`", Name::used_by(step.expr).map_or("throw", |name| name.whole))
 }

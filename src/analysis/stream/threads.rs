@@ -5,10 +5,14 @@ use super::locks;
 use super::parts::Parts;
 use super::reach::{Name, Step};
 use crate::analysis::syntax;
-use crate::facts::{Reason, ThreadState};
+use crate::facts::{Obstacle, Reason, ThreadState};
 use crate::ir::{Barrier, Expr, ExprKind, Function, Mark, Node, Span, StmtKind};
 use itertools::Itertools;
 
+/// What oneTBB may need of the source's stack, with room to spare.
+const RUNTIME_STACK_BYTES: u64 = 256 << 10;
+/// They come off the stack of a stage, which has 1 MiB more than the source.
+const MOST_THREAD_LOCAL_BYTES: u64 = 512 << 10;
 /// No part may call these, since the others would not see the change, or would see it at the wrong item.
 const SETTINGS: [(&str, &str); 4] = [
     (
@@ -17,7 +21,7 @@ const SETTINGS: [(&str, &str); 4] = [
         fegetenv feenableexcept fedisableexcept _mm_setcsr _mm_getcsr ia32_ldmxcsr ia32_stmxcsr",
     ),
     ("the locale", "uselocale setlocale locale::global"),
-    ("the handling of signals", "sigprocmask pthread_sigmask signal sigaction"),
+    ("the handling of signals", "sigprocmask pthread_sigmask sigblock sigsetmask sighold sigrelse sigsuspend sigaltstack signal sigaction"),
     ("the process, of which a child has one thread", "fork vfork daemon"),
 ];
 /// In a stage, these would give another thread's answer.
@@ -80,12 +84,10 @@ impl Parts<'_, '_> {
             let message = "`errno` is read where another part may have set it, and each thread has its own";
             Some((message.to_owned(), self.borrowed_errno()?))
         };
-        let signals = self.outer.whole.used_thread_state().iter().find_map(|&(state, at)| match state {
-            ThreadState::SignalHandler => Some(("a signal handler may jump out of its loop".to_owned(), at)),
-            ThreadState::PageFaults => {
-                Some(("its stages would run a handler of page faults at once".to_owned(), at))
-            }
-            _ => None,
+        let process =
+            self.outer.whole.obstacle_to_threads(self.outer.function).or_else(|| self.lacks_stack());
+        let process = process.map(|(state, at)| {
+            (Obstacle::ThreadState(state).at(self.outer.program, at, "here").reason().message, at)
         });
         let lock = || {
             let message =
@@ -93,10 +95,20 @@ impl Parts<'_, '_> {
             Some((message.to_owned(), locks::taken_again(self.outer, self.layout, &self.reach.steps)?))
         };
         bound
-            .or(signals)
+            .or(process)
             .or_else(lock)
             .or_else(errno)
             .map_or(Ok(()), |(message, at)| Err(self.objection(message, &[(at, "here")])))
+    }
+
+    fn lacks_stack(&self) -> Option<(ThreadState, Span)> {
+        let whole = self.outer.whole;
+        let small =
+            whole.smallest_stack(self.outer.function).filter(|&(bytes, _)| bytes < RUNTIME_STACK_BYTES);
+        let crowded = whole.thread_locals().filter(|&(bytes, _)| bytes > MOST_THREAD_LOCAL_BYTES);
+        small
+            .map(|(_, at)| (ThreadState::Stack, at))
+            .or(crowded.map(|(_, at)| (ThreadState::LargeThreadLocals, at)))
     }
 
     /// Why the step must run on the source's thread, with no item in flight.
@@ -113,7 +125,7 @@ impl Parts<'_, '_> {
         {
             return Some("inline assembly in its loop uses the floating-point environment".to_owned());
         }
-        let name = name(step.expr)?;
+        let name = Name::used_by(step.expr)?;
         let called = name.whole;
         match SETTINGS.iter().find(|(_, names)| name.is(names)) {
             Some((what, _)) => Some(format!("`{called}` in its loop depends on or changes {what}")),

@@ -213,3 +213,34 @@ fn costs_follow_the_rules() {
         );
     }
 }
+
+#[test]
+fn a_region_follows_the_rules_of_its_process() {
+    let overlaps = |before: &str, main: &str| {
+        let fails = if before.contains("last()") { "throw i" } else { "std::puts(\"5\")" };
+        let headers = "csignal cstdio exception pthread.h sys/resource.h ucontext.h unistd.h";
+        let text = format!(
+            "{}int sent; pthread_t t; pthread_attr_t a; {before}
+            void *job(void *) {{ [[spar::ToStream]] for (int i = 0; i < 9; i++) {{
+                sent++; [[spar::Stage]] {{ if (i == 5) {fails}; }} }} return 0; }}
+            int main() {{ {main} }}",
+            headers.split(' ').map(|name| format!("#include <{name}>\n")).join("")
+        );
+        analysed(&[("a.cpp", &text)], &Options::default()).pipelines[0].carried.is_some()
+    };
+    let masked =
+        "struct sigaction s; s.sa_handler = on; sigfillset(&s.sa_mask); sigaction(2, &s, 0); job(0);";
+    let sized = "pthread_attr_setstacksize(&a, $); pthread_create(&t, &a, job, 0);";
+    for (before, main, [safe, spoiled]) in [
+        ("void on(int) { $ }", masked, ["", "sleep(1);"]),
+        ("thread_local char own[$];", "job(0);", ["1 << 16", "1 << 23"]),
+        ("", "rlimit l{}; setrlimit($, &l); job(0);", ["RLIMIT_CORE", "RLIMIT_AS"]),
+        ("", sized, ["1 << 20", "1 << 14"]),
+        ("", "$", ["job(0);", "ucontext_t c; makecontext(&c, (void (*)())job, 0);"]),
+        ("", "pthread_create(&t, 0, job, 0); $(t);", ["pthread_detach", "pthread_cancel"]),
+        ("void last() { _exit(sent); }", "$; job(0);", ["", "std::set_terminate(last)"]),
+    ] {
+        let found = [safe, spoiled].map(|it| overlaps(&before.replace('$', it), &main.replace('$', it)));
+        assert_eq!(found, [true, false], "{spoiled}");
+    }
+}

@@ -1,10 +1,11 @@
 //! The user's code that a library runs: closures, functions, operators, constructors and destructors.
 
 use super::library::{Call, all};
-use super::library_table::{Name, SMART_POINTERS};
+use super::library_table::{DROPPING_METHODS, Name, SMART_POINTERS, is_listed};
 use super::place::{Object, Place, Places, Use};
+use super::templates::unqualified;
 use super::walk::{HOME, Walker, code, is_lambda};
-use crate::ir::{Barrier, Callee, Expr, FuncId, Hook, Occasion, Type, VarId};
+use crate::ir::{Barrier, Callee, Expr, FuncId, Hook, Occasion, Type, UnseenTemplate, VarId};
 use itertools::Itertools;
 
 /// An algorithm passes no more than this many arguments to a function.
@@ -39,6 +40,7 @@ impl<'p> Walker<'_, 'p> {
             targets.extend(self.run_generic(closure, call.expr).into_iter().map(|callee| (callee, HOME)));
         }
         targets.extend(self.declared_hooks(call, runs_closures).into_iter().map(|hook| (hook, HOME)));
+        self.run_unseen(call, &reached, runs_closures);
         let mut returned = Places::new();
         for (target, maker) in targets.into_iter().unique() {
             let function = &self.program[target];
@@ -59,6 +61,28 @@ impl<'p> Walker<'_, 'p> {
         returned
     }
 
+    /// The templates and the outside functions that it may run.
+    fn run_unseen(&mut self, call: &Call<'_, 'p>, reached: &Places, runs_closures: bool) {
+        let (name, held) = (call.name, self.held_deeply(&all(call.values)));
+        let only_points =
+            name.is_of(SMART_POINTERS) && !name.is_destructor() && !is_listed(DROPPING_METHODS, name.last);
+        if runs_closures && !only_points {
+            self.call_back_outside(call.expr, reached, &held);
+        }
+        let changed =
+            (0..call.values.len()).filter(|&at| call.changes(self.whole, at) && !name.is_destructor());
+        let owned = self.held_deeply(&changed.flat_map(|at| call.values[at].clone()).collect());
+        let operands = (runs_closures && !name.is_of(SMART_POINTERS)).then_some(reached);
+        self.run_template_hooks(call.expr, reached, &owned, operands);
+        self.drop_elements(call);
+        // A virtual method that a template overrides is called as an outside function.
+        if let Callee::External { name, system: false, .. } = call.callee
+            && name.contains("::")
+        {
+            self.run_named(call.expr, &[unqualified(name)], reached);
+        }
+    }
+
     fn is_of_record(&self, variable: VarId, method: FuncId) -> bool {
         let class = self.program[method].record.as_ref().and_then(|_| self.operand_class(method));
         class.is_some_and(|class| self.program[variable].makeup.classes.iter().any(|it| it == class))
@@ -75,20 +99,75 @@ impl<'p> Walker<'_, 'p> {
         self.program[first].makeup.classes.first().map(String::as_str)
     }
 
-    /// The constructors, destructors and operators of the classes that a call has to do with.
-    pub fn hooks(&self, call: &Expr, reached: &Places, with_operators: bool) -> Vec<FuncId> {
+    fn classes_of(&self, call: &Expr, reached: &Places) -> Vec<&'p str> {
         let program = self.program;
         let variables = reached.iter().filter_map(|it| it.object.variable());
         let classes = variables.flat_map(|id| &program[id].makeup.classes).map(String::as_str);
-        let named = classes.chain(program.mentions.classes_in(call.span)).unique().collect_vec();
+        program.mentions.with_parts(classes.chain(program.mentions.classes_in(call.span)))
+    }
+
+    /// The constructors, destructors and operators of the classes that a call has to do with.
+    pub fn hooks(&self, call: &Expr, reached: &Places, with_operators: bool) -> Vec<FuncId> {
+        let classes = self.classes_of(call, reached);
         let is_hook = |&id: &FuncId| {
-            let (function, class) = (&program[id], self.operand_class(id));
-            let last = function.name.rsplit("::").next().unwrap_or_default();
-            let manages_lifetime = last == "operator=" || Some(last.trim_start_matches('~')) == class;
-            (manages_lifetime || with_operators && last.starts_with("operator"))
-                && class.is_some_and(|class| named.contains(&class))
+            let name = unqualified(&self.program[id].name);
+            self.operand_class(id).is_some_and(|class| {
+                classes.contains(&class)
+                    && (manages_lifetime(name, class) || with_operators && is_operator(name))
+            })
         };
         self.implicit.iter().copied().filter(is_hook).collect()
+    }
+
+    /// The same for templates. Those that manage lifetimes may change `owned`, and operators the `operands`.
+    fn run_template_hooks(
+        &mut self,
+        call: &'p Expr,
+        reached: &Places,
+        owned: &Places,
+        operands: Option<&Places>,
+    ) {
+        if self.program.mentions.templates.is_empty() {
+            return;
+        }
+        let classes = self.classes_of(call, reached);
+        let is_of = |template: &UnseenTemplate, is_kind: &dyn Fn(&str, &str) -> bool| {
+            template
+                .class
+                .as_deref()
+                .is_some_and(|class| classes.contains(&class) && is_kind(&template.name, class))
+        };
+        self.run_templates(call, |it| is_of(it, &manages_lifetime), owned);
+        if let Some(operands) = operands {
+            self.run_templates(
+                call,
+                |it| is_of(it, &|name, _| is_operator(name) && name != "operator="),
+                operands,
+            );
+        }
+    }
+
+    /// Runs the destructors of these classes and their parts. Any of the objects may be of any of them.
+    fn destroy(&mut self, call: &'p Expr, classes: &[&'p str], objects: &Places) {
+        let (program, classes) = (self.program, self.program.mentions.with_parts(classes.iter().copied()));
+        let is_due = |name: &str| name.strip_prefix('~').is_some_and(|class| classes.contains(&class));
+        self.run_templates(call, |template| is_due(&template.name), objects);
+        for id in
+            self.implicit.iter().copied().filter(|&id| is_due(unqualified(&program[id].name))).collect_vec()
+        {
+            self.enter(call, id, HOME, std::slice::from_ref(objects));
+        }
+    }
+
+    /// What a method of the library may destroy. An object with older owners outlasts one more `shared_ptr`.
+    fn drop_elements(&mut self, call: &Call<'_, 'p>) {
+        if call.name.is_destructor() || call.name.is_cpp && is_listed(DROPPING_METHODS, call.name.last) {
+            let mut objects = &call.first() | &self.held_deeply(&call.first());
+            let mut classes = self.classes_of(call.expr, &objects);
+            classes.extend(self.program.mentions.destroyed_at(call.expr.span));
+            objects.retain(|it| !it.is_shared() || !call.name.class.contains("shared_ptr"));
+            self.destroy(call.expr, &classes, &objects);
+        }
     }
 
     /// Those that the call's own types show, whatever they are called in its text.
@@ -126,13 +205,10 @@ impl<'p> Walker<'_, 'p> {
             self.touch(&named, write, call);
             self.touch(&self.held_deeply(&named), true, call);
         }
-        for (state, write) in names.clone().flat_map(|name| Name::of_c(name).states()) {
-            self.record(&[Place::lasting(state)].into(), Use { is_output: write, ..self.usage(write, call) });
-        }
-        let is_named = |&id: &FuncId| {
-            program[id].name.rsplit("::").next().is_some_and(|name| names.clone().any(|it| it == name))
-        };
-        program.function_ids().filter(is_named).collect()
+        let names = names.map(String::as_str).collect_vec();
+        names.iter().for_each(|name| self.use_states_of(Name::of_c(name), call));
+        self.run_templates(call, |template| names.contains(&template.name.as_str()), &Places::new());
+        program.function_ids().filter(|&id| names.contains(&unqualified(&program[id].name))).collect()
     }
 
     pub fn barrier(&mut self, expr: &'p Expr, barrier: &Barrier, operands: &[Places]) -> Places {
@@ -154,7 +230,23 @@ impl<'p> Walker<'_, 'p> {
         for (function, maker) in code(&given).chain(hooks).collect_vec() {
             self.enter(expr, function, maker, &[]);
         }
+        self.call_back_outside(expr, &given, &held);
+        let destroyed = self.program.mentions.destroyed_at(expr.span).collect_vec();
+        if !destroyed.is_empty() {
+            self.destroy(expr, &destroyed, &(&given | &self.held_deeply(&given)));
+        } else if is_presumed {
+            self.run_template_hooks(expr, &given, &Places::new(), None);
+        }
         self.mode = before;
         &given | &held
     }
+}
+
+/// A container runs it as it makes, copies or drops elements.
+fn manages_lifetime(name: &str, class: &str) -> bool {
+    name.trim_start_matches('~') == class || is_listed("operator= allocate deallocate", name)
+}
+
+fn is_operator(name: &str) -> bool {
+    name.starts_with("operator")
 }

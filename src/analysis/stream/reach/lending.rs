@@ -69,6 +69,7 @@ impl<'p> Walker<'_, 'p> {
         }
         // The functions that it was given, as with `fopencookie`, get what came with them.
         self.mode.is_callback = true;
+        self.call_back_outside(call.expr, &places, &Places::new());
         for (function, maker) in code(&places) {
             self.enter(
                 call.expr,

@@ -3,8 +3,8 @@
 use super::library_table::*;
 use super::place::{Object, Place, Places, Use};
 use super::walk::{HOME, Walker};
-use crate::analysis::whole::Library;
-use crate::ir::{Callee, Expr, ExprKind, Type, VarId};
+use crate::analysis::whole::{Library, Whole};
+use crate::ir::{Callee, Expr, ExprKind, Standard, Type, VarId};
 
 /// In places looked at.
 const WORK_OF_A_CALL: usize = 10;
@@ -38,6 +38,34 @@ impl Call<'_, '_> {
         self.values.first().cloned().unwrap_or_default()
     }
 
+    pub fn standard(&self) -> Option<&Standard> {
+        if let Callee::External { standard, .. } = self.callee { standard.as_deref() } else { None }
+    }
+
+    pub fn changes(&self, whole: &Whole, at: usize) -> bool {
+        changes_argument(whole, self.callee, self.arguments, at)
+    }
+
+    /// It may use a tuple of references, as from `tie`, in place of what they refer to.
+    fn follows_references(&self) -> bool {
+        self.standard().is_some_and(|it| it.holds_references)
+            && !self.name.is_destructor()
+            && !self.name.is("get")
+    }
+
+    /// A change of its object may be one of what that refers to, as with a proxy or the result of `bind`.
+    fn writes_through(&self) -> bool {
+        let name = self.name;
+        let keeps_to_itself = name.class.is_empty()
+            || name.class.contains("iterator") && !name.is_of(OUTPUT_ITERATORS)
+            || [SEQUENCES, TABLES, SMART_POINTERS, "basic_string basic_string_view span"]
+                .iter()
+                .any(|it| name.is_of(it));
+        name.is_of("function")
+            || name.is_of(OUTPUT_ITERATORS)
+            || name.is_cpp && !name.is_constructor() && (!keeps_to_itself || self.follows_references())
+    }
+
     /// The argument is an object of the same size as the one whose method is called.
     fn is_like_the_receiver(&self, at: usize) -> bool {
         let ty = |at: usize| self.arguments.get(at).and_then(bound).map(|object| object.ty);
@@ -53,6 +81,9 @@ impl Call<'_, '_> {
     /// It handles pointers, but not what they point at.
     pub fn is_shallow(&self) -> bool {
         let name = self.name;
+        if self.follows_references() {
+            return false;
+        }
         name.is_of(SEQUENCES)
             || name.is_of(SMART_POINTERS)
             || name.is_destructor()
@@ -78,12 +109,16 @@ impl<'p> Walker<'_, 'p> {
     ) -> Places {
         self.step(expr);
         self.spend(WORK_OF_A_CALL);
-        let (library, is_unseen) = (self.whole.library_call(callee, arguments), is_unseen(self.whole, expr));
+        let (library, is_unseen) =
+            (self.whole.library_call(callee, arguments), is_unknown(self.whole, callee, arguments));
         let call = Call { expr, callee, name: Name::of(callee), arguments, values, library, is_unseen };
         if call.library == Library::Pure {
             return Places::new();
         }
         self.reach.has_weak_pointers |= call.name.is_of("weak_ptr");
+        if call.name.is("set_terminate") {
+            (self.reach.has_terminate_handler, self.reach.is_tried) = (true, true);
+        }
         self.use_arguments(&call);
         self.use_states(&call);
         let files = self.use_files(&call);
@@ -95,7 +130,7 @@ impl<'p> Walker<'_, 'p> {
         if call.name.is(OPENERS) {
             self.store(&result, &files);
         }
-        &result | &returned
+        &(&result | &returned) | &self.use_resources(&call)
     }
 
     fn use_arguments(&mut self, call: &Call<'_, 'p>) {
@@ -128,9 +163,7 @@ impl<'p> Walker<'_, 'p> {
                 self.held_deeply(&places).into_iter().partition(|it| matches!(it.object, Object::File(_)));
             let usage = Use { is_traced: false, is_output, ..usage };
             if !call.is_shallow() && !is_own_text {
-                let reaches_through =
-                    is_stream || call.name.is_of("function") || call.name.is_of(OUTPUT_ITERATORS);
-                self.record(&others, Use { write: write && reaches_through, ..usage });
+                self.record(&others, Use { write: write && (is_stream || call.writes_through()), ..usage });
             }
             self.record(&files, Use { write: is_output, ..usage });
         }
@@ -203,7 +236,11 @@ impl<'p> Walker<'_, 'p> {
                 _ => others.flat_map(|other| self.taken(call, other)).collect(),
             };
             taken.extend(found);
-            self.store(&call.values[at], &taken);
+            if call.follows_references() && !name.is_constructor() {
+                self.store(&self.held(&call.values[at]), &taken);
+            } else {
+                self.store(&call.values[at], &taken);
+            }
         }
     }
 

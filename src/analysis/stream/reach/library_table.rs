@@ -101,6 +101,8 @@ const STREAMS: &str = "ios_base basic_ios basic_streambuf basic_istream basic_os
     basic_ifstream basic_ofstream basic_fstream basic_istringstream basic_ostringstream basic_stringstream
     basic_ispanstream basic_ospanstream basic_spanstream basic_osyncstream istrstream ostrstream strstream";
 const STREAM_ITERATORS: &str = "istream_iterator ostream_iterator istreambuf_iterator ostreambuf_iterator";
+/// They may destroy elements, as a destructor does.
+pub const DROPPING_METHODS: &str = "clear erase pop pop_back pop_front reset resize assign operator=";
 /// A method that takes an element by reference keeps a copy of it.
 pub const COPYING_METHODS: &str =
     "push_back push_front push insert insert_or_assign assign resize swap find count
@@ -113,7 +115,7 @@ const READING_METHODS: &str =
 const READING_FUNCTIONS: &str = "for_each for_each_n accumulate reduce transform_reduce inner_product count count_if
     find find_if find_if_not all_of any_of none_of min_element max_element minmax_element equal mismatch search
     lower_bound upper_bound binary_search equal_range is_sorted distance next prev begin end get get_if ref cref
-    min max minmax make_pair make_tuple make_shared make_unique make_optional tie invoke apply visit bind
+    min max minmax make_pair make_tuple make_shared make_unique make_optional tie forward_as_tuple invoke apply visit bind
     back_inserter inserter bsearch";
 /// They change only the range at this argument.
 const FILLERS: [(&str, usize); 1] =
@@ -143,6 +145,12 @@ impl<'a> Name<'a> {
         let whole = standard.unwrap_or(if system { name } else { "" });
         let (class, last) = whole.rsplit_once("::").unwrap_or(("", whole));
         Self { whole, class, last, is_cpp: standard.is_some() }
+    }
+
+    /// Of the function that it calls, or takes the address of.
+    pub fn used_by(expr: &'a Expr) -> Option<Self> {
+        let (ExprKind::Call { callee, .. } | ExprKind::Function(callee)) = &expr.kind else { return None };
+        Some(Self::of(callee))
     }
 
     pub fn of_c(whole: &'a str) -> Self {
@@ -227,6 +235,10 @@ pub fn tied_streams(program: &Program) -> (Vec<Object>, bool) {
 /// Nothing is known of the call but its declaration.
 pub fn is_unseen(whole: &Whole, call: &Expr) -> bool {
     let ExprKind::Call { callee, arguments } = &call.kind else { return false };
+    whole.calls.targets(call).is_none() && is_unknown(whole, callee, arguments)
+}
+
+pub fn is_unknown(whole: &Whole, callee: &Callee, arguments: &[Expr]) -> bool {
     let name = Name::of(callee);
     let is_known = name.is_cpp
         || name.states().next().is_some()
@@ -234,9 +246,7 @@ pub fn is_unseen(whole: &Whole, call: &Expr) -> bool {
         || [OPENERS, FILE_CHANGERS, FILE_READERS, ON_DESCRIPTORS, "qsort bsearch getline"]
             .iter()
             .any(|it| name.is(it));
-    whole.calls.targets(call).is_none()
-        && !is_known
-        && whole.library_call(callee, arguments) == Library::Blocked(Block::Unknown)
+    !is_known && whole.library_call(callee, arguments) == Library::Blocked(Block::Unknown)
 }
 
 /// Whether an outside function may write through this argument.

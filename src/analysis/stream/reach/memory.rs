@@ -41,7 +41,10 @@ impl<'p> Walker<'_, 'p> {
     }
 
     pub fn store(&mut self, places: &Places, value: &Places) {
-        for place in places.iter().filter(|it| !matches!(it.object, Object::Text(_) | Object::Code(..))) {
+        for place in places
+            .iter()
+            .filter(|it| !matches!(it.object, Object::Text(_) | Object::Code(..) | Object::Function(_)))
+        {
             let borrows = place.object.variable().is_none_or(|id| {
                 let declared = &self.program[id];
                 declared.holdings.borrows || declared.ty.is_integer() && declared.ty.size() == Some(8)
@@ -89,8 +92,7 @@ impl<'p> Walker<'_, 'p> {
     }
 
     pub fn record(&mut self, places: &Places, usage: Use<'p>) {
-        let is_data =
-            |it: &&Place| !matches!(it.object, Object::Text(_) | Object::Code(..) | Object::Generic(_));
+        let is_data = |it: &&Place| !matches!(it.object, Object::Text(_)) && !it.object.is_code();
         for &place in places.iter().filter(is_data).filter(|_| usage.part != Part::Skipped) {
             let is_traced =
                 usage.is_traced && !place.is_descriptor() && !matches!(place.object, Object::File(_));
@@ -99,10 +101,14 @@ impl<'p> Walker<'_, 'p> {
     }
 
     pub fn step(&mut self, expr: &'p Expr) {
+        self.step_within(expr, expr);
+    }
+
+    pub fn step_within(&mut self, expr: &'p Expr, call: &Expr) {
         let Mode { part, caught, .. } = self.mode;
         if part.segment().is_some() {
             let function = self.frames[self.current].function;
-            self.reach.steps.push(Step { expr, part, at: self.origin(expr), function, caught });
+            self.reach.steps.push(Step { expr, part, at: self.origin(call), function, caught });
         }
     }
 }

@@ -2,6 +2,7 @@
 //! callbacks and at the library's own state. This follows pointers through all of those, to whole objects
 //! and their members.
 
+mod addressed;
 mod callbacks;
 mod files;
 mod globals;
@@ -11,6 +12,8 @@ mod library;
 mod library_table;
 mod memory;
 mod place;
+mod resources;
+mod templates;
 mod values;
 mod walk;
 
@@ -28,7 +31,7 @@ use place::Places;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
 
-/// A call of outside code, a barrier or a thread's own variable, which the loop may come to.
+/// A call of outside code or the address that leads to one, a barrier or a thread's own variable, which the loop may come to.
 #[derive(Clone, Copy)]
 pub struct Step<'p> {
     pub expr: &'p Expr,
@@ -65,6 +68,12 @@ pub struct Reach<'p> {
     /// The loop reads `cin`, which first flushes the standard output.
     pub input_flushes: bool,
     pub has_weak_pointers: bool,
+    /// The program has a handler for exceptions that nothing catches.
+    pub has_terminate_handler: bool,
+    /// The objects whose addresses a stage compares.
+    pub compared: Vec<Use<'p>>,
+    /// The memory resources of `std::pmr` that no lock guards.
+    pub resources: Places,
     /// The calls that may run a generic lambda, whose code the IR does not have.
     pub generic_calls: Vec<&'p Expr>,
     /// What outside code may have kept with each handle, and whether it may write there.

@@ -58,6 +58,8 @@ pub enum Object {
     Text(u64),
     /// A function, or a closure with the activation that made it.
     Code(FuncId, Activation),
+    /// An outside function, by the number of the place that takes its address.
+    Function(usize),
     /// A generic lambda, by its place. It holds all that it names.
     Generic(Span),
     /// What code out of sight has put in this parameter or global.
@@ -67,6 +69,10 @@ pub enum Object {
 }
 
 impl Object {
+    pub fn is_code(self) -> bool {
+        matches!(self, Object::Code(..) | Object::Function(_) | Object::Generic(_))
+    }
+
     pub fn variable(self) -> Option<VarId> {
         if let Object::Variable(variable, _) = self { Some(variable) } else { None }
     }

@@ -1,7 +1,7 @@
 //! What each expression may refer to.
 
 use super::library_table;
-use super::place::{Activation, Object, Part, Place, Places, digest};
+use super::place::{Activation, Object, Part, Place, Places, Use, digest};
 use super::walk::{HOME, Mode, Walker, code, is_lambda, key};
 use crate::ir::{Callee, Expr, ExprKind, FuncId, Node, Type, VarId};
 use itertools::Itertools;
@@ -60,9 +60,7 @@ impl<'p> Walker<'_, 'p> {
         match expr.ty {
             Type::Pointer | Type::Aggregate { holds_pointers: true, .. } | Type::Int { bits: 64, .. } => {}
             Type::Int { .. } => found.retain(Place::is_descriptor),
-            Type::Aggregate { .. } => found.retain(|it| {
-                it.is_descriptor() || matches!(it.object, Object::Code(..) | Object::Generic(_))
-            }),
+            Type::Aggregate { .. } => found.retain(|it| it.is_descriptor() || it.object.is_code()),
             _ => found.clear(),
         }
         found
@@ -75,6 +73,7 @@ impl<'p> Walker<'_, 'p> {
             ExprKind::AddressOf(place) => self.place(place),
             ExprKind::Literal(value) => [Place::lasting(Object::Text(digest(value)))].into(),
             ExprKind::Function(Callee::Defined(id)) => [Place::lasting(Object::Code(*id, HOME))].into(),
+            ExprKind::Function(Callee::External { .. }) => [self.address_of_outside(expr)].into(),
             ExprKind::Assign { target, value } => {
                 let is_plain = target.as_variable().is_some_and(|id| !self.program[id].holdings.borrows);
                 self.plain_result = is_plain.then_some(value);
@@ -114,11 +113,19 @@ impl<'p> Walker<'_, 'p> {
             Node::Stmt(stmt) => self.stmt(stmt),
             Node::Expr(operand) => found.extend(self.value(operand)),
         });
-        match expr.kind {
-            ExprKind::Distance { .. } => found.clear(),
+        let is_constant = |side: &Expr| matches!(side.without_casts().kind, ExprKind::Int(_));
+        match &expr.kind {
+            ExprKind::Distance { .. } => self.compare(std::mem::take(&mut found), expr),
+            ExprKind::Binary(op, left, right)
+                if op.is_comparison() && !is_constant(left) && !is_constant(right) =>
+            {
+                self.compare(found.clone(), expr)
+            }
             ExprKind::Unspecified(_) if !expr.ty.is_scalar() => {
                 if self.program.mentions.generic_lambdas_at(expr.span).next().is_some() {
                     let closure = Place::new(Object::Generic(expr.span), self.mode.part);
+                    // It calls them by name.
+                    found.retain(|it| !matches!(it.object, Object::Function(_)));
                     self.store(&[closure].into(), &found);
                     // In a macro, other values have the lambda's span too.
                     found.retain(|_| !expr.verbatim);
@@ -135,6 +142,12 @@ impl<'p> Walker<'_, 'p> {
             _ => {}
         }
         found
+    }
+
+    fn compare(&mut self, objects: Places, expr: &'p Expr) {
+        let usage = self.usage(false, expr);
+        let in_a_stage = objects.into_iter().filter(|_| usage.part.is_stage());
+        self.reach.compared.extend(in_a_stage.map(|place| Use { place, ..usage }));
     }
 
     fn call(&mut self, call: &'p Expr, callee: &'p Callee, arguments: &'p [Expr]) -> Places {
@@ -163,6 +176,7 @@ impl<'p> Walker<'_, 'p> {
             self.step(call);
             self.mode.is_callback = true;
         }
+        result.extend(self.call_by_address(call, &pointed, arguments, &values));
         for target in targets {
             let makers =
                 code(&closures).filter(|(id, _)| *id == target).map(|(_, maker)| maker).collect_vec();

@@ -73,6 +73,8 @@ pub struct Walker<'a, 'p> {
     pub has_grown: bool,
     /// The functions that a library may call without being given them.
     pub implicit: Vec<FuncId>,
+    /// The places that take the address of an outside function.
+    pub addressed: Vec<&'p Expr>,
     most_activations: usize,
     pub work_left: Cell<usize>,
 }
@@ -110,6 +112,7 @@ fn run_with<'p>(
             .function_ids()
             .filter(|&id| program[id].called_invisibly && !is_lambda(program, id))
             .collect(),
+        addressed: Vec::new(),
         most_activations,
         work_left: Cell::new(MOST_WORK),
     };
@@ -146,6 +149,7 @@ impl<'p> Walker<'_, 'p> {
     fn pass(&mut self) {
         self.reach.uses.clear();
         self.reach.steps.clear();
+        self.reach.compared.clear();
         self.reach.generic_calls.clear();
         self.reach.destructions.clear();
         self.reach.unwindings.clear();
