@@ -38,6 +38,11 @@ void references()
         std::tie(high, low) = halves(i);
         [[spar::Stage]] { table[i] = high + low; } // expect: free
     }
+    std::tuple<long &, long &> both(high, low);
+    [[spar::ToStream]] for (int i = 0; i < 50; i++) { // expect: sequential, `high`
+        long seen = high;
+        [[spar::Stage]] { both = halves(i + seen); }
+    }
     auto draw = std::bind(next, std::ref(low));
     [[spar::ToStream]] for (int i = 0; i < 50; i++) { // expect: sequential, `low`
         long seen = low;

@@ -53,6 +53,12 @@ impl Call<'_, '_> {
             && !self.name.is("get")
     }
 
+    /// It makes a reference or a view of an argument.
+    fn binds_references(&self) -> bool {
+        self.name.is_constructor() && self.follows_references()
+            || self.name.last.starts_with("emplace") && self.standard().is_some_and(|it| it.keeps_addresses)
+    }
+
     /// A change of its object may be one of what that refers to, as with a proxy or the result of `bind`.
     fn writes_through(&self) -> bool {
         let name = self.name;
@@ -250,6 +256,7 @@ impl<'p> Walker<'_, 'p> {
         let is_container = name.is_of(SEQUENCES) || name.is_of(TABLES);
         let is_copied = match bound(argument) {
             _ if argument.ty != Type::Pointer => return self.without_lists(value.clone()),
+            Some(_) if call.binds_references() => false,
             _ if is_container && is_listed(COPYING_METHODS, name.last) => true,
             _ if name.is("copy copy_n copy_if transform swap fill sort stable_sort") => true,
             Some(object) if name.is("make_pair make_tuple make_optional bind") => object.ty.size().is_some(),
