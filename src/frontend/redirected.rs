@@ -37,6 +37,9 @@ impl Redirected {
     pub fn callee(&self, symbol: Option<&str>, declared: &Callee) -> Option<Callee> {
         let Callee::External { name, system, .. } = declared else { return None };
         let by_library = || self.behind_the_library(name).filter(|_| *system);
+        if self.targets.is_empty() {
+            return None;
+        }
         let name = symbol.and_then(|it| self.targets.get(it)).or_else(by_library)?.clone();
         let (system, stateless, never_throws) = (false, false, false);
         Some(Callee::External {

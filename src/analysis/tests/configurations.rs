@@ -290,3 +290,15 @@ fn a_name_that_is_another_s_alias() {
         assert_eq!(["", alias].map(|it| is_parallel(it, code)), [true, false], "{alias}");
     }
 }
+
+#[test]
+fn a_half_precision_key_has_excess_precision() {
+    let proves = |ty: &str| {
+        let source = format!(
+            "{ty} a[99]; int f(void) {{ {ty} best = 0; int at = 0;
+            for (int i = 0; i < 99; i++) if (a[i] / 3 > best) best = a[i] / 3, at = i; return at; }}"
+        );
+        is_proven(&[("a.c", &source)])
+    };
+    assert_eq!(["float", "_Float16"].map(proves), [true, false]);
+}

@@ -186,10 +186,10 @@ impl Reads {
                 is_worded && !used.after_arithmetic.iter().any(|branch| branch.contains(it.expr.span))
             });
         // A call that succeeds leaves `errno` as it was.
-        let failures = Failures::of(whole);
-        let tells_of_a_failure = |read: &Mention| {
-            failures.cover(read.expr.span)
-                || used.saved.get(&key(read.expr)).is_some_and(|&copy| failures.cover_reads_of(whole, copy))
+        let mut failures = Failures::new(whole);
+        let mut tells_of_a_failure = |read: &Mention| {
+            read.step.is_some_and(|(function, _)| failures.cover(function, read.expr.span))
+                || used.saved.get(&key(read.expr)).is_some_and(|&copy| failures.cover_reads_of(copy))
         };
         let is_survey = |test: &&Mention| {
             used.compared.contains(&key(test.expr))

@@ -1,47 +1,70 @@
 //! The code that runs only once a test has found that some call failed.
 
 use super::Whole;
-use super::calls::each_expr;
 use super::mentions::{ERRNO, outside_name};
 use super::usage::named_variable;
 use crate::analysis::syntax;
-use crate::ir::{BinaryOp, Expr, ExprKind, LogicalOp, Node, Span, Stmt, StmtKind, Type, UnaryOp, VarId};
+use crate::ir::{
+    BinaryOp, Expr, ExprKind, FuncId, LogicalOp, Node, Span, Stmt, StmtKind, Type, UnaryOp, VarId,
+};
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
-pub(super) struct Failures(Vec<Span>);
+/// It looks only at the functions that it is asked about.
+pub(super) struct Failures<'a, 'p> {
+    whole: &'a Whole<'p>,
+    branches: FxHashMap<FuncId, Branches>,
+    /// Whether a function is called only from such code, as one named `die` may be.
+    are_handlers: FxHashMap<FuncId, bool>,
+}
 
-impl Failures {
-    pub fn of(whole: &Whole) -> Self {
-        let (program, mut found) = (whole.program, Self(Vec::new()));
-        for function in &program.functions {
-            Node::Stmt(&function.body).walk(&mut |node| found.note(whole, node));
-        }
-        // A function such as `die` belongs to the branches that call it.
-        let mut calls = vec![Vec::new(); program.functions.len()];
-        each_expr(program, &mut |_, expr| {
-            whole.known_targets(expr).into_iter().for_each(|target| calls[target.0 as usize].push(expr.span));
+#[derive(Default)]
+struct Branches(Vec<Span>);
+
+impl<'a, 'p> Failures<'a, 'p> {
+    pub fn new(whole: &'a Whole<'p>) -> Self {
+        Self { whole, branches: FxHashMap::default(), are_handlers: FxHashMap::default() }
+    }
+
+    pub fn cover(&mut self, function: FuncId, code: Span) -> bool {
+        let whole = self.whole;
+        let branches = self.branches.entry(function).or_insert_with(|| {
+            let mut found = Branches::default();
+            Node::Stmt(&whole.program[function].body).walk(&mut |node| found.note(whole, node));
+            found
         });
-        for &id in whole.calls.components.iter().rev().flatten() {
-            let calls = &calls[id.0 as usize];
-            if !calls.is_empty() && calls.iter().all(|&call| found.cover(call)) {
-                found.0.push(program[id].span);
-            }
+        branches.0.iter().any(|branch| branch.contains(code)) || self.is_a_handler(function)
+    }
+
+    pub fn cover_reads_of(&mut self, variable: VarId) -> bool {
+        let owner =
+            self.whole.program[variable].owner().filter(|_| !self.whole.pointers.address_taken(variable));
+        owner.is_some_and(|owner| self.cover_all(owner, |expr| expr.loaded_variable() == Some(variable)))
+    }
+
+    fn cover_all(&mut self, function: FuncId, is_meant: impl Fn(&Expr) -> bool) -> bool {
+        let mut places = Vec::new();
+        Node::Stmt(&self.whole.program[function].body)
+            .each_expr(&mut |expr| places.extend(is_meant(expr).then_some(expr.span)));
+        places.into_iter().all(|place| self.cover(function, place))
+    }
+
+    fn is_a_handler(&mut self, function: FuncId) -> bool {
+        if let Some(&known) = self.are_handlers.get(&function) {
+            return known;
         }
+        self.are_handlers.insert(function, false);
+        let (whole, callers) = (self.whole, self.whole.calls.callers(function));
+        let found = !callers.is_empty()
+            && callers
+                .iter()
+                .all(|&caller| self.cover_all(caller, |expr| whole.known_targets(expr).contains(&function)));
+        self.are_handlers.insert(function, found);
         found
     }
+}
 
-    pub fn cover(&self, code: Span) -> bool {
-        self.0.iter().any(|branch| branch.contains(code))
-    }
-
-    pub fn cover_reads_of(&self, whole: &Whole, variable: VarId) -> bool {
-        let mut covered = !whole.pointers.address_taken(variable);
-        each_expr(whole.program, &mut |_, expr| {
-            covered &= expr.loaded_variable() != Some(variable) || self.cover(expr.span);
-        });
-        covered
-    }
-
+impl Branches {
     fn note(&mut self, whole: &Whole, node: Node) {
         let mut branch = |test: &Expr, outcome: bool, is_first: bool, code: Span| {
             self.0.extend(shows_a_failure(whole, test, outcome, is_first).then_some(code));

@@ -6,7 +6,7 @@ use crate::analysis::syntax;
 use crate::analysis::threads::reduction::{Accumulator, Kind, Proven};
 use crate::analysis::threads::sharing::Usage;
 use crate::facts::*;
-use crate::ir::{Class, Expr, ExprKind, Node, Quote, Span, StmtKind, VarId};
+use crate::ir::{Class, Expr, ExprKind, Node, Quote, Span, StmtKind, Type, VarId};
 use itertools::Itertools;
 use std::ops::Range;
 
@@ -16,6 +16,9 @@ impl Accumulating<'_, '_> {
             return Err("it stands alone");
         };
         check_real_traps(self.region, proven)?;
+        if key == (Type::Float { bits: 16 }) {
+            return Err("a half-precision key is compared with more bits than are stored");
+        }
         if operator.takes_nan() {
             return Err(NAN_WINS);
         }
