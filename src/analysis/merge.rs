@@ -182,7 +182,7 @@ fn combine(program: &Program, id: LoopId, span: Span, function: &str, copies: &C
     if worst.verdict() <= Verdict::Guarded && judgements().any(|judgement| judgement.rests_on_whole_program) {
         notes.push("the proof uses what the whole program passes to this function; analyse again if you add a caller".to_owned());
     }
-    if let Some(Some(place)) = judgements().map(|judgement| &judgement.separable).all_equal_value().ok() {
+    if let Ok(Some(place)) = judgements().map(|judgement| &judgement.separable).all_equal_value() {
         notes.push(format!(
             "the statement at line {} has most of its work and no part in this: in a loop of its own, it could run in parallel",
             place.line

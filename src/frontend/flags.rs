@@ -80,6 +80,7 @@ const C_STANDARDS: [(u32, &str); 5] =
 const INSTRUMENTING: &[&str] = &["-finstrument-function", "-fsanitize-coverage", "-pg"];
 /// Clang's name for GCC's `-fsingle-precision-constant`. It works outside OpenCL too.
 const SINGLE_CONSTANTS: &str = "-cl-single-precision-constant";
+const FINITE_MATH: [&str; 2] = ["-menable-no-nans", "-menable-no-infs"];
 const RESPONSE_FILE_DEPTH: u32 = 8;
 
 pub struct Flags {
@@ -96,6 +97,7 @@ pub struct Flags {
     pub instrumented: bool,
     pub follows_rounding_mode: bool,
     pub has_excess_precision: bool,
+    pub is_half_finite: bool,
     /// The macros that `-fopenmp` defines or changes.
     pub openmp_macros: Vec<String>,
 }
@@ -162,6 +164,9 @@ impl Flags {
             signed_traps: is_on(&["-ftrapv"], "-fno-trapv") || all().any(|word| checks_overflow(word)),
             follows_rounding_mode: is_on(&["-frounding-math", "-ffp-model=strict"], "-fno-rounding-math"),
             instrumented: all().any(|word| INSTRUMENTING.iter().any(|flag| word.starts_with(flag))),
+            is_half_finite: answers.is_some_and(|it| {
+                it.front_end.iter().filter(|word| FINITE_MATH.contains(&word.as_str())).unique().count() == 1
+            }),
             has_excess_precision: answers.is_some_and(Answers::has_excess_precision),
             openmp_macros: answers
                 .iter()

@@ -47,6 +47,8 @@ pub struct Unit {
     pub follows_rounding_mode: bool,
     /// Real numbers have more bits in registers than in memory.
     pub has_excess_precision: bool,
+    /// Clang takes it that there is no NaN, or no infinity, but not both. No macro tells which.
+    pub is_half_finite: bool,
     /// The macros that `-fopenmp` defines or changes.
     pub openmp_macros: Vec<String>,
     /// The symbols whose uses the linker or an alias may send elsewhere.

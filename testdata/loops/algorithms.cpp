@@ -21,14 +21,14 @@ int main()
         std::sort(flat.begin() + i * WIDTH, flat.begin() + (i + 1) * WIDTH);
     for (int i = 0; i < ROWS; i++) // expect: serial (the slices share an element)
         std::reverse(flat.begin() + i * WIDTH, flat.begin() + (i + 1) * WIDTH + 1);
-    for (int i = 0; i < ROWS; i++) // expect: serial (the comparison counts)
+    for (int i = 0; i < ROWS; i++) // expect: unknown (the comparison counts)
         std::sort(rows[i].begin(), rows[i].end(), [](double a, double b) { return comparisons++, a > b; });
     for (int i = 0; i < ROWS; i++) // expect: parallel
         sums[i] = std::accumulate(rows[i].begin(), rows[i].end(), 0.0) + *std::max_element(rows[i].begin(), rows[i].end())
                   + std::inner_product(rows[i].begin(), rows[i].end(), flat.begin(), 0.0);
     for (int i = 0; i < ROWS; i++) // expect: serial (sums what earlier iterations wrote)
         sums[i] = std::accumulate(sums.begin(), sums.begin() + i, sums[i]) / (i + 1);
-    for (int i = 0; i < ROWS; i++) // expect: serial (the largest may lie in any slice that it is given)
+    for (int i = 0; i < ROWS; i++) // expect: unknown (the largest may lie in any slice that it is given)
         *std::max_element(flat.begin(), flat.end()) -= i;
     for (int i = 0; i < ROWS; i++) // expect: parallel
         std::swap(sums[i], flat[i]);

@@ -24,7 +24,7 @@ static void older_pointers()
         alias += in[i];
     int pair[2];
     int *view = pair;
-    for (int i = 0; i < N; i++) { // expect: serial (`view` would bypass a private `pair`)
+    for (int i = 0; i < N; i++) { // expect: unknown (`view` would bypass a private `pair`)
         view[0] = in[i], view[1] = i;
         out[i] += pair[0] * pair[1];
     }
@@ -45,7 +45,7 @@ int scratch = 1, offset = 0, index;
 
 static void hidden_names(int *values)
 {
-    for (int i = 0; i < N; i++) { // expect: serial (a clause would name `inner::scratch`)
+    for (int i = 0; i < N; i++) { // expect: unknown (a clause would name `inner::scratch`)
         ::scratch = in[i];
         out[i] += ::scratch + scratch;
     }
@@ -65,17 +65,17 @@ static void unseen_uses()
         Numbered numbered;
         out[i] += numbered.id;
     }
-    for (int i = 0; i < N; i++) { // expect: serial (the default argument reads the shared variable)
+    for (int i = 0; i < N; i++) { // expect: unknown (the default argument reads the shared variable)
         current = in[i];
         out[i] += twice();
     }
     auto next = shifted(1), same = shifted(0);
     for (int i = 0; i < N; i++) // expect: safe
         out[next(i)] += 1;
-    for (int i = 0; i < N; i++) // expect: serial (two closures of one lambda)
+    for (int i = 0; i < N; i++) // expect: unknown (two closures of one lambda)
         out[next(i)] = out[same(i)] % 1000 + 1;
     long sum = 0;
-    for (int value : sample()) // expect: serial (each thread would make its own range)
+    for (int value : sample()) // expect: unknown (each thread would make its own range)
         sum += value;
     std::vector<unsigned char> bytes(4 * N + 4, 1);
     unsigned *words = reinterpret_cast<unsigned *>(bytes.data());
@@ -96,9 +96,9 @@ static void accumulators(int *failed, Health *health)
     Fixed fixed{1, 2};
     for (int i{0}; i < N; i++) // expect: parallel
         tally.add(in[i]);
-    for (int i = 0; i < N; i++) // expect: serial (a copy's destructor would print)
+    for (int i = 0; i < N; i++) // expect: unknown (a copy's destructor would print)
         loud.add(in[i]);
-    for (int i = 0; i < N; i++) { // expect: serial (a private copy cannot be made)
+    for (int i = 0; i < N; i++) { // expect: unknown (a private copy cannot be made)
         fixed.value = in[i];
         out[i] += fixed.value;
     }
@@ -133,13 +133,13 @@ static void winners()
         if (0.7 + 0 * in[i] > best)
             best = 0.7 + 0 * in[i], at = i;
     std::printf("%d\n", at);
-    for (int i = 0; i < N / 10; i++) { // expect: serial (the inner `i` cannot break ties)
+    for (int i = 0; i < N / 10; i++) { // expect: unknown (the inner `i` cannot break ties)
         int first = 10 * i;
         for (int i = 0; i < 10; i++)
             if (in[first + i] > most)
                 most = in[first + i], at = first + i;
     }
-    for (int i = 0; i < N; i++) // expect: serial (later pointers are null)
+    for (int i = 0; i < N; i++) // expect: unknown (later pointers are null)
         all = all && *cells[i] > 0;
     std::vector<int> values(N, 2);
     auto cursor = values.begin();

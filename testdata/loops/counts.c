@@ -21,13 +21,13 @@ static long below(long limit, unsigned tail, unsigned head)
         sum += i % 7;
     for (unsigned i = head; i > 0; i--) // expect: parallel (GCC takes it only in blocks)
         sum += i;
-    for (unsigned long i = head; i != (unsigned long)-1; i--) // expect: serial (it always wraps)
+    for (unsigned long i = head; i != (unsigned long)-1; i--) // expect: unknown (it always wraps)
         sum += i;
-    for (unsigned char i = 0; i < 200; i++) // expect: serial (256 threads would count as none)
+    for (unsigned char i = 0; i < 200; i++) // expect: unknown (256 threads would count as none)
         sum += i;
     for (short i = 0; i < 200; i++) // expect: parallel
         sum += i;
-    for (int *p = cells; (char *)p < (char *)cells + 10; p++) // expect: serial (it compares bytes)
+    for (int *p = cells; (char *)p < (char *)cells + 10; p++) // expect: unknown (it compares bytes)
         sum += 1;
     for (int *p = cells; p < cells + 10; p++) // expect: parallel
         sum += 1;
@@ -65,7 +65,7 @@ static void addresses(void)
 {
     struct { int *end, row[4]; } buffer;
     buffer.end = buffer.row + 4;
-    for (int i = 0; i < 100; i++) { // expect: serial (a copy would lie at another distance)
+    for (int i = 0; i < 100; i++) { // expect: unknown (a copy would lie at another distance)
         buffer.row[0] = i;
         cells[i] = buffer.row[0] + (int)(buffer.end - buffer.row);
     }

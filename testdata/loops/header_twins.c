@@ -29,11 +29,11 @@ void casts(unsigned long first, long end)
 {
     for (unsigned long i = 0; (long)i < end; i++) // expect: safe (the end may be negative)
         out[i] += 1;
-    for (unsigned long i = first; (long)i < end; i++) // expect: serial (the start may be, too)
+    for (unsigned long i = first; (long)i < end; i++) // expect: unknown (the start may be, too)
         out[i] += 2;
-    for (unsigned long i = first; i + 1 > 0; i--) // expect: serial (ends by wrapping)
+    for (unsigned long i = first; i + 1 > 0; i--) // expect: unknown (ends by wrapping)
         out[i] += 3;
-    for (unsigned i = first; (int)i >= 0; i--) // expect: serial
+    for (unsigned i = first; (int)i >= 0; i--) // expect: unknown
         out[i] += 4;
     for (int i = 0; i + 2 < limit; i++) // expect: safe (the macro lacks its parentheses)
         out[i] += 5;
@@ -44,9 +44,9 @@ static void wide(void)
     long count = 0;
     for (short i = -300; i < 300; i++) // expect: parallel
         count++;
-    for (short i = -30000; i < 30000; i++) // expect: serial (60000 is no short)
+    for (short i = -30000; i < 30000; i++) // expect: unknown (60000 is no short)
         count++;
-    for (int i = 0; i < 2000000000; i += 500000000) // expect: serial
+    for (int i = 0; i < 2000000000; i += 500000000) // expect: unknown
         count++;
     printf("%ld\n", count);
 }
@@ -59,20 +59,20 @@ void steered(int first)
         span.scratch = in[k];
         out[k] += span.scratch * span.scratch;
     }
-    do { // expect: serial (the body sets the bound)
+    do { // expect: unknown (the body sets the bound)
         end = in[i] + 5;
         out[i] += end;
         i++;
     } while (i < end);
     struct span stride = {0, 7, 0};
-    while (i < N) { // expect: serial (the body sets the step)
+    while (i < N) { // expect: unknown (the body sets the step)
         stride.width = 2;
         out[i] += 1;
         i += stride.width;
     }
     for (i = 0; i < N; sum += in[i], i++) // expect: parallel
         out[i] += 1;
-    for (i = 0; i < N; i++, sum += in[i]) // expect: serial (the later step sees the next index)
+    for (i = 0; i < N; i++, sum += in[i]) // expect: unknown (the later step sees the next index)
         out[i] += 1;
     int at = 0;
     for (i = 0, first = first + 1; i < N; i++) { // expect: serial (the step of `at` is set by the init)
@@ -118,10 +118,10 @@ static void lists(void)
         nodes[i].next = &nodes[i + 1];
     for (struct node *p = nodes; p; p = p->next) // expect: safe
         p->value += 2;
-    for (struct node *p = nodes; p; p = p->next) // expect: serial (writes the node that lies after it)
+    for (struct node *p = nodes; p; p = p->next) // expect: unknown (writes the node that lies after it)
         p[1].value = p->value + 1;
     struct node *p = nodes, *seen = nodes + N - 1;
-    while (p) { // expect: serial (the step goes through a variable of the body)
+    while (p) { // expect: unknown (the step goes through a variable of the body)
         seen = p;
         seen->value += 3;
         p = seen->next;

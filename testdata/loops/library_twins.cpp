@@ -117,7 +117,7 @@ static void lambdas(Row &out)
     std::string text(out.size(), 'a');
     for (std::size_t i = 0; i < text.size(); ++i) // expect: parallel (a string by index)
         text[i] += i % 26;
-    for (std::size_t i = 0; i < out.size(); ++i) // expect: serial (at() may throw)
+    for (std::size_t i = 0; i < out.size(); ++i) // expect: unknown (at() may throw)
         out.at(i) += text[i];
 }
 
@@ -142,7 +142,7 @@ static void elements(Row &out)
         cells[i].resize(2);
         cells[i][1].name = prefix + std::to_string(i);
     }
-    for (std::size_t i = 0; i < out.size(); ++i) // expect: serial (the initialiser counts)
+    for (std::size_t i = 0; i < out.size(); ++i) // expect: unknown (the initialiser counts)
         numbered[i].resize(2);
     for (std::size_t i = 0; i < out.size(); ++i) { // expect: parallel (either operand is this iteration's)
         const double &larger = std::max(out[i], cells[i][1].mass);

@@ -58,7 +58,8 @@ impl<'p> Region<'p> {
             let (written, seen) = (&self.trace[*id].location, &reader.location);
             written.base == seen.base && !Aliasing::never_overlap(written, seen, |it| self.varies(&it.into()))
         };
-        for id in writes.iter().copied().filter(may_feed) {
+        let feeding = writes.iter().copied().filter(may_feed);
+        for id in feeding.clone() {
             let write = &self.trace[id];
             let common = write.counters.iter().zip(&reader.counters).take_while(|(a, b)| a == b).count();
             let same_iteration = (id < read && common > 0)
@@ -83,7 +84,12 @@ impl<'p> Region<'p> {
                 }
             }
         }
-        if undecided { Coverage::Undecided } else { Coverage::Exposed }
+        let stays_apart = |id: AccessId| self.stay_apart(&self.trace[id], reader, Scope::Within);
+        if undecided && !(reader.sure && feeding.into_iter().all(stays_apart)) {
+            Coverage::Undecided
+        } else {
+            Coverage::Exposed
+        }
     }
 
     /// `None` unless the write surely happens wherever its conditions say.

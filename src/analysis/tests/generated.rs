@@ -118,7 +118,9 @@ struct Machine {
     /// For each element, the iterations that touched it and whether they wrote.
     touches: HashMap<(usize, i64), Vec<(i64, bool)>>,
     dependent: bool,
-    /// Some iteration read the `t` of an earlier one.
+    /// The first iteration that read the `t` from before the loop.
+    first_reader: Option<i64>,
+    /// Some iteration read the `t` of an earlier one, or overwrote the one that an earlier one read.
     passes_scalar: bool,
 }
 
@@ -129,6 +131,8 @@ impl Machine {
             Value::Variable(at) => self.variables[*at],
             Value::Scalar => {
                 self.passes_scalar |= self.scalar_writer.is_some_and(|writer| writer != self.variables[0]);
+                self.first_reader =
+                    self.first_reader.or(self.scalar_writer.is_none().then_some(self.variables[0]));
                 self.scalar
             }
             Value::Byte(a) => self.value(a).rem_euclid(256),
@@ -159,6 +163,7 @@ impl Machine {
             }
             Statement::SetScalar(value) => {
                 (self.scalar, self.scalar_writer) = (self.value(value), Some(self.variables[0]));
+                self.passes_scalar |= self.first_reader.is_some_and(|reader| reader != self.variables[0]);
                 true
             }
             Statement::If(a, b, then) => self.value(a) >= self.value(b) || self.run(then),
@@ -235,7 +240,10 @@ fn verdicts_agree_with_the_dependences_of_a_run() {
             assert!(!(clashes && facts.verdict() == Verdict::Parallel), "called parallel: {}", lines[at]);
             if facts.verdict() == Verdict::Serial {
                 serial += 1;
-                wrong.extend((!can_depend(&nests[at].1, nests[at].0)).then(|| lines[at].clone()));
+                wrong.extend(
+                    (!can_depend(&nests[at].1, nests[at].0))
+                        .then(|| format!("{}: {}", facts.reasons()[0].message, lines[at])),
+                );
             }
             parallel += u64::from(facts.verdict() == Verdict::Parallel);
             dependent += u64::from(clashes);

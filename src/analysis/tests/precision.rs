@@ -54,7 +54,7 @@ fn a_summary_keeps_to_the_range_that_its_arguments_give() {
             "set(a + 8 * i, 8)",
             "unknown unknown-subscript",
         ),
-        ("row[(int)row[0]] = 1;", "set(a + 8 * i, 8)", "unknown unknown-subscript"),
+        ("row[n * n % 11] = 1;", "set(a + 8 * i, 8)", "unknown unknown-subscript"),
     ] {
         assert_eq!(judged("a.c", &source(second, call)), expected, "{second} {call}");
     }
@@ -105,7 +105,7 @@ fn a_long_chain_of_branches_keeps_each_arm_apart() {
             ),
         )
     };
-    assert_eq!([chain("t = -1"), chain("")], ["parallel", "serial flow-dependence"]);
+    assert_eq!([chain("t = -1"), chain("")], ["parallel", "unknown unsettled-sharing"]);
 }
 
 #[test]

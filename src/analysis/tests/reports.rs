@@ -1,5 +1,6 @@
 use super::{Options, analysed};
-use crate::facts::{LoopFacts, Verdict};
+use crate::facts::{Expression, LoopFacts, Verdict};
+use crate::ir::BinaryOp;
 
 fn first_loop(source: &str, options: &Options) -> LoopFacts {
     analysed(&[("a.c", source)], options).loops.remove(0)
@@ -39,6 +40,32 @@ fn a_signed_sum_stays_whole_where_overflow_traps() {
         assert_eq!(["int", "unsigned"].map(|ty| is_proven(ty, update)), [false, true], "{update}");
     }
     assert!(!is_proven("unsigned", "s = a[i] && s && 1u << a[i] < 6"));
+}
+
+#[test]
+fn a_real_extreme_stays_whole_where_its_start_may_be_ruled_out() {
+    let is_proven = |update: &str| {
+        let source = format!(
+            "double f(double *a) {{ double s = 0; for (int i = 0; i < 99; i++) {update}; return s; }}"
+        );
+        let mut program = crate::frontend::parse_snippets(&[("a.c", &source)]);
+        program.units[0].is_half_finite = true;
+        crate::analysis::analyze(&program, &Options::default()).loops[0].is_proven()
+    };
+    assert!(is_proven("s += a[i]") && !is_proven("if (a[i] > s) s = a[i]"));
+}
+
+#[test]
+fn a_guard_loads_only_what_the_loop_would() {
+    let guard = |offset: &str| {
+        let source = format!(
+            "struct view {{ int rows, first; }}; void f(double *a, double *b, const int *first, struct view *v, int m) {{
+            for (int i = 0; i < v->rows; i++) for (int j = 0; j < m; j++) a[8L * i] += b[j + {offset}]; }}"
+        );
+        let plan = first_loop(&source, &Options::default()).plan.unwrap();
+        plan.guard.iter().any(|test| *test == Expression::name("m").binary(BinaryOp::Ge, Expression::Int(1)))
+    };
+    assert!(guard("first[0]") && !guard("v->first"));
 }
 
 #[test]

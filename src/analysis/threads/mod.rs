@@ -377,7 +377,7 @@ impl Planner<'_, '_> {
                 .collect();
             self.tests.push(Reason { code: "run-time-test", message, labels, help: None });
         }
-        if self.write_guard(conditions).is_none() && !is_refused {
+        if self.write_guard(conditions).is_none() && counted && !is_refused {
             self.refusals.push(Obstacle::Untestable.at(region.program, region.source.span, "this loop"));
         }
         let constants =

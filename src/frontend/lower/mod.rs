@@ -126,6 +126,7 @@ pub fn lower_unit(parsed: &Parsed, request: &Request, flags: &Flags) -> Result<O
             instrumented: flags.instrumented,
             follows_rounding_mode: flags.follows_rounding_mode,
             has_excess_precision: flags.has_excess_precision,
+            is_half_finite: flags.is_half_finite,
             openmp_macros: flags.openmp_macros.clone(),
             redirections: request.redirections.clone(),
             may_evade_sanitizer: false,

@@ -42,6 +42,7 @@ fn check_real_traps(region: &LoopRegion, proven: &Proven) -> Result<(), Why> {
 /// What makes a fold give more than another rounding when it is done in parts.
 fn check_order(region: &LoopRegion, proven: &Proven) -> Result<(), Why> {
     let ty = region.trace[proven.accumulator.model].location.ty;
+    let is_half_finite = region.program[region.program[region.function].unit].is_half_finite;
     check_real_traps(region, proven)?;
     match proven.kind {
         _ if !proven.risks.is_empty() => Err(MAY_FAULT),
@@ -54,6 +55,9 @@ fn check_order(region: &LoopRegion, proven: &Proven) -> Result<(), Why> {
         _ if proven.rounds && matches!(ty, Type::Int { bits: ..64, .. }) => {
             Err("a part of it may leave the range of its type on the way back from a real")
         }
+        Kind::Folded(operator) if ty.is_floating() && operator.extreme().is_some() && is_half_finite => Err(
+            "a thread's part would start from a NaN or an infinity, and this build rules out just one of them",
+        ),
         _ if proven.hides_nan => Err(NAN_WINS),
         _ if proven.has_ties && proven.narrows => {
             Err("it rounds its candidates, so their order may decide the sign of a zero")
