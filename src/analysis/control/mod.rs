@@ -192,8 +192,10 @@ impl<'p> Control<'p> {
     fn may_step_by_inner_name(&self, region: &LoopRegion<'p>) -> bool {
         let program = region.program;
         let written = step_amount(self.step, self.index).unwrap_or(self.step);
-        let is_increment =
-            !std::ptr::eq(written, self.step) && written.span == self.step.span && self.step.verbatim;
+        // The 1 of `++` has the place of its operand.
+        let is_increment = syntax::target(self.step).is_some_and(|index| {
+            index.verbatim && index.span == written.span && index.span != self.step.span
+        });
         let shadows_for_a_macro = || {
             let (names, declared) = (program.names_in_macros(), syntax::declared_variables(region.source));
             declared.into_iter().any(|it| names.contains(&program[it].name))

@@ -147,7 +147,8 @@ impl<'p> Region<'p> {
         if let Some((rival, scope)) = rival {
             let (Access { location, guards, .. }, counter) = (&self.trace[rival], self.run.counter.into());
             encoder.assume(&relevant(&self.atoms, &read.guards, &[&counter]), 0);
-            encoder.assume(&relevant(&self.atoms, guards, &[&location.offset, &location.size, &counter]), 1);
+            let about = [&about[2..], &[&location.offset, &location.size, &counter]].concat();
+            encoder.assume(&relevant(&self.atoms, guards, &about), 1);
             facts.push(touches(&mut encoder, &location.offset, &location.size, 1));
             facts.push(scope.formula(&[1, 0].map(|side| encoder.value(&counter, side))));
         }

@@ -31,14 +31,14 @@ impl Region<'_> {
         let (writes, reads): (Vec<_>, Vec<_>) =
             accesses.iter().copied().filter(is_alike).partition(|&id| self.trace[id].write);
         if self.trace[conflict.other].write {
-            let reads_back = |&read: &AccessId| self.may_feed(conflict.write, read);
+            let is_scalar = self.trace.variable(bases[0]).is_some_and(|it| self.program[it].ty.is_scalar());
+            let reads_back = |&read: &AccessId| is_scalar || self.may_feed(conflict.write, read);
             let doubt = Doubt::Scratch { is_filled: false };
             return if reads.iter().any(reads_back) { Conflict { doubt, ..conflict } } else { conflict };
         }
-        let first = match self.exposure(conflict, &writes) {
-            Ok(real) => return real,
-            Err(coverage) => coverage,
-        };
+        if let Some(real) = self.exposure(conflict, &writes) {
+            return real;
+        }
         // Of reads that differ by a constant, the outermost are the likeliest to get past what was written.
         let unwritten = reads.into_iter().filter(|&id| !self.trace[id].defined);
         let place = |id: &AccessId| &self.trace[*id].location;
@@ -54,15 +54,19 @@ impl Region<'_> {
         };
         let others =
             ends.dedup().filter(|&id| id != conflict.other).take(MOST_READS).filter_map(with_its_write);
-        let scratch =
-            Conflict { doubt: Doubt::Scratch { is_filled: first == Coverage::Covered }, ..conflict };
-        others.filter_map(|found| self.exposure(found, &writes).ok()).next().unwrap_or(scratch)
+        let scratch = || {
+            let is_filled = self.coverage(conflict.other, &writes) == Coverage::Covered;
+            Conflict { doubt: Doubt::Scratch { is_filled }, ..conflict }
+        };
+        others.filter_map(|found| self.exposure(found, &writes)).next().unwrap_or_else(scratch)
     }
 
     /// The conflict, if its read meets the write in bytes that the read's own iteration has not written before.
-    fn exposure(&self, conflict: Conflict, writes: &[AccessId]) -> Result<Conflict, Coverage> {
-        let Conflict { write, other: read, doubt } = conflict;
-        let Doubt::Certain { write_first, distance } = doubt else { return Err(Coverage::Undecided) };
+    fn exposure(&self, conflict: Conflict, writes: &[AccessId]) -> Option<Conflict> {
+        let Conflict { write, other: read, doubt: Doubt::Certain { write_first, distance } } = conflict
+        else {
+            return None;
+        };
         let base = self.trace[read].location.base;
         let scope = if write_first { Scope::WriteFirst } else { Scope::WriteLast };
         let rival = (self.trace[write].location.base == base).then_some((write, scope));
@@ -70,21 +74,15 @@ impl Region<'_> {
             Coverage::Exposed => {
                 let mut through_other_pointers =
                     writes.iter().filter(|&&id| self.trace[id].location.base != base);
-                match through_other_pointers.any(|&id| self.may_feed(id, read)) {
-                    true => Err(Coverage::Undecided),
-                    false => Ok(conflict),
-                }
+                (!through_other_pointers.any(|&id| self.may_feed(id, read))).then_some(conflict)
             }
-            // What an iteration overwrites at once, an earlier one may still have read.
-            Coverage::Covered if write_first && distance.is_none() => {
-                match self.independence(&self.trace[write], &self.trace[read], Scope::WriteLast) {
-                    Err(doubt @ Doubt::Certain { .. }) => {
-                        self.exposure(Conflict { doubt, ..conflict }, writes)
-                    }
-                    _ => Err(Coverage::Covered),
-                }
+            // It sees no earlier iteration's value, but may still see one that a later iteration overwrites.
+            Coverage::Covered if write_first && distance.is_none() && !self.trace[read].defined => {
+                let doubt =
+                    self.independence(&self.trace[write], &self.trace[read], Scope::WriteLast).err()?;
+                self.exposure(Conflict { doubt, ..conflict }, writes)
             }
-            other => Err(other),
+            _ => None,
         }
     }
 
