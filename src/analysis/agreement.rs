@@ -1,6 +1,7 @@
 //! Holds one build's facts against another's. An edit that the other does not prove is kept out of that build.
 
-use crate::facts::{Analysis, LoopFacts, Plan, Reason};
+use super::dormant;
+use crate::facts::{Analysis, Dormant, LoopFacts, Plan, Reason};
 use std::collections::HashMap;
 
 pub struct OtherBuild<'a> {
@@ -28,6 +29,18 @@ impl Analysis {
             // A build that does not read the loop does not read its edit.
             if twin.is_some() || other.analysis.is_none() {
                 other.restrict(facts, twin);
+            }
+        }
+        for theirs in other.analysis.iter().flat_map(|analysis| &analysis.dormant) {
+            if !self
+                .dormant
+                .iter()
+                .any(|own| own.unit == theirs.unit && own.reason.labels == theirs.reason.labels)
+            {
+                let message = format!("{}, {}", other.name, theirs.reason.message);
+                let reason = Reason { message, help: Some(dormant::ADVICE.into()), ..theirs.reason.clone() };
+                // No trial runs that build.
+                self.dormant.push(Dormant { unit: theirs.unit.clone(), shows_in_a_run: false, reason });
             }
         }
         self.neighbours.retain(|own| {

@@ -26,7 +26,7 @@ const UNDERSTOOD: [&str; 13] = [
     "num_threads",
     "proc_bind",
 ];
-const ADVICE: &str = "if that code is meant to run, add -fopenmp to the project's own flags";
+pub const ADVICE: &str = "if that code is meant to run, add -fopenmp to the project's own flags";
 
 pub fn find(whole: &Whole, sites: &Sites, judgements: &[Judgement]) -> Vec<Dormant> {
     let program = whole.program;
@@ -36,6 +36,9 @@ pub fn find(whole: &Whole, sites: &Sites, judgements: &[Judgement]) -> Vec<Dorma
                 Some(of_directive(program, unit, span))
             }
             Mark::VendorBranch => Some(of_branch(program, unit, span, &unit.openmp_macros.join("` or `"))),
+            Mark::WeakRuntimeName => {
+                Some(of_code(program, unit, span, "a test of a weak name of its runtime"))
+            }
             Mark::AssemblySetsMode
             | Mark::AssemblyReadsFlags
             | Mark::UnseenHandler
@@ -57,7 +60,11 @@ fn of_directive(program: &Program, unit: &Unit, span: Span) -> Dormant {
 }
 
 fn of_branch(program: &Program, unit: &Unit, span: Span, name: &str) -> Dormant {
-    let message = &format!("-fopenmp would also turn on code under `{name}`, which may change the results");
+    of_code(program, unit, span, &format!("`{name}`"))
+}
+
+fn of_code(program: &Program, unit: &Unit, span: Span, test: &str) -> Dormant {
+    let message = &format!("-fopenmp would also turn on code under {test}, which may change the results");
     let help = format!("`pragmatist tune` builds both and compares them; or, {ADVICE}");
     Dormant { unit: unit.source.clone(), shows_in_a_run: true, reason: reason(program, message, span, help) }
 }

@@ -3,7 +3,7 @@
 use super::syntax;
 use super::whole::Whole;
 use crate::facts::{Block, EffectKind};
-use crate::ir::{Barrier, BinaryOp, Directive, Expr, ExprKind, FuncId, Node, Stmt, StmtKind};
+use crate::ir::{Barrier, BinaryOp, Directive, Expr, ExprKind, FuncId, Node, Stmt, StmtKind, Type};
 use std::cell::OnceCell;
 
 const WITHOUT_A_BLOCK: [&str; 3] = ["barrier", "flush", "taskwait"];
@@ -31,7 +31,7 @@ fn locks<'p>(code: impl IntoIterator<Item = &'p Stmt>) -> Vec<&'p str> {
     names
 }
 
-/// Both compilers take the statement as an atomic one, with no call to `libatomic`.
+/// Both compilers take the statement as an atomic one, with no call to `libatomic`, and compute the same.
 fn is_plain_atomic(body: &Stmt) -> bool {
     let (mut stores, mut is_plain) = (false, true);
     Node::Stmt(body).each_expr(&mut |expr: &Expr| {
@@ -40,7 +40,11 @@ fn is_plain_atomic(body: &Stmt) -> bool {
         is_plain &= (!expr.ty.is_scalar() && target.is_none() || expr.ty.fits_an_atomic())
             && match &expr.kind {
                 ExprKind::Field(_, field) => !field.packed,
-                ExprKind::Update { op, .. } => *op != BinaryOp::Rem,
+                ExprKind::Update { op, target, computed, .. } => {
+                    *op != BinaryOp::Rem
+                        && target.ty != Type::Bool
+                        && target.ty.is_floating() == computed.is_floating()
+                }
                 _ => true,
             };
     });

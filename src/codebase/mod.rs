@@ -54,6 +54,7 @@ pub struct Reading {
     pub settings: Vec<String>,
     /// The user's files in it, each with the bytes that conditional directives leave out.
     pub files: Vec<(PathBuf, Vec<Range<u32>>)>,
+    /// With those of the other builds.
     pub macros: Vec<Macro>,
     /// An `#if` that the compiler may decide otherwise than the analysis did, as `path:line`.
     pub doubtful_condition: Option<String>,
@@ -101,9 +102,14 @@ impl Codebase {
             let Parse { mut program, parsed, variants, mut failures } =
                 parser.program(&requests, builds == Builds::All);
             let mut analysis = analyze(&mut program);
-            for Variant { name, avoided_by, program } in variants {
+            for Variant { name, avoided_by, program: mut other } in variants {
                 if analysis.has_editable_loops() {
-                    let theirs = program.map(|mut program| analyze(&mut program));
+                    let theirs = other.as_mut().map(analyze);
+                    for (own, other) in
+                        program.units.iter_mut().zip(other.into_iter().flat_map(|it| it.units))
+                    {
+                        own.macros.extend(other.macros.into_iter().filter(|it| !it.system));
+                    }
                     analysis.cover(&OtherBuild {
                         name: &name,
                         avoided_by: avoided_by.as_deref(),

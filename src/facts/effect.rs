@@ -67,6 +67,10 @@ pub enum ThreadState {
     SignalHandler,
     /// A handler holds other signals back while it runs.
     HandlerMask,
+    /// The loop may abort, and a handler then runs.
+    AbortHandler,
+    /// The program moves its break itself, and so may the runtime's `malloc`.
+    ProgramBreak,
     /// A handler may run the loop.
     InsideHandler,
     /// A handler mends page faults.
@@ -95,4 +99,6 @@ pub enum Outlining {
     LosesTarget,
     NeedsTarget,
     ExcessPrecision,
+    LosesExemption,
+    BeforeTheRuntime,
 }

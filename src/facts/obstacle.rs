@@ -346,6 +346,14 @@ fn of_thread_state(state: ThreadState) -> Wording {
             "a signal handler holds other signals back while it works, and the loop's threads would take them",
             "let the handler set a flag instead",
         ),
+        ThreadState::AbortHandler => (
+            "it may abort, and the handler of `SIGABRT` would then run while other iterations go on",
+            "check the data before the loop",
+        ),
+        ThreadState::ProgramBreak => (
+            "the program moves its break after it, and so may the OpenMP runtime as it allocates",
+            "get the memory from `malloc` or `mmap`",
+        ),
         ThreadState::InsideHandler => {
             ("a signal handler may run it, and cannot start threads", "let the handler set a flag instead")
         }
@@ -398,6 +406,14 @@ fn of_outlining(fault: Outlining) -> Wording {
         Outlining::LosesTarget => (
             "a parallel body does not keep a function's `target` attribute, so its products would round differently",
             "choose the instruction set with a flag, such as `-mfma`",
+        ),
+        Outlining::LosesExemption => (
+            "a parallel body does not keep a function's exemption from a sanitizer",
+            "move the loop's body into a function that has the attribute",
+        ),
+        Outlining::BeforeTheRuntime => (
+            "the loader may run it to resolve an `ifunc`, before the OpenMP runtime is ready",
+            "move the loop out of the resolver",
         ),
         Outlining::ExcessPrecision => (
             "this build keeps more bits of a real number in a register than in memory, so any edit may change a comparison",

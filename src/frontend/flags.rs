@@ -94,6 +94,7 @@ pub struct Flags {
     pub strict_aliasing: bool,
     pub signed_wraps: bool,
     pub signed_traps: bool,
+    pub unsigned_traps: bool,
     pub instrumented: bool,
     pub follows_rounding_mode: bool,
     pub has_excess_precision: bool,
@@ -110,11 +111,16 @@ fn is_unreadable(word: &str) -> bool {
     matches!(word, "-funsigned-bitfields" | "-fno-signed-bitfields" | "-fsso-struct=big-endian")
 }
 
-fn checks_overflow(word: &str) -> bool {
-    let checks = word.strip_prefix("-fsanitize=").unwrap_or_default();
-    checks.split(',').any(|check| {
-        ["undefined", "integer", "overflow", "shift", "divide"].iter().any(|it| check.contains(it))
-    })
+fn sanitizers(word: &str) -> impl Iterator<Item = &str> {
+    word.strip_prefix("-fsanitize=").unwrap_or_default().split(',')
+}
+
+fn checks_overflow(check: &str) -> bool {
+    ["undefined", "integer", "overflow", "shift", "divide"].iter().any(|it| check.contains(it))
+}
+
+fn checks_defined_arithmetic(check: &str) -> bool {
+    check == "integer" || check.starts_with("unsigned") || check.starts_with("implicit")
 }
 
 impl Flags {
@@ -161,7 +167,9 @@ impl Flags {
             strict_aliasing: !is_on(&["-fno-strict-aliasing", "-relaxed-aliasing"], "-fstrict-aliasing"),
             signed_wraps: is_on(&["-fwrapv"], "-fno-wrapv")
                 || is_on(&["-fno-strict-overflow"], "-fstrict-overflow"),
-            signed_traps: is_on(&["-ftrapv"], "-fno-trapv") || all().any(|word| checks_overflow(word)),
+            signed_traps: is_on(&["-ftrapv"], "-fno-trapv")
+                || all().any(|it| sanitizers(it).any(checks_overflow)),
+            unsigned_traps: all().any(|it| sanitizers(it).any(checks_defined_arithmetic)),
             follows_rounding_mode: is_on(&["-frounding-math", "-ffp-model=strict"], "-fno-rounding-math"),
             instrumented: all().any(|word| INSTRUMENTING.iter().any(|flag| word.starts_with(flag))),
             is_half_finite: answers.is_some_and(|it| {

@@ -65,7 +65,10 @@ impl Object {
         let files =
             self.files.iter().map(|file| (!file.system).then(|| file.path.as_os_str().as_encoded_bytes()));
         let code = (&self.variables, &self.symbols, &self.mentions.generic_lambdas);
-        postcard::to_stdvec(&(rules, names, files.collect_vec(), code)).ok()
+        // What a build leaves out, `-fopenmp` may wake; and its macros may rewrite an edit.
+        let macros = self.unit.macros.iter().filter(|it| !it.system).map(|it| &it.name).sorted();
+        let text = (&self.unit.reads, &self.unit.marks, macros.collect_vec());
+        postcard::to_stdvec(&(rules, names, files.collect_vec(), code, text)).ok()
     }
 
     /// A unit with `main` is a program, whatever its flags.

@@ -150,7 +150,7 @@ fn translate(request: &Request, answers: Option<&Answers>) -> Result<Object, Str
     for file in &mut object.files {
         dialect.original(&file.path).into_iter().for_each(|bytes| file.bytes.clone_from(bytes));
     }
-    object.unit.doubtful_condition = dialect.doubt;
+    object.unit.doubtful_condition = dialect.doubt.or(object.unit.doubtful_condition);
     Ok(object)
 }
 

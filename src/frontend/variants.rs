@@ -7,7 +7,7 @@ use super::dialect::{differ, feature_test_in_code, reserved_names};
 use super::flags::Flags;
 use super::link::{self, Object};
 use super::{Parser, Request};
-use crate::ir::{Conditional, Outline, Program, SourceFile, words};
+use crate::ir::{Conditional, Outline, Program, SourceFile, tells_the_compiler, words};
 use crate::project::{Answers, CompileLine};
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -54,7 +54,6 @@ static SWITCHES: [Switch; 4] = [
 static ASSERTING: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?-u)\bNDEBUG\b|(?i:\w*assert\w*)\s*\("));
 static TESTING_OPENMP: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?-u)\b_OPENMP\b"));
 static TESTING_THREADS: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?-u)\b_REENTRANT\b"));
-static OF_A_COMPILER: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i-u)gcc|gnuc|gnug|clang|llvm"));
 
 fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("the pattern is valid")
@@ -73,7 +72,8 @@ impl Switch {
         let follows = |file: &SourceFile| {
             self.followers.find_iter(&file.bytes).any(|found| !found.as_bytes().starts_with(b"static_"))
         };
-        is_defined != self.is_defined && object.files.iter().any(follows)
+        let by_vendor = self.name == "NDEBUG" && object.unit.has_vendor_assertions;
+        is_defined != self.is_defined && (by_vendor || object.files.iter().any(follows))
     }
 
     /// A test of the macro would then tell about one file, and not about the build.
@@ -156,7 +156,7 @@ impl Variation {
         if own.has_single_constants() {
             return true;
         }
-        let is_telling = |name: &&str| name.starts_with("__has_") || OF_A_COMPILER.is_match(name.as_bytes());
+        let is_telling = |name: &&str| tells_the_compiler(name);
         let named = object.files.iter().flat_map(|file| reserved_names(&file.bytes)).unique().collect_vec();
         let outlines = object.files.iter().map(|file| Outline::of(&file.bytes)).collect_vec();
         let tested =

@@ -42,6 +42,8 @@ pub struct Function {
     pub replaces: Option<Replaced>,
     /// An attribute of its own decides whether a product and a sum are rounded once or twice.
     pub chooses_fusing: bool,
+    /// An attribute of its own turns a sanitizer off.
+    pub is_exempt_from_checks: bool,
     /// The bytes of its file that need its `target` attribute: for a vector's registers, or for an intrinsic.
     pub needs_target: Vec<Range<u32>>,
 }

@@ -29,7 +29,7 @@ pub use directive::{Directive, PlainTest, Schedule, ScheduleKind};
 pub use function::{Function, Replaced};
 pub use library::*;
 pub use mentions::{GenericLambda, Mentions, UnseenTemplate};
-pub use outline::{Conditional, Line, Outline};
+pub use outline::{Conditional, Line, Outline, tells_the_compiler};
 pub use rewrite::Rewriter;
 pub use source::*;
 pub use tree::*;

@@ -73,6 +73,12 @@ impl Conditional {
     }
 }
 
+/// Whether a test of this macro may tell GCC from Clang.
+pub fn tells_the_compiler(name: &str) -> bool {
+    let lower = name.to_ascii_lowercase();
+    name.starts_with("__has_") || ["gcc", "gnuc", "gnug", "clang", "llvm"].iter().any(|it| lower.contains(it))
+}
+
 impl Outline {
     pub fn of(bytes: &[u8]) -> Self {
         let lines = logical_lines(bytes);

@@ -23,6 +23,8 @@ pub struct Unit {
     pub signed_wraps: bool,
     /// True under `-ftrapv`, or a sanitizer that checks arithmetic.
     pub signed_traps: bool,
+    /// A sanitizer also checks unsigned arithmetic, or conversions.
+    pub unsigned_traps: bool,
     /// Each file-scope variable that this unit can name unqualified from any scope, with the position of its first
     /// declaration among the unit's top-level declarations.
     pub visible_globals: HashMap<VarId, u32>,
@@ -55,6 +57,10 @@ pub struct Unit {
     pub redirections: Vec<Redirection>,
     /// One of its files has an attribute that turns ThreadSanitizer off, perhaps for a sanitized build alone.
     pub may_evade_sanitizer: bool,
+    /// A system header that is not the toolchain's names `NDEBUG`.
+    pub has_vendor_assertions: bool,
+    /// The symbols of the functions that the loader calls for an `ifunc`.
+    pub resolvers: Vec<String>,
     pub marks: Vec<(Mark, Span)>,
     /// The uses of the system's functions in code that may run and was not lowered. Only their names and constant
     /// arguments mean anything.
@@ -80,6 +86,8 @@ pub enum Mark {
     VendorBranch,
     /// The declaration of a function that the unit uses, in a system header that is not the platform's own.
     VendorCall,
+    /// A weak declaration of a function of the OpenMP runtime, which is null without it.
+    WeakRuntimeName,
     /// A directive in code that may run and was not lowered.
     UnseenDirective,
     /// Such code may catch an exception of the standard library.

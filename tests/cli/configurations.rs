@@ -315,3 +315,43 @@ fn constants_may_be_single() {
         format!("#ifndef __clang__\n{DIRECTIVE}\n#endif")
     );
 }
+
+#[test]
+fn what_the_flag_wakes_in_another_build_counts() {
+    let source = |directive: &str| {
+        format!(
+            "int a[999];\nvoid f(void) {{\nfor (int i = 0; i < 999; i++) a[i] = i;\n#ifndef NDEBUG\n{directive}
+            for (int i = 1; i < 999; i++) a[i] += a[i - 1];\n#endif\n}}\n"
+        )
+    };
+    assert!(added_to(&source(""), "gcc", "-DNDEBUG").contains(DIRECTIVE));
+    for woken in [DIRECTIVE, "#ifdef _OPENMP\na[0] = 1;\n#endif"] {
+        assert_eq!(added_to(&source(woken), "gcc", "-DNDEBUG"), "", "{woken}");
+    }
+}
+
+#[test]
+fn a_macro_of_another_build_may_rewrite_an_edit() {
+    let source = |name: &str| {
+        format!(
+            "#ifndef NDEBUG\n#define {name} 9\n#endif\nint a[999];
+            int f(void) {{ int m = 0;\nfor (int i = 0; i < 999; i++) if (a[i] > m) m = a[i];\nreturn m; }}\n"
+        )
+    };
+    assert!(added_to(&source("most"), "gcc", "-DNDEBUG").contains(DIRECTIVE));
+    assert_eq!(added_to(&source("max"), "gcc", "-DNDEBUG"), "");
+}
+
+#[test]
+fn a_vendor_s_header_may_follow_the_build() {
+    let added = |test: &str| {
+        let header = format!("#ifdef {test}\n#define BACK 0\n#else\n#define BACK 1\n#endif\n");
+        let source = "#include <vendor.h>\nint a[999];
+            void f(void) {\nfor (int i = 1; i < 999; i++) a[i] = a[i - BACK] + 1;\n}\n";
+        let project = Project::new(&[("a.c", source), ("lib/vendor.h", &header)]);
+        added(&project, "gcc", "a.c", "-DNDEBUG -isystem lib")
+    };
+    assert!(added("__linux__").starts_with(DIRECTIVE));
+    assert!(added("NDEBUG").starts_with("#ifdef NDEBUG"));
+    assert_eq!(added("__clang__"), "");
+}

@@ -3,7 +3,6 @@
 use super::conditions::Clause;
 use crate::analysis::region::Region;
 use crate::analysis::symbolic::{Access, AtomId, AtomKind, Guard, Notes, Phase, Poly};
-use crate::analysis::whole::Targets;
 use crate::facts::{Expression, Operation};
 use crate::ir::{BinaryOp, Class, ContainerPart, ExprKind, Type, VarId};
 use itertools::Itertools;
@@ -22,7 +21,6 @@ pub struct Evaluation {
     /// The tests of the loops around a load that depends on nothing else.
     pub only_under: Option<Rc<Vec<Guard>>>,
     pub is_member: bool,
-    pub cell: Option<Targets>,
 }
 
 pub struct Expander<'a, 'p> {
@@ -135,10 +133,10 @@ impl<'a, 'p> Expander<'a, 'p> {
         if atom.born.is_some() || !(atom.ty.is_integer() || atom.ty == Type::Pointer) {
             return None;
         }
-        let Notes { written, certain, only_under, is_member, has_plain_type, home, .. } =
+        let Notes { written, certain, only_under, is_member, has_plain_type, .. } =
             atom.notes.borrow().clone();
         let is_member = is_member || matches!(atom.kind, AtomKind::Container { .. });
-        let evaluation = Evaluation { certain, only_under, is_member, cell: home };
+        let evaluation = Evaluation { certain, only_under, is_member };
         let long = |poly: &Poly| Some(self.value(poly)?.cast(Type::INDEX));
         let divided = |op, inner: &Poly, by: i128| {
             Some(self.value(inner)?.binary(op, Expression::Long(by.try_into().ok()?)))
@@ -161,6 +159,11 @@ impl<'a, 'p> Expander<'a, 'p> {
                 })
             }
             AtomKind::Container { part, base, offset } => {
+                let mut init = region.trace.accesses.iter().take_while(|it| it.phase == Phase::Init);
+                // A guard comes before the init, which may move the elements.
+                if init.any(|it| it.write && !it.location.ty.is_scalar()) {
+                    return None;
+                }
                 self.make_safe(*base, offset, &evaluation)?;
                 written.or_else(|| {
                     let variable = region.trace.variable(*base).or_else(|| {
@@ -228,13 +231,8 @@ impl<'a, 'p> Expander<'a, 'p> {
         if evaluation.is_member && region.trace.accesses.iter().any(shows_the_struct) {
             return Some(());
         }
-        // Any other pointer may be just past the end of an array.
-        if !evaluation.cell.as_ref().is_some_and(|it| region.whole.pointers.are_fixed_places(it)) {
-            return self.require_first_runs(inner_tests);
-        }
-        let is_not_null = self.atom(base)?;
-        self.preconditions.borrow_mut().push(is_not_null);
-        Some(())
+        // A pointer that is not null may still be unset, freed, or just past the end of an array.
+        self.require_first_runs(inner_tests)
     }
 
     /// That the inner loops run in the first iteration.

@@ -161,7 +161,10 @@ impl Region<'_> {
         let atom = self.atoms.get(id);
         match &atom.kind {
             AtomKind::Counter if !upper => Some(0.into()),
-            AtomKind::Counter => self.trace.run(id)?.last.clone(),
+            AtomKind::Counter if access.guards.iter().any(|it| it.continues == Some(id)) => {
+                self.trace.run(id)?.last.clone()
+            }
+            AtomKind::Counter => self.trace.run(id)?.greatest.clone(),
             AtomKind::Floor(inner, by) => {
                 Some(self.atoms.floor(&self.extreme(access, inner, upper, needs)?, *by))
             }

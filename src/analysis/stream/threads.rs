@@ -94,8 +94,13 @@ impl Parts<'_, '_> {
                 "a stage takes a lock that the region's own thread may hold, and would wait for ever";
             Some((message.to_owned(), locks::taken_again(self.outer, self.layout, &self.reach.steps)?))
         };
+        let renamed = || {
+            let message = "the program asks for the names of its callers, and a stage would have another";
+            Some((message.to_owned(), self.outer.program.query_of_a_caller_s_name()?))
+        };
         bound
             .or(process)
+            .or_else(renamed)
             .or_else(lock)
             .or_else(errno)
             .map_or(Ok(()), |(message, at)| Err(self.objection(message, &[(at, "here")])))

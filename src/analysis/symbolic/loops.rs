@@ -70,6 +70,7 @@ impl<'p> Executor<'p, '_> {
         let last = Some(0.into());
         self.finish(LoopRun {
             counter,
+            greatest: last.clone(),
             last,
             leaves_early: false,
             inductions: Vec::new(),
@@ -142,7 +143,11 @@ impl<'p> Executor<'p, '_> {
                     })
                 });
                 let (inductions, outer) = (inductions.collect(), self.counters.clone());
-                self.finish(LoopRun { counter, last, leaves_early, inductions, outer });
+                let greatest = match source.kind {
+                    LoopKind::Do => last.clone(),
+                    _ => last.as_ref().map(|last| self.at_least_zero(&last.plus(1))),
+                };
+                self.finish(LoopRun { counter, last, greatest, leaves_early, inductions, outer });
                 return;
             }
             self.counters.pop();
@@ -163,8 +168,9 @@ impl<'p> Executor<'p, '_> {
             let location = self.location_at(address, ty);
             let first = match self.state.cell(&location) {
                 Some(cell) => cell.value,
-                None if self.counters.is_empty() => self.initial(&location, ty),
-                None => continue,
+                None if !self.counters.is_empty() => continue,
+                None if self.is_kept_by_init(&location) => self.initial(&location, ty),
+                None => self.opaque_contents(&location, ty),
             };
             if self.state.cell(&location).is_none() {
                 self.state.cells.push(Rc::new(Cell { location: location.clone(), value: first, skip: 0 }));

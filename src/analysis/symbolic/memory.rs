@@ -212,9 +212,16 @@ impl<'p> Executor<'p, '_> {
     /// The read's site, if it may be taken to see a value that the loop never changes.
     fn stable_site(&self, place: &Place<'p>) -> Option<Site> {
         let site = (self.frame().path, std::ptr::from_ref(place.expr) as usize);
-        let stable =
-            self.counters.is_empty() || self.unstable.is_some_and(|unstable| !unstable.contains(&site));
+        let stable = match self.counters.is_empty() {
+            true => self.is_kept_by_init(&place.location),
+            false => self.unstable.is_some_and(|unstable| !unstable.contains(&site)),
+        };
         (stable && place.exact && !self.atoms.is_local(place.location.base)).then_some(site)
+    }
+
+    /// While the loop's init runs: none of its writes so far may have reached the location.
+    pub fn is_kept_by_init(&self, location: &MemoryLocation) -> bool {
+        !self.trace.accesses.iter().any(|it| it.write && self.may_change(&it.location, location))
     }
 
     pub fn load(&mut self, place: &Place<'p>, ty: Type) -> TermId {
@@ -245,7 +252,7 @@ impl<'p> Executor<'p, '_> {
             notes.has_plain_type |= field.class == Class::Number && !field.is_long_long;
             notes.is_member = true;
         }
-        // What the loop's init reads, it reads before anything is changed.
+        // What the loop's init reads, it reads before any iteration has run.
         let read = self.read_as(place, value, false, site.filter(|_| !self.counters.is_empty()));
         if site.is_none() && place.exact && ty.is_scalar() {
             self.remember(location, read);

@@ -158,6 +158,8 @@ pub struct LoopRun {
     pub counter: AtomId,
     /// The counter's last value if nothing leaves early; negative when the loop does not run.
     pub last: Option<Poly>,
+    /// Its greatest value where the test has not been passed: in the test itself, and after the loop.
+    pub greatest: Option<Poly>,
     pub leaves_early: bool,
     pub inductions: Vec<Induction>,
     /// The counters of the loops around it.

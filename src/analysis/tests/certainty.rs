@@ -22,7 +22,7 @@ fn work_space_carries_no_value() {
             ),
             (
                 "for (int i = 0; i < n; i++) for (int j = 1; j < m; j++) w[j] = w[j - 1] + a[i];",
-                "unknown shared-scratch",
+                "unknown unsettled-sharing",
             ),
             (
                 "for (int i = 0; i < n; i++) for (int j = 1; j < m; j++) w[j] = w[j - 1] * w[j + 1];",

@@ -302,3 +302,39 @@ fn a_half_precision_key_has_excess_precision() {
     };
     assert_eq!(["float", "_Float16"].map(proves), [true, false]);
 }
+
+#[test]
+fn an_exemption_from_a_sanitizer() {
+    let proves = |attribute: &str| {
+        let body = "for (int i = 0; i < 99; i++) x[i] = i;";
+        is_proven(&[("a.c", &format!("int x[99]; __attribute__(({attribute})) void f(void) {{ {body} }}"))])
+    };
+    assert_eq!(["noinline", "no_sanitize(\"address\")"].map(proves), [true, false]);
+}
+
+#[test]
+fn a_resolver_runs_before_the_runtime() {
+    let proves = |attribute: &str| {
+        let source = format!(
+            "int x[99]; static void fill(void) {{ for (int i = 0; i < 99; i++) x[i] = i; }}
+            void *pick(void) {{ fill(); return 0; }} void *f(void) __attribute__(({attribute}(\"pick\")));"
+        );
+        is_proven(&[("a.c", &source)])
+    };
+    assert_eq!(["alias", "ifunc"].map(proves), [true, false]);
+}
+
+#[test]
+fn a_weak_name_of_the_runtime_wakes() {
+    let declares = |name| wakes(&[("a.c", &format!("int {name}(void) __attribute__((weak));"))]);
+    assert_eq!(["plugin", "omp_get_max_threads"].map(declares), [false, true]);
+}
+
+#[test]
+fn an_atomic_update_that_converts() {
+    let updates = |ty: &str, by: &str| {
+        wakes(&[("a.c", &format!("{ty} v; void f(void) {{\n#pragma omp atomic\nv += {by}; }}"))])
+    };
+    let woken = [updates("short", "1"), updates("double", "1"), updates("_Bool", "1"), updates("int", "0.5")];
+    assert_eq!(woken, [false, false, true, true]);
+}

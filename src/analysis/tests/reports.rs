@@ -28,6 +28,14 @@ fn exact_keeps_a_real_sum_in_order_but_not_a_whole_one() {
 }
 
 #[test]
+fn an_unsigned_sum_stays_whole_where_a_sanitizer_checks_it() {
+    let source = "unsigned f(unsigned *a, unsigned s) { for (int i = 0; i < 99; i++) s -= a[i]; return s; }";
+    let mut program = crate::frontend::parse_snippets(&[("a.c", source)]);
+    program.units[0].unsigned_traps = true;
+    assert!(!crate::analysis::analyze(&program, &Options::default()).loops[0].is_proven());
+}
+
+#[test]
 fn a_signed_sum_stays_whole_where_overflow_traps() {
     let is_proven = |ty: &str, update: &str| {
         let source =

@@ -32,6 +32,7 @@ fn errno_that_the_loop_may_have_set() {
     let functions = "static void work(void) { @ } static int failed(void) { return errno != 0; }";
     assert_twins(functions, ["failed(); work();", "work(); return failed();"]);
     assert_twins("", ["@ if (!stdin) perror(\"x\");", "errno = 0; @ if (!stdin) perror(\"x\");"]);
+    assert_twins("int bad;", ["@ if (!tmpfile()) perror(\"x\");", "@ if (bad) perror(\"x\");"]);
     assert!(is_refused("", "@ if (isnan(x[0])) perror(\"x\");"));
     let checked = "errno = 0; @ int failed = puts(\"x\") < 0; if ($) return errno;";
     assert_twins("int verbose;", [&checked.replace('$', "failed"), &checked.replace('$', "verbose")]);
@@ -304,4 +305,42 @@ fn a_library_may_start_threads_before_main() {
         let main = |last: &str| format!("{change} @ {last}");
         assert_twins("void library(void);", [&main("sleep(1);"), &main("library();")]);
     }
+}
+
+#[test]
+fn system_calls_by_number() {
+    for call in ["SYS_rt_sigprocmask, SIG_BLOCK, &set, 0, 8", "SYS_exit, 0", "SYS_brk, 0"] {
+        assert_twins("#include <sys/syscall.h>", ["@ syscall(SYS_getpid);", &format!("@ syscall({call});")]);
+    }
+    assert_twins("", ["sbrk(8); @", "sbrk(8); @ sbrk(8);"]);
+}
+
+#[test]
+fn a_handler_that_sees_an_abort_or_sends_a_signal() {
+    let checked = "static void stop(int number) { _exit(3); }
+        static void work(void) { for (int i = 0; i < 99; i++) if (x[i]++ < 0) abort(); }";
+    assert_twins(checked, ["signal(SIGINT, stop); work();", "signal(SIGABRT, stop); work();"]);
+    let refuses = |body| is_refused(&format!("static void on(int s) {{ {body} }}"), "signal(SIGINT, on); @");
+    assert_eq!(["raise(s);", "kill(getpid(), s);"].map(refuses), [false, true]);
+}
+
+#[test]
+fn a_wrapper_may_fail_for_a_reason_of_its_own() {
+    let functions = "static void work(void) { for (int i = 0; i < 99; i++) x[i] = strtol(\"9\", 0, 10); }
+        static int check(void) { return puts(\"x\") < 0 || x[0] ? -1 : 0; }";
+    let end = "if (check() < 0) perror(\"x\");";
+    assert_twins(functions, [&format!("work(); errno = 0; {end}"), &format!("errno = 0; work(); {end}")]);
+}
+
+#[test]
+fn the_stack_of_a_constructor_that_the_library_runs() {
+    let needs_main_stack = |length: u32| {
+        let source = format!(
+            "#include <vector>\nstd::vector<struct Cell> *make();
+            struct Cell {{ int v; Cell() {{ int t[{length}]; t[1] = 2; v = t[1]; }} }}; std::vector<Cell> c[8];
+            void f() {{ for (int i = 0; i < 8; i++) c[i].resize(1); }}"
+        );
+        analysed(&[("a.cpp", &source)], &Options::default()).loops[0].plan.as_ref().unwrap().needs_main_stack
+    };
+    assert_eq!([800, 800_000].map(needs_main_stack), [false, true]);
 }

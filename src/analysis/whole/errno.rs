@@ -28,6 +28,8 @@ pub(super) struct Reads {
     before_message: Earlier,
     /// Likewise for messages.
     before_report: Earlier,
+    /// Messages that no test for a failure leads to, and that no other call comes before.
+    before_bare_report: Earlier,
     is_reset: bool,
     /// Its address is kept, so that any load may read it.
     kept: Option<Span>,
@@ -210,7 +212,8 @@ impl Reads {
             before_test: Earlier::than(whole, &tests, &hides),
             before_survey: Earlier::than(whole, &surveys, &is_assignment),
             before_message: Earlier::than(whole, &messages, &hides),
-            before_report: Earlier::than(whole, &reports, &is_assignment),
+            before_report: Earlier::than(whole, if is_reset { &messages } else { &reports }, &is_assignment),
+            before_bare_report: Earlier::than(whole, &reports, &hides),
             is_reset,
             kept: kept_address(whole),
         }
@@ -236,6 +239,7 @@ impl Reads {
             .or_else(|| after(&self.before_test, may_fail))
             .or_else(|| after(&self.before_survey, may_fail))
             .or_else(|| after(&self.before_report, work.parses))
+            .or_else(|| after(&self.before_bare_report, work.math_errors))
             .or_else(|| {
                 after(&self.before_message, work.conversion_errors || work.math_errors && self.is_reset)
             })

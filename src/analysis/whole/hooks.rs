@@ -4,20 +4,18 @@
 use super::Whole;
 use super::calls::{each_call, manages_lifetime};
 use super::library::Fault;
-use crate::ir::{Callee, FuncId, Hook};
-use itertools::Itertools;
+use crate::ir::{Callee, Expr, ExprKind, FuncId, Hook, Occasion};
 use rustc_hash::FxHashMap;
 
 impl Whole<'_> {
     /// The faulty hooks, by key, as far as the present summaries show.
     pub(super) fn faulty_hooks(&self) -> FxHashMap<String, Fault> {
-        let definitions = self.program.function_ids().into_group_map_by(|&id| self.program[id].key.as_str());
         let mut faults = FxHashMap::default();
         each_call(self.program, &mut |_, _, callee| {
             let Callee::External { standard: Some(standard), .. } = callee else { return };
             for (_, hook) in &standard.hooks {
                 let Hook::Function { key, .. } = hook else { continue };
-                let fault = match definitions.get(key.as_str()) {
+                let fault = match self.by_key.get(key.as_str()) {
                     None => Fault::Undefined,
                     Some(found) if found.iter().all(|&id| self.is_contained(id)) => continue,
                     Some(_) => Fault::Effects,
@@ -26,6 +24,26 @@ impl Whole<'_> {
             }
         });
         faults
+    }
+
+    /// The program's functions that a library call may run on these occasions.
+    pub(super) fn hooks_of(&self, call: &Expr, arises: impl Fn(&Occasion) -> bool) -> Vec<FuncId> {
+        let ExprKind::Call { callee: Callee::External { standard: Some(standard), .. }, .. } = &call.kind
+        else {
+            return Vec::new();
+        };
+        let found = standard.hooks.iter().filter_map(|(occasion, hook)| match hook {
+            Hook::Function { key, .. } if arises(occasion) => self.by_key.get(key.as_str()),
+            _ => None,
+        });
+        found.flatten().copied().collect()
+    }
+
+    /// The functions that a call may run, itself or from inside the library.
+    pub(super) fn run_by(&self, call: &Expr) -> Vec<FuncId> {
+        let ExprKind::Call { callee, arguments } = &call.kind else { return Vec::new() };
+        let arises = |occasion: &Occasion| self.outside.call(callee, arguments).occasions.contains(occasion);
+        self.calls.targets(call).map_or_else(|| self.hooks_of(call, arises), |targets| targets.to_vec())
     }
 
     /// The library's own use covers the objects that it passes by reference, and no pointer's target.

@@ -44,7 +44,8 @@ pub use stack::WORKER_STACK_BYTES;
 pub use steering::Steering;
 
 use crate::ir::{FuncId, Program, Storage, VarId, Variable};
-use std::collections::HashSet;
+use itertools::Itertools;
+use std::collections::{HashMap, HashSet};
 use std::sync::OnceLock;
 
 pub struct Whole<'p> {
@@ -54,6 +55,7 @@ pub struct Whole<'p> {
     pub calls: CallGraph,
     pub pointers: PointsTo,
     outside: library::Outside,
+    by_key: HashMap<&'p str, Vec<FuncId>>,
     usage: usage::Usage<'p>,
     flows: Vec<flow::Flow<'p>>,
     fresh: fresh::Fresh,
@@ -115,6 +117,7 @@ impl<'p> Whole<'p> {
             calls,
             pointers,
             outside,
+            by_key: program.function_ids().into_group_map_by(|&id| program[id].key.as_str()),
             usage,
             flows,
             fresh,

@@ -5,12 +5,15 @@ use super::work::Work;
 use crate::facts::Outlining;
 use crate::ir::{FuncId, Function, Loop, Replaced, Span};
 use rustc_hash::FxHashMap;
+use std::collections::HashSet;
 
 #[derive(Default)]
 pub(super) struct Faults {
     everywhere: Option<(Outlining, Span)>,
     /// What may be inlined into a function that chooses how products are fused, with that function.
     fusing: FxHashMap<FuncId, Span>,
+    /// What the resolvers of `ifunc` may run.
+    resolving: HashSet<FuncId>,
     has_excess_precision: bool,
 }
 
@@ -35,9 +38,17 @@ impl Faults {
         for id in program.function_ids().filter(|&id| program[id].chooses_fusing) {
             fusing.extend(whole.calls.reachable([id]).into_iter().map(|it| (it, heading(&program[id]))));
         }
+        let resolves = |&id: &FuncId| {
+            // C++ names the resolver by its mangled symbol.
+            let own = program[id].name.rsplit("::").next().unwrap_or_default();
+            let is_named =
+                |symbol: &String| symbol == own || symbol.starts_with("_Z") && symbol.contains(own);
+            program[program[id].unit].resolvers.iter().any(is_named)
+        };
         Self {
             everywhere,
             fusing,
+            resolving: whole.calls.reachable(program.function_ids().filter(resolves)),
             has_excess_precision: program.units.iter().any(|unit| unit.has_excess_precision),
         }
     }
@@ -59,5 +70,11 @@ impl Whole<'_> {
             .or(is_imprecise.then_some((Outlining::ExcessPrecision, span)))
             .or(fusing.map(|&span| (Outlining::LosesTarget, span)))
             .or(needs_target.then(|| (Outlining::NeedsTarget, heading(own))))
+            .or(own.is_exempt_from_checks.then(|| (Outlining::LosesExemption, heading(own))))
+            .or(self
+                .outlining
+                .resolving
+                .contains(&function)
+                .then(|| (Outlining::BeforeTheRuntime, heading(own))))
     }
 }

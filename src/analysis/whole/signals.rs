@@ -13,6 +13,9 @@ const JUMPS: &str = "longjmp _longjmp siglongjmp __longjmp_chk";
 const FILLS_MASK: &str = "sigfillset sigaddset";
 const PROTECTS: &str = "mprotect pkey_mprotect";
 const PROVIDES_PAGES: &str = "mmap mmap64 mremap ftruncate ftruncate64 fallocate posix_fallocate";
+/// Any thread may take a signal that these send.
+const SENDS: &str = "kill killpg sigqueue";
+const SIGABRT: i128 = 6;
 /// `SIGBUS` and `SIGSEGV`.
 const PAGE_FAULTS: [i128; 2] = [7, 11];
 
@@ -25,6 +28,7 @@ pub(super) struct Signals {
     pub jumps: Option<Span>,
     /// A handler holds other signals back while it works. Another thread would take them at once.
     pub defers: Option<Span>,
+    pub of_abort: Option<Span>,
     /// A handler may mend a page fault and go on, so that any access may run it.
     pub mends_faults: Option<Span>,
 }
@@ -37,17 +41,21 @@ impl Signals {
         let handlers = handlers(whole, &installs);
         let works = handlers.iter().any(|&it| does_work(whole, it));
         let handling = whole.calls.reachable(handlers);
-        let provides_pages = |it: &Mention| {
-            it.is(PROVIDES_PAGES) && it.step.is_some_and(|(function, _)| handling.contains(&function))
+        let handler_uses = |names: &str| {
+            let is_in_a_handler =
+                |it: &Mention| it.step.is_some_and(|(function, _)| handling.contains(&function));
+            mentions.iter().any(|it| it.is(names) && is_in_a_handler(it))
         };
-        let mends = uses(PROTECTS) || mentions.iter().any(provides_pages);
+        let mends = uses(PROTECTS) || handler_uses(PROVIDES_PAGES);
         let of_faults =
             installs.iter().find(|it| PAGE_FAULTS.iter().any(|&fault| it.may_pass(whole, 0, fault)));
         let masked = installs.iter().find(|it| it.is("sigaction"));
         Self {
             first: Some(first),
             jumps: uses(JUMPS).then_some(first),
-            defers: masked.filter(|_| works && uses(FILLS_MASK)).map(|it| it.expr.span),
+            defers: (masked.filter(|_| works && uses(FILLS_MASK)).map(|it| it.expr.span))
+                .or(handler_uses(SENDS).then_some(first)),
+            of_abort: installs.iter().find(|it| it.may_pass(whole, 0, SIGABRT)).map(|it| it.expr.span),
             mends_faults: of_faults.filter(|_| mends).map(|it| it.expr.span),
             handling,
         }

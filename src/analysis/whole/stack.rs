@@ -49,16 +49,23 @@ impl Loads {
 /// For each function; `None` where no bound is known.
 pub(super) fn of_functions(whole: &Whole) -> Vec<Option<u64>> {
     let mut needs = vec![None; whole.program.functions.len()];
-    for &function in whole.calls.components.iter().flatten() {
-        if !whole.calls.is_recursive(function) {
+    let mut open: Vec<_> = whole.calls.components.iter().flatten().copied().collect();
+    open.retain(|&function| !whole.calls.is_recursive(function));
+    // The call graph does not order what the library runs, so a function may have to wait for a later round.
+    loop {
+        let before = open.len();
+        open.retain(|&function| {
             let defined = &whole.program[function];
             let parameters = defined.parameters.iter().filter_map(|&it| whole.program[it].ty.size());
             let own = parameters.fold(CALL_BYTES, u64::saturating_add);
             needs[function.0 as usize] =
                 whole.stack_with([Node::Stmt(&defined.body)], &needs).map(|body| body.saturating_add(own));
+            needs[function.0 as usize].is_none()
+        });
+        if open.len() == before {
+            return needs;
         }
     }
-    needs
 }
 
 impl Whole<'_> {
@@ -97,7 +104,7 @@ impl Whole<'_> {
                             own.zip(self.most_bytes(variable)).map(|(sum, bytes)| sum.saturating_add(bytes));
                     }
                 }
-                Node::Expr(expr) => callees.extend(self.calls.targets(expr).unwrap_or_default()),
+                Node::Expr(expr) => callees.extend(self.run_by(expr)),
             });
         }
         let deepest = callees.iter().try_fold(0, |most: u64, it| Some(most.max(needs[it.0 as usize]?)))?;

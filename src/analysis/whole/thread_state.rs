@@ -8,6 +8,7 @@ use super::{Whole, errno};
 use crate::facts::{Block, EffectKind, ThreadState};
 use crate::ir::{Callee, Expr, ExprKind, FuncId, Loop, Mark, Span};
 use itertools::Itertools;
+use nix::libc;
 use std::cell::OnceCell;
 use std::collections::HashSet;
 
@@ -19,7 +20,8 @@ const READS_FLAGS: &str =
 const NEEDS_ONE_THREAD: &str = "fork _Fork forkpty clone daemon unshare setns";
 /// The numbers of `fork`, `clone` and `clone3`, on x86-64 and on AArch64.
 const FORKING_CALLS: [i128; 4] = [56, 57, 220, 435];
-const MASKS_SIGNALS: &str = "sigprocmask pthread_sigmask sigblock sigsetmask sighold sigrelse sigsuspend";
+const MASKS_SIGNALS: &str =
+    "sigprocmask pthread_sigmask sigblock sigsetmask sighold sigrelse sigsuspend sigset";
 const ENDS_THREAD: &str = "pthread_exit thrd_exit";
 /// `RLIMIT_STACK`, which is judged apart, and `CORE`, `RSS`, `NOFILE`, `MEMLOCK`, `LOCKS`, `MSGQUEUE`, `NICE` and `RTPRIO`.
 const HARMLESS_LIMITS: [i128; 9] = [3, 4, 5, 7, 8, 10, 12, 13, 14];
@@ -39,6 +41,7 @@ pub(super) struct Uses {
     mode_not_inherited: Option<Span>,
     before_fork: Earlier,
     before_mask: Earlier,
+    before_break: Earlier,
     signals: Signals,
     /// What may run on a thread that is cancelled.
     cancellable: HashSet<FuncId>,
@@ -70,12 +73,15 @@ impl Uses {
             .or(marked(Mark::AssemblySetsMode))
             .or(modes.iter().find(|it| it.step.is_none()).map(|it| it.expr.span));
 
-        let forks = |it: &&Mention| {
-            it.is(NEEDS_ONE_THREAD)
-                || it.is("syscall") && FORKING_CALLS.iter().any(|&call| it.may_pass(whole, 0, call))
+        let named_or_numbered = |names: &str, calls: &[i128]| {
+            let is_raw =
+                |it: &Mention| it.is("syscall") && calls.iter().any(|&call| it.may_pass(whole, 0, call));
+            mentions.iter().filter(|it| it.is(names) || is_raw(it)).copied().collect_vec()
         };
-        let forks = mentions.iter().filter(forks).copied().collect_vec();
-        let (flags, masks) = (named(READS_FLAGS), named(MASKS_SIGNALS));
+        let forks = named_or_numbered(NEEDS_ONE_THREAD, &FORKING_CALLS);
+        let masks = named_or_numbered(MASKS_SIGNALS, &[libc::SYS_rt_sigprocmask.into()]);
+        let exits = named_or_numbered(ENDS_THREAD, &[libc::SYS_exit.into()]);
+        let (flags, breaks) = (named(READS_FLAGS), named_or_numbered("brk sbrk", &[libc::SYS_brk.into()]));
         let flags_in_assembly = marked(Mark::AssemblyReadsFlags);
         let locales = mentions.iter().filter(|it| changes_characters(whole, it)).copied().collect_vec();
         let characters_not_inherited = first(&locales).filter(|_| {
@@ -102,7 +108,9 @@ impl Uses {
             (ThreadState::SignalHandler, signals.jumps),
             (ThreadState::HandlerMask, signals.defers),
             (ThreadState::PageFaults, signals.mends_faults),
-            (ThreadState::MainThreadExit, exit_of_main_thread(whole, &named(ENDS_THREAD))),
+            (ThreadState::MainThreadExit, exit_of_main_thread(whole, &exits)),
+            (ThreadState::AbortHandler, signals.of_abort),
+            (ThreadState::ProgramBreak, first(&breaks)),
             (
                 ThreadState::Limits,
                 mentions.iter().find(|it| limits_threads(whole, it)).map(|it| it.expr.span),
@@ -116,6 +124,7 @@ impl Uses {
             mode_not_inherited,
             before_fork: before(&forks),
             before_mask: before(&masks),
+            before_break: before(&breaks),
             signals,
             cancellable,
             first: kinds.into_iter().filter_map(|(kind, span)| Some((kind, span?))).collect(),
@@ -172,6 +181,8 @@ impl Whole<'_> {
             (CharacterTables, anywhere(CharacterTables).filter(|_| work.characters)),
             (Process, after(&uses.before_fork)),
             (SignalMask, after(&uses.before_mask)),
+            (ProgramBreak, after(&uses.before_break)),
+            (AbortHandler, anywhere(AbortHandler).filter(|_| work.aborts)),
             (MainThreadExit, anywhere(MainThreadExit)),
             (InheritedTeam, anywhere(InheritedTeam)),
         ];

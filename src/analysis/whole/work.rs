@@ -2,7 +2,7 @@
 
 use super::mentions::{listed, outside_name};
 use super::{Library, Whole};
-use crate::ir::{BinaryOp, Callee, Expr, ExprKind, FuncId, Hook, Loop, Node, ON_NUMBERS, Type};
+use crate::ir::{BinaryOp, Expr, ExprKind, FuncId, Loop, Node, ON_NUMBERS, Type};
 use rustc_hash::FxHashSet;
 
 /// On real numbers they have no errors.
@@ -27,6 +27,7 @@ pub(super) struct Work {
     pub parses: bool,
     /// It may ask for the class or case of a character.
     pub characters: bool,
+    pub aborts: bool,
 }
 
 impl Work {
@@ -39,19 +40,13 @@ impl Work {
 
     /// What the code does itself, and the functions that it may run.
     fn own<'a>(whole: &Whole, code: impl IntoIterator<Item = Node<'a>>) -> (Self, FxHashSet<FuncId>) {
-        let (mut work, mut callees, mut hooks) =
-            (Self::default(), FxHashSet::default(), FxHashSet::default());
+        let (mut work, mut callees) = (Self::default(), FxHashSet::default());
         for part in code {
             part.each_expr(&mut |expr| {
                 work.note(whole, expr);
                 callees.extend(whole.known_targets(expr));
-                hooks.extend(hooks_of(expr));
+                callees.extend(whole.hooks_of(expr, |_| true));
             });
-        }
-        if !hooks.is_empty() {
-            callees.extend(
-                whole.program.function_ids().filter(|&id| hooks.contains(whole.program[id].key.as_str())),
-            );
         }
         (work, callees)
     }
@@ -82,7 +77,9 @@ impl Work {
             conversion_errors,
             parses,
             characters,
+            aborts,
         } = other;
+        self.aborts |= aborts;
         self.floating_point |= floating_point;
         self.products |= products;
         self.math_errors |= math_errors;
@@ -118,18 +115,7 @@ impl Work {
         self.other_calls |= !(computes && (library == Library::Pure || by_value));
         self.parses |= PARSERS.iter().any(|stem| name.starts_with(stem));
         self.characters |= converts || !computes && CHARACTERS.iter().any(|stem| name.starts_with(stem));
+        self.aborts |= library == Library::Aborts;
         self.conversion_errors |= converts || matches!(library, Library::Allocate | Library::Blocked(_));
     }
-}
-
-/// The keys of the program's functions that a library call may run.
-fn hooks_of(call: &Expr) -> impl Iterator<Item = &str> {
-    let standard = match &call.kind {
-        ExprKind::Call { callee: Callee::External { standard, .. }, .. } => standard.as_deref(),
-        _ => None,
-    };
-    standard.into_iter().flat_map(|it| &it.hooks).filter_map(|(_, hook)| match hook {
-        Hook::Function { key, .. } => Some(key.as_str()),
-        Hook::Unmodelled(_) => None,
-    })
 }

@@ -3,7 +3,7 @@
 use super::{Lowering, is_function, is_pattern, is_record, names};
 use crate::frontend::clang::{Cursor, Ty};
 use crate::frontend::syntax::{Node, weak_names};
-use crate::ir::{Redirection, Replaced};
+use crate::ir::{Mark, Redirection, Replaced};
 use clang_sys::*;
 use regex::bytes::Regex;
 use std::ops::Range;
@@ -16,12 +16,15 @@ const OPENMP_PREFIXES: &[&str] = &["omp_get_", "omp_set_", "omp_in_", "GOMP_", "
 /// No directive calls these.
 const OPENMP_CLOCKS: &[&str] = &["omp_get_wtime", "omp_get_wtick", "omp_set_lock", "omp_set_nest_lock"];
 const INSTRUMENTATION_PREFIXES: &[&str] = &["__cyg_profile_func_", "__sanitizer_cov_", "__fentry__"];
+const EXEMPTIONS: &[&str] =
+    &["no_sanitize", "no_address_safety_analysis", "disable_sanitizer_instrumentation"];
 const INTRINSIC_PREFIXES: &[&str] =
     &["__builtin_ia32_", "__builtin_arm_", "__builtin_neon_", "__builtin_sve_"];
 
 static WEAK: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"(?-u)\bweak\b").ok());
 static ALIAS: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r#"\b(?:alias|weakref)\("([^"]+)""#).ok());
+static IFUNC: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r#"\bifunc\("([^"]+)""#).ok());
 static UNSANITIZED: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r"(?-u)no_sanitize\w*\W*thread|disable_sanitizer_instrumentation").ok());
 /// A target that may have other fused instructions than the unit's.
@@ -62,9 +65,15 @@ pub fn chooses_fusing(definition: Cursor<'_>) -> bool {
         .any(|it| FUSING_TARGET.as_ref().is_some_and(|target| target.is_match(it.signature().as_bytes())))
 }
 
-fn alias_target(declaration: Cursor<'_>) -> Option<String> {
+pub fn is_exempt_from_checks(definition: Cursor<'_>) -> bool {
+    let mut declarations = [definition, definition.canonical()].into_iter().chain(definition.template());
+    declarations.any(|it| it.has_attributes() && EXEMPTIONS.iter().any(|name| it.signature().contains(name)))
+}
+
+/// The symbol that an attribute of this pattern names.
+fn named_by(attribute: &Option<Regex>, declaration: Cursor<'_>) -> Option<String> {
     let signature = declaration.signature();
-    Some(String::from_utf8_lossy(&ALIAS.as_ref()?.captures(signature.as_bytes())?[1]).into_owned())
+    Some(String::from_utf8_lossy(&attribute.as_ref()?.captures(signature.as_bytes())?[1]).into_owned())
 }
 
 fn chooses_target(function: Cursor<'_>) -> bool {
@@ -133,8 +142,16 @@ impl<'u> Lowering<'u> {
             } else if declaration.has_attributes() && !is_pattern(declaration) {
                 self.weak_names.extend(declaration.has_attribute("weak").then(|| declaration.symbol()));
                 self.unit.redirections.extend(
-                    alias_target(declaration).map(|to| Redirection { from: declaration.symbol(), to }),
+                    named_by(&ALIAS, declaration).map(|to| Redirection { from: declaration.symbol(), to }),
                 );
+                self.unit.resolvers.extend(named_by(&IFUNC, declaration));
+            }
+            let is_of_the_runtime = |name: &String| OPENMP_PREFIXES.iter().any(|it| name.starts_with(it));
+            if !self.weak_names.is_empty()
+                && kind == CXCursor_FunctionDecl
+                && self.weak_names.get(&declaration.name()).is_some_and(is_of_the_runtime)
+            {
+                self.unit.marks.push((Mark::WeakRuntimeName, self.sources.span(declaration)));
             }
         }
     }

@@ -7,11 +7,24 @@ use crate::ir::{FileId, Mark, Span};
 use clang_sys::*;
 use regex::bytes::Regex;
 use std::collections::HashSet;
+use std::path::Path;
 use std::sync::LazyLock;
 
 static FENV_ACCESS: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"FENV_ACCESS\s+ON").ok());
+static NDEBUG: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"(?-u)\bNDEBUG\b").ok());
+
+fn is_of_a_vendor(path: &Path, system: bool) -> bool {
+    system && !standard::is_toolchain_header(path)
+}
 
 impl<'u> Lowering<'u> {
+    /// What a vendor's headers may say differently in another build.
+    pub(super) fn heed_vendor_switches(&mut self) {
+        let Some(ndebug) = NDEBUG.as_ref() else { return };
+        self.unit.has_vendor_assertions = !self.sources.files_matching(ndebug, is_of_a_vendor).is_empty();
+        self.unit.doubtful_condition = self.sources.number_by_compiler(is_of_a_vendor);
+    }
+
     pub(super) fn heed_fenv_access(&mut self) {
         let Some(pragma) = FENV_ACCESS.as_ref() else { return };
         self.unit.follows_rounding_mode |=
@@ -22,9 +35,7 @@ impl<'u> Lowering<'u> {
         let macros = self.unit.openmp_macros.clone();
         let Ok(openmp) = &Regex::new(&format!(r"(?-u)\b(omp|{})\b", macros.join("|"))) else { return };
         let own = self.sources.files_matching(openmp, |_, system| !system);
-        let vendors = self
-            .sources
-            .files_matching(openmp, |path, system| system && !standard::is_toolchain_header(path));
+        let vendors = self.sources.files_matching(openmp, is_of_a_vendor);
         let mut in_functions = Vec::new();
         for &file in own.iter().chain(&vendors) {
             for pragma in &self.sources.text(file).pragmas {

@@ -233,6 +233,7 @@ impl<'u> Lowering<'u> {
             caught_by_library: override_closure(definition).into_iter().any(handlers::is_called_in_a_try),
             replaces: attributes::replaced_by(definition),
             chooses_fusing: attributes::chooses_fusing(definition),
+            is_exempt_from_checks: attributes::is_exempt_from_checks(definition),
             needs_target: attributes::ranges_that_need_target(&node),
         })
     }

@@ -114,6 +114,7 @@ pub fn lower_unit(parsed: &Parsed, request: &Request, flags: &Flags) -> Result<O
             strict_aliasing: flags.strict_aliasing,
             signed_wraps: flags.signed_wraps,
             signed_traps: flags.signed_traps,
+            unsigned_traps: flags.unsigned_traps,
             visible_globals: HashMap::new(),
             visible_records: HashMap::new(),
             uninstantiated_loops: Vec::new(),
@@ -130,6 +131,8 @@ pub fn lower_unit(parsed: &Parsed, request: &Request, flags: &Flags) -> Result<O
             openmp_macros: flags.openmp_macros.clone(),
             redirections: request.redirections.clone(),
             may_evade_sanitizer: false,
+            has_vendor_assertions: false,
+            resolvers: Vec::new(),
             marks: Vec::new(),
             unseen_uses: Vec::new(),
         },
@@ -160,6 +163,7 @@ pub fn lower_unit(parsed: &Parsed, request: &Request, flags: &Flags) -> Result<O
     lowering.mark_thread_private();
     lowering.mark_directives(&top_level);
     lowering.heed_fenv_access();
+    lowering.heed_vendor_switches();
     lowering.heed_sanitizer_exemptions();
     lowering.note_decltypes();
     let unseen_callees = lowering.review_patterns();

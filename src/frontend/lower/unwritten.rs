@@ -111,6 +111,7 @@ impl<'u> Lowering<'u> {
             caught_by_library: false,
             replaces: None,
             chooses_fusing: false,
+            is_exempt_from_checks: false,
             needs_target: Vec::new(),
         }
     }

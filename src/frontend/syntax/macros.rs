@@ -1,12 +1,13 @@
 //! The preprocessor's record: what macros there are, and where the user's files invoke them.
 
 use crate::frontend::clang::{Cursor, File, Parsed};
-use crate::ir::{Macro, words};
+use crate::ir::{Macro, Outline, tells_the_compiler, words};
 use clang_sys::*;
 use itertools::Itertools;
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
+use std::path::Path;
 
 pub struct Macros<'u> {
     parsed: &'u Parsed,
@@ -97,6 +98,33 @@ impl<'u> Macros<'u> {
         let found = own.any(|it| self.words(it).iter().any(|&word| word == b"#" || self.may_quote(word)));
         self.quoting.borrow_mut().insert(name, found);
         found
+    }
+
+    /// The `path:line` of a test of the compiler in a wanted header, which chooses a number that the user's code
+    /// computes with. Such a header is always read as Clang reads it.
+    pub fn number_by_compiler(&self, is_wanted: impl Fn(&Path, bool) -> bool) -> Option<String> {
+        let in_code = self.invocations.iter().filter_map(|(file, bytes)| {
+            let (before, rest) = self.parsed.contents(*file).split_at_checked(bytes.start as usize)?;
+            let line = before.rsplit(|&byte| byte == b'\n').next()?;
+            rest.get(..bytes.len()).filter(|_| !line.trim_ascii_start().starts_with(b"#"))
+        });
+        let mut outlines = HashMap::new();
+        in_code.unique().flat_map(|name| self.definitions_of(name)).find_map(|definition| {
+            let (file, bytes) = bytes_of(definition).filter(|_| definition.is_in_system_header())?;
+            let is_number = matches!(self.words(definition)[..], [[b'0'..=b'9', ..]]);
+            if !is_number || !is_wanted(&file.name(), true) {
+                return None;
+            }
+            let contents = self.parsed.contents(file);
+            let outline = &*outlines.entry(file).or_insert_with(|| Outline::of(contents));
+            let line = outline.lines.partition_point(|line| line.bytes.end <= bytes.start as usize);
+            let is_telling = |name: &str| name != "__GNUC__" && tells_the_compiler(name);
+            let choice = outline
+                .choices()
+                .find(|it| it.lines().contains(&line) && outline.tested(it).any(is_telling))?;
+            let before = &contents[..outline.lines[choice.lines().start].bytes.start];
+            Some(format!("{}:{}", file.name().display(), before.split(|&byte| byte == b'\n').count()))
+        })
     }
 
     /// In order of name. A name that is defined several times has the traits of each definition.

@@ -153,6 +153,10 @@ impl<'u> Sources<'u> {
         files.map(|file| self.file_id(file)).collect()
     }
 
+    pub fn number_by_compiler(&self, is_wanted: impl Fn(&Path, bool) -> bool) -> Option<String> {
+        self.macros.number_by_compiler(is_wanted)
+    }
+
     /// Where the user's files invoke a macro that may make an `omp declare variant` or `omp threadprivate`.
     pub fn declarations_by_macros(&mut self, top_level: &[Cursor<'u>]) -> Vec<Span> {
         let mut found = Vec::new();

@@ -7,7 +7,7 @@ pub use nests::WrittenConstant;
 
 use super::outline::Outline;
 use super::words::{binds_tightly, words};
-use super::{Expr, ExprKind, Loop, Pragma, Program, Span, Stmt, VarId};
+use super::{Expr, ExprKind, FileId, Loop, Pragma, Program, Span, Stmt, VarId};
 use itertools::Itertools;
 use std::collections::BTreeSet;
 use std::fmt;
@@ -183,6 +183,15 @@ impl Program {
             self.files.iter().any(|file| file.bytes.windows(name.len()).any(|word| word == name.as_bytes()))
         };
         ["__func__", "__FUNCTION__", "__PRETTY_FUNCTION__"].into_iter().filter(is_written).collect()
+    }
+
+    /// Where the user's files use what no macro can redirect, since a default argument evaluates it.
+    pub fn query_of_a_caller_s_name(&self) -> Option<Span> {
+        self.files.iter().zip(0..).filter(|(file, _)| !file.system).find_map(|(file, id)| {
+            let find = |name: &str| file.bytes.windows(name.len()).position(|word| word == name.as_bytes());
+            let start = ["__builtin_FUNCTION", ".function_name()"].into_iter().find_map(find)? as u32;
+            Some(Span { file: FileId(id), start, end: start + 1 })
+        })
     }
 
     /// A constant that is written as a number, and not by a name whose value the tree has in its place.

@@ -1,7 +1,7 @@
 //! The files that a call names, and whether it may change them.
 
 use super::library::Call;
-use super::library_table::{FILE_CHANGERS, FILE_READERS, FILES, is_listed};
+use super::library_table::{FILE_CHANGERS, FILE_READERS, FILES, is_listed, standard_stream};
 use super::place::{Object, Place, Places, Use, digest};
 use super::walk::Walker;
 use crate::ir::{Callee, Expr, ExprKind, Node, Program, Type};
@@ -17,6 +17,7 @@ impl<'p> Walker<'_, 'p> {
             _ if opens_a_stream => (1..2, !name.is_of("basic_ifstream")),
             "fopen" | "fopen64" | "freopen" => (0..1, !call.arguments.get(1).is_some_and(is_reading_mode)),
             "open" | "open64" => (0..1, !call.arguments.get(1).is_some_and(only_reads)),
+            "openat" | "openat64" => (1..2, !call.arguments.get(2).is_some_and(only_reads)),
             _ if name.is(FILE_READERS) || name.is("opendir") => (0..1, false),
             _ if name.is(FILE_CHANGERS) && call.arguments.len() < 3 || name.is("creat") => (0..2, true),
             _ => return Places::new(),
@@ -29,11 +30,18 @@ impl<'p> Walker<'_, 'p> {
             // The same words in two parts may well give the same name.
             let names = names.chain([likeness(self.program, &call.arguments[at])]);
             files.extend(names.map(|name| Place::lasting(Object::File(name))));
+            files.extend(standard_device(&call.arguments[at]).map(Place::lasting));
         }
         self.record(&files, Use { is_output: write, ..self.usage(write, call.expr) });
         self.record(&[Place::lasting(FILES)].into(), self.usage(false, call.expr));
         files
     }
+}
+
+/// The stream that a path such as `/dev/stdout` names.
+fn standard_device(path: &Expr) -> Option<Object> {
+    let ExprKind::Literal(Some(value)) = &path.without_casts().kind else { return None };
+    standard_stream(value.trim_matches('"').strip_prefix("/dev/")?)
 }
 
 /// The flags of `open`.

@@ -294,6 +294,13 @@ impl<'p> Walker<'_, 'p> {
             _ if call.expr.ty.is_scalar() && call.expr.ty != Type::Pointer => Places::new(),
             "strtok" => self.held(&state),
             "strtok_r" | "strsep" => &first | &self.held(&all(call.values)),
+            "getcwd" | "realpath" | "ctime_r" | "localtime_r" => {
+                all(call.values).into_iter().chain([block]).collect()
+            }
+            // What is written to the file shows in its mapping.
+            "mmap" | "mmap64" => {
+                all(call.values.get(4..5).unwrap_or_default()).into_iter().chain([block]).collect()
+            }
             _ if !state.is_empty() => state,
             "make_shared" | "make_unique" | "allocate_shared" => {
                 self.has_grown |= self.reach.managed.insert(block.object);
@@ -311,9 +318,7 @@ impl<'p> Walker<'_, 'p> {
                 let lends = !name.whole.is_empty() && !makes && call.expr.ty == Type::Pointer;
                 first.into_iter().filter(|_| lends).chain([block]).collect()
             }
-            _ if name.is("localtime_r gmtime_r ctime_r asctime_r bsearch") => {
-                all(call.values.get(1..2).unwrap_or_default())
-            }
+            _ if name.is("gmtime_r asctime_r bsearch") => all(call.values.get(1..2).unwrap_or_default()),
             _ if !name.is_cpp || name.is_of_a_stream() || name.is("getline operator<< operator>>") => first,
             _ if name.is("to_string operator+") && call.expr.ty != Type::Pointer && is_plain => Places::new(),
             _ if name.is_of("basic_string") && name.last == "substr" => Places::new(),

@@ -19,7 +19,7 @@ pub const DESCRIPTOR: Object = Object::Library("a file descriptor");
 
 /// Each state, the functions that change it, and those that only read it. A pointer that one of them
 /// returns leads into the state.
-const STATES: [(Object, &str, &str); 19] = [
+const STATES: [(Object, &str, &str); 20] = [
     (STANDARD_INPUT, "scanf vscanf wscanf getchar getchar_unlocked getwchar gets", ""),
     (
         STANDARD_OUTPUT,
@@ -27,11 +27,15 @@ const STATES: [(Object, &str, &str); 19] = [
         "",
     ),
     (STANDARD_ERROR, "perror psignal warn warnx err errx error", ""),
-    (FILES, "system popen chdir fchdir umask filesystem::current_path", ""),
+    (
+        FILES,
+        "system popen chdir fchdir umask filesystem::current_path",
+        "getcwd get_current_dir_name realpath",
+    ),
     (
         ENVIRONMENT,
         "setenv putenv unsetenv clearenv tzset",
-        "getenv secure_getenv system popen mktime localtime_r",
+        "getenv secure_getenv system popen mktime localtime_r localtime ctime ctime_r strftime",
     ),
     (
         Object::Library("the generator of `rand`"),
@@ -42,6 +46,7 @@ const STATES: [(Object, &str, &str); 19] = [
     (Object::Library("the position of `strtok`"), "strtok", ""),
     (Object::Library("the buffer of `localtime`"), "localtime gmtime ctime", ""),
     (Object::Library("the buffer of `asctime`"), "asctime ctime", ""),
+    (Object::Library("the buffer of `strerror`"), "strerror", ""),
     (Object::Library("the buffer of `inet_ntoa`"), "inet_ntoa", ""),
     (Object::Library("the buffer of `ether_ntoa`"), "ether_ntoa ether_aton", ""),
     (Object::Library("the buffer of a number's digits"), "l64a ecvt fcvt qecvt qfcvt", ""),
@@ -79,7 +84,7 @@ const ON_DESCRIPTORS: &str =
     "read write pread pwrite readv writev recv send lseek close dprintf fsync ftruncate";
 
 pub const OPENERS: &str =
-    "fopen fopen64 freopen open open64 creat opendir popen tmpfile fdopen socket accept dup";
+    "fopen fopen64 freopen open open64 openat openat64 creat opendir popen tmpfile fdopen socket accept dup";
 pub const FILE_CHANGERS: &str =
     "remove rename unlink mkdir rmdir truncate link symlink chmod filesystem::remove
     filesystem::remove_all filesystem::rename filesystem::copy filesystem::copy_file filesystem::resize_file

@@ -22,8 +22,8 @@ const MAY_FAULT: Why =
     "its value decides that some code is skipped, which threads would run and which may fault";
 
 fn may_trap(region: &LoopRegion, ty: Type) -> bool {
-    matches!(ty, Type::Int { bits: 32.., signed: true })
-        && region.program.units.iter().any(|unit| unit.signed_traps)
+    let Type::Int { bits, signed } = ty else { return false };
+    region.program.units.iter().any(|unit| unit.unsigned_traps || unit.signed_traps && signed && bits >= 32)
 }
 
 /// A thread compares with a start of its own, and computes what the original skips. Either may raise an exception.
@@ -169,7 +169,6 @@ impl<'p> Accumulating<'_, 'p> {
                 certain,
                 only_under: unconditional().next().map(|access| access.guards.clone()),
                 is_member: matches!(model.expr.kind, ExprKind::Field(..)),
-                cell: Some(model.location.targets.clone()),
             };
             self.expander
                 .make_safe(model.location.base, &model.location.offset, &evaluation)

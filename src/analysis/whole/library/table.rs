@@ -39,7 +39,7 @@ const IO_CLASSES: &str =
 const HIDDEN_STATE: &str = "rand srand random srandom drand48 erand48 lrand48 nrand48 mrand48 jrand48 srand48
     time clock clock_gettime gettimeofday getrusage times localtime gmtime ctime asctime getenv setlocale strerror
     sleep usleep nanosleep lgamma lgammaf lgammal gamma fesetround fegetround feclearexcept fetestexcept
-    __errno_location pthread_self std::random_device::operator()";
+    __errno_location __h_errno_location __res_state pthread_self std::random_device::operator()";
 
 const EXIT: &str =
     "exit _exit _Exit quick_exit longjmp _longjmp siglongjmp setjmp _setjmp sigsetjmp __sigsetjmp";

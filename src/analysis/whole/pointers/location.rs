@@ -48,10 +48,6 @@ impl AbstractLocation {
         Self { object, offset: 0, period: 1, in_numbers: false }
     }
 
-    pub fn is_exact(self) -> bool {
-        self.period == 0
-    }
-
     pub fn shifted(self, bytes: u64) -> Self {
         match self.offset.checked_add(bytes) {
             Some(offset) => Self { offset, in_numbers: false, ..self }.stepped(0),

@@ -254,11 +254,6 @@ impl PointsTo {
         Some(variables.into_iter().sorted().dedup().collect())
     }
 
-    /// Each is at one offset in a variable or an allocation of the program, and no subscript led there.
-    pub fn are_fixed_places(&self, targets: &Targets) -> bool {
-        targets.0.iter().all(|location| location.is_exact())
-    }
-
     /// Its address, or that of a part, is taken for more than indexing on the spot, or a lambda names it.
     pub fn address_taken(&self, variable: VarId) -> bool {
         self.address_taken[variable.0 as usize]
