@@ -28,20 +28,24 @@ const UNDERSTOOD: [&str; 13] = [
 ];
 pub const ADVICE: &str = "if that code is meant to run, add -fopenmp to the project's own flags";
 
-pub fn find(whole: &Whole, sites: &Sites, judgements: &[Judgement]) -> Vec<Dormant> {
+pub fn find(whole: &Whole, sites: &Sites, judgements: &[Judgement], exact: bool) -> Vec<Dormant> {
     let program = whole.program;
+    let rounding_is_free = !exact && whole.used_thread_state().is_empty();
     let marked = program.units.iter().flat_map(|unit| {
         unit.marks.iter().filter_map(move |&(mark, span)| match mark {
-            Mark::DeclarativeDirective | Mark::VendorDirective | Mark::UnseenDirective => {
-                Some(of_directive(program, unit, span))
-            }
+            Mark::EigenDirective if rounding_is_free => None,
+            Mark::DeclarativeDirective
+            | Mark::VendorDirective
+            | Mark::EigenDirective
+            | Mark::UnseenDirective => Some(of_directive(program, unit, span)),
             Mark::VendorBranch => Some(of_branch(program, unit, span, &unit.openmp_macros.join("` or `"))),
             Mark::WeakRuntimeName => {
                 Some(of_code(program, unit, span, "a test of a weak name of its runtime"))
             }
             Mark::AssemblySetsMode
             | Mark::AssemblyReadsFlags
-            | Mark::UnseenHandler
+            | Mark::BorrowingPointer
+            | Mark::UnseenTarget
             | Mark::VendorCall
             | Mark::UninstantiatedApprox => None,
         })

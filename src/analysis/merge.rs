@@ -6,10 +6,11 @@ use super::threads::uninstrumented::Uninstrumented;
 use super::whole::Whole;
 use super::{copying, syntax};
 use crate::facts::{
-    Expression, HeaderForm, LoopFacts, LoopId, Plan, Provisos, Refusal, Sharing, Verdict, locate,
+    Expression, Fold, HeaderForm, LoopFacts, LoopId, Plan, Provisos, Refusal, Sharing, Target, Verdict,
+    locate,
 };
 use crate::ir::{
-    BinaryOp, ExprKind, Language, Loop, LoopKind, Node, Program, Span, Stmt, StmtKind, inactive,
+    BinaryOp, ExprKind, Language, Loop, LoopKind, Node, Program, Span, Stmt, StmtKind, Type, inactive,
 };
 use itertools::Itertools;
 use std::cell::LazyCell;
@@ -65,7 +66,9 @@ pub fn merge<'p>(whole: &Whole<'p>, sites: &Sites<'p>, judgements: Vec<Judgement
             let (mut callees, mut inner) = (Vec::new(), Vec::new());
             site.source.repeated().for_each(|part| {
                 part.walk(&mut |node| match node {
-                    Node::Stmt(Stmt { kind: StmtKind::Loop(nested), .. }) => {
+                    Node::Stmt(Stmt { kind: StmtKind::Loop(nested), .. })
+                        if nested.kind != LoopKind::Implied =>
+                    {
                         inner.extend(ids.get(&nested.span))
                     }
                     Node::Expr(call) if matches!(call.kind, ExprKind::Call { .. }) => {
@@ -147,16 +150,14 @@ fn combine(program: &Program, id: LoopId, span: Span, function: &str, copies: &C
     let skippable = worst.skippable.take().map(|own| if same_skipping { own } else { differing });
     let doubt = match (worst.verdict() <= Verdict::Guarded, &agreed) {
         (true, _)
-            if copies.iter().any(|(site, _)| {
-                program[site.function].instantiated && program[site.function].called_invisibly
-            }) =>
-        {
-            Some("library code may instantiate its template with types that the analysis does not see")
-        }
-        (true, _)
             if copies.iter().any(|(site, _)| program.is_template_for_clients(&program[site.function])) =>
         {
             Some("it is in a library's header, and clients may instantiate its template with other types")
+        }
+        (true, _)
+            if copies.first().is_some_and(|(site, _)| is_no_loop_elsewhere(program, site, copies.len())) =>
+        {
+            Some("another instantiation calls it with other iterators, or calls another function")
         }
         (true, None) => Some("its units or instantiations need different directives"),
         (true, _) if has_unseen_copies => Some("a file that did not parse may include it"),
@@ -211,6 +212,7 @@ fn combine(program: &Program, id: LoopId, span: Span, function: &str, copies: &C
         suspects: worst.suspects,
         plan: worst.plan,
         wrappable: !copies.is_empty(),
+        is_an_expression: copies.iter().any(|(site, _)| site.source.is_an_expression()),
         marked: false,
         shape: worst.shape,
         nest,
@@ -221,32 +223,51 @@ fn combine(program: &Program, id: LoopId, span: Span, function: &str, copies: &C
     }
 }
 
-/// A file that did not parse may include the loop, or a library or its clients may instantiate it.
+fn is_no_loop_elsewhere(program: &Program, site: &Site, copies: usize) -> bool {
+    let around = program[site.function].span;
+    site.source.algorithm().is_some()
+        && program.functions.iter().filter(|it| it.span == around).count() > copies
+}
+
+/// A file that did not parse may include the loop, or a library's clients may instantiate it.
 pub fn has_unseen_copies(program: &Program, span: Span, copies: &[&Site]) -> bool {
     let in_header =
         !program.units.iter().any(|unit| unit.source.file_name() == program[span.file].path.file_name());
     in_header && !program.complete
-        || copies
-            .iter()
-            .map(|site| &program[site.function])
-            .any(|it| it.instantiated && it.called_invisibly || program.is_template_for_clients(it))
+        || copies.iter().map(|site| &program[site.function]).any(|it| program.is_template_for_clients(it))
 }
 
 /// Plans that differ only in their guards have one that tests them all, unless a test rests on a type.
 fn common_plan(plans: &[&Plan]) -> Option<Plan> {
-    let unguarded =
-        |plan: &Plan| Plan { guard: Vec::new(), simd: false, reorders: false, work: None, ..plan.clone() };
+    let unguarded = |plan: &Plan| {
+        let folds = plan.folds.iter().map(without_its_type).collect();
+        Plan { guard: Vec::new(), simd: false, reorders: false, work: None, folds, ..plan.clone() }
+    };
     let shared = plans.iter().map(|plan| unguarded(plan)).all_equal_value().ok()?;
     let guard: Vec<Expression> = plans.iter().flat_map(|plan| plan.guard.clone()).unique().collect();
     let portable =
         plans.iter().all(|plan| plan.guard == guard) || !guard.iter().any(Expression::rests_on_a_type);
     portable.then(|| Plan {
         guard,
+        folds: plans[0].folds.clone(),
         simd: plans.iter().all(|plan| plan.simd),
         reorders: plans.iter().any(|plan| plan.reorders),
         work: plans.iter().map(|plan| plan.work.clone()).all_equal_value().ok().flatten(),
         ..shared
     })
+}
+
+/// The clause for a plain variable is the same for all the types that OpenMP combines by itself.
+fn without_its_type(fold: &Fold) -> Fold {
+    match fold {
+        Fold::Scalar(target @ Target { stand_in: None, built_in: true, ty, .. }, operator)
+            if ty.is_integer()
+                || matches!(ty, Type::Float { bits: ..=64 }) && operator.extreme().is_none() =>
+        {
+            Fold::Scalar(Target { ty: Type::INT, ..target.clone() }, *operator)
+        }
+        other => other.clone(),
+    }
 }
 
 pub fn obstacle_to_editing(whole: &Whole, sites: &Sites, site: &Site, guarded: bool) -> Option<&'static str> {

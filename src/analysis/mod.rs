@@ -75,7 +75,7 @@ pub fn analyze(program: &Program, options: &Options) -> Analysis {
     let mains = mains.map(|main| &program[main.unit]);
     let unread_mains =
         program.units.iter().filter(|unit| unit.unread_functions.iter().any(|it| it.name == "main"));
-    let dormant = dormant::find(&whole, &sites, &judgements);
+    let dormant = dormant::find(&whole, &sites, &judgements, options.exact);
     let loops = merge::merge(&whole, &sites, judgements);
     Analysis {
         neighbours: if options.neighbours { neighbours::find(&whole, &sites, &loops) } else { Vec::new() },
@@ -108,6 +108,7 @@ fn examine<'p>(
     let roles = Roles::of(&region);
     let skippable = steering.map(|steering| {
         let control = control.as_ref().map_err(|_| "its iterations cannot be counted beforehand")?;
+        site.source.algorithm().map_or(Ok(()), |_| Err("it is a call of a standard algorithm"))?;
         perforate::describe(&region, control, &roles, steering)
     });
     let judgement = threads::judge(&region, &control, &roles, options);

@@ -4,7 +4,7 @@ use super::dependence::{Conflict, Doubt};
 use super::region::Region;
 use super::symbolic::{Access, Event};
 use crate::facts::{Ends, Hazard, Obstacle, Refusal};
-use crate::ir::Program;
+use crate::ir::{Class, Program, Type, VarId};
 
 pub fn of_event(program: &Program, event: &Event) -> Refusal {
     match event {
@@ -19,10 +19,20 @@ pub fn of_event(program: &Program, event: &Event) -> Refusal {
     }
 }
 
+/// Neighbours in a `std::vector<bool>` share a word.
+fn packs_bits(region: &Region, access: &Access) -> bool {
+    let is_packed =
+        |it: VarId| matches!(region.program[it].class, Class::Vector { number: Some(Type::Bool), .. });
+    region.named_variable(access).is_some_and(is_packed)
+}
+
 pub fn of_conflict(region: &Region, conflict: &Conflict) -> Refusal {
     let (write, other) = (&region.trace[conflict.write], &region.trace[conflict.other]);
     let ends = Ends { written: region.describe(write), touched: region.describe(other) };
     let obstacle = match conflict.doubt {
+        Doubt::Subscript | Doubt::Undecided if packs_bits(region, write) => {
+            Obstacle::SharedContainer(ends.written)
+        }
         Doubt::Certain { .. } if write.location.deep => Obstacle::SharedContainer(ends.written),
         Doubt::Certain { .. } if other.write => Obstacle::Dependence(Hazard::Output, ends),
         Doubt::Certain { write_first: true, .. } => Obstacle::Dependence(Hazard::Flow, ends),

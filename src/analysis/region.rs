@@ -122,6 +122,12 @@ impl<'p> Region<'p> {
         self.trace.variable(self.atoms.owner(access.location.base))
     }
 
+    /// The same, or else the pointer or reference that the access goes through.
+    pub fn named_variable(&self, access: &Access) -> Option<VarId> {
+        self.variable_of(access)
+            .or_else(|| self.trace.loaded_variable(self.atoms.owner(access.location.base)))
+    }
+
     pub fn base_of(&self, variable: VarId) -> AtomId {
         self.atoms.make(AtomKind::Object(variable), Type::Pointer)
     }
@@ -132,14 +138,10 @@ impl<'p> Region<'p> {
 
     /// What to call the memory of an access, in a message.
     pub fn describe(&self, access: &Access) -> String {
-        let named = || {
-            self.variable_of(access)
-                .or_else(|| self.trace.loaded_variable(self.atoms.owner(access.location.base)))
-        };
         let excerpt = || self.program.excerpt(access.expr.span);
         excerpt()
             .filter(|_| access.expr.is_place() && access.expr.verbatim)
-            .or_else(|| named().map(|variable| self.program[variable].name.clone()))
+            .or_else(|| self.named_variable(access).map(|variable| self.program[variable].name.clone()))
             .or_else(excerpt)
             .unwrap_or_else(|| "memory".to_owned())
     }

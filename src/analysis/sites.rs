@@ -3,7 +3,9 @@
 use super::whole::Whole;
 use crate::facts::{APPROXIMATE_MARK, RESTRUCTURED_MARK};
 use crate::ir::inactive::Readings;
-use crate::ir::{Directive, ExprKind, FuncId, Loop, Node, Pragma, Program, Span, Stmt, StmtKind};
+use crate::ir::{
+    Directive, Expr, ExprKind, FuncId, Loop, LoopKind, Node, Pragma, Program, Span, Stmt, StmtKind,
+};
 use std::collections::HashSet;
 
 /// One loop in one function.
@@ -84,7 +86,7 @@ impl<'p> Finder<'_, 'p> {
                     self.open.truncate(depth);
                     return;
                 }
-                StmtKind::Loop(source) => {
+                StmtKind::Loop(source) if source.kind != LoopKind::Implied => {
                     let (function, pragmas, constructs) = (self.function, above.to_vec(), self.open.clone());
                     let is_patched = self.is_patched(source.span);
                     let program = self.whole.program;
@@ -121,7 +123,13 @@ impl<'p> Finder<'_, 'p> {
 fn is_from_a_patch(program: &Program, stmt: &Stmt) -> bool {
     if let StmtKind::If(_, new, Some(original)) = &stmt.kind {
         let mut has_openmp = false;
-        if matches!(original.kind, StmtKind::Loop(_)) && program.has_braces(new) {
+        let is_a_loop = match &original.kind {
+            StmtKind::Return(Some(Expr { kind: ExprKind::Sequence(stmts, _), .. })) => {
+                matches!(&stmts[..], [Stmt { kind: StmtKind::Loop(call), .. }] if call.is_an_expression())
+            }
+            other => matches!(other, StmtKind::Loop(_)),
+        };
+        if is_a_loop && program.has_braces(new) {
             Node::Stmt(new).each_stmt(&mut |inner| {
                 has_openmp |= matches!(&inner.kind, StmtKind::Pragma(pragma, _) if pragma.is_openmp());
             });

@@ -36,7 +36,7 @@ pub fn narrow<'p>(whole: &'p Whole<'p>, sites: &Sites<'p>) {
 
 fn ranges_of<'p>(whole: &'p Whole<'p>, function: FuncId) -> Vec<TouchedRanges> {
     let effects = whole.effects(function);
-    let touches = effects.touches.iter().filter(|it| !matches!(it.root, Root::Reached(_)));
+    let touches = effects.touches.iter().filter(|it| !it.in_storage && !matches!(it.root, Root::Reached(_)));
     let wanted = touches.map(|it| (it.root.clone(), it.write)).unique().collect_vec();
     if wanted.is_empty() || effects.side_effects.iter().any(|it| it.kind.is_unseen()) {
         return Vec::new();

@@ -228,6 +228,7 @@ fn requests(project: &Project) -> Vec<Request> {
         line: unit.compile_line(),
         library: libraries.contains(unit),
         redirections: redirections.clone(),
+        vendor_folders: project.vendor_folders(unit),
     };
     project.units.iter().filter(|unit| unit.language.is_some()).map(request).unique().collect()
 }

@@ -1,6 +1,6 @@
 //! Values that an edit computes before a loop, such as the tests of a guard.
 
-use crate::ir::{BinaryOp, Quote, Type};
+use crate::ir::{Accessor, BinaryOp, Quote, Type};
 
 /// It has the type and value that C gives it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -30,8 +30,7 @@ pub enum Operation {
     Load(Type),
     /// A container's count of elements.
     Length,
-    /// The address of a vector's elements.
-    Data,
+    Call(Accessor),
     /// The address of the first element of a container that has one.
     Front,
     /// The address that an iterator holds.

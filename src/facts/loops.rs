@@ -49,6 +49,8 @@ pub struct LoopFacts {
     pub plan: Option<Plan>,
     /// Text may go before and after it: it is no part of a macro, and no pragma is bound to it.
     pub wrappable: bool,
+    /// It is the call of an algorithm that has a value, so that an edit of it is an expression too.
+    pub is_an_expression: bool,
     /// `#pragma neuromp` stands above it.
     pub marked: bool,
     pub shape: Shape,

@@ -264,11 +264,6 @@ fn of_effect(kind: &EffectKind, name: &str) -> Wording {
         EffectKind::Call(Block::Exit) => {
             ("early-exit", format!("`{name}` leaves the loop, so later iterations must not run"), None)
         }
-        EffectKind::Call(Block::Unknown) if name.starts_with("va_") => (
-            "unknown-call",
-            format!("it calls a variadic function, and `{name}` is not modelled"),
-            Some("if that function reports errors, check the input before the loop"),
-        ),
         EffectKind::Call(Block::Unknown) => (
             "unknown-call",
             format!("the effects of `{name}` are not known"),

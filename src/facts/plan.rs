@@ -3,7 +3,7 @@
 
 use super::expression::Expression;
 use super::operator::Operator;
-use crate::ir::{Quote, Type};
+use crate::ir::{Algorithm, Quote, Type};
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
@@ -115,6 +115,8 @@ pub enum HeaderForm {
     Counted { index: String, init: Option<Quote>, test: Expression, step: Quote, other_steps: Vec<Quote> },
     /// To be walked once to gather the nodes.
     List { cursor: String, test: Quote, step: Quote },
+    /// To be spelled out as a loop over an index.
+    Algorithm(Algorithm),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

@@ -99,6 +99,9 @@ pub struct Flags {
     pub follows_rounding_mode: bool,
     pub has_excess_precision: bool,
     pub is_half_finite: bool,
+    /// Only one thread initialises a static local.
+    pub has_safe_statics: bool,
+    pub is_before_cpp11: bool,
     /// The macros that `-fopenmp` defines or changes.
     pub openmp_macros: Vec<String>,
 }
@@ -171,6 +174,10 @@ impl Flags {
                 || all().any(|it| sanitizers(it).any(checks_overflow)),
             unsigned_traps: all().any(|it| sanitizers(it).any(checks_defined_arithmetic)),
             follows_rounding_mode: is_on(&["-frounding-math", "-ffp-model=strict"], "-fno-rounding-math"),
+            has_safe_statics: !is_on(&["-fno-threadsafe-statics"], "-fthreadsafe-statics"),
+            is_before_cpp11: all()
+                .rfind(|word| word.trim_start_matches('-').starts_with("std=") || *word == "-ansi")
+                .is_some_and(|word| ["++98", "++03", "-ansi"].iter().any(|end| word.ends_with(end))),
             instrumented: all().any(|word| INSTRUMENTING.iter().any(|flag| word.starts_with(flag))),
             is_half_finite: answers.is_some_and(|it| {
                 it.front_end.iter().filter(|word| FINITE_MATH.contains(&word.as_str())).unique().count() == 1
@@ -185,6 +192,29 @@ impl Flags {
                 .collect(),
             given,
         })
+    }
+
+    /// Turns `-I` into `-isystem` for these folders. That has them searched after the others, so one that shares a name
+    /// with a later folder stays as it is.
+    pub fn treat_as_system(&mut self, folders: &[String]) {
+        let entries = |folder: &str| -> BTreeSet<_> {
+            std::fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.file_name()).collect()
+        };
+        let joined = self.words.drain(..).coalesce(|a, b| if a == "-I" { Ok(a + &b) } else { Err((a, b)) });
+        let (mut words, mut moved, mut later) = (joined.collect_vec(), Vec::new(), Vec::new());
+        for at in (0..words.len()).rev() {
+            let Some(folder) = words[at].strip_prefix("-I").map(str::to_owned) else { continue };
+            let is_hiding =
+                || later.iter().any(|other: &String| !entries(other).is_disjoint(&entries(&folder)));
+            if folders.contains(&folder) && !is_hiding() {
+                words.remove(at);
+                moved.splice(0..0, ["-isystem".to_owned(), folder]);
+            } else {
+                later.push(folder);
+            }
+        }
+        words.splice(2..2, moved);
+        self.words = words;
     }
 
     /// Changes the flags that these errors of libclang may come from. False if there are none.

@@ -16,11 +16,6 @@ pub struct Object {
     /// Each with the name that it has in every unit, if units share it.
     pub variables: Vec<(Option<String>, Variable)>,
     pub symbols: Vec<Symbol>,
-    /// Methods of class templates that may override: an instantiation that only a virtual call reaches
-    /// cannot be found through libclang.
-    pub unseen_overriders: HashSet<String>,
-    /// What is named in templates whose instantiations were not seen, and so may be called from there.
-    pub unseen_callees: HashSet<String>,
 }
 
 /// A function that a unit defines or refers to.
@@ -39,6 +34,23 @@ pub struct Symbol {
     pub overrides: Vec<String>,
     /// A virtual call adjusts `this` on its way here.
     pub displaced: bool,
+    /// Code that the IR does not show may call it.
+    pub is_called_unseen: bool,
+}
+
+impl Symbol {
+    pub fn new(key: Option<String>, outside: Callee) -> Self {
+        Self {
+            key,
+            definition: None,
+            weak: false,
+            is_optional: false,
+            outside,
+            overrides: Vec::new(),
+            displaced: false,
+            is_called_unseen: false,
+        }
+    }
 }
 
 /// Where one unit's ids lead in the program.
@@ -54,7 +66,7 @@ type Overriders = HashMap<String, Option<Vec<FuncId>>>;
 
 impl Object {
     /// Equal for two parses that give the same program.
-    pub fn code(&self) -> Option<Vec<u8>> {
+    fn code(&self) -> Option<Vec<u8>> {
         let Unit { language, strict_aliasing, signed_wraps, signed_traps, .. } = self.unit;
         let names = (
             self.unit.visible_globals.iter().sorted().collect_vec(),
@@ -64,11 +76,13 @@ impl Object {
         // Each compiler has its own system headers.
         let files =
             self.files.iter().map(|file| (!file.system).then(|| file.path.as_os_str().as_encoded_bytes()));
-        let code = (&self.variables, &self.symbols, &self.mentions.generic_lambdas);
-        // What a build leaves out, `-fopenmp` may wake; and its macros may rewrite an edit.
+        postcard::to_stdvec(&(rules, names, files.collect_vec(), &self.variables, &self.symbols)).ok()
+    }
+
+    /// What a build leaves out, `-fopenmp` may wake; and its macros may rewrite an edit.
+    pub fn code_and_text(&self) -> Option<Vec<u8>> {
         let macros = self.unit.macros.iter().filter(|it| !it.system).map(|it| &it.name).sorted();
-        let text = (&self.unit.reads, &self.unit.marks, macros.collect_vec());
-        postcard::to_stdvec(&(rules, names, files.collect_vec(), code, text)).ok()
+        postcard::to_stdvec(&(self.code()?, &self.unit.reads, &self.unit.marks, macros.collect_vec())).ok()
     }
 
     /// A unit with `main` is a program, whatever its flags.
@@ -106,6 +120,7 @@ pub fn link(mut objects: Vec<Object>, complete: bool) -> Program {
         variable.exported = key.as_ref().is_some_and(|key| exported.contains(key));
     }
     let redirected = find_redirected(&mut objects);
+    mark_unseen_calls(&mut objects);
     let mut renamings = number(&mut objects, &mut program);
     resolve_calls(&objects, &mut renamings, &redirected);
     let variables = objects
@@ -116,22 +131,27 @@ pub fn link(mut objects: Vec<Object>, complete: bool) -> Program {
         .filter(|((key, _), _)| key.as_ref().is_some_and(|it| redirected.is_alias(it)))
         .map(|(_, id)| *id)
         .collect();
-    let overriders = find_overriders(&objects, &renamings);
-    let unseen_overriders = objects.iter_mut().flat_map(|object| object.unseen_overriders.drain()).collect();
-    let unseen_callees: HashSet<_> =
-        objects.iter_mut().flat_map(|object| object.unseen_callees.drain()).collect();
+    let mut overriders = find_overriders(&objects, &renamings);
+    if objects.iter().flat_map(|object| &object.unit.marks).any(|(mark, _)| *mark == Mark::UnseenTarget) {
+        overriders.retain(|method, _| !method.starts_with("std::function<"));
+    }
     for (object, renaming) in objects.into_iter().zip(&renamings) {
         // A library's clients may derive classes of their own.
         let overriders = (!object.unit.library).then_some(&overriders);
-        let mut renamer =
-            Renamer { renaming, overriders, unseen_overriders: &unseen_overriders, aliases: &aliases };
-        renamer.append(object, &mut program);
+        Renamer { renaming, overriders, aliases: &aliases }.append(object, &mut program);
     }
     program.mentions.sort();
-    for function in &mut program.functions {
-        function.called_invisibly |= unseen_callees.contains(unqualified(&function.name));
-    }
     program
+}
+
+/// One unit may define what a library calls in another.
+fn mark_unseen_calls(objects: &mut [Object]) {
+    let symbols = objects.iter().flat_map(|object| &object.symbols);
+    let keys: HashSet<_> = symbols.filter(|it| it.is_called_unseen).filter_map(|it| it.key.clone()).collect();
+    for symbol in objects.iter_mut().flat_map(|object| &mut object.symbols) {
+        let is_called = symbol.is_called_unseen || symbol.key.as_ref().is_some_and(|key| keys.contains(key));
+        symbol.definition.iter_mut().for_each(|it| it.called_invisibly |= is_called);
+    }
 }
 
 /// Also marks what is used under another name.
@@ -150,10 +170,6 @@ fn find_redirected(objects: &mut [Object]) -> Redirected {
         }
     }
     redirected
-}
-
-fn unqualified(name: &str) -> &str {
-    name.rsplit("::").next().unwrap_or(name)
 }
 
 /// Gives each file, variable and definition its id, in the order in which they will be appended.
@@ -271,7 +287,6 @@ pub const VIRTUAL_SEPARATOR: char = '\n';
 struct Renamer<'a> {
     renaming: &'a Renaming,
     overriders: Option<&'a Overriders>,
-    unseen_overriders: &'a HashSet<String>,
     aliases: &'a HashSet<VarId>,
 }
 
@@ -300,7 +315,6 @@ impl Renamer<'_> {
         unit.uninstantiated_loops.iter_mut().for_each(|(span, _)| self.span(span));
         unit.unread_functions.iter_mut().flat_map(|it| &mut it.loops).for_each(|span| self.span(span));
         unit.marks.iter_mut().for_each(|(_, span)| self.span(span));
-        unit.unseen_uses.iter_mut().for_each(|used| used.rewrite(self));
         unit.reads.iter_mut().for_each(|(file, _)| *file = self.renaming.files[file.0 as usize]);
         program.units.push(unit);
     }
@@ -313,6 +327,7 @@ impl Renamer<'_> {
         self.span(&mut variable.span);
         variable.scope.iter_mut().for_each(|scope| self.span(scope));
         variable.initializer.iter_mut().for_each(|initializer| initializer.rewrite(self));
+        variable.variable_size.iter_mut().flat_map(|(_, extents)| extents).for_each(|it| self.variable(it));
         if let Storage::Parameter(owner) | Storage::Local(owner) = &mut variable.storage {
             match self.definition(*owner) {
                 Some(renamed) => *owner = renamed,
@@ -321,10 +336,8 @@ impl Renamer<'_> {
         }
     }
 
-    fn overriders_of(&self, name: &str, usr: &str) -> Option<Vec<FuncId>> {
-        let known = self.overriders?.get(usr)?.as_ref()?;
-        (!self.unseen_overriders.contains(unqualified(name)))
-            .then(|| known.iter().copied().unique().collect())
+    fn overriders_of(&self, usr: &str) -> Option<Vec<FuncId>> {
+        Some(self.overriders?.get(usr)?.as_ref()?.iter().copied().unique().collect())
     }
 }
 
@@ -361,16 +374,9 @@ impl Rewriter for Renamer<'_> {
             Callee::Virtual { name, .. } => {
                 let (name, usr) = name.split_once(VIRTUAL_SEPARATOR).unwrap_or((name, ""));
                 let name = name.to_owned();
-                *callee = match self.overriders_of(&name, usr) {
+                *callee = match self.overriders_of(usr) {
                     Some(overriders) => Callee::Virtual { name, overriders },
-                    None => Callee::External {
-                        name,
-                        system: false,
-                        stateless: false,
-                        never_throws: false,
-                        standard: None,
-                        read_only: Vec::new(),
-                    },
+                    None => Callee::unknown(name),
                 };
             }
             Callee::External { .. } | Callee::Pointer(_) => {}

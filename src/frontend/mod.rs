@@ -11,6 +11,7 @@ mod flags;
 mod link;
 mod lower;
 mod redirected;
+mod summary;
 mod syntax;
 #[cfg(test)]
 mod tests;
@@ -50,9 +51,16 @@ pub struct Request {
     pub library: bool,
     /// By the flags of the linker.
     pub redirections: Vec<Redirection>,
+    /// The folders of `-I`, as the line has them, that hold other people's headers.
+    pub vendor_folders: Vec<String>,
 }
 
 impl Request {
+    #[cfg(test)]
+    pub fn new(source: PathBuf, line: CompileLine) -> Self {
+        Self { source, line, library: false, redirections: Vec::new(), vendor_folders: Vec::new() }
+    }
+
     fn check(&self) -> Option<Result<(), String>> {
         self.line.check(&["-w", "-fsyntax-only"], &self.source)
     }
@@ -124,6 +132,7 @@ fn translate(request: &Request, answers: Option<&Answers>) -> Result<Object, Str
         return Err(format!("it is larger than the limit of {} MiB", MOST_SOURCE_BYTES >> 20));
     }
     let (mut flags, mut dialect) = (Flags::new(&request.line, answers)?, Dialect::new(request, answers));
+    flags.treat_as_system(&request.vendor_folders);
     let (parsed, mut errors) = loop {
         let words = flags.words.iter().cloned().chain(dialect.definitions()).collect_vec();
         match Parsed::new(&request.source, &words, &dialect.overlays()) {
@@ -142,6 +151,9 @@ fn translate(request: &Request, answers: Option<&Answers>) -> Result<Object, Str
     let failure = || errors.iter().take(ERRORS_SHOWN).map(|error| &error.text).join("\n");
     if !errors.is_empty() && (answers.is_none_or(Answers::is_clang) || request.check() != Some(Ok(()))) {
         return Err(failure());
+    }
+    if request.line.cpp {
+        clang::load_companion()?;
     }
     let mut object = lower::lower_unit(&parsed, request, &flags)?;
     if !errors.is_empty() && !unread::set_aside(&mut object, &errors) {
@@ -165,6 +177,11 @@ fn on_big_stack<T: Send>(work: impl FnOnce() -> Result<T, String> + Send) -> Res
 /// Parses named snippets in this process, C++ as C++20. A name that ends in `.h` or `.hpp` is a header.
 #[cfg(test)]
 pub fn parse_snippets(files: &[(&str, &str)]) -> Program {
+    parse_snippets_with(files, &[])
+}
+
+#[cfg(test)]
+pub fn parse_snippets_with(files: &[(&str, &str)], more_flags: &[&str]) -> Program {
     let folder = tempfile::tempdir().unwrap();
     for (name, text) in files {
         std::fs::write(folder.path().join(name), text).unwrap();
@@ -176,9 +193,9 @@ pub fn parse_snippets(files: &[(&str, &str)]) -> Program {
     let sources = files.iter().filter(|(name, _)| !name.ends_with(".h") && !name.ends_with(".hpp"));
     let objects = sources.map(|(name, _)| {
         let flags = vec!["-std=gnu++20".into(), "-idirafter".into(), folder.path().display().to_string()];
+        let flags = [flags, more_flags.iter().map(|&it| it.to_owned()).collect()].concat();
         let line = CompileLine::new(folder.path(), "gcc", flags, !name.ends_with(".c"));
-        let request =
-            Request { source: folder.path().join(name), line, library: false, redirections: Vec::new() };
+        let request = Request::new(folder.path().join(name), line);
         on_big_stack(|| translate(&request, None)).unwrap_or_else(|message| panic!("{name}: {message}"))
     });
     link::link(objects.collect(), true)

@@ -49,6 +49,7 @@ impl Redirected {
             never_throws,
             standard: None,
             read_only: Vec::new(),
+            unmodelled: None,
         })
     }
 

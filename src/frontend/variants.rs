@@ -215,7 +215,9 @@ impl Variation {
             {
                 Outcome::Unreadable
             }
-            Ok(object) if object.code().is_some_and(|code| Some(code) == own.code()) => Outcome::Same,
+            Ok(object) if object.code_and_text().is_some_and(|it| Some(it) == own.code_and_text()) => {
+                Outcome::Same
+            }
             Ok(object) => Outcome::Differs(object.into()),
             // Where the compiler fails too, there is no such build.
             Err(_) if request.is_refused_by_its_compiler() => Outcome::Same,

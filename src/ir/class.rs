@@ -14,6 +14,9 @@ pub enum Class {
         /// Its `base()` gives the address.
         has_base: bool,
     },
+    /// Any other iterator of a standard container. It is held to be the address of its element.
+    Cursor,
+    Array,
     /// `std::vector`.
     Vector {
         /// The type of its elements, if they are of the class [`Class::Number`].

@@ -20,11 +20,10 @@ pub struct Function {
     pub variadic: bool,
     pub body: Stmt,
     pub external_linkage: bool,
-    /// Code that the IR does not show may call it: a virtual method, a destructor, a copy
-    /// constructor, an operator or lambda handed to a library template, a `constructor` attribute.
+    /// Code that the IR does not show may call it: a virtual method, a destructor, what a
+    /// container runs, a function with the `constructor` attribute.
     pub called_invisibly: bool,
-    /// An instantiation of a template, or a part of one. If it is also `called_invisibly`, its text may
-    /// have further instantiations that the IR does not show.
+    /// An instantiation of a template, or a part of one.
     pub instantiated: bool,
     /// For a method or a lambda inside one, its class, as in [`Field::record`].
     pub record: Option<String>,
@@ -46,6 +45,35 @@ pub struct Function {
     pub is_exempt_from_checks: bool,
     /// The bytes of its file that need its `target` attribute: for a vector's registers, or for an intrinsic.
     pub needs_target: Vec<Range<u32>>,
+}
+
+impl Function {
+    /// One with internal linkage, and nothing special about it.
+    pub fn new(name: String, key: String, span: Span, parameters: Vec<VarId>, body: Stmt) -> Self {
+        Self {
+            name,
+            key,
+            unit: UnitId(0),
+            span,
+            position: 0,
+            parameters,
+            variadic: false,
+            body,
+            external_linkage: false,
+            called_invisibly: false,
+            instantiated: false,
+            record: None,
+            enclosing: None,
+            constexpr: false,
+            noexcept: false,
+            catches: Vec::new(),
+            caught_by_library: false,
+            replaces: None,
+            chooses_fusing: false,
+            is_exempt_from_checks: false,
+            needs_target: Vec::new(),
+        }
+    }
 }
 
 /// A function that the compiler or a runtime calls by name, and that the program defines itself.

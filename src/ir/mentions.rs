@@ -1,6 +1,6 @@
 //! What code names or declares in ways that leave no statement or expression in the IR.
 
-use super::{Rewriter, Span, VarId};
+use super::{Rewriter, Span};
 use serde::{Deserialize, Serialize};
 
 /// Once the units are joined, the lists of places are sorted.
@@ -12,40 +12,10 @@ pub struct Mentions {
     pub decltype_operands: Vec<(Span, String)>,
     /// The statements that declare something other than an automatic variable.
     pub declarations: Vec<Span>,
-    pub generic_lambdas: Vec<GenericLambda>,
-    pub templates: Vec<UnseenTemplate>,
     /// Where an object of a class is destroyed by code that the IR does not have.
     pub destructions: Vec<(Span, String)>,
     /// Each class with one that it holds, derives from, or may stand for.
     pub parts: Vec<(String, String)>,
-}
-
-/// A function template, or a member of a class template, of which libclang shows no instantiation. A library or the
-/// end of a scope may run one all the same.
-#[derive(Debug, Serialize, Deserialize)]
-pub struct UnseenTemplate {
-    /// Unqualified, as are all these names.
-    pub name: String,
-    /// The one that it is a member of, or else that of its first parameter.
-    pub class: Option<String>,
-    /// The statics that it names and that can change, each with whether it may change them.
-    pub statics: Vec<(VarId, bool)>,
-    /// The same, by name, for those that each instantiation has its own of.
-    pub own_statics: Vec<String>,
-    /// The functions and classes that it may use.
-    pub names: Vec<String>,
-    /// It may change what its object or its arguments lead to.
-    pub changes_operands: bool,
-}
-
-/// Only the library may instantiate it, so this is all that is known of its body.
-#[derive(Debug, Serialize, Deserialize)]
-pub struct GenericLambda {
-    pub span: Span,
-    /// The outer variables that it names, each with whether it may do more than take their values.
-    pub variables: Vec<(VarId, bool)>,
-    /// The unqualified names of the functions and classes that it may use.
-    pub names: Vec<String>,
 }
 
 fn within(sorted: &[(Span, String)], code: Span) -> impl Iterator<Item = &str> {
@@ -91,30 +61,14 @@ impl Mentions {
         self.declarations.get(first).is_some_and(|at| at.file == code.file && at.start < code.end)
     }
 
-    /// One for each instantiation and unit that has it.
-    pub fn generic_lambdas_at(&self, span: Span) -> impl Iterator<Item = &GenericLambda> + Clone {
-        self.generic_lambdas.iter().filter(move |lambda| lambda.span == span)
-    }
-
     /// Adds those of one unit.
     pub fn join(&mut self, mut other: Self, ids: &mut impl Rewriter) {
         let placed = [&mut other.classes, &mut other.decltype_operands, &mut other.destructions];
         placed.into_iter().flatten().for_each(|(span, _)| ids.span(span));
-        other
-            .templates
-            .iter_mut()
-            .flat_map(|it| &mut it.statics)
-            .for_each(|(variable, _)| ids.variable(variable));
         other.declarations.iter_mut().for_each(|span| ids.span(span));
-        for lambda in &mut other.generic_lambdas {
-            ids.span(&mut lambda.span);
-            lambda.variables.iter_mut().for_each(|(variable, _)| ids.variable(variable));
-        }
         self.classes.extend(other.classes);
         self.decltype_operands.extend(other.decltype_operands);
         self.declarations.extend(other.declarations);
-        self.generic_lambdas.extend(other.generic_lambdas);
-        self.templates.extend(other.templates);
         self.destructions.extend(other.destructions);
         self.parts.extend(other.parts);
     }

@@ -1,6 +1,7 @@
 //! The program as owned, plain data. C and C++ are lowered to one small language in which every
 //! load, store and call is explicit. Nothing here knows Clang.
 
+mod algorithm;
 mod class;
 mod directive;
 mod function;
@@ -24,11 +25,12 @@ mod walk;
 mod words;
 mod written;
 
+pub use algorithm::{Algorithm, AlgorithmName, Argument, TOTAL};
 pub use class::{Class, Makeup};
 pub use directive::{Directive, PlainTest, Schedule, ScheduleKind};
 pub use function::{Function, Replaced};
 pub use library::*;
-pub use mentions::{GenericLambda, Mentions, UnseenTemplate};
+pub use mentions::Mentions;
 pub use outline::{Conditional, Line, Outline, tells_the_compiler};
 pub use rewrite::Rewriter;
 pub use source::*;
@@ -86,6 +88,10 @@ impl Program {
 
     pub fn variable_ids(&self) -> impl Iterator<Item = VarId> + use<> {
         (0..self.variables.len() as u32).map(VarId)
+    }
+
+    pub fn has_mark(&self, wanted: Mark) -> bool {
+        self.units.iter().flat_map(|unit| &unit.marks).any(|(mark, _)| *mark == wanted)
     }
 
     /// The source text of a span, when it is valid UTF-8.

@@ -1,6 +1,6 @@
 //! One translation unit, and the rules that it is compiled by.
 
-use super::{Expr, FileId, Span, VarId, raw_path};
+use super::{FileId, Span, VarId, raw_path};
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 use std::ops::Range;
@@ -62,9 +62,6 @@ pub struct Unit {
     /// The symbols of the functions that the loader calls for an `ifunc`.
     pub resolvers: Vec<String>,
     pub marks: Vec<(Mark, Span)>,
-    /// The uses of the system's functions in code that may run and was not lowered. Only their names and constant
-    /// arguments mean anything.
-    pub unseen_uses: Vec<Expr>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -82,16 +79,20 @@ pub enum Mark {
     DeclarativeDirective,
     /// A directive that the unit may run, in a system header that is not the standard library's.
     VendorDirective,
+    /// Likewise in Eigen's products of numbers, whose threads change only the rounding.
+    EigenDirective,
     /// Likewise for a test of `_OPENMP`, or of another macro that comes with it.
     VendorBranch,
     /// The declaration of a function that the unit uses, in a system header that is not the platform's own.
     VendorCall,
     /// A weak declaration of a function of the OpenMP runtime, which is null without it.
     WeakRuntimeName,
-    /// A directive in code that may run and was not lowered.
+    /// A directive in a coroutine, whose code is not lowered.
     UnseenDirective,
-    /// Such code may catch an exception of the standard library.
-    UnseenHandler,
+    /// A `std::shared_ptr` may get a target that is not its own allocation.
+    BorrowingPointer,
+    /// A `std::function` may get a target that the IR does not show.
+    UnseenTarget,
     /// An `omp approx` in a template that the unit never instantiates.
     UninstantiatedApprox,
 }

@@ -57,7 +57,7 @@ pub struct Variable {
     pub breaks_when_copied: bool,
     pub holdings: Holdings,
     /// A static that is named where no text can be changed or no effect is seen: by a default argument,
-    /// a default member initialiser, or a template that only the library instantiates.
+    /// a default member initialiser, or a library's code.
     pub named_out_of_sight: bool,
     /// The element type, when it is an array (of any rank) of scalars.
     pub element: Option<Type>,

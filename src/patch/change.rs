@@ -11,7 +11,7 @@ const UNPROVEN: &[u8] = b"/* Tested for races on one workload, not proven. */";
 pub struct Change {
     /// The loop that it is reported under.
     pub at: LoopId,
-    /// One statement in place of that loop.
+    /// One statement or expression in place of that loop.
     pub edit: Edit,
     /// Edits in the functions that the loop calls.
     pub elsewhere: Vec<Edit>,

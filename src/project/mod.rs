@@ -11,6 +11,7 @@ mod precompiled;
 mod redirections;
 mod root;
 mod unit;
+mod vendors;
 mod wrapper;
 
 pub use compiler::{Answers, CompileLine, LiveLines, NOTHING};

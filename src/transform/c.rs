@@ -101,7 +101,7 @@ impl Printer {
                 }
             }
             Operation::Length => (format!("{}.size()", tight()), Binding::Postfix),
-            Operation::Data => (format!("{}.data()", tight()), Binding::Postfix),
+            Operation::Call(accessor) => (format!("{}.{}()", tight(), accessor.name()), Binding::Postfix),
             Operation::Base => (format!("{}.base()", tight()), Binding::Postfix),
             Operation::Front => (format!("&{}[0]", tight()), Binding::Prefix),
         }

@@ -1,5 +1,6 @@
 //! Facts and a choice to byte-range edits, and their diff.
 
+mod algorithm;
 mod c;
 mod choice;
 mod decision;

@@ -47,7 +47,10 @@ fn conjuncts(c: Printer, tests: &[Expression]) -> Vec<String> {
 
 /// Whether edits of the loops inside this one keep their meaning under its directive.
 pub fn admits_inner_edits(facts: &LoopFacts, choice: &Choice) -> bool {
-    let plain = |plan: &Plan| !Parts::gather(facts, plan, choice, &[]).has_region();
+    let plain = |plan: &Plan| {
+        let parts = Parts::gather(facts, plan, choice, &[]);
+        !parts.has_region() && parts.spelled.is_none()
+    };
     choice.collapse <= 1 && facts.proven_plan().is_some_and(plain)
 }
 
@@ -89,12 +92,28 @@ pub(super) fn write(facts: &LoopFacts, plan: &Plan, choice: &Choice, parts: &Par
     let place = facts.location.bytes.clone();
     let (file, original) = (facts.location.file.clone(), source.get(place.clone()).unwrap_or_default());
     let layout = Layout::around(source, &place);
-    let mut writer =
-        Writer { layout: &layout, source, text: Vec::new(), depth: 0, indents: !plan.guard.is_empty() };
+    let mut writer = Writer {
+        layout: &layout,
+        source,
+        text: Vec::new(),
+        depth: 0,
+        indents: !plan.guard.is_empty() || parts.spelled.is_some(),
+    };
+    if facts.is_an_expression {
+        let lambda = writer.expression(facts, plan, choice, parts, original);
+        // Two brackets would start an attribute.
+        let is_a_subscript = source.get(..place.start).is_some_and(|it| it.trim_ascii_end().ends_with(b"["));
+        return Edit {
+            file,
+            bytes: place,
+            text: if is_a_subscript { [b"(", &*lambda, b")"].concat() } else { lambda },
+        };
+    }
     if layout.line_start.is_none() {
         writer.text.extend(layout.newline.as_bytes());
     }
-    let is_bare_if = !plan.guard.is_empty() || plan.entry.is_some() && plan.header.hoisted.is_none();
+    let is_bare_if = !plan.guard.is_empty()
+        || plan.entry.is_some() && plan.header.hoisted.is_none() && parts.spelled.is_none();
     let needs_braces = is_bare_if && !plan.header.in_block;
     if needs_braces {
         writer.line("{");
@@ -139,10 +158,38 @@ impl Writer<'_> {
         self.line(text);
     }
 
+    /// A line with the user's own text, which may hold further lines.
+    fn quoted_line(&mut self, text: &[u8]) {
+        let start = format!("{}{}", self.layout.indent, self.layout.level.repeat(self.depth));
+        self.text.extend(
+            [start.as_bytes(), &self.layout.indented(text, self.depth), self.layout.newline.as_bytes()]
+                .concat(),
+        );
+    }
+
+    /// A lambda that is called at once, in place of a call that has a value.
+    fn expression(
+        mut self,
+        facts: &LoopFacts,
+        plan: &Plan,
+        choice: &Choice,
+        parts: &Parts,
+        call: &[u8],
+    ) -> Vec<u8> {
+        (self.text, self.depth) = (format!("[&] {{{}", self.layout.newline).into_bytes(), 1);
+        self.statement(facts, plan, choice, parts);
+        if !plan.guard.is_empty() {
+            self.quoted_line(&[self.layout.level.as_bytes(), b"return ", call, b";"].concat());
+        }
+        [&self.text, self.layout.indent.as_bytes(), b"}()"].concat()
+    }
+
     fn statement(&mut self, facts: &LoopFacts, plan: &Plan, choice: &Choice, parts: &Parts) {
         const WIDTH: usize = 90;
         let (guarded, hoisted, entry) = (!plan.guard.is_empty(), &plan.header.hoisted, &plan.entry);
-        let own_block = hoisted.is_some() || (entry.is_none() && !parts.before.is_empty());
+        let declares =
+            hoisted.is_some() || parts.spelled.is_some() || (entry.is_none() && !parts.before.is_empty());
+        let own_block = declares && !facts.is_an_expression;
         if guarded {
             let tests = conjuncts(parts.c, &plan.guard);
             let long = tests.iter().map(String::len).sum::<usize>() > WIDTH;
@@ -156,6 +203,7 @@ impl Writer<'_> {
             self.open("{");
         }
         hoisted.iter().for_each(|init| self.line(&format!("{init};")));
+        parts.spelled.iter().flat_map(|it| &it.declarations).for_each(|line| self.quoted_line(line));
         if let Some(entry) = entry {
             self.open(&format!("if ({}) {{", parts.c.print(entry)));
         }
@@ -175,6 +223,11 @@ impl Writer<'_> {
             let idle = plan.header.idle.as_ref();
             self.close(&idle.map_or("}".to_owned(), |idle| format!("}} else {{ {idle}; }}")));
         }
+        parts
+            .spelled
+            .iter()
+            .flat_map(|it| &it.total)
+            .for_each(|total| self.line(&format!("return {total};")));
         if guarded {
             self.close("} else");
         } else if own_block {
@@ -212,6 +265,11 @@ impl Writer<'_> {
     }
 
     fn the_loop(&mut self, facts: &LoopFacts, plan: &Plan, parts: &Parts) {
+        if let Some(spelled) = &parts.spelled {
+            self.open(&format!("{} {{", spelled.header));
+            spelled.body.iter().for_each(|line| self.quoted_line(line));
+            return self.close("}");
+        }
         let kept =
             if parts.header.is_some() { plan.header.body.clone() } else { facts.location.bytes.clone() };
         let atomics = parts.atomics.iter().map(|&start| {

@@ -13,6 +13,15 @@ use std::sync::Arc;
 /// Statements, one a line; a leading tab stands for a level of indentation.
 pub type Lines = Vec<String>;
 
+/// The loop in place of an algorithm's call. Its statements hold the user's own bytes.
+pub struct Spelled {
+    pub declarations: Vec<Vec<u8>>,
+    pub header: String,
+    pub body: Vec<Vec<u8>>,
+    /// The variable with the call's value.
+    pub total: Option<String>,
+}
+
 #[derive(Default)]
 pub struct Parts<'a> {
     pub source: &'a [u8],
@@ -41,6 +50,7 @@ pub struct Parts<'a> {
     pub atomics: Vec<usize>,
     /// A new header, with what the body then begins and ends with.
     pub header: Option<(String, Lines, Lines)>,
+    pub spelled: Option<Spelled>,
     /// A thread must take its iterations in order.
     pub monotonic: bool,
     /// What must hold for threads to start.
@@ -78,7 +88,7 @@ impl<'a> Parts<'a> {
         // With work stealing, Clang's runtime loses the last iteration's values.
         parts.monotonic =
             parts.listed.iter().any(|(clause, _)| clause == "lastprivate(" || clause == "linear(");
-        plan.folds.iter().for_each(|fold| parts.fold(fold, choice));
+        parts.named_folds(plan).iter().for_each(|fold| parts.fold(fold, choice));
         plan.winners.iter().for_each(|winner| parts.winner(winner));
         if plan.in_order {
             parts.take_turns();
@@ -162,6 +172,7 @@ impl<'a> Parts<'a> {
         }
         match &plan.header.form {
             HeaderForm::Canonical => {}
+            HeaderForm::Algorithm(algorithm) => self.spelled = Some(self.spell_out(algorithm)),
             HeaderForm::Counted { index, init, test, step, other_steps } => {
                 let init = init.as_ref().map(Quote::to_string).unwrap_or_else(|| {
                     let first = self.fresh(index, "first");

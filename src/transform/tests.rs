@@ -2,7 +2,7 @@
 
 use super::{Choice, Threshold, admits_inner_edits, decisions, parallelize};
 use crate::analysis::Options;
-use crate::analysis::tests::{analysed, fixtures};
+use crate::analysis::tests::{EIGEN, analysed, fixtures};
 use crate::facts::LoopFacts;
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -59,7 +59,7 @@ pub fn outputs(folder: &Path, name: &str, text: &[u8], compiler: &str, flags: &[
     };
     let built = Command::new(&compiler)
         .current_dir(folder)
-        .args(["-O1", "-w", name, "-lm", "-o", "program"])
+        .args(["-O1", "-w", name, EIGEN, "-lm", "-o", "program"])
         .args(flags)
         .output()
         .unwrap();
@@ -97,22 +97,25 @@ fn assert_same(expected: &str, got: &str, context: &str) {
     assert!(same, "{context}:\n{}", similar::TextDiff::from_lines(expected, got).unified_diff());
 }
 
-fn behaves_as_before(folder: &str) {
-    let builds: [(usize, &str, &[&str]); 6] = [
-        (0, "gcc", &["-fopenmp"]),
-        (0, "clang-19", &["-fopenmp", "-fsanitize=thread"]),
-        (1, "gcc", &["-fopenmp"]),
-        (1, "clang-19", &["-fopenmp", "-fsanitize=thread"]),
-        (2, "clang-19", &["-fopenmp"]),
-        (2, "gcc", &[]),
-    ];
+/// Each with its variant.
+const BUILDS: [(usize, &str, &[&str]); 6] = [
+    (0, "gcc", &["-fopenmp"]),
+    (0, "clang-19", &["-fopenmp", "-fsanitize=thread"]),
+    (1, "gcc", &["-fopenmp"]),
+    (1, "clang-19", &["-fopenmp", "-fsanitize=thread"]),
+    (2, "clang-19", &["-fopenmp"]),
+    (2, "gcc", &[]),
+];
+
+fn behaves_as_before(folder: &str, builds: &[(usize, &str, &[&str])]) {
     let pool = rayon::ThreadPoolBuilder::new().stack_size(64 << 20).build().unwrap();
     let check = |(name, text): (String, String)| {
         let scratch = tempfile::tempdir().unwrap();
-        let variants = [0, 1, 2].map(|variant| patched(&name, &text, variant));
+        let variants =
+            builds.iter().map(|build| build.0).dedup().map(|it| patched(&name, &text, it)).collect_vec();
         assert_ne!(variants[0], text.as_bytes(), "{name} has nothing to patch");
         let expected = outputs(scratch.path(), &name, text.as_bytes(), "gcc", &[]).remove(0);
-        for (variant, compiler, flags) in builds {
+        for &(variant, compiler, flags) in builds {
             for got in outputs(scratch.path(), &name, &variants[variant], compiler, flags) {
                 assert_same(&expected, &got, &format!("{name}, variant {variant}, {compiler} {flags:?}"));
             }
@@ -123,12 +126,17 @@ fn behaves_as_before(folder: &str) {
 
 #[test]
 fn patched_loops_behave_as_before() {
-    behaves_as_before("loops");
+    behaves_as_before("loops", &BUILDS);
 }
 
 #[test]
 fn patched_reductions_behave_as_before() {
-    behaves_as_before("reductions");
+    behaves_as_before("reductions", &BUILDS);
+}
+
+#[test]
+fn patched_everyday_cpp_behaves_as_before() {
+    behaves_as_before("everyday", &BUILDS[1..2]);
 }
 
 #[test]

@@ -16,32 +16,46 @@ pub enum Probe {
     Timer(Option<String>),
 }
 
+/// What a probe stands around.
+pub struct Probed<'a> {
+    pub place: &'a Location,
+    pub is_an_expression: bool,
+    pub probe: Probe,
+}
+
 /// Puts each loop, unchanged and on its own lines, in a block that reports to the slot of its position.
-pub fn around_loops(loops: &[(&Location, Probe)]) -> Vec<Edit> {
-    let insert = |place: &Location, at: usize, text: String| Edit {
-        file: place.file.clone(),
-        bytes: at..at,
-        text: text.into_bytes(),
-    };
+pub fn around_loops(loops: &[Probed]) -> Vec<Edit> {
+    let (mut closings, mut openings) = (Vec::new(), Vec::new());
+    for (slot, Probed { place, is_an_expression, probe }) in loops.iter().enumerate() {
+        let insert = |at: usize, text: String| Edit {
+            file: place.file.clone(),
+            bytes: at..at,
+            text: text.into_bytes(),
+        };
+        let [opening, closing] = block(probe, slot, *is_an_expression);
+        openings.push(insert(place.bytes.start, opening));
+        closings.push(insert(place.bytes.end, closing));
+    }
     // Where one loop ends at the first byte of the next, its brace must come first.
-    let closings = loops.iter().map(|(place, _)| insert(place, place.bytes.end, " }".into()));
-    let openings = loops.iter().enumerate();
-    let openings =
-        openings.map(|(slot, (place, probe))| insert(place, place.bytes.start, opening(probe, slot)));
-    closings.chain(openings).collect()
+    [closings, openings].concat()
 }
 
-/// Times an edit whose text is one statement, which may start with a directive.
-pub fn around_edit(slot: usize, edit: Edit) -> Edit {
-    Edit { text: [opening(&Probe::Timer(None), slot).as_bytes(), b"\n", &edit.text, b" }"].concat(), ..edit }
+/// Times an edit whose text is one expression, or one statement, which may start with a directive.
+pub fn around_edit(slot: usize, edit: Edit, is_an_expression: bool) -> Edit {
+    let [opening, closing] = block(&Probe::Timer(None), slot, is_an_expression);
+    Edit { text: [opening.as_bytes(), b"\n", &edit.text, closing.as_bytes()].concat(), ..edit }
 }
 
-fn opening(probe: &Probe, slot: usize) -> String {
-    match probe {
-        Probe::Mark => format!("{{ PRAGMATIST_MARK({slot}); "),
+fn block(probe: &Probe, slot: usize, is_an_expression: bool) -> [String; 2] {
+    let start = match probe {
+        Probe::Mark => format!("PRAGMATIST_MARK({slot})"),
         Probe::Timer(work) => {
-            format!("{{ PRAGMATIST_TIME({slot}, (double)({})); ", work.as_deref().unwrap_or("0"))
+            format!("PRAGMATIST_TIME({slot}, (double)({}))", work.as_deref().unwrap_or("0"))
         }
+    };
+    match is_an_expression {
+        true => [format!("(__extension__ ({{ {start}; "), "; }))".to_owned()],
+        false => [format!("{{ {start}; "), " }".to_owned()],
     }
 }
 
@@ -55,8 +69,9 @@ mod tests {
         let sources = Sources::from_iter([("/a.c".into(), b"for(;;);do;while(0);".to_vec())]);
         let [first, second] =
             [0..8, 8..20].map(|bytes| Location { file: "/a.c".into(), bytes, line: 1, column: 1 });
-        let marked =
-            sources.rewrite(&around_loops(&[(&first, Probe::Mark), (&second, Probe::Mark)])).unwrap();
+        let probed =
+            [&first, &second].map(|place| Probed { place, is_an_expression: false, probe: Probe::Mark });
+        let marked = sources.rewrite(&around_loops(&probed)).unwrap();
         assert_eq!(marked[0].after, b"{ PRAGMATIST_MARK(0); for(;;); }{ PRAGMATIST_MARK(1); do;while(0); }");
     }
 }

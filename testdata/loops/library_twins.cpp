@@ -117,7 +117,7 @@ static void lambdas(Row &out)
     std::string text(out.size(), 'a');
     for (std::size_t i = 0; i < text.size(); ++i) // expect: parallel (a string by index)
         text[i] += i % 26;
-    for (std::size_t i = 0; i < out.size(); ++i) // expect: unknown (at() may throw)
+    for (std::size_t i = 0; i < out.size(); ++i) // expect: parallel (nothing would catch what at() throws)
         out.at(i) += text[i];
 }
 

@@ -2,6 +2,7 @@
 //!
 //! - `for (i = a; i < b; i += c)`, with any ordering test or `!=`, for integers, pointers and iterators;
 //! - a range-for over a container that can be indexed;
+//! - a standard algorithm over such a container;
 //! - what rewriting makes of the first: `while` and `do` with the step last, a missing or compound
 //!   init, further steps after a comma, and `i + k < b`;
 //! - a walk along a list, `p = p->next`.
@@ -94,7 +95,7 @@ impl<'p> Control<'p> {
             return Err(refuse("it has several steps and a `continue`", step.span));
         }
         let motion = match &step.kind {
-            _ if matches!(source.kind, LoopKind::Range { .. }) => Motion::Range,
+            _ if matches!(source.kind, LoopKind::Range { .. } | LoopKind::Algorithm(_)) => Motion::Range,
             ExprKind::Assign { value, .. }
                 if step.ty == Type::Pointer
                     && matches!(&value.without_casts().kind, ExprKind::Load(link) if matches!(link.kind, ExprKind::Field(..))) =>
@@ -157,6 +158,14 @@ impl<'p> Control<'p> {
             in_block: region.whole.scopes(region.function).stands_in_a_block(region.source),
             ..Header::default()
         };
+        if let Some(algorithm) = region.source.algorithm() {
+            let in_block = header.in_block || region.source.is_an_expression();
+            let header = Header { form: HeaderForm::Algorithm(algorithm), in_block, ..header };
+            return match changes_the_program_first(region) {
+                true => Err(refuse("its arguments have an effect; store them first")),
+                false => Ok(Counting { header, ..Counting::default() }),
+            };
+        }
         match self.motion {
             Motion::Range if !is_range_repeatable(region) => Err(refuse(
                 "each thread would evaluate its range, which has an effect; store the range first",
@@ -258,6 +267,13 @@ fn counted(condition: &Expr, index: VarId) -> Option<Motion<'_>> {
         lead,
         bound,
     })
+}
+
+/// Its init does more than fill hidden variables.
+fn changes_the_program_first(region: &LoopRegion) -> bool {
+    let mut writes =
+        region.trace.accesses.iter().filter(|it| it.write && it.phase == Phase::Init && !region.is_local(it));
+    writes.any(|write| region.variable_of(write).is_none_or(|it| !region.program[it].hidden))
 }
 
 fn is_range_repeatable(region: &LoopRegion) -> bool {

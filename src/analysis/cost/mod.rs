@@ -139,6 +139,9 @@ impl<'p> Model<'p> {
                 .fold(Cost::default(), Cost::or);
             return dearest.plus(Cost::of(weights.call));
         }
+        if let Some(summary) = callee.summary() {
+            return Cost::of(summary.conduct.work);
+        }
         Cost::of(match self.whole.library_call(callee, arguments) {
             Library::Pure => weights.math,
             Library::Memory(_) | Library::Blocked(Block::HiddenState) => weights.library,

@@ -4,7 +4,7 @@ use super::conditions::Clause;
 use crate::analysis::region::Region;
 use crate::analysis::symbolic::{Access, AtomId, AtomKind, Guard, Notes, Phase, Poly};
 use crate::facts::{Expression, Operation};
-use crate::ir::{BinaryOp, Class, ContainerPart, ExprKind, Type, VarId};
+use crate::ir::{Accessor, BinaryOp, Class, ContainerPart, ExprKind, Type, VarId};
 use itertools::Itertools;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -172,8 +172,11 @@ impl<'a, 'p> Expander<'a, 'p> {
                     let declared = &region.program[variable];
                     let is_vector =
                         matches!(declared.class, Class::Vector { .. }) && offset.as_constant() == Some(0);
-                    let method =
-                        if *part == ContainerPart::Data { Operation::Data } else { Operation::Length };
+                    let method = if *part == ContainerPart::Data {
+                        Operation::Call(Accessor::Data)
+                    } else {
+                        Operation::Length
+                    };
                     (is_vector && region.is_nameable(variable))
                         .then(|| Expression::name(&declared.name).apply(method))
                 })

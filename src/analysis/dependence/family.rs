@@ -62,7 +62,7 @@ impl<'p> Region<'p> {
                 |it: &Dimension| (it.bytes.offset.without_constant(), it.bytes.size.clone(), it.row.clone());
             let shape = (!are_vague).then(|| member.dimensions.iter().map(shape).collect_vec());
             let kind = (access.write, access.is_only_possible(), access.phase == Phase::Init);
-            (class(member.id), kind, at.ty, at.deep, at.targets.widened(), shape)
+            (class(member.id), kind, at.ty, (at.deep, at.nesting, at.releases), at.targets.widened(), shape)
         };
         let family = |mut members: Vec<Member>| {
             let (class, first) = (class(members[0].id), &self.trace[members[0].id]);

@@ -161,15 +161,15 @@ impl Region<'_> {
             inner_iterations
                 .extend(access.counters.iter().skip(1).map(|&inner| encoder.value(&inner.into(), side)));
         }
-        let mut overlap = Vec::new();
+        let (mut overlap, mut not_empty) = (Vec::new(), String::new());
         for (a, b) in pair.levels {
             let gap = &encoder.import(&b.offset, 1) - &encoder.import(&a.offset, 0);
             let (gap, first, second) =
                 (encoder.linear(&gap), encoder.value(&a.size, 0), encoder.value(&b.size, 1));
-            overlap
-                .push(format!("{gap} < {first} and {gap} + {second} > 0 and {first} > 0 and {second} > 0"));
+            overlap.push(format!("{gap} < {first} and {gap} + {second} > 0"));
+            not_empty += &format!(" and {first} > 0 and {second} > 0");
         }
-        let happen = encoder.take_facts();
+        let happen = encoder.take_facts() + &not_empty;
         Question {
             encoder,
             happen,

@@ -48,6 +48,9 @@ pub fn describe_together(members: &[LoopRegion]) -> Result<Scop> {
     if !members.iter().all(|it| it.fits_a_worker_stack(&[])) {
         return Err("it may need more stack than a worker thread has");
     }
+    if members.iter().any(|it| !it.trace.captured.is_empty()) {
+        return Err("a lambda in it names variables from outside");
+    }
     let mut reader = Reader::new(members).ok_or("it has no loop")?;
     reader.nests()?;
     reader.privatize()?;

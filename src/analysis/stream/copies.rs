@@ -4,7 +4,7 @@ use super::parts::Parts;
 use super::reach::Name;
 use crate::analysis::syntax;
 use crate::facts::{Carried, Passing};
-use crate::ir::{Expr, ExprKind, Function, Node, UnseenTemplate, VarId};
+use crate::ir::{Expr, ExprKind, Function, Node, VarId};
 
 /// An item is copied a few times on the stack before it reaches the heap.
 const LARGEST_CARRIED_BYTES: u64 = 1 << 20;
@@ -78,9 +78,7 @@ impl Parts<'_, '_> {
             let is_special = last.starts_with('~') || takes_its_like;
             function.record.is_some() && is_special && classes.contains(&last.trim_start_matches('~'))
         };
-        let is_due =
-            |it: &&UnseenTemplate| it.name.strip_prefix('~').is_some_and(|class| classes.contains(&class));
-        let mut found = program.mentions.templates.iter().filter(is_due).any(|it| self.reaches_statics(it));
+        let mut found = false;
         let hooks = program.functions.iter().filter(is_hook).map(|hook| Node::Stmt(&hook.body));
         whole.each_expr_reached(hooks, &mut |expr| {
             let changed = syntax::target(expr).and_then(Expr::as_variable);
@@ -92,25 +90,13 @@ impl Parts<'_, '_> {
             && !program[variable].ty.is_scalar()
     }
 
-    /// Any function of the program may.
-    fn reaches_statics(&self, template: &UnseenTemplate) -> bool {
-        let is_the_program_s = |name: &str| self.outer.program.functions.iter().any(|it| it.name == name);
-        !template.statics.is_empty()
-            || !template.own_statics.is_empty()
-            || template.names.iter().any(|name| has_state(Name::of_c(name)) || is_the_program_s(name))
-    }
-
     /// The last stage's thread would give its memory back.
     fn has_a_shared_allocator(&self, variable: VarId) -> bool {
         let (program, classes) = (self.outer.program, self.classes(variable));
         let is_of =
             |class: &str, function: &Function| function.name.rsplit("::").take(2).eq(["deallocate", class]);
-        let mut templates = program.mentions.templates.iter().filter(|it| {
-            it.name == "deallocate" && it.class.as_deref().is_some_and(|class| classes.contains(&class))
-        });
         !program[variable].plain_copies
-            && (templates.any(|it| program[variable].holdings.borrows || self.reaches_statics(it))
-                || program.functions.iter().any(|it| classes.iter().any(|class| is_of(class, it))))
+            && program.functions.iter().any(|it| classes.iter().any(|class| is_of(class, it)))
     }
 
     /// A stage asks for it, or lets the container grow into room that was reserved.

@@ -3,7 +3,7 @@
 use super::layout::Layout;
 use crate::analysis::region::LoopRegion;
 use crate::analysis::symbolic::{Access, AtomId, AtomKind};
-use crate::ir::{Callee, ExprKind, Node, Program, Span, UnitId, VarId};
+use crate::ir::{Callee, Expr, ExprKind, Node, Program, Span, UnitId, VarId};
 use itertools::Itertools;
 
 /// The source is segment 0, and each stage the next.
@@ -23,11 +23,23 @@ pub fn variable_of(region: &LoopRegion, access: &Access) -> Option<VarId> {
     variable_at(region, access.location.base)
 }
 
+/// Where the lambdas that are written in some code name variables that they share with the region.
+pub fn captures_in<'p>(region: &LoopRegion<'p>, code: Span) -> impl Iterator<Item = &'p Expr> + use<'p> {
+    let (program, mut found) = (region.program, Vec::new());
+    let is_shared = |id: VarId| !program[id].hidden && program[id].owner() == Some(region.function);
+    for lambda in program.functions.iter().filter(|it| it.enclosing.is_some() && code.contains(it.span)) {
+        Node::Stmt(&lambda.body)
+            .each_expr(&mut |expr| found.extend(expr.as_variable().is_some_and(is_shared).then_some(expr)));
+    }
+    found.into_iter()
+}
+
 /// The variables that the stages name and do not declare.
 pub fn named_in_stages(region: &LoopRegion, layout: &Layout) -> Vec<VarId> {
     let mut named = Vec::new();
-    for segment in &layout.segments {
-        Node::Stmt(segment.stmt).each_expr(&mut |expr| named.extend(expr.as_variable()));
+    for stage in layout.segments.iter().map(|segment| segment.stmt) {
+        Node::Stmt(stage).each_expr(&mut |expr| named.extend(expr.as_variable()));
+        named.extend(captures_in(region, stage.span).filter_map(Expr::as_variable));
     }
     named.into_iter().unique().filter(|&id| segment_of(layout, region.program[id].span) == 0).collect()
 }

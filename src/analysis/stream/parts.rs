@@ -105,14 +105,12 @@ impl<'a, 'p> Parts<'a, 'p> {
             Object::Given(id) => format!("what `{}` refers to", program[id].name),
             Object::File(_) => "a file of one name".to_owned(),
             Object::Handle(..) => "one open file".to_owned(),
-            Object::Block(..)
-            | Object::Text(_)
-            | Object::Code(..)
-            | Object::Function(_)
-            | Object::Generic(_) => match self.outer.program.excerpt(used.expr.span) {
-                Some(text) => format!("the memory behind `{text}`"),
-                None => "one block of memory".to_owned(),
-            },
+            Object::Block(..) | Object::Text(_) | Object::Code(..) | Object::Function(_) => {
+                match self.outer.program.excerpt(used.expr.span) {
+                    Some(text) => format!("the memory behind `{text}`"),
+                    None => "one block of memory".to_owned(),
+                }
+            }
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Which variables travel with each item, so that every stage sees what it would in the sequential program.
 
-use super::naming::{named_in_stages, segment_of};
+use super::naming::{captures_in, named_in_stages, segment_of};
 use super::parts::Parts;
 use super::reach::{Part, Use, is_for_streaming};
 use super::renewal;
@@ -63,7 +63,18 @@ impl Parts<'_, '_> {
                 found.extend((expr.as_variable() == Some(variable)).then_some(expr.span))
             });
         }
+        let captures = captures_in(self.outer, self.outer.source.body.span);
+        found.extend(captures.filter(|it| it.as_variable() == Some(variable)).map(|it| it.span));
         found
+    }
+
+    /// A lambda that names it is written in one part and run in another.
+    fn is_captured_across_parts(&self, variable: VarId) -> bool {
+        let is_elsewhere = |used: &Use| {
+            self.outer.source.span.contains(used.expr.span)
+                && used.part.segment() != Some(segment_of(self.layout, used.expr.span))
+        };
+        self.outer.trace.captured.contains(&variable) && self.uses(variable).any(is_elsewhere)
     }
 
     fn carry(&self, variable: VarId) -> Result<Option<Carried>, String> {
@@ -110,6 +121,7 @@ impl Parts<'_, '_> {
             || declared.reference
             || declared.name == "this"
             || self.outer.trace.bypassed.contains(&variable)
+            || self.is_captured_across_parts(variable)
         {
             return Ok(None);
         }

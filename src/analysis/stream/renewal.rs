@@ -46,7 +46,11 @@ pub fn renewed(region: &LoopRegion) -> Vec<VarId> {
         let is_number = |it: &Access| it.location.ty.is_scalar() && it.location.ty != Type::Pointer;
         accesses(region, id).all(|it| it.write || it.defined || is_number(it)) || is_replaced(region, id)
     };
-    written.unique().filter(|id| !region.trace.bypassed.contains(id)).filter(is_renewed).collect()
+    written
+        .unique()
+        .filter(|id| !region.trace.bypassed.contains(id) && !region.trace.captured.contains(id))
+        .filter(is_renewed)
+        .collect()
 }
 
 /// Constant references of the loop whose object may not last: an outside function may hand out the same

@@ -6,14 +6,8 @@ use super::reach::{Caught, Name, Object, Reach, Step};
 use crate::analysis::whole::{Library, Whole};
 use crate::ir::{Barrier, Callee, Expr, ExprKind, Node, Type};
 
-/// They throw only what the code that they are given throws, and that has steps of its own.
-const QUIET_FUNCTIONS: &str =
-    "for_each for_each_n transform accumulate inner_product count count_if find find_if
-    find_if_not all_of any_of none_of min_element max_element minmax_element equal lower_bound upper_bound
-    binary_search sort stable_sort reverse iota distance next prev begin end min max minmax clamp tie
-    setw setprecision setfill";
-const QUIET_CLASSES: &str = "range complex _List_iterator _List_const_iterator _Rb_tree_iterator
-    _Rb_tree_const_iterator reverse_iterator";
+/// They are not understood, and throw nothing.
+const QUIET_FUNCTIONS: &str = "setw setprecision setfill";
 /// They throw an object of any class.
 const RETHROWERS: &str = "rethrow_exception rethrow_if_nested throw_with_nested
     nested_exception::rethrow_nested future::get shared_future::get";
@@ -64,10 +58,6 @@ impl<'a, 'p> Throwing<'a, 'p> {
         match &step.expr.kind {
             ExprKind::Call { callee, arguments } => self.of_call(step, callee, arguments),
             ExprKind::Barrier(Barrier::Exception, _) if step.expr.ty == Type::Void => Some(Thrower::Program),
-            // `at()`, unless it is what a handler receives.
-            ExprKind::Barrier(Barrier::Exception, operands) => {
-                (!operands.is_empty()).then_some(Thrower::Library)
-            }
             ExprKind::Barrier(Barrier::NotUnderstood(_), _) => Some(Thrower::Unseen),
             _ => None,
         }
@@ -78,18 +68,15 @@ impl<'a, 'p> Throwing<'a, 'p> {
         if matches!(callee, Callee::External { never_throws: true, .. }) || name.is_destructor() {
             return None;
         }
-        if self.reach.generic_calls.iter().any(|&call| std::ptr::eq(call, step.expr)) {
-            return Some(Thrower::Unseen);
-        }
         let throws = match self.whole.library_call(callee, arguments) {
-            Library::Blocked(_) if !name.is_cpp || name.is("function::operator()") => {
-                return Some(Thrower::Unseen);
-            }
+            Library::Blocked(_) if !name.is_cpp => return Some(Thrower::Unseen),
+            // It stands for the call of an empty one.
+            _ if name.whole.starts_with("function::operator()") => return Some(Thrower::Unseen),
             Library::Blocked(_) if name.is(RETHROWERS) => return Some(Thrower::Program),
             Library::Blocked(_) if is_on_a_stream(name) => {
                 self.has_throwing_streams || self.uses_a_given_object(step)
             }
-            Library::Blocked(_) => !name.is(QUIET_FUNCTIONS) && !name.is_of(QUIET_CLASSES),
+            Library::Blocked(_) => !name.is(QUIET_FUNCTIONS),
             _ => self.whole.caught_exception(step.function, step.expr).is_some(),
         };
         throws.then_some(Thrower::Library)

@@ -5,7 +5,7 @@ use super::code::Code;
 use super::poly::{AtomId, Monomial, Poly};
 use super::trace::MemoryLocation;
 use crate::analysis::whole::Whole;
-use crate::ir::{ContainerPart, FuncId, Language, Storage, Type, VarId};
+use crate::ir::{ContainerPart, FuncId, Language, Nesting, Ownership, Storage, Type, VarId};
 use num_integer::gcd;
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
@@ -51,12 +51,24 @@ impl<'p> Aliasing<'p> {
 
     /// The ways in which the two may meet, in any two iterations.
     pub fn meetings(&self, a: &MemoryLocation, b: &MemoryLocation) -> Vec<Meeting> {
-        let mut found = vec![self.meet(a, b)];
+        if !a.deep && !b.deep {
+            return Vec::from_iter(Some(self.meet(a, b)).filter(|it| !matches!(it, Meeting::Never)));
+        }
+        if self.types_differ(a, b) {
+            return Vec::new();
+        }
+        // What a container owns is accounted for below, so here its own bytes stand for it.
+        let head = |it: &MemoryLocation| match it.deep {
+            true => MemoryLocation { deep: false, ty: Type::Void, ..it.clone() },
+            false => it.clone(),
+        };
+        let (first, second) = (head(a), head(b));
+        let mut found = vec![self.meet(&first, &second)];
         if a.deep {
-            found.extend(self.owners(b).iter().map(|owner| self.meet(a, owner)));
+            found.extend(self.owners(b).iter().map(|owner| self.meet(&first, owner)));
         }
         if b.deep {
-            found.extend(self.owners(a).iter().map(|owner| self.meet(owner, b)));
+            found.extend(self.owners(a).iter().map(|owner| self.meet(owner, &second)));
         }
         if (a.deep && self.may_reach_storage(b, a)) || (b.deep && self.may_reach_storage(a, b)) {
             found.push(Meeting::Unless(Box::new((a.clone(), b.clone()))));
@@ -72,11 +84,28 @@ impl<'p> Aliasing<'p> {
     /// Whether a plain pointer may lead into what a container owns.
     fn may_reach_storage(&self, plain: &MemoryLocation, container: &MemoryLocation) -> bool {
         let pointers = &self.whole.pointers;
-        let root = self.owners(plain).pop().unwrap_or_else(|| plain.clone());
-        root.base != self.atoms.owner(container.base)
-            && !self.is_identified(root.base)
-            && !self.cannot_hold(root.base, self.atoms.owner(container.base))
-            && pointers.may_share_object(&root.targets, &pointers.container_storage())
+        let owners = self.owners(plain);
+        let root = owners.last().unwrap_or(plain);
+        if root.base == self.atoms.owner(container.base)
+            || self.is_identified(root.base)
+            || self.cannot_hold(root.base, self.atoms.owner(container.base))
+        {
+            return false;
+        }
+        // A smart pointer keeps its own target alive.
+        let is_kept = self.atoms.get(root.base).notes.borrow().ownership.is_some();
+        let is_text = |it: &MemoryLocation| {
+            it.deep || !it.ty.is_scalar() || it.ty.size() == Some(1) || it.ty == Type::Pointer
+        };
+        let is_a_container = !owners.is_empty() || plain.deep && plain.size.as_constant() > Some(1);
+        let may_hold_it = match container.nesting {
+            _ if !is_a_container => true,
+            Nesting::Nothing => false,
+            Nesting::Text => is_text(plain) && owners.len() <= 1 && plain.nesting != Nesting::Text,
+            Nesting::Anything => true,
+        };
+        container.releases && !is_kept && pointers.may_be_owned(&root.targets)
+            || may_hold_it && pointers.may_share_object(&root.targets, &pointers.container_storage())
     }
 
     /// The container whose storage this is.
@@ -95,14 +124,7 @@ impl<'p> Aliasing<'p> {
             return None;
         };
         let targets = atom.notes.borrow().home.clone()?;
-        Some(MemoryLocation {
-            base: *base,
-            offset: offset.clone(),
-            size: 8.into(),
-            ty: Type::Pointer,
-            targets,
-            deep: false,
-        })
+        Some(MemoryLocation::new(*base, offset.clone(), 8.into(), Type::Pointer, targets))
     }
 
     fn meet(&self, a: &MemoryLocation, b: &MemoryLocation) -> Meeting {
@@ -131,6 +153,12 @@ impl<'p> Aliasing<'p> {
         }
         if let (Some(first), Some(second)) = (self.owning_cell(a), self.owning_cell(b)) {
             let pointers = &self.whole.pointers;
+            let is_unique = |it: &MemoryLocation| {
+                self.atoms.get(it.base).notes.borrow().ownership == Some(Ownership::Unique)
+            };
+            if is_unique(a) && is_unique(b) {
+                return through(&first, &second);
+            }
             if pointers.owning(&pointers.join(&first.targets, &second.targets)) {
                 self.used_points_to.set(true);
                 return through(&first, &second);
@@ -248,6 +276,13 @@ impl<'p> Aliasing<'p> {
             // Bytes in a container are no view of another container, nor of a pointer.
             Type::Int { bits: 8, .. } | Type::Bool
                 if self.container_of(location).is_some() && [a, b].into_iter().all(is_no_view) =>
+            {
+                Some(Type::Bool)
+            }
+            // Nor is a class of numbers in a container a view of a pointer.
+            Type::Aggregate { holds_pointers: false, .. }
+                if self.container_of(location).is_some()
+                    && [a, b].iter().any(|it| it.ty == Type::Pointer) =>
             {
                 Some(Type::Bool)
             }

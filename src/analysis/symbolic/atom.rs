@@ -5,7 +5,7 @@ use super::guard::Guard;
 use super::poly::{AtomId, Poly};
 use crate::analysis::whole::Targets;
 use crate::facts::Expression;
-use crate::ir::{ContainerPart, Type, VarId};
+use crate::ir::{ContainerPart, Ownership, Type, VarId};
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -130,6 +130,8 @@ pub struct Notes {
     pub only_under: Option<Rc<Vec<Guard>>>,
     /// For a load, it is of a member.
     pub is_member: bool,
+    /// It was loaded from a smart pointer.
+    pub ownership: Option<Ownership>,
     /// For a load, the name of its [`Type`] is the one that the memory was declared with.
     pub has_plain_type: bool,
     /// For a load, where the loaded cell may be.

@@ -6,9 +6,12 @@ use super::memory::Place;
 use super::poly::Poly;
 use super::state::Destination;
 use super::trace::*;
-use crate::analysis::whole::{ArgumentUse, Bound, Extent, Library, Root, Touch};
+use crate::analysis::whole::{Bound, Library, Root, Touch};
 use crate::facts::{Block, EffectKind, SideEffect};
-use crate::ir::{BY_REFERENCE, BinaryOp, Callee, Expr, ExprKind, FuncId, Type, UnaryOp};
+use crate::ir::{
+    ArgumentUse, BY_REFERENCE, Barrier, BinaryOp, Callee, Expr, Extent, FuncId, Node, Ownership, Standard,
+    Type, UnaryOp,
+};
 use std::collections::HashMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::ops::Range;
@@ -39,7 +42,13 @@ impl<'p> Executor<'p, '_> {
             {
                 return chosen;
             }
-            return self.library(expr, self.whole.library_call(callee, arguments), name, values);
+            return self.library(
+                expr,
+                self.whole.library_call(callee, arguments),
+                name,
+                callee.standard(),
+                values,
+            );
         }
         let Some(targets) = self.whole.calls.targets(expr) else {
             let name = match callee {
@@ -52,8 +61,8 @@ impl<'p> Executor<'p, '_> {
         if targets.iter().any(|&target| self.whole.effects(target).opens_parallel_region) {
             self.event(Event::OpenMp(self.outermost_call().unwrap_or(expr).span));
         }
-        targets.iter().for_each(|&target| self.note_closure(target, values.first().copied(), expr));
         if let (&[target], false) = (targets, matches!(callee, Callee::Virtual { .. }))
+            && self.knows_the_closure(target, values.first().copied())
             && let Some(result) = self.inline(expr, target, &values)
         {
             return result;
@@ -61,19 +70,74 @@ impl<'p> Executor<'p, '_> {
         self.summarised(expr, targets, values)
     }
 
-    /// What a lambda captures has one name for all its closures, so only one may take part.
-    fn note_closure(&mut self, function: FuncId, closure: Option<TermId>, call: &Expr) {
-        let Some((maker, closure)) = self.program[function].enclosing.zip(closure) else { return };
-        if self.frames.iter().any(|frame| frame.function == maker) {
-            return;
+    /// What a lambda captures has one name for all its closures, so its body can be followed for only one of them.
+    fn knows_the_closure(&mut self, function: FuncId, closure: Option<TermId>) -> bool {
+        let lambda = &self.program[function];
+        let Some((maker, closure)) = lambda.enclosing.zip(closure) else { return true };
+        let (mut has_copies, mut has_references) = (false, false);
+        Node::Stmt(&lambda.body).each_expr(&mut |expr| {
+            let captured = expr
+                .as_variable()
+                .map(|it| &self.program[it])
+                .filter(|it| it.owner().is_some_and(|it| it != function));
+            has_copies |= captured.is_some_and(|it| it.hidden);
+            has_references |= captured.is_some();
+        });
+        let made_in = self.frames.iter().rposition(|frame| frame.function == maker);
+        let is_made_here = made_in
+            .is_some_and(|at| at > 0 || !has_copies || self.aliasing.code.has_in_its_body(lambda.span));
+        if is_made_here || !has_references {
+            return true;
         }
         let address = self.poly(closure);
-        let varies = self.atoms.born(&address).is_some() && !self.atoms.is_local(self.pointer(closure).base);
-        if varies
-            || *self.closures.entry((function, self.counters.first().copied())).or_insert(address.clone())
-                != address
-        {
-            self.event(Event::Unsupported("it may call several closures of one lambda", call.span));
+        self.atoms.born(&address).is_none()
+            && *self.closures.entry((function, self.counters.first().copied())).or_insert(address.clone())
+                == address
+    }
+
+    /// A pointer to somewhere in the storage of the container at an address, or of any in the object there.
+    fn in_storage(&mut self, container: TermId, of_any: bool) -> TermId {
+        let location = self.location_at(container, if of_any { Type::Void } else { Type::Pointer });
+        let kind = AtomKind::Container {
+            part: crate::ir::ContainerPart::Data,
+            base: location.base,
+            offset: location.offset.clone(),
+        };
+        let (base, whole) = (self.atoms.make(kind, Type::Pointer), self.whole);
+        self.note_load(base, &location, None);
+        let start = self.atomic(TermKind::Mix(vec![container]), Type::Pointer, base, || {
+            whole.pointers.container_storage()
+        });
+        let poly = &Poly::from(base) + &self.atoms.opaque(Type::INDEX);
+        let pointer = Some(Pointer { members: None, ..self.pointer(start) });
+        self.push(Term { poly, pointer, ..self.trace[start].clone() })
+    }
+
+    /// An iteration's own smart pointers got their targets in ways that are accounted for.
+    fn note_release(&mut self, place: &mut Place<'p>, releases: Option<Ownership>) {
+        place.location.releases = releases.is_some();
+        let is_hidden = releases == Some(Ownership::Shared) && self.whole.owners_hide_effects();
+        if is_hidden && !self.atoms.is_local(place.location.base) {
+            let what = "the destructor that a `std::shared_ptr` or a `std::function` may run";
+            let kind = EffectKind::Barrier(Barrier::NotUnderstood(what.into()));
+            self.obstacle(SideEffect { kind, span: place.expr.span, name: String::new() });
+        }
+    }
+
+    /// What a container's method returns leads into the container.
+    fn method_result(&mut self, expr: &'p Expr, standard: &Standard, this: TermId, result: TermId) -> TermId {
+        let pointer = |executor: &mut Self| {
+            let pointer = if standard.returns_this { this } else { executor.in_storage(this, false) };
+            executor.renamed(pointer, TermKind::Mix(vec![pointer, result]))
+        };
+        match expr.ty {
+            _ if standard.result_pointers.is_empty() => result,
+            Type::Pointer => pointer(self),
+            ty => {
+                let piece = |&offset: &u64| Piece { offset, size: 8, value: pointer(self), skip: 0 };
+                let pieces = standard.result_pointers.iter().map(piece).collect();
+                self.aggregate(Contents { pieces, source: None }, ty)
+            }
         }
     }
 
@@ -135,9 +199,13 @@ impl<'p> Executor<'p, '_> {
                         Some(self.atomic(TermKind::Mix(Vec::new()), Type::Pointer, atom, || targets.clone()))
                     }
                 };
-                let Some(anywhere) = address.and_then(|address| self.anywhere(address, expr)) else {
+                let address = address.filter(|&it| self.trace[it].poly.as_constant() != Some(0));
+                let address = address.map(|it| if touch.in_storage { self.in_storage(it, true) } else { it });
+                let Some(mut anywhere) = address.and_then(|address| self.anywhere(address, expr)) else {
                     continue;
                 };
+                anywhere.location.deep = touch.in_storage;
+                self.note_release(&mut anywhere, touch.releases);
                 let places =
                     self.bounded(&anywhere, target, touch, &arguments).unwrap_or_else(|| vec![anywhere]);
                 for mut place in places {
@@ -210,20 +278,27 @@ impl<'p> Executor<'p, '_> {
         expr: &'p Expr,
         library: Library,
         name: &str,
+        standard: Option<&Standard>,
         mut arguments: Vec<TermId>,
     ) -> TermId {
         match library {
             Library::Pure => self.pure(expr, name, arguments),
             Library::Memory(uses) => {
                 let mut written = Vec::new();
-                let given = arguments.clone();
+                let (given, is_a_summary) =
+                    (arguments.clone(), standard.is_some_and(|it| it.summary.is_some()));
                 for used in &uses.arguments {
-                    let Some(place) = self
-                        .appended(used, name, &given, expr)
-                        .or_else(|| self.used_place(used, &given, expr))
-                    else {
-                        continue;
-                    };
+                    let Some(mut place) = self.used_place(used, &given, expr) else { continue };
+                    if is_a_summary {
+                        (place.exact, place.location.ty) = (false, used.ty);
+                    }
+                    if let Some(standard) = standard.filter(|_| place.location.deep) {
+                        // A container that is an argument is among what the call handles.
+                        let is_its_own = used.extent == Extent::Container;
+                        place.location.nesting =
+                            if is_its_own { standard.nesting } else { standard.nesting_of_arguments };
+                        self.note_release(&mut place, standard.releases.filter(|_| used.write));
+                    }
                     if used.read {
                         arguments.push(self.load(&place, Type::Void));
                     }
@@ -232,7 +307,12 @@ impl<'p> Executor<'p, '_> {
                 if written.iter().filter(|place| place.location.deep).count() > 1 {
                     self.aliasing.storage_moves.set(true);
                 }
-                let result = self.conclude(expr, arguments, &written);
+                // What the library's code does with them is not seen.
+                arguments.iter().filter(|_| is_a_summary).for_each(|&input| self.sink(input));
+                let mut result = self.conclude(expr, arguments, &written);
+                if let Some((standard, &this)) = standard.zip(given.first()) {
+                    result = self.method_result(expr, standard, this, result);
+                }
                 let range = uses.arguments.last().filter(|used| used.extent == Extent::Range);
                 match range.and_then(|used| self.trace[given[used.index]].pointer.clone()) {
                     // The iterator that an algorithm returns lies in the last range that it was given.
@@ -262,21 +342,6 @@ impl<'p> Executor<'p, '_> {
                 self.escape(&arguments, expr)
             }
         }
-    }
-
-    /// A scalar that `push_back` takes by reference is one object, not the start of a range.
-    fn appended(
-        &self,
-        used: &ArgumentUse,
-        name: &str,
-        arguments: &[TermId],
-        expr: &'p Expr,
-    ) -> Option<Place<'p>> {
-        let ExprKind::Call { arguments: written, .. } = &expr.kind else { return None };
-        let ExprKind::AddressOf(element) = &written.get(used.index)?.kind else { return None };
-        let by_reference =
-            name.ends_with("::push_back") && used.index == 1 && !used.write && element.ty.is_scalar();
-        by_reference.then(|| self.place_at(arguments[used.index], element.ty, expr))
     }
 
     fn used_place(&self, used: &ArgumentUse, arguments: &[TermId], expr: &'p Expr) -> Option<Place<'p>> {

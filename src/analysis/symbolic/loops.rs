@@ -24,6 +24,22 @@ struct Changing {
     converted: bool,
     /// No test before the analysed loop can show that it does not wrap.
     untestable: bool,
+    /// For a pointer that does not grow evenly, whether it stays in its object, once an iteration has shown that.
+    keeps_its_base: Option<bool>,
+}
+
+impl Changing {
+    fn new(location: MemoryLocation, first: TermId, step: Option<Poly>) -> Self {
+        Self {
+            location,
+            first,
+            step,
+            irregular: false,
+            converted: false,
+            untestable: false,
+            keeps_its_base: None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -176,14 +192,7 @@ impl<'p> Executor<'p, '_> {
                 self.state.cells.push(Rc::new(Cell { location: location.clone(), value: first, skip: 0 }));
             }
             let step = code.as_loop().and_then(|source| written_step(source, variable));
-            found.push(Changing {
-                location,
-                first,
-                step,
-                irregular: false,
-                converted: false,
-                untestable: false,
-            });
+            found.push(Changing::new(location, first, step));
         }
         found
     }
@@ -204,6 +213,16 @@ impl<'p> Executor<'p, '_> {
             }
             Some(poly) if self.wrapping(changed, source) != Wrapping::May => self.term(kind, first.ty, poly),
             Some(poly) => self.term(kind, first.ty, self.atoms.wrap(&poly, first.ty)),
+            None if changed.keeps_its_base == Some(true) => {
+                let poly = &first.poly + &self.atoms.opaque(Type::INDEX);
+                let pointer = first.pointer.map(|pointer| Pointer {
+                    targets: anywhere(),
+                    members: None,
+                    subscript: None,
+                    ..pointer
+                });
+                self.push(Term { kind, poly, pointer, ..first })
+            }
             None => {
                 let walks = self.counters.is_empty() && variable.is_some() && variable == self.cursor;
                 let atom = self.atoms.make(if walks { AtomKind::Node } else { AtomKind::Opaque }, first.ty);
@@ -385,6 +404,15 @@ impl<'p> Executor<'p, '_> {
                 (changed.step, changed.irregular, settled) = (None, true, false);
             } else if changed.step.is_none() && !changed.irregular && step.is_some() {
                 (changed.step, settled) = (step, false);
+            } else if changed.step.is_none()
+                && changed.keeps_its_base != Some(false)
+                && self.counters.len() > 1
+            {
+                let base = |term: TermId| self.trace[term].pointer.as_ref().map(|it| it.base);
+                let stays = base(changed.first).is_some()
+                    && end.cell(&changed.location).is_some_and(|cell| base(cell.value) == base(head));
+                settled &= changed.keeps_its_base.unwrap_or(false) == stays;
+                changed.keeps_its_base = Some(stays);
             }
         }
         for cell in &before.cells {
@@ -392,14 +420,7 @@ impl<'p> Executor<'p, '_> {
                 .cell(&cell.location)
                 .is_some_and(|after| (after.value, after.skip) == (cell.value, cell.skip));
             if !kept && !changing.iter().any(|changed| same_place(&changed.location, &cell.location)) {
-                changing.push(Changing {
-                    location: cell.location.clone(),
-                    first: cell.value,
-                    step: None,
-                    irregular: false,
-                    converted: false,
-                    untestable: false,
-                });
+                changing.push(Changing::new(cell.location.clone(), cell.value, None));
                 settled = false;
             }
         }

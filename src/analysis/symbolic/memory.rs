@@ -73,7 +73,14 @@ impl<'p> Executor<'p, '_> {
             None => self.atoms.make(AtomKind::Object(variable), Type::Pointer),
         };
         if (self.in_callee() || declared.named_out_of_sight) && self.trace.variable(base).is_some() {
-            self.trace.bypassed.insert(variable);
+            let code = &self.program[self.frame().function];
+            match code.enclosing.is_some()
+                && self.aliasing.code.has_in_its_body(code.span)
+                && !declared.named_out_of_sight
+            {
+                true => self.trace.captured.insert(variable),
+                false => self.trace.bypassed.insert(variable),
+            };
         }
         let whole = self.whole;
         self.atomic(TermKind::Mix(Vec::new()), Type::Pointer, base, || whole.pointers.variable(variable))
@@ -169,7 +176,7 @@ impl<'p> Executor<'p, '_> {
             offset = self.atoms.opaque(Type::INDEX);
         }
         let size = i128::from(ty.size().unwrap_or(1)).into();
-        MemoryLocation { base: pointer.base, offset, size, ty, targets: pointer.targets, deep: false }
+        MemoryLocation::new(pointer.base, offset, size, ty, pointer.targets)
     }
 
     pub fn place_at(&self, address: TermId, ty: Type, expr: &'p Expr) -> Place<'p> {
@@ -234,8 +241,16 @@ impl<'p> Executor<'p, '_> {
             .cells
             .iter()
             .find_map(|cell| Some((cell.value, cell.skip + position_in(&cell.location, location)?)));
-        if let Some((value, skip)) = known.filter(|_| place.exact) {
-            let value = self.extract(value, skip, ty, location);
+        // A class with one member is no scalar, though one fills it.
+        let fits = |&(value, _): &(TermId, u64)| {
+            place.exact && (ty.is_scalar() || !self.trace[value].ty.is_scalar() || ty == Type::Void)
+        };
+        if let Some((value, skip)) = known.filter(fits) {
+            let mut value = self.extract(value, skip, ty, location);
+            if ty == Type::Pointer && self.whole.owners.of(place.expr).is_some() {
+                value = self.renamed(value, TermKind::Mix(vec![value]));
+                self.narrow_to_owned(value);
+            }
             self.record_member_read(value, place);
             return self.read_as(place, value, true, None);
         }
@@ -252,12 +267,23 @@ impl<'p> Executor<'p, '_> {
             notes.has_plain_type |= field.class == Class::Number && !field.is_long_long;
             notes.is_member = true;
         }
+        if let Some(ownership) = self.whole.owners.of(place.expr).filter(|_| ty == Type::Pointer) {
+            let base = self.narrow_to_owned(value).map(|base| self.atoms.get(base));
+            base.into_iter().for_each(|it| it.notes.borrow_mut().ownership = Some(ownership));
+        }
         // What the loop's init reads, it reads before any iteration has run.
         let read = self.read_as(place, value, false, site.filter(|_| !self.counters.is_empty()));
         if site.is_none() && place.exact && ty.is_scalar() {
             self.remember(location, read);
         }
         read
+    }
+
+    /// For the pointer of a smart pointer. Gives its base.
+    fn narrow_to_owned(&mut self, value: TermId) -> Option<AtomId> {
+        let pointer = self.trace.terms[value.0].pointer.as_mut()?;
+        pointer.targets = self.whole.pointers.owned(&pointer.targets);
+        Some(pointer.base)
     }
 
     /// A member taken from a copy of a shared struct counts as a read of that member too, which lets a
@@ -372,6 +398,12 @@ impl<'p> Executor<'p, '_> {
                     &MemoryLocation { offset: source.offset.plus(offset.into()), targets, ..source.clone() },
                     ty,
                 )
+            }
+            _ if matches!(ty, Type::Aggregate { holds_pointers: true, .. })
+                && self.trace[whole].contents.is_some() =>
+            {
+                let pieces = vec![Piece { offset: 0, size: end - offset, value: whole, skip: offset }];
+                self.aggregate(Contents { pieces, source: None }, ty)
             }
             _ => self.opaque_contents(home, ty),
         };

@@ -7,7 +7,9 @@ use super::trace::{MemoryLocation, Phase, TermId, TermKind};
 use crate::analysis::syntax;
 use crate::analysis::whole::{Library, Whole};
 use crate::facts::{Expression, Operation};
-use crate::ir::{Callee, Class, ContainerPart, Expr, ExprKind, FuncId, Language, Node, Span, Type, VarId};
+use crate::ir::{
+    Accessor, Callee, Class, ContainerPart, Expr, ExprKind, FuncId, Language, Node, Span, Type, VarId,
+};
 
 /// Whether the variable's name means that variable just before the loop.
 pub fn is_nameable(whole: &Whole, function: FuncId, target: Span, variable: VarId) -> bool {
@@ -24,6 +26,11 @@ pub fn is_nameable(whole: &Whole, function: FuncId, target: Span, variable: VarI
         return !declared.hidden
             && open(variable)
             && rivals.into_iter().all(|rival| program[rival].span.start < declared.span.start);
+    }
+    // A lambda may name what it captures, and nothing else of the function around it.
+    if declared.owner().is_some() {
+        let is_captured = syntax::mentions(Node::Stmt(&program[function].body), variable);
+        return is_captured && !declared.hidden && declared.name != "this" && rivals.count() == 0;
     }
     // In a method, a member could hide it.
     let visible = program[program[function].unit].visible_globals.get(&variable);
@@ -58,6 +65,12 @@ pub fn is_repeatable(whole: &Whole, expr: &Expr) -> bool {
         };
     });
     repeatable
+}
+
+/// The object of a private member, with the method that gives that member.
+fn accessed(place: &Expr) -> Option<(&Expr, Accessor)> {
+    let ExprKind::Field(object, field) = &place.kind else { return None };
+    Some((object, Accessor::of_field(&field.name)?))
 }
 
 impl<'p> Executor<'p, '_> {
@@ -109,7 +122,10 @@ impl<'p> Executor<'p, '_> {
         self.note_evaluation(&mut notes);
         let Some(variable) = variable.filter(|_| first_time) else { return };
         let declared = &self.program[variable];
-        if is_nameable(self.whole, self.frames[0].function, self.aliasing.code.span(), variable) {
+        let is_an_address = declared.class != Class::Cursor || declared.reference;
+        if is_an_address
+            && is_nameable(self.whole, self.frames[0].function, self.aliasing.code.span(), variable)
+        {
             let name = Expression::name(&declared.name);
             notes.written = Some(match declared.class {
                 _ if declared.reference => name.apply(Operation::AddressOf),
@@ -164,6 +180,11 @@ impl<'p> Executor<'p, '_> {
                 ExprKind::AddressOf(place) => self.part_of_container(*part, place),
                 _ => None,
             },
+            ExprKind::Load(place) if accessed(place).is_some() => {
+                accessed(place).and_then(|(object, accessor)| {
+                    Some(self.quote_outside(object)?.apply(Operation::Call(accessor)))
+                })
+            }
             // The text of a reference names what it refers to, and an iterator is no address.
             _ if expr.ty == Type::Pointer
                 && self.program[self.program[self.frames[0].function].unit].language == Language::Cpp =>
@@ -187,7 +208,7 @@ impl<'p> Executor<'p, '_> {
         let length = container.clone().apply(Operation::Length);
         Some(match (part, class) {
             (ContainerPart::Size, _) => length,
-            (ContainerPart::Data, Class::Vector { .. }) => container.apply(Operation::Data),
+            (ContainerPart::Data, Class::Vector { .. }) => container.apply(Operation::Call(Accessor::Data)),
             // A library with assertions stops at the first element of an empty container.
             (ContainerPart::Data, _) => {
                 let front = container.apply(Operation::Front).cast(Type::INDEX);

@@ -57,7 +57,9 @@ pub fn refuted(trace: &Trace, aliasing: &Aliasing) -> Vec<Site> {
 
 /// The places, each with whether it stands for any offset from its base.
 fn representatives(places: Vec<&MemoryLocation>) -> Vec<(&MemoryLocation, bool)> {
-    let alike = places.into_iter().into_group_map_by(|it| (it.base, it.ty, it.deep, it.targets.widened()));
+    let alike = places
+        .into_iter()
+        .into_group_map_by(|it| (it.base, it.ty, (it.deep, it.nesting, it.releases), it.targets.widened()));
     let kept = |places: Vec<_>| match places.len() {
         ..=MOST_PLACES => places.into_iter().map(|it| (it, false)).collect_vec(),
         _ => vec![(places[0], true)],

@@ -6,7 +6,7 @@ use super::poly::{AtomId, Poly};
 use super::written::Written;
 use crate::analysis::whole::Targets;
 use crate::facts::SideEffect;
-use crate::ir::{BinaryOp, ContainerPart, Expr, LogicalOp, Span, Stmt, Type, UnaryOp, VarId};
+use crate::ir::{BinaryOp, ContainerPart, Expr, LogicalOp, Nesting, Span, Stmt, Type, UnaryOp, VarId};
 use std::collections::{HashMap, HashSet};
 use std::ops::{Index, Range};
 use std::rc::Rc;
@@ -105,6 +105,10 @@ pub struct MemoryLocation {
     pub targets: Targets,
     /// It is a library container, and the storage that it owns is meant too.
     pub deep: bool,
+    /// For a deep one, what lies in that storage.
+    pub nesting: Nesting,
+    /// A write to it may end the life of what its smart pointers own.
+    pub releases: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -219,6 +223,8 @@ pub struct Trace<'p> {
     /// Variables that some access would reach past a private copy: by name in a callee, by a qualified
     /// name, or through a pointer that is older than the loop.
     pub bypassed: HashSet<VarId>,
+    /// Variables that a lambda in the body names. It would capture a thread's copy, but no edit reaches its text.
+    pub captured: HashSet<VarId>,
     /// The bytes of variables that every iteration writes.
     pub always_written: Written,
     /// The list cursor's value in the next iteration, for a loop that walks a list.
@@ -298,6 +304,10 @@ impl<'p> Index<AccessId> for Trace<'p> {
 }
 
 impl MemoryLocation {
+    pub fn new(base: AtomId, offset: Poly, size: Poly, ty: Type, targets: Targets) -> Self {
+        Self { base, offset, size, ty, targets, deep: false, nesting: Nesting::Anything, releases: false }
+    }
+
     pub fn bytes(&self) -> Bytes {
         Bytes { offset: self.offset.clone(), size: self.size.clone() }
     }

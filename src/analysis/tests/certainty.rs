@@ -62,7 +62,7 @@ fn what_a_call_may_do_is_not_certain() {
         "a.cpp",
         "#include <utility>\nvoid look(int &); thread_local int own;\nvoid f(std::pair<int, double> *p, int n)",
         &[
-            ("for (int i = 0; i < n; i++) p[i] = std::make_pair(i, 2.0);", "unknown unknown-call"),
+            ("for (int i = 0; i < n; i++) p[i] = std::make_pair(i, 2.0);", "parallel"),
             ("for (int i = 0; i < n; i++) look(i);", "unknown unknown-call"),
             ("for (int i = 0; i < n; i++) p[i].first = own;", "unknown thread-local"),
             ("for (int i = 0; i < n; i++) { p[i].first = 0; asm(\"nop\"); }", "unknown assembly"),

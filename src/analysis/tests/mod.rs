@@ -5,6 +5,7 @@
 //! | `parallel` | proven with no run-time test |
 //! | `safe` | `parallel` or `guarded` |
 //! | `unedited` | the same, but no edit can be written |
+//! | `missed` | safe, but not proven |
 //! | `depends` | anything but `parallel` |
 //! | `serial` | two iterations surely depend on their order |
 //! | `unknown` | neither that nor a proof |
@@ -26,13 +27,15 @@ mod thread_state;
 
 use super::{Options, analyze};
 use crate::facts::{Analysis, LoopFacts, Verdict};
-use crate::frontend::parse_snippets;
+use crate::frontend::parse_snippets_with;
 use itertools::Itertools;
 use std::fs;
 use std::path::Path;
 
+pub const EIGEN: &str = "-isystem/usr/include/eigen3";
+
 pub fn analysed(files: &[(&str, &str)], options: &Options) -> Analysis {
-    analyze(&parse_snippets(files), options)
+    analyze(&parse_snippets_with(files, &[EIGEN]), options)
 }
 
 /// The verdict on the first loop of the last line, and the code of its first reason.
@@ -76,6 +79,7 @@ fn meets(facts: &LoopFacts, label: &str) -> bool {
         "parallel" => facts.verdict() == Verdict::Parallel && planned,
         "safe" => planned,
         "unedited" => facts.plan.is_none() && facts.verdict() <= Verdict::Guarded,
+        "missed" => !planned,
         "depends" => facts.verdict() != Verdict::Parallel,
         "serial" => facts.verdict() == Verdict::Serial,
         "unknown" => facts.verdict() == Verdict::Unknown,
@@ -87,14 +91,21 @@ fn meets(facts: &LoopFacts, label: &str) -> bool {
     }
 }
 
-fn check(folder: &str) {
+fn check(folder: &str, standard: &str) {
     let (mut wrong, mut checked) = (Vec::new(), 0);
     for (name, text) in fixtures(folder) {
-        let analysis = analysed(&[(&name, &text)], &Options::default());
+        let program = parse_snippets_with(&[(&name, &text)], &[EIGEN, standard]);
+        let (analysis, reads) = (analyze(&program, &Options::default()), &program.units[0].reads);
+        let skipped = &reads.iter().find(|(file, _)| program[*file].path.ends_with(&name)).unwrap().1;
+        let line_of = |byte: u32| text[..byte as usize].matches('\n').count() as u32 + 1;
         for (line, label) in
             text.lines().zip(1..).filter_map(|(text, line)| Some((line, text.split_once("// expect: ")?.1)))
         {
-            let facts = analysis.loops.iter().find(|facts| facts.location.line == line).unwrap();
+            if skipped.iter().any(|it| (line_of(it.start)..line_of(it.end)).contains(&line)) {
+                continue;
+            }
+            let facts = analysis.loops.iter().find(|facts| facts.location.line == line);
+            let facts = facts.unwrap_or_else(|| panic!("{name}:{line} has no loop"));
             let reasons = facts.reasons().iter().map(|reason| &reason.message).join("; ");
             let reductions = facts.reductions.iter().map(|reduction| &reduction.variable).join(",");
             wrong.extend((!meets(facts, label)).then(|| {
@@ -108,10 +119,15 @@ fn check(folder: &str) {
 
 #[test]
 fn verdicts_match_their_labels() {
-    check("loops");
+    check("loops", "-std=gnu++20");
 }
 
 #[test]
 fn reductions_match_their_labels() {
-    check("reductions");
+    check("reductions", "-std=gnu++20");
+}
+
+#[test]
+fn everyday_cpp_matches_its_labels_under_each_standard() {
+    ["-std=c++11", "-std=c++17", "-std=c++20"].into_iter().for_each(|standard| check("everyday", standard));
 }

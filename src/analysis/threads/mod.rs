@@ -267,7 +267,8 @@ impl Planner<'_, '_> {
         } else if let Some(step) = region.linear_step(usage) {
             // Without an index only `linear` is left, which Clang gets wrong for most other steps.
             let is_small = matches!(step, Expression::Int(-0x8000..0x8000));
-            if self.plan.header.numbering.is_none() && (self.has_index() || !is_small) {
+            let is_in_a_lambda = region.trace.captured.contains(&usage.variable);
+            if is_in_a_lambda || self.plan.header.numbering.is_none() && (self.has_index() || !is_small) {
                 let why = format!(
                     "`{name}` moves on in each iteration, and the loop has no plain index to compute it from"
                 );

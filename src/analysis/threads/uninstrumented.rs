@@ -49,7 +49,8 @@ fn described(whole: &Whole, expr: &Expr) -> Option<String> {
         ExprKind::Barrier(Barrier::NotUnderstood(what), _) => Some(format!("whatever {what} may call")),
         ExprKind::Call { callee: callee @ Callee::External { name, .. }, arguments } => {
             // Templates are compiled with the program, but the library brings its strings ready made.
-            let is_template = name.starts_with("std::") && !name.contains("string");
+            let is_template =
+                name.starts_with("std::") && !name.contains("string") || callee.summary().is_some();
             let is_seen = match whole.library_call(callee, arguments) {
                 Library::Blocked(block) => block != Block::Unknown,
                 Library::Memory(memory) if memory.arguments.iter().any(|used| used.write) => {

@@ -21,7 +21,9 @@ impl Whole<'_> {
     /// `None` where the touch may be anywhere in its object.
     pub fn touched_ranges(&self, function: FuncId, touch: &Touch) -> Option<&[Range<Bound>]> {
         let mut known = self.touched_ranges[function.0 as usize].get()?.iter();
-        known.find(|it| it.root == touch.root && it.write == touch.write).map(|it| it.ranges.as_slice())
+        known
+            .find(|it| it.root == touch.root && it.write == touch.write && !touch.in_storage)
+            .map(|it| it.ranges.as_slice())
     }
 
     /// Only the first call for a function counts.

@@ -62,8 +62,8 @@ impl CallGraph {
         match callee {
             Callee::Defined(function) => Some(std::slice::from_ref(function)),
             Callee::Pointer(_) => self.indirect.get(&key(call)).map(Vec::as_slice),
-            Callee::Virtual { name, overriders } => {
-                has_every_overrider(self.closed, name, overriders).then_some(overriders)
+            Callee::Virtual { overriders, .. } => {
+                has_every_overrider(self.closed, overriders).then_some(overriders)
             }
             Callee::External { .. } => None,
         }
@@ -104,9 +104,8 @@ fn closure(next: &[Vec<FuncId>], starts: impl IntoIterator<Item = FuncId>) -> Ha
     reached
 }
 
-/// The standard library overrides its own virtual methods in code that is not parsed.
-pub(super) fn has_every_overrider(closed: bool, name: &str, overriders: &[FuncId]) -> bool {
-    closed && !overriders.is_empty() && !name.starts_with("std::")
+pub(super) fn has_every_overrider(closed: bool, overriders: &[FuncId]) -> bool {
+    closed && !overriders.is_empty()
 }
 
 pub(super) fn is_main(function: &Function) -> bool {

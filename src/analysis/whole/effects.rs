@@ -1,11 +1,13 @@
 //! What each function reads and writes, with everything that it calls.
 
-use super::library::{Extent, Library};
+use super::library::Library;
 use super::origin::{Origin, Origins, Tracer};
 use super::pointers::Reach;
 use super::{Targets, Whole};
 use crate::facts::{Block, EffectKind, SideEffect};
-use crate::ir::{Barrier, Callee, Expr, ExprKind, FuncId, Node, Span, Stmt, StmtKind, Type, VarId};
+use crate::ir::{
+    Barrier, Callee, Expr, ExprKind, Extent, FuncId, Node, Ownership, Span, Stmt, StmtKind, Type, VarId,
+};
 use rustc_hash::FxHashSet;
 use std::collections::BTreeSet;
 
@@ -34,7 +36,11 @@ pub struct Effects {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Touch {
     pub root: Root,
+    /// What is meant is the storage of the containers there, and of those in that.
+    pub in_storage: bool,
     pub write: bool,
+    /// It may end the life of what smart pointers there own.
+    pub releases: Option<Ownership>,
     /// As accessed; `Void` for any.
     pub ty: Type,
     pub span: Span,
@@ -53,14 +59,16 @@ pub enum Root {
 struct Mode {
     write: bool,
     ty: Type,
+    releases: Option<Ownership>,
 }
 
 /// Like [`Root`], but able to say whose container storage is meant.
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Subject {
-    /// Never [`Origin::Other`].
+    /// Never [`Origin::Other`] or [`Origin::Storage`].
     Traced(Origin),
     Reached(Targets),
+    ReachedStorage(Targets),
 }
 
 #[derive(Clone, Default)]
@@ -78,6 +86,7 @@ pub(super) struct Summary {
 struct Address {
     origins: Origins,
     targets: Targets,
+    node: usize,
 }
 
 struct CallSite<'a> {
@@ -135,7 +144,11 @@ impl<'p> Whole<'p> {
             },
             _ => return None,
         };
-        Some(SideEffect { kind, span: expr.span, name: name.to_owned() })
+        Some(SideEffect {
+            kind,
+            span: expr.span,
+            name: name.trim_end_matches(crate::ir::SUMMARISED).to_owned(),
+        })
     }
 
     /// Such as `stderr`, or the stream that `<<` hands on.
@@ -156,21 +169,28 @@ impl<'p> Whole<'p> {
     /// Whether a call may write a variable with static storage whose address is never taken.
     pub(super) fn call_may_write(&self, call: &Expr, variable: VarId) -> bool {
         let Some(targets) = self.calls.targets(call) else {
-            return self.side_effect_of(call).is_some_and(|obstacle| is_opaque(&obstacle));
+            let releases = matches!(&call.kind, ExprKind::Call { callee, .. } if callee.standard().is_some_and(|it| it.releases.is_some()));
+            return releases && self.outside.hides_effects
+                || self.side_effect_of(call).is_some_and(|it| is_opaque(&it));
         };
         targets.iter().map(|target| &self.summaries[target.0 as usize]).any(|summary| {
             let writes = |touch: &Touch| touch.write && touch.root == Root::Variable(variable);
-            summary.opaque || summary.effects.touches.iter().any(writes)
+            let hides = |touch: &Touch| touch.releases.is_some() && self.outside.hides_effects;
+            summary.opaque || summary.effects.touches.iter().any(|it| writes(it) || hides(it))
         })
     }
 
     pub(super) fn summarize(&mut self) {
+        let is_cpp = self.program.units.iter().any(|unit| unit.language == crate::ir::Language::Cpp);
+        self.outside.hides_effects = is_cpp && self.owners_have_faulty_hooks();
         self.summaries = summaries(self);
         // A faulty hook blocks calls, which may be in other hooks. Faults only grow, so this ends.
         loop {
             let (known, found) = (self.outside.faults.len(), self.faulty_hooks());
             self.outside.faults.extend(found);
-            if self.outside.faults.len() == known {
+            let hides_effects = is_cpp && self.owners_have_faulty_hooks();
+            let is_news = hides_effects != std::mem::replace(&mut self.outside.hides_effects, hides_effects);
+            if self.outside.faults.len() == known && !is_news {
                 return;
             }
             self.summaries = summaries(self);
@@ -187,7 +207,16 @@ impl<'p> Whole<'p> {
                 Subject::Traced(Origin::Parameter(index) | Origin::ParameterStorage(index)) => {
                     allows(index, mode.write)
                 }
-                Subject::Traced(Origin::Variable(variable)) => self.is_fixed(variable),
+                Subject::Traced(Origin::Variable(variable)) if self.is_fixed(variable) => true,
+                // A captured copy lies in the closure.
+                Subject::Traced(Origin::Variable(variable) | Origin::VariableStorage(variable)) => {
+                    let function = &self.program[id];
+                    let is_a_copy = self.program[variable].hidden && self.program[variable].owner().is_some();
+                    is_a_copy
+                        && function.enclosing.is_some()
+                        && !mode.write
+                        && !self.program[variable].reference
+                }
                 _ => false,
             })
     }
@@ -294,6 +323,7 @@ impl<'a, 'p: 'a> Collector<'a, 'p> {
         let address = |pointer: &Expr| Address {
             origins: tracer.pointer(pointer),
             targets: whole.pointers.of(pointer),
+            node: super::key(pointer),
         };
         if let Some(obstacle) = whole.side_effect_of(expr) {
             self.summary.opaque |= is_opaque(&obstacle);
@@ -311,7 +341,11 @@ impl<'a, 'p: 'a> Collector<'a, 'p> {
                 [false, true].into_iter().for_each(|write| self.access(tracer, target, write))
             }
             ExprKind::Container(_, container) => {
-                self.touch(&address(container), Mode { write: false, ty: Type::Pointer }, expr.span);
+                self.touch(
+                    &address(container),
+                    Mode { write: false, ty: Type::Pointer, releases: None },
+                    expr.span,
+                );
             }
             ExprKind::Call { callee, arguments } => {
                 if let Some(targets) = whole.calls.targets(expr) {
@@ -324,10 +358,11 @@ impl<'a, 'p: 'a> Collector<'a, 'p> {
                         .into_iter()
                         .filter_map(|(is, write)| is.then_some(write))
                     {
-                        let mode = Mode { write, ty: Type::Void };
+                        let mode = Mode { write, ty: used.ty, releases: None };
                         self.touch(&address, mode, expr.span);
                         if matches!(used.extent, Extent::Container | Extent::Containers(_)) {
-                            self.touch_storage(&address, mode, expr.span);
+                            let releases = callee.standard().and_then(|it| it.releases).filter(|_| write);
+                            self.touch_storage(&address, Mode { releases, ..mode }, expr.span);
                         }
                     }
                 }
@@ -358,13 +393,14 @@ impl<'a, 'p: 'a> Collector<'a, 'p> {
             ExprKind::Deref(pointer) => self.whole.pointers.of(pointer),
             _ => self.whole.pointers.anything(),
         };
-        self.touch(&Address { origins, targets }, Mode { write, ty }, place.span);
+        self.touch(&Address { origins, targets, node: 0 }, Mode { write, ty, releases: None }, place.span);
     }
 
     fn touch(&mut self, address: &Address, mode: Mode, span: Span) {
         for &origin in &address.origins {
             let subject = match origin {
                 Origin::Other => Subject::Reached(address.targets.widened()),
+                Origin::Storage(node) => Subject::ReachedStorage(self.whole.pointers.of_key(node).widened()),
                 _ => Subject::Traced(origin),
             };
             self.add(subject, mode, span);
@@ -372,7 +408,12 @@ impl<'a, 'p: 'a> Collector<'a, 'p> {
     }
 
     fn touch_storage(&mut self, container: &Address, mode: Mode, span: Span) {
-        container.origins.iter().for_each(|origin| self.add(Subject::Traced(origin.storage()), mode, span));
+        let origins = container.origins.iter().map(|origin| origin.storage(container.node)).collect();
+        self.touch(
+            &Address { origins, targets: container.targets.clone(), node: container.node },
+            mode,
+            span,
+        );
     }
 
     fn inherit(&mut self, callee: &Summary, site: &CallSite) {
@@ -393,7 +434,8 @@ impl<'a, 'p: 'a> Collector<'a, 'p> {
                         .into_iter()
                         .for_each(|argument| self.touch_storage(argument, mode, span));
                 }
-                Subject::Traced(Origin::Variable(captured)) if self.is_own_capture(captured, mode) => {}
+                Subject::Traced(Origin::Variable(captured) | Origin::VariableStorage(captured))
+                    if self.is_own_capture(captured, mode) => {}
                 _ => self.add(subject.clone(), mode, span),
             }
         }
@@ -410,7 +452,7 @@ impl<'a, 'p: 'a> Collector<'a, 'p> {
 
     fn add(&mut self, mut subject: Subject, mode: Mode, span: Span) {
         let pointers = &self.whole.pointers;
-        if let Subject::Reached(targets) = &mut subject {
+        if let Subject::Reached(targets) | Subject::ReachedStorage(targets) = &mut subject {
             let Some(older) = pointers.within(targets, &self.reach) else { return };
             *targets = older;
         }
@@ -448,13 +490,25 @@ impl<'a, 'p: 'a> Collector<'a, 'p> {
         let mut listed = FxHashSet::default();
         for &(ref subject, mode, span) in &summary.touches {
             let root = match subject {
-                Subject::Traced(Origin::Parameter(index)) => Root::Parameter(*index),
-                Subject::Traced(Origin::Variable(variable)) => Root::Variable(*variable),
-                Subject::Traced(_) => Root::Reached(self.whole.pointers.container_storage()),
-                Subject::Reached(targets) => Root::Reached(targets.clone()),
+                Subject::Traced(Origin::Parameter(index) | Origin::ParameterStorage(index)) => {
+                    Root::Parameter(*index)
+                }
+                Subject::Traced(Origin::Variable(variable) | Origin::VariableStorage(variable)) => {
+                    Root::Variable(*variable)
+                }
+                Subject::Traced(_) => Root::Reached(self.whole.pointers.anything()),
+                Subject::Reached(targets) | Subject::ReachedStorage(targets) => {
+                    Root::Reached(targets.clone())
+                }
             };
-            if listed.insert((root.clone(), mode)) {
-                summary.effects.touches.push(Touch { root, write: mode.write, ty: mode.ty, span });
+            let in_storage = matches!(
+                subject,
+                Subject::Traced(Origin::ParameterStorage(_) | Origin::VariableStorage(_))
+                    | Subject::ReachedStorage(_)
+            );
+            if listed.insert((root.clone(), in_storage, mode)) {
+                let Mode { write, ty, releases } = mode;
+                summary.effects.touches.push(Touch { root, in_storage, write, releases, ty, span });
             }
         }
         summary

@@ -6,7 +6,8 @@ use super::calls::{each_call, is_main};
 use super::library::{Library, Throws};
 use crate::facts::{Block, Catcher, EffectKind, SideEffect};
 use crate::ir::{
-    Barrier, BinaryOp, Callee, ContainerPart, Expr, ExprKind, FuncId, Function, Mark, Node, Span, Type,
+    Barrier, BinaryOp, Callee, ContainerPart, Expr, ExprKind, Failure, FuncId, Function, Node, SUMMARISED,
+    Span, Type,
 };
 
 /// A length of up to this many elements is no error in itself.
@@ -14,13 +15,6 @@ const MODEST_LENGTH: i128 = u32::MAX as i128;
 /// They catch for the program, or show it that something was thrown.
 const CATCHING_FUNCTIONS: &[&str] =
     &["std::async", "std::packaged_task::", "std::set_terminate", "std::set_new_handler"];
-
-/// From the hardest to provoke to the easiest.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Failure {
-    Exhaustion,
-    BadLength,
-}
 
 #[derive(Clone)]
 struct Thrown {
@@ -55,7 +49,7 @@ impl Whole<'_> {
         let catcher =
             catcher_at(&self.program[function], exceptions.catchers[function.0 as usize], call.span)?;
         let Thrown { failure, span, name } = self.thrown_by(call, &exceptions.thrown)?;
-        (catcher != Catcher::UnseenCaller || failure == Failure::BadLength).then_some(SideEffect {
+        (catcher != Catcher::UnseenCaller || failure == Failure::BadArgument).then_some(SideEffect {
             kind: EffectKind::Throws(catcher),
             span,
             name,
@@ -72,9 +66,6 @@ impl Whole<'_> {
         let mut catchers = vec![always_caught.then_some(Catcher::Handler); program.functions.len()];
         // Who may catch what leaves a function that is called out of sight.
         let mut unseen = (!self.closed).then_some(Catcher::UnseenCaller);
-        if program.units.iter().flat_map(|unit| &unit.marks).any(|(mark, _)| *mark == Mark::UnseenHandler) {
-            unseen = Some(Catcher::Handler);
-        }
         loop {
             let before = (catchers.clone(), unseen);
             for &id in self.calls.components.iter().rev().flatten() {
@@ -157,10 +148,11 @@ impl Whole<'_> {
         let failure = match entry.throws {
             _ if matches!(entry.library, Library::Blocked(_)) => return None,
             Throws::Never => return None,
+            Throws::ByExhaustion => Failure::Exhaustion,
             Throws::ByLength if are_modest() => Failure::Exhaustion,
-            Throws::ByLength | Throws::ByAnyArgument => Failure::BadLength,
+            Throws::ByLength | Throws::ByAnyArgument => Failure::BadArgument,
         };
-        Some(Thrown { failure, span: call.span, name: name.clone() })
+        Some(Thrown { failure, span: call.span, name: name.trim_end_matches(SUMMARISED).to_owned() })
     }
 
     /// Whether a length is surely not negative, and either small or that of a container which exists.

@@ -13,8 +13,7 @@ pub(super) const ERRNO: &str = "__errno_location";
 pub(super) struct Mention<'p> {
     pub name: &'p str,
     pub expr: &'p Expr,
-    /// `None` where the time of the call is not known: for an address, in the initialiser of a static, or in
-    /// code that was not lowered.
+    /// `None` where the time of the call is not known: for an address, or in the initialiser of a static.
     pub step: Option<(FuncId, Step)>,
 }
 
@@ -94,7 +93,5 @@ pub(super) fn all<'p>(whole: &Whole<'p>) -> Vec<Mention<'p>> {
         let is_address = matches!(expr.kind, ExprKind::Function(_)) && !in_barriers.contains(&key(expr));
         found.extend(mention(expr, None).filter(|_| is_address || function.is_none()));
     });
-    let unseen = whole.program.units.iter().flat_map(|unit| &unit.unseen_uses);
-    found.extend(unseen.filter_map(|it| mention(it, None)));
     found
 }

@@ -21,6 +21,7 @@ mod mirrors;
 mod origin;
 mod outlining;
 mod own_stacks;
+mod owners;
 mod pointers;
 mod ranges;
 mod restrict;
@@ -38,7 +39,7 @@ mod work;
 pub use bounds::{Bound, TouchedRanges};
 pub use calls::CallGraph;
 pub use effects::{Effects, Root, Touch};
-pub use library::{ArgumentUse, Extent, Library};
+pub use library::Library;
 pub use pointers::{PointsTo, Targets};
 pub use stack::WORKER_STACK_BYTES;
 pub use steering::Steering;
@@ -54,6 +55,7 @@ pub struct Whole<'p> {
     pub closed: bool,
     pub calls: CallGraph,
     pub pointers: PointsTo,
+    pub owners: owners::Owners,
     outside: library::Outside,
     by_key: HashMap<&'p str, Vec<FuncId>>,
     usage: usage::Usage<'p>,
@@ -99,6 +101,7 @@ impl<'p> Whole<'p> {
         let flows: Vec<_> = program.functions.iter().map(flow::Flow::new).collect();
         let order = calls::callees_first(program);
         let fresh = fresh::Fresh::new(program, &usage, &flows, &order);
+        let owners = owners::Owners::new(program, closed);
         let inputs = pointers::Inputs {
             program,
             closed,
@@ -106,6 +109,7 @@ impl<'p> Whole<'p> {
             usage: &usage,
             fresh: &fresh,
             order: &order,
+            ownership: owners,
         };
         let pointers = PointsTo::new(&inputs);
         let calls = CallGraph::new(program, closed, &pointers);
@@ -116,6 +120,7 @@ impl<'p> Whole<'p> {
             closed,
             calls,
             pointers,
+            owners,
             outside,
             by_key: program.function_ids().into_group_map_by(|&id| program[id].key.as_str()),
             usage,

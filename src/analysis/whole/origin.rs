@@ -17,8 +17,9 @@ pub enum Origin {
     ParameterStorage(usize),
     /// A variable that is not the function's own.
     Variable(VarId),
-    /// Storage owned by some other container.
-    Storage,
+    VariableStorage(VarId),
+    /// Storage owned by a container at what the node with this key points at.
+    Storage(usize),
     /// Known only by its points-to set.
     Other,
 }
@@ -27,11 +28,13 @@ pub enum Origin {
 pub type Origins = BTreeSet<Origin>;
 
 impl Origin {
-    /// The origin of the storage that a container here owns.
-    pub fn storage(self) -> Self {
+    /// The origin of the storage that a container here owns. `node` is the key of its address.
+    pub fn storage(self, node: usize) -> Self {
         match self {
             Self::Parameter(index) | Self::ParameterStorage(index) => Self::ParameterStorage(index),
-            _ => Self::Storage,
+            Self::Variable(variable) | Self::VariableStorage(variable) => Self::VariableStorage(variable),
+            Self::Storage(outer) => Self::Storage(outer),
+            Self::Other => Self::Storage(node),
         }
     }
 }
@@ -89,7 +92,9 @@ impl<'a, 'p> Tracer<'a, 'p> {
     }
 
     pub fn pointer(&self, pointer: &Expr) -> Origins {
-        let storage = |container| self.pointer(container).into_iter().map(Origin::storage).collect();
+        let storage = |container| {
+            self.pointer(container).into_iter().map(|it| it.storage(super::key(container))).collect()
+        };
         match &pointer.kind {
             ExprKind::Int(0) => Origins::new(),
             _ if pointer.ty != Type::Pointer => [Origin::Other].into(),

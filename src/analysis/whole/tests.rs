@@ -52,6 +52,7 @@ fn effects_of_f(whole: &Whole) -> String {
     }
     let word = |touch: &effects::Touch| {
         let root = match &touch.root {
+            _ if touch.in_storage => "*".into(),
             Root::Parameter(index) => index.to_string(),
             Root::Variable(id) => whole.program[*id].name.clone(),
             Root::Reached(_) => "*".into(),

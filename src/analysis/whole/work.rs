@@ -9,9 +9,20 @@ use rustc_hash::FxHashSet;
 const EXACT_MATH: &str =
     "fabs abs floor ceil trunc round rint nearbyint copysign fmin fmax min max clamp isnan isinf
     isfinite signbit";
-const CONVERSIONS: &[&str] =
-    &["strto", "ato", "sprintf", "snprintf", "strdup", "strndup", "realloc", "posix_memalign"];
-const PARSERS: &[&str] = &["strto", "wcsto", "ato"];
+const CONVERSIONS: &[&str] = &[
+    "strto",
+    "ato",
+    "sto",
+    "sscanf",
+    "to_string",
+    "sprintf",
+    "snprintf",
+    "strdup",
+    "strndup",
+    "realloc",
+    "posix_memalign",
+];
+const PARSERS: &[&str] = &["strto", "wcsto", "ato", "sscanf"];
 const CHARACTERS: &[&str] = &["is", "tolower", "toupper", "tow", "__ctype", "strcase", "strncase"];
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -45,7 +56,7 @@ impl Work {
             part.each_expr(&mut |expr| {
                 work.note(whole, expr);
                 callees.extend(whole.known_targets(expr));
-                callees.extend(whole.hooks_of(expr, |_| true));
+                callees.extend(whole.hooks_of(expr));
             });
         }
         (work, callees)
@@ -115,7 +126,7 @@ impl Work {
         self.other_calls |= !(computes && (library == Library::Pure || by_value));
         self.parses |= PARSERS.iter().any(|stem| name.starts_with(stem));
         self.characters |= converts || !computes && CHARACTERS.iter().any(|stem| name.starts_with(stem));
-        self.aborts |= library == Library::Aborts;
+        self.aborts |= library == Library::Aborts || callee.summary().is_some_and(|it| it.conduct.aborts);
         self.conversion_errors |= converts || matches!(library, Library::Allocate | Library::Blocked(_));
     }
 }

@@ -46,7 +46,6 @@ impl<'u> Cursor<'u> {
         is_inline_namespace => clang_Cursor_isInlineNamespace,
         is_function_like_macro => clang_Cursor_isMacroFunctionLike,
         is_dynamic_call => clang_Cursor_isDynamicCall,
-        is_virtual_base => clang_isVirtualBase,
         is_virtual => clang_CXXMethod_isVirtual,
         is_pure_virtual => clang_CXXMethod_isPureVirtual,
         is_static_method => clang_CXXMethod_isStatic,
@@ -181,6 +180,10 @@ impl<'u> Cursor<'u> {
         !matches!(query!(clang_getCXXAccessSpecifier(self.0)), CX_CXXPrivate | CX_CXXProtected)
     }
 
+    pub fn is_private(self) -> bool {
+        query!(clang_getCXXAccessSpecifier(self.0)) == CX_CXXPrivate
+    }
+
     /// A condition in the specification is not evaluated, and counts as false.
     pub fn is_noexcept(self) -> bool {
         matches!(
@@ -230,12 +233,6 @@ impl<'u> Cursor<'u> {
     pub fn arguments(self) -> Vec<Self> {
         let count = query!(clang_Cursor_getNumArguments(self.0)).max(0) as u32;
         (0..count).map(|index| Self::new(query!(clang_Cursor_getArgument(self.0, index)))).collect()
-    }
-
-    /// What a name in a template may stand for, where the choice waits for the arguments.
-    pub fn overloads(self) -> Vec<Self> {
-        let count = query!(clang_getNumOverloadedDecls(self.0));
-        (0..count).filter_map(|index| Self::checked(query!(clang_getOverloadedDecl(self.0, index)))).collect()
     }
 
     /// The methods that this one overrides directly.

@@ -13,9 +13,11 @@ macro_rules! query {
     };
 }
 
+mod companion;
 mod cursor;
 mod types;
 
+pub use companion::{Relation, Trait, VIRTUAL_CALL, load_companion};
 pub use cursor::Constant;
 
 use clang_sys::*;

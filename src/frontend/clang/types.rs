@@ -17,6 +17,11 @@ impl<'u> Ty<'u> {
         self.0.kind
     }
 
+    /// Tells it from the other types of its unit.
+    pub fn identity(self) -> usize {
+        self.0.data[0].addr()
+    }
+
     pub fn canonical(self) -> Self {
         Self::new(query!(clang_getCanonicalType(self.0)))
     }

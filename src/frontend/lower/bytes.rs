@@ -6,7 +6,7 @@ use super::types::object_type;
 use super::{Lowering, standard};
 use crate::frontend::clang::{Cursor, Ty};
 use crate::frontend::syntax::Node;
-use crate::ir::{Callee, Expr, Type};
+use crate::ir::{ArgumentUse, Callee, Expr, Extent, Summary, Type};
 use clang_sys::*;
 use regex::Regex;
 use std::sync::LazyLock;
@@ -62,7 +62,7 @@ fn is_character(ty: Ty<'_>) -> bool {
 }
 
 /// The type of the object at an address, unless the expression is a pointer to any bytes.
-fn declared_pointee<'u>(mut address: &Node<'u>) -> Option<Ty<'u>> {
+pub fn declared_pointee<'u>(mut address: &Node<'u>) -> Option<Ty<'u>> {
     loop {
         address = address.stripped();
         let is_cast = matches!(
@@ -153,6 +153,49 @@ fn heed_streamed_pointer(call: &Call<'_, '_>, arguments: &mut [Expr]) {
 }
 
 impl<'u> Lowering<'u> {
+    /// In a library's code, a `memmove` or its like on memory that is declared to hold no pointers.
+    pub(super) fn block_operation(&mut self, call: &Call<'_, 'u>) -> Option<Expr> {
+        let name = self.frame.is_of_a_library.then(|| call.function.name())?;
+        let blocks: &[(usize, bool)] = match name.trim_start_matches("__builtin_") {
+            "memcpy" | "memmove" => &[(0, true), (1, false)],
+            "memcmp" => &[(0, false), (1, false)],
+            "memset" => &[(0, true)],
+            _ => return None,
+        };
+        let is_plain = |&(index, _): &(usize, bool)| {
+            let holds_pointers =
+                |ty| matches!(object_type(ty), Type::Pointer | Type::Aggregate { holds_pointers: true, .. });
+            call.arguments
+                .get(index)
+                .and_then(|it| declared_pointee(it))
+                .is_some_and(|ty| !holds_pointers(ty))
+        };
+        let moves_bytes = matches!(blocks, [(_, true), _]);
+        if call.arguments.len() != 3
+            || moves_bytes && !blocks.iter().all(is_plain)
+            || !standard::is_standard(call.function)
+        {
+            return None;
+        }
+        let (span, mut arguments) =
+            (call.node.span, call.arguments.iter().map(|it| self.value(it)).collect::<Vec<_>>());
+        let (declaration, first) = self.store_hidden("block", arguments.remove(0));
+        arguments.insert(0, first.clone().loaded());
+        let used = |&(index, write): &(usize, bool)| ArgumentUse {
+            index,
+            read: !write,
+            write,
+            extent: Extent::Argument(2),
+            ty: Type::Void,
+        };
+        let summary = Summary { uses: blocks.iter().map(used).collect(), ..Summary::default() };
+        let result = if blocks[0].1 { first.loaded() } else { unspecified(Vec::new(), INT, span) };
+        Some(build::sequence(
+            vec![declaration, build::summarised(&name, summary, arguments, span).statement()],
+            result,
+        ))
+    }
+
     /// The callee for a `memcpy` or `memmove` between objects that may differ in type.
     pub(super) fn reinterpreting_copy(&mut self, call: &Call<'_, 'u>) -> Option<Callee> {
         let name = call.function.name();

@@ -29,7 +29,9 @@ pub fn arguments_of<'n, 'u>(call: &'n Node<'u>) -> Vec<&'n Node<'u>> {
 
 /// The function that is called, if the call names it. For `f(x)(y)` libclang would answer with `f`.
 pub fn named_function<'u>(call: &Node<'u>) -> Option<Cursor<'u>> {
-    let function = call.cursor.referenced().filter(|&function| is_function(function))?;
+    // libclang does not tell the constructor of a copy that may be elided.
+    let elidable = || call.cursor.parts().pop().flatten().filter(|_| call.kind == CXCursor_CallExpr);
+    let function = call.cursor.referenced().or_else(elidable).filter(|&function| is_function(function))?;
     let is_name = |callee: &&Node<'u>| {
         let callee = callee.stripped();
         matches!(callee.kind, CXCursor_DeclRefExpr | CXCursor_MemberRefExpr)
@@ -50,5 +52,17 @@ impl<'n, 'u> Call<'n, 'u> {
             callee.filter(|callee| callee.kind == CXCursor_MemberRefExpr).map(Object::Access)
         };
         Self { node, function, object, arguments }
+    }
+
+    /// The object as it is written, before any conversion to the base class that has the method.
+    pub fn written_object(&self) -> Option<&'n Node<'u>> {
+        let mut object = match self.object? {
+            Object::Operand(operand) => operand,
+            Object::Access(access) => access.last_operand()?,
+        };
+        while let Some(inner) = object.implicit_operand().filter(|inner| inner.ty().is_record()) {
+            object = inner;
+        }
+        Some(object)
     }
 }

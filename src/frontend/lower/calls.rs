@@ -1,15 +1,15 @@
 //! Calls, and how their arguments are passed.
 
-use super::build::{self, barrier, made, not_understood, sequence, unspecified};
+use super::build::{self, barrier, made, sequence, unspecified};
 use super::call_parts::{Call, Object, named_function};
 use super::expr::constant;
-use super::hooks::Signature;
+use super::signature::Signature;
 use super::types::{object_type, value_type};
-use super::{Lowering, bytes, classes, functions, names, parts, standard};
-use crate::frontend::clang::{Cursor, Ty};
+use super::{Lowering, bytes, classes, lists, names, parts, standard};
+use crate::frontend::clang::{Cursor, Trait, Ty};
 use crate::frontend::link::VIRTUAL_SEPARATOR;
 use crate::frontend::syntax::Node;
-use crate::ir::{Barrier, Callee, Expr, ExprKind, Occasion, Span, Type};
+use crate::ir::{Barrier, Callee, Expr, ExprKind, Span, Type};
 use clang_sys::*;
 
 impl<'u> Lowering<'u> {
@@ -35,8 +35,13 @@ impl<'u> Lowering<'u> {
     /// A call that is not a constructor's. Nothing destroys the object that it returns.
     pub(super) fn invoke(&mut self, node: &Node<'u>) -> Expr {
         let Some(function) = named_function(node) else { return self.invoke_pointer(node) };
+        if let Some(value) = self.algorithm_value(node) {
+            return value;
+        }
         let call = Call::new(node, function);
-        if let Some(lowered) = self.built_in(&call).or_else(|| self.library_call(&call)) {
+        if let Some(lowered) =
+            self.built_in(&call).or_else(|| self.libc_call(&call)).or_else(|| self.library_call(&call))
+        {
             return lowered;
         }
         let mut effects = Vec::new();
@@ -45,11 +50,24 @@ impl<'u> Lowering<'u> {
             let Some(object) = self.object_place(object, function) else {
                 return self.unknown("a method call", node);
             };
+            let written = call.written_object().filter(|_| function.is_in_system_header());
+            effects.extend(written.into_iter().flat_map(|it| self.named_members(&object, it.ty())));
             if (function.is_copy_assignment() || function.is_move_assignment())
                 && let [source] = call.arguments.as_slice()
                 && function.parent().is_some_and(|class| classes::copies_trivially(class.ty()))
             {
-                return build::assign(object, self.value(source));
+                return match function.parent().is_some_and(|class| class.has(Trait::Empty)) {
+                    true => sequence(vec![self.address(source).statement()], object),
+                    false => build::assign(object, self.value(source)),
+                };
+            }
+            if let Some(class) =
+                function.parent().filter(|_| function.kind() == CXCursor_Destructor && !function.is_virtual())
+            {
+                let (declaration, pointer) = self.store_hidden("destroyed", object.address());
+                let effects = self.destroy(pointer.loaded().pointee(object_type(class.ty())), class.ty());
+                let stmts = std::iter::once(declaration).chain(effects.into_iter().map(Expr::statement));
+                return sequence(stmts.collect(), build::nothing(node.span));
             }
             if names::has_this(function) {
                 arguments.push(object.address());
@@ -63,24 +81,29 @@ impl<'u> Lowering<'u> {
         arguments.extend(self.arguments(function.ty(), Some(function), &call.arguments, node.span));
         bytes::heed_disguised_pointers(&call, &mut arguments);
         effects.extend(bytes::errno_in_words(&call).map(Expr::statement));
-        let callee = self.reinterpreting_copy(&call).unwrap_or_else(|| self.dispatch(&call));
-        sequence(effects, result_of(callee, arguments, function.ty(), node))
+        let (ty, span) = (super::types::result_type(function), node.span);
+        let called = match self.reinterpreting_copy(&call).or_else(|| self.virtual_callee(&call)) {
+            Some(callee) => build::call(callee, arguments, ty, span),
+            None => self.direct_call(function, arguments, ty, span),
+        };
+        sequence(effects, referred(called, function.ty()))
     }
 
-    fn dispatch(&mut self, call: &Call<'_, 'u>) -> Callee {
-        let function = call.function;
-        if !function.is_virtual() || !call.node.operator_call && !call.node.cursor.is_dynamic_call() {
-            return self.callee(function);
+    fn virtual_callee(&mut self, call: &Call<'_, 'u>) -> Option<Callee> {
+        let is_dynamic =
+            call.function.is_virtual() && (call.node.operator_call || call.node.cursor.is_dynamic_call());
+        is_dynamic.then(|| self.dispatch(call.function))
+    }
+
+    pub(super) fn dispatch(&mut self, method: Cursor<'u>) -> Callee {
+        let name = names::qualified_name(method);
+        if method.is_in_system_header() {
+            return Callee::unknown(name);
         }
-        let name = names::qualified_name(function);
-        if function.is_in_system_header() || function.kind() == CXCursor_Destructor {
-            return functions::unknown_callee(name);
+        if method.has(Trait::HasBody) || method.template().is_none() && !method.is_defaulted() {
+            self.symbol(method);
         }
-        self.symbol(function);
-        Callee::Virtual {
-            name: format!("{name}{VIRTUAL_SEPARATOR}{}", function.usr()),
-            overriders: Vec::new(),
-        }
+        Callee::Virtual { name: format!("{name}{VIRTUAL_SEPARATOR}{}", method.usr()), overriders: Vec::new() }
     }
 
     pub(super) fn object_place(&mut self, object: Object<'_, 'u>, method: Cursor<'u>) -> Option<Expr> {
@@ -92,6 +115,11 @@ impl<'u> Lowering<'u> {
 
     fn invoke_pointer(&mut self, node: &Node<'u>) -> Expr {
         let operands = node.operands();
+        // `pointer->~T()` for a `T` that is no class.
+        if operands.first().is_some_and(|callee| callee.cursor.has(Trait::Trivial)) {
+            let effects = operands[0].stripped().operands().into_iter().map(|it| self.expr(it).statement());
+            return sequence(effects.collect(), build::nothing(node.span));
+        }
         let signature = operands.first().map(|callee| callee.ty().pointee().unwrap_or(callee.ty()));
         let (Some(signature), [callee, arguments @ ..]) =
             (signature.filter(|ty| ty.is_function()), &operands[..])
@@ -103,7 +131,10 @@ impl<'u> Lowering<'u> {
             pointer => Callee::Pointer(pointer.into()),
         };
         let arguments = self.arguments(signature, None, arguments, node.span);
-        result_of(callee, arguments, signature, node)
+        referred(
+            build::call(callee, arguments, signature.result().map_or(Type::Void, value_type), node.span),
+            signature,
+        )
     }
 
     pub(super) fn arguments(
@@ -115,19 +146,26 @@ impl<'u> Lowering<'u> {
     ) -> Vec<Expr> {
         let types = signature.parameters();
         let takes_copies = function.is_some_and(|function| {
-            arguments.iter().any(|it| is_extreme(it)) && self.only_copies_arguments(function)
+            !self.frame.is_of_a_library
+                && arguments.iter().any(|it| is_extreme(it))
+                && self.only_copies_arguments(function)
         });
+        let by_name =
+            function.filter(|&it| self.cpp && it.is_in_system_header() && self.library_id(it).is_none());
+        let is_by_name = by_name.is_some_and(standard::is_standard);
+        let is_of_a_container =
+            by_name.and_then(Cursor::parent).is_some_and(|it| parts::owns_storage(it.ty()));
         let pass = |(index, argument): (usize, &&Node<'u>)| {
             let ty = types.get(index).copied();
             if takes_copies && ty.is_some_and(Ty::is_reference) && is_extreme(argument) {
                 let value = self.value(argument);
                 return self.copied(value);
             }
-            if !argument.is_absent() {
-                return self.pass(argument, ty);
+            match ty {
+                Some(ty) if is_by_name && argument.is_absent() => self.standard_default(argument, ty, span),
+                Some(ty) if is_of_a_container && lists::is_a_view(ty) => self.viewed_memory(argument, ty),
+                _ => self.pass(argument, ty),
             }
-            let parameter = function.and_then(|function| function.arguments().get(index).copied());
-            self.default_argument(argument, parameter, ty, span)
         };
         arguments.iter().enumerate().map(pass).collect()
     }
@@ -136,33 +174,23 @@ impl<'u> Lowering<'u> {
     fn only_copies_arguments(&mut self, function: Cursor<'u>) -> bool {
         let signature = Signature::of(function);
         signature.class.is_some_and(parts::owns_storage) && {
-            let surveyed = self.survey(&signature);
-            !surveyed.keeps_addresses && surveyed.hooks.iter().all(|(it, _)| *it != Occasion::Converting)
+            let surveyed = self.survey(function);
+            !surveyed.keeps_addresses && (surveyed.hooks.is_empty() || !signature.generic)
         }
     }
 
-    fn pass(&mut self, argument: &Node<'u>, parameter: Option<Ty<'u>>) -> Expr {
+    pub(super) fn pass(&mut self, argument: &Node<'u>, parameter: Option<Ty<'u>>) -> Expr {
         if parameter.is_some_and(Ty::is_reference) { self.address(argument) } else { self.value(argument) }
     }
 
-    /// libclang shows a default argument as an empty node, so it is read from the parameter.
-    fn default_argument(
-        &mut self,
-        node: &Node<'u>,
-        parameter: Option<Cursor<'u>>,
-        ty: Option<Ty<'u>>,
-        span: Span,
-    ) -> Expr {
-        if parameter.is_some_and(Cursor::is_in_system_header) {
-            let value = constant(node).unwrap_or(unspecified(Vec::new(), value_type(node.ty()), span));
-            return if ty.is_some_and(Ty::is_reference) { self.address_of(value) } else { value };
+    /// The default arguments of the standard library are constants and empty objects.
+    fn standard_default(&mut self, node: &Node<'u>, ty: Ty<'u>, span: Span) -> Expr {
+        let lowered = value_type(node.ty());
+        if lowered.is_scalar() || parts::family(node.ty()).is_some() {
+            let value = constant(node).unwrap_or(unspecified(Vec::new(), lowered, span));
+            return if ty.is_reference() { self.address_of(value) } else { value };
         }
-        let written = parameter.and_then(Cursor::initializer);
-        let lowered =
-            written.and_then(|written| self.expand(written, span, |this, node| this.pass(node, ty)));
-        lowered.unwrap_or_else(|| {
-            not_understood("a default argument", Vec::new(), ty.map_or(Type::Void, value_type), span)
-        })
+        self.pass(node, Some(ty))
     }
 
     fn built_in(&mut self, call: &Call<'_, 'u>) -> Option<Expr> {
@@ -172,7 +200,13 @@ impl<'u> Lowering<'u> {
             let operands = call.arguments.iter().map(|argument| self.value(argument)).collect();
             return Some(barrier(Barrier::Atomic, operands, ty, span));
         }
+        if let Some(lowered) = self.block_operation(call) {
+            return Some(lowered);
+        }
         match (name.strip_prefix("__builtin_")?, call.arguments.as_slice()) {
+            ("launder", [pointer]) => Some(self.value(pointer)),
+            ("is_constant_evaluated", []) => Some(build::int(0, ty, span)),
+            ("constant_p", _) if self.frame.is_of_a_library => Some(build::int(0, ty, span)),
             ("expect" | "expect_with_probability" | "assume_aligned", [value, hints @ ..]) => {
                 let hints = hints.iter().map(|hint| self.value(hint)).filter(|hint| hint.as_int().is_none());
                 let hints = hints.map(Expr::statement).collect();
@@ -198,11 +232,10 @@ fn is_extreme(argument: &Node<'_>) -> bool {
     call.kind == CXCursor_CallExpr && parts::is_number(call.ty()) && named_function(call).is_some_and(chooses)
 }
 
-fn result_of(callee: Callee, arguments: Vec<Expr>, signature: Ty<'_>, node: &Node<'_>) -> Expr {
+/// What a call stands for: the object, if it returns a reference.
+pub fn referred(call: Expr, signature: Ty<'_>) -> Expr {
     match signature.result().filter(|result| result.is_reference()).map(Ty::without_reference) {
-        Some(referred) if !referred.is_function() => {
-            build::call(callee, arguments, Type::Pointer, node.span).pointee(object_type(referred))
-        }
-        _ => build::call(callee, arguments, value_type(node.ty()), node.span),
+        Some(referred) if !referred.is_function() => call.pointee(object_type(referred)),
+        _ => call,
     }
 }

@@ -11,8 +11,7 @@ fn holds_throughout<'u>(ty: Ty<'u>, test: &impl Fn(Ty<'u>) -> bool) -> bool {
         || types::object_type(ty).is_scalar()
         || test(ty)
             && ty.fields().into_iter().all(|field| holds_throughout(field.ty(), test))
-            && members::bases(ty)
-                .is_some_and(|bases| bases.into_iter().all(|base| holds_throughout(base, test)))
+            && members::bases(ty).into_iter().all(|base| holds_throughout(base, test))
 }
 
 fn is_usable(member: Cursor<'_>) -> bool {

@@ -1,7 +1,7 @@
 //! The OpenMP of a unit that stands in none of the IR's functions: declarations, and other people's headers.
 
-use super::{Lowering, functions, is_function, members, standard};
-use crate::frontend::clang::Cursor;
+use super::{Lowering, is_function, standard};
+use crate::frontend::clang::{Cursor, Relation};
 use crate::frontend::syntax::{Waking, waking};
 use crate::ir::{FileId, Mark, Span};
 use clang_sys::*;
@@ -64,33 +64,34 @@ impl<'u> Lowering<'u> {
         in_functions.extend(vendors.iter().flat_map(tests).map(|span| (Mark::VendorBranch, span)));
         if !in_functions.is_empty() {
             let used = self.used_vendor_code(top_level);
-            in_functions.retain(|(_, span)| used.iter().any(|it| it.contains(*span)));
-            self.unit.marks.extend(in_functions);
+            for (mark, span) in in_functions {
+                let around: Vec<_> =
+                    used.iter().filter(|(place, _)| place.contains(span)).map(|it| it.1).collect();
+                let only_rounds =
+                    mark == Mark::VendorDirective && around.iter().all(|&it| self.is_eigen_s_alone(it));
+                let mark = if only_rounds { Mark::EigenDirective } else { mark };
+                self.unit.marks.extend((!around.is_empty()).then_some((mark, span)));
+            }
         }
     }
 
-    /// The definitions in system headers that the user's code leads to, those of the standard library aside.
-    fn used_vendor_code(&mut self, top_level: &[Cursor<'u>]) -> Vec<Span> {
-        let mut pending: Vec<_> = top_level.iter().copied().filter(|it| !it.is_in_system_header()).collect();
-        let (mut seen, mut classes_seen, mut used) = (HashSet::new(), HashSet::new(), Vec::new());
+    /// The definitions in system headers that the user's code leads to.
+    fn used_vendor_code(&mut self, top_level: &[Cursor<'u>]) -> Vec<(Span, Cursor<'u>)> {
+        let own = top_level.iter().chain(self.symbol_ids.keys());
+        let mut pending: Vec<_> = own.copied().filter(|it| !it.is_in_system_header()).collect();
+        let (mut seen, mut used) = (HashSet::new(), Vec::new());
         while let Some(code) = pending.pop() {
             if code.is_in_system_header() {
-                used.push(self.sources.span(code));
+                used.push((self.sources.span(code), code));
             }
-            for part in code.descendants() {
-                let is_code = |it: &Cursor<'u>| is_function(*it) || it.kind() == CXCursor_VarDecl;
-                let mut named = Vec::from_iter(part.referenced().filter(is_code));
-                if part.is_expression()
-                    && part.ty().is_record()
-                    && classes_seen.insert(part.ty().declaration())
-                {
-                    let members = members::members(part.ty()).into_iter();
-                    named
-                        .extend(members.filter(|&it| is_function(it) && functions::is_called_implicitly(it)));
+            let is_code = |it: &Cursor<'u>| is_function(*it) || it.kind() == CXCursor_VarDecl;
+            let named = match self.cpp && is_function(code) {
+                true => code.related(Relation::Uses),
+                false => {
+                    code.descendants().into_iter().filter_map(Cursor::referenced).filter(is_code).collect()
                 }
-                let new = named.into_iter().filter(|&it| seen.insert(it)).filter_map(Cursor::definition);
-                pending.extend(new.filter(|&it| !standard::is_in_standard_header(it)));
-            }
+            };
+            pending.extend(named.into_iter().filter(|&it| seen.insert(it)).filter_map(Cursor::definition));
         }
         used
     }

@@ -51,7 +51,7 @@ fn keeps_to_its_object(destructor: Cursor<'_>) -> bool {
         let is_direct = operands(target).iter().all(|it| it.kind() == CXCursor_CXXThisExpr);
         is_direct && target.referenced().is_some_and(|it| !it.ty().is_reference() && !may_hold_state(it))
     };
-    let parts = destructor.definition().unwrap_or(destructor).descendants();
+    let parts = definition_of(destructor).unwrap_or(destructor).descendants();
     parts
         .into_iter()
         .filter(|&it| it.is_a_write())
@@ -62,9 +62,13 @@ fn hands_on_everything<'u>(ty: Ty<'u>, member: Cursor<'u>) -> bool {
     let mut kept = HashSet::new();
     let is_needed =
         |field: &Cursor<'u>| !names::library_name(field.ty()).is_some_and(|it| it.ends_with("mutex"));
-    let bases = ty.declaration().map_or(0, |class| members::base_specifiers(class).len());
+    let bases = members::bases(ty).len();
     Transfer::follow(member, &mut kept, MOST_CALLS) == Some(bases)
         && ty.fields().iter().filter(|it| is_needed(it)).all(|field| kept.contains(&field.name()))
+}
+
+fn definition_of(member: Cursor<'_>) -> Option<Cursor<'_>> {
+    member.definition().or_else(|| member.template()?.definition())
 }
 
 fn operands(code: Cursor<'_>) -> Vec<Cursor<'_>> {
@@ -97,7 +101,7 @@ struct Transfer<'a, 'u> {
 impl<'a, 'u> Transfer<'a, 'u> {
     /// Gives the number of bases that are made from the original. `None` if it may do anything else.
     fn follow(member: Cursor<'u>, kept: &'a mut HashSet<String>, calls_left: u32) -> Option<usize> {
-        let definition = member.definition()?;
+        let definition = definition_of(member)?;
         let mut transfer = Self { original: *definition.arguments().first()?, kept, calls_left };
         let (mut field, mut bases) = (None, 0);
         for child in definition.children() {

@@ -2,10 +2,10 @@
 
 use super::build::{self, barrier, conditional, int, made, not_understood, sequence, unspecified};
 use super::types::{object_type, value_type};
-use super::{Lowering, is_function, layout, scopes};
-use crate::frontend::clang::{Constant, Cursor, Ty};
+use super::{Lowering, is_function, layout, parts, scopes};
+use crate::frontend::clang::{Constant, Cursor, Trait, Ty};
 use crate::frontend::syntax::Node;
-use crate::ir::{Barrier, BinaryOp, Expr, ExprKind, Rewriter, Span, Stride, Type, VarId};
+use crate::ir::{Barrier, BinaryOp, Class, Expr, ExprKind, Rewriter, Span, Stride, Type, VarId};
 use clang_sys::*;
 
 /// How far default arguments and default member initialisers are expanded within each other.
@@ -104,6 +104,16 @@ impl<'u> Lowering<'u> {
             return element;
         }
         let ty = node.ty();
+        // A library's templates choose their ways by constants.
+        let may_fold = matches!(node.kind, CXCursor_DeclRefExpr | CXCursor_MemberRefExpr | CXCursor_CallExpr);
+        if self.frame.is_of_a_library
+            && may_fold
+            && !ty.is_record()
+            && node.cursor.has(Trait::Constant)
+            && let Some(value) = constant(node)
+        {
+            return value;
+        }
         let expr = match node.kind {
             CXCursor_ParenExpr | CXCursor_GenericSelectionExpr => return self.transparent(node),
             CXCursor_UnexposedExpr => match node.implicit_operand() {
@@ -163,6 +173,9 @@ impl<'u> Lowering<'u> {
             CXCursor_CXXNewExpr => self.new_object(node),
             CXCursor_CXXDeleteExpr => self.delete_object(node),
             CXCursor_CXXThrowExpr => {
+                if let Some(thrown) = self.frame.is_of_a_library.then(|| self.library_throw(node)).flatten() {
+                    return thrown;
+                }
                 let operands = node.last_operand().map(|operand| self.value(operand));
                 barrier(Barrier::Exception, operands.into_iter().collect(), Type::Void, node.span)
             }
@@ -180,6 +193,10 @@ impl<'u> Lowering<'u> {
         self.frame.this.clone().map(|(this, class)| (moved_to(this, span), class))
     }
 
+    pub(super) fn tree_at(&mut self, code: Cursor<'u>, span: Span) -> Node<'u> {
+        if self.frame.is_of_a_library { Node::bare(code) } else { self.sources.tree_at(code, span) }
+    }
+
     /// Lowers code that is written elsewhere, as if it stood at `span`.
     pub(super) fn expand<T>(
         &mut self,
@@ -190,7 +207,7 @@ impl<'u> Lowering<'u> {
         if self.expansions >= EXPANSION_LIMIT {
             return None;
         }
-        let node = self.sources.tree_at(code, span);
+        let node = self.tree_at(code, span);
         self.expansions += 1;
         let lowered = lower(self, &node);
         self.expansions -= 1;
@@ -213,13 +230,17 @@ impl<'u> Lowering<'u> {
     fn implicit_conversion(&mut self, node: &Node<'u>, operand: &Node<'u>) -> Expr {
         let (from, to) = (operand.ty(), node.ty());
         if matches!(from.kind(), CXType_Vector | CXType_ExtVector) && !from.is_like(to) {
+            if self.frame.is_of_a_library {
+                return unspecified(vec![self.value(operand)], object_type(to), node.span);
+            }
             return self.unknown("a conversion of a SIMD vector", node);
+        }
+        if node.cursor.has(Trait::MakesAList) {
+            return self.list_of(operand, to).written_as(node);
         }
         let inner = self.expr(operand);
         let converted = if from.is_like(to) || from.is_array() && to.is_array() {
             inner
-        } else if super::names::library_name(to).is_some_and(|name| name == "std::initializer_list") {
-            unspecified(vec![self.address_of(inner)], object_type(to), node.span)
         } else if from.is_record() && to.is_record() {
             layout::place_as_class(self.as_place(inner), from, to)
         } else if from.is_function() {
@@ -234,7 +255,15 @@ impl<'u> Lowering<'u> {
     fn convert(&mut self, value: Expr, from: Ty<'u>, to: Ty<'u>) -> Expr {
         match (value_type(to), from.pointee().zip(to.pointee())) {
             (Type::Pointer, Some((from, to))) if self.cpp && value.as_int().is_none() => {
-                layout::pointer_as_class(value, from, to)
+                // A library's casts are mostly those of `this`, and the summary compares no pointers.
+                match self.frame.is_of_a_library
+                    || value.loaded_variable().is_some_and(|it| self.declared(it).name == "this")
+                {
+                    true if from.is_record() && to.is_record() && !from.is_like(to) => {
+                        layout::place_as_class(value.pointee(object_type(from)), from, to).address()
+                    }
+                    _ => layout::pointer_as_class(value, from, to),
+                }
             }
             (ty @ Type::Aggregate { .. }, _) if ty != value.ty => {
                 let span = value.span;
@@ -259,17 +288,22 @@ impl<'u> Lowering<'u> {
             };
         }
         if node.kind == CXCursor_CXXDynamicCastExpr {
-            return self.unknown("dynamic_cast", node);
+            return self.dynamic_cast(node, operand);
         }
         let extents = self.declare_extents(node.cursor.written_type(), lengths, false);
         let inner = self.expr(operand);
-        if self.cpp && self.casts_to_reference(node, operand, &inner) {
+        if self.cpp && node.cursor.has(Trait::RefersToAnObject) {
             let place = self.as_place(inner);
             return match node.kind {
                 _ if from.is_like(to) => place,
                 CXCursor_CXXReinterpretCastExpr => place.address().pointee(object_type(to)),
-                _ => layout::pointer_as_class(place.address(), from, to).pointee(object_type(to)),
+                _ if from.is_record() && to.is_record() => layout::place_as_class(place, from, to),
+                _ => place.address().pointee(object_type(to)),
             };
+        }
+        // The operand is the new object itself.
+        if self.cpp && to.is_record() && from.is_like(to) && inner.is_place() {
+            return inner;
         }
         let value = self.read(inner, operand);
         let value = match node.kind {
@@ -287,23 +321,41 @@ impl<'u> Lowering<'u> {
         sequence(extents, if wraps { made(ExprKind::Cast(value.into()), ty, node.span) } else { value })
     }
 
-    /// libclang drops the `&` from the cast's type, but a cast to a value has an operand that is
-    /// converted to a value or constructed first.
-    fn casts_to_reference(&self, node: &Node<'u>, operand: &Node<'u>, lowered: &Expr) -> bool {
-        let text = self.sources.text(node.span.file);
-        let mut before =
-            std::iter::successors(text.token_before(operand.span.start), |t| text.token_before(t.start));
-        let last_of_type = before.find(|token| !matches!(text.word(token), b"(" | b")" | b">"));
-        let ampersand =
-            last_of_type.is_some_and(|t| t.start > node.span.start && text.word(&t).starts_with(b"&"));
-        let unconverted = operand.implicit_operand().is_none() && !operand.ty().is_array();
-        lowered.is_place() && (ampersand || unconverted || node.ty().is_record())
-            || may_be_lvalue(lowered) && unconverted
+    /// It leads into the same object, unless it gives null or throws.
+    fn dynamic_cast(&mut self, node: &Node<'u>, operand: &Node<'u>) -> Expr {
+        let (is_reference, span) = (node.cursor.has(Trait::RefersToAnObject), node.span);
+        let pointer = if is_reference { self.address(operand) } else { self.value(operand) };
+        let (declaration, pointer) = self.store_hidden("object", pointer);
+        let table = pointer.clone().loaded().pointee(Type::Pointer).loaded().converted(Type::Bool);
+        let [from, to] = [operand, node].map(|it| it.ty().pointee().unwrap_or(it.ty()));
+        let found = match super::members::base_offset(to, from) {
+            Some(0) => pointer.loaded(),
+            _ => pointer.loaded().offset_by_unknown(build::bytes(1)),
+        };
+        if is_reference {
+            return sequence(
+                vec![declaration, build::may_throw("dynamic_cast", vec![table], span)],
+                found.pointee(object_type(to)),
+            );
+        }
+        let maybe = |then: Expr, ty| {
+            conditional(unspecified(Vec::new(), Type::Bool, span), then, int(0, ty, span), ty)
+        };
+        sequence(vec![declaration, maybe(table, Type::Bool).statement()], maybe(found, Type::Pointer))
     }
 
     fn unexposed(&mut self, node: &Node<'u>) -> Expr {
         let operands = node.operands();
         let ty = value_type(node.ty());
+        if let Some(&[Some(written)]) =
+            node.cursor.has(Trait::Borrowed).then(|| node.cursor.parts()).as_deref()
+        {
+            let lowered = self.expand(written, node.span, |this, node| this.expr(node));
+            return lowered.unwrap_or_else(|| self.unknown("a default argument", node));
+        }
+        if node.cursor.has(Trait::Zeroes) {
+            return super::build::zero(object_type(node.ty()), node.span);
+        }
         let keyword = self.sources.first_word(node.cursor).filter(|_| !node.placeless).unwrap_or_default();
         match operands.as_slice() {
             [condition, then, otherwise] if keyword == b"__builtin_choose_expr" => {
@@ -321,7 +373,14 @@ impl<'u> Lowering<'u> {
                 let (then, otherwise) = (place.clone().loaded().converted(ty), self.value(otherwise));
                 sequence(vec![declaration], conditional(place.loaded(), then, otherwise, ty))
             }
-            _ if keyword == b"__builtin_va_arg" => self.unknown("va_arg", node),
+            _ if self.frame.is_of_a_library
+                && matches!(keyword, b"__builtin_shufflevector" | b"__builtin_convertvector") =>
+            {
+                unspecified(operands.into_iter().map(|it| self.value(it)).collect(), ty, node.span)
+            }
+            _ if keyword == b"__builtin_va_arg" => {
+                self.next_argument(node).unwrap_or_else(|| self.unknown("va_arg", node))
+            }
             _ => {
                 let unevaluated =
                     operands.is_empty() || matches!(keyword, b"noexcept" | b"__builtin_offsetof");
@@ -354,9 +413,25 @@ impl<'u> Lowering<'u> {
         unspecified(operands.into_iter().map(|operand| self.value(operand)).collect(), Type::SIZE, span)
     }
 
+    fn is_a_variable(&self, declaration: Cursor<'u>) -> bool {
+        declaration.kind() == CXCursor_UnexposedDecl
+            && (self.variable_ids.contains_key(&declaration.canonical())
+                || declaration.has_static_storage()
+                    && declaration.is_in_system_header()
+                    && declaration.ty().is_const()
+                    && declaration.ty().is_record())
+    }
+
     fn reference_to(&mut self, node: &Node<'u>) -> Expr {
         match node.cursor.referenced() {
-            Some(declaration) if matches!(declaration.kind(), CXCursor_VarDecl | CXCursor_ParmDecl) => {
+            Some(declaration) if self.frame.members.contains_key(&declaration) => {
+                self.frame.members[&declaration].clone()
+            }
+            // An instantiated variable template has no kind of its own.
+            Some(declaration)
+                if matches!(declaration.kind(), CXCursor_VarDecl | CXCursor_ParmDecl)
+                    || self.is_a_variable(declaration) =>
+            {
                 let is_qualified =
                     node.cursor.extent().0 != node.cursor.location() || !node.children.is_empty();
                 self.use_of_variable(declaration, node.span, is_qualified)
@@ -394,8 +469,21 @@ impl<'u> Lowering<'u> {
             let effects = effects.filter(has_effects).map(Expr::statement).collect();
             return sequence(effects, self.reference_to(node));
         };
+        let class = field.parent().map(Cursor::ty).filter(|_| self.frame.is_of_a_library);
+        if let Some(class) =
+            class.filter(|&it| parts::is_opaque(it) || super::types::class(it) == Class::Cursor)
+        {
+            let name = super::names::library_name(class).unwrap_or_default();
+            return not_understood(
+                &format!("a look inside `{name}`"),
+                Vec::new(),
+                value_type(node.ty()),
+                node.span,
+            );
+        }
         let place = self.object_of(node, field).and_then(|(object, class)| {
-            Some(layout::path_to(class, field)?.into_iter().fold(object, layout::named_field))
+            let step = |outer, field: Cursor<'u>| layout::referred(self.field_of(outer, field), field.ty());
+            Some(layout::path_to(class, field)?.into_iter().fold(object, step))
         });
         place.unwrap_or_else(|| self.unknown("a member access", node))
     }
@@ -469,7 +557,7 @@ pub fn has_effects(expr: &Expr) -> bool {
 }
 
 /// A copy of an expression, to stand at `span`.
-fn moved_to(mut expr: Expr, span: Span) -> Expr {
+pub fn moved_to(mut expr: Expr, span: Span) -> Expr {
     struct Mover(Span);
     impl Rewriter for Mover {
         fn span(&mut self, span: &mut Span) {

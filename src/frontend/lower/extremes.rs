@@ -5,7 +5,6 @@ use super::Lowering;
 use super::build::{self, made, sequence, system_function};
 use super::call_parts::Call;
 use super::expr::ordered_access;
-use super::hooks::Signature;
 use super::types::value_type;
 use crate::frontend::syntax::Node;
 use crate::ir::{BY_REFERENCE, Expr, ExprKind, Type};
@@ -19,8 +18,7 @@ impl<'u> Lowering<'u> {
             return None;
         }
         // An enumeration may have a `<` of its own.
-        if call.node.ty().pointee().is_none() && !self.survey(&Signature::of(call.function)).hooks.is_empty()
-        {
+        if call.node.ty().kind() == clang_sys::CXType_Enum && !self.survey(call.function).hooks.is_empty() {
             return None;
         }
         let addresses = call.arguments.iter().map(|operand| self.bound_operand(operand)).collect();

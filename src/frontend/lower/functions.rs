@@ -1,12 +1,12 @@
 //! Functions: their names, their symbols and their definitions.
 
 use super::build::{not_understood, stmt};
-use super::hooks::Signature;
 use super::names::{display_name, has_this, qualified_name};
+use super::signature::Signature;
 use super::{
-    Frame, Lowering, attributes, classes, handlers, is_function, is_record, scopes, standard, types,
+    Frame, Lowering, attributes, handlers, is_function, is_record, members, parts, scopes, standard, types,
 };
-use crate::frontend::clang::Cursor;
+use crate::frontend::clang::{Cursor, Trait, Ty};
 use crate::frontend::link::Symbol;
 use crate::frontend::syntax::Node;
 use crate::ir::{
@@ -15,26 +15,6 @@ use crate::ir::{
 use clang_sys::*;
 use itertools::Itertools;
 
-/// What library templates and range-for call on the user's types by name.
-const CUSTOMISATION_POINTS: &[&str] = &[
-    "begin",
-    "end",
-    "swap",
-    "size",
-    "data",
-    "get",
-    "push_back",
-    "push_front",
-    "insert",
-    "lock",
-    "unlock",
-    "try_lock",
-    "allocate",
-    "deallocate",
-    "min",
-    "max",
-];
-
 /// Its symbol is not mangled.
 pub fn is_of_c(function: Cursor<'_>) -> bool {
     function.kind() == CXCursor_FunctionDecl
@@ -42,34 +22,9 @@ pub fn is_of_c(function: Cursor<'_>) -> bool {
         && !function.symbol().starts_with("_Z")
 }
 
-/// A function of which nothing is known.
-pub fn unknown_callee(name: String) -> Callee {
-    Callee::External {
-        name,
-        system: false,
-        stateless: false,
-        never_throws: false,
-        standard: None,
-        read_only: Vec::new(),
-    }
-}
-
 /// The method and all that it overrides, directly or not.
 fn override_closure(method: Cursor<'_>) -> Vec<Cursor<'_>> {
     std::iter::once(method).chain(method.overridden().into_iter().flat_map(override_closure)).collect()
-}
-
-pub fn is_called_implicitly(function: Cursor<'_>) -> bool {
-    let name = function.name();
-    let takes_class = || {
-        has_this(function) || function.ty().parameters().iter().any(|ty| ty.without_reference().is_record())
-    };
-    function.is_virtual()
-        || matches!(function.kind(), CXCursor_Constructor | CXCursor_Destructor | CXCursor_ConversionFunction)
-        || name
-            .strip_prefix("operator")
-            .is_some_and(|rest| !rest.starts_with(|c: char| c == '_' || c.is_alphanumeric()))
-        || CUSTOMISATION_POINTS.contains(&name.as_str()) && takes_class()
 }
 
 impl<'u> Lowering<'u> {
@@ -88,38 +43,39 @@ impl<'u> Lowering<'u> {
         if let Callee::External { standard: Some(standard), .. } = &mut outside {
             change(standard);
         }
-        let key = Some(function.symbol());
-        self.symbols.push(Symbol {
-            key,
-            definition: None,
-            weak: false,
-            is_optional: false,
-            outside,
-            overrides: Vec::new(),
-            displaced: false,
-        });
+        self.symbols.push(Symbol::new(Some(function.symbol()), outside));
         Callee::Defined(FuncId(self.symbols.len() as u32 - 1))
     }
 
     fn outside_callee(&mut self, function: Cursor<'u>) -> Callee {
         let name = qualified_name(function);
         let this = has_this(function).then(|| function.is_const_method());
-        let is_read_only = |parameter: crate::frontend::clang::Ty<'_>| {
+        let (is_standard, has_summary) =
+            (standard::is_standard(function), self.library_id(function).is_some());
+        let signature = Signature::of(function);
+        // A container takes what it stores by forwarding, and only reads through iterators.
+        let only_takes = is_standard && signature.class.is_some_and(parts::is_opaque);
+        let is_read_only = |parameter: &Ty<'_>| {
+            let is_iterator = parameter.is_record() && types::object_type(*parameter) == Type::Pointer;
+            let is_taken = signature.generic && parameter.kind() != CXType_RValueReference || is_iterator;
             parameter.is_array() && parameter.is_const()
                 || parameter.pointee().is_some_and(|pointee| pointee.is_const())
+                || only_takes
+                    && (is_taken && function.name() != "merge" || super::lists::is_a_view(*parameter))
         };
-        let constant = this.into_iter().chain(function.ty().parameters().into_iter().map(is_read_only));
-        if self.cpp && function.is_in_system_header() && scopes(function).any(|it| it.template().is_some()) {
-            self.expose_classes(function);
-        }
+        let constant = this.into_iter().chain(signature.parameters.iter().map(is_read_only));
+        let read_only = constant.positions(|constant| constant).map(|index| index as u32).collect();
         Callee::External {
             name: name.strip_prefix("__builtin_").unwrap_or(&name).to_owned(),
             system: standard::is_system(function),
-            stateless: function.has_attributes()
-                && function.children().iter().any(|child| child.kind() == CXCursor_ConstAttr),
+            stateless: function.has(Trait::Stateless)
+                || function.has_attributes()
+                    && function.children().iter().any(|child| child.kind() == CXCursor_ConstAttr),
             never_throws: function.is_noexcept() || standard::is_system(function) && is_of_c(function),
-            standard: standard::is_standard(function).then(|| self.survey(&Signature::of(function)).into()),
-            read_only: constant.positions(|constant| constant).map(|index| index as u32).collect(),
+            standard: is_standard
+                .then(|| if has_summary { Standard::default() } else { self.survey(function) }.into()),
+            read_only,
+            unmodelled: None,
         }
     }
 
@@ -131,22 +87,31 @@ impl<'u> Lowering<'u> {
         {
             self.unit.marks.push((Mark::VendorCall, self.sources.name_span(function)));
         }
-        let outside = self.outside_callee(function);
+        if self.cpp && standard::is_of_a_vendor(function) {
+            self.note_foreign_owners(function);
+        }
+        // Finding its hooks may make further symbols, and come back to this one.
         let id = FuncId(self.symbols.len() as u32);
         self.symbol_ids.insert(function.canonical(), id);
+        self.symbols.push(Symbol::new(None, Callee::unknown(String::new())));
+        let outside = self.outside_callee(function);
+        let has_summary = self.library_id(function).is_some();
         let definition =
-            function.definition().filter(|&found| is_function(found) && !found.is_in_system_header());
+            function.definition().filter(|&it| is_function(it) && (has_summary || !it.is_in_system_header()));
         self.pending.extend(definition.map(|definition| (id, definition)));
         // The user's units cannot define a library's templates or methods.
         let library = function.is_in_system_header() && (function.template().is_some() || has_this(function));
-        let linked = function.has_external_linkage() && (definition.is_some() || !library);
+        let is_linked_in = has_summary && (function.is_in_system_header() || function.has(Trait::Implicit));
+        let linked = function.has_external_linkage() && (definition.is_some() || !library) && !is_linked_in;
         let implements = function.is_virtual() && !function.is_pure_virtual();
         let overrides = if implements { override_closure(function) } else { Vec::new() };
-        let displaced = overrides.iter().any(|method| {
-            let classes = function.parent().zip(method.parent());
-            classes.is_none_or(|(derived, base)| !classes::starts_with(derived.ty(), base.ty()))
-        });
-        self.symbols.push(Symbol {
+        let displaced = implements && Self::frees_in_its_own_way(function)
+            || overrides.iter().any(|method| {
+                let classes = function.parent().zip(method.parent());
+                classes.is_none_or(|(derived, base)| members::base_offset(derived.ty(), base.ty()) != Some(0))
+            });
+        self.symbols[id.0 as usize] = Symbol {
+            is_called_unseen: self.symbols[id.0 as usize].is_called_unseen,
             key: linked.then(|| function.symbol()),
             definition: None,
             weak: definition.is_some_and(|definition| self.is_weak(definition)),
@@ -154,7 +119,7 @@ impl<'u> Lowering<'u> {
             outside,
             overrides: overrides.into_iter().map(Cursor::usr).collect(),
             displaced,
-        });
+        };
         id
     }
 
@@ -164,12 +129,13 @@ impl<'u> Lowering<'u> {
             if let Some((id, definition)) = self.pending.remove(next) {
                 self.symbols[id.0 as usize].definition = self.function(id, definition);
             }
+            self.lower_named_functors();
         }
     }
 
     fn function(&mut self, id: FuncId, definition: Cursor<'u>) -> Option<Function> {
-        if is_record(definition) {
-            return Some(self.unwritten_function(id, definition));
+        if self.library_id(definition).is_some() {
+            return self.summarised_function(id, definition, |_, _| None);
         }
         let span = self.sources.span(definition);
         let node = match definition.is_defaulted() {
@@ -197,7 +163,7 @@ impl<'u> Lowering<'u> {
         let mut stmts = Vec::new();
         let parameters = self.parameters(id, &node, &mut stmts);
         let enclosing = self.enter_closure(definition, span, &mut stmts);
-        self.special_member_prologue(&node, &mut stmts);
+        self.special_member_prologue(definition, &node.children, span, &mut stmts);
         match body.map(|body| self.statement(body)) {
             Some(Stmt { kind: StmtKind::Block(inner), .. }) => stmts.extend(inner),
             Some(other) => stmts.push(other),
@@ -212,6 +178,7 @@ impl<'u> Lowering<'u> {
         let class = class
             .or(definition.parent().filter(|&scope| is_record(scope) && enclosing.is_none()).map(Cursor::ty));
         self.frame = Frame::default();
+        self.note_hidden_calls(definition, &stmts);
         let instantiated = scopes(definition).any(|scope| scope.template().is_some());
         Some(Function {
             name: display_name(definition),
@@ -223,7 +190,7 @@ impl<'u> Lowering<'u> {
             variadic: definition.is_variadic() && definition.ty().kind() == CXType_FunctionProto,
             body: stmt(StmtKind::Block(stmts), body.map_or(span, |body| body.statement)),
             external_linkage: definition.has_external_linkage(),
-            called_invisibly: self.is_called_invisibly(definition, instantiated),
+            called_invisibly: is_called_invisibly(definition),
             instantiated,
             record: class.map(types::record_name),
             enclosing,
@@ -236,16 +203,6 @@ impl<'u> Lowering<'u> {
             is_exempt_from_checks: attributes::is_exempt_from_checks(definition),
             needs_target: attributes::ranges_that_need_target(&node),
         })
-    }
-
-    fn is_called_invisibly(&self, definition: Cursor<'u>, instantiated: bool) -> bool {
-        // libclang has no cursor for what `template void f<int>();` makes.
-        let explicit =
-            || self.sources.user_files().any(|file| self.sources.text(file).instantiates_explicitly);
-        self.cpp && (is_called_implicitly(definition) || instantiated && explicit())
-            || ["constructor", "destructor", "used"].iter().any(|attribute| {
-                [definition, definition.canonical()].iter().any(|it| it.has_attribute(attribute))
-            })
     }
 
     fn parameters(&mut self, id: FuncId, function: &Node<'u>, prologue: &mut Vec<Stmt>) -> Vec<VarId> {
@@ -281,6 +238,14 @@ impl<'u> Lowering<'u> {
         self.frame.this = Some((place.loaded(), class.ty()));
         id
     }
+}
+
+fn is_called_invisibly(definition: Cursor<'_>) -> bool {
+    let has_attribute =
+        |name: &&str| [definition, definition.canonical()].iter().any(|it| it.has_attribute(name));
+    definition.is_virtual()
+        || definition.kind() == CXCursor_Destructor
+        || ["constructor", "destructor", "used"].iter().any(has_attribute)
 }
 
 fn addressed_labels(function: &Node<'_>) -> Vec<String> {

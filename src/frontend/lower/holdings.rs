@@ -1,7 +1,7 @@
 //! What an object of a type refers to, and whether it can be copied or moved.
 
 use super::{classes, exactness, members, names};
-use crate::frontend::clang::{Cursor, Ty};
+use crate::frontend::clang::{Cursor, Trait, Ty};
 use crate::ir::{Exactness, Holdings, Makeup};
 use clang_sys::*;
 
@@ -51,7 +51,7 @@ fn named_classes<'u>(ty: Ty<'u>, found: &mut Vec<Cursor<'u>>) {
 }
 
 fn may_be_derived(ty: Ty<'_>) -> bool {
-    classes::is_dynamic(ty).unwrap_or(names::library_name(ty).is_none())
+    classes::has(ty, Trait::Dynamic)
 }
 
 fn within<'u>(ty: Ty<'u>, open: &mut Vec<Ty<'u>>) -> Holdings {
@@ -102,8 +102,8 @@ fn standard_class<'u>(ty: Ty<'u>, name: &str, open: &mut Vec<Ty<'u>>) -> Holding
 
 fn written_class<'u>(ty: Ty<'u>, open: &mut Vec<Ty<'u>>) -> Holdings {
     let bases = members::bases(ty);
-    let is_opaque = bases.is_none() || ty.spelling().contains("(lambda");
-    let parts = together(ty.fields().into_iter().map(Cursor::ty).chain(bases.unwrap_or_default()), open);
+    let is_opaque = ty.declaration().is_some_and(|it| it.name().starts_with("(lambda"));
+    let parts = together(ty.fields().into_iter().map(Cursor::ty).chain(bases), open);
     let members = members::members(ty);
     let declared = |wanted: fn(Cursor<'u>) -> bool, by_parts: bool| {
         let member = members.iter().find(|&&member| wanted(member))?;

@@ -2,8 +2,8 @@
 
 use super::build::{not_understood, sequence, stmt, unspecified};
 use super::types::object_type;
-use super::{Lowering, is_function};
-use crate::frontend::clang::{Cursor, Ty};
+use super::{Lowering, is_function, layout};
+use crate::frontend::clang::{Cursor, Relation, Trait, Ty};
 use crate::frontend::syntax::Node;
 use crate::ir::{Expr, FuncId, Span, Stmt, StmtKind, Type, VarId};
 use clang_sys::*;
@@ -20,27 +20,20 @@ pub struct Closure<'u> {
     understood: bool,
 }
 
-/// The words of a lambda's introducer, without the brackets.
-struct Introducer<'u>(Vec<&'u [u8]>);
+struct Capture<'u> {
+    /// `None` for `this`.
+    variable: Option<Cursor<'u>>,
+    field: Cursor<'u>,
+    is_a_copy: bool,
+    value: Option<Cursor<'u>>,
+}
 
-impl Introducer<'_> {
-    fn copies(&self, name: &str) -> Option<bool> {
-        let mut captures = self.0.split(|&word| word == b",");
-        let listed = captures.clone().find_map(|capture| match capture {
-            [b"&", only] | [b"&", only, b"..."] if *only == name.as_bytes() => Some(false),
-            [only] | [only, b"..."] if *only == name.as_bytes() => Some(true),
-            _ => None,
-        });
-        listed.or(match captures.next() {
-            Some([b"="]) => Some(true),
-            Some([b"&"]) => Some(false),
-            _ => None,
-        })
-    }
-
-    fn copies_this(&self) -> bool {
-        self.0.windows(2).any(|pair| matches!(pair, [b"*", b"this"]))
-    }
+fn captures(lambda: Cursor<'_>) -> Vec<Capture<'_>> {
+    let triples = lambda.numbered(Relation::Captures).into_iter().tuples();
+    let capture = |((variable, _), (field, copies), (value, _)): (_, (Option<_>, i64), _)| {
+        Some(Capture { variable, field: field?, is_a_copy: copies != 0, value })
+    };
+    triples.filter_map(capture).collect()
 }
 
 fn closure_of(function: Cursor<'_>) -> Option<Cursor<'_>> {
@@ -55,7 +48,8 @@ impl<'u> Lowering<'u> {
     }
 
     pub(super) fn awaits_closure(&self, function: Cursor<'u>) -> bool {
-        closure_of(function).is_some_and(|class| !self.closures.contains_key(&class))
+        let is_own = !function.is_in_system_header() && function.kind() != CXCursor_Constructor;
+        closure_of(function).is_some_and(|class| is_own && !self.closures.contains_key(&class))
     }
 
     /// If the function is a lambda, brings its captures into scope and gives the function around it.
@@ -78,89 +72,107 @@ impl<'u> Lowering<'u> {
 
     pub(super) fn lambda(&mut self, node: &Node<'u>) -> Expr {
         let Some(class) = node.ty().declaration() else { return self.unknown("a lambda", node) };
+        if self.frame.is_of_a_library {
+            return self.library_lambda(node, class);
+        }
         self.skip_pragmas_in(node.span);
-        let words = self.sources.leading_words(node.cursor, "[").unwrap_or_default();
-        let introducer = Introducer(words.get(1..words.len().saturating_sub(1)).unwrap_or_default().to_vec());
         let mut closure = Closure {
             enclosing: self.frame.function,
             this: self.frame.this.clone(),
             captures: self.frame.captures.clone(),
-            understood: !introducer.copies_this() && self.expansions == 0,
+            understood: self.expansions == 0,
         };
         let mut stmts = Vec::new();
-        for used in self.outer_variables(node) {
-            match introducer.copies(&used.name()) {
-                _ if used.kind() == CXCursor_UnexposedDecl => {
-                    closure.understood &= introducer.copies(&used.name()) == Some(false)
+        for Capture { variable, is_a_copy, value, .. } in captures(node.cursor) {
+            match (variable.filter(|it| it.kind() != CXCursor_UnexposedDecl), value) {
+                (Some(made), _)
+                    if made.parent().is_some_and(|it| it.parent() == Some(class))
+                        || self.is_made_by(made, node) =>
+                {
+                    let declaration = self.sources.tree_at(made, node.span);
+                    self.declare(&declaration, node.span, &mut stmts);
+                    let id = self.variable(made);
+                    (self.described(id).hidden, self.described(id).scope) = (true, None);
                 }
-                Some(true) => {
-                    let copy = self.capture_by_value(used, node.span, &mut stmts);
+                (Some(used), Some(value)) if is_a_copy => {
+                    let copy = self.capture_by_value(used, value, node.span, &mut stmts);
                     closure.captures.insert(self.variable(used), copy);
                 }
-                Some(false) => {}
-                // A constant may be used without being captured.
-                None => closure.understood &= used.ty().is_const(),
-            }
-        }
-        let mut initialized = Vec::new();
-        let listed = node.children.iter().filter(|child| child.kind == CXCursor_VariableRef);
-        for variable in listed.filter_map(|child| child.cursor.referenced()) {
-            if !self.variable_ids.contains_key(&variable.canonical())
-                && node.span.contains(self.sources.span(variable))
-            {
-                let declaration = self.sources.tree_at(variable, node.span);
-                self.declare(&declaration, node.span, &mut stmts);
-                let id = self.variable(variable);
-                self.described(id).hidden = true;
-                self.described(id).scope = None;
-                initialized.push(self.named_variable(variable, node.span).address());
+                _ => closure.understood &= !is_a_copy,
             }
         }
         self.closures.insert(class, closure);
-
-        let operator = class.children().into_iter().find(|member| member.name() == "operator()");
-        let operands = match operator.filter(|&operator| is_function(operator)) {
-            Some(operator) => {
-                self.symbol(operator);
-                Vec::new()
-            }
-            // A library may instantiate a generic lambda out of sight, so all that it names escapes.
-            None => {
-                self.patterns.extend(operator);
-                let operands = [self.mentioned(node), initialized].concat();
-                self.note_generic_lambda(node);
-                operands
-            }
-        };
-        sequence(stmts, unspecified(operands, object_type(node.ty()), node.span))
+        for operator in class.related(Relation::Members).into_iter().filter(|it| it.name() == "operator()") {
+            let instances = if is_function(operator) {
+                vec![operator]
+            } else {
+                operator.related(Relation::Specializations)
+            };
+            self.patterns.extend((!is_function(operator)).then_some(operator));
+            instances.into_iter().filter(|it| it.has(Trait::HasBody)).for_each(|it| _ = self.symbol(it));
+        }
+        sequence(stmts, unspecified(Vec::new(), object_type(node.ty()), node.span))
     }
 
-    /// The automatic variables from outside the lambda that it names.
-    fn outer_variables(&mut self, lambda: &Node<'u>) -> Vec<Cursor<'u>> {
-        let is_use = |part: &Cursor<'u>| matches!(part.kind(), CXCursor_DeclRefExpr | CXCursor_VariableRef);
-        let body = lambda.children.iter().filter(|child| !child.cursor.is_expression());
-        let parts = body.flat_map(|part| std::iter::once(part.cursor).chain(part.cursor.descendants()));
-        let is_outer = |used: &Cursor<'u>| {
-            let known = self.variable_ids.contains_key(&used.canonical()) || self.bindings.contains_key(used);
-            known && !used.has_static_storage()
-        };
-        parts.filter(is_use).filter_map(Cursor::referenced).filter(is_outer).unique().collect()
+    /// A capture such as `x = 1` declares its variable.
+    fn is_made_by(&mut self, variable: Cursor<'u>, lambda: &Node<'u>) -> bool {
+        !self.variable_ids.contains_key(&variable.canonical())
+            && lambda.span.contains(self.sources.span(variable))
     }
 
-    fn capture_by_value(&mut self, variable: Cursor<'u>, span: Span, out: &mut Vec<Stmt>) -> VarId {
-        let source = self.named_variable(variable, span);
-        let ty = variable.ty().without_reference();
-        let (copy, place) = self.hidden(&variable.name(), source.ty, span);
+    fn capture_by_value(
+        &mut self,
+        variable: Cursor<'u>,
+        value: Cursor<'u>,
+        span: Span,
+        out: &mut Vec<Stmt>,
+    ) -> VarId {
+        let (ty, source) = (variable.ty().without_reference(), self.sources.tree_at(value, span));
+        let ty = if source.ty().is_like(ty) || !ty.is_array() { ty } else { source.ty() };
+        let (copy, place) = self.hidden(&variable.name(), object_type(ty), span);
         self.described(copy).type_name = ty.spelling();
         self.described(copy).makeup = super::holdings::makeup(ty);
         self.described(copy).class = super::types::class(ty);
-        let (initializers, due) = match source.ty.is_scalar() {
-            true => (vec![super::build::assign(place, source.loaded())], Vec::new()),
-            false => (self.copy(place.clone(), source, ty, false), self.destroy(place, ty)),
-        };
         self.described(copy).trivial = super::classes::is_trivial(ty);
-        out.push(stmt(StmtKind::Declare(copy, initializers), span));
-        out.extend(due.into_iter().map(|call| stmt(StmtKind::Deferred(call), span)));
+        out.push(stmt(StmtKind::Declare(copy, self.initialize(place.clone(), ty, &source)), span));
+        out.extend(self.destroy(place, ty).into_iter().map(|call| stmt(StmtKind::Deferred(call), span)));
         copy
+    }
+
+    /// A library's closure is an object like any other.
+    fn library_lambda(&mut self, node: &Node<'u>, class: Cursor<'u>) -> Expr {
+        self.library.lambdas.insert(class, node.cursor);
+        let (declaration, place) = self.new_hidden_object(node.ty(), node.span, |this, closure| {
+            let fill = |Capture { field, value, .. }: Capture<'u>| match value.map(Node::bare) {
+                Some(value) => {
+                    this.initialize(layout::field_place(closure.clone(), field), field.ty(), &value)
+                }
+                None => vec![this.unknown("a capture", node)],
+            };
+            captures(node.cursor).into_iter().flat_map(fill).collect()
+        });
+        sequence(vec![declaration], place.loaded())
+    }
+
+    /// If the function is a library's lambda, lets the names of its captures stand for its fields. Gives a barrier if
+    /// those are not known.
+    pub(super) fn enter_library_closure(&mut self, function: Cursor<'u>) -> Option<Stmt> {
+        let class = closure_of(function).filter(|_| function.name() == "operator()")?;
+        let (this, ty) = self.frame.this.take()?;
+        let Some(&lambda) = self.library.lambdas.get(&class) else {
+            let unknown = not_understood("a lambda's captures", Vec::new(), Type::Void, this.span);
+            return (!ty.fields().is_empty()).then(|| unknown.statement());
+        };
+        for Capture { variable, field, is_a_copy, .. } in captures(lambda) {
+            let place = layout::field_place(this.clone().pointee(object_type(ty)), field);
+            match variable {
+                Some(variable) => {
+                    _ = self.frame.members.insert(variable, layout::referred(place, field.ty()))
+                }
+                None if is_a_copy => self.frame.this = Some((place.address(), field.ty())),
+                None => self.frame.this = field.ty().pointee().map(|class| (place.loaded(), class)),
+            }
+        }
+        None
     }
 }

@@ -1,9 +1,9 @@
 //! Places within records, at their true offsets.
 
-use super::build::{bytes, made};
-use super::{classes, names, types};
+use super::build::{bytes, int, made};
+use super::{classes, members, types};
 use crate::frontend::clang::{Cursor, Ty};
-use crate::ir::{Class, Expr, ExprKind, Field, Type};
+use crate::ir::{Class, Expr, ExprKind, Field, Ownership, Type};
 use clang_sys::*;
 
 /// The storage of a field of `object`, which is a place of the field's own record.
@@ -30,20 +30,14 @@ pub fn field_place(object: Expr, field: Cursor<'_>) -> Expr {
             || types::has_loose_elements(field.written_type()),
         class: types::class(field.ty()),
         is_long_long: matches!(field.ty().kind(), CXType_LongLong | CXType_ULongLong),
-        owns_target: false,
+        ownership: None,
     };
     made(ExprKind::Field(object.into(), field), ty, span)
 }
 
-/// What a field's name stands for: for a reference, the object that it refers to.
-pub fn named_field(object: Expr, field: Cursor<'_>) -> Expr {
-    let place = field_place(object, field);
-    match field.ty() {
-        reference if reference.is_reference() => {
-            place.loaded().pointee(types::object_type(reference.without_reference()))
-        }
-        _ => place,
-    }
+/// What the name of a field or variable of this type stands for: for a reference, the object that it refers to.
+pub fn referred(place: Expr, ty: Ty<'_>) -> Expr {
+    if ty.is_reference() { place.loaded().pointee(types::object_type(ty.without_reference())) } else { place }
 }
 
 /// A step into `record` that is not one of its visible fields.
@@ -59,11 +53,18 @@ pub fn step(object: Expr, name: &str, record: Ty<'_>, offset: u64, ty: Type) -> 
         packed: false,
         class: Class::Other,
         is_long_long: false,
-        owns_target: ty == Type::Pointer
-            && names::library_name(record).is_some_and(|it| it == "std::unique_ptr"),
+        ownership: None,
     };
     let span = object.span;
     made(ExprKind::Field(object.into(), field), ty, span)
+}
+
+/// The same field, as a pointer that owns its target.
+pub fn owning(mut place: Expr, ownership: Option<Ownership>) -> Expr {
+    if let ExprKind::Field(_, field) = &mut place.kind {
+        field.ownership = ownership;
+    }
+    place
 }
 
 /// The first byte and the length of the adjacent bit-fields that `field` is among.
@@ -93,26 +94,25 @@ pub fn path_to<'u>(record: Ty<'u>, field: Cursor<'u>) -> Option<Vec<Cursor<'u>>>
         .find_map(|member| Some(std::iter::once(member).chain(path_to(member.ty(), field)?).collect()))
 }
 
-/// A pointer to class `from`, converted to a pointer to its base or derived class `to`.
-pub fn pointer_as_class(pointer: Expr, from: Ty<'_>, to: Ty<'_>) -> Expr {
-    if is_same_address(from, to) { pointer } else { pointer.offset_by_unknown(bytes(1)) }
+/// A pointer to class `from`, converted to a pointer to its base or derived class `to`. It may be null, which
+/// stays null, so a distance that is not zero counts as unknown.
+pub fn pointer_as_class<'u>(pointer: Expr, from: Ty<'u>, to: Ty<'u>) -> Expr {
+    let offsets = [members::base_offsets(from, to), members::base_offsets(to, from)].concat();
+    if offsets.iter().all(|&it| it == Some(0)) { pointer } else { pointer.offset_by_unknown(bytes(1)) }
 }
 
 /// A place of class `from`, seen as its base or derived class `to`.
-pub fn place_as_class(place: Expr, from: Ty<'_>, to: Ty<'_>) -> Expr {
+pub fn place_as_class<'u>(place: Expr, from: Ty<'u>, to: Ty<'u>) -> Expr {
     if from.is_like(to) {
-        place
-    } else if classes::starts_with(from, to) {
-        step(place, "", from, 0, types::object_type(to))
-    } else {
-        pointer_as_class(place.address(), from, to).pointee(types::object_type(to))
+        return place;
     }
-}
-
-fn is_same_address(from: Ty<'_>, to: Ty<'_>) -> bool {
-    !from.is_record()
-        || !to.is_record()
-        || classes::starts_with(from, to)
-        || classes::starts_with(to, from)
-        || !classes::has_bases(from) && !classes::has_bases(to)
+    if let Some(offset) = members::base_offset(from, to) {
+        return step(place, "", from, offset, types::object_type(to));
+    }
+    let span = place.span;
+    let address = match members::base_offset(to, from) {
+        Some(offset @ 1..) => place.address().offset(int(-i128::from(offset), Type::INDEX, span), bytes(1)),
+        _ => pointer_as_class(place.address(), from, to),
+    };
+    address.pointee(types::object_type(to))
 }

@@ -1,18 +1,15 @@
 //! The parts of the C++ library that stand for pointers and arithmetic: contiguous containers, their
 //! iterators, smart pointers and complex numbers.
 
-use super::build::{self, barrier, binary, int, made, sequence, standard_function, unspecified};
-use super::call_parts::{Call, Object, arguments_of, named_function};
+use super::build::{self, binary, int, made, may_throw, sequence, standard_function, unspecified, zero};
+use super::call_parts::{Call, arguments_of, named_function};
 use super::expr::constant;
-use super::hooks::Signature;
-use super::objects::zero;
-use super::types::{object_type, value_type};
+use super::signature::Signature;
+use super::types::{self, object_type, value_type};
 use super::{Lowering, classes, layout, names, operators, standard};
 use crate::frontend::clang::Ty;
 use crate::frontend::syntax::Node;
-use crate::ir::{
-    Barrier, BinaryOp, ContainerPart, Expr, ExprKind, ON_NUMBERS, Span, Standard, Type, UnaryOp,
-};
+use crate::ir::{BinaryOp, Class, ContainerPart, Expr, ExprKind, ON_NUMBERS, Span, Standard, Type, UnaryOp};
 use clang_sys::*;
 use itertools::Itertools;
 
@@ -23,18 +20,6 @@ const OPERATIONS: [BinaryOp; 10] = {
 
 fn operation(symbol: &str) -> Option<BinaryOp> {
     OPERATIONS.into_iter().find(|op| op.symbol() == symbol)
-}
-
-/// The object as it is written, before any conversion to the base class that has the method.
-fn written_object<'n, 'u>(call: &Call<'n, 'u>) -> Option<&'n Node<'u>> {
-    let mut object = match call.object? {
-        Object::Operand(operand) => operand,
-        Object::Access(access) => access.last_operand()?,
-    };
-    while let Some(inner) = object.implicit_operand().filter(|inner| inner.ty().is_record()) {
-        object = inner;
-    }
-    Some(object)
 }
 
 /// Whether these are the operands of an algorithm's plainest overload, which runs none of the user's code.
@@ -55,7 +40,7 @@ fn is_on_numbers(algorithm: &str, arguments: &[&Node<'_>]) -> bool {
         let ty = iterator.ty();
         let pointer = if ty.is_record() { *ty.template_arguments().first()? } else { ty };
         number(pointer.pointee().or(pointer.element())?)
-            .filter(|_| !ty.is_record() || object_type(ty) == Type::Pointer)
+            .filter(|_| !ty.is_record() || matches!(types::class(ty), Class::Iterator { .. }))
     };
     arguments.len() == iterators + numbers
         && matches!(arguments[..iterators].iter().map(element).all_equal_value(), Ok(Some(_)))
@@ -74,7 +59,7 @@ impl<'u> Lowering<'u> {
         {
             return Some(lowered);
         }
-        match written_object(call) {
+        match call.written_object() {
             Some(object) => self.library_method(call, object, &name),
             None => self.library_function(call),
         }
@@ -84,9 +69,12 @@ impl<'u> Lowering<'u> {
         let name = names::qualified_name(call.function);
         let (ty, span) = (value_type(call.node.ty()), call.node.span);
         match (name.strip_prefix("std::")?, call.arguments.as_slice()) {
-            ("move" | "forward" | "as_const" | "move_if_noexcept", [object]) => Some(self.expr(object)),
-            ("addressof", [object]) => Some(self.address(object)),
-            ("min" | "max" | "clamp", _) => self.extreme(call, &name),
+            ("move" | "forward" | "forward_like" | "as_const" | "move_if_noexcept", [object]) => {
+                Some(self.expr(object))
+            }
+            ("addressof" | "__addressof", [object]) => Some(self.address(object)),
+            ("make_shared", _) => self.make_shared(call),
+            ("min" | "max" | "clamp", _) if !self.frame.is_of_a_library => self.extreme(call, &name),
             (part @ ("size" | "ssize" | "data" | "empty" | "begin" | "end" | "cbegin" | "cend"), [range]) => {
                 self.container_method(call, range, if part == "ssize" { "size" } else { part }, &[])
             }
@@ -98,7 +86,7 @@ impl<'u> Lowering<'u> {
             {
                 Some(self.swap(a, b, span))
             }
-            (algorithm, arguments) if is_on_numbers(algorithm, arguments) => {
+            (algorithm, arguments) if !self.frame.is_of_a_library && is_on_numbers(algorithm, arguments) => {
                 let values = arguments.iter().map(|value| self.value(value)).collect();
                 let standard = Standard {
                     reinterprets: Signature::of(call.function).copies_bytes(),
@@ -138,25 +126,23 @@ impl<'u> Lowering<'u> {
         let class = object.ty().pointee().unwrap_or(object.ty());
         let (ty, span) = (value_type(call.node.ty()), call.node.span);
         match (names::library_name(class)?.as_str(), name, call.arguments.as_slice()) {
-            (_, "at", arguments) => {
-                let mut operands = vec![self.object_address(object)];
-                operands.extend(self.arguments(call.function.ty(), Some(call.function), arguments, span));
-                let element = barrier(Barrier::Exception, operands, Type::Pointer, span);
-                Some(element.pointee(object_type(call.node.ty())))
+            ("std::function", "operator()", _) => Some(self.call_functor(call, object)),
+            ("std::deque", "operator[]" | "size", arguments) => {
+                Some(self.deque_method(call, object, arguments))
             }
             ("std::complex", "real" | "imag", []) => {
                 Some(unspecified(vec![self.object_value_of(object)], ty, span))
             }
-            (_, "base", []) if object_type(class) == Type::Pointer => Some(self.object_value_of(object)),
-            ("std::unique_ptr" | "std::shared_ptr", _, arguments) => {
-                self.smart_pointer(call, object, name, arguments)
+            (_, "base" | "operator->", []) if object_type(class) == Type::Pointer => {
+                Some(self.object_value_of(object))
             }
+            ("std::unique_ptr" | "std::shared_ptr", ..) => self.smart_pointer(call, object, name),
             (_, _, arguments) => self.container_method(call, object, name, arguments),
         }
     }
 
     /// The address of a method's object, which is written before `.` or `->`.
-    fn object_address(&mut self, object: &Node<'u>) -> Expr {
+    pub(super) fn object_address(&mut self, object: &Node<'u>) -> Expr {
         if object.ty().kind() == CXType_Pointer { self.value(object) } else { self.address(object) }
     }
 
@@ -165,32 +151,6 @@ impl<'u> Lowering<'u> {
             Some(class) => self.value(object).pointee(object_type(class)).loaded(),
             None => self.value(object),
         }
-    }
-
-    fn smart_pointer(
-        &mut self,
-        call: &Call<'_, 'u>,
-        object: &Node<'u>,
-        name: &str,
-        arguments: &[&Node<'u>],
-    ) -> Option<Expr> {
-        let class = object.ty().pointee().unwrap_or(object.ty());
-        // With a deleter that has no state, the pointer comes first in libstdc++ and libc++.
-        let shared = names::library_name(class)? == "std::shared_ptr";
-        let known = matches!(name, "get" | "operator->" | "operator*" | "operator[]" | "operator bool");
-        if !known || !shared && class.size() != Some(8) {
-            return None;
-        }
-        let holder = self.object_address(object).pointee(object_type(class));
-        let pointer = layout::step(holder, "", class, 0, Type::Pointer).loaded();
-        let result = call.node.ty();
-        Some(match (name, arguments) {
-            ("operator[]", [index]) => {
-                pointer.offset(self.value(index), self.size_as_stride(result)).pointee(object_type(result))
-            }
-            ("operator*", _) => pointer.pointee(object_type(result)),
-            _ => pointer.converted(value_type(result)),
-        })
     }
 
     /// The first element's address, the length and the element type of the range at `address`.
@@ -236,6 +196,7 @@ impl<'u> Lowering<'u> {
         let (result, span) = (call.node.ty(), call.node.span);
         let (uses_data, uses_size) = match (name, arguments) {
             ("operator[]", [index]) if object_type(index.ty()).is_integer() => (true, false),
+            ("at", [_]) => (true, true),
             ("data" | "c_str" | "begin" | "cbegin" | "front", []) => (true, false),
             ("size" | "length" | "empty", []) => (false, true),
             ("end" | "cend" | "back", []) => (true, true),
@@ -257,6 +218,17 @@ impl<'u> Lowering<'u> {
         let (data, size, element) = self.contiguous_parts(address, class)?;
         let (stride, element) = (self.size_as_stride(element), object_type(element));
         let lowered = match (name, arguments) {
+            ("at", [index]) => {
+                let index = self.value(index);
+                let (declaration, index) = self.store_hidden("index", index);
+                let checked = may_throw(
+                    &names::qualified_name(call.function),
+                    vec![index.clone().loaded(), size],
+                    span,
+                );
+                stmts.extend([declaration, checked]);
+                Expr { span, ..data.offset(index.loaded(), stride) }.pointee(element)
+            }
             (_, [index]) => Expr { span, ..data.offset(self.value(index), stride) }.pointee(element),
             ("front", _) => data.offset(int(0, Type::SIZE, span), stride).pointee(element),
             ("back", _) => {
@@ -271,7 +243,26 @@ impl<'u> Lowering<'u> {
         Some(sequence(stmts, lowered))
     }
 
-    /// An overloaded operator on contiguous iterators or complex numbers.
+    /// Distinct indices give distinct elements. They are counted from a place that any change of the deque may move.
+    fn deque_method(&mut self, call: &Call<'_, 'u>, object: &Node<'u>, arguments: &[&Node<'u>]) -> Expr {
+        let (result, span, address) = (call.node.ty(), call.node.span, self.object_address(object));
+        let ask = |part, address: Expr, ty| {
+            made(
+                ExprKind::Container(part, made(ExprKind::Cast(address.into()), Type::Pointer, span).into()),
+                ty,
+                span,
+            )
+        };
+        let [index] = arguments else { return ask(ContainerPart::Size, address, Type::SIZE) };
+        let (declaration, deque) = self.store_hidden("container", address);
+        let [data, size] = [(ContainerPart::Data, Type::Pointer), (ContainerPart::Size, Type::SIZE)]
+            .map(|(part, ty)| ask(part, deque.clone().loaded(), ty));
+        let stride = self.size_as_stride(result);
+        let element = data.offset(size, stride.clone()).offset(self.value(index), stride);
+        sequence(vec![declaration], element.pointee(object_type(result)))
+    }
+
+    /// An overloaded operator on iterators or complex numbers.
     fn scalar_operator(&mut self, call: &Call<'_, 'u>, symbol: &str) -> Option<Expr> {
         let operands = arguments_of(call.node);
         let (ty, span) = (value_type(call.node.ty()), call.node.span);

@@ -1,16 +1,12 @@
-//! Loops. libclang leaves the absent parts of a `for` out of its children, so the header's text says
+//! Loops. libclang leaves the absent parts of a `for` out of its children, so in C the header's text says
 //! which are there.
 
-use super::build::{self, binary, call, int, made, not_understood, sequence, single, stmt, system_function};
+use super::build::{self, binary, int, not_understood, sequence, single, stmt};
 use super::headers::{header_parts, split_condition_variable};
-use super::{Lowering, classes, names, types};
-use crate::frontend::clang::Ty;
+use super::{Lowering, types};
 use crate::frontend::syntax::Node;
-use crate::ir::{BinaryOp, Expr, ExprKind, Loop, LoopKind, Stmt, StmtKind, Type};
+use crate::ir::{BinaryOp, Expr, Loop, LoopKind, Stmt, StmtKind, Type};
 use clang_sys::*;
-
-/// Library ranges, beside the plain containers, whose iteration runs none of the user's code.
-const PLAIN_VIEWS: &[&str] = &["std::initializer_list"];
 
 impl<'u> Lowering<'u> {
     pub(super) fn looped(&mut self, node: &Node<'u>) -> StmtKind {
@@ -79,7 +75,11 @@ impl<'u> Lowering<'u> {
         let mut parts = header.iter().copied();
         let [init, condition, step] =
             present.unwrap_or_default().map(|is| is.then(|| parts.next()).flatten());
-        let init = init.map(|init| self.statement(init));
+        let init = init.map(|init| {
+            let mut stmts = Vec::new();
+            self.append_as(false, init, &mut stmts);
+            single(stmts, init.statement)
+        });
         let condition = match present {
             Some(_) => condition.map(|condition| self.condition(variable, condition)),
             None => Some(not_understood(
@@ -103,6 +103,9 @@ impl<'u> Lowering<'u> {
     }
 
     fn present_parts(&mut self, node: &Node<'u>, header: &[&Node<'u>]) -> Option<[bool; 3]> {
+        if let ([init, condition, step], true) = (node.cursor.parts().as_slice(), self.cpp) {
+            return Some([init, condition, step].map(Option::is_some));
+        }
         if header.len().is_multiple_of(3) {
             return Some([!header.is_empty(); 3]);
         }
@@ -115,42 +118,43 @@ impl<'u> Lowering<'u> {
     fn range_loop(&mut self, node: &Node<'u>) -> Option<Loop> {
         let [variable, range, written_body] = node.children.as_slice() else { return None };
         let (span, ty) = (range.span, range.ty());
+        let [_, Some(own_range), Some(begin), Some(end), Some(test), Some(next)] = node.cursor.parts()[..]
+        else {
+            return None;
+        };
         let mut init = Vec::new();
-        if self.header_has_init(node) {
-            init.push(self.unseen_init(node));
-        }
+        self.unlisted_init(node, &mut init);
         let address = self.address(range);
         let (declaration, pointer) = self.store_hidden("range", address);
         init.push(declaration);
-        let pointer = pointer.loaded();
 
-        let contiguous = self.contiguous_parts(pointer.clone(), ty);
+        let contiguous = self.contiguous_parts(pointer.clone().loaded(), ty);
         let kind = LoopKind::Range { contiguous: contiguous.is_some() && !has_checked_iterator(variable) };
-        let (condition, step, element) = match contiguous {
+        let (condition, step) = match contiguous {
             Some((data, size, element)) => {
                 let (declaration, index) = self.store_hidden("index", int(0, Type::INDEX, span));
                 init.push(declaration);
                 let condition =
                     binary(BinaryOp::Lt, index.clone().loaded(), size.converted(Type::INDEX), Type::Bool);
-                let element = data.offset(index.clone().loaded(), self.size_as_stride(element));
-                (condition, Some(increment(index)), element)
+                self.frame.range_element =
+                    Some(data.offset(index.clone().loaded(), self.size_as_stride(element)));
+                (condition, build::increment(index))
             }
             None => {
-                let ask = |name: &str, ty_of_answer| match is_plain_range(ty) {
-                    true => call(system_function(name, &[0]), vec![pointer.clone()], ty_of_answer, span),
-                    false => not_understood(
-                        "a range with its own iterators",
-                        vec![pointer.clone()],
-                        ty_of_answer,
-                        span,
-                    ),
-                };
-                (ask("std::range::more", Type::Bool), None, ask("std::range::element", Type::Pointer))
+                let id = pointer.as_variable()?;
+                self.described(id).reference = true;
+                self.variable_ids.insert(own_range.canonical(), id);
+                let [begin, end, test, next] = [begin, end, test, next].map(|it| self.tree_at(it, span));
+                for iterator in [&begin, &end] {
+                    self.declare(iterator, span, &mut init);
+                    let id = self.variable(iterator.cursor);
+                    (self.described(id).hidden, self.described(id).scope) = (true, None);
+                }
+                (self.value(&test), self.discarded(&next))
             }
         };
 
         let mut body = Vec::new();
-        self.frame.range_element = Some(element);
         self.declare(variable, variable.span, &mut body);
         self.frame.range_element = None;
         body.push(self.statement(written_body));
@@ -160,7 +164,7 @@ impl<'u> Lowering<'u> {
             verbatim: self.is_written(node, written_body, 1),
             init: Some(as_block(init, span)),
             condition: Some(condition),
-            step,
+            step: Some(step),
             body: stmt(StmtKind::Block(body), written_body.statement),
         })
     }
@@ -196,23 +200,4 @@ fn has_checked_iterator(variable: &Node<'_>) -> bool {
             && part.ty().is_record()
             && types::object_type(part.ty()) != Type::Pointer
     })
-}
-
-fn is_plain_range(ty: Ty<'_>) -> bool {
-    classes::is_plain_owner(ty)
-        || names::library_name(ty).is_some_and(|name| PLAIN_VIEWS.contains(&name.as_str()))
-}
-
-fn increment(index: Expr) -> Expr {
-    let span = index.span;
-    let (target, value) = (index.into(), build::int(1, Type::INDEX, span).into());
-    let update = ExprKind::Update {
-        op: BinaryOp::Add,
-        target,
-        value,
-        computed: Type::INDEX,
-        stride: None,
-        postfix: true,
-    };
-    made(update, Type::INDEX, span)
 }

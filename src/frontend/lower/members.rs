@@ -1,38 +1,38 @@
-//! The members and bases of a class. libclang shows the fields of an implicit instantiation but none of its other
-//! members, so those are read from its template.
+//! The members and bases of a class of C++.
 
-use super::{is_function, is_pattern, is_template};
-use crate::frontend::clang::{Cursor, Ty};
-use clang_sys::*;
+use crate::frontend::clang::{Cursor, Relation, Trait, Ty};
 
-pub fn written_members(class: Cursor<'_>) -> Vec<Cursor<'_>> {
-    let own = class.definition().unwrap_or(class).children();
-    let declares = |member: &Cursor<'_>| {
-        is_function(*member)
-            || matches!(
-                member.kind(),
-                CXCursor_FieldDecl | CXCursor_CXXBaseSpecifier | CXCursor_FunctionTemplate
-            )
-    };
-    match class.template().filter(|&template| template != class && !own.iter().any(declares)) {
-        // An explicit specialisation with nothing in it is taken for its template, which is the safe side.
-        Some(template) if !is_template(class) || class.definition().is_none() => written_members(template),
-        _ => own,
-    }
+/// With those that the compiler has declared so far.
+pub fn all_members(ty: Ty<'_>) -> Vec<Cursor<'_>> {
+    ty.declaration().map(|class| class.related(Relation::Members)).unwrap_or_default()
 }
 
+/// Those that are written.
 pub fn members(ty: Ty<'_>) -> Vec<Cursor<'_>> {
-    ty.declaration().filter(|_| ty.is_record()).map(written_members).unwrap_or_default()
+    all_members(ty).into_iter().filter(|member| !member.has(Trait::Implicit)).collect()
 }
 
-pub fn base_specifiers(class: Cursor<'_>) -> Vec<Cursor<'_>> {
-    written_members(class).into_iter().filter(|member| member.kind() == CXCursor_CXXBaseSpecifier).collect()
+/// The direct bases. A virtual one has no offset.
+pub fn placed_bases(ty: Ty<'_>) -> Vec<(Ty<'_>, Option<u64>)> {
+    let bases = ty.declaration().map(|class| class.numbered(Relation::Bases)).unwrap_or_default();
+    bases.into_iter().filter_map(|(base, offset)| Some((base?.ty(), offset.try_into().ok()))).collect()
 }
 
-/// The direct bases, or `None` if one depends on a template parameter.
-pub fn bases(ty: Ty<'_>) -> Option<Vec<Ty<'_>>> {
-    let specifiers = ty.declaration().map(base_specifiers).unwrap_or_default();
-    let concrete =
-        |base: &Ty<'_>| base.is_record() && base.declaration().is_some_and(|class| !is_pattern(class));
-    specifiers.into_iter().map(|specifier| Some(specifier.ty()).filter(concrete)).collect()
+pub fn bases(ty: Ty<'_>) -> Vec<Ty<'_>> {
+    placed_bases(ty).into_iter().map(|(base, _)| base).collect()
+}
+
+/// Each place that a base has in a class, or that it has in itself. It is not known through a virtual base.
+pub fn base_offsets<'u>(derived: Ty<'u>, base: Ty<'u>) -> Vec<Option<u64>> {
+    if derived.is_like(base) {
+        return vec![Some(0)];
+    }
+    let within = |(direct, start): (Ty<'u>, Option<u64>)| {
+        base_offsets(direct, base).into_iter().map(move |offset| Some(start? + offset?))
+    };
+    placed_bases(derived).into_iter().flat_map(within).collect()
+}
+
+pub fn base_offset<'u>(derived: Ty<'u>, base: Ty<'u>) -> Option<u64> {
+    if let [only] = base_offsets(derived, base)[..] { only } else { None }
 }

@@ -1,13 +1,13 @@
 //! Notes the names and declarations that lowering leaves no trace of.
 
 use super::{Lowering, classes, holdings, is_pattern};
-use crate::frontend::clang::{Cursor, Ty};
+use crate::frontend::clang::{Cursor, Trait, Ty};
 use crate::frontend::syntax::Node;
 use crate::ir::Span;
 use clang_sys::*;
 
 /// The classes behind a reference to a type or a template, through typedefs too.
-pub fn classes_named_by(part: Cursor<'_>) -> Vec<String> {
+fn classes_named_by(part: Cursor<'_>) -> Vec<String> {
     let is_reference = matches!(part.kind(), CXCursor_TypeRef | CXCursor_TemplateRef);
     match is_reference.then(|| part.referenced()).flatten().filter(|it| !it.is_in_system_header()) {
         Some(template) if part.kind() == CXCursor_TemplateRef => vec![template.name()],
@@ -17,7 +17,7 @@ pub fn classes_named_by(part: Cursor<'_>) -> Vec<String> {
 }
 
 /// Without the parameters of its template.
-pub fn plain_name(declaration: Cursor<'_>) -> String {
+fn plain_name(declaration: Cursor<'_>) -> String {
     let name = declaration.name();
     match name.split_once('<') {
         Some((plain, _)) if !name.starts_with("operator") => plain.to_owned(),
@@ -33,7 +33,8 @@ impl<'u> Lowering<'u> {
             let is_held = member.kind() == CXCursor_FieldDecl
                 && (is_pattern(class) || member.ty().innermost().pointee().is_none());
             if is_base || is_held {
-                let is_polymorphic = is_base && classes::is_dynamic(member.ty()) != Some(false);
+                let is_polymorphic =
+                    is_base && (is_pattern(class) || classes::has(member.ty(), Trait::Dynamic));
                 for part in member.descendants().into_iter().flat_map(classes_named_by) {
                     self.mentions.parts.extend(is_polymorphic.then(|| (part.clone(), plain_name(class))));
                     self.mentions.parts.push((plain_name(class), part));
@@ -43,9 +44,11 @@ impl<'u> Lowering<'u> {
     }
 
     pub(super) fn note_destruction(&mut self, ty: Ty<'u>, span: Span) {
-        self.mentions
-            .destructions
-            .extend(holdings::makeup(ty).classes.into_iter().map(|class| (span, class)));
+        if !self.frame.is_of_a_library {
+            self.mentions
+                .destructions
+                .extend(holdings::makeup(ty).classes.into_iter().map(|class| (span, class)));
+        }
     }
 
     pub(super) fn note_classes(&mut self, definition: Cursor<'u>) {
@@ -57,6 +60,9 @@ impl<'u> Lowering<'u> {
     }
 
     pub(super) fn note_declaration(&mut self, statement: &Node<'u>) {
+        if self.frame.is_of_a_library {
+            return;
+        }
         let leaves_a_trace = |part: &Node<'u>| match part.kind {
             CXCursor_VarDecl => !part.cursor.has_static_storage(),
             CXCursor_UnexposedDecl => part.cursor.initializer().is_some(),

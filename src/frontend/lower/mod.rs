@@ -4,9 +4,11 @@
 //! natural, and `value`, `address` and `initialize` adapt that to the use.
 
 mod aggregates;
+mod algorithms;
 mod allocation;
 mod assembly;
 mod attributes;
+mod bodies;
 mod build;
 mod bytes;
 mod call_parts;
@@ -15,38 +17,44 @@ mod classes;
 mod compile_time;
 mod copies;
 mod directives;
+mod eigen;
 mod exactness;
+mod expansion;
 mod expr;
 mod extremes;
 mod functions;
-mod generic;
+mod functors;
 mod handlers;
 mod headers;
 mod holdings;
 mod hooks;
 mod lambdas;
 mod layout;
+mod libc;
 mod library;
+mod lists;
 mod loops;
 mod members;
+mod memo;
 mod mentions;
 mod names;
 mod objects;
 mod operators;
 mod parts;
+mod signature;
+mod smart_pointers;
 mod standard;
 mod stmt;
 mod types;
 mod unseen;
-mod unwritten;
 mod variables;
 
 use super::Request;
-use super::clang::{Cursor, Parsed, Ty};
+use super::clang::{Cursor, Parsed, Relation, Trait, Ty};
 use super::flags::Flags;
 use super::link::{Object, Symbol};
-use super::syntax::{Node, Sources, thread_private_names};
-use crate::ir::{Directive, Expr, FuncId, Language, Mark, Mentions, Pragma, Span, Unit, VarId, Variable};
+use super::syntax::{Sources, thread_private_names};
+use crate::ir::{Expr, FuncId, Language, Mentions, Pragma, Span, Unit, VarId, Variable};
 use clang_sys::*;
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 
@@ -70,9 +78,15 @@ struct Lowering<'u> {
     closures: HashMap<Cursor<'u>, lambdas::Closure<'u>>,
     /// Function templates, methods of class templates, generic lambdas and coroutines.
     patterns: Vec<Cursor<'u>>,
-    /// The comparisons and `swap`s at namespace scope, once they are asked for.
-    overloads: Option<Vec<Cursor<'u>>>,
-    unseen_overriders: HashSet<String>,
+    scanned_classes: HashSet<Cursor<'u>>,
+    library: bodies::Library<'u>,
+    /// What each of the library's functions may run or name.
+    uses: HashMap<Cursor<'u>, hooks::Uses<'u>>,
+    /// The functions that are put in a `std::function` by name, each with its symbol and the library's code that calls it.
+    named_functors: Vec<(FuncId, Cursor<'u>, Expr)>,
+    has_safe_statics: bool,
+    /// It is C++11 or later.
+    has_lambdas: bool,
     /// Names, other than those of local variables, that hide a global in some scope.
     inner_names: HashSet<String>,
     /// The linker's names of what is declared weak.
@@ -101,12 +115,19 @@ struct Frame<'u> {
     addressed_labels: Vec<String>,
     /// What `*__begin` means in the declaration of a range-for.
     range_element: Option<Expr>,
+    /// The code is a library's, and is lowered only to be summarised.
+    is_of_a_library: bool,
+    /// The code is part of an expression statement, a declaration or a `return`, and of no loop's header.
+    is_in_a_plain_statement: bool,
+    /// The place that each variable stands for which a library's lambda captures, or an algorithm takes.
+    members: HashMap<Cursor<'u>, Expr>,
 }
 
 pub fn lower_unit(parsed: &Parsed, request: &Request, flags: &Flags) -> Result<Object, String> {
     let top_level = parsed.root().children();
+    memo::clear();
     let mut lowering = Lowering {
-        sources: Sources::new(parsed, &request.source, &top_level),
+        sources: Sources::new(parsed, &request.source, &top_level, request.line.cpp),
         cpp: request.line.cpp,
         unit: Unit {
             source: request.source.clone(),
@@ -134,7 +155,6 @@ pub fn lower_unit(parsed: &Parsed, request: &Request, flags: &Flags) -> Result<O
             has_vendor_assertions: false,
             resolvers: Vec::new(),
             marks: Vec::new(),
-            unseen_uses: Vec::new(),
         },
         mentions: Mentions::default(),
         variables: Vec::new(),
@@ -147,8 +167,12 @@ pub fn lower_unit(parsed: &Parsed, request: &Request, flags: &Flags) -> Result<O
         pending: VecDeque::new(),
         closures: HashMap::new(),
         patterns: Vec::new(),
-        overloads: None,
-        unseen_overriders: HashSet::new(),
+        scanned_classes: HashSet::new(),
+        library: bodies::Library::default(),
+        uses: HashMap::new(),
+        named_functors: Vec::new(),
+        has_safe_statics: flags.has_safe_statics,
+        has_lambdas: request.line.cpp && !flags.is_before_cpp11,
         inner_names: HashSet::new(),
         weak_names: HashSet::new(),
         positions: BTreeMap::new(),
@@ -166,25 +190,15 @@ pub fn lower_unit(parsed: &Parsed, request: &Request, flags: &Flags) -> Result<O
     lowering.heed_vendor_switches();
     lowering.heed_sanitizer_exemptions();
     lowering.note_decltypes();
-    let unseen_callees = lowering.review_patterns();
+    lowering.review_patterns();
     if let Some(place) = lowering.sources.too_deep() {
         return Err(format!("{place}: statements are nested too deeply; split the function"));
     }
-    let Lowering {
-        mut unit, mentions, mut sources, variables, symbols, unseen_overriders, inner_names, ..
-    } = lowering;
+    let Lowering { mut unit, mentions, mut sources, variables, symbols, inner_names, .. } = lowering;
     unit.visible_globals.retain(|id, _| !inner_names.contains(&variables[id.0 as usize].1.name));
     unit.reads = sources.reads();
     unit.macros = sources.macros();
-    Ok(Object {
-        unit,
-        mentions,
-        files: sources.into_files(),
-        variables,
-        symbols,
-        unseen_overriders,
-        unseen_callees,
-    })
+    Ok(Object { unit, mentions, files: sources.into_files(), variables, symbols })
 }
 
 fn is_function(cursor: Cursor<'_>) -> bool {
@@ -272,24 +286,31 @@ impl<'u> Lowering<'u> {
         match declaration.kind() {
             CXCursor_VarDecl if !pattern => drop(self.global(declaration)),
             CXCursor_FunctionTemplate => self.patterns.push(declaration),
-            _ if is_function(declaration) && pattern => {
-                let derives =
-                    declaration.parent().is_some_and(|class| !members::base_specifiers(class).is_empty());
-                if declaration.is_virtual() && !declaration.is_pure_virtual() || derives {
-                    self.unseen_overriders.insert(declaration.name());
-                }
-                self.patterns.push(declaration);
-            }
+            _ if is_function(declaration) && pattern => self.patterns.push(declaration),
             _ if is_function(declaration) => {
-                let written = declaration.is_definition() && !declaration.is_deleted();
-                if written || declaration.is_virtual() {
+                let is_implicit = declaration.has(Trait::Implicit);
+                // What the compiler makes on demand has a body only once something uses it.
+                let is_on_demand =
+                    is_implicit || declaration.is_defaulted() || declaration.template().is_some();
+                let exists = match is_on_demand {
+                    true if declaration.has(Trait::HasBody) => !is_implicit || declaration.is_virtual(),
+                    true => {
+                        let is_defined_elsewhere =
+                            declaration.template().is_some_and(|it| it.definition().is_none());
+                        declaration.is_virtual() && is_defined_elsewhere
+                    }
+                    false => {
+                        declaration.is_definition() && !declaration.is_deleted() || declaration.is_virtual()
+                    }
+                };
+                if exists {
                     self.symbol(declaration);
                 }
             }
+            _ if is_record(declaration) && self.cpp && !pattern => self.scan_class(declaration, position),
             kind if is_record(declaration) || is_template(declaration) || kind == CXCursor_FriendDecl => {
                 if is_record(declaration) && declaration.is_definition() && !pattern {
                     self.unit.visible_records.entry(types::record_name(declaration.ty())).or_insert(position);
-                    self.unwritten_code(declaration.ty());
                 }
                 self.note_parts(declaration);
                 for member in declaration.children() {
@@ -302,6 +323,23 @@ impl<'u> Lowering<'u> {
             }
             _ => {}
         }
+        if is_template(declaration) {
+            for instance in declaration.related(Relation::Specializations) {
+                self.scan_declaration(instance, position);
+            }
+        }
+    }
+
+    fn scan_class(&mut self, class: Cursor<'u>, position: u32) {
+        if class.has(Trait::Implicit) || !class.is_definition() || !self.scanned_classes.insert(class) {
+            return;
+        }
+        self.unit.visible_records.entry(types::record_name(class.ty())).or_insert(position);
+        self.note_parts(class);
+        class
+            .related(Relation::Members)
+            .into_iter()
+            .for_each(|member| self.scan_declaration(member, position));
     }
 
     /// The position of the top-level declaration that holds `span`.
@@ -316,59 +354,5 @@ impl<'u> Lowering<'u> {
         for (_, variable) in &mut self.variables {
             variable.thread_local |= variable.owner().is_none() && names.contains(variable.name.as_str());
         }
-    }
-
-    /// Notes the loops of templates that were not lowered, and gives the names that those templates use:
-    /// a library may instantiate them out of sight.
-    fn review_patterns(&mut self) -> HashSet<String> {
-        let definitions = self.symbols.iter().filter_map(|symbol| symbol.definition.as_ref());
-        let lowered: HashSet<_> =
-            definitions.map(|function| (function.span.file, function.span.end)).collect();
-        let mut unlowered = Vec::new();
-        for pattern in std::mem::take(&mut self.patterns) {
-            let span = self.sources.span(pattern);
-            let is_lowered = lowered.contains(&(span.file, span.end));
-            if is_lowered && !handlers::is_coroutine(pattern) {
-                continue;
-            }
-            if !is_lowered {
-                let pragmas = self.sources.text(span.file).statement_pragmas(span);
-                let approximate =
-                    pragmas.iter().filter(|it| Directive::parse(it).is_some_and(|it| it.has("approx")));
-                self.unit.marks.extend(approximate.map(|it| (Mark::UninstantiatedApprox, it.span)));
-            }
-            let (tree, mut names, mut statics) = (self.sources.tree(pattern), HashSet::new(), Vec::new());
-            tree.walk(&mut |node: &Node<'u>| match node.kind {
-                CXCursor_ForStmt | CXCursor_WhileStmt | CXCursor_DoStmt | CXCursor_CXXForRangeStmt
-                    if !is_lowered =>
-                {
-                    self.unit.uninstantiated_loops.push((node.statement, names::display_name(pattern)));
-                }
-                CXCursor_MemberRefExpr => {
-                    let word = self.sources.text(node.span.file).word_before(node.span.end);
-                    names.extend([node.cursor.name(), String::from_utf8_lossy(word).into_owned()]);
-                }
-                CXCursor_DeclRefExpr | CXCursor_OverloadedDeclRef => {
-                    names.insert(node.cursor.name());
-                    statics.extend(node.cursor.referenced().filter(|&used| may_hold_state(used)));
-                }
-                _ => {}
-            });
-            for used in
-                statics.into_iter().filter(|&used| used.kind() == CXCursor_VarDecl && !is_pattern(used))
-            {
-                let variable = self.variable(used);
-                self.described(variable).named_out_of_sight = true;
-            }
-            if !is_lowered {
-                self.note_template(&tree);
-            }
-            unlowered.push(unseen::Unlowered { tree, names });
-        }
-        let names = unlowered.iter().flat_map(|it| &it.names).cloned().collect();
-        self.note_unseen_code(unlowered);
-        self.unit.uninstantiated_loops.sort();
-        self.unit.uninstantiated_loops.dedup_by_key(|(span, _)| *span);
-        names
     }
 }

@@ -1,6 +1,6 @@
 //! What declarations are called in the IR.
 
-use super::{is_record, scopes};
+use super::{is_record, memo, scopes};
 use crate::frontend::clang::{Cursor, Ty};
 use clang_sys::*;
 use itertools::Itertools;
@@ -44,6 +44,6 @@ pub fn has_this(function: Cursor<'_>) -> bool {
 
 /// The qualified name, without template arguments, of a class from a system header.
 pub fn library_name(ty: Ty<'_>) -> Option<String> {
-    let class = ty.declaration().filter(|class| ty.is_record() && class.is_in_system_header())?;
-    Some(qualified_name(class))
+    let find = || ty.declaration().filter(|class| class.is_in_system_header()).map(qualified_name);
+    ty.is_record().then(|| memo::remembered(&memo::LIBRARY_NAMES, ty, find))?
 }

@@ -71,7 +71,13 @@ impl<'u> Lowering<'u> {
         let [first, second] = node.children.as_slice() else { return self.unknown("a subscript", node) };
         let (pointer, index) = if first.ty().pointee().is_some() { (first, second) } else { (second, first) };
         let Some(element) = pointer.ty().pointee() else {
-            return self.unknown("a lane of a SIMD vector", node);
+            let Some(lane) = node.ty().size().filter(|_| self.frame.is_of_a_library) else {
+                return self.unknown("a lane of a SIMD vector", node);
+            };
+            return self
+                .address(first)
+                .offset(self.value(second), build::bytes(lane))
+                .pointee(object_type(node.ty()));
         };
         let stride = self.size_as_stride(element);
         let address = self.value(pointer).offset(self.value(index), stride);

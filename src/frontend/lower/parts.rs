@@ -2,7 +2,7 @@
 
 use super::{is_pattern, members, names, standard, types};
 use crate::frontend::clang::{Cursor, Ty};
-use crate::ir::Occasion;
+use crate::ir::{Occasion, Type};
 use clang_sys::*;
 
 /// A type with more parts than this is not modelled.
@@ -14,15 +14,8 @@ const ADAPTORS: &str = "queue stack priority_queue";
 const WRAPPERS: &str =
     "array pair tuple optional variant less greater less_equal greater_equal equal_to hash";
 const NUMERIC_CONTAINERS: &str = "basic_string vector<bool> valarray";
-const NUMERIC: &str = "complex char_traits ratio chrono::duration numeric_limits mersenne_twister_engine
-    linear_congruential_engine subtract_with_carry_engine uniform_int_distribution uniform_real_distribution
-    normal_distribution bernoulli_distribution exponential_distribution lognormal_distribution";
-const EMPTY: &str = "allocator nullopt_t monostate chrono::time_point";
-const ITERATORS: &str = "_Rb_tree_iterator _Rb_tree_const_iterator _List_iterator _List_const_iterator
-    _Fwd_list_iterator _Fwd_list_const_iterator _Deque_iterator __detail::_Node_iterator
-    __detail::_Node_const_iterator __detail::_Node_iterator_base reverse_iterator";
 const VIEWS: &str = "basic_string_view span reference_wrapper initializer_list";
-const SMART_POINTERS: &str = "unique_ptr shared_ptr";
+const OWNERS: &str = "unique_ptr shared_ptr function";
 
 /// How a class of the C++ library treats its template arguments.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -34,18 +27,16 @@ pub enum Family {
     Adaptor,
     /// Holds its arguments, or applies an operator to them.
     Wrapper,
-    /// Would run any operator of an argument that is no number.
-    Numeric {
-        owns_storage: bool,
-    },
-    /// Runs no code of its arguments.
-    Empty,
+    /// A container of numbers.
+    Numeric,
+    /// It holds no pointer.
+    Plain,
     /// Copied and compared as a pointer is.
     Iterator,
     /// Copied as a pointer is. Anything else reads what it points at.
     View,
-    /// Compared as a pointer is. Anything else may run a deleter.
-    SmartPointer,
+    /// It owns one object.
+    Owner,
     Unknown,
 }
 
@@ -58,25 +49,34 @@ pub fn family(ty: Ty<'_>) -> Option<Family> {
         (MAPS, Family::Map),
         (ADAPTORS, Family::Adaptor),
         (WRAPPERS, Family::Wrapper),
-        (NUMERIC_CONTAINERS, Family::Numeric { owns_storage: true }),
-        (NUMERIC, Family::Numeric { owns_storage: false }),
-        (EMPTY, Family::Empty),
-        (ITERATORS, Family::Iterator),
+        (NUMERIC_CONTAINERS, Family::Numeric),
         (VIEWS, Family::View),
-        (SMART_POINTERS, Family::SmartPointer),
+        (OWNERS, Family::Owner),
     ];
-    let Some(simple) = name.strip_prefix("std::") else {
-        // A struct of libc, such as `div_t`, is a class like the program's own.
-        let is_iterator = types::object_type(ty).is_scalar();
-        return name.contains("::").then_some(if is_iterator { Family::Iterator } else { Family::Unknown });
-    };
+    // A struct of libc, such as `div_t`, is a class like the program's own.
+    let simple = name.split_once("::")?.1;
     let listed = families.iter().find(|(names, _)| names.split_whitespace().any(|it| it == simple));
-    Some(listed.map_or(Family::Unknown, |&(_, family)| family))
+    Some(match types::object_type(ty) {
+        Type::Pointer => Family::Iterator,
+        _ if simple == "reverse_iterator" => Family::Iterator,
+        Type::Aggregate { holds_pointers: true, .. } => listed.map_or(Family::Unknown, |&(_, family)| family),
+        _ if standard::is_stateful(class) => Family::Unknown,
+        _ => listed.map_or(Family::Plain, |&(_, family)| family),
+    })
 }
 
 pub fn owns_storage(ty: Ty<'_>) -> bool {
     use Family::*;
-    matches!(family(ty), Some(Container | Map | Adaptor | Numeric { owns_storage: true }))
+    matches!(family(ty), Some(Container | Map | Adaptor | Numeric))
+}
+
+/// Its members are known by rule, and its fields are not looked at.
+pub fn is_opaque(ty: Ty<'_>) -> bool {
+    let is_unmodelled =
+        |name: String| ["std::weak_ptr", "std::random_device", "std::copy_on_write_string"].contains(&&*name);
+    owns_storage(ty)
+        || family(ty) == Some(Family::Owner)
+        || names::library_name(ty).is_some_and(is_unmodelled)
 }
 
 pub fn is_number(ty: Ty<'_>) -> bool {
@@ -85,7 +85,10 @@ pub fn is_number(ty: Ty<'_>) -> bool {
 
 /// The object that a parameter stands for: what a reference refers to, or an iterator runs over.
 pub fn operand(parameter: Ty<'_>) -> Ty<'_> {
-    let is_iterator = parameter.is_record() && types::object_type(parameter) == crate::ir::Type::Pointer;
+    let is_iterator = matches!(types::class(parameter), crate::ir::Class::Iterator { .. });
+    if types::class(parameter) == crate::ir::Class::Cursor {
+        return parameter.template_arguments().first().copied().unwrap_or(parameter);
+    }
     let pointer =
         parameter.template_arguments().first().copied().filter(|_| is_iterator).unwrap_or(parameter);
     pointer.pointee().unwrap_or(parameter)
@@ -110,11 +113,11 @@ pub fn closure<'u>(roots: &[Ty<'u>], parts_of: impl Fn(Ty<'u>) -> Vec<Ty<'u>>) -
 pub fn held(ty: Ty<'_>) -> Vec<Ty<'_>> {
     use Family::*;
     match family(ty) {
-        Some(Container | Map | Adaptor | Wrapper | Numeric { .. }) => ty.template_arguments(),
+        Some(Container | Map | Adaptor | Wrapper | Numeric) => ty.template_arguments(),
         Some(_) => Vec::new(),
         None if ty.is_record() => {
             let fields = ty.fields().into_iter().map(Cursor::ty).filter(|field| !field.is_reference());
-            fields.chain(members::bases(ty).unwrap_or_default()).collect()
+            fields.chain(members::bases(ty)).collect()
         }
         None => Vec::new(),
     }

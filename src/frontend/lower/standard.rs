@@ -3,7 +3,7 @@
 use crate::frontend::clang::{Cursor, Ty};
 use clang_sys::*;
 use itertools::Itertools;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// The headers of libc and of the compiler that declare what the library table lists.
 const C_HEADERS: &str = "alloca.h assert.h byteswap.h complex.h ctype.h errno.h fcntl.h fenv.h inttypes.h
@@ -15,6 +15,14 @@ const PLATFORM_FOLDERS: &str = "sys bits arpa net netinet";
 const PLATFORM_HEADERS: &str = "aio dirent dlfcn err error execinfo fnmatch ftw getopt glob grp iconv langinfo
     libgen libintl mqueue netdb omp poll pty pwd regex sched search semaphore signal spawn syslog termios threads
     uchar ucontext utime wchar wctype wordexp";
+
+/// How the names of the C++ library's headers begin whose classes have state beyond their objects, or share it.
+const STATEFUL_HEADERS: &str = "ios basic_ios istream ostream sstream fstream streambuf stream_iterator iomanip locale
+    codecvt thread std_thread this_thread stop_token mutex std_mutex shared_mutex unique_lock future condition_variable
+    semaphore latch barrier atomic regex fs_ filesystem exception nested_exception stdexcept system_error
+    memory_resource any format print coroutine typeinfo syncstream spanstream";
+/// Those whose free functions the library table has.
+const MATHEMATICAL_HEADERS: [&str; 4] = ["cmath", "cstdlib", "std_abs.h", "complex"];
 
 /// libstdc++ lives in `c++/12`, and libc++ in `c++/v1`.
 fn is_cpp_header(path: &Path) -> bool {
@@ -56,6 +64,43 @@ pub fn is_of_a_vendor(function: Cursor<'_>) -> bool {
 pub fn is_in_standard_header(declaration: Cursor<'_>) -> bool {
     let path = || declaration.location().in_file().map(|(file, _)| file.name());
     declaration.is_in_system_header() && path().is_some_and(|path| is_cpp_header(&path) || is_c_header(&path))
+}
+
+fn header_of(declaration: Cursor<'_>) -> PathBuf {
+    declaration.canonical().location().in_file().map(|(file, _)| file.name()).unwrap_or_default()
+}
+
+/// It is a part of streams, locales, threads or the like: the exceptions to the rule that the library touches only what
+/// its arguments reach.
+pub fn is_stateful(declaration: Cursor<'_>) -> bool {
+    let header = header_of(declaration);
+    let names = header.iter().rev().take(2).filter_map(|it| Some(it.to_str()?.trim_start_matches('_')));
+    is_cpp_header(&header)
+        && names
+            .cartesian_product(STATEFUL_HEADERS.split_whitespace())
+            .any(|(name, start)| name.starts_with(start))
+}
+
+/// A standard function that the analysis knows by its name or by a rule, if at all, and never by its body.
+pub fn goes_by_name(function: Cursor<'_>, is_opaque: impl Fn(Ty<'_>) -> bool) -> bool {
+    let header = header_of(function);
+    let class = function.parent().map(Cursor::ty).filter(|it| it.is_record());
+    let operands =
+        function.ty().parameters().into_iter().chain(function.ty().result()).map(Ty::without_reference);
+    let is_at_home = |ty: Ty<'_>| {
+        is_opaque(ty)
+            && ty.declaration().and_then(Cursor::definition).is_some_and(|class| {
+                class.location().in_file().is_some_and(|(file, _)| file.name() == header)
+            })
+    };
+    let is_mathematics = class.is_none()
+        && MATHEMATICAL_HEADERS.iter().any(|name| header.ends_with(name))
+        && !function.name().starts_with("operator");
+    !is_cpp_header(&header)
+        || is_mathematics
+        || is_stateful(function)
+        || class.is_some_and(&is_opaque)
+        || class.is_none() && operands.into_iter().any(is_at_home)
 }
 
 /// Clang declares a built-in by itself, at its first mention, as a bare name with a prototype.

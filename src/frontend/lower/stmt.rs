@@ -1,6 +1,6 @@
 //! Statements, and the pragmas before them.
 
-use super::build::{self, barrier, not_understood, single, stmt, unspecified};
+use super::build::{self, barrier, not_understood, perhaps, single, stmt};
 use super::headers::split_condition_variable;
 use super::{Lowering, is_record, types};
 use crate::frontend::clang::Constant;
@@ -23,15 +23,27 @@ impl<'u> Lowering<'u> {
             .into_iter()
             .partition(|pragma| is_stand_alone(&pragma.text));
         out.extend(alone.into_iter().map(stand_alone));
+        let is_plain = !self.frame.is_of_a_library
+            && attached.iter().all(Pragma::is_marker)
+            && (node.cursor.is_expression() || matches!(node.kind, CXCursor_DeclStmt | CXCursor_ReturnStmt));
         if attached.is_empty() {
-            return self.append_plain(node, out);
+            return self.append_as(is_plain, node, out);
         }
         let mut stmts = Vec::new();
-        self.append_plain(node, &mut stmts);
+        self.append_as(is_plain, node, &mut stmts);
         out.push(attached.into_iter().rev().fold(single(stmts, span), |inner, pragma| {
             let span = Span { start: pragma.span.start, ..span };
             stmt(StmtKind::Pragma(pragma, inner.into()), span)
         }));
+    }
+
+    pub(super) fn append_as(&mut self, is_plain: bool, node: &Node<'u>, out: &mut Vec<Stmt>) {
+        let outer = std::mem::replace(&mut self.frame.is_in_a_plain_statement, is_plain);
+        match self.algorithm_statement(node) {
+            Some(looped) => out.push(looped),
+            None => self.append_plain(node, out),
+        }
+        self.frame.is_in_a_plain_statement = outer;
     }
 
     fn pragmas_up_to(&mut self, file: crate::ir::FileId, offset: u32) -> Vec<Pragma> {
@@ -71,10 +83,11 @@ impl<'u> Lowering<'u> {
             }
             CXCursor_IndirectGotoStmt => self.computed_goto(node),
             CXCursor_ReturnStmt => StmtKind::Return(node.last_operand().map(|value| self.returned(value))),
-            CXCursor_AsmStmt | CXCursor_MSAsmStmt => {
-                self.mark_assembly(node);
-                StmtKind::Expr(barrier(Barrier::Assembly, self.mentioned(node), Type::Void, node.span))
-            }
+            CXCursor_AsmStmt | CXCursor_MSAsmStmt => StmtKind::Expr(self.assembly(node)),
+            CXCursor_CXXTryStmt if self.frame.is_of_a_library => match self.library_try(node) {
+                Some(stmts) => StmtKind::Block(stmts),
+                None => StmtKind::Expr(not_understood("a handler", Vec::new(), Type::Void, span)),
+            },
             CXCursor_CXXTryStmt => self.try_block(node),
             _ => self.unknown_statement(node),
         };
@@ -101,7 +114,7 @@ impl<'u> Lowering<'u> {
         self.note_declaration(node);
         for child in &node.children {
             let span = if alone { node.statement } else { child.span };
-            if child.kind != CXCursor_VarDecl {
+            if child.kind != CXCursor_VarDecl && !self.frame.is_of_a_library {
                 self.note_inner_names(child.cursor);
             }
             match child.kind {
@@ -109,10 +122,10 @@ impl<'u> Lowering<'u> {
                 CXCursor_UnexposedDecl if child.cursor.initializer().is_some() => {
                     self.declare(child, span, &mut stmts)
                 }
-                CXCursor_TypedefDecl | CXCursor_TypeAliasDecl => {
+                CXCursor_TypedefDecl | CXCursor_TypeAliasDecl if !self.frame.is_of_a_library => {
                     stmts.extend(self.declare_extents(child.cursor.aliased_type(), &child.operands(), false));
                 }
-                _ if is_record(child.cursor) => {
+                _ if is_record(child.cursor) && !self.frame.is_of_a_library => {
                     self.scan_declaration(child.cursor, self.position_of(child.span));
                     self.skip_pragmas_in(child.span);
                 }
@@ -149,12 +162,11 @@ impl<'u> Lowering<'u> {
     fn selection(&mut self, node: &Node<'u>) -> StmtKind {
         let (variable, mut rest) = split_condition_variable(&node.children);
         let mut stmts = Vec::new();
-        let written = self.cpp && self.header_has_init(node);
+        let written = self.cpp && matches!(node.cursor.parts()[..], [Some(_)]);
         match rest {
-            // libclang does not show the init-statement of a `switch`.
-            [_, _] if written => stmts.push(self.unseen_init(node)),
+            [_, _] if written && node.kind == CXCursor_SwitchStmt => self.unlisted_init(node, &mut stmts),
             [init, after @ ..] if written || !init.cursor.is_expression() && !after.is_empty() => {
-                self.append(init, &mut stmts);
+                self.append_as(false, init, &mut stmts);
                 rest = after;
             }
             _ => {}
@@ -167,7 +179,13 @@ impl<'u> Lowering<'u> {
                 StmtKind::Switch(self.value(condition), self.statement(body).into())
             }
             [condition, then, otherwise @ ..] if condition.cursor.is_expression() && otherwise.len() < 2 => {
-                let (condition, then) = (self.value(condition), self.statement(then));
+                let condition = self.value(condition);
+                if let Some(value) = condition.as_int().filter(|_| self.frame.is_of_a_library) {
+                    let taken = if value == 0 { otherwise.first() } else { Some(then) };
+                    stmts.extend(taken.map(|it| self.statement(it)));
+                    return StmtKind::Block(stmts);
+                }
+                let then = self.statement(then);
                 StmtKind::If(
                     condition,
                     then.into(),
@@ -180,27 +198,12 @@ impl<'u> Lowering<'u> {
         single(stmts, node.statement).kind
     }
 
-    pub(super) fn header_has_init(&mut self, node: &Node<'u>) -> bool {
-        let words = self.sources.leading_words(node.cursor, "(");
-        words.is_some_and(|words| super::headers::header_parts(&words).len() > 1)
-    }
-
-    /// Stands for an init-statement that libclang leaves out: it may change any local.
-    pub(super) fn unseen_init(&mut self, node: &Node<'u>) -> Stmt {
-        let owner = self.frame.function;
-        let ids = (0..).map(crate::ir::VarId).zip(&self.variables);
-        let locals = ids.filter(|(_, (_, variable))| variable.owner() == owner && !variable.hidden);
-        let mut operands: Vec<_> = locals.map(|(id, _)| self.place_of(id, node.span).address()).collect();
-        for used in node.cursor.descendants().into_iter().filter_map(|part| part.referenced()) {
-            let declared_here = used.kind() == CXCursor_VarDecl && !used.name().starts_with("__");
-            if declared_here && !self.variable_ids.contains_key(&used.canonical()) && !super::is_pattern(used)
-            {
-                let variable = self.variable(used);
-                operands.push(self.place_of(variable, node.span).address());
-            }
+    /// The init-statement of a `switch` or a range-for, which libclang leaves out.
+    pub(super) fn unlisted_init(&mut self, node: &Node<'u>, out: &mut Vec<Stmt>) {
+        if let Some(&Some(init)) = node.cursor.parts().first().filter(|_| self.cpp) {
+            let init = if self.frame.is_of_a_library { Node::bare(init) } else { self.sources.tree(init) };
+            self.append_as(false, &init, out);
         }
-        not_understood("an init-statement that libclang does not show", operands, Type::Void, node.span)
-            .statement()
     }
 
     fn computed_goto(&mut self, node: &Node<'u>) -> StmtKind {
@@ -259,8 +262,4 @@ impl<'u> Lowering<'u> {
 fn stand_alone(pragma: Pragma) -> Stmt {
     let span = pragma.span;
     stmt(StmtKind::Pragma(pragma, stmt(StmtKind::Block(Vec::new()), span).into()), span)
-}
-
-fn perhaps(then: Stmt, span: Span) -> Stmt {
-    stmt(StmtKind::If(unspecified(Vec::new(), Type::Bool, span), then.into(), None), span)
 }

@@ -1,16 +1,29 @@
 //! Clang's types as the IR sees them, and the strides of pointers.
 
 use super::build::{self, bytes, stmt};
-use super::{Lowering, members, names};
-use crate::frontend::clang::Ty;
+use super::{Lowering, members, memo, names};
+use crate::frontend::clang::{Cursor, Ty};
 use crate::frontend::syntax::Node;
 use crate::ir::{Class, Stmt, StmtKind, Stride, Type};
 use clang_sys::*;
 use regex::Regex;
 use std::sync::LazyLock;
 
+/// The iterators of libstdc++'s containers that are not contiguous.
+const CURSORS: &str = "_Rb_tree_iterator _Rb_tree_const_iterator _List_iterator _List_const_iterator
+    _Fwd_list_iterator _Fwd_list_const_iterator _Deque_iterator __detail::_Node_iterator
+    __detail::_Node_const_iterator __detail::_Node_iterator_base";
+
+fn is_cursor(name: &str) -> bool {
+    name.strip_prefix("std::").is_some_and(|name| CURSORS.split_whitespace().any(|it| it == name))
+}
+
 /// The type of an object. `ty` is canonical.
 pub fn object_type(ty: Ty<'_>) -> Type {
+    if ty.is_record() { memo::remembered(&memo::OBJECT_TYPES, ty, || lowered(ty)) } else { lowered(ty) }
+}
+
+fn lowered(ty: Ty<'_>) -> Type {
     let bits = |ty: Ty<'_>| ty.size().and_then(|size| u8::try_from(size.checked_mul(8)?).ok());
     let complex = |part: Option<Ty<'_>>| match object_type(part?) {
         Type::Float { bits } => Some(Type::Complex { bits }),
@@ -34,7 +47,7 @@ pub fn object_type(ty: Ty<'_>) -> Type {
         CXType_Record => match names::library_name(ty).as_deref() {
             Some("std::complex") => complex(ty.template_arguments().first().copied()),
             Some("__gnu_cxx::__normal_iterator" | "std::__wrap_iter") => Some(Type::Pointer),
-            _ => None,
+            name => name.is_some_and(is_cursor).then_some(Type::Pointer),
         },
         _ => None,
     };
@@ -60,6 +73,8 @@ pub fn class(ty: Ty<'_>) -> Class {
         (CXType_Bool..=CXType_LongDouble, _) => Class::Number,
         (CXType_Enum, _) => Class::Enumeration,
         (CXType_Pointer, _) => Class::Pointer,
+        (CXType_ConstantArray, _) => Class::Array,
+        (_, Some(name)) if is_cursor(name) => Class::Cursor,
         (_, Some("__gnu_cxx::__normal_iterator")) => Class::Iterator { has_base: true },
         (_, Some("std::__wrap_iter")) => Class::Iterator { has_base: false },
         (_, Some("std::vector" | "std::vector<bool>")) => {
@@ -91,17 +106,21 @@ pub fn value_type(ty: Ty<'_>) -> Type {
     if ty.is_array() || ty.is_function() { Type::Pointer } else { object_type(ty) }
 }
 
+pub fn result_type(function: Cursor<'_>) -> Type {
+    function.ty().result().map_or(Type::Void, value_type)
+}
+
 fn holds_pointers(ty: Ty<'_>) -> bool {
     let ty = ty.innermost();
     match ty.kind() {
         CXType_Record => {
             // A library class may keep a pointer in raw storage.
-            let opaque =
-                names::library_name(ty).is_some() && !ty.is_plain_old_data() && !object_is_complex(ty);
-            opaque
-                || ty.size().is_none()
-                || ty.fields().into_iter().any(|field| holds_pointers(field.ty()))
-                || members::bases(ty).is_none_or(|bases| bases.into_iter().any(holds_pointers))
+            let is_raw = |part: Ty<'_>| {
+                part.is_array() && part.size() >= Some(8) && part.innermost().size() == Some(1)
+            };
+            let may_hide = names::library_name(ty).is_some_and(|it| it.contains("::") && it != "std::array");
+            let mut parts = ty.fields().into_iter().map(|field| field.ty()).chain(members::bases(ty));
+            ty.size().is_none() || parts.any(|part| may_hide && is_raw(part) || is_or_holds_a_pointer(part))
         }
         CXType_Bool..=CXType_LongDouble | CXType_Float128 | CXType_Enum | CXType_Complex | CXType_Vector => {
             false
@@ -110,14 +129,18 @@ fn holds_pointers(ty: Ty<'_>) -> bool {
     }
 }
 
-fn object_is_complex(ty: Ty<'_>) -> bool {
-    names::library_name(ty).is_some_and(|name| name == "std::complex")
+fn is_or_holds_a_pointer(ty: Ty<'_>) -> bool {
+    matches!(object_type(ty.innermost()), Type::Pointer | Type::Aggregate { holds_pointers: true, .. })
 }
 
 /// A record's name without its keyword and, for an unnamed one, without the folder of its file.
 pub fn record_name(ty: Ty<'_>) -> String {
     static NOISE: LazyLock<Option<Regex>> =
         LazyLock::new(|| Regex::new(r"^(?:struct|union) |( at )[^()]*/").ok());
+    // A library's template arguments may take pages to spell.
+    if let Some(name) = names::library_name(ty).filter(|it| it.contains("::")) {
+        return name;
+    }
     let spelling = ty.unqualified().spelling();
     NOISE.as_ref().map_or(spelling.clone(), |noise| noise.replace_all(&spelling, "$1").into_owned())
 }
@@ -125,6 +148,9 @@ pub fn record_name(ty: Ty<'_>) -> String {
 impl<'u> Lowering<'u> {
     /// The stride of a pointer, a decayed array or a contiguous iterator.
     pub(super) fn stride_of(&self, pointer: Ty<'u>) -> Stride {
+        if class(pointer) == Class::Cursor {
+            return Stride::Unknown;
+        }
         let pointer = pointer.atomic_value().map_or(pointer, Ty::canonical);
         let pointer = pointer.template_arguments().first().copied().unwrap_or(pointer);
         pointer.pointee().map_or(Stride::Unknown, |element| self.size_as_stride(element))

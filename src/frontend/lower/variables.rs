@@ -1,24 +1,34 @@
 //! Variables: the user's, and the hidden ones that lowering needs.
 
 use super::build::{self, made, not_understood, stmt};
-use super::{Frame, Lowering, classes, is_function, layout, members, names, scopes, types};
-use crate::frontend::clang::{Constant, Cursor, Ty};
-use crate::frontend::syntax::Node;
+use super::{Frame, Lowering, classes, is_function, members, scopes, types};
+use crate::frontend::clang::{Constant, Cursor, Trait, Ty};
+use crate::frontend::summary::FIRST_LIBRARY_ID;
+use crate::frontend::syntax::{NOWHERE, Node};
 use crate::ir::{self, Class, Expr, ExprKind, Span, Stmt, StmtKind, Storage, Stride, Type, VarId, Variable};
 use clang_sys::*;
 use itertools::Itertools;
 
 impl<'u> Lowering<'u> {
     pub(super) fn described(&mut self, variable: VarId) -> &mut Variable {
-        &mut self.variables[variable.0 as usize].1
+        match variable.0.checked_sub(FIRST_LIBRARY_ID) {
+            Some(index) => &mut self.library.variables[index as usize],
+            None => &mut self.variables[variable.0 as usize].1,
+        }
+    }
+
+    pub(super) fn declared(&self, variable: VarId) -> &Variable {
+        match variable.0.checked_sub(FIRST_LIBRARY_ID) {
+            Some(index) => &self.library.variables[index as usize],
+            None => &self.variables[variable.0 as usize].1,
+        }
     }
 
     pub(super) fn place_of(&self, variable: VarId, span: Span) -> Expr {
-        made(ExprKind::Variable(variable), self.variables[variable.0 as usize].1.ty, span)
+        made(ExprKind::Variable(variable), self.declared(variable).ty, span)
     }
 
     pub(super) fn hidden(&mut self, name: &str, ty: Type, span: Span) -> (VarId, Expr) {
-        let id = VarId(self.variables.len() as u32);
         let variable = Variable {
             name: name.to_owned(),
             ty,
@@ -48,7 +58,13 @@ impl<'u> Lowering<'u> {
             variable_size: None,
             initializer: Vec::new(),
         };
-        self.variables.push((None, variable));
+        let id = if self.frame.is_of_a_library {
+            self.library.variables.push(variable);
+            VarId(FIRST_LIBRARY_ID + self.library.variables.len() as u32 - 1)
+        } else {
+            self.variables.push((None, variable));
+            VarId(self.variables.len() as u32 - 1)
+        };
         (id, self.place_of(id, span))
     }
 
@@ -63,6 +79,20 @@ impl<'u> Lowering<'u> {
         if let Some(&known) = self.variable_ids.get(&declaration.canonical()) {
             return known;
         }
+        if self.frame.is_of_a_library && declaration.has_static_storage() {
+            let outer = std::mem::take(&mut self.frame);
+            let id = self.variable(declaration);
+            self.frame = outer;
+            return id;
+        }
+        if self.frame.is_of_a_library {
+            let ty =
+                if is_decayed(declaration) { Type::Pointer } else { types::object_type(declaration.ty()) };
+            let (id, _) = self.hidden("", ty, NOWHERE);
+            self.described(id).reference = declaration.ty().is_reference();
+            self.variable_ids.insert(declaration.canonical(), id);
+            return id;
+        }
         let definition = declaration.definition().unwrap_or(declaration);
         let span = self.sources.name_span(definition);
         let ty = definition.ty();
@@ -74,7 +104,9 @@ impl<'u> Lowering<'u> {
         let cpp = self.cpp;
 
         let variable = self.described(id);
-        variable.hidden = variable.name.is_empty() || definition.kind() == CXCursor_UnexposedDecl;
+        variable.hidden = variable.name.is_empty()
+            || definition.has(Trait::Implicit)
+            || definition.kind() == CXCursor_UnexposedDecl;
         variable.type_name = type_name(ty, decayed);
         variable.class = if decayed { Class::Pointer } else { types::class(ty) };
         variable.scope = scope.filter(|_| local).map(|scope| Span { start: span.start, ..scope });
@@ -137,6 +169,21 @@ impl<'u> Lowering<'u> {
         let outer = std::mem::replace(&mut self.frame, inner);
         let initializer = self.initializers(id, &node);
         self.frame = outer;
+        if self.cpp && initializer.iter().any(|it| super::hooks::hides_calls(ir::Node::Expr(it))) {
+            let named = definition
+                .descendants()
+                .into_iter()
+                .filter_map(Cursor::referenced)
+                .filter(|&it| is_function(it));
+            for function in named.unique() {
+                let symbol = self.symbol(function);
+                self.symbols[symbol.0 as usize].is_called_unseen = true;
+            }
+        }
+        // The end of the program destroys it.
+        if let Some(destructor) = classes::destructor(definition.ty().innermost()) {
+            self.note_unseen_calls(destructor);
+        }
         self.described(id).initializer = initializer;
     }
 
@@ -167,7 +214,7 @@ impl<'u> Lowering<'u> {
         let variable = self.frame.captures.get(&declared).copied().unwrap_or(declared);
         let place = Expr { qualified, ..self.place_of(variable, span) };
         self.described(variable).named_out_of_sight |=
-            self.expansions > 0 && declaration.has_static_storage();
+            self.expansions > 0 && declaration.has_static_storage() && !declaration.is_in_system_header();
         if declaration.has_static_storage() && declaration.has_attribute("alias") {
             let ty = place.ty;
             not_understood("a variable that is another's alias", vec![place.address()], Type::Pointer, span)
@@ -225,73 +272,45 @@ impl<'u> Lowering<'u> {
     }
 
     fn first_time_initialization(&mut self, variable: VarId, node: &Node<'u>) -> Option<Stmt> {
-        let mut dynamic = false;
-        for initializer in &self.variables[variable.0 as usize].1.initializer {
-            ir::Node::Expr(initializer).each_expr(&mut |part| {
-                dynamic |= match &part.kind {
-                    ExprKind::Load(place) => place.as_variable().is_none_or(|read| {
-                        let read = &self.variables[read.0 as usize].1;
-                        !read.constant || read.owner().is_some()
-                    }),
-                    kind => matches!(kind, ExprKind::Call { .. } | ExprKind::Barrier(..)),
-                };
-            });
+        let source = initializer_of(node).filter(|_| self.cpp && !node.cursor.is_declared_extern())?;
+        if source.cursor.has(Trait::Constant) {
+            return None;
         }
-        let constant = self.described(variable).ty.is_scalar() && node.cursor.evaluate().is_some();
-        (self.cpp && dynamic && !constant && !node.cursor.is_declared_extern()).then(|| {
-            let mut operands = self.mentioned(node);
-            operands.push(self.place_of(variable, node.span).address());
-            let what = "a static variable that is initialised on first use";
-            not_understood(what, operands, Type::Void, node.span).statement()
-        })
+        // Whichever thread comes first then computes the same, as the copy that stands for that shows.
+        if self.has_safe_statics && self.declared(variable).constant && names_nothing_that_changes(node) {
+            let (declaration, _) = self
+                .new_hidden_object(node.ty(), node.span, |this, at| this.initialize(at, node.ty(), source));
+            return Some(build::perhaps(declaration, node.span));
+        }
+        let mut operands = self.mentioned(node);
+        operands.push(self.place_of(variable, node.span).address());
+        let what = "a static variable that is initialised on first use";
+        Some(not_understood(what, operands, Type::Void, node.span).statement())
     }
 
     /// Gives each name of a structured binding its place within the declared object.
     fn bind_names(&mut self, node: &Node<'u>, out: &mut Vec<Stmt>) {
-        let names: Vec<_> =
-            node.children.iter().filter(|child| child.kind == CXCursor_UnexposedDecl).collect();
-        let ty = node.ty().without_reference();
-        let object = self.named_variable(node.cursor, node.span);
         let declared = self.variable(node.cursor);
         self.described(declared).decomposed = true;
-        let fields = ty.fields();
-        let by_field = match names::library_name(ty) {
-            Some(name) => name == "std::pair",
-            None => {
-                fields.iter().all(|field| field.is_public())
-                    && !members::members(ty).iter().any(|m| m.name() == "get")
+        for name in node.children.iter().filter(|child| child.kind == CXCursor_UnexposedDecl) {
+            let [holder, Some(binding)] = name.cursor.parts()[..] else { continue };
+            if let Some(holder) = holder {
+                let declaration = self.tree_at(holder, node.span);
+                self.declare(&declaration, node.span, out);
+                let holder = self.variable(holder);
+                (self.described(holder).hidden, self.described(holder).decomposed) = (true, true);
             }
-        };
-        let by_element = ty.is_array() || names::library_name(ty).is_some_and(|name| name == "std::array");
-        for (index, name) in names.iter().enumerate() {
-            let part = name.ty().without_reference();
-            let place = match fields.get(index) {
-                _ if by_element => {
-                    let index = build::int(index as i128, Type::INDEX, node.span);
-                    object
-                        .clone()
-                        .address()
-                        .offset(index, self.size_as_stride(part))
-                        .pointee(types::object_type(part))
-                }
-                Some(&field) if by_field && fields.len() == names.len() => {
-                    layout::named_field(object.clone(), field)
-                }
-                _ => {
-                    let operands = vec![object.clone().address()];
-                    let pointer =
-                        not_understood("a binding through `get`", operands, Type::Pointer, node.span);
-                    let (declaration, pointer) = self.store_hidden(&name.cursor.name(), pointer);
-                    out.push(declaration);
-                    pointer.loaded().pointee(types::object_type(part))
-                }
-            };
+            let binding = self.tree_at(binding, node.span);
+            let place = self.place(&binding);
             self.bindings.insert(name.cursor, place);
         }
     }
 
     /// The address of each variable, and each function, that a construct names.
     pub(super) fn mentioned(&mut self, node: &Node<'u>) -> Vec<Expr> {
+        if self.frame.is_of_a_library {
+            return Vec::new();
+        }
         let parts = std::iter::once(node.cursor).chain(node.cursor.descendants());
         let uses = parts.filter(|part| part.kind() == CXCursor_DeclRefExpr).filter_map(Cursor::referenced);
         let mut operands = Vec::new();
@@ -316,6 +335,24 @@ impl<'u> Lowering<'u> {
         operands.extend(self.frame.this.clone().map(|(this, _)| this));
         operands
     }
+}
+
+/// It names only its own variables and constant statics, and has no `this`.
+fn names_nothing_that_changes(declaration: &Node<'_>) -> bool {
+    let parts = declaration.cursor.descendants();
+    let is_fixed = |used: Cursor<'_>| match used.kind() {
+        CXCursor_VarDecl if used.has_static_storage() => used.ty().is_const() && !has_mutable_part(used.ty()),
+        CXCursor_VarDecl | CXCursor_ParmDecl | CXCursor_UnexposedDecl => {
+            parts.contains(&used) || used.ty().is_const() && used.evaluate().is_some()
+        }
+        _ => true,
+    };
+    parts.iter().all(|part| match part.kind() {
+        CXCursor_DeclRefExpr | CXCursor_VariableRef => part.referenced().is_some_and(is_fixed),
+        // Without an operand, it is a member of `this`.
+        CXCursor_MemberRefExpr => part.children().iter().any(|it| it.is_expression()),
+        kind => kind != CXCursor_CXXThisExpr,
+    })
 }
 
 fn initializer_of<'n, 'u>(node: &'n Node<'u>) -> Option<&'n Node<'u>> {
@@ -360,5 +397,5 @@ fn type_name(ty: Ty<'_>, decayed: bool) -> String {
 fn has_mutable_part(ty: Ty<'_>) -> bool {
     let ty = ty.innermost();
     ty.fields().into_iter().any(|field| field.is_mutable_field() || has_mutable_part(field.ty()))
-        || ty.is_record() && members::bases(ty).is_none_or(|bases| bases.into_iter().any(has_mutable_part))
+        || members::bases(ty).into_iter().any(has_mutable_part)
 }

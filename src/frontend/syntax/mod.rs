@@ -20,11 +20,12 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 /// The span of code that has no place in any file.
-const NOWHERE: Span = Span { file: FileId(0), start: 0, end: 0 };
+pub const NOWHERE: Span = Span { file: FileId(0), start: 0, end: 0 };
 
 /// The files of one unit. The first is its main file.
 pub struct Sources<'u> {
     parsed: &'u Parsed,
+    cpp: bool,
     macros: Macros<'u>,
     entries: Vec<Entry<'u>>,
     ids: HashMap<File<'u>, FileId>,
@@ -40,11 +41,12 @@ struct Entry<'u> {
 }
 
 impl<'u> Sources<'u> {
-    pub fn new(parsed: &'u Parsed, main: &Path, top_level: &[Cursor<'u>]) -> Self {
+    pub fn new(parsed: &'u Parsed, main: &Path, top_level: &[Cursor<'u>], cpp: bool) -> Self {
         let path = main.canonicalize().unwrap_or_else(|_| main.into());
         let main = Entry { path, handles: Vec::new(), system: false, text: OnceCell::new() };
         let macros = Macros::new(parsed, top_level);
-        let mut sources = Self { parsed, macros, entries: vec![main], ids: HashMap::new(), too_deep: None };
+        let mut sources =
+            Self { parsed, cpp, macros, entries: vec![main], ids: HashMap::new(), too_deep: None };
         for file in sources.macros.invoking_files() {
             sources.file_id(file);
         }

@@ -21,8 +21,6 @@ pub struct Text<'u> {
     invocations: Vec<Invocation>,
     /// Every pragma that is not skipped, by start.
     pub pragmas: Vec<Pragma>,
-    /// It holds an explicit instantiation of a template.
-    pub instantiates_explicitly: bool,
 }
 
 struct Invocation {
@@ -46,17 +44,11 @@ impl<'u> Text<'u> {
             conditionals: Vec::new(),
             invocations: Vec::new(),
             pragmas: Vec::new(),
-            instantiates_explicitly: false,
         };
         if let Some(&handle) = handles.first() {
             text.sort_tokens(parsed.tokens(handle, 0..bytes.len() as u32), &parsed.skipped(handle));
             text.find_pragma_operators();
             text.find_attributes();
-            text.instantiates_explicitly = text.code.iter().any(|token| {
-                text.word(token) == b"template"
-                    && text.word_from(token.end) != b"<"
-                    && !matches!(text.word_before(token.start), b"::" | b"." | b"->")
-            });
             text.record_invocations(macros.invocations_in(handles), macros);
             text.pragmas.sort_by_key(|pragma| pragma.span);
         }
@@ -281,7 +273,7 @@ impl<'u> Text<'u> {
     }
 
     /// The identifiers in a piece of code.
-    pub fn names_in(&self, span: Span) -> impl Iterator<Item = String> {
+    fn names_in(&self, span: Span) -> impl Iterator<Item = String> {
         let tokens = self.code_from(span.start).iter().take_while(move |token| token.end <= span.end);
         tokens
             .map(|token| String::from_utf8_lossy(self.word(token)).into_owned())

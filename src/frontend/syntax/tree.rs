@@ -5,7 +5,7 @@
 //! it is the parent's own punctuation, or the parent ends there too and its edge is exact.
 
 use super::{NOWHERE, Sources, Text};
-use crate::frontend::clang::{Cursor, Ty};
+use crate::frontend::clang::{Cursor, Trait, Ty};
 use crate::ir::Span;
 use clang_sys::*;
 
@@ -54,13 +54,14 @@ impl<'u> Sources<'u> {
 
     fn node(&mut self, cursor: Cursor<'u>, parent: Span, depth: u32) -> Node<'u> {
         let mut kind = cursor.kind();
-        let mut children = cursor.children();
+        let mut children = if self.cpp { children_in_cpp(cursor) } else { cursor.children() };
         // An attribute or a loop hint wraps its statement.
         if let (CXCursor_UnexposedStmt, &[inner]) = (kind, children.as_slice()) {
             return self.node(inner, parent, depth);
         }
         let (start, end) = cursor.extent();
         let own = self.span_between(if kind == CXCursor_VarDecl { cursor.location() } else { start }, end);
+        let own = own.filter(|_| kind != CXCursor_UnexposedExpr || !cursor.has(Trait::Borrowed));
         let span = own.unwrap_or(parent);
         let mut operator_call = kind == CXCursor_CallExpr && remove_operator_name(cursor, &mut children);
         if depth >= DEPTH_LIMIT && !children.is_empty() {
@@ -103,6 +104,16 @@ impl<'u> Sources<'u> {
             let span = variable.span;
             variable.children.iter_mut().for_each(|part| part.relocate(span));
         }
+    }
+}
+
+/// For a list, the values as the compiler sees them: converted, and one for each member.
+fn children_in_cpp(cursor: Cursor<'_>) -> Vec<Cursor<'_>> {
+    match cursor.kind() {
+        CXCursor_InitListExpr | CXCursor_CXXParenListInitExpr => {
+            cursor.parts().into_iter().skip(2).flatten().collect()
+        }
+        _ => cursor.children(),
     }
 }
 
@@ -240,6 +251,20 @@ impl<'u> Node<'u> {
     /// The kind of a node whose children were left out because of their depth.
     pub const TOO_DEEP: CXCursorKind = CXCursor_NotImplemented;
 
+    /// The tree of a library's code, whose text is never read.
+    pub fn bare(cursor: Cursor<'u>) -> Self {
+        let (kind, mut children) = (cursor.kind(), children_in_cpp(cursor));
+        if let (CXCursor_UnexposedStmt, &[inner]) = (kind, children.as_slice()) {
+            return Self::bare(inner);
+        }
+        let operator_call = kind == CXCursor_CallExpr && remove_operator_name(cursor, &mut children);
+        // The template arguments of a name are large, and never run.
+        children.retain(|&child| kind != CXCursor_DeclRefExpr && is_wanted(child));
+        let placeless = kind == CXCursor_UnexposedExpr && cursor.has(Trait::Borrowed);
+        let (span, children) = (NOWHERE, children.into_iter().map(Self::bare).collect());
+        Self { cursor, kind, span, statement: span, verbatim: false, operator_call, placeless, children }
+    }
+
     pub fn ty(&self) -> Ty<'u> {
         self.cursor.ty()
     }
@@ -257,12 +282,11 @@ impl<'u> Node<'u> {
     /// expression. libclang gives these, and some very different things, no kind of their own.
     pub fn implicit_operand(&self) -> Option<&Node<'u>> {
         let (CXCursor_UnexposedExpr, [operand]) = (self.kind, self.children.as_slice()) else { return None };
-        let (outer, inner) = (self.cursor.extent(), operand.cursor.extent());
-        let rewritten_operator = self.ty().kind() == CXType_Bool
-            && operand.ty().kind() == CXType_Bool
-            && matches!(operand.kind, CXCursor_UnaryOperator | CXCursor_BinaryOperator | CXCursor_CallExpr)
-            && operand.cursor.descendants().iter().any(|part| part.extent().0 == outer.0);
-        (operand.cursor.is_expression() && (outer == inner || rewritten_operator)).then_some(operand)
+        let only_wraps = || {
+            self.cursor.has(Trait::Implicit)
+                || self.cursor.extent() == operand.cursor.extent() && !self.cursor.has(Trait::CopiesAnArray)
+        };
+        (operand.cursor.is_expression() && only_wraps()).then_some(operand)
     }
 
     /// Whether it stands for what is not written: a default argument, or the zeroes of `T()`.

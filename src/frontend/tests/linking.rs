@@ -80,9 +80,12 @@ fn a_virtual_call_lists_every_overrider_or_is_unknown() {
         ])
     };
     assert_eq!(call_with("struct Two : One { void run() {} };"), "virtual<One::run, Two::run>([base])");
+    let generic = "template <class T> struct Two : Base { void run() {} };";
+    assert_eq!(call_with(generic), "virtual<One::run>([base])");
+    assert_eq!(call_with(&format!("{generic} Two<int> two;")), "virtual<One::run, Two::run>([base])");
     for unseen in [
         "struct Declared : Base { void run(); };",
-        "template <class T> struct Generic : Base { void run() {} };",
+        "template <class T> struct Generic : Base { void run(); }; Generic<int> made;",
         "struct First { virtual void other() {} }; struct Second : First, Base { void run() {} };",
     ] {
         assert_eq!(call_with(unseen), "extern:Base::run([base])", "{unseen}");

@@ -2,7 +2,7 @@ mod linking;
 mod spans;
 
 use super::*;
-use crate::ir::{Barrier, ExprKind, Function, Loop, Node, StmtKind, Variable};
+use crate::ir::{Barrier, ExprKind, Function, Loop, LoopKind, Node, StmtKind, Variable};
 use std::path::Path;
 
 const FIXTURES: [&str; 4] = ["expressions.c", "statements.c", "classes.cpp", "library.cpp"];
@@ -20,12 +20,7 @@ fn translate_c(text: &str, flags: &[&str]) -> Result<Program, String> {
     let source = folder.path().join("a.c");
     std::fs::write(&source, text).unwrap();
     let flags = flags.iter().map(|&flag| flag.to_owned()).collect();
-    let request = Request {
-        source,
-        line: CompileLine::new(folder.path(), "gcc", flags, false),
-        library: false,
-        redirections: Vec::new(),
-    };
+    let request = Request::new(source, CompileLine::new(folder.path(), "gcc", flags, false));
     on_big_stack(|| translate(&request, None)).map(|object| link::link(vec![object], true))
 }
 
@@ -33,7 +28,9 @@ fn loops(program: &Program) -> Vec<&Loop> {
     let mut found = Vec::new();
     for function in &program.functions {
         Node::Stmt(&function.body).each_stmt(&mut |stmt| {
-            if let StmtKind::Loop(looped) = &stmt.kind {
+            if let StmtKind::Loop(looped) = &stmt.kind
+                && looped.kind != LoopKind::Implied
+            {
                 found.push(&**looped);
             }
         });
@@ -105,13 +102,16 @@ fn says_which_templates_it_could_not_follow() {
         panic!("expected one loop")
     };
     assert_eq!((program.text(*span), name.as_str()), (Some("for (;;) helper();"), "Grid::unused"));
-    assert!(function(&program, "helper").called_invisibly && !function(&program, "direct").called_invisibly);
+    assert!(!function(&program, "helper").called_invisibly && !function(&program, "direct").called_invisibly);
     assert!(
         function(&program, "Grid::used").instantiated && !function(&program, "Grid::used").called_invisibly
     );
 
     let explicit = "template <class T> void g(T) {} template void g(float); void f() { g(1); }";
-    assert!(function(&parse_snippets(&[("a.cpp", explicit)]), "g").called_invisibly);
+    assert_eq!(
+        parse_snippets(&[("a.cpp", explicit)]).functions.iter().filter(|it| it.name == "g").count(),
+        2
+    );
 }
 
 #[test]

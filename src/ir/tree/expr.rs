@@ -4,7 +4,7 @@
 //! and a reference is bound by `AddressOf`. Every implicit conversion is a `Cast`.
 
 use super::Stmt;
-use crate::ir::{Class, FuncId, Span, Standard, Stride, Type, VarId};
+use crate::ir::{Class, FuncId, Span, Standard, Stride, Summary, Type, VarId};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -84,8 +84,8 @@ pub enum ExprKind {
         callee: Callee,
         arguments: Vec<Expr>,
     },
-    /// Asks the `std::vector`, `std::string` or `std::valarray` at this address (never
-    /// `vector<bool>`). Distinct containers own distinct storage.
+    /// Asks the container at this address. Distinct containers own distinct storage. Under a `Cast`, the address is
+    /// that of one which has no `data()` or `size()` for a patch to call.
     Container(ContainerPart, Box<Expr>),
     /// Some value that the analysis cannot see, computed from the operands with no other effect.
     Unspecified(Vec<Expr>),
@@ -112,8 +112,18 @@ pub struct Field {
     pub class: Class,
     /// It has the bits of a `long`, and may not be read as one.
     pub is_long_long: bool,
-    /// It is the pointer of a `std::unique_ptr`.
-    pub owns_target: bool,
+    pub ownership: Option<Ownership>,
+}
+
+/// How a pointer in a library's object owns what it points at.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Ownership {
+    /// As in a `std::shared_ptr`.
+    Shared,
+    /// As in a `std::unique_ptr`.
+    Unique,
+    /// As a container owns its storage, here of numbers. Only the library's own code has such a field.
+    Storage,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -135,6 +145,8 @@ pub enum Callee {
         standard: Option<Box<Standard>>,
         /// The indices of arguments passed as a pointer or reference to const, a const `this` too.
         read_only: Vec<u32>,
+        /// For a library's function that has a body, what is not understood in it.
+        unmodelled: Option<String>,
     },
     /// A call through a function pointer.
     Pointer(Box<Expr>),
@@ -193,6 +205,29 @@ pub enum BinaryOp {
     Ge,
     Eq,
     Ne,
+}
+
+impl Callee {
+    /// A function of which nothing is known.
+    pub fn unknown(name: String) -> Self {
+        Self::External {
+            name,
+            system: false,
+            stateless: false,
+            never_throws: false,
+            standard: None,
+            read_only: Vec::new(),
+            unmodelled: None,
+        }
+    }
+
+    pub fn standard(&self) -> Option<&Standard> {
+        if let Self::External { standard, .. } = self { standard.as_deref() } else { None }
+    }
+
+    pub fn summary(&self) -> Option<&Summary> {
+        self.standard()?.summary.as_ref()
+    }
 }
 
 impl BinaryOp {

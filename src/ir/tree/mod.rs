@@ -4,7 +4,7 @@ mod expr;
 
 pub use expr::*;
 
-use super::{Span, VarId};
+use super::{Algorithm, Span, VarId};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -59,6 +59,10 @@ pub enum LoopKind {
     Range {
         contiguous: bool,
     },
+    /// Lowered like a range-for. Its span is that of the statement, or of the call if that has a value.
+    Algorithm(Algorithm),
+    /// Stands for effects that may happen any number of times, as in a library's code. No text has it.
+    Implied,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -74,4 +78,14 @@ pub struct Loop {
     pub step: Option<Expr>,
     /// Its span is that of the body as written.
     pub body: Stmt,
+}
+
+impl Loop {
+    pub fn algorithm(&self) -> Option<Algorithm> {
+        if let LoopKind::Algorithm(algorithm) = self.kind { Some(algorithm) } else { None }
+    }
+
+    pub fn is_an_expression(&self) -> bool {
+        self.algorithm().is_some_and(|it| it.initial.is_some())
+    }
 }

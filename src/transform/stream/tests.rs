@@ -131,10 +131,9 @@ fn overlaps(before: &str, body: &str) -> bool {
 }
 
 #[test]
-fn a_generic_lambda_s_tree_shows_what_it_may_change() {
-    // An operator in sight makes Clang write the others as calls.
-    let before = "#include <algorithm>\nint m; int &same = m; void fill(int, int &); void show(int, int);
-        struct Sum { int operator*(int); }; int operator+(Sum, Sum); int operator>>(Sum, int &);
+fn a_generic_lambda_shows_what_it_changes() {
+    let before = "#include <algorithm>\nint m; int &same = m; void fill(int, int &k) { k++; }
+        struct Sum { int operator*(int); }; int operator+(Sum, Sum); int operator>>(Sum, int &k) { return k++; }
         #define BUMP(x) x++\n#define EACH(code) [&](auto &x) { code }";
     let is_free = |lambda: &str| {
         let stage = format!("int own[2] = {{}}; std::for_each(own, own + 2, {lambda});");
@@ -149,7 +148,7 @@ fn a_generic_lambda_s_tree_shows_what_it_may_change() {
         "m <<= 1;",
         "x = m--;",
         "fill(x, m);",
-        "x >> m;",
+        "Sum() >> m;",
         "BUMP(m);",
         "auto &k = m; k = x;",
         "same = x + m;",

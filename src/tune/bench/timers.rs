@@ -14,8 +14,12 @@ pub fn instrument(
     loops: &[&LoopFacts],
     probe: impl Fn(&LoopFacts) -> Probe,
 ) -> Result<Executable, Error> {
-    let edits =
-        timers::around_loops(&loops.iter().map(|facts| (&facts.location, probe(facts))).collect_vec());
+    let probed = loops.iter().map(|facts| timers::Probed {
+        place: &facts.location,
+        is_an_expression: facts.is_an_expression,
+        probe: probe(facts),
+    });
+    let edits = timers::around_loops(&probed.collect_vec());
     bench.lab.build(&Recipe { edits, mode: Mode::Instrumented { openmp: true } })
 }
 

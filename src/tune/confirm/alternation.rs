@@ -54,7 +54,11 @@ impl Confirmation<'_, '_> {
         }
         self.bench.begin("alternate");
         let timed = doubted.iter().enumerate().map(|(slot, pick)| Change {
-            edit: timers::around_edit(slot, pick.change.edit.clone()),
+            edit: timers::around_edit(
+                slot,
+                pick.change.edit.clone(),
+                self.bench.codebase.facts(pick.change.at).is_an_expression,
+            ),
             ..pick.change.clone()
         });
         let edits = edits(timed.collect_vec().iter().chain(others.iter().map(|pick| &pick.change)));

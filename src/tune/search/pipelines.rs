@@ -29,7 +29,9 @@ pub fn time_stages(bench: &mut Bench) -> Result<Vec<Measured>, Error> {
     let places = pipelines
         .iter()
         .flat_map(|(_, it)| it.feeder.iter().chain(it.stages.iter().map(|stage| &stage.location)));
-    let places = places.map(|place| (place, Probe::Timer(None))).collect_vec();
+    let places = places
+        .map(|place| timers::Probed { place, is_an_expression: false, probe: Probe::Timer(None) })
+        .collect_vec();
     let recipe = Recipe { edits: timers::around_loops(&places), mode: Mode::Instrumented { openmp: false } };
     let executable = bench.lab.build(&recipe)?;
     let run = bench.lab.run(&executable, &bench.with_slots(vec![Setting::default(); places.len()]))?;

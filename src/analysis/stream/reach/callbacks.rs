@@ -1,11 +1,10 @@
 //! The user's code that a library runs: closures, functions, operators, constructors and destructors.
 
 use super::library::{Call, all};
-use super::library_table::{DROPPING_METHODS, Name, SMART_POINTERS, is_listed};
-use super::place::{Object, Place, Places, Use};
-use super::templates::unqualified;
+use super::library_table::{DROPPING_METHODS, SMART_POINTERS, is_listed};
+use super::place::{Place, Places, Use};
 use super::walk::{HOME, Walker, code, is_lambda};
-use crate::ir::{Barrier, Callee, Expr, FuncId, Hook, Occasion, Type, UnseenTemplate, VarId};
+use crate::ir::{Barrier, Expr, FuncId, VarId};
 use itertools::Itertools;
 
 /// An algorithm passes no more than this many arguments to a function.
@@ -36,10 +35,9 @@ impl<'p> Walker<'_, 'p> {
         let runs_closures = !call.is_shallow() || name.is("qsort bsearch") || name.is_of(SMART_POINTERS);
         let mut targets = code(&reached).filter(|_| runs_closures).collect_vec();
         targets.extend(self.hooks(call.expr, &reached, runs_closures).into_iter().map(|hook| (hook, HOME)));
-        for closure in reached.iter().filter(|_| runs_closures) {
-            targets.extend(self.run_generic(closure, call.expr).into_iter().map(|callee| (callee, HOME)));
-        }
-        targets.extend(self.declared_hooks(call, runs_closures).into_iter().map(|hook| (hook, HOME)));
+        let declared =
+            self.whole.hooks_of(call.expr).into_iter().filter(|&id| self.program[id].enclosing.is_none());
+        targets.extend(declared.map(|hook| (hook, HOME)));
         self.run_unseen(call, &reached, runs_closures);
         let mut returned = Places::new();
         for (target, maker) in targets.into_iter().unique() {
@@ -61,7 +59,7 @@ impl<'p> Walker<'_, 'p> {
         returned
     }
 
-    /// The templates and the outside functions that it may run.
+    /// The destructors and the outside functions that it may run.
     fn run_unseen(&mut self, call: &Call<'_, 'p>, reached: &Places, runs_closures: bool) {
         let (name, held) = (call.name, self.held_deeply(&all(call.values)));
         let only_points =
@@ -69,18 +67,7 @@ impl<'p> Walker<'_, 'p> {
         if runs_closures && !only_points {
             self.call_back_outside(call.expr, reached, &held);
         }
-        let changed =
-            (0..call.values.len()).filter(|&at| call.changes(self.whole, at) && !name.is_destructor());
-        let owned = self.held_deeply(&changed.flat_map(|at| call.values[at].clone()).collect());
-        let operands = (runs_closures && !name.is_of(SMART_POINTERS)).then_some(reached);
-        self.run_template_hooks(call.expr, reached, &owned, operands);
         self.drop_elements(call);
-        // A virtual method that a template overrides is called as an outside function.
-        if let Callee::External { name, system: false, .. } = call.callee
-            && name.contains("::")
-        {
-            self.run_named(call.expr, &[unqualified(name)], reached);
-        }
     }
 
     fn is_of_record(&self, variable: VarId, method: FuncId) -> bool {
@@ -119,39 +106,10 @@ impl<'p> Walker<'_, 'p> {
         self.implicit.iter().copied().filter(is_hook).collect()
     }
 
-    /// The same for templates. Those that manage lifetimes may change `owned`, and operators the `operands`.
-    fn run_template_hooks(
-        &mut self,
-        call: &'p Expr,
-        reached: &Places,
-        owned: &Places,
-        operands: Option<&Places>,
-    ) {
-        if self.program.mentions.templates.is_empty() {
-            return;
-        }
-        let classes = self.classes_of(call, reached);
-        let is_of = |template: &UnseenTemplate, is_kind: &dyn Fn(&str, &str) -> bool| {
-            template
-                .class
-                .as_deref()
-                .is_some_and(|class| classes.contains(&class) && is_kind(&template.name, class))
-        };
-        self.run_templates(call, |it| is_of(it, &manages_lifetime), owned);
-        if let Some(operands) = operands {
-            self.run_templates(
-                call,
-                |it| is_of(it, &|name, _| is_operator(name) && name != "operator="),
-                operands,
-            );
-        }
-    }
-
     /// Runs the destructors of these classes and their parts. Any of the objects may be of any of them.
     fn destroy(&mut self, call: &'p Expr, classes: &[&'p str], objects: &Places) {
         let (program, classes) = (self.program, self.program.mentions.with_parts(classes.iter().copied()));
         let is_due = |name: &str| name.strip_prefix('~').is_some_and(|class| classes.contains(&class));
-        self.run_templates(call, |template| is_due(&template.name), objects);
         for id in
             self.implicit.iter().copied().filter(|&id| is_due(unqualified(&program[id].name))).collect_vec()
         {
@@ -170,55 +128,12 @@ impl<'p> Walker<'_, 'p> {
         }
     }
 
-    /// Those that the call's own types show, whatever they are called in its text.
-    fn declared_hooks(&self, call: &Call<'_, 'p>, with_operators: bool) -> Vec<FuncId> {
-        let Callee::External { standard: Some(standard), .. } = call.callee else { return Vec::new() };
-        let makes = !matches!(call.callee, Callee::External { read_only, .. } if read_only.contains(&0) && !call.name.class.is_empty());
-        let runs = |(occasion, _): &&(Occasion, Hook)| {
-            if *occasion == Occasion::Comparing { with_operators } else { makes }
-        };
-        let keys = standard.hooks.iter().filter(runs).filter_map(|(_, hook)| match hook {
-            Hook::Function { key, .. } => Some(key),
-            Hook::Unmodelled(_) => None,
-        });
-        let defined =
-            keys.filter_map(|key| self.program.function_ids().find(|&id| self.program[id].key == *key));
-        defined.filter(|&id| self.program[id].enclosing.is_none()).collect()
-    }
-
-    /// Only the library instantiates a generic lambda, so what it names must tell what it does. Gives
-    /// the functions among that.
-    fn run_generic(&mut self, closure: &Place, call: &'p Expr) -> Vec<FuncId> {
-        let (Object::Generic(span), program) = (closure.object, self.program) else { return Vec::new() };
-        self.reach.generic_calls.push(call);
-        let copies = program.mentions.generic_lambdas_at(span);
-        let (variables, names) =
-            (copies.clone().flat_map(|it| &it.variables), copies.flat_map(|it| &it.names));
-        let only_reads =
-            |id: VarId| variables.clone().contains(&(id, false)) && !variables.clone().contains(&(id, true));
-        for named in self.held(&[*closure].into()) {
-            let write = named.object.variable().is_none_or(|id| {
-                let declared = &program[id];
-                !declared.constant && (!declared.ty.is_scalar() || !only_reads(id))
-            });
-            let named = [named].into();
-            self.touch(&named, write, call);
-            self.touch(&self.held_deeply(&named), true, call);
-        }
-        let names = names.map(String::as_str).collect_vec();
-        names.iter().for_each(|name| self.use_states_of(Name::of_c(name), call));
-        self.run_templates(call, |template| names.contains(&template.name.as_str()), &Places::new());
-        program.function_ids().filter(|&id| names.contains(&unqualified(&program[id].name))).collect()
-    }
-
     pub fn barrier(&mut self, expr: &'p Expr, barrier: &Barrier, operands: &[Places]) -> Places {
         self.step(expr);
         let given = all(operands);
         if *barrier == Barrier::Exception {
-            // `at()`, whose object comes first, or a `throw`.
-            let object = operands.first().filter(|_| expr.ty == Type::Pointer).cloned().unwrap_or_default();
             self.touch(&given, false, expr);
-            return &object | &self.viewed_by(&object);
+            return Places::new();
         }
         let is_presumed = matches!(barrier, Barrier::NotUnderstood(_));
         let is_traced = self.mode.origin.is_none() && !self.mode.is_callback;
@@ -231,15 +146,13 @@ impl<'p> Walker<'_, 'p> {
             self.enter(expr, function, maker, &[]);
         }
         self.call_back_outside(expr, &given, &held);
-        let destroyed = self.program.mentions.destroyed_at(expr.span).collect_vec();
-        if !destroyed.is_empty() {
-            self.destroy(expr, &destroyed, &(&given | &self.held_deeply(&given)));
-        } else if is_presumed {
-            self.run_template_hooks(expr, &given, &Places::new(), None);
-        }
         self.mode = before;
         &given | &held
     }
+}
+
+fn unqualified(name: &str) -> &str {
+    name.rsplit("::").next().unwrap_or_default()
 }
 
 /// A container runs it as it makes, copies or drops elements.

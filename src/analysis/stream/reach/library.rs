@@ -39,7 +39,7 @@ impl Call<'_, '_> {
     }
 
     pub fn standard(&self) -> Option<&Standard> {
-        if let Callee::External { standard, .. } = self.callee { standard.as_deref() } else { None }
+        self.callee.standard()
     }
 
     pub fn changes(&self, whole: &Whole, at: usize) -> bool {
@@ -121,6 +121,15 @@ impl<'p> Walker<'_, 'p> {
         if call.library == Library::Pure {
             return Places::new();
         }
+        // Its stores and its calls stand beside it.
+        if let (Some(summary), Library::Memory(_)) = (callee.summary(), &call.library)
+            && !call.name.is_of(SMART_POINTERS)
+        {
+            for used in &summary.uses {
+                self.touch(&values[used.index], used.write, expr);
+            }
+            return Places::new();
+        }
         self.reach.has_weak_pointers |= call.name.is_of("weak_ptr");
         if call.name.is("set_terminate") {
             (self.reach.has_terminate_handler, self.reach.is_tried) = (true, true);
@@ -165,8 +174,10 @@ impl<'p> Walker<'_, 'p> {
             let is_own_text = call.name.is_of("basic_string") && (at == 0 || call.is_like_the_receiver(at));
             let is_stream =
                 at == 0 && (call.name.is_of_a_stream() || is_output || call.name.is("getline operator>>"));
-            let (files, others): (Places, Places) =
-                self.held_deeply(&places).into_iter().partition(|it| matches!(it.object, Object::File(_)));
+            let (files, others): (Places, Places) = self.held_deeply(&places).into_iter().partition(|it| {
+                matches!(it.object, Object::File(_))
+                    || [STANDARD_OUTPUT, STANDARD_ERROR].contains(&it.object) && !call.name.is_cpp
+            });
             let usage = Use { is_traced: false, is_output, ..usage };
             if !call.is_shallow() && !is_own_text {
                 self.record(&others, Use { write: write && (is_stream || call.writes_through()), ..usage });
@@ -212,6 +223,9 @@ impl<'p> Walker<'_, 'p> {
             let buffers =
                 if is_attached { all(call.values.get(1..).unwrap_or_default()) } else { Places::new() };
             return self.store(&first, &(found | &buffers));
+        }
+        if call.callee.summary().is_some() {
+            return;
         }
         if name.is_of(SMART_POINTERS) && call.arguments.get(1).is_some_and(|it| bound(it).is_none()) {
             let adopted = call.values[1].iter().filter(|it| matches!(it.object, Object::Block(..)));
@@ -332,21 +346,9 @@ impl<'p> Walker<'_, 'p> {
             _ if name.is_of(VIEWS) || name.is_of(SMART_POINTERS) || name.class.contains("iterator") => {
                 self.held(&first)
             }
-            _ if name.is_of("range") => &first | &self.viewed_by(&first),
             _ if call.expr.ty == Type::Pointer && (name.is_of(SEQUENCES) || name.is_of(TABLES)) => first,
             _ => &first | &self.held(&first),
         }
-    }
-
-    /// The objects behind those of these places that are views.
-    pub fn viewed_by(&self, places: &Places) -> Places {
-        let is_container = |id: VarId| {
-            let class = self.program[id].makeup.standard_class();
-            is_listed(SEQUENCES, class) || is_listed(TABLES, class)
-        };
-        self.held(
-            &places.iter().filter(|it| !it.object.variable().is_some_and(is_container)).copied().collect(),
-        )
     }
 }
 

@@ -158,10 +158,6 @@ impl<'a> Name<'a> {
         Some(Self::of(callee))
     }
 
-    pub fn of_c(whole: &'a str) -> Self {
-        Self { whole, class: "", last: whole, is_cpp: false }
-    }
-
     pub fn is(self, list: &str) -> bool {
         is_listed(list, self.whole)
     }

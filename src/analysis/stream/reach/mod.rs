@@ -13,7 +13,6 @@ mod library_table;
 mod memory;
 mod place;
 mod resources;
-mod templates;
 mod values;
 mod walk;
 
@@ -74,8 +73,6 @@ pub struct Reach<'p> {
     pub compared: Vec<Use<'p>>,
     /// The memory resources of `std::pmr` that no lock guards.
     pub resources: Places,
-    /// The calls that may run a generic lambda, whose code the IR does not have.
-    pub generic_calls: Vec<&'p Expr>,
     /// What outside code may have kept with each handle, and whether it may write there.
     lent: FxHashMap<Object, BTreeSet<(Place, bool)>>,
     /// What each object, or member of one, may refer to.

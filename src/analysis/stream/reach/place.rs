@@ -1,6 +1,6 @@
 //! Objects, their members, and the uses that a region makes of them.
 
-use crate::ir::{Expr, Field, FuncId, Span, VarId};
+use crate::ir::{ARGUMENTS, Expr, Field, FuncId, Span, VarId};
 use rustc_hash::FxBuildHasher;
 use std::collections::BTreeSet;
 use std::hash::{BuildHasher, Hash};
@@ -60,8 +60,6 @@ pub enum Object {
     Code(FuncId, Activation),
     /// An outside function, by the number of the place that takes its address.
     Function(usize),
-    /// A generic lambda, by its place. It holds all that it names.
-    Generic(Span),
     /// What code out of sight has put in this parameter or global.
     Given(VarId),
     /// A standard stream or a state of the library, by the words that a message has for it.
@@ -70,7 +68,7 @@ pub enum Object {
 
 impl Object {
     pub fn is_code(self) -> bool {
-        matches!(self, Object::Code(..) | Object::Function(_) | Object::Generic(_))
+        matches!(self, Object::Code(..) | Object::Function(_))
     }
 
     pub fn variable(self) -> Option<VarId> {
@@ -106,10 +104,14 @@ impl Place {
         Self::new(object, Part::Outside)
     }
 
-    pub fn member(mut self, field: &Field) -> Self {
-        let is_distinct = !field.in_union && !field.name.is_empty();
-        if let Some(free) = self.members.iter_mut().find(|step| step.is_none()).filter(|_| is_distinct) {
-            *free = Some((digest(&field.record) as u32, field.offset as u32));
+    pub fn member(self, field: &Field) -> Self {
+        let is_distinct = !field.in_union && !field.name.is_empty() || field.record == ARGUMENTS;
+        if is_distinct { self.part(&field.record, field.offset) } else { self }
+    }
+
+    pub fn part(mut self, record: &str, offset: u64) -> Self {
+        if let Some(free) = self.members.iter_mut().find(|step| step.is_none()) {
+            *free = Some((digest(record) as u32, offset as u32));
         }
         self
     }

@@ -3,7 +3,9 @@
 use super::library_table;
 use super::place::{Activation, Object, Part, Place, Places, Use, digest};
 use super::walk::{HOME, Mode, Walker, code, is_lambda, key};
-use crate::ir::{Callee, Expr, ExprKind, FuncId, Node, Type, VarId};
+use crate::ir::{
+    ARGUMENTS, CALL_OF_A_FUNCTION, Callee, Expr, ExprKind, FuncId, Node, Ownership, Type, VarId,
+};
 use itertools::Itertools;
 
 impl<'p> Walker<'_, 'p> {
@@ -75,9 +77,19 @@ impl<'p> Walker<'_, 'p> {
             ExprKind::Function(Callee::Defined(id)) => [Place::lasting(Object::Code(*id, HOME))].into(),
             ExprKind::Function(Callee::External { .. }) => [self.address_of_outside(expr)].into(),
             ExprKind::Assign { target, value } => {
+                let is_a_list = target
+                    .as_variable()
+                    .is_some_and(|id| self.program[id].hidden && self.program[id].name == ARGUMENTS);
+                if let (ExprKind::Compound(arguments), true) = (&value.kind, is_a_list) {
+                    return self.keep_apart(target, arguments);
+                }
                 let is_plain = target.as_variable().is_some_and(|id| !self.program[id].holdings.borrows);
                 self.plain_result = is_plain.then_some(value);
                 let (value, places) = (self.value(value), self.place(target));
+                if matches!(&target.kind, ExprKind::Field(_, field) if field.ownership.is_some()) {
+                    let adopted = value.iter().filter(|it| matches!(it.object, Object::Block(..)));
+                    adopted.for_each(|it| self.has_grown |= self.reach.managed.insert(it.object));
+                }
                 self.touch(&places, true, target);
                 self.store(&places, &value);
                 value
@@ -106,6 +118,14 @@ impl<'p> Walker<'_, 'p> {
         }
     }
 
+    fn keep_apart(&mut self, list: &'p Expr, arguments: &'p [(u64, Expr)]) -> Places {
+        for (offset, argument) in arguments {
+            let (value, places) = (self.value(argument), self.place(list));
+            self.store(&places.into_iter().map(|it| it.part(ARGUMENTS, *offset)).collect(), &value);
+        }
+        Places::new()
+    }
+
     /// A value that is made of its operands, or a closure.
     fn combined(&mut self, expr: &'p Expr) -> Places {
         let mut found = Places::new();
@@ -122,15 +142,6 @@ impl<'p> Walker<'_, 'p> {
                 self.compare(found.clone(), expr)
             }
             ExprKind::Unspecified(_) if !expr.ty.is_scalar() => {
-                if self.program.mentions.generic_lambdas_at(expr.span).next().is_some() {
-                    let closure = Place::new(Object::Generic(expr.span), self.mode.part);
-                    // It calls them by name.
-                    found.retain(|it| !matches!(it.object, Object::Function(_)));
-                    self.store(&[closure].into(), &found);
-                    // In a macro, other values have the lambda's span too.
-                    found.retain(|_| !expr.verbatim);
-                    found.insert(closure);
-                }
                 let maker = Some(self.frames[self.current].function);
                 let is_made_here = |&&id: &&FuncId| {
                     let lambda = &self.program[id];
@@ -165,6 +176,9 @@ impl<'p> Walker<'_, 'p> {
             _ if name.contains("lambda::operator ") => return closures,
             Callee::External { .. } => return self.outside(call, callee, arguments, &values, is_plain),
             Callee::Defined(function) => vec![*function],
+            Callee::Virtual { name, overriders } if name == CALL_OF_A_FUNCTION => {
+                overriders.iter().copied().filter(|&it| self.may_hold(&closures, it)).collect()
+            }
             Callee::Virtual { overriders, .. } => overriders.clone(),
             Callee::Pointer(_) => {
                 let known = self.whole.calls.targets(call).unwrap_or_default().iter().copied();
@@ -180,8 +194,7 @@ impl<'p> Walker<'_, 'p> {
         for target in targets {
             let makers =
                 code(&closures).filter(|(id, _)| *id == target).map(|(_, maker)| maker).collect_vec();
-            let otherwise = if is_lambda(self.program, target) { self.current } else { HOME };
-            for maker in if makers.is_empty() { vec![otherwise] } else { makers } {
+            for maker in if makers.is_empty() { self.possible_makers(target) } else { makers } {
                 let lacks_a_closure = matches!(callee, Callee::Pointer(_)) && is_lambda(self.program, target);
                 let arguments = lacks_a_closure.then(Places::new).into_iter().chain(values.iter().cloned());
                 result.extend(self.enter(call, target, maker, &arguments.collect_vec()));
@@ -191,6 +204,21 @@ impl<'p> Walker<'_, 'p> {
         result
     }
 
+    /// Whether a `std::function` with these contents may be one that this code of the library calls.
+    fn may_hold(&self, contents: &Places, invoker: FuncId) -> bool {
+        let &[lambda] = self.whole.calls.callees(invoker) else { return true };
+        let is_known = code(contents).next().is_some()
+            && !contents.iter().any(|it| matches!(it.object, Object::Given(_)));
+        !is_known || !is_lambda(self.program, lambda) || code(contents).any(|(id, _)| id == lambda)
+    }
+
+    /// For a function whose closure was lost on its way through a library.
+    fn possible_makers(&self, function: FuncId) -> Vec<Activation> {
+        let enclosing = self.program[function].enclosing;
+        let all = self.frames.iter().positions(|frame| Some(frame.function) == enclosing).collect_vec();
+        if all.is_empty() { vec![HOME] } else { all }
+    }
+
     fn load(&mut self, place: &'p Expr) -> Places {
         if let Some(id) = place.as_variable().filter(|id| self.region.viewed.contains(id)) {
             return self.viewed(id, place);
@@ -198,7 +226,7 @@ impl<'p> Walker<'_, 'p> {
         let places = self.place(place);
         self.touch(&places, false, place);
         let mut found = self.held(&places);
-        if matches!(&place.kind, ExprKind::Field(_, field) if field.owns_target) {
+        if matches!(&place.kind, ExprKind::Field(_, field) if field.ownership == Some(Ownership::Unique)) {
             found.extend(places);
         }
         found

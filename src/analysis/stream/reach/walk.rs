@@ -150,7 +150,6 @@ impl<'p> Walker<'_, 'p> {
         self.reach.uses.clear();
         self.reach.steps.clear();
         self.reach.compared.clear();
-        self.reach.generic_calls.clear();
         self.reach.destructions.clear();
         self.reach.unwindings.clear();
         (self.current, self.mode) = (HOME, Mode::START);

@@ -67,8 +67,8 @@ fn handlers_that_no_function_shows() {
         ("Job job() { table.grow(); co_return; }", HANDLER),
         ("struct S : std::streambuf { int sync() { table.grow(); return 0; } };", "in the standard library"),
         (
-            "template <class C> struct S : std::basic_streambuf<C> { int sync() { table.grow(); return 0; } };",
-            HANDLER,
+            "template <class C> struct S : std::basic_streambuf<C> { int sync() { table.grow(); return 0; } }; S<char> s;",
+            "in the standard library",
         ),
     ];
     assert_twins("vector coroutine streambuf", program, &safe, &spoilers);

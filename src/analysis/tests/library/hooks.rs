@@ -27,7 +27,7 @@ fn member_initialisers_and_default_arguments() {
         "struct P { int id; P(int first = count++) : id(first) {} };",
         "template <class T> struct Q { T id = count++; }; using P = Q<int>;",
     ];
-    assert_twins("vector string", &program, &safe, &spoilers.map(|it| (it, "the effects of")));
+    assert_twins("vector string", &program, &safe, &spoilers.map(|it| (it, "inside `std::vector::resize`")));
 }
 
 #[test]
@@ -45,7 +45,7 @@ fn members_that_cannot_be_seen() {
         format!("template <class T> struct Q {{ T v[2]; Q() {{ v[0] = {body}; }} }}; using P = Q<int>;")
     };
     let (plain, random) = (template("T(0)"), template("std::rand()"));
-    let spoilers = [("struct P { P(); };", "not parsed"), (&*random, "the template")];
+    let spoilers = [("struct P { P(); };", "not parsed"), (&*random, "Q::Q")];
     assert_twins("vector cstdlib", &program, &["struct P { P() {} };", &plain], &spoilers);
 }
 
@@ -78,7 +78,7 @@ fn a_conversion_in_braces() {
         int main() { for (int i = 0; i < 9; i++) { @ } }";
     let safe = ["int k{i}; out[i] = k;", "Bits bits{i, 1}; out[i] = bits.a;"];
     let spoilers = ["int k{tag}; out[i] = k;", "Bits bits{tag, 1}; out[i] = bits.a;"];
-    assert_twins("cstddef", program, &safe, &spoilers.map(|it| (it, "initialiser")));
+    assert_twins("cstddef", program, &safe, &spoilers.map(|it| (it, "`count`")));
 }
 
 #[test]
@@ -88,15 +88,26 @@ fn elements_that_release_something() {
         "@",
         "clear()",
     );
-    let spoilers = [
-        "std::unique_ptr<const char, int (*)(const char *)>",
-        "std::shared_ptr<int>",
-        "std::function<void()>",
-        "Log",
-        "std::vector<int, Pool<int>>",
-    ];
-    let safe = ["std::pair<std::string, std::vector<int *>>"];
-    assert_twins("vector memory fstream functional", &program, &safe, &spoilers.map(|it| (it, "the use of")));
+    let spoilers =
+        ["std::unique_ptr<const char, int (*)(const char *)>", "Log", "std::vector<int, Pool<int>>"];
+    let safe =
+        ["std::pair<std::string, std::vector<int *>>", "std::shared_ptr<int>", "std::function<void()>"];
+    assert_twins(
+        "vector memory fstream functional",
+        &program,
+        &safe,
+        &spoilers.map(|it| (it, "inside `std::vector::clear`")),
+    );
+}
+
+#[test]
+fn the_destructor_behind_a_shared_pointer() {
+    let made = "struct D { ~D() { @; } }; std::shared_ptr<void> any = std::make_shared<D>();";
+    let program = on_rows(made, "std::shared_ptr<void>", "clear()");
+    assert_twins("vector memory", &program, &[""], &[("count++", "the destructor")]);
+    let made = "struct D { ~D() { @; } void operator()() {} }; std::function<void()> any = D();";
+    let program = on_rows(made, "std::function<void()>", "clear()");
+    assert_twins("vector functional", &program, &[""], &[("count++", "the destructor")]);
 }
 
 #[test]
@@ -109,7 +120,7 @@ fn iterators_of_the_program_s_own() {
         int main() { std::vector<std::vector<int>> rows(9); for (int i = 0; i < 9; i++) @; }";
     let safe = ["std::copy_n(from, 4, rows[i].data())", "rows[i].assign(rows[i].size(), 1)"];
     let spoilers =
-        [("std::copy_n(Ids{}, 4, rows[i].data())", "`Ids`"), ("rows[i].assign(Ids{}, Ids{})", "`Ids`")];
+        [("std::copy_n(Ids{}, 4, rows[i].data())", "`count`"), ("rows[i].assign(Ids{}, Ids{})", "`Ids::")];
     assert_twins("vector algorithm", program, &safe, &spoilers);
 }
 

@@ -8,8 +8,8 @@ fn a_vendor_s_function_with_a_name_from_libm() {
     let vendor = |code: &str| format!("#pragma GCC system_header\n{code}\n");
     let (counts, other) =
         (vendor("extern int n; static inline double log(double x) { return ++n; }"), vendor("int log(int);"));
-    let spoilers = [("counts.h", "`log`"), ("other.h", "`log`"), ("stdlib.h", "`log`")];
-    for name in ["a.c", "a.cpp"] {
+    for (name, cause) in [("a.c", "`log`"), ("a.cpp", "`n`")] {
+        let spoilers = [("counts.h", cause), ("other.h", "`log`"), ("stdlib.h", "`log`")];
         let files = [("counts.h", &*counts), ("other.h", &other), ("stdlib.h", &other), (name, program)];
         assert_twins_in(&files, &["math.h"], &spoilers);
     }

@@ -32,7 +32,7 @@ fn a_view_reads_what_it_points_at() {
 fn a_tuple_of_references() {
     let program = "int a[99], b[99], zero; int main() { const auto first = std::@(a[9]), none = std::@(zero);
         for (int i = 0; i < 99; i++) b[i] = first == none, a[i] = 1; }";
-    assert_twins("tuple", program, &["make_tuple"], &[("tie", "`int &`")]);
+    assert_twins("tuple", program, &["make_tuple"], &[("tie", "`first`")]);
 }
 
 #[test]

@@ -10,7 +10,7 @@ use crate::analysis::dependence::{Clause, Evaluation, Expander};
 use crate::analysis::region::LoopRegion;
 use crate::analysis::symbolic::{Access, AccessId, AtomKind, Poly};
 use crate::facts::*;
-use crate::ir::{Class, ExprKind, Quote, Type, VarId};
+use crate::ir::{Class, ExprKind, Quote, TOTAL, Type, VarId};
 use itertools::Itertools;
 
 type Why = &'static str;
@@ -81,7 +81,13 @@ impl<'p> Accumulating<'_, 'p> {
     }
 
     fn can_copy(&self, variable: VarId) -> bool {
-        self.region.can_copy(variable, self.counting.header.hoisted.is_some())
+        let (region, declared) = (self.region, &self.region.program[variable]);
+        let is_the_total = region.source.is_an_expression()
+            && declared.hidden
+            && declared.name == TOTAL
+            && region.source.span.contains(declared.span);
+        is_the_total && !region.trace.bypassed.contains(&variable)
+            || region.can_copy(variable, self.counting.header.hoisted.is_some())
     }
 
     pub fn fold(&mut self, proven: &Proven) -> Result<Fold, Why> {
@@ -199,11 +205,16 @@ impl<'p> Accumulating<'_, 'p> {
             .accesses(accumulator)
             .all(|access| access.expr.verbatim && region.source.body.span.contains(access.expr.span))
         {
-            return Err("a macro hides it");
+            return Err("a macro or a library's code hides it");
         }
+        // No clause can name what a lambda captures.
+        let captured = model
+            .expr
+            .as_variable()
+            .filter(|&it| region.program[it].owner().is_some_and(|it| it != region.function));
         let place = self
             .accesses(accumulator)
-            .find_map(|access| self.region.quote_outside(access.expr, &[]))
+            .find_map(|access| self.region.quote_outside(access.expr, captured.as_slice()))
             .ok_or("it has no name outside the loop")?;
         let places = self
             .accesses(accumulator)

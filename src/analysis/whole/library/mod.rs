@@ -6,7 +6,8 @@ use super::Whole;
 use super::heap::OwnHeap;
 use crate::facts::{Block, EffectKind};
 use crate::ir::{
-    Barrier, Callee, Expr, ExprKind, Hook, ON_NUMBERS, Occasion, Program, Standard, Stride, Type,
+    ArgumentUse, Barrier, Callee, Expr, ExprKind, Extent, Failure, Nesting, ON_NUMBERS, Occasion, Program,
+    SUMMARISED, Standard, Stride, Summary, Type,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use table::ARGUMENT_LIMIT;
@@ -27,30 +28,6 @@ pub enum Library {
 pub struct MemoryUse {
     /// An argument may be listed twice, with two extents.
     pub arguments: Vec<ArgumentUse>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct ArgumentUse {
-    pub index: usize,
-    pub read: bool,
-    pub write: bool,
-    pub extent: Extent,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Extent {
-    /// Exactly these bytes, surely accessed.
-    Bytes(u64),
-    /// Exactly as many bytes as this argument says.
-    Argument(usize),
-    /// Exactly as many bytes as lie between the first two arguments.
-    Range,
-    /// Anywhere in the object that the argument points into.
-    Object,
-    /// The library object at that address, and all the storage it owns.
-    Container,
-    /// The storage of every container within this many bytes, or else anywhere in the object pointed into.
-    Containers(Option<u64>),
 }
 
 /// Where an outside function may put the pointers that it is given.
@@ -82,7 +59,6 @@ pub(super) enum PointerFlow {
     Receives {
         buffer: usize,
     },
-    Swaps,
     /// `strtol`: stores a pointer into its first argument's object through its second.
     StoresEnd,
     /// A method that may copy what its other arguments point at into container storage.
@@ -97,9 +73,10 @@ pub(super) enum PointerFlow {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Throws {
     Never,
+    ByExhaustion,
     /// When memory runs out, or when an argument of type `size_t` is too great.
     ByLength,
-    /// It hands its arguments on to a constructor, which may take one for a length.
+    /// It checks a position or a key, or hands its arguments on to a constructor, which may take one for a length.
     ByAnyArgument,
 }
 
@@ -107,7 +84,7 @@ pub(super) enum Throws {
 pub(super) struct Entry {
     pub library: Library,
     pub flow: PointerFlow,
-    /// What it does with its elements and arguments, and so which hooks it runs.
+    /// What it does with its elements and arguments, and so what must be modelled.
     pub occasions: &'static [Occasion],
     /// It may call `operator new` or `operator delete`.
     pub uses_heap: bool,
@@ -124,6 +101,16 @@ impl Entry {
     /// One that gets its memory from `operator new`.
     pub fn allocating(self) -> Self {
         Self { uses_heap: true, throws: Throws::ByLength, ..self }
+    }
+
+    fn summarised(Summary { uses, conduct }: &Summary) -> Self {
+        let throws = match conduct.throws {
+            None => Throws::Never,
+            Some(Failure::Exhaustion) => Throws::ByExhaustion,
+            Some(Failure::BadArgument) => Throws::ByAnyArgument,
+        };
+        let entry = Self::new(Library::Memory(MemoryUse { arguments: uses.clone() }), PointerFlow::Borrows);
+        Self { occasions: &[Occasion::Copying], uses_heap: conduct.uses_heap, throws, ..entry }
     }
 
     fn unknown() -> Self {
@@ -172,6 +159,8 @@ pub(super) struct Outside {
     pure: FxHashSet<String>,
     /// By the hook's key. A call that may run one of these is blocked.
     pub faults: FxHashMap<String, Fault>,
+    /// Copying or destroying what a `std::function` or a `std::shared_ptr` holds may have effects.
+    pub hides_effects: bool,
     pub own_heap: OwnHeap,
 }
 
@@ -180,34 +169,45 @@ impl Outside {
         Self {
             pure: pure.iter().cloned().collect(),
             faults: FxHashMap::default(),
+            hides_effects: false,
             own_heap: OwnHeap::of(program),
         }
     }
 
     fn entry(&self, callee: &Callee) -> Entry {
-        let Callee::External { name, system, stateless, standard, read_only, .. } = callee else {
+        let Callee::External { name, system, stateless, standard, read_only, unmodelled, .. } = callee else {
             return Entry::unknown();
         };
         let standard = standard.as_deref().filter(|_| *system);
-        if let Some((standard, entry)) = standard.and_then(|it| Some((it, table::find(name, read_only)?))) {
+        let known = |it: &Standard| match &it.summary {
+            Some(summary) => Some(Entry::summarised(summary)),
+            None => table::find(name, read_only, it.returns_this).filter(|_| unmodelled.is_none()),
+        };
+        if let Some((standard, entry)) = standard.and_then(|it| Some((it, known(it)?))) {
             self.instantiated(entry, name, standard)
-        } else if *system && name.starts_with("omp_") {
+        } else if *system && (name.starts_with("omp_") || table::RESOLVER_STATE.contains(&name.as_str())) {
             Entry::new(Library::Blocked(Block::HiddenState), PointerFlow::Inspects)
         } else if *stateless && read_only.is_empty() {
             Entry::new(Library::Pure, PointerFlow::Inspects)
         } else if *stateless || self.pure.contains(name) {
             Entry::new(table::reads(0..ARGUMENT_LIMIT), PointerFlow::Inspects)
         } else {
-            Entry::unknown()
+            Entry {
+                unmodelled: unmodelled.as_ref().map(|what| format!("{what} inside `{name}`")),
+                ..Entry::unknown()
+            }
         }
     }
 
     /// The table's entry, for the types that the function is given.
     fn instantiated(&self, mut entry: Entry, name: &str, standard: &Standard) -> Entry {
-        let occasions = entry.occasions;
-        let hooks = || standard.hooks.iter().filter(|(it, _)| occasions.contains(it)).map(|(_, hook)| hook);
-        let runs_code = hooks().next().is_some();
-        if runs_code || standard.keeps_addresses && occasions.contains(&Occasion::Converting) {
+        let (occasions, runs_code) = (entry.occasions, !standard.hooks.is_empty());
+        let unmodelled =
+            standard.unmodelled.iter().find(|(it, _)| occasions.contains(it)).map(|(_, what)| what.clone());
+        let is_a_summary = standard.summary.is_some();
+        if (runs_code || unmodelled.is_some()) && !is_a_summary
+            || standard.keeps_addresses && occasions.contains(&Occasion::Converting)
+        {
             entry.lose_arguments();
         }
         if standard.reinterprets {
@@ -215,30 +215,24 @@ impl Outside {
                 PointerFlow::Borrows if name.starts_with("std::copy") => {
                     PointerFlow::Reinterprets { from: 0, to: 2 }
                 }
-                PointerFlow::Copies { from, to } if !name.starts_with("std::fill") => {
-                    PointerFlow::Reinterprets { from, to }
-                }
+                PointerFlow::Copies { from, to } => PointerFlow::Reinterprets { from, to },
                 other => other,
             };
         }
-        let builds_owners = runs_code || standard.holds_containers;
-        if builds_owners && name.contains("::emplace") {
+        if (runs_code || standard.nesting > Nesting::Nothing) && name.contains("::emplace") {
             entry.throws = Throws::ByAnyArgument;
-        } else if builds_owners && occasions.contains(&Occasion::Copying) && entry.throws == Throws::Never {
-            // Assigning an element may allocate. Dropping one, or moving a container, does not.
-            if runs_code || matches!(entry.flow, PointerFlow::Copies { .. }) {
-                entry = entry.allocating();
-            }
         }
-        let fault = hooks().find_map(|hook| match hook {
-            Hook::Function { key, name } => Some(self.faults.get(key)?.describe(name)),
-            Hook::Unmodelled(what) => Some(what.clone()),
-        });
-        if let Some(fault) = fault {
+        let hook = || standard.hooks.iter().find_map(|it| Some(self.faults.get(&it.key)?.describe(&it.name)));
+        let copies_a_target =
+            standard.copies_functions && entry.throws != Throws::Never && self.hides_effects;
+        let fault = hook()
+            .or(unmodelled)
+            .or_else(|| copies_a_target.then(|| "a copy of what a `std::function` holds".into()));
+        let name = name.trim_end_matches(ON_NUMBERS).trim_end_matches(SUMMARISED);
+        if entry.uses_heap && self.own_heap.serves_cpp() {
+            entry.block(format!("the program's own heap, which `{name}` uses"));
+        } else if let Some(fault) = fault {
             entry.block(format!("{fault} inside `{name}`"));
-        } else if entry.uses_heap && self.own_heap.serves_cpp() {
-            entry
-                .block(format!("the program's own heap, which `{}` uses", name.trim_end_matches(ON_NUMBERS)));
         }
         entry
     }
@@ -246,6 +240,9 @@ impl Outside {
     /// The entry for one call, which can tell apart overloads that the name cannot.
     pub fn call(&self, callee: &Callee, arguments: &[Expr]) -> Entry {
         let mut entry = self.entry(callee);
+        if callee.summary().is_some() {
+            return entry;
+        }
         let is_pointer = |argument: &Expr| argument.ty == Type::Pointer;
         // An iterator of a list, or any other class passed by value, leads to memory that no use names.
         let hides_pointers = arguments
@@ -255,8 +252,10 @@ impl Outside {
         // `string(other, position)` throws when the position is out of range.
         let takes_position = matches!(callee, Callee::External { name, .. } if name.starts_with("std::basic_string::"))
             && matches!(arguments, [_, text, position, ..] if is_pointer(text) && position.ty.is_integer());
+        if takes_position && entry.uses_heap {
+            entry.throws = Throws::ByAnyArgument;
+        }
         match &mut entry.library {
-            Library::Memory(_) if takes_position => entry.library = Library::Blocked(Block::Unknown),
             Library::Allocate if arguments.iter().any(is_pointer) => return Entry::unknown(),
             Library::Pure | Library::Memory(_) if hides_pointers || arguments.len() > ARGUMENT_LIMIT => {
                 entry.library = Library::Blocked(Block::Unknown);
@@ -267,15 +266,25 @@ impl Outside {
                     Callee::External { system: true, standard, .. } => standard.as_deref(),
                     _ => None,
                 };
-                let all_plain = !is_method && standard.is_some_and(|it| !it.holds_containers);
+                let all_plain = !is_method && standard.is_some_and(|it| it.nesting == Nesting::Nothing);
                 memory.arguments.retain_mut(|used| {
                     let Some(argument) = arguments.get(used.index).filter(|it| is_pointer(it)) else {
                         return false;
                     };
-                    let Extent::Containers(bytes) = &mut used.extent else { return true };
                     let mut references = standard.into_iter().flat_map(|it| &it.references);
-                    *bytes = references.find(|(index, _)| *index == used.index).map(|&(_, size)| size);
-                    !all_plain && !points_at_plain(argument)
+                    let size = references.find(|(index, _)| *index == used.index).map(|&(_, size)| size);
+                    // The program's own code might take the object for a part of a larger one.
+                    let keeps_to_it =
+                        is_method && !used.write && standard.is_some_and(|it| it.hooks.is_empty());
+                    match (&mut used.extent, size) {
+                        (Extent::Containers(bytes), _) => {
+                            *bytes = size;
+                            return !all_plain && !points_at_plain(argument);
+                        }
+                        (Extent::Object, Some(size)) if keeps_to_it => used.extent = Extent::Bytes(size),
+                        _ => {}
+                    }
+                    true
                 });
             }
             _ => {}
@@ -313,6 +322,11 @@ fn points_at_plain(pointer: &Expr) -> bool {
 impl Whole<'_> {
     pub fn own_heap(&self) -> OwnHeap {
         self.outside.own_heap
+    }
+
+    /// The destructors that a `std::shared_ptr` or a `std::function` hides may touch more than their objects.
+    pub fn owners_hide_effects(&self) -> bool {
+        self.outside.hides_effects
     }
 
     /// What one call does. Every use names a pointer argument. Placement `new`, and a call that takes

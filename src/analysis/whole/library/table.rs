@@ -1,10 +1,11 @@
-//! The standard C and C++ functions that the analysis knows. A name that is absent blocks.
+//! The standard functions that have no body to summarise: those of libc by their names, and the containers of C++ by
+//! the standard's rule. A name that is absent blocks.
 
-use super::{ArgumentUse, Entry, Extent, Library, MemoryUse, PointerFlow};
+use super::{Entry, Library, MemoryUse, PointerFlow, Throws};
 use crate::facts::Block;
 use crate::ir::Occasion::*;
 use crate::ir::Occasion::{self};
-use crate::ir::{BY_REFERENCE, ON_NUMBERS};
+use crate::ir::{ArgumentUse, BY_REFERENCE, Extent, ON_NUMBERS, Type};
 use rustc_hash::FxHashMap;
 use std::sync::LazyLock;
 
@@ -24,8 +25,7 @@ const PURE: &str = "abs labs llabs imaxabs div ldiv lldiv isfinite isnormal isin
     islower isprint ispunct isspace isupper isxdigit tolower toupper htonl htons ntohl ntohs popcount popcountl
     popcountll clz clzl clzll ctz ctzl ctzll ffs ffsl ffsll parity parityl parityll bswap16 bswap32 bswap64
     expect expect_with_probability assume assume_aligned constant_p object_size prefetch std::norm std::real
-    std::imag std::arg std::polar std::proj std::gcd std::lcm std::lerp std::countl_zero std::countr_zero
-    std::rotl std::rotr std::bit_width";
+    std::imag std::arg std::polar std::proj std::lerp";
 
 const IO: &str =
     "printf fprintf dprintf vprintf vfprintf puts fputs putc fputc putchar scanf fscanf getc fgetc
@@ -37,45 +37,47 @@ const IO_CLASSES: &str =
     "basic_ostream basic_istream basic_iostream basic_ofstream basic_ifstream basic_fstream";
 
 const HIDDEN_STATE: &str = "rand srand random srandom drand48 erand48 lrand48 nrand48 mrand48 jrand48 srand48
-    time clock clock_gettime gettimeofday getrusage times localtime gmtime ctime asctime getenv setlocale strerror
+    time clock clock_gettime gettimeofday getrusage times localtime gmtime ctime asctime setlocale strerror
     sleep usleep nanosleep lgamma lgammaf lgammal gamma fesetround fegetround feclearexcept fetestexcept
-    __errno_location __h_errno_location __res_state pthread_self std::random_device::operator()";
+    __errno_location pthread_self std::random_device::operator()";
+
+/// They are declared to have no state, and give that of their thread.
+pub const RESOLVER_STATE: [&str; 2] = ["__h_errno_location", "__res_state"];
 
 const EXIT: &str =
     "exit _exit _Exit quick_exit longjmp _longjmp siglongjmp setjmp _setjmp sigsetjmp __sigsetjmp";
 
 const SEQUENCES: &str =
-    "vector vector<bool> basic_string string deque list forward_list valarray queue stack";
+    "vector vector<bool> basic_string deque list forward_list valarray queue stack function";
 const ORDERED: &str = "map multimap set multiset unordered_map unordered_multimap unordered_set
     unordered_multiset priority_queue";
-const RANDOM: &str = "mersenne_twister_engine mt19937 mt19937_64 linear_congruential_engine
-    subtract_with_carry_engine uniform_int_distribution uniform_real_distribution normal_distribution
-    bernoulli_distribution exponential_distribution lognormal_distribution";
-
-const READING_METHODS: &str =
-    "size length empty capacity front back top data c_str begin end cbegin cend find count contains lower_bound
-    upper_bound";
-const WRITING_METHODS: &str =
-    "push_back push_front push pop_back pop_front pop emplace emplace_back emplace_front
-    resize reserve shrink_to_fit clear swap insert erase operator[] operator() seed discard";
+/// The standard counts these as `const` even where they are not ([container.requirements.dataraces]).
+const OBSERVERS: &str =
+    "begin end rbegin rend before_begin front back top data find lower_bound upper_bound equal_range at";
+/// The free functions that come with the containers.
+const ON_CONTAINERS: &str =
+    "operator== operator!= operator< operator> operator<= operator>= operator<=> operator+ swap
+    to_string stoi stol stoll stoul stoull stof stod stold";
 /// The writing methods that never allocate.
-const SHRINKING_METHODS: &str = "pop_back pop_front pop clear swap erase";
-const CHAINING_METHODS: &str = "operator= operator+= assign append";
+const SHRINKING_METHODS: &str =
+    "pop_back pop_front pop clear swap erase remove remove_if reverse sort unique splice";
+/// They throw for a position, a key or a text.
+const CHECKING: &str = "at substr compare replace copy stoi stol stoll stoul stoull stof stod stold";
 
 fn listed(names: &str, name: &str) -> bool {
     names.split_whitespace().any(|candidate| candidate == name)
 }
 
 const fn read(index: usize, extent: Extent) -> ArgumentUse {
-    ArgumentUse { index, read: true, write: false, extent }
+    ArgumentUse { index, read: true, write: false, extent, ty: Type::Void }
 }
 
 const fn write(index: usize, extent: Extent) -> ArgumentUse {
-    ArgumentUse { index, read: false, write: true, extent }
+    ArgumentUse { index, read: false, write: true, extent, ty: Type::Void }
 }
 
 const fn update(index: usize, extent: Extent) -> ArgumentUse {
-    ArgumentUse { index, read: true, write: true, extent }
+    ArgumentUse { index, read: true, write: true, extent, ty: Type::Void }
 }
 
 fn memory(uses: impl IntoIterator<Item = ArgumentUse>) -> Library {
@@ -98,7 +100,9 @@ static FUNCTIONS: LazyLock<FxHashMap<String, Entry>> = LazyLock::new(|| {
     let formats = || (1..ARGUMENT_LIMIT).map(|index| read(index, Object)).chain([update(0, Object)]);
     let c = [
         (PURE, Library::Pure, Borrows),
-        ("std::allocator::allocator std::allocator::~allocator", memory([]), Borrows),
+        ("std::_Hash_bytes", memory([read(0, Object)]), Borrows),
+        // Whatever changes the environment is an effect of its own.
+        ("getenv secure_getenv", memory([read(0, Object)]), Inspects),
         ("nan nanf nanl", memory([read(0, Object)]), Borrows),
         ("malloc calloc aligned_alloc memalign valloc _mm_malloc", Library::Allocate, Allocates),
         // Its memory would end with the thread's share of the loop.
@@ -132,29 +136,22 @@ static FUNCTIONS: LazyLock<FxHashMap<String, Entry>> = LazyLock::new(|| {
         // `std::modf` is overloaded on the size of what it writes.
         ("modfl std::modf", memory([update(1, Object)]), Borrows),
         ("sincosl", memory([update(1, Object), update(2, Object)]), Borrows),
-        (
-            "std::range::more std::range::element",
-            memory([read(0, Extent::Container)]),
-            Method { returns_this: false, keeps_addresses: false },
-        ),
         ("fwrite", Library::Blocked(Block::Io), Sends { buffer: 0 }),
         ("write", Library::Blocked(Block::Io), Sends { buffer: 1 }),
         ("fread", Library::Blocked(Block::Io), Receives { buffer: 0 }),
         ("read", Library::Blocked(Block::Io), Receives { buffer: 1 }),
         (IO, Library::Blocked(Block::Io), Inspects),
-        ("sscanf", Library::Blocked(Block::Io), Inspects),
+        (
+            "sscanf",
+            memory(
+                (0..ARGUMENT_LIMIT)
+                    .map(|index| if index < 2 { read(index, Object) } else { update(index, Object) }),
+            ),
+            Inspects,
+        ),
         (HIDDEN_STATE, Library::Blocked(Block::HiddenState), Inspects),
         ("strtok", Library::Blocked(Block::HiddenState), Escapes),
         (EXIT, Library::Blocked(Block::Exit), Inspects),
-    ];
-    let algorithms = [
-        ("std::fill std::fill_n", [deep(read, 2), deep(update, 0)], Copies { from: 2, to: 0 }),
-        (
-            "std::copy std::copy_n std::copy_backward",
-            [deep(read, 0), deep(update, 2)],
-            Copies { from: 0, to: 2 },
-        ),
-        ("std::swap std::iter_swap", [deep(update, 0), deep(update, 1)], Swaps),
     ];
 
     let mut table = FxHashMap::default();
@@ -164,12 +161,7 @@ static FUNCTIONS: LazyLock<FxHashMap<String, Entry>> = LazyLock::new(|| {
         }
     }
     let c = c.into_iter().map(|(names, library, flow)| (names, Entry::new(library, flow)));
-    let algorithms = algorithms.into_iter().map(|(names, uses, flow)| {
-        let occasions: &[Occasion] =
-            if flow == Swaps { &[Copying, Swapping] } else { &[Copying, Converting] };
-        (names, Entry { occasions, ..Entry::new(memory(uses.concat()), flow) })
-    });
-    for (names, entry) in c.chain(algorithms) {
+    for (names, entry) in c {
         table.extend(names.split_whitespace().map(|name| (name.to_owned(), entry.clone())));
     }
     let on_numbers = [
@@ -203,7 +195,7 @@ static FUNCTIONS: LazyLock<FxHashMap<String, Entry>> = LazyLock::new(|| {
 });
 
 /// The entry for a function of the standard library. `read_only` lists its pointer-to-const arguments.
-pub fn find(name: &str, read_only: &[u32]) -> Option<Entry> {
+pub fn find(name: &str, read_only: &[u32], returns_this: bool) -> Option<Entry> {
     let unqualified = name.strip_prefix("std::");
     if let Some(entry) = FUNCTIONS.get(name).or_else(|| FUNCTIONS.get(unqualified?)) {
         let mut entry = entry.clone();
@@ -218,11 +210,17 @@ pub fn find(name: &str, read_only: &[u32]) -> Option<Entry> {
         return Some(Entry::new(Library::Blocked(Block::HiddenState), PointerFlow::Inspects));
     }
     let unqualified = unqualified?;
-    if listed("to_string operator+ operator== operator!= operator<", unqualified) {
+    if listed(ON_CONTAINERS, unqualified) {
         let operands = (0..2)
             .flat_map(|index| deep(if read_only.contains(&(index as u32)) { read } else { update }, index));
-        let entry = Entry { occasions: &[Comparing], ..Entry::new(memory(operands), PointerFlow::Escapes) };
-        return Some(if listed("to_string operator+", unqualified) { entry.allocating() } else { entry });
+        let entry =
+            Entry { occasions: &[Copying, Comparing], ..Entry::new(memory(operands), PointerFlow::Borrows) };
+        return Some(match unqualified {
+            "swap" => Entry { flow: PointerFlow::Escapes, ..entry },
+            "to_string" | "operator+" => entry.allocating(),
+            _ if listed(CHECKING, unqualified) => Entry { throws: Throws::ByAnyArgument, ..entry },
+            _ => entry,
+        });
     }
     let by_value = matches!(unqualified, "min" | "max" | "clamp") && read_only.is_empty();
     if by_value || unqualified.starts_with("numeric_limits::") {
@@ -237,47 +235,40 @@ pub fn find(name: &str, read_only: &[u32]) -> Option<Entry> {
         };
         return Some(Entry::new(Library::Blocked(Block::Io), flow));
     }
-    method(class, name, read_only)
+    method(class, name, read_only, returns_this)
 }
 
-fn method(class: &str, name: &str, read_only: &[u32]) -> Option<Entry> {
-    let is_string = matches!(class, "basic_string" | "string");
+/// A container touches only itself and what its arguments reach, and writes only through those that are not `const`
+/// ([res.on.data.races]).
+fn method(class: &str, name: &str, read_only: &[u32], returns_this: bool) -> Option<Entry> {
     let is_ordered = listed(ORDERED, class);
-    if !(is_ordered || listed(SEQUENCES, class) || listed(RANDOM, class)) {
+    // The others hand out parts that no container owns, or call what they are given.
+    let keeps_the_rule = !listed("extract apply target target_type", name);
+    if !(is_ordered || listed(SEQUENCES, class)) || !keeps_the_rule {
         return None;
     }
-    // These take a position, and throw when it is out of range.
-    if is_string && matches!(name, "insert" | "erase") {
-        return None;
-    }
-    let bare_class = class.trim_end_matches("<bool>");
-    let returns_this = listed(CHAINING_METHODS, name);
-    let indexes = name == "operator[]" && (class == "deque" || read_only.contains(&0));
-    let reading = indexes || listed(READING_METHODS, name);
-    let lifetime = name.trim_start_matches('~').trim_end_matches("<bool>") == bare_class;
-    if !(reading || lifetime || returns_this || listed(WRITING_METHODS, name)) {
-        return None;
-    }
-
+    let reading = read_only.contains(&0) || listed(OBSERVERS, name) || name == "operator[]" && !is_ordered;
     let this = if reading { read(0, Extent::Container) } else { update(0, Extent::Container) };
     let others = (1..ARGUMENT_LIMIT)
         .flat_map(|index| deep(if read_only.contains(&(index as u32)) { read } else { update }, index));
-    let is_random = listed(RANDOM, class);
-    let shrinks = name.starts_with('~') || listed(SHRINKING_METHODS, name);
-    let makes_elements = lifetime || name.starts_with("emplace") || listed("resize operator[]", name);
-    // Only a member template has hooks for converting.
-    let occasions: &[Occasion] = match (reading, is_ordered || is_random, makes_elements && !shrinks) {
-        (true, false, _) => &[Converting],
-        (true, true, _) => &[Comparing],
-        (false, false, false) => &[Copying, Converting],
-        (false, false, true) => &[Copying, Converting, Defaulting],
-        (false, true, _) => &[Copying, Converting, Defaulting, Comparing],
+    let compares = is_ordered || listed("remove remove_if sort unique merge", name);
+    let occasions: &[Occasion] = match (reading, compares) {
+        (true, false) => &[Converting],
+        (true, true) => &[Comparing],
+        (false, false) => &[Copying, Converting],
+        (false, true) => &[Copying, Converting, Comparing],
     };
     let flow = PointerFlow::Method { returns_this, keeps_addresses: false };
     let entry = Entry { occasions, ..Entry::new(memory([this].into_iter().chain(others)), flow) };
-    Some(match reading || is_random {
+    let is_checked = listed(CHECKING, name) || class == "basic_string" && matches!(name, "insert" | "erase");
+    Some(match reading {
+        _ if is_checked => {
+            Entry { uses_heap: !reading || name == "substr", throws: Throws::ByAnyArgument, ..entry }
+        }
         true => entry,
-        false if shrinks => Entry { uses_heap: true, ..entry },
+        false if name.starts_with('~') || listed(SHRINKING_METHODS, name) => {
+            Entry { uses_heap: true, ..entry }
+        }
         false => entry.allocating(),
     })
 }

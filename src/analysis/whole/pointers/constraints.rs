@@ -154,9 +154,7 @@ impl<'p> Builder<'_, 'p> {
             ExprKind::Deref(pointer) => self.value(pointer).set,
             ExprKind::Field(outer, field) => {
                 let outer = self.place(outer)?;
-                // A cast back from a base class moves the pointer by an offset that the IR does not show.
-                let is_inner_base = field.name.is_empty() && field.offset > 0;
-                Some(if is_inner_base { self.stepped(outer, 1) } else { self.shifted(outer, field.offset) })
+                Some(self.shifted(outer, field.offset))
             }
             _ => {
                 let value = self.value(place);
@@ -182,7 +180,14 @@ impl<'p> Builder<'_, 'p> {
 
     fn load(&mut self, address: SetId, place: &Expr) -> Option<SetId> {
         match place.ty {
-            Type::Pointer => Some(self.loaded(address, Cell::POINTER)),
+            Type::Pointer => {
+                let loaded = self.loaded(address, Cell::POINTER);
+                Some(if self.inputs.ownership.of(place).is_some() {
+                    self.derived(loaded, Rule::Own)
+                } else {
+                    loaded
+                })
+            }
             Type::Aggregate { .. } => Some(address),
             _ => {
                 if let Some((address, size)) = self.punned(address, place) {
@@ -339,12 +344,12 @@ impl<'p> Builder<'_, 'p> {
                 let instance = self.called_instance(*function);
                 self.bind(instance, &site);
             }
-            Callee::Virtual { name, overriders } => {
+            Callee::Virtual { overriders, .. } => {
                 for &overrider in overriders {
                     let instance = self.shared_instance(overrider);
                     self.bind(instance, &site);
                 }
-                if !has_every_overrider(self.inputs.closed, name, overriders) {
+                if !has_every_overrider(self.inputs.closed, overriders) {
                     self.call_outside(&site);
                 }
             }

@@ -6,7 +6,7 @@
 use super::Inputs;
 use super::location::{AbstractLocation, Cell, ObjectId};
 use super::solver::{Discovery, ObjectKind, Rule, SetId, Solver};
-use crate::analysis::whole::calls::{each_call, is_constructor, is_main, simple_name};
+use crate::analysis::whole::calls::{each_call, is_main, simple_name};
 use crate::analysis::whole::library::allocation;
 use crate::ir::{Callee, ExprKind, FuncId, Node, Program, Stmt, StmtKind, Type, VarId};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -280,25 +280,16 @@ impl<'a, 'p> Builder<'a, 'p> {
 /// The functions that may be called from code that the IR does not show.
 fn entry_points(program: &Program, closed: bool) -> Vec<FuncId> {
     let mut unresolved = FxHashSet::default();
-    let (mut constructs_by_default, mut forwards_arguments) = (false, false);
-    each_call(program, &mut |_, _, callee| match callee {
-        Callee::External { name, system: false, .. } => _ = unresolved.insert(simple_name(name)),
-        Callee::External { name, .. } if name.starts_with("std::") => {
-            constructs_by_default |= name.matches("::").count() > 1;
-            forwards_arguments |= ["emplace", "make_", "construct"].iter().any(|word| name.contains(word));
+    each_call(program, &mut |_, _, callee| {
+        if let Callee::External { name, system: false, .. } = callee {
+            unresolved.insert(simple_name(name));
         }
-        _ => {}
     });
-    let is_called_back = |&id: &FuncId| {
-        let function = &program[id];
-        let constructed = forwards_arguments || (constructs_by_default && function.parameters.len() == 1);
-        function.called_invisibly || (constructed && is_constructor(function))
-    };
     let is_entry = |id: &FuncId| {
         let function = &program[*id];
         // A call stays unresolved when several units define the function.
         let named_outside = !closed || unresolved.contains(simple_name(&function.name));
-        is_called_back(id)
+        function.called_invisibly
             || is_main(function)
             || program.is_open_to_clients(function)
             || (function.external_linkage && named_outside)

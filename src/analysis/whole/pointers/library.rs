@@ -15,8 +15,11 @@ impl Builder<'_, '_> {
         });
         let returns_class = matches!(ty, Type::Aggregate { holds_pointers: true, .. });
         let is_method = matches!(flow, PointerFlow::Method { .. });
-        if takes_function || (returns_class && !is_method) {
+        if takes_function {
             self.call_outside(site);
+        } else if returns_class && !is_method {
+            self.solver.flow(SetId::UNKNOWN, site.result);
+            (0..arguments.len()).filter_map(pointer).for_each(|address| self.escape_contents(address, None));
         }
         match flow {
             PointerFlow::Escapes => return self.call_outside(site),
@@ -66,13 +69,6 @@ impl Builder<'_, '_> {
                     (PointerFlow::Sends { .. }, Some(from)) => self.escape_contents(from, bytes),
                     (_, Some(to)) => self.receive(to, bytes),
                     (_, None) => {}
-                }
-            }
-            PointerFlow::Swaps => {
-                if let (Some(first), Some(second)) = (pointer(0), pointer(1)) {
-                    let size = arguments.iter().find_map(pointee_size);
-                    self.copy(first, second, size);
-                    self.copy(second, first, size);
                 }
             }
             PointerFlow::StoresEnd => {

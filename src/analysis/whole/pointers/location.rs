@@ -17,7 +17,9 @@ impl ObjectId {
     pub const LITERALS: Self = Self(2);
     /// Stands for any object at all: the answer about a node that is not part of the program.
     pub const ANYTHING: Self = Self(3);
-    pub const RESERVED: u32 = 4;
+    /// Stands for any allocation that has escaped, but for the storage of containers.
+    pub const OWNED: Self = Self(4);
+    pub const RESERVED: u32 = 5;
 
     /// Its contents are not tracked: what is stored there escapes, and what is loaded is unknown.
     pub fn is_opaque(self) -> bool {

@@ -13,6 +13,7 @@ mod solver;
 use super::fresh::Fresh;
 use super::key;
 use super::library::Outside;
+use super::owners::Owners;
 use super::usage::Usage;
 use crate::ir::{Expr, FuncId, Program, Stride, VarId};
 use instances::{Builder, variable_object};
@@ -71,6 +72,7 @@ pub(super) struct Inputs<'a, 'p> {
     pub outside: &'a Outside,
     pub usage: &'a Usage<'p>,
     pub fresh: &'a Fresh,
+    pub ownership: Owners,
     /// Callees first.
     pub order: &'a [FuncId],
 }
@@ -181,7 +183,7 @@ impl PointsTo {
 
     /// What a pointer-valued node of the program may point at, over all contexts.
     pub fn of(&self, pointer: &Expr) -> Targets {
-        self.nodes.get(&key(pointer)).cloned().unwrap_or_else(|| Targets::one(ObjectId::ANYTHING))
+        self.of_key(key(pointer))
     }
 
     /// The address of a variable.
@@ -217,6 +219,24 @@ impl PointsTo {
         Targets::one(ObjectId::CONTAINERS)
     }
 
+    /// The same, for the target of a smart pointer.
+    pub fn owned(&self, targets: &Targets) -> Targets {
+        targets.map(|it| {
+            if it.object == ObjectId::UNKNOWN { AbstractLocation::start(ObjectId::OWNED) } else { it }
+        })
+    }
+
+    /// Whether it may be the target of a smart pointer.
+    pub fn may_be_owned(&self, targets: &Targets) -> bool {
+        let is_a_block = |id: ObjectId| self.objects[id.index()].kind == ObjectKind::Heap;
+        targets.objects().any(is_a_block) || self.may_share_object(targets, &Targets::one(ObjectId::OWNED))
+    }
+
+    /// What the node with this key may point at.
+    pub(super) fn of_key(&self, node: usize) -> Targets {
+        self.nodes.get(&node).cloned().unwrap_or_else(|| Targets::one(ObjectId::ANYTHING))
+    }
+
     /// Any escaped object.
     pub fn unknown(&self) -> Targets {
         Targets::one(ObjectId::UNKNOWN)
@@ -235,6 +255,8 @@ impl PointsTo {
         let covers = |wide: &Targets, other: &Targets| {
             wide.has(ObjectId::ANYTHING)
                 || (wide.has(ObjectId::UNKNOWN) && other.objects().any(|id| self.objects[id.index()].escaped))
+                || (wide.has(ObjectId::OWNED)
+                    && other.objects().any(|id| self.objects[id.index()].is_a_lost_block()))
         };
         covers(a, b) || covers(b, a) || a.objects().any(|object| b.has(object))
     }
@@ -332,6 +354,10 @@ impl PointsTo {
 }
 
 impl Object {
+    fn is_a_lost_block(&self) -> bool {
+        self.escaped && self.kind == ObjectKind::Heap
+    }
+
     fn pointees(&self) -> impl Iterator<Item = ObjectId> {
         self.contents.iter().flat_map(|contents| contents.targets.objects())
     }

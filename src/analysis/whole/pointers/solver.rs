@@ -51,6 +51,8 @@ pub enum Rule {
     MarkNumbers(SetId),
     /// The same location, unless it is known to be in such a member.
     SkipNumbers(SetId),
+    /// The same location, where an unknown one is known to be the target of a smart pointer.
+    Own(SetId),
     /// Reported as [`Discovery::Call`].
     Call(usize),
 }
@@ -234,6 +236,10 @@ impl Solver {
                 marked.in_numbers = !at.object.is_opaque();
                 self.insert(to, marked);
             }
+            Rule::Own(to) if at.object == ObjectId::UNKNOWN => {
+                self.insert(to, AbstractLocation::start(ObjectId::OWNED))
+            }
+            Rule::Own(to) => self.insert(to, at),
             Rule::SkipNumbers(_) if at.in_numbers => {}
             Rule::SkipNumbers(to) => self.insert(to, at),
             Rule::Load { to, .. } if at.object.is_opaque() => {

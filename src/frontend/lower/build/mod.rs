@@ -3,7 +3,10 @@
 mod extremes;
 
 use crate::frontend::syntax::Node;
-use crate::ir::{Barrier, BinaryOp, Callee, Expr, ExprKind, Span, Standard, Stmt, StmtKind, Stride, Type};
+use crate::ir::{
+    Barrier, BinaryOp, Callee, Conduct, Expr, ExprKind, Failure, Loop, LoopKind, SUMMARISED, Span, Standard,
+    Stmt, StmtKind, Stride, Summary, Type,
+};
 
 pub const INT: Type = Type::Int { bits: 32, signed: true };
 
@@ -38,7 +41,15 @@ pub fn system_function(name: impl Into<String>, read_only: &[u32]) -> Callee {
 
 pub fn standard_function(name: String, standard: Option<Standard>, read_only: &[u32]) -> Callee {
     let (standard, read_only) = (standard.map(Box::new), read_only.to_vec());
-    Callee::External { name, system: true, stateless: false, never_throws: false, standard, read_only }
+    Callee::External {
+        name,
+        system: true,
+        stateless: false,
+        never_throws: false,
+        standard,
+        read_only,
+        unmodelled: None,
+    }
 }
 
 pub fn binary(op: BinaryOp, left: Expr, right: Expr, ty: Type) -> Expr {
@@ -71,9 +82,36 @@ pub fn repeated(effects: Vec<Expr>, span: Span) -> Vec<Expr> {
     if effects.is_empty() {
         return effects;
     }
-    let nothing = || unspecified(Vec::new(), Type::Void, span);
-    let effects = sequence(effects.into_iter().map(Expr::statement).collect(), nothing());
-    vec![conditional(unspecified(Vec::new(), Type::Bool, span), effects, nothing(), Type::Void)]
+    let looped = any_number_of_times(effects.into_iter().map(Expr::statement).collect(), span);
+    vec![sequence(vec![looped], nothing(span))]
+}
+
+pub fn any_number_of_times(body: Vec<Stmt>, span: Span) -> Stmt {
+    let (condition, body) =
+        (Some(unspecified(Vec::new(), Type::Bool, span)), stmt(StmtKind::Block(body), span));
+    let looped =
+        Loop { kind: LoopKind::Implied, span, verbatim: false, init: None, condition, step: None, body };
+    stmt(StmtKind::Loop(looped.into()), span)
+}
+
+pub fn perhaps(then: Stmt, span: Span) -> Stmt {
+    stmt(StmtKind::If(unspecified(Vec::new(), Type::Bool, span), then.into(), None), span)
+}
+
+pub fn nothing(span: Span) -> Expr {
+    unspecified(Vec::new(), Type::Void, span)
+}
+
+/// A call that does what the summary says.
+pub fn summarised(name: &str, summary: Summary, arguments: Vec<Expr>, span: Span) -> Expr {
+    let standard = Standard { summary: Some(summary), ..Standard::default() };
+    call(standard_function(format!("{name}{SUMMARISED}"), Some(standard), &[]), arguments, Type::Void, span)
+}
+
+/// The call of a function that only looks at these values, and may throw.
+pub fn may_throw(name: &str, values: Vec<Expr>, span: Span) -> Stmt {
+    let conduct = Conduct { throws: Some(Failure::BadArgument), ..Conduct::default() };
+    summarised(name, Summary { uses: Vec::new(), conduct }, values, span).statement()
 }
 
 pub fn stmt(kind: StmtKind, span: Span) -> Stmt {
@@ -218,4 +256,34 @@ impl Expr {
             None => made(ExprKind::Unary(crate::ir::UnaryOp::Negate, index.into()), Type::INDEX, span),
         }
     }
+}
+
+pub fn zero(ty: Type, span: Span) -> Expr {
+    match ty {
+        Type::Aggregate { .. } => made(ExprKind::Compound(Vec::new()), ty, span),
+        Type::Float { .. } => made(ExprKind::Float(0.0), ty, span),
+        _ => int(0, INT, span).converted(ty),
+    }
+}
+
+pub fn increment(index: Expr) -> Expr {
+    let span = index.span;
+    let (target, value) = (index.into(), int(1, Type::INDEX, span).into());
+    let update = ExprKind::Update {
+        op: BinaryOp::Add,
+        target,
+        value,
+        computed: Type::INDEX,
+        stride: None,
+        postfix: true,
+    };
+    made(update, Type::INDEX, span)
+}
+
+/// Runs the body for each value of an index, which `init` declares as zero, below a count.
+pub fn counting(init: Stmt, index: Expr, count: Expr, body: Stmt) -> Stmt {
+    let (span, condition) = (body.span, binary(BinaryOp::Lt, index.clone().loaded(), count, Type::Bool));
+    let (init, condition, step) = (Some(init), Some(condition), Some(increment(index)));
+    let looped = Loop { kind: LoopKind::Implied, span, verbatim: false, init, condition, step, body };
+    stmt(StmtKind::Loop(looped.into()), span)
 }
