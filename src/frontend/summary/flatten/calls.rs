@@ -89,7 +89,9 @@ impl Flattener<'_> {
         ty: Type,
     ) -> Done<Option<Reg>> {
         if let Some(summary) = callee.summary() {
-            return self.summarised(summary, arguments).map(Some);
+            // What a smart pointer lets go of is for the analysis to say.
+            let is_plain = summary.uses.iter().all(|it| matches!(it.extent, Extent::Bytes(_) | Extent::Argument(_)));
+            return is_plain.then(|| self.summarised(summary, arguments)).transpose();
         }
         if only_computes(callee, arguments, ty) {
             self.add_work(WORK_OF_A_CALL);
@@ -159,7 +161,7 @@ impl Flattener<'_> {
             let length = match used.extent {
                 Extent::Bytes(bytes) => Some(bytes),
                 Extent::Argument(index) => self.out.code.int(passed[index]).and_then(|it| it.try_into().ok()),
-                _ => return Err("a use of this extent".into()),
+                _ => None,
             };
             let address = match length {
                 Some(_) => passed[used.index],
