@@ -8,10 +8,15 @@ use std::{env, fs};
 const HEADERS: &str = "ctx options val id space local_space constraint mat aff set union_set union_map flow \
                        schedule schedule_node ast ast_build";
 const COMPANION: &str = "clang-plugin/companion.cpp";
+const CLANG_HEADERS: &str = "/usr/include/clang";
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=build.rs");
     println!("cargo::rerun-if-changed={COMPANION}");
+    // Debian adds a folder here for each Clang.
+    if Path::new(CLANG_HEADERS).exists() {
+        println!("cargo::rerun-if-changed={CLANG_HEADERS}");
+    }
     println!("cargo::rustc-link-lib=isl");
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let includes: String =

@@ -40,6 +40,8 @@ pub struct Makeup {
     pub is_array: bool,
     /// It is a lambda's class, or has one among its template arguments.
     pub has_closure: bool,
+    /// `&` before its name calls a member.
+    pub has_address_operator: bool,
 }
 
 impl Makeup {

@@ -30,6 +30,8 @@ pub struct Function {
     /// For a lambda, the function that it is written in. Its body names that function's variables:
     /// the original when captured by reference, else a hidden copy assigned where the lambda is made.
     pub enclosing: Option<FuncId>,
+    /// A lambda that may change what it has copied. Copies of its closure then differ, under one name.
+    pub changes_its_copies: bool,
     /// Declared `constexpr`, or a lambda that a constant expression may run: it may hold no OpenMP directive.
     pub constexpr: bool,
     /// An exception that would leave it ends the program.
@@ -64,6 +66,7 @@ impl Function {
             instantiated: false,
             record: None,
             enclosing: None,
+            changes_its_copies: false,
             constexpr: false,
             noexcept: false,
             catches: Vec::new(),

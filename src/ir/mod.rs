@@ -90,6 +90,16 @@ impl Program {
         (0..self.variables.len() as u32).map(VarId)
     }
 
+    /// Each with its function, or with none in the initialiser of a static.
+    pub fn each_expr<'p>(&'p self, visit: &mut impl FnMut(Option<FuncId>, &'p Expr)) {
+        for function in self.function_ids() {
+            Node::Stmt(&self[function].body).each_expr(&mut |expr| visit(Some(function), expr));
+        }
+        for initializer in self.variables.iter().flat_map(|variable| &variable.initializer) {
+            Node::Expr(initializer).each_expr(&mut |expr| visit(None, expr));
+        }
+    }
+
     pub fn has_mark(&self, wanted: Mark) -> bool {
         self.units.iter().flat_map(|unit| &unit.marks).any(|(mark, _)| *mark == wanted)
     }

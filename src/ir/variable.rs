@@ -4,6 +4,9 @@ use super::written::Quote;
 use super::{Class, Expr, FuncId, Makeup, Span, Type, VarId};
 use serde::{Deserialize, Serialize};
 
+/// The name of the hidden copy that stands for the setting up of a constant static.
+pub const FIRST_USE: &str = "first use";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Storage {
     Parameter(FuncId),

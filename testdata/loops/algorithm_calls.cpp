@@ -79,7 +79,7 @@ static void generated(std::vector<int> &values, int seed)
 {
     std::generate(values.begin(), values.end(), [seed] { return seed * seed; }); // expect: parallel
     std::generate(values.begin(), values.begin() + 9, Ramp()); // expect: serial
-    std::generate(values.begin() + 9, values.end() - 9, [seed]() mutable { return seed = seed * 3 % 7; }); // expect: serial
+    std::generate(values.begin() + 9, values.end() - 9, [seed]() mutable { return seed = seed * 3 % 7; }); // expect: depends
     std::mt19937 engine(seed);
     std::generate(values.end() - 9, values.end(), [&] { return engine() % 9; }); // expect: depends
 }

@@ -21,7 +21,7 @@ int main()
         std::sort(flat.begin() + i * WIDTH, flat.begin() + (i + 1) * WIDTH);
     for (int i = 0; i < ROWS; i++) // expect: serial (the slices share an element)
         std::reverse(flat.begin() + i * WIDTH, flat.begin() + (i + 1) * WIDTH + 1);
-    for (int i = 0; i < ROWS; i++) // expect: rewritten comparisons
+    for (int i = 0; i < ROWS; i++) // expect: unwritable comparisons
         std::sort(rows[i].begin(), rows[i].end(), [](double a, double b) { return comparisons++, a > b; });
     for (int i = 0; i < ROWS; i++) // expect: parallel
         sums[i] = std::accumulate(rows[i].begin(), rows[i].end(), 0.0) + *std::max_element(rows[i].begin(), rows[i].end())

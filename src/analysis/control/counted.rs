@@ -310,8 +310,12 @@ impl<'p> Control<'p> {
         if bound.without_casts().ty.is_floating() && bound.ty.is_floating() {
             return Err("its bound is not an integer");
         }
+        let is_checked = region.program[region.program[region.function].unit].unsigned_traps;
         match declared.ty {
             Type::Pointer => Ok(()),
+            Type::Int { signed: false, .. } if is_checked => {
+                Err("OpenMP's count may wrap in its unsigned index, and this build checks for that")
+            }
             Type::Int { .. } if declared.class == Class::Enumeration => Err("its index is an enumeration"),
             Type::Int { bits: 32..=64, signed: false }
                 if matches!(op, BinaryOp::Gt | BinaryOp::Ge) && step.as_constant() != Some(-1) =>

@@ -144,16 +144,19 @@ impl<'a, 'p> Expander<'a, 'p> {
         match &atom.kind {
             AtomKind::Object(variable) => {
                 let declared = &region.program[*variable];
-                (region.is_nameable(*variable) && !declared.reference && declared.name != "this")
+                (region.is_nameable(*variable)
+                    && !declared.reference
+                    && declared.name != "this"
+                    && !declared.makeup.has_address_operator)
                     .then(|| Expression::name(&declared.name).apply(Operation::AddressOf))
             }
             AtomKind::Load { base, offset } => {
                 self.make_safe(*base, offset, &evaluation)?;
                 written.or_else(|| {
-                    // A `long long` may not be read as a `long`.
-                    atom.ty
-                        .name()
-                        .filter(|_| has_plain_type || !matches!(atom.ty, Type::Int { bits: 64, .. }))?;
+                    // A `long long` may not be read as a `long`, nor an enumeration of C++ as a number.
+                    let is_in_doubt =
+                        matches!(atom.ty, Type::Int { bits, .. } if bits == 64 || region.is_cpp());
+                    atom.ty.name().filter(|_| has_plain_type || !is_in_doubt)?;
                     let address = self.value(&(&Poly::from(*base) + offset))?;
                     Some(address.apply(Operation::Load(atom.ty)))
                 })

@@ -86,7 +86,17 @@ impl<'p> Executor<'p, '_> {
         let made_in = self.frames.iter().rposition(|frame| frame.function == maker);
         let is_made_here = made_in
             .is_some_and(|at| at > 0 || !has_copies || self.aliasing.code.has_in_its_body(lambda.span));
-        if is_made_here || !has_references {
+        if !has_references {
+            return true;
+        }
+        // One that is reached through memory may stem from another call of its maker.
+        let base = self.pointer(closure).base;
+        let is_at_hand = self.atoms.is_local(base)
+            || self.trace.variable(base).is_some_and(|it| self.program[it].owner().is_some());
+        if has_copies && lambda.changes_its_copies || made_in.is_some() && !is_at_hand {
+            return false;
+        }
+        if is_made_here {
             return true;
         }
         let address = self.poly(closure);

@@ -7,7 +7,7 @@ use super::poly::{AtomId, Poly};
 use super::state::Cell;
 use super::trace::*;
 use crate::facts::{EffectKind, SideEffect};
-use crate::ir::{Class, ContainerPart, Expr, ExprKind, Field, Type, VarId};
+use crate::ir::{Barrier, Class, ContainerPart, Expr, ExprKind, Field, Type, VarId};
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -74,7 +74,9 @@ impl<'p> Executor<'p, '_> {
         };
         if (self.in_callee() || declared.named_out_of_sight) && self.trace.variable(base).is_some() {
             let code = &self.program[self.frame().function];
+            // A lambda names a static itself, and never a thread's copy of it.
             match code.enclosing.is_some()
+                && declared.owner().is_some()
                 && self.aliasing.code.has_in_its_body(code.span)
                 && !declared.named_out_of_sight
             {
@@ -186,6 +188,11 @@ impl<'p> Executor<'p, '_> {
     fn record(&mut self, place: &Place<'p>, write: bool, value: TermId) -> Option<&mut Access<'p>> {
         if !self.state.live || self.silent {
             return None;
+        }
+        if self.whole.pointers.may_be_displaced(&place.location.targets) {
+            let what = "an object that keeps its own address, and is passed, returned or listed by value";
+            let kind = EffectKind::Barrier(Barrier::NotUnderstood(what.into()));
+            self.obstacle(SideEffect { kind, span: place.expr.span, name: String::new() });
         }
         let bytes = constant_bytes(&place.location);
         let access = Access {

@@ -8,7 +8,8 @@ use crate::analysis::syntax;
 use crate::analysis::whole::{Library, Whole};
 use crate::facts::{Expression, Operation};
 use crate::ir::{
-    Accessor, Callee, Class, ContainerPart, Expr, ExprKind, FuncId, Language, Node, Span, Type, VarId,
+    Accessor, Callee, Class, ContainerPart, Expr, ExprKind, FIRST_USE, FuncId, Language, Node, Span, Type,
+    VarId,
 };
 
 /// Whether the variable's name means that variable just before the loop.
@@ -64,6 +65,12 @@ pub fn is_repeatable(whole: &Whole, expr: &Expr) -> bool {
             _ => true,
         };
     });
+    if repeatable {
+        // A static that is set up earlier may get another value.
+        whole.each_expr_reached([Node::Expr(expr)], &mut |part| {
+            repeatable &= part.as_variable().is_none_or(|it| whole.program[it].name != FIRST_USE);
+        });
+    }
     repeatable
 }
 
@@ -122,7 +129,11 @@ impl<'p> Executor<'p, '_> {
         self.note_evaluation(&mut notes);
         let Some(variable) = variable.filter(|_| first_time) else { return };
         let declared = &self.program[variable];
-        let is_an_address = declared.class != Class::Cursor || declared.reference;
+        let is_an_address = if declared.reference {
+            !declared.makeup.has_address_operator
+        } else {
+            declared.class != Class::Cursor
+        };
         if is_an_address
             && is_nameable(self.whole, self.frames[0].function, self.aliasing.code.span(), variable)
         {

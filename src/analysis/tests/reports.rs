@@ -36,6 +36,17 @@ fn an_unsigned_sum_stays_whole_where_a_sanitizer_checks_it() {
 }
 
 #[test]
+fn an_unsigned_index_is_not_counted_where_a_sanitizer_checks_it() {
+    let is_proven = |ty: &str| {
+        let source = format!("void f(int *a, {ty} n) {{ for ({ty} i = n; i > 0; i--) a[i] = 0; }}");
+        let mut program = crate::frontend::parse_snippets(&[("a.c", &source)]);
+        program.units[0].unsigned_traps = true;
+        crate::analysis::analyze(&program, &Options::default()).loops[0].is_proven()
+    };
+    assert!(is_proven("int") && !is_proven("unsigned"));
+}
+
+#[test]
 fn a_signed_sum_stays_whole_where_overflow_traps() {
     let is_proven = |ty: &str, update: &str| {
         let source =

@@ -34,6 +34,9 @@ fn errno_that_the_loop_may_have_set() {
     assert_twins("", ["@ if (!stdin) perror(\"x\");", "errno = 0; @ if (!stdin) perror(\"x\");"]);
     assert_twins("int bad;", ["@ if (!tmpfile()) perror(\"x\");", "@ if (bad) perror(\"x\");"]);
     assert!(is_refused("", "@ if (isnan(x[0])) perror(\"x\");"));
+    let check = "static int odd(void) { return x[0] != x[0]; } static int lost(void) { return !tmpfile(); }";
+    let report = "@ int bad = $(); if (bad) perror(\"x\");";
+    assert_twins(check, [&report.replace('$', "lost"), &report.replace('$', "odd")]);
     let checked = "errno = 0; @ int failed = puts(\"x\") < 0; if ($) return errno;";
     assert_twins("int verbose;", [&checked.replace('$', "failed"), &checked.replace('$', "verbose")]);
     let cases = "@ if (!malloc(1)) switch (errno) { case $: return 1; }";

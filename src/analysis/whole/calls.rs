@@ -1,7 +1,7 @@
 //! The call graph.
 
 use super::{PointsTo, key};
-use crate::ir::{Callee, Expr, ExprKind, FuncId, Function, Node, Program};
+use crate::ir::{Callee, Expr, ExprKind, FuncId, Function, Program};
 use petgraph::graph::{DiGraph, NodeIndex};
 use rustc_hash::FxHashMap;
 use std::collections::HashSet;
@@ -132,21 +132,11 @@ pub(super) fn manages_lifetime(function: &Function) -> bool {
     is_constructor(function) || function.name.contains('~') || function.name.ends_with("operator=")
 }
 
-/// Every expression of the program with its function, or `None` in the initialiser of a static.
-pub(super) fn each_expr<'p>(program: &'p Program, visit: &mut impl FnMut(Option<FuncId>, &'p Expr)) {
-    for function in program.function_ids() {
-        Node::Stmt(&program[function].body).each_expr(&mut |expr| visit(Some(function), expr));
-    }
-    for initializer in program.variables.iter().flat_map(|variable| &variable.initializer) {
-        Node::Expr(initializer).each_expr(&mut |expr| visit(None, expr));
-    }
-}
-
 pub(super) fn each_call<'p>(
     program: &'p Program,
     visit: &mut impl FnMut(Option<FuncId>, &'p Expr, &'p Callee),
 ) {
-    each_expr(program, &mut |function, expr| {
+    program.each_expr(&mut |function, expr| {
         if let ExprKind::Call { callee, .. } = &expr.kind {
             visit(function, expr, callee);
         }

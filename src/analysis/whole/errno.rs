@@ -1,6 +1,6 @@
 //! The reads of `errno` that may see what a loop has left there.
 
-use super::calls::{each_expr, is_constructor};
+use super::calls::is_constructor;
 use super::earlier::Earlier;
 use super::failures::Failures;
 use super::flow::{Event, Visit};
@@ -49,7 +49,7 @@ fn errno_read(value: &Expr) -> Option<&Expr> {
 /// Where the address of `errno` goes anywhere but to an access, or to a reference that ends with its call.
 fn kept_address(whole: &Whole) -> Option<Span> {
     let (mut addresses, mut spent) = (Vec::new(), FxHashSet::default());
-    each_expr(whole.program, &mut |_, expr| match &expr.kind {
+    whole.program.each_expr(&mut |_, expr| match &expr.kind {
         ExprKind::Load(place)
         | ExprKind::Assign { target: place, .. }
         | ExprKind::Update { target: place, .. } => {

@@ -1,8 +1,8 @@
 //! The code that runs only once a test has found that some call failed.
 
-use super::Whole;
 use super::mentions::{ERRNO, outside_name};
 use super::usage::named_variable;
+use super::{Library, Whole};
 use crate::analysis::syntax;
 use crate::ir::{
     BinaryOp, Expr, ExprKind, FuncId, LogicalOp, Node, Span, Stmt, StmtKind, Type, UnaryOp, VarId,
@@ -184,5 +184,18 @@ fn is_of_a_call(whole: &Whole, test: &Expr) -> bool {
     let mut of_a_real = false;
     Node::Expr(test).each_expr(&mut |part| of_a_real |= part.ty.is_floating());
     let is_pointer = operands.iter().map(|it| it.without_casts().ty).contains(&Type::Pointer);
-    !of_a_real && (is_pointer || !calls_behind(whole, test).is_empty())
+    !of_a_real && (is_pointer || calls_behind(whole, test).into_iter().any(|call| may_fail(whole, call)))
+}
+
+/// A function that only computes leaves `errno` as it was, whatever it reports.
+fn may_fail(whole: &Whole, call: &Expr) -> bool {
+    let mut found = false;
+    whole.each_expr_reached([Node::Expr(call)], &mut |expr| {
+        if let ExprKind::Call { callee, arguments } = &expr.kind
+            && whole.calls.targets(expr).is_none()
+        {
+            found |= whole.library_call(callee, arguments) != Library::Pure;
+        }
+    });
+    found
 }

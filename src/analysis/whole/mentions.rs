@@ -1,6 +1,5 @@
 //! Every place where the program uses an outside function: by a call, or by its address.
 
-use super::calls::each_expr;
 use super::flow::{Event, Step};
 use super::{Whole, key};
 use crate::ir::{Callee, Expr, ExprKind, FuncId};
@@ -89,7 +88,7 @@ pub(super) fn all<'p>(whole: &Whole<'p>) -> Vec<Mention<'p>> {
         found.extend(calls);
         in_barriers.extend(flow.named_in_barriers.iter().map(|&(_, it)| key(it)));
     }
-    each_expr(whole.program, &mut |function, expr| {
+    whole.program.each_expr(&mut |function, expr| {
         let is_address = matches!(expr.kind, ExprKind::Function(_)) && !in_barriers.contains(&key(expr));
         found.extend(mention(expr, None).filter(|_| is_address || function.is_none()));
     });

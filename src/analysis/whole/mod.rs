@@ -73,6 +73,7 @@ pub struct Whole<'p> {
     outlining: outlining::Faults,
     exceptions: OnceLock<exceptions::Exceptions>,
     touched_ranges: Vec<OnceLock<Vec<TouchedRanges>>>,
+    returned: Vec<OnceLock<origin::Origins>>,
     scopes: Vec<OnceLock<scopes::Scopes>>,
     /// With all that each function calls.
     works: OnceLock<Vec<work::Work>>,
@@ -137,6 +138,7 @@ impl<'p> Whole<'p> {
             outlining: outlining::Faults::default(),
             exceptions: OnceLock::new(),
             touched_ranges: program.functions.iter().map(|_| OnceLock::new()).collect(),
+            returned: program.functions.iter().map(|_| OnceLock::new()).collect(),
             scopes: program.functions.iter().map(|_| OnceLock::new()).collect(),
             works: OnceLock::new(),
             loosely_typed,

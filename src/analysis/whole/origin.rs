@@ -3,7 +3,7 @@
 use super::Whole;
 use super::library::PointerFlow;
 use super::usage::assignment;
-use crate::ir::{Callee, Expr, ExprKind, FuncId, Node, Type, VarId};
+use crate::ir::{Callee, Expr, ExprKind, FuncId, Node, StmtKind, Type, VarId};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
 
@@ -36,6 +36,24 @@ impl Origin {
             Self::Storage(outer) => Self::Storage(outer),
             Self::Other => Self::Storage(node),
         }
+    }
+}
+
+impl Whole<'_> {
+    /// Where the pointer or the reference that a function returns comes from.
+    fn returned_by(&self, function: FuncId) -> &Origins {
+        self.returned[function.0 as usize].get_or_init(|| {
+            if self.calls.is_recursive(function) {
+                return [Origin::Other].into();
+            }
+            let (tracer, mut origins) = (Tracer::new(self, function), Origins::new());
+            Node::Stmt(&self.program[function].body).each_stmt(&mut |stmt| {
+                if let StmtKind::Return(Some(value)) = &stmt.kind {
+                    origins.extend(tracer.pointer(value));
+                }
+            });
+            origins
+        })
     }
 }
 
@@ -114,6 +132,19 @@ impl<'a, 'p> Tracer<'a, 'p> {
             ExprKind::Conditional(_, then, otherwise) => &self.pointer(then) | &self.pointer(otherwise),
             ExprKind::Container(_, container) => storage(container),
             ExprKind::Call { .. } if self.whole.fresh.is_fresh(pointer) => Origins::new(),
+            ExprKind::Call { callee: Callee::Defined(callee), arguments } => {
+                let seen_here = |origin: &Origin| match *origin {
+                    Origin::Parameter(index) if index < arguments.len() => self.pointer(&arguments[index]),
+                    Origin::ParameterStorage(index) if index < arguments.len() => storage(&arguments[index]),
+                    Origin::Variable(id) | Origin::VariableStorage(id)
+                        if self.whole.program[id].owner().is_none() =>
+                    {
+                        [*origin].into()
+                    }
+                    _ => [Origin::Other].into(),
+                };
+                self.whole.returned_by(*callee).iter().flat_map(seen_here).collect()
+            }
             ExprKind::Call { callee: callee @ Callee::External { .. }, arguments } => {
                 match (self.whole.outside.call(callee, arguments).flow, arguments.first()) {
                     (PointerFlow::Method { returns_this: true, .. }, Some(this)) => self.pointer(this),

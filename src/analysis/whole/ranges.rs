@@ -1,7 +1,6 @@
 //! Intervals for integer variables that are assigned once.
 
 use super::Whole;
-use super::calls::each_expr;
 use crate::ir::{BinaryOp, Callee, Expr, ExprKind, FuncId, Storage, Type, UnaryOp, VarId};
 use rustc_hash::FxHashSet;
 
@@ -48,7 +47,7 @@ pub fn compute(whole: &Whole) -> Vec<Option<Range>> {
     let program = whole.program;
     let mut sites = vec![Vec::new(); program.functions.len()];
     let mut pointed_at = FxHashSet::default();
-    each_expr(program, &mut |_, expr| match &expr.kind {
+    program.each_expr(&mut |_, expr| match &expr.kind {
         ExprKind::Function(Callee::Defined(function)) => _ = pointed_at.insert(*function),
         ExprKind::Call { callee, arguments } => {
             let targets = match callee {

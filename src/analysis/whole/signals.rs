@@ -1,6 +1,5 @@
 //! The program's signal handlers, and the uses of them that count on a process of one thread.
 
-use super::calls::each_expr;
 use super::mentions::Mention;
 use super::{Whole, key};
 use crate::ir::{Callee, ExprKind, FuncId, Node, Span, StmtKind, Type};
@@ -75,7 +74,7 @@ fn handlers(whole: &Whole, installs: &[&Mention]) -> Vec<FuncId> {
     let mut addressed = FxHashSet::default();
     // A lambda that is written in one of these becomes a pointer.
     let mut conversions = installs.iter().map(|it| it.expr.span).collect_vec();
-    each_expr(program, &mut |function, expr| match expr.kind {
+    program.each_expr(&mut |function, expr| match expr.kind {
         ExprKind::Function(Callee::Defined(id)) if !only_named.contains(&key(expr)) => {
             _ = addressed.insert(id)
         }

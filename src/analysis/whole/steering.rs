@@ -1,7 +1,6 @@
 //! The integers that steer a program: those that reach a subscript, a loop's test or `break`, a divisor,
 //! or a size given to an array or to the library. A value that passes through a real on its way is not followed.
 
-use super::calls::each_expr;
 use super::usage::{indexed_array, named_variable};
 use super::{Library, Targets, Whole};
 use crate::ir::{BinaryOp, Callee, Expr, ExprKind, FuncId, Node, Stmt, StmtKind, Type, VarId};
@@ -22,7 +21,7 @@ impl Steering {
             Self { variables: whole.program.variable_ids().filter(is_extent).collect(), ..Self::default() };
         loop {
             let known = steering.size();
-            each_expr(whole.program, &mut |_, expr| steering.visit(whole, expr));
+            whole.program.each_expr(&mut |_, expr| steering.visit(whole, expr));
             for function in whole.program.function_ids() {
                 Node::Stmt(&whole.program[function].body).each_stmt(&mut |stmt| match &stmt.kind {
                     StmtKind::Loop(looped) => {

@@ -3,7 +3,7 @@
 
 use super::build::{self, binary, int, made, sequence, stmt};
 use super::call_parts::{Call, named_function};
-use super::{Lowering, classes, names, standard, types};
+use super::{Lowering, classes, holdings, members, names, standard, types};
 use crate::frontend::clang::{Cursor, Relation, Trait, Ty};
 use crate::frontend::syntax::Node;
 use crate::ir::{
@@ -73,6 +73,44 @@ fn fits(role: Role, ty: Ty<'_>) -> bool {
     }
 }
 
+/// Within the lambda that a patch puts around a value, `__func__` is another, and a binding has to be captured.
+fn minds_a_lambda(argument: &Node<'_>) -> bool {
+    let is_a_binding = |it: &Cursor<'_>| {
+        it.kind() == CXCursor_DeclRefExpr
+            && it.referenced().is_some_and(|it| it.kind() == CXCursor_UnexposedDecl)
+    };
+    let parts = [vec![argument.cursor], argument.cursor.descendants()].concat();
+    parts.iter().any(|it| is_a_binding(it) || it.kind() == CXCursor_StringLiteral)
+}
+
+/// Whether the statement that a patch writes calls the same functions as the library's own.
+fn resolves_alike(name: AlgorithmName, parameters: &[(Role, Ty<'_>)], statement: Cursor<'_>) -> bool {
+    let operation = parameters.iter().find(|(role, _)| *role == Role::Operation).map(|(_, ty)| *ty);
+    let is_a_number = |ty: Ty<'_>| fits(Role::Initial, ty);
+    match (name, operation) {
+        // The user's scope may have more operators for any other type.
+        (_, None) => parameters.iter().all(|&(_, ty)| {
+            let pointer = if ty.is_record() { ty.template_arguments().first().copied() } else { Some(ty) };
+            is_a_number(ty) || pointer.and_then(Ty::pointee).is_some_and(is_a_number)
+        }),
+        // It returns its operation, by a move.
+        (AlgorithmName::ForEach, Some(ty)) => {
+            let exact = holdings::of(ty).exact;
+            exact.moved && exact.copied
+        }
+        // Since C++20 it passes its total as an rvalue.
+        (AlgorithmName::Accumulate, Some(ty)) if names::library_name(ty).is_none() => {
+            let called = statement.descendants().into_iter().filter_map(Cursor::referenced);
+            let signatures =
+                called.filter(|it| it.name() == "operator()").map(Cursor::ty).chain(ty.pointee());
+            let overloads = members::all_members(ty).iter().filter(|it| it.name() == "operator()").count();
+            (overloads == 1 || !ty.is_record())
+                && signatures.flat_map(Ty::parameters).all(|it| it.kind() != CXType_RValueReference)
+        }
+        _ => true,
+    }
+}
+
 impl<'u> Lowering<'u> {
     /// For an expression that is a statement of its own.
     pub(super) fn algorithm_statement(&mut self, node: &Node<'u>) -> Option<Stmt> {
@@ -101,13 +139,16 @@ impl<'u> Lowering<'u> {
             fits(role, parameter.ty())
                 && argument.verbatim
                 && !has_a_temporary(without_elided_copies(argument))
+                && !(has_a_value && minds_a_lambda(argument))
         };
         let is_the_standard_one = standard::is_standard(function)
             && names::qualified_name(function) == format!("std::{}", name.text());
         if !is_the_standard_one || !self.has_deduced_types(node, name) || !parts.iter().all(is_plain) {
             return None;
         }
-        let statement = repeated_expression(definition)?;
+        let parameters = parts.iter().map(|((role, parameter), _)| (*role, parameter.ty())).collect_vec();
+        let statement =
+            repeated_expression(definition).filter(|&it| resolves_alike(name, &parameters, it))?;
         let argument = |wanted: Role| parts.iter().find(|((role, _), _)| *role == wanted).map(|(_, it)| *it);
         let text = |role: Role| argument(role).map(|it| -> Argument { [it.span.start, it.span.end] });
         let lambda =

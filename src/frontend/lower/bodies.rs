@@ -272,13 +272,21 @@ fn is_sealed<'u>(class: Ty<'u>, field: Cursor<'u>) -> bool {
         let ty = ty.without_reference();
         matches!(ty.kind(), CXType_Pointer | CXType_Unexposed) || ty.is_array()
     };
+    let brings_a_pointer = |member: Cursor<'u>, ty: Ty<'u>| match ty.without_reference() {
+        own if own.is_like(class) => {
+            !classes::is_copier(member) && member.name() != "swap" && !own.is_const()
+        }
+        other => {
+            is_a_pointer(other) || matches!(object_type(other), Type::Aggregate { holds_pointers: true, .. })
+        }
+    };
     let opens = |member: Cursor<'u>| {
         let lends = member.ty().result().is_some_and(|it| it.is_reference() && is_a_pointer(it));
         matches!(member.kind(), CXCursor_FriendDecl | CXCursor_FunctionTemplate)
             || is_function(member)
                 && !member.name().starts_with("operator delete")
                 && !member.name().starts_with("operator new")
-                && (lends || member.ty().parameters().into_iter().any(is_a_pointer))
+                && (lends || member.ty().parameters().into_iter().any(|it| brings_a_pointer(member, it)))
     };
     is_number && field.is_private() && !members::members(class).into_iter().any(opens)
 }

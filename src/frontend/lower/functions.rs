@@ -194,6 +194,9 @@ impl<'u> Lowering<'u> {
             instantiated,
             record: class.map(types::record_name),
             enclosing,
+            changes_its_copies: enclosing.is_some()
+                && (!definition.is_const_method()
+                    || definition.parent().is_some_and(|it| super::variables::has_mutable_part(it.ty()))),
             constexpr: self.cpp && self.is_declared_constexpr(definition),
             noexcept: definition.is_noexcept(),
             catches: handlers::catching_ranges(&node),

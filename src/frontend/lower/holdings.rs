@@ -1,6 +1,6 @@
 //! What an object of a type refers to, and whether it can be copied or moved.
 
-use super::{classes, exactness, members, names};
+use super::{classes, exactness, members, memo, names};
 use crate::frontend::clang::{Cursor, Trait, Ty};
 use crate::ir::{Exactness, Holdings, Makeup};
 use clang_sys::*;
@@ -33,7 +33,17 @@ pub fn makeup(ty: Ty<'_>) -> Makeup {
         is_const: object.is_const() || object.innermost().is_const(),
         is_array: object.is_array(),
         has_closure: named.iter().any(|class| class.name().starts_with("(lambda")),
+        has_address_operator: has_address_operator(object),
     }
+}
+
+fn has_address_operator(ty: Ty<'_>) -> bool {
+    let is_one = |it: Cursor<'_>| it.name() == "operator&" && it.ty().parameters().is_empty();
+    ty.is_record()
+        && memo::remembered(&memo::ADDRESS_OPERATORS, ty, || {
+            members::all_members(ty).into_iter().any(is_one)
+                || members::bases(ty).into_iter().any(has_address_operator)
+        })
 }
 
 fn named_classes<'u>(ty: Ty<'u>, found: &mut Vec<Cursor<'u>>) {

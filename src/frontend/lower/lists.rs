@@ -6,6 +6,7 @@ use super::{Lowering, members, names};
 use crate::frontend::clang::{Cursor, Relation, Trait, Ty};
 use crate::frontend::syntax::Node;
 use crate::ir::{Expr, ExprKind, Type};
+use clang_sys::*;
 
 /// A container only reads what such an argument points at.
 pub fn is_a_view(ty: Ty<'_>) -> bool {
@@ -27,8 +28,45 @@ fn slots<'u>(ty: Ty<'u>, chosen: Option<Cursor<'u>>, count: usize) -> Vec<(Optio
     bases.chain(fields.filter(|&it| chosen.is_none_or(|chosen| chosen == it)).map(placed)).collect()
 }
 
+/// Whether a default member initialiser that the list uses has a `this`.
+pub fn names_its_object(list: &Node<'_>) -> bool {
+    let has_this = |it: &Cursor<'_>| match it.kind() {
+        CXCursor_MemberRefExpr => !it.children().iter().any(|it| it.is_expression()),
+        kind => matches!(kind, CXCursor_CXXThisExpr | CXCursor_LambdaExpr),
+    };
+    let defaults = |value: &Node<'_>| {
+        let written =
+            value.cursor.has(Trait::Borrowed).then(|| value.cursor.parts()).into_iter().flatten().flatten();
+        written.flat_map(|it| [vec![it], it.descendants()].concat()).any(|it| has_this(&it))
+    };
+    list.ty().is_record() && list.operands().into_iter().any(defaults)
+}
+
 impl<'u> Lowering<'u> {
+    /// For a list that [`names_its_object`].
+    pub(super) fn initialize_in_order(&mut self, place: Expr, ty: Ty<'u>, list: &Node<'u>) -> Vec<Expr> {
+        let (fields, values) = (ty.fields(), list.operands());
+        if fields.len() != values.len() || !members::bases(ty).is_empty() || super::classes::is_union(ty) {
+            let operands = values.into_iter().flat_map(|it| self.mentioned(it)).chain([place.address()]);
+            return vec![not_understood("this initialiser", operands.collect(), Type::Void, list.span)];
+        }
+        let mut effects = Vec::new();
+        for (field, value) in fields.into_iter().zip(values) {
+            let outer = self.frame.this.clone();
+            if value.cursor.has(Trait::Borrowed) {
+                self.frame.this = Some((place.clone().unwritten().address(), ty));
+            }
+            let part = self.field_of(place.clone().unwritten(), field);
+            effects.extend(self.initialize(part, field.ty(), value));
+            self.frame.this = outer;
+        }
+        effects
+    }
+
     pub(super) fn listed_value(&mut self, ty: Ty<'u>, list: &Node<'u>) -> Expr {
+        if names_its_object(list) {
+            return self.object_value(ty, list);
+        }
         let (lowered, span, values) = (object_type(ty), list.span, list.operands());
         let [(chosen, _), (filler, is_transparent), ..] = list.cursor.numbered(Relation::Parts)[..] else {
             return self.unknown("this initialiser", list);
@@ -51,7 +89,7 @@ impl<'u> Lowering<'u> {
             }
         }
         if let Some((filler, element)) = filler
-            .filter(|it| it.kind() != clang_sys::CXCursor_UnexposedExpr || !it.has(Trait::Zeroes))
+            .filter(|it| it.kind() != CXCursor_UnexposedExpr || !it.has(Trait::Zeroes))
             .zip(ty.element())
         {
             let value = self.expand(filler, span, |this, node| this.object_value(element, node));

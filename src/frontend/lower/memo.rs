@@ -12,6 +12,7 @@ thread_local! {
     pub static OBJECT_TYPES: Memo<Type> = Memo::default();
     pub static LIBRARY_NAMES: Memo<Option<String>> = Memo::default();
     pub static DESTRUCTIONS: Memo<bool> = Memo::default();
+    pub static ADDRESS_OPERATORS: Memo<bool> = Memo::default();
 }
 
 pub fn remembered<T: Clone>(memo: &'static LocalKey<Memo<T>>, ty: Ty<'_>, find: impl FnOnce() -> T) -> T {
@@ -27,4 +28,5 @@ pub fn clear() {
     OBJECT_TYPES.take();
     LIBRARY_NAMES.take();
     DESTRUCTIONS.take();
+    ADDRESS_OPERATORS.take();
 }

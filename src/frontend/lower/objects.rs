@@ -3,7 +3,7 @@
 use super::build::{self, assign, call, not_understood, repeated, sequence, stmt, zero};
 use super::call_parts::{arguments_of, named_function};
 use super::types::object_type;
-use super::{Lowering, classes, layout, members, names, parts, smart_pointers};
+use super::{Lowering, classes, layout, lists, members, names, parts, smart_pointers};
 use crate::frontend::clang::{Cursor, Relation, Trait, Ty};
 use crate::frontend::syntax::Node;
 use crate::ir::{Barrier, Expr, ExprKind, Span, Stmt, StmtKind, Type};
@@ -42,6 +42,9 @@ impl<'u> Lowering<'u> {
         let value = match made_by.kind {
             _ if made_by.is_absent() => zero(place.ty, source.span),
             _ if place.ty.is_scalar() => self.value_as(source, ty),
+            CXCursor_InitListExpr | CXCursor_CXXParenListInitExpr if lists::names_its_object(made_by) => {
+                return self.initialize_in_order(place, ty, made_by);
+            }
             CXCursor_InitListExpr | CXCursor_CXXParenListInitExpr => {
                 self.braced_value(ty, made_by).written_as(made_by)
             }
@@ -120,6 +123,27 @@ impl<'u> Lowering<'u> {
             return (**value).clone();
         }
         sequence(vec![declaration], place.loaded())
+    }
+
+    /// A compiler may make a local variable the result itself, and skip the copy.
+    pub(super) fn returned_object(&mut self, ty: Ty<'u>, source: &Node<'u>) -> Expr {
+        let (made_by, copy) = (maker(source), self.object_value(ty, source));
+        let is_a_copy =
+            made_by.kind == CXCursor_CallExpr && named_function(made_by).is_some_and(classes::is_copier);
+        let is_local =
+            |it: Cursor<'u>| it.kind() == CXCursor_VarDecl && !it.has_static_storage() && it.ty().is_like(ty);
+        let original = arguments_of(made_by)
+            .first()
+            .filter(|_| is_a_copy)
+            .map(|it| it.stripped())
+            .filter(|it| it.kind == CXCursor_DeclRefExpr && it.cursor.referenced().is_some_and(is_local));
+        match original.filter(|_| !self.frame.is_of_a_library && !super::holdings::of(ty).exact.moved) {
+            Some(original) => {
+                let is_skipped = build::unspecified(Vec::new(), Type::Bool, source.span);
+                build::conditional(is_skipped, self.value(original), copy, object_type(ty))
+            }
+            None => copy,
+        }
     }
 
     /// Applies `each` to the object, or to the elements if it is an array.

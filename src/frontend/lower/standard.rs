@@ -23,6 +23,7 @@ const STATEFUL_HEADERS: &str = "ios basic_ios istream ostream sstream fstream st
     memory_resource any format print coroutine typeinfo syncstream spanstream";
 /// Those whose free functions the library table has.
 const MATHEMATICAL_HEADERS: [&str; 4] = ["cmath", "cstdlib", "std_abs.h", "complex"];
+const PARSERS: &str = "stoi stol stoll stoul stoull stof stod stold";
 
 /// libstdc++ lives in `c++/12`, and libc++ in `c++/v1`.
 fn is_cpp_header(path: &Path) -> bool {
@@ -96,11 +97,16 @@ pub fn goes_by_name(function: Cursor<'_>, is_opaque: impl Fn(Ty<'_>) -> bool) ->
     let is_mathematics = class.is_none()
         && MATHEMATICAL_HEADERS.iter().any(|name| header.ends_with(name))
         && !function.name().starts_with("operator");
+    // Their bodies save and restore `errno`, which would look like a read of it.
+    let parses = class.is_none() && PARSERS.split(' ').any(|it| it == function.name());
     !is_cpp_header(&header)
         || is_mathematics
+        || parses
         || is_stateful(function)
         || class.is_some_and(&is_opaque)
-        || class.is_none() && operands.into_iter().any(is_at_home)
+        || class.is_none()
+            && !function.name().starts_with("make_unique")
+            && operands.into_iter().any(is_at_home)
 }
 
 /// Clang declares a built-in by itself, at its first mention, as a bare name with a prototype.

@@ -251,7 +251,7 @@ impl<'u> Lowering<'u> {
             Some(result) if result.is_reference() => self.address(value),
             // The caller destroys what is returned.
             Some(result) if self.cpp && result.is_record() && !types::object_type(result).is_scalar() => {
-                self.object_value(result, value)
+                self.returned_object(result, value)
             }
             Some(result) => self.value_as(value, result),
             None => self.value(value),

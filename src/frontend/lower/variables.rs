@@ -278,8 +278,9 @@ impl<'u> Lowering<'u> {
         }
         // Whichever thread comes first then computes the same, as the copy that stands for that shows.
         if self.has_safe_statics && self.declared(variable).constant && names_nothing_that_changes(node) {
-            let (declaration, _) = self
+            let (declaration, copy) = self
                 .new_hidden_object(node.ty(), node.span, |this, at| this.initialize(at, node.ty(), source));
+            self.described(copy.as_variable()?).name = crate::ir::FIRST_USE.to_owned();
             return Some(build::perhaps(declaration, node.span));
         }
         let mut operands = self.mentioned(node);
@@ -394,7 +395,7 @@ fn type_name(ty: Ty<'_>, decayed: bool) -> String {
     }
 }
 
-fn has_mutable_part(ty: Ty<'_>) -> bool {
+pub fn has_mutable_part(ty: Ty<'_>) -> bool {
     let ty = ty.innermost();
     ty.fields().into_iter().any(|field| field.is_mutable_field() || has_mutable_part(field.ty()))
         || members::bases(ty).into_iter().any(has_mutable_part)

@@ -5,6 +5,8 @@ mod exceptions;
 mod hooks;
 mod identity;
 mod memory;
+mod objects;
+mod vendors;
 
 use super::{Options, analysed};
 use crate::facts::{LoopFacts, Verdict};

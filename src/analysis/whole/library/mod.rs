@@ -162,11 +162,20 @@ pub(super) struct Outside {
     /// Copying or destroying what a `std::function` or a `std::shared_ptr` holds may have effects.
     pub hides_effects: bool,
     pub own_heap: OwnHeap,
+    /// Memory of the program's may be a part of the environment.
+    lends_to_the_environment: bool,
 }
 
 impl Outside {
     pub fn new(program: &Program, pure: &[String]) -> Self {
+        let mut lends_to_the_environment =
+            program.variables.iter().any(|it| it.name.trim_start_matches('_') == "environ");
+        program.each_expr(&mut |_, expr| {
+            lends_to_the_environment |=
+                matches!(&expr.kind, ExprKind::Call { callee: Callee::External { name, .. }, .. } if name == "putenv");
+        });
         Self {
+            lends_to_the_environment,
             pure: pure.iter().cloned().collect(),
             faults: FxHashMap::default(),
             hides_effects: false,
@@ -183,7 +192,9 @@ impl Outside {
             Some(summary) => Some(Entry::summarised(summary)),
             None => table::find(name, read_only, it.returns_this).filter(|_| unmodelled.is_none()),
         };
-        if let Some((standard, entry)) = standard.and_then(|it| Some((it, known(it)?))) {
+        if self.lends_to_the_environment && *system && name.ends_with("getenv") {
+            Entry::new(Library::Blocked(Block::HiddenState), PointerFlow::Inspects)
+        } else if let Some((standard, entry)) = standard.and_then(|it| Some((it, known(it)?))) {
             self.instantiated(entry, name, standard)
         } else if *system && (name.starts_with("omp_") || table::RESOLVER_STATE.contains(&name.as_str())) {
             Entry::new(Library::Blocked(Block::HiddenState), PointerFlow::Inspects)

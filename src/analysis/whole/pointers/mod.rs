@@ -104,6 +104,8 @@ pub struct PointsTo {
     copies: FxHashMap<VarId, Vec<ObjectId>>,
     address_taken: Vec<bool>,
     open: Vec<bool>,
+    /// Temporaries whose address is kept, and whose value becomes another object. The language builds that in place.
+    displaced: Vec<ObjectId>,
 }
 
 impl PointsTo {
@@ -139,10 +141,40 @@ impl PointsTo {
             copies,
             address_taken: inputs.program.variable_ids().map(|id| inputs.usage[id].address_taken()).collect(),
             open,
+            displaced: Vec::new(),
         };
+        pointers.displaced = pointers.find_displaced(inputs.program);
         pointers.mark_public(inputs);
         pointers.mark_retained(inputs);
         pointers
+    }
+
+    fn find_displaced(&self, program: &Program) -> Vec<ObjectId> {
+        let variable = |object: &Object| match object.kind {
+            ObjectKind::Variable(id) => Some(id),
+            _ => None,
+        };
+        let mut kept = FxHashMap::<VarId, Vec<ObjectId>>::default();
+        for holder in &self.objects {
+            let lasts = holder.kind == ObjectKind::Heap
+                || variable(holder).is_some_and(|it| program[it].owner().is_none());
+            for pointee in holder.pointees() {
+                let made = variable(&self.objects[pointee.index()])
+                    .filter(|&it| program[it].hidden && !program[it].makeup.classes.is_empty())
+                    .filter(|&it| lasts || variable(holder) == Some(it));
+                made.into_iter().for_each(|it| kept.entry(it).or_default().push(pointee));
+            }
+        }
+        let mut displaced = Vec::new();
+        program.each_expr(&mut |_, expr| {
+            displaced.extend(expr.loaded_variable().and_then(|it| kept.remove(&it)).into_iter().flatten());
+        });
+        displaced
+    }
+
+    /// It may point at an object that the IR has under two names.
+    pub fn may_be_displaced(&self, targets: &Targets) -> bool {
+        self.displaced.iter().any(|&object| targets.has(object))
     }
 
     fn mark_public(&mut self, inputs: &Inputs) {

@@ -1,7 +1,7 @@
 //! The elements that a standard algorithm keeps to. The standard names its parameters, and so does the library.
 
-use crate::frontend::clang::Cursor;
-use crate::frontend::lower::{names, standard, types};
+use crate::frontend::clang::{Cursor, Ty};
+use crate::frontend::lower::{names, parts, standard, types};
 use crate::ir::Class;
 
 pub struct Range {
@@ -23,6 +23,18 @@ pub fn of(function: Cursor<'_>) -> Vec<Range> {
         return Vec::new();
     }
     let (parameters, name) = (function.definition().unwrap_or(function).arguments(), function.name());
+    // A vendor's function object is part of the summary, and has not promised to keep to its element.
+    let objects =
+        parameters.iter().map(|it| it.ty()).filter(|&it| it.is_record() && types::class(it) == Class::Other);
+    let is_a_vendor_s = |ty: &Ty<'_>| {
+        let class = ty.without_reference().declaration().filter(|_| ty.without_reference().is_record());
+        class.is_some_and(|it| it.is_in_system_header() && !standard::is_in_standard_header(it))
+    };
+    if parts::closure(&objects.collect::<Vec<_>>(), Ty::template_arguments)
+        .is_none_or(|it| it.iter().any(is_a_vendor_s))
+    {
+        return Vec::new();
+    }
     let find = |wanted: &str| parameters.iter().position(|it| it.name().trim_start_matches('_') == wanted);
     let element_bytes = |at: usize| {
         let ty = parameters[at].ty();

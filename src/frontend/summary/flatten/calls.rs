@@ -90,7 +90,8 @@ impl Flattener<'_> {
     ) -> Done<Option<Reg>> {
         if let Some(summary) = callee.summary() {
             // What a smart pointer lets go of is for the analysis to say.
-            let is_plain = summary.uses.iter().all(|it| matches!(it.extent, Extent::Bytes(_) | Extent::Argument(_)));
+            let is_plain =
+                summary.uses.iter().all(|it| matches!(it.extent, Extent::Bytes(_) | Extent::Argument(_)));
             return is_plain.then(|| self.summarised(summary, arguments)).transpose();
         }
         if only_computes(callee, arguments, ty) {
