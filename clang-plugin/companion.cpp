@@ -12,16 +12,16 @@
 
 namespace clang {
 // Its header brings all of Sema with it.
-CXCursorKind getCursorKindForDecl(const Decl *declaration);
+CXCursorKind getCursorKindForDecl(const Decl *declaration); // NOLINT(misc-use-internal-linkage)
 } // namespace clang
 
 using namespace clang;
 
 namespace {
 
-enum class Relation : unsigned { Members, Bases, Specializations, Initializers, Parts, Captures, Uses };
+enum class Relation : std::uint8_t { Members, Bases, Specializations, Initializers, Parts, Captures, Uses };
 
-enum class Trait : unsigned {
+enum class Trait : std::uint8_t {
     Implicit,
     Trivial,
     HasBody,
@@ -55,8 +55,8 @@ const Stmt *statement_of(CXCursor cursor) {
     return is_statement(cursor) ? static_cast<const Stmt *>(cursor.data[1]) : nullptr;
 }
 const Decl *declaration_of(CXCursor cursor) {
-    bool declares = cursor.kind <= CXCursor_LastDecl ||
-                    (cursor.kind >= CXCursor_FirstExtraDecl && cursor.kind <= CXCursor_LastExtraDecl);
+    const bool declares = cursor.kind <= CXCursor_LastDecl ||
+                          (cursor.kind >= CXCursor_FirstExtraDecl && cursor.kind <= CXCursor_LastExtraDecl);
     return declares && cursor.kind != CXCursor_CXXBaseSpecifier ? static_cast<const Decl *>(cursor.data[0])
                                                                 : nullptr;
 }
@@ -74,7 +74,8 @@ bool only_computes(const GCCAsmStmt *assembly, const ASTContext &context) {
         if (assembly->getClobber(at) == "memory")
             return false;
     const std::string text = assembly->generateAsmString(context);
-    bool is_a_comment = text.empty() || (text[0] == '#' && text.find_first_of("\n;") == std::string::npos);
+    const bool is_a_comment =
+        text.empty() || (text[0] == '#' && text.find_first_of("\n;") == std::string::npos);
     return !assembly->isAsmGoto() &&
            (is_a_comment || (!assembly->isVolatile() && assembly->getNumOutputs() > 0));
 }
@@ -198,8 +199,10 @@ public:
 
 private:
     void give(const Decl *declaration, long long number = 0) {
-        if (!declaration)
-            return receiver(data, CXCursor{CXCursor_InvalidFile, 0, {}}, number);
+        if (!declaration) {
+            receiver(data, CXCursor{CXCursor_InvalidFile, 0, {}}, number);
+            return;
+        }
         // The second word says that it is the first of its group, as libclang has it for all but variables.
         const void *first = reinterpret_cast<const void *>(1); // NOLINT(performance-no-int-to-ptr)
         receiver(data, CXCursor{getCursorKindForDecl(declaration), 0, {declaration, first, asked.data[2]}},
@@ -208,8 +211,10 @@ private:
 
     // Only libclang knows a statement's kind of cursor, so it comes as the one child of a new block.
     void give(const Stmt *code, long long number = 0) {
-        if (!code)
-            return give(static_cast<const Decl *>(nullptr), number);
+        if (!code) {
+            give(static_cast<const Decl *>(nullptr), number);
+            return;
+        }
         Stmt *block = CompoundStmt::Create(context, const_cast<Stmt *>(code), {}, {}, {});
         receiver(data, CXCursor{CXCursor_CompoundStmt, 0, {asked.data[0], block, asked.data[2]}}, number);
     }
@@ -258,6 +263,7 @@ private:
                             : 0);
     }
 
+    // NOLINTBEGIN(misc-no-recursion): it walks a tree that Clang has built by recursion.
     void uses(const Stmt *code) {
         if (!code || isa<UnaryExprOrTypeTraitExpr, CXXNoexceptExpr>(code))
             return;
@@ -319,6 +325,8 @@ private:
             for (const BindingDecl *binding : decomposed->bindings())
                 uses(binding->getHoldingVar() ? binding->getHoldingVar()->getInit() : nullptr);
     }
+
+    // NOLINTEND(misc-no-recursion)
 
     ASTContext &context;
     CXCursor asked;

@@ -35,7 +35,7 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use region::LoopRegion;
 use sites::{Site, Sites};
-use symbolic::Inlining;
+use symbolic::{Inlining, Setup};
 use threads::{Judgement, Roles, audit};
 use whole::{Steering, Whole};
 
@@ -104,7 +104,8 @@ fn examine<'p>(
     let control = Control::of(whole, site.source);
     let cursor = control.as_ref().ok().and_then(Control::cursor);
     let inlining = if is_beyond_proof(whole, site.source) { Inlining::Shallow } else { Inlining::Deep };
-    let region = LoopRegion::executed(whole, site.function, site.source, cursor, inlining);
+    let region =
+        LoopRegion::executed(whole, site.function, site.source, Setup { cursor, ..Setup::plain(inlining) });
     let roles = Roles::of(&region);
     let skippable = steering.map(|steering| {
         let control = control.as_ref().map_err(|_| "its iterations cannot be counted beforehand")?;
@@ -112,6 +113,7 @@ fn examine<'p>(
         perforate::describe(&region, control, &roles, steering)
     });
     let judgement = threads::judge(&region, &control, &roles, options);
+    let judgement = threads::with_switches_off(&region, &control, options).unwrap_or(judgement);
     let races = audit::races(&region, site, sites, &roles);
     let separable =
         control.ok().and_then(|_| threads::separable(&region, &roles, &judgement.refusals, model));

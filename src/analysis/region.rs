@@ -2,8 +2,8 @@
 
 use super::dependence::Solver;
 use super::symbolic::{
-    self, Access, AccessId, Aliasing, AtomId, AtomKind, Atoms, Code, Inlining, LoopRun, Phase, Poly, Trace,
-    is_repeatable,
+    self, Access, AccessId, Aliasing, AtomId, AtomKind, Atoms, Code, Inlining, LoopRun, Phase, Poly, Setup,
+    Trace, is_repeatable,
 };
 use super::syntax;
 use super::whole::Whole;
@@ -47,17 +47,11 @@ impl<'p> Deref for LoopRegion<'p> {
 
 impl<'p> Region<'p> {
     pub fn of_block(whole: &'p Whole<'p>, function: FuncId, block: &'p Stmt, inlining: Inlining) -> Self {
-        Self::new(whole, function, Code::Block(block), None, inlining)
+        Self::new(whole, function, Code::Block(block), Setup::plain(inlining))
     }
 
-    fn new(
-        whole: &'p Whole<'p>,
-        function: FuncId,
-        code: Code<'p>,
-        cursor: Option<VarId>,
-        inlining: Inlining,
-    ) -> Self {
-        let trace = symbolic::execute(whole, function, code, cursor, inlining);
+    fn new(whole: &'p Whole<'p>, function: FuncId, code: Code<'p>, setup: Setup<'_, 'p>) -> Self {
+        let trace = symbolic::execute(whole, function, code, setup);
         let atoms = Rc::clone(&trace.atoms);
         let inner_counters = trace.loops.iter().filter(|run| !run.outer.is_empty()).map(|run| run.counter);
         Self {
@@ -149,18 +143,11 @@ impl<'p> Region<'p> {
 
 impl<'p> LoopRegion<'p> {
     pub fn new(whole: &'p Whole<'p>, function: FuncId, source: &'p Loop) -> Self {
-        Self::executed(whole, function, source, None, Inlining::Deep)
+        Self::executed(whole, function, source, Setup::plain(Inlining::Deep))
     }
 
-    /// `cursor` is the pointer that walks a list, if the loop has that form.
-    pub fn executed(
-        whole: &'p Whole<'p>,
-        function: FuncId,
-        source: &'p Loop,
-        cursor: Option<VarId>,
-        inlining: Inlining,
-    ) -> Self {
-        let region = Region::new(whole, function, Code::Loop(source), cursor, inlining);
+    pub fn executed(whole: &'p Whole<'p>, function: FuncId, source: &'p Loop, setup: Setup<'_, 'p>) -> Self {
+        let region = Region::new(whole, function, Code::Loop(source), setup);
         Self { region, source, with_an_identity: OnceCell::new() }
     }
 

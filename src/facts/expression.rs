@@ -23,6 +23,7 @@ pub enum Expression {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Operation {
     Negate,
+    Not,
     Cast(Type),
     AddressOf,
     SizeOf,

@@ -24,6 +24,8 @@ pub struct Standard {
     pub unmodelled: Vec<(Occasion, String)>,
     /// For each argument that is passed by reference, its index and the size of what it refers to.
     pub references: Vec<(usize, u64)>,
+    /// The same for each pointer through which it stores one number that it has read from text.
+    pub scanned: Vec<(usize, u64)>,
     /// What its elements may own.
     pub nesting: Nesting,
     /// The same for the containers among its arguments.

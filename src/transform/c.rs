@@ -89,6 +89,7 @@ impl Printer {
                 let operand = Some(prefixed()).filter(|it| !it.starts_with('-')).unwrap_or_else(tight);
                 (format!("-{operand}"), Binding::Prefix)
             }
+            Operation::Not => (format!("!{}", prefixed()), Binding::Prefix),
             Operation::Cast(ty) if self.cpp => (self.cast(name_of(ty), &prefixed()), Binding::Postfix),
             Operation::Cast(ty) => (self.cast(name_of(ty), &prefixed()), Binding::Prefix),
             Operation::AddressOf => (format!("&{}", tight()), Binding::Prefix),

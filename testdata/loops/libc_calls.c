@@ -92,6 +92,10 @@ static int parses(void)
         sscanf(lines[i], "%d", &last);
         values[i] += last;
     }
+    for (int i = 0; i < ROWS; i++) // expect: parallel
+        sscanf(lines[i], "%d", &values[i]);
+    for (int i = 0; i < ROWS - 2; i++) // expect: depends (a wide string fills several numbers)
+        sscanf(lines[i], "%2ls", &values[i]);
     return last;
 }
 

@@ -36,6 +36,22 @@ impl Inlining {
     }
 }
 
+/// How some code is to be executed.
+#[derive(Clone, Copy)]
+pub struct Setup<'a, 'p> {
+    /// The variable that walks a list, if the analysed loop has that form.
+    pub cursor: Option<VarId>,
+    pub inlining: Inlining,
+    /// Conditions that are taken to fail.
+    pub switches: &'a [&'p Expr],
+}
+
+impl Setup<'_, '_> {
+    pub fn plain(inlining: Inlining) -> Self {
+        Self { cursor: None, inlining, switches: &[] }
+    }
+}
+
 pub struct Frame<'p> {
     pub function: FuncId,
     pub variables: HashMap<VarId, AtomId>,
@@ -70,6 +86,7 @@ pub struct Executor<'p, 'a> {
     /// The pointers that are known to be one of two.
     pub choices: HashMap<AtomId, Choice>,
     pub inlining: Inlining,
+    pub switches: &'a [&'p Expr],
     pub calls: u64,
     pub spent: u64,
     pub spent_in_callees: u64,
@@ -87,6 +104,7 @@ pub struct Checkpoint {
     sinks: usize,
     traps: usize,
     assumed: usize,
+    switched_off: usize,
     pub jumps: usize,
     pub state: State,
 }
@@ -95,8 +113,7 @@ pub fn execute<'p>(
     whole: &'p Whole<'p>,
     function: FuncId,
     code: Code<'p>,
-    cursor: Option<VarId>,
-    inlining: Inlining,
+    Setup { cursor, inlining, switches }: Setup<'_, 'p>,
 ) -> Trace<'p> {
     let (mut unstable, mut contended) = (HashSet::new(), HashMap::new());
     let run = |unstable: Option<&HashSet<Site>>, contended: &HashMap<Site, Vec<Option<VarId>>>| {
@@ -119,6 +136,7 @@ pub fn execute<'p>(
             new_contention: Vec::new(),
             choices: HashMap::new(),
             inlining,
+            switches,
             calls: 0,
             spent: 0,
             spent_in_callees: 0,
@@ -230,6 +248,7 @@ impl<'p> Executor<'p, '_> {
             sinks: trace.sinks.len(),
             traps: trace.traps.len(),
             assumed: trace.assumed.len(),
+            switched_off: trace.switched_off.len(),
             jumps: self.jumps.len(),
             state: self.state.clone(),
         }
@@ -249,6 +268,7 @@ impl<'p> Executor<'p, '_> {
         self.trace.sinks.truncate(to.sinks);
         self.trace.traps.truncate(to.traps);
         self.trace.assumed.truncate(to.assumed);
+        self.trace.switched_off.truncate(to.switched_off);
         self.jumps.truncate(to.jumps);
         self.state = to.state.clone();
     }

@@ -26,7 +26,13 @@ impl<'p> Executor<'p, '_> {
             }
             return self.unknown(Vec::new(), expr);
         }
+        let first_access = self.trace.accesses.len();
         let value = self.evaluate(expr);
+        if self.switches.iter().any(|&it| std::ptr::eq(it, expr)) {
+            let accesses = first_access..self.trace.accesses.len();
+            self.trace.switched_off.push(SwitchedOff { condition: expr, accesses });
+            return self.constant(0, expr.ty);
+        }
         self.note_text(value, expr);
         value
     }

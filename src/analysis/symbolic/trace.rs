@@ -203,6 +203,13 @@ pub struct Statement<'p> {
     pub events: Range<usize>,
 }
 
+/// One evaluation of a condition that was taken to fail.
+pub struct SwitchedOff<'p> {
+    pub condition: &'p Expr,
+    /// What it read.
+    pub accesses: Range<usize>,
+}
+
 #[derive(Default)]
 pub struct Trace<'p> {
     pub atoms: Rc<Atoms>,
@@ -218,6 +225,7 @@ pub struct Trace<'p> {
     pub traps: Vec<Trap>,
     /// Each loop's test, by its counter.
     pub tests: HashMap<AtomId, TermId>,
+    pub switched_off: Vec<SwitchedOff<'p>>,
     /// The trace is true if none of these is negative.
     pub assumed: Vec<Poly>,
     /// Variables that some access would reach past a private copy: by name in a callee, by a qualified

@@ -9,10 +9,12 @@ mod roles;
 pub mod sections;
 mod separable;
 mod sharing;
+mod switches;
 pub mod uninstrumented;
 
 pub use roles::Roles;
 pub use separable::separable;
+pub use switches::with_switches_off;
 
 use super::control::{Control, Counting};
 use super::dependence::{Conditions, Conflict, Coverage, Expander, Scope, Tie};

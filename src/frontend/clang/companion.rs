@@ -16,7 +16,7 @@ use std::sync::OnceLock;
 const BUILDS: &[(u32, &[u8])] = include!(concat!(env!("OUT_DIR"), "/companions.rs"));
 
 #[derive(Clone, Copy)]
-#[repr(u32)]
+#[repr(u8)]
 pub enum Relation {
     Members,
     /// Each with its offset, or -1 for a virtual one.
@@ -33,7 +33,7 @@ pub enum Relation {
 }
 
 #[derive(Clone, Copy)]
-#[repr(u32)]
+#[repr(u8)]
 pub enum Trait {
     /// A declaration that the compiler wrote, or an expression that only wraps its operand.
     Implicit,

@@ -21,6 +21,8 @@ pub use companion::{Relation, Trait, VIRTUAL_CALL, load_companion};
 pub use cursor::Constant;
 
 use clang_sys::*;
+use rustc_hash::FxHashMap;
+use std::cell::RefCell;
 use std::collections::HashMap;
 use std::ffi::{CStr, CString, OsStr};
 use std::marker::PhantomData;
@@ -98,6 +100,9 @@ unsafe fn view<'a, T>(items: *const T, count: usize) -> &'a [T] {
 pub struct Parsed {
     index: CXIndex,
     raw: CXTranslationUnit,
+    /// Clang searches through every macro expansion of the unit for each question about a file.
+    buffers: RefCell<FxHashMap<CXFile, (*const u8, usize)>>,
+    system_files: RefCell<FxHashMap<CXFile, bool>>,
 }
 
 pub struct Error {
@@ -133,7 +138,9 @@ impl Parsed {
             Length: overlay.bytes.len() as _,
         };
         let mut unsaved: Vec<_> = names.iter().zip(overlays).map(unsaved).collect();
-        let mut parsed = Self { index: query!(clang_createIndex(0, 0)), raw: ptr::null_mut() };
+        let (buffers, system_files) = Default::default();
+        let mut parsed =
+            Self { index: query!(clang_createIndex(0, 0)), raw: ptr::null_mut(), buffers, system_files };
         // SAFETY: the strings outlive the call, which copies the overlays, and each count is that of its list.
         let status = unsafe {
             clang_parseTranslationUnit2(
@@ -193,12 +200,12 @@ impl Parsed {
     }
 
     pub fn contents(&self, file: File<'_>) -> &[u8] {
-        let mut size = 0;
+        let (bytes, size) = *self.buffers.borrow_mut().entry(file.0).or_insert_with(|| {
+            let mut size = 0;
+            (query!(clang_getFileContents(self.raw, file.0, &mut size)).cast(), size)
+        });
         // SAFETY: the buffer has `size` bytes and belongs to the unit.
-        unsafe {
-            let bytes = clang_getFileContents(self.raw, file.0, &mut size);
-            view(bytes.cast(), size)
-        }
+        unsafe { view(bytes, size) }
     }
 
     /// The main file and all that it includes, some more than once.
@@ -215,7 +222,8 @@ impl Parsed {
 
     pub fn is_system(&self, file: File<'_>) -> bool {
         // The end, because `#pragma GCC system_header` holds only from its own line on.
-        self.location(file, self.contents(file).len() as u32).is_in_system_header()
+        let ask = || self.location(file, self.contents(file).len() as u32).is_in_system_header();
+        *self.system_files.borrow_mut().entry(file.0).or_insert_with(ask)
     }
 
     fn location(&self, file: File<'_>, offset: u32) -> SourceLocation<'_> {
@@ -224,10 +232,17 @@ impl Parsed {
 
     /// The raw tokens that start in `bytes`, those of directives and skipped lines included.
     pub fn tokens(&self, file: File<'_>, bytes: Range<u32>) -> Vec<Token> {
-        let (start, end) = (self.location(file, bytes.start), self.location(file, bytes.end));
+        self.tokens_between((self.location(file, bytes.start), self.location(file, bytes.end)), bytes.end)
+    }
+
+    /// Those that start before the byte `limit`.
+    pub fn tokens_between(
+        &self,
+        (start, end): (SourceLocation<'_>, SourceLocation<'_>),
+        limit: u32,
+    ) -> Vec<Token> {
         self.map_tokens(query!(clang_getRange(start.0, end.0)), |token| {
-            let own =
-                offsets(query!(clang_getTokenExtent(self.raw, token))).filter(|it| it.start < bytes.end)?;
+            let own = offsets(query!(clang_getTokenExtent(self.raw, token))).filter(|it| it.start < limit)?;
             Some(Token { bytes: own, comment: query!(clang_getTokenKind(token)) == CXToken_Comment })
         })
     }

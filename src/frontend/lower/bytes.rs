@@ -2,11 +2,11 @@
 
 use super::build::{self, INT, not_understood, system_function, unspecified};
 use super::call_parts::Call;
-use super::types::object_type;
+use super::types::{class, object_type};
 use super::{Lowering, standard};
 use crate::frontend::clang::{Cursor, Ty};
 use crate::frontend::syntax::Node;
-use crate::ir::{ArgumentUse, Callee, Expr, Extent, Summary, Type};
+use crate::ir::{ArgumentUse, Callee, Class, Expr, Extent, Summary, Type};
 use clang_sys::*;
 use regex::Regex;
 use std::sync::LazyLock;
@@ -194,6 +194,27 @@ impl<'u> Lowering<'u> {
             vec![declaration, build::summarised(&name, summary, arguments, span).statement()],
             result,
         ))
+    }
+
+    /// The callee for an `sscanf` that stores just one number through each pointer to a number.
+    pub(super) fn scanner_of_numbers(&mut self, call: &Call<'_, 'u>) -> Option<Callee> {
+        static WIDE_TEXT: LazyLock<Option<Regex>> =
+            LazyLock::new(|| Regex::new(r"%[0-9$m]*(l[sc\[]|[SC])").ok());
+        let format = call.arguments.get(1).filter(|_| call.function.name() == "sscanf")?.stripped().cursor;
+        if format.kind() != CXCursor_StringLiteral
+            || WIDE_TEXT.as_ref()?.is_match(&format.name())
+            || !standard::is_standard(call.function)
+        {
+            return None;
+        }
+        let size = |(index, argument): (usize, &&Node<'u>)| {
+            let target =
+                argument.ty().pointee().filter(|&it| class(it) == Class::Number && !is_character(it))?;
+            Some((index, target.size()?))
+        };
+        let numbers: Vec<_> = call.arguments.iter().enumerate().filter_map(size).collect();
+        (!numbers.is_empty())
+            .then(|| self.variant_callee(call.function, |described| described.scanned = numbers))
     }
 
     /// The callee for a `memcpy` or `memmove` between objects that may differ in type.

@@ -82,7 +82,8 @@ impl<'u> Lowering<'u> {
         bytes::heed_disguised_pointers(&call, &mut arguments);
         effects.extend(bytes::errno_in_words(&call).map(Expr::statement));
         let (ty, span) = (super::types::result_type(function), node.span);
-        let called = match self.reinterpreting_copy(&call).or_else(|| self.virtual_callee(&call)) {
+        let special = self.reinterpreting_copy(&call).or_else(|| self.scanner_of_numbers(&call));
+        let called = match special.or_else(|| self.virtual_callee(&call)) {
             Some(callee) => build::call(callee, arguments, ty, span),
             None => self.direct_call(function, arguments, ty, span),
         };

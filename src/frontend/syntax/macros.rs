@@ -56,7 +56,12 @@ impl<'u> Macros<'u> {
     fn words(&self, definition: Cursor<'u>) -> Vec<&'u [u8]> {
         let Some((file, bytes)) = bytes_of(definition) else { return Vec::new() };
         let contents = self.parsed.contents(file);
-        let tokens = self.parsed.tokens(file, bytes).into_iter().filter(|token| !token.comment).skip(1);
+        let tokens = self
+            .parsed
+            .tokens_between(definition.extent(), bytes.end)
+            .into_iter()
+            .filter(|token| !token.comment)
+            .skip(1);
         tokens
             .filter_map(|token| contents.get(token.bytes.start as usize..token.bytes.end as usize))
             .collect()

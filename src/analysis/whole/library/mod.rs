@@ -287,6 +287,13 @@ impl Outside {
                     // The program's own code might take the object for a part of a larger one.
                     let keeps_to_it =
                         is_method && !used.write && standard.is_some_and(|it| it.hooks.is_empty());
+                    let scanned = standard
+                        .into_iter()
+                        .flat_map(|it| &it.scanned)
+                        .find(|(index, _)| *index == used.index);
+                    if let Some(&(_, bytes)) = scanned {
+                        used.extent = Extent::Bytes(bytes);
+                    }
                     match (&mut used.extent, size) {
                         (Extent::Containers(bytes), _) => {
                             *bytes = size;

@@ -280,7 +280,7 @@ impl PointsTo {
     }
 
     pub fn join(&self, a: &Targets, b: &Targets) -> Targets {
-        if a == b { a.clone() } else { Targets::new(a.0.iter().chain(b.0.iter()).copied()) }
+        if a == b { a.clone() } else { Targets(a.0.iter().merge(b.0.iter()).dedup().copied().collect()) }
     }
 
     pub fn may_share_object(&self, a: &Targets, b: &Targets) -> bool {
