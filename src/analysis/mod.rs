@@ -113,7 +113,9 @@ fn examine<'p>(
         perforate::describe(&region, control, &roles, steering)
     });
     let judgement = threads::judge(&region, &control, &roles, options);
-    let judgement = threads::with_switches_off(&region, &control, options).unwrap_or(judgement);
+    let judgement = threads::with_switches_off(&region, &control, options)
+        .or_else(|| threads::with_an_ordered_part(&region, &control, &judgement, model, options))
+        .unwrap_or(judgement);
     let races = audit::races(&region, site, sites, &roles);
     let separable =
         control.ok().and_then(|_| threads::separable(&region, &roles, &judgement.refusals, model));

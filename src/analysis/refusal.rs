@@ -3,13 +3,16 @@
 use super::dependence::{Conflict, Doubt};
 use super::region::Region;
 use super::symbolic::{Access, Event};
-use crate::facts::{Ends, Hazard, Obstacle, Refusal};
+use crate::facts::{Block, EffectKind, Ends, Hazard, Obstacle, Refusal};
 use crate::ir::{Class, Program, Type, VarId};
 
 pub fn of_event(program: &Program, event: &Event) -> Refusal {
     match event {
         Event::Leaves(keyword, span) => Obstacle::EarlyExit(keyword).at(program, *span, "leaves here"),
         Event::Unsupported(what, span) => Obstacle::Unsupported(what).at(program, *span, "here"),
+        Event::Output(span) => {
+            Obstacle::Effect(EffectKind::Call(Block::Io), "output".into()).at(program, *span, "here")
+        }
         Event::OpenMp(span) => Obstacle::HoldsOpenMp.at(program, *span, "here"),
         Event::Effect(effect, call) => {
             let own =

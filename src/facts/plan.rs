@@ -21,11 +21,13 @@ pub struct Plan {
     pub entry: Option<Expression>,
     pub header: Header,
     pub variables: Vec<SharedVariable>,
+    pub buffers: Vec<Buffer>,
     pub linear: Vec<Running>,
     pub folds: Vec<Fold>,
     pub winners: Vec<Winner>,
     /// Each thread takes one block of iterations, and their results are merged in the order of the blocks.
     pub in_order: bool,
+    pub ordered: Option<OrderedPart>,
     /// `None` where the input does not decide it, or it cannot be told before the loop.
     pub work: Option<Work>,
     /// The original may stand beside the parallel loop.
@@ -36,7 +38,25 @@ pub struct Plan {
 
 impl Plan {
     pub fn schedules(&self) -> Schedules {
-        if self.in_order { Schedules::Blocks } else { self.header.schedules }
+        if self.in_order || self.ordered.is_some() { Schedules::Blocks } else { self.header.schedules }
+    }
+}
+
+/// Statements of the body that the iterations run in their order. It leaves no choice of a schedule.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct OrderedPart {
+    pub bytes: Range<usize>,
+    pub needs_braces: bool,
+    /// It stands between braces.
+    pub in_block: bool,
+    /// A call in it, with its type, whose value is computed before the iteration's turn.
+    pub early: Option<(Range<usize>, Type)>,
+}
+
+impl OrderedPart {
+    pub fn holds(&self, code: &Range<usize>) -> bool {
+        let is_within = |outer: &Range<usize>| outer.start <= code.start && code.end <= outer.end;
+        is_within(&self.bytes) && !self.early.as_ref().is_some_and(|(call, _)| is_within(call))
     }
 }
 
@@ -140,6 +160,14 @@ pub struct SharedVariable {
     pub name: String,
     /// The default first.
     pub options: Vec<Sharing>,
+}
+
+/// A pointer to work space, which each thread allocates for itself.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Buffer {
+    pub name: String,
+    /// What the function assigns to it.
+    pub allocation: Quote,
 }
 
 /// A scalar that a clause must name.

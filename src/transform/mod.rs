@@ -12,6 +12,7 @@ mod layout;
 mod lines;
 mod lowering;
 pub mod nest;
+mod ordered;
 mod parallel;
 mod parts;
 pub mod perforate;

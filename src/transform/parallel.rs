@@ -248,20 +248,25 @@ impl Writer<'_> {
         }
         self.the_loop(facts, plan, parts);
         if region.is_some() {
-            match &parts.turns {
-                Some([count, turn]) => self.lines(&[
-                    "#pragma omp for ordered schedule(static, 1)".to_owned(),
-                    format!("for ({turn} = 0; {turn} < {count}; {turn}++)"),
-                    "#pragma omp ordered".to_owned(),
-                ]),
-                None => self.line("#pragma omp critical"),
-            }
-            self.line("{");
-            parts.merge.iter().for_each(|line| self.line(&format!("\t{line}")));
-            self.line("}");
+            self.merge(parts);
             self.lines(&parts.thread_end);
             self.close("}");
         }
+    }
+
+    fn merge(&mut self, parts: &Parts) {
+        match &parts.turns {
+            _ if parts.merge.is_empty() => return,
+            Some([count, turn]) => self.lines(&[
+                "#pragma omp for ordered schedule(static, 1)".to_owned(),
+                format!("for ({turn} = 0; {turn} < {count}; {turn}++)"),
+                "#pragma omp ordered".to_owned(),
+            ]),
+            None => self.line("#pragma omp critical"),
+        }
+        self.line("{");
+        parts.merge.iter().for_each(|line| self.line(&format!("\t{line}")));
+        self.line("}");
     }
 
     fn the_loop(&mut self, facts: &LoopFacts, plan: &Plan, parts: &Parts) {

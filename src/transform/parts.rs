@@ -2,7 +2,7 @@
 
 use super::c::{Binding, Printer, name_of};
 use super::{Choice, Edit, Schedule};
-use crate::facts::{HeaderForm, LoopFacts, Plan, Sharing};
+use crate::facts::{Buffer, HeaderForm, LoopFacts, Plan, Sharing};
 use crate::ir::{Quote, Type};
 use itertools::Itertools;
 use regex::bytes::Regex;
@@ -90,6 +90,8 @@ impl<'a> Parts<'a> {
             parts.listed.iter().any(|(clause, _)| clause == "lastprivate(" || clause == "linear(");
         parts.named_folds(plan).iter().for_each(|fold| parts.fold(fold, choice));
         plan.winners.iter().for_each(|winner| parts.winner(winner));
+        plan.buffers.iter().for_each(|buffer| parts.allocate_for_each_thread(buffer));
+        plan.ordered.iter().for_each(|part| parts.keep_in_order(part));
         if plan.in_order {
             parts.take_turns();
         }
@@ -146,6 +148,14 @@ impl<'a> Parts<'a> {
         let name = self.fresh(about, "element");
         self.before.push(format!("typedef {} __attribute__((__may_alias__)) {name};", name_of(element)));
         name
+    }
+
+    /// Where the function's own allocation has failed, the loop cannot be using it.
+    fn allocate_for_each_thread(&mut self, Buffer { name, allocation }: &Buffer) {
+        self.copied.push(name.clone());
+        self.thread_start
+            .extend([format!("if ({name} && !({name} = {allocation}))"), "\t__builtin_abort();".to_owned()]);
+        self.thread_end.push(format!("__builtin_free({name});"));
     }
 
     fn take_turns(&mut self) {
@@ -222,13 +232,19 @@ impl<'a> Parts<'a> {
 
     /// Takes in those edits of inner loops that touch nothing which this loop's own edits do.
     pub fn include(&mut self, inner: &[Edit]) {
-        let own = self.edits.iter().map(|(bytes, _)| bytes.start).chain(self.atomics.clone()).collect_vec();
-        let apart = inner.iter().filter(|edit| !own.iter().any(|at| edit.bytes.contains(at)));
+        let atomics = self.atomics.iter().map(|&at| at..at);
+        let own = self.edits.iter().map(|(bytes, _)| bytes.clone()).chain(atomics).collect_vec();
+        let touches = |edit: &Edit| {
+            own.iter().any(|it| {
+                edit.bytes.contains(&it.start) || it.start < edit.bytes.end && edit.bytes.start < it.end
+            })
+        };
+        let apart = inner.iter().filter(|edit| !touches(edit));
         self.edits.extend(apart.map(|edit| (edit.bytes.clone(), edit.text.clone())));
     }
 
     pub fn has_region(&self) -> bool {
-        !self.merge.is_empty()
+        !self.merge.is_empty() || !self.thread_end.is_empty()
     }
 
     /// The `parallel` directive, if it stands apart, and the loop's own.
@@ -246,6 +262,7 @@ impl<'a> Parts<'a> {
         let order = if self.monotonic { "monotonic: " } else { "" };
         clauses.extend(match choice.schedule.among(plan.schedules()) {
             _ if plan.in_order => Some("schedule(static)".to_owned()),
+            _ if plan.ordered.is_some() => Some("ordered schedule(dynamic)".to_owned()),
             Schedule::Blocks => None,
             Schedule::Static(chunk) => Some(format!("schedule(static, {})", chunk.max(1))),
             Schedule::Dynamic(0 | 1) => Some(format!("schedule({order}dynamic)")),

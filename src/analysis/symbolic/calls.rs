@@ -37,6 +37,12 @@ impl<'p> Executor<'p, '_> {
             self.event(Event::Effect(obstacle, call));
         }
         if let Callee::External { name, .. } = callee {
+            if let Some(reads) = self.models_output.then(|| self.whole.printed_memory(expr)).flatten() {
+                self.event(Event::Output(self.outermost_call().unwrap_or(expr).span));
+                let result = self.library(expr, reads, name, None, values);
+                self.sink(result);
+                return result;
+            }
             if let Some(chosen) =
                 name.strip_suffix(BY_REFERENCE).and_then(|it| self.extreme(expr, it, &values))
             {
@@ -153,7 +159,7 @@ impl<'p> Executor<'p, '_> {
 
     fn inline(&mut self, expr: &'p Expr, function: FuncId, arguments: &[TermId]) -> Option<TermId> {
         let (callee, effects) = (&self.program[function], self.whole.effects(function));
-        if !effects.side_effects.is_empty()
+        if !effects.side_effects.is_empty() && !self.models_output
             || !self.inlining.allows(effects, self.spent_in_callees)
             || callee.variadic
             || callee.parameters.len() != arguments.len()

@@ -44,11 +44,13 @@ pub struct Setup<'a, 'p> {
     pub inlining: Inlining,
     /// Conditions that are taken to fail.
     pub switches: &'a [&'p Expr],
+    /// A call that only prints reads its arguments, and changes no memory.
+    pub models_output: bool,
 }
 
 impl Setup<'_, '_> {
     pub fn plain(inlining: Inlining) -> Self {
-        Self { cursor: None, inlining, switches: &[] }
+        Self { cursor: None, inlining, switches: &[], models_output: false }
     }
 }
 
@@ -87,6 +89,7 @@ pub struct Executor<'p, 'a> {
     pub choices: HashMap<AtomId, Choice>,
     pub inlining: Inlining,
     pub switches: &'a [&'p Expr],
+    pub models_output: bool,
     pub calls: u64,
     pub spent: u64,
     pub spent_in_callees: u64,
@@ -113,7 +116,7 @@ pub fn execute<'p>(
     whole: &'p Whole<'p>,
     function: FuncId,
     code: Code<'p>,
-    Setup { cursor, inlining, switches }: Setup<'_, 'p>,
+    Setup { cursor, inlining, switches, models_output }: Setup<'_, 'p>,
 ) -> Trace<'p> {
     let (mut unstable, mut contended) = (HashSet::new(), HashMap::new());
     let run = |unstable: Option<&HashSet<Site>>, contended: &HashMap<Site, Vec<Option<VarId>>>| {
@@ -137,6 +140,7 @@ pub fn execute<'p>(
             choices: HashMap::new(),
             inlining,
             switches,
+            models_output,
             calls: 0,
             spent: 0,
             spent_in_callees: 0,

@@ -175,6 +175,8 @@ pub struct LoopRun {
 pub enum Event {
     /// With the call in the loop that leads to it.
     Effect(SideEffect, Option<Span>),
+    /// A call that only prints, where the setup models those. The place is in the loop's own text.
+    Output(Span),
     /// `break`, `return` or `goto`.
     Leaves(&'static str, Span),
     Unsupported(&'static str, Span),

@@ -3,7 +3,9 @@
 
 mod accumulate;
 pub mod audit;
+mod buffers;
 mod listing;
+mod ordered;
 pub mod reduction;
 mod roles;
 pub mod sections;
@@ -12,6 +14,7 @@ mod sharing;
 mod switches;
 pub mod uninstrumented;
 
+pub use ordered::with_an_ordered_part;
 pub use roles::Roles;
 pub use separable::separable;
 pub use switches::with_switches_off;
@@ -19,12 +22,12 @@ pub use switches::with_switches_off;
 use super::control::{Control, Counting};
 use super::dependence::{Conditions, Conflict, Coverage, Expander, Scope, Tie};
 use super::region::LoopRegion;
-use super::symbolic::{Access, AccessId, Phase};
+use super::symbolic::{Access, AccessId, AtomId, Event, Phase};
 use super::{Options, copying, nest, refusal, syntax};
 use crate::facts::scop::{Scop, Unsuited};
 use crate::facts::*;
 use crate::facts::{Reason, Reduction, Refusal, Shape, Skippable, Suspect, Verdict, locate};
-use crate::ir::{BinaryOp, Class, Type, VarId};
+use crate::ir::{BinaryOp, Class, Span, Type, VarId};
 use accumulate::Accumulating;
 use itertools::Itertools;
 use reduction::{Kind, Proven};
@@ -76,8 +79,24 @@ pub fn judge(
     roles: &Roles,
     options: &Options,
 ) -> Judgement {
-    let mut refusals: Vec<Refusal> =
-        region.trace.events.iter().map(|event| refusal::of_event(region.program, event)).collect();
+    judge_around(region, control, roles, options, None)
+}
+
+/// `ordered` is a part of the body that the iterations run one after the other.
+fn judge_around(
+    region: &LoopRegion,
+    control: &Result<Control, Refusal>,
+    roles: &Roles,
+    options: &Options,
+    ordered: Option<&OrderedPart>,
+) -> Judgement {
+    let is_ordered = |span: Span| {
+        span.file == region.source.span.file && ordered.is_some_and(|part| part.holds(&span.range()))
+    };
+    let takes_turns = |id: &AccessId| is_ordered(region.trace[*id].span_in_loop());
+    let events =
+        region.trace.events.iter().filter(|it| !matches!(it, Event::Output(span) if is_ordered(*span)));
+    let mut refusals: Vec<Refusal> = events.map(|event| refusal::of_event(region.program, event)).collect();
     refusals.extend(
         syntax::entrance(&region.program[region.function].body, region.source)
             .map(|goto| Obstacle::Entered.at(region.program, goto, "from here")),
@@ -106,16 +125,31 @@ pub fn judge(
         region,
         options,
         accumulating: Accumulating { region, counting: &counting, expander: &expander, needs: Vec::new() },
-        plan: Plan { header: counting.header.clone(), max_collapse: 1, ..Plan::default() },
+        plan: Plan {
+            header: counting.header.clone(),
+            max_collapse: 1,
+            ordered: ordered.cloned(),
+            ..Plan::default()
+        },
         groups: HashMap::new(),
         needs_entry: counting.needs_entry,
         refusals,
         tests: Vec::new(),
         limits: counting.tests.clone(),
     };
-    planner.place_reductions(&roles.reductions.proven);
-    roles.usages.iter().for_each(|usage| planner.place_variable(usage, index));
-    planner.test_dependences();
+    // A winner's values may be read again after the loop, when no thread's buffer is left.
+    let rereads = roles.reductions.proven.iter().any(|it| matches!(it.kind, Kind::Winner { .. }));
+    for (buffer, accesses) in region.buffers().into_iter().filter(|_| !rereads) {
+        planner.plan.buffers.push(buffer);
+        planner.group(&accesses);
+    }
+    let is_placed = |id: &AccessId| takes_turns(id) || planner.groups.contains_key(id);
+    let is_folded = |one: &&Proven| !one.accumulators().flat_map(|it| &it.accesses).all(is_placed);
+    let folded = roles.reductions.proven.iter().filter(is_folded).collect_vec();
+    planner.place_reductions(&folded);
+    let contended = roles.usages.iter().filter(|usage| !usage.accesses.iter().all(takes_turns));
+    contended.for_each(|usage| planner.place_variable(usage, index));
+    planner.test_dependences(takes_turns);
     let copies = roles::copied_bytes(region, roles, &planner.plan);
     planner.refusals.extend(super::surroundings::refusal(region, copies));
     let Planner { mut plan, refusals, tests, .. } = planner;
@@ -152,6 +186,8 @@ fn is_vectorizable(region: &LoopRegion, plan: &Plan) -> bool {
     };
     region.trace.loops.len() == 1
         && plan.folds.iter().all(is_simple)
+        && plan.ordered.is_none()
+        && plan.buffers.is_empty()
         && plan.winners.is_empty()
         && plan.linear.is_empty()
         && plan.header.form == HeaderForm::Canonical
@@ -161,6 +197,16 @@ fn is_vectorizable(region: &LoopRegion, plan: &Plan) -> bool {
             .all(|variable| matches!(variable.options[0], Sharing::Private | Sharing::Shared))
         && region.trace.accesses.iter().all(own_scalars)
         && syntax::labels(region.source).is_empty()
+}
+
+/// Where an access goes in the parallel loop.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Destination {
+    Shared,
+    /// To a private copy, named by the first access to it.
+    Copy(AccessId),
+    /// To this object, from the ordered part.
+    InTurn(AtomId),
 }
 
 struct Planner<'a, 'p> {
@@ -190,7 +236,7 @@ impl Planner<'_, '_> {
         self.accumulating.counting.entry.is_some()
     }
 
-    fn place_reductions(&mut self, proven: &[Proven]) {
+    fn place_reductions(&mut self, proven: &[&Proven]) {
         let region = self.region;
         let struct_of = |proven: &Proven| {
             let variable = region.trace.variable(region.trace[proven.accumulator.model].location.base);
@@ -199,7 +245,7 @@ impl Planner<'_, '_> {
         let mut records: Vec<VarId> = Vec::new();
         for (variable, members) in proven
             .iter()
-            .filter_map(|one| Some((struct_of(one)?, one)))
+            .filter_map(|&one| Some((struct_of(one)?, one)))
             .into_group_map()
             .into_iter()
             .sorted_by_key(|(variable, _)| *variable)
@@ -313,18 +359,26 @@ impl Planner<'_, '_> {
         self.group(&usage.accesses);
     }
 
-    fn test_dependences(&mut self) {
+    fn test_dependences(&mut self, takes_turns: impl Fn(&AccessId) -> bool) {
         let region = self.region;
         let runs_before =
             |id: &AccessId| region.trace[*id].phase == Phase::Init && self.plan.header.hoisted.is_some();
         let accesses: Vec<AccessId> = region.shared_accesses().filter(|id| !runs_before(id)).collect();
-        let scope = |first: Option<AccessId>, second: Option<AccessId>| match (first, second) {
-            (None, None) => Some(Scope::Across),
-            _ if first == second => None,
-            _ => Some(Scope::Any),
+        // Between two objects in an ordered part, the trace still rests on that they are apart.
+        let class = |id: AccessId| match self.groups.get(&id) {
+            Some(&leader) => Destination::Copy(leader),
+            None if takes_turns(&id) => {
+                Destination::InTurn(region.atoms.owner(region.trace[id].location.base))
+            }
+            None => Destination::Shared,
+        };
+        let scope = |first: Destination, second: Destination| match (first, second) {
+            _ if first == second && first != Destination::Shared => None,
+            (Destination::Copy(_), _) | (_, Destination::Copy(_)) => Some(Scope::Any),
+            _ => Some(Scope::Across),
         };
         let (mut conflicts, mut guarded, mut conditions) = (Vec::new(), Vec::new(), Conditions::default());
-        for tie in region.ties(&accesses, |id| self.groups.get(&id).copied(), scope) {
+        for tie in region.ties(&accesses, class, scope) {
             match tie {
                 Tie::Conflict(conflict) => {
                     conflicts.push(conflict);

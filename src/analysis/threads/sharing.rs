@@ -5,7 +5,7 @@ use crate::analysis::region::LoopRegion;
 use crate::analysis::symbolic::{Access, AccessId, Aliasing, AtomId, AtomKind, Phase, TermId, TermKind};
 use crate::analysis::whole::WORKER_STACK_BYTES;
 use crate::facts::{Expression, Sharing};
-use crate::ir::{Callee, Class, ExprKind, Node, Storage, Stride, Type, VarId};
+use crate::ir::{Callee, Class, Expr, ExprKind, Node, Storage, Stride, Type, VarId};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
@@ -48,6 +48,9 @@ impl<'p> LoopRegion<'p> {
         if writes.is_empty() || (!is_scalar && !self.carried(&accesses).any(|tie| tie.conflict().is_some())) {
             return None;
         }
+        if self.is_emptied_first(variable, &accesses) {
+            return Some(Usage { variable, accesses, exposed: None, reads_initial: false, live: false });
+        }
         let (mut exposed, mut reads_initial, mut feeds_next_run) = (None, false, false);
         for &read in reads.iter().filter(|&&read| !self.trace[read].defined) {
             let apart =
@@ -74,7 +77,7 @@ impl<'p> LoopRegion<'p> {
             accesses,
             exposed,
             reads_initial,
-            live: feeds_next_run || is_live && !self.is_scratch_vector(variable),
+            live: feeds_next_run || is_live && !self.is_scratch_vector(variable, false),
         })
     }
 
@@ -87,9 +90,28 @@ impl<'p> LoopRegion<'p> {
         own.is_some_and(|own| own.saturating_add(copies) <= WORKER_STACK_BYTES)
     }
 
+    /// A scratch vector that each iteration starts by clearing, so that only its capacity lasts. It must start with
+    /// none, since references into it may count on room that a copy would not have.
+    fn is_emptied_first(&self, variable: VarId, accesses: &[AccessId]) -> bool {
+        let Some(first) = accesses.first().map(|&id| &self.trace[id]) else { return false };
+        let mut asks_for_capacity = false;
+        let is_cleared = calls_method(first.expr, "clear")
+            && first.location.base == self.base_of(variable)
+            && first.is_unconditional()
+            && first.counters.len() == 1
+            && first.phase == Phase::Body
+            && self.is_scratch_vector(variable, true);
+        if is_cleared {
+            self.whole.each_expr_reached(self.source.repeated(), &mut |it| {
+                asks_for_capacity |= calls_method(it, "capacity")
+            });
+        }
+        is_cleared && !asks_for_capacity
+    }
+
     /// A vector that the function makes from nothing and only uses in this loop, so that no pointer leads to its
     /// storage.
-    fn is_scratch_vector(&self, variable: VarId) -> bool {
+    fn is_scratch_vector(&self, variable: VarId, starts_empty: bool) -> bool {
         let (declared, mut elsewhere, mut is_new) = (&self.program[variable], 0, false);
         let of_numbers = matches!(declared.class, Class::Vector { number: Some(_), .. });
         if !of_numbers || declared.reference || declared.storage != Storage::Local(self.function) {
@@ -103,8 +125,9 @@ impl<'p> LoopRegion<'p> {
                 && matches!(&this.kind, ExprKind::AddressOf(it) if it.as_variable() == Some(variable))
                 && !self.source.span.contains(expr.span)
             {
-                is_new =
-                    rest.iter().zip(1..).all(|(it, at)| it.ty != Type::Pointer || read_only.contains(&at));
+                let keeps_nothing =
+                    |(it, at): (&Expr, u32)| it.ty != Type::Pointer || read_only.contains(&at);
+                is_new = rest.iter().zip(1..).all(keeps_nothing) && (rest.is_empty() || !starts_empty);
             }
         });
         let in_a_lambda =
@@ -120,7 +143,11 @@ impl<'p> LoopRegion<'p> {
             && !declared.reference
             && declared.owner().is_none_or(|owner| owner == self.function)
             && !self.trace.bypassed.contains(&variable)
-            && !self.with_an_identity.get_or_init(|| self.shown_addresses()).contains(&base)
+            && !self.has_an_identity(base)
+    }
+
+    pub fn has_an_identity(&self, object: AtomId) -> bool {
+        self.with_an_identity.get_or_init(|| self.shown_addresses()).contains(&object)
     }
 
     /// The objects with a pointer into them that is stored where it lasts, compared with one from elsewhere, or
@@ -158,6 +185,9 @@ impl<'p> LoopRegion<'p> {
         let declared = &self.program[usage.variable];
         let is_vector = matches!(declared.class, Class::Vector { .. });
         let resized = usage.accesses.iter().any(|&id| self.trace[id].write && self.trace[id].location.deep);
+        if self.is_emptied_first(usage.variable, &usage.accesses) {
+            return (!self.has_own_heap(usage.variable)).then_some(Sharing::Private);
+        }
         let fits = declared.ty.size().map_or(declared.owner().is_some(), |size| size <= STACK_ALLOWANCE);
         let copyable = (declared.trivial
             || declared.ty.is_scalar()
@@ -267,6 +297,11 @@ impl<'p> LoopRegion<'p> {
             .take(MOST)
             .collect()
     }
+}
+
+fn calls_method(expr: &Expr, method: &str) -> bool {
+    matches!(&expr.kind, ExprKind::Call { callee: Callee::External { name, system: true, .. }, .. }
+        if name.rsplit("::").next() == Some(method))
 }
 
 /// The size of what a pointer variable points at, from an assignment that steps it.

@@ -17,7 +17,7 @@ pub fn with_switches_off<'p>(
     options: &Options,
 ) -> Option<Judgement> {
     let (cursor, switches) = (control.as_ref().ok()?.cursor(), switches(region)?);
-    let setup = Setup { cursor, inlining: Inlining::Deep, switches: &switches };
+    let setup = Setup { cursor, switches: &switches, ..Setup::plain(Inlining::Deep) };
     let quiet = LoopRegion::executed(region.whole, region.function, region.source, setup);
     let mut judgement = judge(&quiet, control, &Roles::of(&quiet), options);
     let plan = judgement.plan.as_mut().filter(|_| judgement.refusals.is_empty())?;

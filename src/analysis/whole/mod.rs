@@ -20,6 +20,7 @@ mod mentions;
 mod mirrors;
 mod origin;
 mod outlining;
+mod output;
 mod own_stacks;
 mod owners;
 mod pointers;
@@ -71,6 +72,8 @@ pub struct Whole<'p> {
     /// Where the program may map one memory twice.
     mirror: Option<mirrors::Mirror>,
     outlining: outlining::Faults,
+    /// No stream leads to the program's own memory or code.
+    has_plain_streams: bool,
     exceptions: OnceLock<exceptions::Exceptions>,
     touched_ranges: Vec<OnceLock<Vec<TouchedRanges>>>,
     returned: Vec<OnceLock<origin::Origins>>,
@@ -136,6 +139,7 @@ impl<'p> Whole<'p> {
             stack_loads: stack::Loads::default(),
             mirror: None,
             outlining: outlining::Faults::default(),
+            has_plain_streams: false,
             exceptions: OnceLock::new(),
             touched_ranges: program.functions.iter().map(|_| OnceLock::new()).collect(),
             returned: program.functions.iter().map(|_| OnceLock::new()).collect(),
@@ -154,6 +158,7 @@ impl<'p> Whole<'p> {
         whole.own_stacks = own_stacks::find(&whole, &mentions);
         whole.stack_loads = stack::Loads::of(&whole);
         whole.mirror = mirrors::find(&whole, &mentions);
+        whole.has_plain_streams = output::has_plain_streams(&whole, &mentions);
         whole.outlining = outlining::Faults::of(&whole);
         whole
     }

@@ -145,3 +145,13 @@ fn types_that_the_language_lets_meet() {
     let program = "void f(float *to, const int *from) { for (int i = 0; i < 99; i++) to[i] = from[@]; }";
     assert_twins("stddef.h", program, &["0", "from[0]"], &[("i", "run-time test")]);
 }
+
+#[test]
+fn output_that_leads_back_into_the_program() {
+    let program = "char text[999]; double a[99];
+        static double work(double x) { for (int k = 0; k < 999; k++) x = x / 2 + text[k]; return x; }
+        int main(void) { FILE *out = stdout; @;
+            for (int i = 0; i < 99; i++) { a[i] = work(i); fprintf(out, \"%g\", a[i]); } }";
+    let spoilers = ["setvbuf(out, text, _IOFBF, 999)", "out = fmemopen(text, 999, \"w\")", "flockfile(out)"];
+    assert_twins("stdio.h", program, &["setvbuf(out, NULL, _IONBF, 0)"], &spoilers.map(|it| (it, "output")));
+}

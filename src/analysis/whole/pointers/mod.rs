@@ -347,6 +347,11 @@ impl PointsTo {
         self.objects_of(variable).any(|object| self.objects[object.index()].retained)
     }
 
+    /// The same, for whatever a pointer leads to.
+    pub fn may_be_retained(&self, targets: &Targets) -> bool {
+        targets.objects().any(|object| self.objects[object.index()].retained)
+    }
+
     pub(super) fn reach(&self, parameters: &[VarId]) -> Reach {
         let mut reached = FxHashSet::default();
         let holders = parameters.iter().flat_map(|&parameter| self.objects_of(parameter));

@@ -1,0 +1,67 @@
+//! Calls that only print. Any thread may make them, as long as they keep their order.
+
+use super::library::MemoryUse;
+use super::mentions::{Mention, listed, outside_name};
+use super::{Library, Whole};
+use crate::ir::{ArgumentUse, Callee, Expr, ExprKind, Extent, Type};
+
+/// With the place of the stream among the arguments.
+const PRINTERS: [(&str, Option<usize>); 4] = [
+    ("printf puts putchar __printf_chk setprecision setw setfill", None),
+    (
+        "fprintf fflush __fprintf_chk endl flush operator<< __ostream_insert basic_ostream::operator<<
+        basic_ostream::put basic_ostream::write basic_ostream::flush",
+        Some(0),
+    ),
+    ("fputs fputc putc", Some(1)),
+    ("fwrite", Some(3)),
+];
+/// After one of these, printing may change the program's memory, run its code, throw, or need one thread.
+const TIES_A_STREAM: &str = "fmemopen open_memstream open_wmemstream fopencookie flockfile ftrylockfile mmap mmap64
+    register_printf_function register_printf_specifier rdbuf pubsetbuf imbue global exceptions register_callback";
+const LENDS_A_BUFFER: &str = "setbuf setbuffer setvbuf";
+
+pub(super) fn has_plain_streams(whole: &Whole, mentions: &[Mention]) -> bool {
+    let ties = |it: &Mention| {
+        listed(TIES_A_STREAM, it.name.rsplit("::").next().unwrap_or_default())
+            || it.is(LENDS_A_BUFFER) && !it.passes_null(1)
+    };
+    whole.closed
+        && !mentions.iter().any(ties)
+        && !whole.program.functions.iter().any(|it| it.caught_by_library)
+}
+
+impl Whole<'_> {
+    /// What the call reads, if it does nothing but print that.
+    pub fn printed_memory(&self, call: &Expr) -> Option<Library> {
+        let ExprKind::Call {
+            callee: Callee::External { system: true, standard: Some(standard), .. },
+            arguments,
+        } = &call.kind
+        else {
+            return None;
+        };
+        let name = outside_name(call).filter(|_| self.has_plain_streams && standard.hooks.is_empty())?;
+        let &(_, stream) = PRINTERS.iter().find(|(names, _)| listed(names, name))?;
+        // A shift of a `valarray` has the same name.
+        if name == "operator<<" && call.ty != Type::Pointer {
+            return None;
+        }
+        let mut uses = Vec::new();
+        for (index, argument) in arguments.iter().enumerate().filter(|&(index, _)| Some(index) != stream) {
+            let read = |extent| ArgumentUse { index, read: true, write: false, extent, ty: Type::Void };
+            match (argument.ty, &argument.without_casts().kind) {
+                (_, ExprKind::Literal(_) | ExprKind::Function(Callee::External { system: true, .. })) => {}
+                (Type::Aggregate { holds_pointers: true, .. }, _) => return None,
+                // It may be a manipulator of the program's own.
+                (Type::Pointer, _) if name == "basic_ostream::operator<<" => return None,
+                (Type::Pointer, _) if name == "operator<<" => {
+                    uses.extend([Extent::Object, Extent::Containers(None)].map(read))
+                }
+                (Type::Pointer, _) => uses.push(read(Extent::Object)),
+                _ => {}
+            }
+        }
+        Some(Library::Memory(MemoryUse { arguments: uses }))
+    }
+}

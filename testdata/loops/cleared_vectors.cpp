@@ -1,0 +1,92 @@
+// A vector that each iteration clears and fills, beside its nearest unsafe twins.
+#include <algorithm>
+#include <cstdio>
+#include <vector>
+
+constexpr int N = 50;
+static long out[N];
+
+static void fill(std::vector<long> &path, long from)
+{
+    for (long v = from + 1; v != 1; v = v % 2 ? 3 * v + 1 : v / 2)
+        path.push_back(v);
+}
+
+static void cleared()
+{
+    std::vector<long> path;
+    for (int i = 0; i < N; i++) { // expect: parallel
+        path.clear();
+        fill(path, i);
+        std::sort(path.begin(), path.end());
+        for (long v : path)
+            out[i] = (out[i] * 3 + v) % 1009;
+    }
+}
+
+static void sometimes_cleared()
+{
+    std::vector<long> path;
+    for (int i = 0; i < N; i++) { // expect: depends
+        if (i % 3 == 0)
+            path.clear();
+        fill(path, i);
+        out[i] += path.size();
+    }
+}
+
+static void cleared_last()
+{
+    std::vector<long> path(3);
+    for (int i = 0; i < N; i++) { // expect: depends
+        fill(path, i);
+        out[i] += path.size();
+        path.clear();
+    }
+}
+
+static long read_afterwards()
+{
+    std::vector<long> path;
+    for (int i = 0; i < N; i++) { // expect: depends
+        path.clear();
+        fill(path, i);
+    }
+    return path.size();
+}
+
+static void counts_on_its_capacity()
+{
+    std::vector<long> path;
+    for (int i = 0; i < N; i++) { // expect: depends
+        path.clear();
+        out[i] += path.capacity();
+        fill(path, i);
+    }
+}
+
+static void counts_on_its_reservation()
+{
+    std::vector<long> path;
+    path.reserve(200);
+    for (int i = 0; i < N; i++) { // expect: depends
+        path.clear();
+        path.push_back(i);
+        const long &first = path[0];
+        fill(path, i);
+        out[i] += first;
+    }
+}
+
+int main()
+{
+    cleared();
+    sometimes_cleared();
+    cleared_last();
+    counts_on_its_capacity();
+    counts_on_its_reservation();
+    long sum = read_afterwards();
+    for (long value : out)
+        sum = (sum * 7 + value) % 100003;
+    std::printf("%ld\n", sum);
+}

@@ -1,0 +1,56 @@
+// Streams and containers in a part of the body that keeps its order, each beside its nearest unsafe twin.
+#include <cmath>
+#include <iomanip>
+#include <iostream>
+#include <map>
+#include <string>
+#include <vector>
+
+static double bias;
+
+static double work(double x)
+{
+    for (int k = 0; k < 300; k++)
+        x = x / 2 + std::cos(x + bias + k);
+    return x;
+}
+
+static std::ostream &biased(std::ostream &out)
+{
+    bias += 0.25;
+    return out;
+}
+
+int main()
+{
+    const std::vector<double> inputs = {1, 2, 3, 5, 8, 13, 21, 34, 55};
+    const std::string name = "value";
+    std::vector<double> kept;
+    std::map<int, int> tally;
+    for (double x : inputs) { // expect: parallel
+        const double value = work(x);
+        std::cout << name << ' ' << std::setprecision(4) << value << std::endl;
+    }
+    for (int i = 0; i < 40; i++) // expect: parallel
+        std::cout << i << ": " << work(i) << "\n";
+    for (int i = 0; i < 40; i++) { // expect: parallel
+        const double value = work(i / 3.0);
+        if (value > -1)
+            kept.push_back(value);
+    }
+    for (double x : inputs) // expect: parallel
+        kept.push_back(work(x));
+    for (int i = 0; i < 40; i++) { // expect: parallel
+        const int bin = int(work(i) * 9);
+        tally[bin]++;
+    }
+    for (int i = 0; i < 40; i++) { // expect: serial (the work reads what was collected)
+        const double value = work(kept.back());
+        kept.push_back(value);
+    }
+    for (int i = 0; i < 40; i++) { // expect: serial (a manipulator changes what the work reads)
+        const double value = work(i);
+        std::cout << value << biased << '\n';
+    }
+    std::cout << kept.size() << ' ' << kept[7] << ' ' << kept.back() << ' ' << tally.size() << '\n';
+}
