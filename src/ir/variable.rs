@@ -40,6 +40,8 @@ pub struct Variable {
     pub restrict: bool,
     /// A `typedef` aligns its elements, or what it points at, less than their type is.
     pub packed: bool,
+    /// Its elements, or what it points at, ask for more alignment than `malloc` gives.
+    pub over_aligned: bool,
     /// Its declaration, and not its type, asks for an alignment.
     pub aligned: bool,
     /// `thread_local`, `__thread` or `omp threadprivate`.

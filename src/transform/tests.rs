@@ -279,3 +279,14 @@ fn a_guard_leaves_the_original_loop_as_its_else() {
         "void f(int n, float *x, float *y)\n{\n    for (int i = 0; i < n; i++)\n        y[i] += x[i];\n}\n";
     insta::assert_snapshot!(String::from_utf8(patched("a.c", source, 0)).unwrap());
 }
+
+#[test]
+fn a_thread_s_copy_of_an_array_is_neither_misaligned_nor_far_too_long() {
+    let has_copies = |source: &str| String::from_utf8(patched("a.c", source, 0)).unwrap().contains("malloc");
+    let rows = "typedef double row[4] @; static row cells[99];\nvoid f(const int *at) {\nfor (int i = 0; i < 999; i++)\ncells[at[i]][1] += i;\n}";
+    assert!(
+        has_copies(&rows.replace('@', "")) && !has_copies(&rows.replace('@', "__attribute__((aligned(32)))"))
+    );
+    let image = "void f(double *restrict image, const unsigned @ *y) {\nfor (int i = 0; i < 999; i++)\nimage[y[i] * 256] += i;\n}";
+    assert!(has_copies(&image.replace('@', "char")) && !has_copies(&image.replace('@', "short")));
+}

@@ -96,6 +96,10 @@ static int parses(void)
         sscanf(lines[i], "%d", &values[i]);
     for (int i = 0; i < ROWS - 2; i++) // expect: depends (a wide string fills several numbers)
         sscanf(lines[i], "%2ls", &values[i]);
+    for (int i = 0; i < ROWS; i++) // expect: parallel
+        snprintf(lines[i], sizeof lines[i], "%d", values[i]);
+    for (int i = 0; i < ROWS - 1; i++) // expect: depends (the text may run into the next row)
+        snprintf((char *)lines + i * 16, 20, "%18d", values[i]);
     return last;
 }
 

@@ -93,6 +93,41 @@ impl<'a, 'p> Expander<'a, 'p> {
         Some(self.value(&more)?.binary(BinaryOp::Ge, self.value(&less.plus(-constant))?))
     }
 
+    /// A comparison of the program's own. Its operands need not be sizes, as with `SIZE_MAX` for no limit.
+    fn comparison(&self, slack: &Poly) -> Option<Expression> {
+        let side = |sign: i128| {
+            let kept = slack.terms().filter(|&(monomial, by)| !monomial.is_empty() && by.signum() == sign);
+            kept.map(|(monomial, by)| (monomial.clone(), by.abs())).collect::<Poly>()
+        };
+        let (more, less, constant) = (side(1), side(-1), slack.constant_term());
+        let (op, more, less) = match constant {
+            -1 => (BinaryOp::Gt, more, less),
+            ..0 => (BinaryOp::Ge, more, less.plus(-constant)),
+            _ => (BinaryOp::Ge, more.plus(constant), less),
+        };
+        Some(match self.may_pass_long(slack) {
+            true => self.unsigned(&more)?.binary(op, self.unsigned(&less)?),
+            false => self.value(&more)?.binary(op, self.value(&less)?),
+        })
+    }
+
+    /// It has an unsigned operand that `long` cannot hold.
+    fn may_pass_long(&self, poly: &Poly) -> bool {
+        poly.atoms()
+            .map(|it| self.region.atoms.get(it))
+            .any(|it| it.ty.is_integer() && it.interval.1 > i64::MAX.into())
+    }
+
+    /// `None` unless an `unsigned long` surely holds it.
+    fn unsigned(&self, poly: &Poly) -> Option<Expression> {
+        let (least, most) = self.region.atoms.interval(poly);
+        (least >= 0 && most <= u64::MAX.into()).then_some(())?;
+        match poly.as_atom().filter(|&it| self.region.atoms.get(it).ty == Type::SIZE) {
+            Some(atom) => self.atom(atom),
+            None => Some(self.value(poly)?.cast(Type::SIZE)),
+        }
+    }
+
     fn value(&self, poly: &Poly) -> Option<Expression> {
         let is_address = |monomial: &[AtomId]| {
             monomial.iter().any(|&atom| self.region.atoms.get(atom).ty == Type::Pointer)
@@ -190,6 +225,10 @@ impl<'a, 'p> Expander<'a, 'p> {
             }
             AtomKind::Quotient(inner, by) => divided(BinaryOp::Div, inner, *by),
             AtomKind::Remainder(inner, by) => divided(BinaryOp::Rem, inner, *by),
+            AtomKind::Floor(inner, by) if self.may_pass_long(inner) && inner.as_atom().is_some() => {
+                let by = Expression::Long((*by).try_into().ok()?);
+                Some(self.unsigned(inner)?.binary(BinaryOp::Div, by).cast(Type::INDEX))
+            }
             AtomKind::Floor(inner, by) if region.atoms.interval(inner).0 >= 0 => {
                 divided(BinaryOp::Div, inner, *by)
             }
@@ -201,7 +240,7 @@ impl<'a, 'p> Expander<'a, 'p> {
                 Some(divided(BinaryOp::Div, inner, *by)?.binary(BinaryOp::Sub, rounds_up))
             }
             AtomKind::Wrap(inner) => Some(atom.ty.name().and(self.value(inner))?.cast(atom.ty)),
-            AtomKind::AtLeastZero(inner) => self.not_negative(inner),
+            AtomKind::AtLeastZero(inner) => self.comparison(inner),
             AtomKind::Select(condition, a, b) => {
                 Some(Expression::Select([self.value(condition)?, long(a)?, long(b)?].into()))
             }

@@ -8,6 +8,7 @@ use crate::ir::{Class, ContainerPart, Type, VarId};
 
 /// An atom with a range no wider than this is bounded by it.
 const NARROW: i128 = 1 << 16;
+const TAME: i128 = 1 << 32;
 
 impl Region<'_> {
     /// `needs` receives what must hold for the answer to be right.
@@ -162,22 +163,50 @@ impl Region<'_> {
         match &atom.kind {
             AtomKind::Counter if !upper => Some(0.into()),
             AtomKind::Counter if access.guards.iter().any(|it| it.continues == Some(id)) => {
-                self.trace.run(id)?.last.clone()
+                let run = self.trace.run(id)?;
+                self.loose_bound(run.last.clone()?, run.leaves_early, needs)
             }
-            AtomKind::Counter => self.trace.run(id)?.greatest.clone(),
+            AtomKind::Counter => {
+                let run = self.trace.run(id)?;
+                self.loose_bound(run.greatest.clone()?, run.leaves_early, needs)
+            }
             AtomKind::Floor(inner, by) => {
                 Some(self.atoms.floor(&self.extreme(access, inner, upper, needs)?, *by))
             }
             AtomKind::Quotient(inner, by) => {
                 Some(self.atoms.quotient(&self.extreme(access, inner, upper, needs)?, *by))
             }
-            AtomKind::Select(condition, a, b) => self.bound_of_choice(condition, a, b, upper),
+            AtomKind::Select(condition, a, b) => {
+                self.loose_bound(self.bound_of_choice(condition, a, b, upper)?, true, needs)
+            }
             _ if atom.interval.1 - atom.interval.0 <= NARROW => {
                 Some(if upper { atom.interval.1 } else { atom.interval.0 }.into())
             }
             AtomKind::Wrap(_) => self.unwrapped(access, &id.into(), needs),
             _ => None,
         }
+    }
+
+    /// A bound that is not reached may be a stand-in for no limit, such as `SIZE_MAX`, and overflow as a count of bytes.
+    fn loose_bound(&self, bound: Poly, is_loose: bool, needs: &mut Vec<Clause>) -> Option<Poly> {
+        let wide = bound.atoms().map(|id| (id, self.atoms.get(id))).filter(|(id, atom)| {
+            let is_a_length = matches!(atom.kind, AtomKind::Container { .. });
+            is_loose
+                && atom.ty.is_integer()
+                && !is_a_length
+                && !self.varies(&(*id).into())
+                && atom.interval.1 > TAME
+        });
+        for (id, atom) in wide {
+            // In `long`, the greatest unsigned values are negative.
+            let tests = [
+                Poly::from(id).plus(if atom.interval.0 >= 0 { 0 } else { TAME }),
+                (-&Poly::from(id)).plus(TAME),
+            ];
+            Expander::new(self).can_read(&id.into()).then_some(())?;
+            needs.extend(tests.map(|it| vec![it]));
+        }
+        Some(bound).filter(|it| !is_loose || it.constant_term().abs() <= TAME)
     }
 
     /// A minimum is at most either operand, and a maximum at least either.

@@ -92,6 +92,11 @@ pub fn class(ty: Ty<'_>) -> Class {
     }
 }
 
+pub fn is_over_aligned(written: Ty<'_>) -> bool {
+    const OF_MALLOC: u64 = 16;
+    std::iter::successors(Some(written), |level| level.pointee()).any(|it| it.alignment() > Some(OF_MALLOC))
+}
+
 /// The canonical type has no trace of an alignment that a `typedef` lowers.
 pub fn has_loose_elements(written: Ty<'_>) -> bool {
     let element = std::iter::successors(written.pointee(), |level| level.pointee()).last();

@@ -43,6 +43,7 @@ impl<'u> Lowering<'u> {
             constant: false,
             restrict: false,
             packed: false,
+            over_aligned: false,
             aligned: false,
             thread_local: false,
             hidden: true,
@@ -112,6 +113,7 @@ impl<'u> Lowering<'u> {
         variable.scope = scope.filter(|_| local).map(|scope| Span { start: span.start, ..scope });
         variable.reference = ty.is_reference();
         variable.packed = types::has_loose_elements(definition.written_type());
+        variable.over_aligned = types::is_over_aligned(definition.written_type());
         variable.aligned = definition.has_attributes()
             && definition.children().iter().any(|it| it.kind() == CXCursor_AlignedAttr);
         variable.rvalue_reference = ty.kind() == CXType_RValueReference;

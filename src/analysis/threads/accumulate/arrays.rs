@@ -2,13 +2,16 @@
 
 use super::{Accumulating, NAN_WINS, Why};
 use crate::analysis::dependence::Expander;
-use crate::analysis::symbolic::{Access, AtomKind};
+use crate::analysis::symbolic::{Access, AtomKind, Guard, Poly};
 use crate::analysis::threads::reduction::{Accumulator, array_of};
 use crate::analysis::threads::sharing::STACK_ALLOWANCE;
 use crate::facts::*;
 use crate::ir::{BinaryOp, Expr, ExprKind, Node, Program, StmtKind, Type, is_identifier};
 use itertools::Itertools;
 use std::ops::Range;
+
+/// Of a thread's copy, where its length may be far more than the array's.
+const MOST_BYTES_ON_A_GUESS: i128 = 8 << 20;
 
 fn is_packed(program: &Program, place: &Expr) -> bool {
     match &place.kind {
@@ -92,6 +95,9 @@ impl Accumulating<'_, '_> {
         {
             (holder, length) = (Holder::Pointer, self.reach(accumulator, element));
         }
+        // `malloc` would not align a copy as the type promises.
+        let length =
+            length.filter(|_| region.named_variable(model).is_none_or(|it| !region.program[it].over_aligned));
         options.extend(length.is_some().then_some(Sharing::HeapCopies));
         let updates = self.atomic_updates(accumulator).filter(|_| element.size() <= Some(8));
         // An atomic update that may not be aligned needs a further library.
@@ -140,7 +146,31 @@ impl Accumulating<'_, '_> {
             .map(|access| self.region.byte_range(access, &access.location, &mut needs));
         let (start, end) = ranges.collect::<Option<Vec<_>>>()?.into_iter().all_equal_value().ok()?;
         let plain = needs.is_empty() && self.region.atoms.interval(&start).0 >= 0;
-        Expander::plain_value(self.region, &end.divided_exactly(element.size()?.into())?).filter(|_| plain)
+        let length = Expander::plain_value(self.region, &end.divided_exactly(element.size()?.into())?)
+            .filter(|_| plain)?;
+        // Each thread fills all of its copy.
+        let room = (-&end).plus(MOST_BYTES_ON_A_GUESS);
+        match self.region.atoms.interval(&room) {
+            _ if self.accesses(accumulator).all(|access| self.reaches_its_end(access, &end)) => {}
+            (0.., _) => {}
+            (_, 0..) => self.needs.push(vec![room]),
+            _ => return None,
+        }
+        Some(length)
+    }
+
+    /// If the access happens at all, the array is that long.
+    fn reaches_its_end(&self, access: &Access, end: &Poly) -> bool {
+        let region = self.region;
+        let bounds = [region.atoms.closure(end), region.atoms.closure(&access.location.offset)];
+        let is_apart = |guard: &Guard| {
+            let mut tested =
+                region.atoms.closure(&guard.poly).into_iter().filter(|&it| it != region.run.counter);
+            guard.continues.is_some() || !tested.any(|it| bounds.iter().any(|bound| bound.contains(&it)))
+        };
+        access.location.offset.atoms().all(|it| !region.varies(&it.into()) || access.counters.contains(&it))
+            && access.counters.iter().all(|&it| region.trace.run(it).is_some_and(|run| !run.leaves_early))
+            && access.guards.iter().all(is_apart)
     }
 
     /// Where each statement starts, if every access is in one of the form `a[k] += x;`.

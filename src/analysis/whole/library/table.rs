@@ -97,7 +97,7 @@ static FUNCTIONS: LazyLock<FxHashMap<String, Entry>> = LazyLock::new(|| {
     use Extent::{Argument, Bytes, Object, Range};
     use PointerFlow::*;
     let copies = Copies { from: 1, to: 0 };
-    let formats = || (1..ARGUMENT_LIMIT).map(|index| read(index, Object)).chain([update(0, Object)]);
+    let formats = |room| (1..ARGUMENT_LIMIT).map(|index| read(index, Object)).chain([update(0, room)]);
     let c = [
         (PURE, Library::Pure, Borrows),
         ("std::_Hash_bytes", memory([read(0, Object)]), Borrows),
@@ -122,7 +122,8 @@ static FUNCTIONS: LazyLock<FxHashMap<String, Entry>> = LazyLock::new(|| {
             Borrows,
         ),
         ("strcpy strncpy stpcpy strcat strncat", memory([read(1, Object), update(0, Object)]), Borrows),
-        ("sprintf snprintf", memory(formats()), Borrows),
+        ("sprintf", memory(formats(Object)), Borrows),
+        ("snprintf", memory(formats(Argument(1))), Borrows),
         (
             "strtol strtoll strtoul strtoull strtod strtof strtold",
             memory([read(0, Object), update(1, Object)]),
