@@ -142,6 +142,14 @@ pub fn has_lost_name(program: &Program, expr: &Expr) -> bool {
 
 /// Where the body declares a name that the tree does not trace, any lost name may be that one.
 pub fn may_use_inner_name(program: &Program, looped: &Loop, expr: &Expr) -> bool {
+    let mut has_a_static = false;
+    Node::Expr(expr).each_expr(&mut |it| {
+        has_a_static |= it.as_variable().is_some_and(|it| program[it].owner().is_none())
+    });
+    // An `extern` or a `using` in the body may have brought its name.
+    if has_a_static && program.declares_untraced_names(looped) {
+        return true;
+    }
     if !has_lost_name(program, expr) {
         return false;
     }

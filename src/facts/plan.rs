@@ -49,14 +49,22 @@ pub struct OrderedPart {
     pub needs_braces: bool,
     /// It stands between braces.
     pub in_block: bool,
-    /// A call in it, with its type, whose value is computed before the iteration's turn.
-    pub early: Option<(Range<usize>, Type)>,
+    pub early: Option<EarlyCall>,
+}
+
+/// A call in an ordered part whose value is computed before the iteration's turn.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct EarlyCall {
+    pub bytes: Range<usize>,
+    pub ty: Type,
+    /// A reference binds to the value, so a variable in its place might choose another overload.
+    pub is_bound: bool,
 }
 
 impl OrderedPart {
     pub fn holds(&self, code: &Range<usize>) -> bool {
         let is_within = |outer: &Range<usize>| outer.start <= code.start && code.end <= outer.end;
-        is_within(&self.bytes) && !self.early.as_ref().is_some_and(|(call, _)| is_within(call))
+        is_within(&self.bytes) && !self.early.as_ref().is_some_and(|call| is_within(&call.bytes))
     }
 }
 

@@ -3,14 +3,14 @@
 use super::c::name_of;
 use super::layout::Layout;
 use super::parts::Parts;
-use crate::facts::OrderedPart;
+use crate::facts::{EarlyCall, OrderedPart};
 
 impl Parts<'_> {
     pub fn keep_in_order(&mut self, part: &OrderedPart) {
         let layout = Layout::around(self.source, &part.bytes);
         let text = |start: usize, end: usize| self.source.get(start..end).unwrap_or_default().to_vec();
         let (mut code, mut lines) = (text(part.bytes.start, part.bytes.end), Vec::new());
-        if let Some((call, ty)) = &part.early {
+        if let Some(EarlyCall { bytes: call, ty, is_bound }) = &part.early {
             let (before, value, after) = (
                 text(part.bytes.start, call.start),
                 text(call.start, call.end),
@@ -20,6 +20,7 @@ impl Parts<'_> {
                 .into_owned();
             let name = self.fresh(&callee, "value");
             lines.push((0, [format!("const {} {name} = ", name_of(*ty)).as_bytes(), &value, b";"].concat()));
+            let name = if *is_bound && self.c.cpp { self.cast(name_of(*ty), &name) } else { name };
             code = [&before, name.as_bytes(), &after].concat();
         }
         lines.push((0, b"#pragma omp ordered".to_vec()));

@@ -28,11 +28,35 @@ static void own(int n)
     free(other);
 }
 
-static void never_allocated(int n)
+static void size_is_hidden_by_the_header(void)
 {
-    long *work = malloc(n * sizeof *work);
-    for (int i = 0; i < N; i++) // expect: parallel
+    const int length = 9;
+    long *work = malloc(length * sizeof *work);
+    for (int i = 0, length = 1; i < N; i++) // expect: depends
+        out[i] += folded(work, 9, i) + length;
+    free(work);
+}
+
+struct view {
+    long *first;
+};
+
+static void address_is_kept_in_a_struct(int n)
+{
+    long *work = malloc(n * sizeof *work), row[9];
+    struct view last = {NULL};
+    for (int i = 0; i < N; i++) { // expect: depends
+        const struct view own = {work};
         out[i] += folded(work, n, i);
+        last = own;
+    }
+    out[3] += last.first[1];
+    for (int i = 0; i < N; i++) { // expect: depends
+        const struct view own = {row};
+        out[i] += folded(row, 9, i);
+        last = own;
+    }
+    out[4] += last.first[1];
     free(work);
 }
 
@@ -103,8 +127,8 @@ int main(int count, char **words)
     const int n = 8 + count;
     long sum = words == NULL;
     own(n);
-    never_allocated(-n);
-    never_allocated(n);
+    size_is_hidden_by_the_header();
+    address_is_kept_in_a_struct(n);
     read_afterwards(n);
     filled_in_part(n);
     size_changes(n);

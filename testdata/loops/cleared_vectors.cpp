@@ -78,8 +78,39 @@ static void counts_on_its_reservation()
     }
 }
 
+static void reserves_once()
+{
+    std::vector<long> path;
+    for (int i = 0; i < N; i++) { // expect: depends
+        path.clear();
+        if (i == 0)
+            path.reserve(200);
+        path.push_back(i);
+        const long &first = path[0];
+        fill(path, i);
+        out[i] += first;
+    }
+}
+
+static void address_is_kept()
+{
+    struct View {
+        long *first;
+    } views[N];
+    std::vector<long> path;
+    for (int i = 0; i < N; i++) { // expect: depends
+        path.clear();
+        path.push_back(i);
+        const View own{path.data()};
+        views[i] = own;
+    }
+    out[0] += *views[N - 1].first;
+}
+
 int main()
 {
+    address_is_kept();
+    reserves_once();
     cleared();
     sometimes_cleared();
     cleared_last();

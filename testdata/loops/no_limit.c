@@ -72,6 +72,7 @@ int main(int count, char **words)
     for (int i = 0; i < N; i++) // expect: safe
         for (int k = 0; k < 4; k++)
             cells[length[i] % 8][k] += i;
-    printf("%zu %zu\n", lay_out(7 + count, limit), offset[9]);
+    printf("%zu\n", lay_out(7 + count, limit));
+    printf("%zu\n", offset[9]);
     printf("%.6g %g %ld %g\n", a[N - 1], sums[7], alive[5], cells[3][3]);
 }

@@ -104,6 +104,15 @@ static void collects(void)
         state = state / 2 + (rescaled(), work(i));
     for (int i = 0; i < N; i++) // expect: serial (the work is not always done)
         state = state > 0 ? state - work(i) : 1;
+#define AFTER_SETTING(value) (total = i, value)
+    for (int i = 0; i < N; i++) // expect: serial (the macro changes the argument first)
+        printf("%.4f\n", AFTER_SETTING(work(total)));
+    for (int i = 0; i < N; i++) { // expect: parallel
+        const double value = work(i), *pair;
+        pair = (const double[]){state = state / 2 + value, value};
+        a[i] = pair[0] - pair[1];
+    }
+    printf("%.4f\n", a[N / 2]);
     printf("%d %d %.4f %.4f %.4f\n", count, found[count / 2], upto[N], total, state);
 }
 

@@ -21,6 +21,9 @@ static std::ostream &biased(std::ostream &out)
     return out;
 }
 
+static void show(const double &value) { std::cout << "kept " << value << '\n'; }
+static void show(double &&value) { std::cout << "fresh " << value << '\n'; }
+
 int main()
 {
     const std::vector<double> inputs = {1, 2, 3, 5, 8, 13, 21, 34, 55};
@@ -44,6 +47,8 @@ int main()
         const int bin = int(work(i) * 9);
         tally[bin]++;
     }
+    for (int i = 0; i < 40; i++) // expect: parallel
+        show(work(i));
     for (int i = 0; i < 40; i++) { // expect: serial (the work reads what was collected)
         const double value = work(kept.back());
         kept.push_back(value);

@@ -51,6 +51,19 @@ static void by_variables(int level, int quiet)
     }
 }
 
+int tracing = 1;
+
+static void by_an_inner_name(void)
+{
+    const int tracing = a[0] < -999;
+    for (int i = 0; i < N; i++) { // expect: serial (before the loop, the name means another variable)
+        extern int tracing;
+        if (tracing)
+            printf("%d\n", a[i]);
+    }
+    b[0] += tracing;
+}
+
 static void by_members(struct settings *settings, const struct settings *optional, int n)
 {
     for (int i = 0; i < n; i++) { // expect: safe
@@ -74,6 +87,7 @@ int main(int count, char **words)
     struct settings settings = {count > 9};
     by_variables(count, words != NULL);
     by_variables(count + 1, !words);
+    by_an_inner_name();
     by_members(NULL, NULL, count - 1);
     by_members(&settings, NULL, N);
     by_members(&settings, NULL, N);

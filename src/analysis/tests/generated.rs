@@ -237,7 +237,12 @@ fn verdicts_agree_with_the_dependences_of_a_run() {
         {
             let at = facts.location.line as usize - 2;
             let clashes = (-2..9).any(|n| has_dependence(&nests[at].1, nests[at].0, n));
-            assert!(!(clashes && facts.verdict() == Verdict::Parallel), "called parallel: {}", lines[at]);
+            let keeps_an_order = facts.plan.as_ref().is_some_and(|plan| plan.ordered.is_some());
+            assert!(
+                !(clashes && facts.verdict() == Verdict::Parallel) || keeps_an_order,
+                "called parallel: {}",
+                lines[at]
+            );
             if facts.verdict() == Verdict::Serial {
                 serial += 1;
                 wrong.extend(

@@ -68,7 +68,7 @@ fn a_note_names_the_work_that_could_be_split_off() {
     let has_note = |start: &str| {
         let work = "for (int k = 0; k < 500; k++) x = sin(x + k);";
         let source = format!(
-            "{HEAD}void f(void) {{ for (int i = 1; i < 99; i++) {{ double x = {start};\n{work}\na[i] = a[i - 1] * x; }} }}"
+            "{HEAD}void f(void) {{ for (int i = 1; i < 99; i++) {{ double x = {start};\n{work}\na[i] = a[i - 1] * x; for (int k = 0; k < 300; k++) a[i] = sin(a[i]); }} }}"
         );
         analysed(&[("a.c", &source)], &Options::default()).loops[1]
             .notes

@@ -67,7 +67,7 @@ impl<'p> LoopRegion<'p> {
             }
         });
         // A constant's name has left no trace in the tree.
-        let between = Span { end: self.source.span.start, ..value.span };
+        let between = Span { end: self.source.body.span.start, ..value.span };
         let mut later = self.program.variables.iter().filter(|it| between.contains(it.span) && !it.hidden);
         let is_hidden = later.any(|it| quote.mentions(&it.name))
             || self.program.has_directives(between)

@@ -8,8 +8,8 @@ use crate::analysis::cost::Model;
 use crate::analysis::region::LoopRegion;
 use crate::analysis::symbolic::{Event, Inlining, Setup, is_repeatable};
 use crate::analysis::{refusal, syntax};
-use crate::facts::{Block, EffectKind, Fold, Obstacle, OrderedPart, Plan, Refusal, Schedules};
-use crate::ir::{Expr, ExprKind, Node, Program, Span, Stmt, StmtKind, Type};
+use crate::facts::{Block, EarlyCall, EffectKind, Fold, Obstacle, OrderedPart, Plan, Refusal, Schedules};
+use crate::ir::{Expr, ExprKind, Language, Node, Program, Span, Stmt, StmtKind, Type};
 use itertools::Itertools;
 
 /// Handing the turn from one thread to the next costs about this much.
@@ -105,7 +105,11 @@ fn light_part<'p>(region: &LoopRegion<'p>, refusals: &[Refusal], model: &Model<'
                 .into_iter()
                 .filter(|it| can_come_first(region, whole, it))
                 .find(frees_enough)?;
-            Some((call.span.range(), call.ty))
+            Some(EarlyCall {
+                bytes: call.span.range(),
+                ty: call.ty,
+                is_bound: is_kept_in_a_temporary(program, whole, call),
+            })
         }
         _ => return None,
     };
@@ -117,6 +121,17 @@ fn declares(program: &Program, stmt: &Stmt) -> bool {
     match stmt.kind {
         StmtKind::Declare(..) | StmtKind::Deferred(_) => true,
         StmtKind::Block(_) => !program.has_braces(stmt),
+        // A compound literal of C lives to the end of its block.
+        StmtKind::Expr(_) => {
+            let mut found = false;
+            Node::Stmt(stmt).each_stmt(&mut |inner| {
+                let StmtKind::Declare(made, _) = inner.kind else { return };
+                found |= program[made]
+                    .owner()
+                    .is_some_and(|it| program[program[it].unit].language != Language::Cpp);
+            });
+            found
+        }
         _ => false,
     }
 }
@@ -184,12 +199,28 @@ fn sure_calls(whole: &Expr) -> Vec<&Expr> {
     found
 }
 
+fn holds(whole: &Expr, wanted: &Expr) -> bool {
+    let mut found = false;
+    Node::Expr(whole).each_expr(&mut |part| found |= std::ptr::eq(part, wanted));
+    found
+}
+
+/// A reference binds to the call's value, or a library's code takes it.
+fn is_kept_in_a_temporary(program: &Program, whole: &Expr, call: &Expr) -> bool {
+    let mut found = false;
+    Node::Expr(whole).each_expr(&mut |part| {
+        found |= matches!(&part.kind, ExprKind::Assign { target, value }
+            if std::ptr::eq(value.without_casts(), call) && target.as_variable().is_some_and(|it| program[it].hidden))
+    });
+    found
+}
+
 /// The call only computes a number, and nothing that the statement does before it can change that.
 fn can_come_first(region: &LoopRegion, whole: &Expr, call: &Expr) -> bool {
     let mut is_undisturbed = true;
     Node::Expr(whole).each_expr(&mut |part| {
         is_undisturbed &= match &part.kind {
-            _ if part.span.contains(call.span) => true,
+            _ if holds(part, call) => true,
             ExprKind::Call { .. } if region.whole.printed_memory(part).is_some() => true,
             ExprKind::Call { .. }
             | ExprKind::Assign { .. }

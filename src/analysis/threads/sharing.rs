@@ -106,7 +106,10 @@ impl<'p> LoopRegion<'p> {
                 asks_for_capacity |= calls_method(it, "capacity")
             });
         }
-        is_cleared && !asks_for_capacity
+        let mut calls = accesses.iter().map(|&id| &self.trace[id]);
+        is_cleared
+            && !asks_for_capacity
+            && !calls.any(|it| calls_method(it.expr, "reserve") && !it.is_unconditional())
     }
 
     /// A vector that the function makes from nothing and only uses in this loop, so that no pointer leads to its
@@ -159,12 +162,33 @@ impl<'p> LoopRegion<'p> {
         };
         let unrelated =
             |a: TermId, b: TermId| object(a).zip(object(b)).filter(|(a, b)| a != b).map(<[_; 2]>::from);
-        let stored = self.trace.accesses.iter().filter(|it| it.write).filter_map(|write| {
-            let lasts =
-                || !self.is_local(write) && self.variable_of(write).is_none_or(|it| self.is_live_after(it));
-            object(write.value).filter(|_| lasts())
-        });
-        let mut shown: FxHashSet<AtomId> = stored.collect();
+        let writes = || self.trace.accesses.iter().filter(|it| it.write);
+        let lasts = |write: &Access| {
+            !self.is_local(write) && self.variable_of(write).is_none_or(|it| self.is_live_after(it))
+        };
+        let mut shown: FxHashSet<AtomId> =
+            writes().filter_map(|write| object(write.value).filter(|_| lasts(write))).collect();
+        // The pointers in a struct, or in what a callee stores, are known only by their targets.
+        let pointers = &self.whole.pointers;
+        let in_bulk = |it: &&Access| {
+            matches!(it.location.ty, Type::Void | Type::Aggregate { holds_pointers: true, .. })
+        };
+        let stores = writes().filter(in_bulk).filter(|it| !it.location.deep && lasts(it));
+        for (place, is_typed) in
+            stores.map(|it| (it.location.targets.widened(), it.location.ty != Type::Void)).unique()
+        {
+            let held = pointers.load(&place);
+            let is_held = |it: &&Access| {
+                pointers.share_known_object(&held, &it.location.targets)
+                    || is_typed && pointers.may_share_object(&held, &it.location.targets)
+                    || is_typed
+                        && it.location.deep
+                        && pointers.may_share_object(&held, &pointers.container_storage())
+            };
+            shown.extend(
+                self.trace.accesses.iter().filter(is_held).map(|it| self.atoms.owner(it.location.base)),
+            );
+        }
         for term in self.trace.terms.iter().filter(|term| term.ty.is_integer()) {
             match &term.kind {
                 &TermKind::Cast(pointer) if term.ty != Type::Bool => shown.extend(object(pointer)),

@@ -99,7 +99,8 @@ fn failure(region: &LoopRegion, condition: &Expr) -> Option<Expression> {
         let flag = condition.loaded_variable().filter(|&it| region.is_nameable(it))?;
         let is_fixed =
             !region.program[flag].reference && !syntax::assigned_variables(region.source).contains(&flag);
-        is_fixed.then(|| Expression::name(&region.program[flag].name))
+        let may_be_hidden = condition.verbatim || region.program.declares_untraced_names(region.source);
+        (is_fixed && !may_be_hidden).then(|| Expression::name(&region.program[flag].name))
     };
     match &condition.kind {
         _ if !is_plain => None,

@@ -188,7 +188,12 @@ impl<'u> Lowering<'u> {
     fn standard_default(&mut self, node: &Node<'u>, ty: Ty<'u>, span: Span) -> Expr {
         let lowered = value_type(node.ty());
         if lowered.is_scalar() || parts::family(node.ty()).is_some() {
-            let value = constant(node).unwrap_or(unspecified(Vec::new(), lowered, span));
+            let written =
+                node.cursor.parts().into_iter().flatten().map(|it| it.descendants().pop().unwrap_or(it));
+            let is_null = { written }
+                .any(|it| matches!(it.kind(), CXCursor_IntegerLiteral | CXCursor_CXXNullPtrLiteralExpr));
+            let null = (is_null && lowered == Type::Pointer).then(|| build::int(0, lowered, span));
+            let value = constant(node).or(null).unwrap_or(unspecified(Vec::new(), lowered, span));
             return if ty.is_reference() { self.address_of(value) } else { value };
         }
         self.pass(node, Some(ty))

@@ -104,12 +104,25 @@ impl<'u> Lowering<'u> {
     ) -> Expr {
         let null = int(0, Type::Pointer, span);
         let Some(source) = source.filter(|it| !it.is_absent()) else { return null };
-        let pointer = if source.ty().is_record() {
+        let is_moved =
+            function.ty().parameters().first().is_some_and(|it| it.kind() == CXType_RValueReference);
+        let made = Some(source.stripped()).filter(|it| {
+            it.kind == CXCursor_CallExpr
+                && it.ty().is_like(source.ty())
+                && !it.cursor.has(Trait::RefersToAnObject)
+        });
+        let pointer = if let Some(made) = made.filter(|it| is_moved && it.ty().is_record()) {
+            // The move leaves the temporary's destructor nothing to do.
+            let (declaration, place) =
+                self.new_hidden_object(made.ty(), span, |this, at| this.initialize(at, made.ty(), made));
+            out.push(declaration);
+            self.kept(cell(place, made.ty()).loaded(), out)
+        } else if source.ty().is_record() {
             let address = self.address(source);
             let address = self.kept(address, out);
             let held = cell(address.clone().pointee(object_type(source.ty())), source.ty());
             let pointer = self.kept(held.clone().loaded(), out);
-            if function.ty().parameters().first().is_some_and(|it| it.kind() == CXType_RValueReference) {
+            if is_moved {
                 out.push(self.letting_go(class, "release", address, None).statement());
                 out.push(assign(held, null).statement());
             }
@@ -202,7 +215,8 @@ impl<'u> Lowering<'u> {
         };
         // A base class of the target may get a weak pointer to it.
         let shares_itself = |base: Ty<'u>| names::library_name(base).is_some();
-        let ancestors = super::parts::closure(&[target], super::members::bases)?;
+        let own_bases = |ty: Ty<'u>| if shares_itself(ty) { Vec::new() } else { super::members::bases(ty) };
+        let ancestors = super::parts::closure(&[target], own_bases)?;
         let construct = self.standard_callees(call.function).into_iter().find(constructs);
         let construct = construct.filter(|_| {
             !target.is_array()

@@ -124,3 +124,10 @@ fn an_algorithm_stays_a_call_where_its_loop_would_mean_something_else() {
         assert_eq!(found.len(), loops, "{call}");
     }
 }
+
+#[test]
+fn parsing_strings() {
+    let program = "std::vector<std::string> words(99); double a[99]; std::size_t end;
+        int main() { for (int i = 0; i < 99; i++) a[i] = std::stod(@); return end; }";
+    assert_twins("string vector", program, &["words[i]"], &[("words[i], &end", "")]);
+}
