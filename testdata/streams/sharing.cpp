@@ -113,7 +113,7 @@ static void owners()
     std::shared_ptr<Frame> frame;
     [[spar::ToStream]] for (int i = 0; i < 50; i++) {
         frame = std::make_shared<Frame>(4, i);
-        [[spar::Stage]] { (*frame)[0] = churn((*frame)[1]); } // expect: stateful
+        [[spar::Stage]] { (*frame)[0] = churn((*frame)[1]); } // expect: free
         [[spar::Stage]] { sum += (*frame)[0]; } // expect: stateful
     }
     auto one = std::make_shared<Frame>(4, 7);
@@ -182,10 +182,10 @@ static void callbacks()
         level = i;
         [[spar::Stage]] { sum += churn(level) + get(); }
     }
-    [[spar::ToStream]] for (int i = 0; i < 50; i++) {
+    [[spar::ToStream]] for (int i = 0; i < 50; i++) { // expect: sequential, `tally`
         std::vector<long> cells(3, i);
         std::for_each(cells.begin(), cells.end(), [](long cell) { tally += cell; });
-        [[spar::Stage]] { sum += churn(1) + tally; } // expect: stateful
+        [[spar::Stage]] { sum += churn(1) + tally; }
     }
     [[spar::ToStream]] for (int i = 0; i < 50; i++) { // expect: sequential, `tally`
         std::vector<long> cells(3, i);
@@ -219,7 +219,7 @@ static void hidden_calls()
         [[spar::Stage]] { sum += churn(ticket->number) + issued; }
     }
     std::function<long()> next = [count = 0L]() mutable { return ++count; };
-    [[spar::ToStream]] for (int i = 0; i < 50; i++) { // expect: sequential, two of its parts
+    [[spar::ToStream]] for (int i = 0; i < 50; i++) { // expect: sequential, `count`
         long first = next();
         [[spar::Stage]] { sum += churn(first) * next(); }
     }

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 
 #[test]
 fn regions_match_their_labels_and_behave_as_before() {
+    let mut wrong = Vec::new();
     for (name, text) in fixtures("streams") {
         let analysis = analysed(&[(&name, &text)], &Options { threads: 8, ..Options::default() });
         let label = |first: u32, last: usize| {
@@ -33,7 +34,13 @@ fn regions_match_their_labels_and_behave_as_before() {
             );
             for stage in pipeline.stages.iter().filter(|_| !is_sequential) {
                 let found = if stage.state.is_some() { "stateful" } else { "free" };
-                assert_eq!(label(stage.location.line, stage.location.bytes.end), Some(found), "{stage:#?}");
+                if label(stage.location.line, stage.location.bytes.end) != Some(found) {
+                    wrong.push(format!(
+                        "{name}:{} is {found}: {:?}",
+                        stage.location.line,
+                        stage.state.as_ref().map(|it| &it.message)
+                    ));
+                }
                 assert!(stage.state.is_none() || stage.replicas == 1);
             }
         }
@@ -56,6 +63,7 @@ fn regions_match_their_labels_and_behave_as_before() {
             );
         });
     }
+    assert!(wrong.is_empty(), "{wrong:#?}");
 }
 
 fn region(before: &str, body: &str, weights: Weights) -> Analysis {

@@ -226,6 +226,8 @@ impl<'p> Walker<'_, 'p> {
         let places = self.place(place);
         self.touch(&places, false, place);
         let mut found = self.held(&places);
+        // A reference to a function decays to its address.
+        found.extend(places.iter().filter(|it| it.object.is_code()));
         if matches!(&place.kind, ExprKind::Field(_, field) if field.ownership == Some(Ownership::Unique)) {
             found.extend(places);
         }
