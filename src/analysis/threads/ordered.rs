@@ -39,6 +39,10 @@ pub fn with_an_ordered_part<'p>(
     let prints =
         |it: &Event| matches!(it, Event::Effect(effect, _) if effect.kind == EffectKind::Call(Block::Io));
     light_part(region, &effects, model).filter(|_| region.trace.events.iter().any(prints))?;
+    // An iteration that fails out of turn would cut off what earlier ones have yet to print.
+    if region.whole.may_end_the_program(region.source) {
+        return None;
+    }
     let setup = Setup { cursor, models_output: true, ..Setup::plain(Inlining::Deep) };
     let printing = LoopRegion::executed(region.whole, region.function, region.source, setup);
     printing.trace.events.iter().all(|it| matches!(it, Event::Output(_))).then_some(())?;

@@ -1,9 +1,10 @@
 //! Calls that only print. Any thread may make them, as long as they keep their order.
 
-use super::library::MemoryUse;
+use super::library::{MemoryUse, Throws};
 use super::mentions::{Mention, listed, outside_name};
+use super::work::Work;
 use super::{Library, Whole};
-use crate::ir::{ArgumentUse, Callee, Expr, ExprKind, Extent, Type};
+use crate::ir::{ArgumentUse, Callee, Expr, ExprKind, Extent, Loop, Type};
 
 /// With the place of the stream among the arguments.
 const PRINTERS: [(&str, Option<usize>); 4] = [
@@ -32,6 +33,16 @@ pub(super) fn has_plain_streams(whole: &Whole, mentions: &[Mention]) -> bool {
 }
 
 impl Whole<'_> {
+    /// By an `assert`, or by a check of the library such as that of `at`.
+    pub fn may_end_the_program(&self, looped: &Loop) -> bool {
+        let mut checks = false;
+        self.each_expr_reached(looped.repeated(), &mut |expr| {
+            checks |= matches!(&expr.kind, ExprKind::Call { callee, arguments }
+                if self.outside.call(callee, arguments).throws == Throws::ByAnyArgument)
+        });
+        checks || Work::of(self, looped).aborts
+    }
+
     /// What the call reads, if it does nothing but print that.
     pub fn printed_memory(&self, call: &Expr) -> Option<Library> {
         let ExprKind::Call {

@@ -155,3 +155,12 @@ fn output_that_leads_back_into_the_program() {
     let spoilers = ["setvbuf(out, text, _IOFBF, 999)", "out = fmemopen(text, 999, \"w\")", "flockfile(out)"];
     assert_twins("stdio.h", program, &["setvbuf(out, NULL, _IONBF, 0)"], &spoilers.map(|it| (it, "output")));
 }
+
+#[test]
+fn output_before_an_iteration_that_fails() {
+    let program = "std::vector<double> v(99);
+        static double work(double x) { for (int k = 0; k < 999; k++) x = x / 2 + k; return x; }
+        int main(int n, char **) { for (int i = 0; i < 99; i++) { double x = work(i); @; printf(\"%g\", x); } }";
+    let spoilers = [("assert(i != n)", "output"), ("x += v.at(i + n)", "output")];
+    assert_twins("cassert cstdio vector", program, &["x += v[i]"], &spoilers);
+}
