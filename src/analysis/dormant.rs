@@ -135,7 +135,7 @@ fn keeps_the_results(program: &Program, directive: &Directive, site: &Site, judg
         && !plan.needs_main_stack
         && plan.schedules() != Schedules::Blocks
         && plan.linear.is_empty()
-        && plan.buffers.is_empty()
+        && !plan.is_intricate()
         && plan.winners.is_empty();
     let index = site.source.step.as_ref().and_then(syntax::target).and_then(|it| it.as_variable());
     let index = index.map(|index| program[index].name.as_str());

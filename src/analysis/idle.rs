@@ -93,7 +93,8 @@ impl<'a, 'p> Idleness<'a, 'p> {
     fn runs_through(&self, function: FuncId, lock: Option<&str>, body: &Stmt) -> bool {
         let whole = self.whole;
         let (mut callees, mut leaves, mut calls_back) = (Vec::new(), false, false);
-        Node::Stmt(body).each_expr(&mut |expr| leaves |= whole.caught_exception(function, expr).is_some());
+        Node::Stmt(body)
+            .each_expr(&mut |expr| leaves |= whole.caught_exception(function, expr, expr.span).is_some());
         whole.each_expr_reached([Node::Stmt(body)], &mut |expr| {
             callees.extend(whole.calls.targets(expr).unwrap_or_default());
             let Some(effect) = whole.side_effect_of(expr) else { return };

@@ -93,16 +93,14 @@ pub fn merge<'p>(whole: &Whole<'p>, sites: &Sites<'p>, judgements: Vec<Judgement
                 && site.constructs.is_empty()
                 && !program[site.function].constexpr;
             if (facts.nest.is_ok() || matches!(facts.skippable, Some(Ok(_))))
-                && let Some(why) = obstacle_to_editing(whole, sites, site, facts.nest.is_ok())
+                && let Some(why) = obstacle_to_editing(whole, sites, site, facts.nest.is_ok(), false)
             {
                 facts.nest = facts.nest.and(Err(why));
                 facts.skippable = facts.skippable.map(|skippable| skippable.and(Err(why)));
             }
-            if let Some(why) = facts
-                .plan
-                .as_ref()
-                .and_then(|plan| obstacle_to_editing(whole, sites, site, !plan.guard.is_empty()))
-            {
+            if let Some(why) = facts.plan.as_ref().and_then(|plan| {
+                obstacle_to_editing(whole, sites, site, plan.has_a_fallback(), !plan.dead_jumps.is_empty())
+            }) {
                 facts.withhold(Refusal::uneditable(why).reason());
             }
         }
@@ -276,7 +274,13 @@ fn without_its_type(fold: &Fold) -> Fold {
     }
 }
 
-pub fn obstacle_to_editing(whole: &Whole, sites: &Sites, site: &Site, guarded: bool) -> Option<&'static str> {
+pub fn obstacle_to_editing(
+    whole: &Whole,
+    sites: &Sites,
+    site: &Site,
+    guarded: bool,
+    drops_jumps: bool,
+) -> Option<&'static str> {
     let program = whole.program;
     let mut names_a_binding = false;
     site.source.repeated().for_each(|part| {
@@ -301,7 +305,7 @@ pub fn obstacle_to_editing(whole: &Whole, sites: &Sites, site: &Site, guarded: b
         (site.pragmas.iter().any(|pragma| !pragma.is_marker()), "another pragma must stay next to it"),
         (site.follows_an_attribute, "an attribute must stay next to it"),
         (
-            !syntax::exits(site.source).is_empty(),
+            !drops_jumps && !syntax::exits(site.source).is_empty(),
             "OpenMP allows no jump out of a loop, even one that never runs",
         ),
         (program[site.function].constexpr, "a constexpr function may hold no OpenMP"),
@@ -351,8 +355,7 @@ fn collapses(outer: &Plan, inner: &Plan) -> bool {
             .all(|variable| matches!(variable.options[0], Sharing::Private | Sharing::Shared));
         plan.header.form == HeaderForm::Canonical
             && plan.entry.is_none()
-            && plan.ordered.is_none()
-            && plan.buffers.is_empty()
+            && !plan.is_intricate()
             && plan.linear.is_empty()
             && plan.winners.is_empty()
             && copies_in_only

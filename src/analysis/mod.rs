@@ -14,6 +14,7 @@ mod nest;
 mod perforate;
 mod refusal;
 mod region;
+mod rivals;
 mod sites;
 mod stream;
 mod summaries;
@@ -36,7 +37,7 @@ use rayon::prelude::*;
 use region::LoopRegion;
 use sites::{Site, Sites};
 use symbolic::{Inlining, Setup};
-use threads::{Judgement, Roles, audit};
+use threads::{Judgement, Retries, Roles, audit};
 use whole::{Steering, Whole};
 
 #[derive(Clone, Debug, Default)]
@@ -76,7 +77,8 @@ pub fn analyze(program: &Program, options: &Options) -> Analysis {
     let unread_mains =
         program.units.iter().filter(|unit| unit.unread_functions.iter().any(|it| it.name == "main"));
     let dormant = dormant::find(&whole, &sites, &judgements, options.exact);
-    let loops = merge::merge(&whole, &sites, judgements);
+    let mut loops = merge::merge(&whole, &sites, judgements);
+    rivals::withhold(&whole, &sites, !pipelines.is_empty(), &mut loops);
     Analysis {
         neighbours: if options.neighbours { neighbours::find(&whole, &sites, &loops) } else { Vec::new() },
         loops,
@@ -113,9 +115,8 @@ fn examine<'p>(
         perforate::describe(&region, control, &roles, steering)
     });
     let judgement = threads::judge(&region, &control, &roles, options);
-    let judgement = threads::with_switches_off(&region, &control, options)
-        .or_else(|| threads::with_an_ordered_part(&region, &control, &judgement, model, options))
-        .unwrap_or(judgement);
+    let retries = Retries { region: &region, control: &control, roles: &roles, model, options };
+    let judgement = retries.best(&judgement).unwrap_or(judgement);
     let races = audit::races(&region, site, sites, &roles);
     let separable =
         control.ok().and_then(|_| threads::separable(&region, &roles, &judgement.refusals, model));

@@ -24,8 +24,9 @@ pub fn find<'p>(whole: &'p Whole<'p>, sites: &Sites<'p>, loops: &[LoopFacts]) ->
         let own = *facts.get(&(&program[span.file].path, &span.range()))?;
         // An affine loop around them is restructured as a whole.
         let is_free = own.parent.is_none_or(|parent| loops[parent.0].nest.is_err())
+            && own.nest != Err(super::rivals::SHARES)
             && !has_unseen_copies(program, span, &[site])
-            && obstacle_to_editing(whole, sites, site, true).is_none();
+            && obstacle_to_editing(whole, sites, site, true, false).is_none();
         is_free.then_some((span, (site, own)))
     };
     let by_span = sites.loops.iter().into_group_map_by(|site| site.source.span);

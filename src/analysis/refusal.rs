@@ -13,6 +13,9 @@ pub fn of_event(program: &Program, event: &Event) -> Refusal {
         Event::Output(span) => {
             Obstacle::Effect(EffectKind::Call(Block::Io), "output".into()).at(program, *span, "here")
         }
+        Event::Exit(span) => {
+            Obstacle::Effect(EffectKind::Call(Block::Exit), "exit".into()).at(program, *span, "here")
+        }
         Event::OpenMp(span) => Obstacle::HoldsOpenMp.at(program, *span, "here"),
         Event::Effect(effect, call) => {
             let own =

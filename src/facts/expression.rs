@@ -17,7 +17,17 @@ pub enum Expression {
     Any(Vec<Expression>),
     /// The second if the first is not zero, else the third.
     Select(Box<[Expression; 3]>),
+    /// Each of them holds.
+    All(Vec<Expression>),
     SizeOfType(Type),
+    /// The bits of a finite `double`.
+    Double(u64),
+    /// In an inspection, the number of the iteration of the loop at this depth.
+    Counter(usize),
+    /// A place in the user's words, each piece of them with the value that follows it.
+    Spliced(Vec<(Quote, Option<Expression>)>),
+    /// An element of a vector.
+    Element(Box<[Expression; 2]>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -73,6 +83,14 @@ impl Expression {
         }
     }
 
+    /// That it does not hold.
+    pub fn negated(self) -> Self {
+        match self {
+            Self::Unary(Operation::Not, operand) => *operand,
+            _ => self.apply(Operation::Not),
+        }
+    }
+
     /// Itself and all its parts, at any depth.
     pub fn parts(&self) -> Vec<&Self> {
         let (mut found, mut at) = (vec![self], 0);
@@ -80,7 +98,9 @@ impl Expression {
             match part {
                 Self::Unary(_, operand) => found.push(operand),
                 Self::Binary(_, left, right) => found.extend([&**left, right]),
-                Self::Any(all) => found.extend(all),
+                Self::Any(all) | Self::All(all) => found.extend(all),
+                Self::Spliced(pieces) => found.extend(pieces.iter().flat_map(|(_, value)| value)),
+                Self::Element(both) => found.extend(both.iter()),
                 Self::Select(all) => found.extend(all.iter()),
                 _ => {}
             }

@@ -2,8 +2,9 @@
 //! expressions mean the same just before the loop, and ranges are bytes of the loop's file.
 
 use super::expression::Expression;
+use super::inspection::{Exits, Inspection};
 use super::operator::Operator;
-use crate::ir::{Algorithm, Quote, Type};
+use crate::ir::{Algorithm, BinaryOp, Quote, Type};
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
@@ -17,11 +18,18 @@ pub struct Plan {
     pub reorders: bool,
     /// Conditions that must all hold, in this order; else the original loop runs.
     pub guard: Vec<Expression>,
+    /// It comes after the guard, and belongs to it.
+    pub inspection: Option<Inspection>,
+    /// Jumps out of the loop that the guard shows never to run. OpenMP allows none.
+    pub dead_jumps: Vec<Range<usize>>,
+    pub exits: Option<Exits>,
     /// That the loop runs at all, where its clauses would misbehave if it did not.
     pub entry: Option<Expression>,
     pub header: Header,
     pub variables: Vec<SharedVariable>,
     pub buffers: Vec<Buffer>,
+    pub thread_private: Vec<ThreadPrivate>,
+    pub collections: Vec<Collection>,
     pub linear: Vec<Running>,
     pub folds: Vec<Fold>,
     pub winners: Vec<Winner>,
@@ -37,6 +45,29 @@ pub struct Plan {
 }
 
 impl Plan {
+    /// The original stands beside the parallel loop, for when a test fails.
+    pub fn has_a_fallback(&self) -> bool {
+        !self.guard.is_empty() || self.inspection.is_some()
+    }
+
+    /// It needs more than reductions and clauses, in its body or around it.
+    pub fn is_intricate(&self) -> bool {
+        self.ordered.is_some()
+            || self.inspection.is_some()
+            || self.exits.is_some()
+            || !self.dead_jumps.is_empty()
+            || !self.buffers.is_empty()
+            || !self.thread_private.is_empty()
+            || !self.collections.is_empty()
+    }
+
+    /// `own` are the bytes of the loop.
+    pub fn has_edits_in_callees(&self, own: &Range<usize>) -> bool {
+        let is_elsewhere =
+            |fold: &Fold| matches!(fold, Fold::Array(it) if !it.updates.iter().all(|at| own.contains(at)));
+        !self.thread_private.is_empty() || self.folds.iter().any(is_elsewhere)
+    }
+
     pub fn schedules(&self) -> Schedules {
         if self.in_order || self.ordered.is_some() { Schedules::Blocks } else { self.header.schedules }
     }
@@ -50,6 +81,55 @@ pub struct OrderedPart {
     /// It stands between braces.
     pub in_block: bool,
     pub early: Option<EarlyCall>,
+    pub head: Option<Head>,
+}
+
+/// For an ordered part that the body starts with. A thread takes the next index and runs the part under one lock.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Head {
+    /// From `for` to the body.
+    pub header: Range<usize>,
+    pub index: String,
+    pub index_type: Quote,
+    /// The header declares the index.
+    pub declares_index: bool,
+    pub start: Expression,
+    pub test: BinaryOp,
+    pub bound: Expression,
+    pub rises: bool,
+    /// The statements of the part that declare variables, which the rest of the body needs too.
+    pub declarations: Vec<(Range<usize>, Vec<Declared>)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Declared {
+    pub name: String,
+    pub ty: Quote,
+    pub is_array: bool,
+    pub value: Option<Range<usize>>,
+}
+
+/// Static work space that callees name, so that only a directive at its declaration can give each thread its own.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ThreadPrivate {
+    pub name: String,
+    /// From its name to the end of the line on which its declaration ends.
+    pub declaration: Range<usize>,
+}
+
+/// A list that iterations append to. Each thread fills one of its own, and those are joined in order.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Collection {
+    /// With the places where the calls of `push_back` name it.
+    Vector { vector: Quote, places: Vec<Range<usize>> },
+    /// It is filled by `array[count++] = value`, in one statement or two.
+    Array { array: Quote, count: Quote, appends: Vec<Append> },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Append {
+    pub statements: Range<usize>,
+    pub value: Range<usize>,
 }
 
 /// A call in an ordered part whose value is computed before the iteration's turn.
@@ -174,8 +254,17 @@ pub struct SharedVariable {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Buffer {
     pub name: String,
-    /// What the function assigns to it.
-    pub allocation: Quote,
+    pub allocation: Allocation,
+    /// It is among the plan's `thread_private` variables.
+    pub is_thread_private: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Allocation {
+    /// What the function assigns to the pointer.
+    Written(Quote),
+    /// The greatest of these is enough.
+    Bytes(Vec<Expression>),
 }
 
 /// A scalar that a clause must name.
@@ -233,7 +322,7 @@ pub struct ArrayFold {
     pub holder: Holder,
     /// Where the updates name it.
     pub places: Vec<Range<usize>>,
-    /// Where each update's statement starts.
+    /// Where each update's statement starts, in the loop or in a function of its file.
     pub updates: Vec<usize>,
 }
 

@@ -52,6 +52,8 @@ pub struct Variable {
     pub decomposed: bool,
     /// False for a global that no parsed unit defines, or only weakly.
     pub defined: bool,
+    /// It may not exist, and then has a null address.
+    pub weak: bool,
     /// A global of a library, which its clients may use too.
     pub exported: bool,
     /// Copying, constructing and destroying it runs no code: scalars, and arrays and structs of them.

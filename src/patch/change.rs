@@ -40,7 +40,8 @@ impl Change {
     pub fn parallel(codebase: &Codebase, facts: &LoopFacts, choice: &Choice, lanes: &[&LoopFacts]) -> Self {
         let source = codebase.sources.bytes(&facts.location.file);
         let lanes = if transform::admits_inner_edits(facts, choice) { lanes } else { &[] };
-        let (inside, elsewhere) = vectorized(codebase, facts, lanes);
+        let (inside, mut elsewhere) = vectorized(codebase, facts, lanes);
+        elsewhere.extend(transform::edits_in_callees(facts, choice, source));
         let mut edit = transform::parallelize(facts, choice, &inside, source);
         if !facts.is_proven() {
             let indentation = source.get(edit.bytes.start..facts.location.bytes.start).unwrap_or_default();

@@ -18,11 +18,27 @@ pub enum Binding {
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct Printer {
+pub struct Printer<'a> {
     pub cpp: bool,
+    /// The names of an inspection's counters.
+    pub counters: &'a [String],
 }
 
-impl Printer {
+impl Printer<'_> {
+    pub fn new(cpp: bool) -> Self {
+        Self { cpp, counters: &[] }
+    }
+
+    pub fn null(self) -> &'static str {
+        if self.cpp { "__null" } else { "0" }
+    }
+
+    /// All of them hold.
+    pub fn conjunction(self, tests: &[Expression]) -> Vec<String> {
+        let least = if tests.len() > 1 { Binding::Comparison } else { Binding::Any };
+        tests.iter().map(|test| self.operand(test, least)).collect()
+    }
+
     pub fn print(self, expression: &Expression) -> String {
         self.bare(expression).0
     }
@@ -73,6 +89,22 @@ impl Printer {
             Expression::Any(all) => {
                 (all.iter().map(|it| self.operand(it, Binding::Comparison)).join(" || "), Binding::Any)
             }
+            Expression::All(all) => {
+                (all.iter().map(|it| self.operand(it, Binding::Comparison)).join(" && "), Binding::Any)
+            }
+            Expression::Double(bits) => number(format!("{:?}", f64::from_bits(*bits))),
+            Expression::Counter(depth) => {
+                (self.counters.get(*depth).cloned().unwrap_or_default(), Binding::Postfix)
+            }
+            Expression::Spliced(pieces) => {
+                let value =
+                    |it: &Option<Expression>| it.iter().map(|it| self.operand(it, Binding::Postfix)).join("");
+                (pieces.iter().map(|(text, it)| format!("{text}{}", value(it))).join(""), Binding::Prefix)
+            }
+            Expression::Element(both) => (
+                format!("{}[{}]", self.operand(&both[0], Binding::Postfix), self.print(&both[1])),
+                Binding::Postfix,
+            ),
             Expression::Select(all) => {
                 let [test, then, otherwise] = all.each_ref().map(|it| self.operand(it, Binding::Comparison));
                 (format!("{test} ? {then} : {otherwise}"), Binding::Any)
@@ -90,6 +122,7 @@ impl Printer {
                 (format!("-{operand}"), Binding::Prefix)
             }
             Operation::Not => (format!("!{}", prefixed()), Binding::Prefix),
+            Operation::Cast(Type::Bool) if self.cpp => (self.cast("bool", &prefixed()), Binding::Postfix),
             Operation::Cast(ty) if self.cpp => (self.cast(name_of(ty), &prefixed()), Binding::Postfix),
             Operation::Cast(ty) => (self.cast(name_of(ty), &prefixed()), Binding::Prefix),
             Operation::AddressOf => (format!("&{}", tight()), Binding::Prefix),
@@ -137,7 +170,7 @@ mod tests {
         let difference = a.clone().binary(BinaryOp::Sub, b.clone().plus(-1));
         let shifted = difference.cast(Type::SIZE).plus(2).binary(BinaryOp::Shr, Expression::Int(1));
         let test = shifted.binary(BinaryOp::Lt, Expression::Int(-3).apply(Operation::Negate));
-        assert_eq!(Printer { cpp: false }.print(&test), "(((unsigned long)(a - (b - 1)) + 2) >> 1) < -(-3)");
-        assert_eq!(Printer { cpp: true }.print(&a.plus(1).cast(Type::INDEX)), "long(a + 1)");
+        assert_eq!(Printer::new(false).print(&test), "(((unsigned long)(a - (b - 1)) + 2) >> 1) < -(-3)");
+        assert_eq!(Printer::new(true).print(&a.plus(1).cast(Type::INDEX)), "long(a + 1)");
     }
 }

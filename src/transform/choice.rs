@@ -19,6 +19,9 @@ pub struct Choice {
     pub threshold: Option<Threshold>,
     /// For each variable with more than one legal sharing. One left out takes its first.
     pub sharing: BTreeMap<String, Sharing>,
+    /// An inspection asks that a list of indices rises, which is cheaper to see than that it has no repeats.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub rising_indices: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

@@ -2,7 +2,7 @@
 
 use super::threshold::WORTH_THREADS;
 use super::{Choice, Schedule, Threshold};
-use crate::facts::{Fold, LoopFacts, Sharing};
+use crate::facts::{Fold, LoopFacts, Part, Sharing};
 
 /// At least two options, the default first, each with a name that is the same for every loop.
 pub type Decision = Vec<(String, Setting)>;
@@ -12,6 +12,7 @@ pub enum Setting {
     Schedule(Schedule),
     Collapse(u8),
     Simd(bool),
+    RisingIndices(bool),
     Sharing(String, Sharing),
 }
 
@@ -21,6 +22,7 @@ impl Choice {
             Setting::Schedule(schedule) => self.schedule = *schedule,
             Setting::Collapse(depth) => self.collapse = *depth,
             Setting::Simd(on) => self.simd = *on,
+            Setting::RisingIndices(on) => self.rising_indices = *on,
             Setting::Sharing(name, sharing) => drop(self.sharing.insert(name.clone(), *sharing)),
         }
         self
@@ -68,6 +70,7 @@ pub fn decisions(facts: &LoopFacts) -> Vec<Decision> {
         let option = |&it: &Sharing| (format!("{it:?}").to_lowercase(), Setting::Sharing(name.clone(), it));
         options.iter().map(option).collect()
     };
+    let mut separations = plan.inspection.iter().flat_map(|it| &it.separations);
     let depths = 1..=plan.max_collapse.min(3);
     let clauses = [
         schedules
@@ -77,6 +80,11 @@ pub fn decisions(facts: &LoopFacts) -> Vec<Decision> {
             .collect(),
         depths.map(|depth| (format!("collapse {depth}"), Setting::Collapse(depth))).collect(),
         switch("simd", Setting::Simd, plan.simd),
+        switch(
+            "rising indices",
+            Setting::RisingIndices,
+            separations.any(|it| matches!(it.part, Part::Numbered(_))),
+        ),
     ];
     let variables = plan.variables.iter().map(|variable| sharing((&variable.name, &variable.options)));
     arrays.map(sharing).chain(clauses).chain(variables).filter(|options| options.len() > 1).collect()

@@ -55,8 +55,7 @@ impl Layout {
 
     /// The text with its later lines moved in, unless white space there could be part of a literal.
     pub fn indented(&self, text: &[u8], depth: usize) -> Vec<u8> {
-        let holds = |pattern: &[u8]| text.windows(pattern.len()).any(|window| window == pattern);
-        if holds(b"\\\n") || holds(b"\\\r") || holds(b"R\"") {
+        if may_continue_a_literal(text) {
             return text.to_vec();
         }
         let more = self.level.repeat(depth);
@@ -67,6 +66,23 @@ impl Layout {
             })
             .collect()
     }
+
+    /// Statements that have moved, with their later lines where the first is now.
+    pub fn realigned(&self, text: &[u8], indent: &str) -> Vec<u8> {
+        let lines = || text.split_inclusive(|&byte| byte == b'\n');
+        let Some(least) =
+            lines().skip(1).map(|it| indentation(it).len()).min().filter(|_| !may_continue_a_literal(text))
+        else {
+            return text.to_vec();
+        };
+        let later = lines().skip(1).flat_map(|line| [indent.as_bytes(), &line[least..]].concat());
+        lines().take(1).flatten().copied().chain(later).collect()
+    }
+}
+
+fn may_continue_a_literal(text: &[u8]) -> bool {
+    let holds = |pattern: &[u8]| text.windows(pattern.len()).any(|window| window == pattern);
+    holds(b"\\\n") || holds(b"\\\r") || holds(b"R\"")
 }
 
 /// The number that a compiler gives the line of this byte, after any `#line` of the user's.

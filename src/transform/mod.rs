@@ -3,11 +3,14 @@
 mod algorithm;
 mod c;
 mod choice;
+mod collection;
 mod decision;
 mod diff;
 mod edit;
+mod exits;
 #[cfg(test)]
 mod generated;
+mod inspection;
 mod layout;
 mod lines;
 mod lowering;
@@ -19,6 +22,7 @@ pub mod perforate;
 mod reduction;
 mod repair;
 mod running;
+mod scratch;
 pub mod stream;
 #[cfg(test)]
 pub mod tests;
@@ -31,6 +35,6 @@ pub use decision::{Decision, Setting, decisions, suggested};
 pub use diff::diff;
 pub use edit::*;
 pub use lowering::{Lowering, string_literal};
-pub use parallel::{admits_inner_edits, directive, parallelize};
+pub use parallel::{admits_inner_edits, directive, edits_in_callees, parallelize};
 pub use repair::repaired;
 pub use threshold::{Threshold, work_of};

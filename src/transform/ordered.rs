@@ -3,10 +3,13 @@
 use super::c::name_of;
 use super::layout::Layout;
 use super::parts::Parts;
-use crate::facts::{EarlyCall, OrderedPart};
+use crate::facts::{Declared, EarlyCall, Expression, Head, OrderedPart};
 
 impl Parts<'_> {
     pub fn keep_in_order(&mut self, part: &OrderedPart) {
+        if let Some(head) = &part.head {
+            return self.lock_the_head(part, head);
+        }
         let layout = Layout::around(self.source, &part.bytes);
         let text = |start: usize, end: usize| self.source.get(start..end).unwrap_or_default().to_vec();
         let (mut code, mut lines) = (text(part.bytes.start, part.bytes.end), Vec::new());
@@ -48,6 +51,55 @@ impl Parts<'_> {
             written.extend(layout.indented(line, *depth));
         }
         self.edits.push((start..part.bytes.end, [written, closing.into_bytes()].concat()));
+    }
+
+    /// OpenMP's index only counts turns. The real one is taken under the lock, so that it follows the order of the parts.
+    fn lock_the_head(&mut self, part: &OrderedPart, head: &Head) {
+        let Head { index, index_type: ty, .. } = head;
+        let [next, turn] = ["next", "turn"].map(|it| self.fresh(index, it));
+        let (start, step) = (self.c.print(&head.start), if head.rises { "++" } else { "--" });
+        let test = self.c.print(&Expression::name(&turn).binary(head.test, head.bound.clone()));
+        self.before.push(format!("{ty} {next} = {start}, {turn};"));
+        let text = |bytes: std::ops::Range<usize>| self.source.get(bytes).unwrap_or_default();
+        let header = text(head.header.clone());
+        let space = &header[header.trim_ascii_end().len()..];
+        let header = [format!("for ({turn} = {start}; {test}; {turn}{step})").as_bytes(), space].concat();
+
+        let layout = Layout::around(self.source, &part.bytes);
+        let line_break = format!("{}{}", layout.newline, layout.indent);
+        let (mut locked, mut done) =
+            (format!("{index} = {next}{step};{line_break}").into_bytes(), part.bytes.start);
+        for (bytes, variables) in &head.declarations {
+            let assigned = variables.iter().filter_map(|it| {
+                Some([format!("{} = ", it.name).as_bytes(), text(it.value.clone()?), b";"].concat())
+            });
+            locked.extend(
+                [text(done..bytes.start), &assigned.collect::<Vec<_>>().join(line_break.as_bytes())].concat(),
+            );
+            done = bytes.end;
+        }
+        locked.extend(text(done..part.bytes.end));
+        let declaration = |it: &Declared| match it.is_array {
+            true => format!("__typeof__({}) {};", it.ty, it.name),
+            false => format!("{} {};", it.ty, it.name),
+        };
+        let variables = head.declarations.iter().flat_map(|(_, variables)| variables).map(declaration);
+        let lines = head.declares_index.then(|| format!("{ty} {index};")).into_iter().chain(variables);
+        let lines = lines.chain(["#pragma omp critical".to_owned(), "{".to_owned()]);
+        let mut written = if layout.line_start.is_some() { String::new() } else { line_break.clone() };
+        lines.for_each(|line| written += &format!("{line}{line_break}"));
+        let written = [
+            written.as_bytes(),
+            layout.level.as_bytes(),
+            &layout.indented(&locked, 1),
+            line_break.as_bytes(),
+            b"}",
+        ]
+        .concat();
+        self.edits.extend([(head.header.clone(), header), (part.bytes.clone(), written)]);
+        if !head.declares_index {
+            self.list("private(".to_owned(), index);
+        }
     }
 
     /// Where a brace can follow the `for` or `if` on the line before a part that is its only statement.

@@ -10,10 +10,10 @@
 //! Each layer appears only when the plan needs it. A guard is never an `if` clause, which would
 //! still make private copies and vectorize. A threshold is one, unless there is a guard that it can join.
 
-use super::c::{Binding, Printer};
+use super::inspection::Inspecting;
 use super::layout::Layout;
 use super::parts::Parts;
-use super::{Choice, Edit};
+use super::{Choice, Edit, scratch};
 use crate::facts::{Expression, Fold, Location, LoopFacts, Plan};
 use itertools::Itertools;
 
@@ -24,7 +24,7 @@ pub fn directive(facts: &LoopFacts, choice: &Choice) -> String {
     let guard = threshold_as_guard(plan, choice, &parts);
     let choice = Choice { threshold: choice.threshold.filter(|_| guard.is_none()), ..choice.clone() };
     let when =
-        guard.map_or(String::new(), |tests| format!(", where {}", conjuncts(parts.c, &tests).join(" && ")));
+        guard.map_or(String::new(), |tests| format!(", where {}", parts.c.conjunction(&tests).join(" && ")));
     match parts.directives(plan, &choice) {
         (Some(region), own) => format!("{region} {}{when}", own.trim_start_matches("#pragma omp ")),
         (None, own) => own + &when,
@@ -36,22 +36,38 @@ fn threshold_as_guard(plan: &Plan, choice: &Choice, parts: &Parts) -> Option<Vec
     let (threshold, work) = choice.threshold.zip(plan.work.as_ref())?;
     // Behind a false `if` clause, one thread would still fill and merge its copies of arrays.
     let is_dear = parts.has_region() || plan.folds.iter().any(|fold| matches!(fold, Fold::Array(_)));
-    let is_wanted = threshold.keeps_the_original || is_dear || !plan.guard.is_empty();
+    let is_wanted = threshold.keeps_the_original || is_dear || plan.has_a_fallback();
     (is_wanted && plan.can_be_copied).then(|| threshold.tests(work))
-}
-
-fn conjuncts(c: Printer, tests: &[Expression]) -> Vec<String> {
-    let least = if tests.len() > 1 { Binding::Comparison } else { Binding::Any };
-    tests.iter().map(|test| c.operand(test, least)).collect()
 }
 
 /// Whether edits of the loops inside this one keep their meaning under its directive.
 pub fn admits_inner_edits(facts: &LoopFacts, choice: &Choice) -> bool {
     let plain = |plan: &Plan| {
         let parts = Parts::gather(facts, plan, choice, &[]);
-        !parts.has_region() && parts.spelled.is_none()
+        !parts.has_region()
+            && parts.spelled.is_none()
+            && plan.exits.is_none()
+            && plan.ordered.as_ref().is_none_or(|it| it.head.is_none())
+            && !plan.has_edits_in_callees(&facts.location.bytes)
     };
     choice.collapse <= 1 && facts.proven_plan().is_some_and(plain)
+}
+
+/// What the loop's edit needs outside its own text.
+pub fn edits_in_callees(facts: &LoopFacts, choice: &Choice, source: &[u8]) -> Vec<Edit> {
+    let (Some(plan), Location { file, bytes, .. }) = (&facts.plan, &facts.location) else {
+        return Vec::new();
+    };
+    let atomics =
+        Parts::gather(facts, plan, choice, source).atomics.into_iter().filter(|at| !bytes.contains(at));
+    let atomics = atomics.map(|at| Edit { file: file.clone(), bytes: at..at, text: atomic(source, at) });
+    plan.thread_private.iter().map(|it| scratch::thread_private(file, it, source)).chain(atomics).collect()
+}
+
+fn atomic(source: &[u8], statement: usize) -> Vec<u8> {
+    let Layout { newline, indent, line_start, .. } = Layout::around(source, &(statement..statement));
+    let own_line = if line_start.is_some() { String::new() } else { format!("{newline}{indent}") };
+    format!("{own_line}#pragma omp atomic{newline}{indent}").into_bytes()
 }
 
 /// One statement in place of the loop, with the edits of loops inside it. A loop with no plan stays as it is.
@@ -80,7 +96,7 @@ fn with_test_for_emptiness(plan: &Plan, choice: &Choice) -> Plan {
     let mut plan = plan.clone();
     let is_needed = !choice.lanes_only && choice.collapse.min(plan.max_collapse) <= 1 && plan.entry.is_none();
     match plan.header.not_empty.take().filter(|_| is_needed) {
-        Some(test) if !plan.guard.is_empty() && plan.header.hoisted.is_none() => plan.guard.push(test),
+        Some(test) if plan.has_a_fallback() && plan.header.hoisted.is_none() => plan.guard.push(test),
         Some(test) => (plan.entry, plan.header.idle) = (Some(test), None),
         None => {}
     }
@@ -97,7 +113,7 @@ pub(super) fn write(facts: &LoopFacts, plan: &Plan, choice: &Choice, parts: &Par
         source,
         text: Vec::new(),
         depth: 0,
-        indents: !plan.guard.is_empty() || parts.spelled.is_some(),
+        indents: plan.has_a_fallback() || parts.spelled.is_some(),
     };
     if facts.is_an_expression {
         let lambda = writer.expression(facts, plan, choice, parts, original);
@@ -112,14 +128,15 @@ pub(super) fn write(facts: &LoopFacts, plan: &Plan, choice: &Choice, parts: &Par
     if layout.line_start.is_none() {
         writer.text.extend(layout.newline.as_bytes());
     }
-    let is_bare_if = !plan.guard.is_empty()
+    let is_bare_if = plan.has_a_fallback()
         || plan.entry.is_some() && plan.header.hoisted.is_none() && parts.spelled.is_none();
-    let needs_braces = is_bare_if && !plan.header.in_block;
+    let needs_braces = is_bare_if && !plan.header.in_block || parts.inspecting.is_some();
     if needs_braces {
         writer.line("{");
     }
+    let plan = &writer.inspect(plan, parts);
     writer.statement(facts, plan, choice, parts);
-    if !plan.guard.is_empty() {
+    if plan.has_a_fallback() {
         writer.text.extend([layout.indent.as_bytes(), original, layout.newline.as_bytes()].concat());
     }
     if needs_braces {
@@ -184,21 +201,34 @@ impl Writer<'_> {
         [&self.text, self.layout.indent.as_bytes(), b"}()"].concat()
     }
 
-    fn statement(&mut self, facts: &LoopFacts, plan: &Plan, choice: &Choice, parts: &Parts) {
+    fn conjunction(&self, tests: &[Expression], parts: &Parts) -> String {
         const WIDTH: usize = 90;
+        let tests = parts.c.conjunction(tests);
+        match tests.iter().map(String::len).sum::<usize>() > WIDTH {
+            true => tests.join(&format!("{}{}    && ", self.layout.newline, self.layout.indent)),
+            false => tests.join(" && "),
+        }
+    }
+
+    /// Gives the plan with the answer as its guard.
+    fn inspect(&mut self, plan: &Plan, parts: &Parts) -> Plan {
+        let Some(Inspecting { flag, declarations, statements }) = &parts.inspecting else {
+            return plan.clone();
+        };
+        let guard = if plan.guard.is_empty() { "1".to_owned() } else { self.conjunction(&plan.guard, parts) };
+        self.line(&format!("int {flag} = {guard};"));
+        self.lines(declarations);
+        self.lines(statements);
+        Plan { guard: vec![Expression::name(flag)], ..plan.clone() }
+    }
+
+    fn statement(&mut self, facts: &LoopFacts, plan: &Plan, choice: &Choice, parts: &Parts) {
         let (guarded, hoisted, entry) = (!plan.guard.is_empty(), &plan.header.hoisted, &plan.entry);
         let declares =
             hoisted.is_some() || parts.spelled.is_some() || (entry.is_none() && !parts.before.is_empty());
         let own_block = declares && !facts.is_an_expression;
         if guarded {
-            let tests = conjuncts(parts.c, &plan.guard);
-            let long = tests.iter().map(String::len).sum::<usize>() > WIDTH;
-            let and = if long {
-                format!("{}{}    && ", self.layout.newline, self.layout.indent)
-            } else {
-                " && ".to_owned()
-            };
-            self.open(&format!("if ({}) {{", tests.join(&and)));
+            self.open(&format!("if ({}) {{", self.conjunction(&plan.guard, parts)));
         } else if own_block {
             self.open("{");
         }
@@ -215,7 +245,20 @@ impl Writer<'_> {
         self.lines(&parts.before);
         self.lines(&parts.prepare);
         self.threads(facts, plan, choice, parts);
-        self.lines(&parts.after);
+        for (at, line) in parts.after.iter().enumerate() {
+            for (_, statements) in parts.quoted_after.iter().filter(|(before, _)| *before == at) {
+                let start = format!("{}{}", self.layout.indent, self.layout.level.repeat(self.depth + 1));
+                self.text.extend(
+                    [
+                        start.as_bytes(),
+                        &self.layout.realigned(statements, &start),
+                        self.layout.newline.as_bytes(),
+                    ]
+                    .concat(),
+                );
+            }
+            self.line(line);
+        }
         if inner_block {
             self.close("}");
         }
@@ -277,11 +320,8 @@ impl Writer<'_> {
         }
         let kept =
             if parts.header.is_some() { plan.header.body.clone() } else { facts.location.bytes.clone() };
-        let atomics = parts.atomics.iter().map(|&start| {
-            let Layout { newline, indent, line_start, .. } = Layout::around(self.source, &(start..start));
-            let own_line = if line_start.is_some() { String::new() } else { format!("{newline}{indent}") };
-            (start..start, format!("{own_line}#pragma omp atomic{newline}{indent}").into_bytes())
-        });
+        let atomics = parts.atomics.iter().filter(|at| kept.contains(at));
+        let atomics = atomics.map(|&start| (start..start, atomic(self.source, start)));
         let (mut edited, mut done) = (Vec::new(), kept.start);
         for (bytes, text) in
             parts.edits.iter().cloned().chain(atomics).sorted_by_key(|(bytes, _)| (bytes.start, bytes.end))

@@ -1,8 +1,9 @@
 //! The pieces of a parallel loop, gathered from its plan before they are laid out.
 
 use super::c::{Binding, Printer, name_of};
+use super::inspection::Inspecting;
 use super::{Choice, Edit, Schedule};
-use crate::facts::{Buffer, HeaderForm, LoopFacts, Plan, Sharing};
+use crate::facts::{HeaderForm, LoopFacts, Plan, Sharing};
 use crate::ir::{Quote, Type};
 use itertools::Itertools;
 use regex::bytes::Regex;
@@ -27,7 +28,7 @@ pub struct Parts<'a> {
     pub source: &'a [u8],
     names: Vec<String>,
     taken_names: Arc<BTreeSet<String>>,
-    pub c: Printer,
+    pub c: Printer<'a>,
     pub before: Lines,
     /// Statements, which old C wants after every declaration of `before`.
     pub prepare: Lines,
@@ -42,6 +43,9 @@ pub struct Parts<'a> {
     pub turns: Option<[String; 2]>,
     pub thread_end: Lines,
     pub after: Lines,
+    /// Statements of the user's, each before the line of `after` with this position.
+    pub quoted_after: Vec<(usize, Vec<u8>)>,
+    pub inspecting: Option<Inspecting>,
     /// `(clause, item)`; items of one clause are listed together.
     pub listed: Vec<(String, String)>,
     /// Changes inside the loop's body.
@@ -66,7 +70,7 @@ impl<'a> Parts<'a> {
 
     pub fn gather(facts: &LoopFacts, plan: &Plan, choice: &Choice, source: &'a [u8]) -> Self {
         let mut parts = Self {
-            c: Printer { cpp: facts.cpp },
+            c: Printer::new(facts.cpp),
             taken_names: Arc::clone(&facts.taken_names),
             ..Self::new(source)
         };
@@ -92,6 +96,12 @@ impl<'a> Parts<'a> {
         plan.winners.iter().for_each(|winner| parts.winner(winner));
         plan.buffers.iter().for_each(|buffer| parts.allocate_for_each_thread(buffer));
         plan.ordered.iter().for_each(|part| parts.keep_in_order(part));
+        plan.collections.iter().for_each(|collection| parts.collect(collection));
+        plan.exits.iter().for_each(|exits| parts.put_off(exits));
+        parts
+            .edits
+            .extend(plan.dead_jumps.iter().map(|jump| (jump.clone(), b"__builtin_unreachable();".to_vec())));
+        parts.inspecting = plan.inspection.as_ref().map(|inspection| parts.inspect(inspection, choice));
         if plan.in_order {
             parts.take_turns();
         }
@@ -148,14 +158,6 @@ impl<'a> Parts<'a> {
         let name = self.fresh(about, "element");
         self.before.push(format!("typedef {} __attribute__((__may_alias__)) {name};", name_of(element)));
         name
-    }
-
-    /// Where the function's own allocation has failed, the loop cannot be using it.
-    fn allocate_for_each_thread(&mut self, Buffer { name, allocation }: &Buffer) {
-        self.copied.push(name.clone());
-        self.thread_start
-            .extend([format!("if ({name} && !({name} = {allocation}))"), "\t__builtin_abort();".to_owned()]);
-        self.thread_end.push(format!("__builtin_free({name});"));
     }
 
     fn take_turns(&mut self) {
@@ -262,6 +264,9 @@ impl<'a> Parts<'a> {
         let order = if self.monotonic { "monotonic: " } else { "" };
         clauses.extend(match choice.schedule.among(plan.schedules()) {
             _ if plan.in_order => Some("schedule(static)".to_owned()),
+            _ if plan.ordered.as_ref().is_some_and(|it| it.head.is_some()) => {
+                Some("schedule(dynamic)".to_owned())
+            }
             _ if plan.ordered.is_some() => Some("ordered schedule(dynamic)".to_owned()),
             Schedule::Blocks => None,
             Schedule::Static(chunk) => Some(format!("schedule(static, {})", chunk.max(1))),

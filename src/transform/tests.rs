@@ -1,6 +1,6 @@
 //! Patches every fixture in several ways, and compares the result with the original under both compilers.
 
-use super::{Choice, Threshold, admits_inner_edits, decisions, parallelize};
+use super::{Choice, Threshold, admits_inner_edits, decisions, edits_in_callees, parallelize};
 use crate::analysis::Options;
 use crate::analysis::tests::{EIGEN, analysed, fixtures};
 use crate::facts::LoopFacts;
@@ -26,8 +26,8 @@ pub fn patched(name: &str, text: &str, variant: usize) -> Vec<u8> {
             chosen.push(facts);
         }
     }
-    let mut bytes = text.as_bytes().to_vec();
-    for facts in chosen.into_iter().sorted_by_key(|facts| facts.id).rev() {
+    let (mut bytes, mut edits) = (text.as_bytes().to_vec(), Vec::new());
+    for facts in chosen {
         let settings =
             decisions(facts).into_iter().map(|options| options[variant.min(options.len() - 1)].1.clone());
         let threshold = [None, Some((2, false)), Some((9, true)), None][variant];
@@ -44,7 +44,10 @@ pub fn patched(name: &str, text: &str, variant: usize) -> Vec<u8> {
         let lanes_only = Choice { lanes_only: true, ..Choice::default() };
         let lanes = analysis.loops.iter().filter(has_lanes);
         let lanes = lanes.map(|inner| parallelize(inner, &lanes_only, &[], text.as_bytes())).collect_vec();
-        let edit = parallelize(facts, &choice, &lanes, text.as_bytes());
+        edits.push(parallelize(facts, &choice, &lanes, text.as_bytes()));
+        edits.extend(edits_in_callees(facts, &choice, text.as_bytes()));
+    }
+    for edit in edits.into_iter().unique().sorted_by_key(|edit| edit.bytes.start).rev() {
         bytes.splice(edit.bytes, edit.text);
     }
     bytes

@@ -58,5 +58,5 @@ pub fn work_of(facts: &LoopFacts) -> Option<String> {
         Some(runs) => Expression::Select([runs, product(work), Expression::Int(0)].into()),
         None => product(work),
     };
-    Some(Printer { cpp: facts.cpp }.print(&amount))
+    Some(Printer::new(facts.cpp).print(&amount))
 }

@@ -107,8 +107,37 @@ static void address_is_kept()
     out[0] += *views[N - 1].first;
 }
 
+static long second(int, std::size_t size)
+{
+    return long(size);
+}
+
+static void sees_an_earlier_iteration()
+{
+    std::vector<long> grown, tested, sized;
+    for (int i = 0; i < N; i++) { // expect: depends (the reference counts on the first iteration's room)
+        grown.clear();
+        grown.resize(i == 0 ? 100 : 1);
+        grown.resize(1);
+        long &first = grown[0];
+        for (int k = 0; k < 50; k++)
+            grown.push_back(k);
+        out[i] += first;
+    }
+    for (int i = 0; i < N; i++) { // expect: depends
+        tested.clear();
+        out[i] += tested.data() ? 1 : 0;
+        tested.push_back(i);
+    }
+    for (int i = 0; i < N; i++) { // expect: depends (the size may be taken first)
+        out[i] += second((sized.clear(), 1), sized.size()) / 2;
+        sized.push_back(i);
+    }
+}
+
 int main()
 {
+    sees_an_earlier_iteration();
     address_is_kept();
     reserves_once();
     cleared();

@@ -57,5 +57,10 @@ int main()
         const double value = work(i);
         std::cout << value << biased << '\n';
     }
+    for (int i = 0; i < 40; i++) { // expect: serial (a length that is too great would cut off earlier lines)
+        const std::vector<double> values(int(kept.size()) - i);
+        const double value = work(values.size());
+        std::cout << value << '\n';
+    }
     std::cout << kept.size() << ' ' << kept[7] << ' ' << kept.back() << ' ' << tally.size() << '\n';
 }

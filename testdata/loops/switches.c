@@ -71,7 +71,7 @@ static void by_members(struct settings *settings, const struct settings *optiona
         if (settings->trace)
             printf("%d\n", a[i]);
     }
-    for (int i = 0; i < n; i++) // expect: serial (the pointer may be null where no iteration follows it)
+    for (int i = 0; i < n; i++) // expect: guarded (the pointer may be null where no iteration follows it)
         if (a[i] < -99)
             if (optional->trace)
                 printf("%d\n", a[i]);
@@ -82,8 +82,46 @@ static void by_members(struct settings *settings, const struct settings *optiona
     }
 }
 
+extern int debugging __attribute__((weak));
+
+static void by_what_may_not_be_there(int on)
+{
+    int level;
+    if (on)
+        level = 2;
+    for (int i = 0; i < N; i++) { // expect: guarded (it need not exist)
+        a[i]++;
+        if (&debugging && debugging)
+            puts("debugging");
+    }
+    for (int i = 0; i < N; i++) { // expect: serial
+        a[i]++;
+        if (on * i > 0 && level > 1)
+            puts("tracing");
+    }
+}
+
+static void by_a_mode(int adaptive)
+{
+    int rate = 3;
+    for (int i = 0; i < N; i++) { // expect: parallel (it is set every time or never)
+        if (adaptive)
+            rate = i % 5;
+        a[i] += rate;
+    }
+    for (int i = 0; i < N; i++) { // expect: serial
+        if (adaptive && i % 7 == 3)
+            rate = i % 5;
+        a[i] += rate;
+    }
+    a[7] += rate;
+}
+
 int main(int count, char **words)
 {
+    by_what_may_not_be_there(count - 1);
+    by_a_mode(count);
+    by_a_mode(count - 1);
     struct settings settings = {count > 9};
     by_variables(count, words != NULL);
     by_variables(count + 1, !words);

@@ -2,11 +2,15 @@
 //! must be an earlier write, surely made, of the same byte.
 
 use super::encode::{Encoder, Mode, is_leaf, leaves, names, relevant};
+use super::family::grouped;
+use super::footprint::widened;
 use super::scope::Scope;
 use crate::analysis::region::Region;
-use crate::analysis::symbolic::{Access, AccessId, Aliasing, AtomId, AtomKind, Guard, Poly};
-use crate::ir::Type;
+use crate::analysis::symbolic::{Access, AccessId, Aliasing, AtomId, AtomKind, Bytes, Guard, Poly, TermKind};
+use crate::ir::{Expr, ExprKind, Storage, Type};
+use itertools::Itertools;
 use std::collections::HashMap;
+use std::hash::Hash;
 
 const MOST_WRITES: usize = 24;
 
@@ -42,25 +46,101 @@ impl<'p> Region<'p> {
     }
 
     /// With a `rival`, only of the bytes that it writes in an iteration of that scope.
-    pub(super) fn coverage_against(
+    pub fn coverage_against(
         &self,
         read: AccessId,
         writes: &[AccessId],
         rival: Option<(AccessId, Scope)>,
     ) -> Coverage {
-        let reader = &self.trace[read];
+        let writes = writes.iter().map(|&id| (id, &self.trace[id])).collect_vec();
+        self.coverage_among((read, &self.trace[read]), &writes, rival)
+    }
+
+    /// Whether each of these reads is covered, which neighbours are asked together.
+    pub fn covers_all(&self, reads: &[AccessId], writes: &[AccessId]) -> bool {
+        // What a read finds in a cell, its iteration has stored or read before.
+        let is_new = |id: &AccessId| {
+            let is_known =
+                matches!(self.trace[self.trace[*id].value].kind, TermKind::Read { forwarded: Some(_), .. });
+            !is_known
+                || self
+                    .trace
+                    .variable(self.trace[*id].location.base)
+                    .is_some_and(|it| self.program[it].ty.is_scalar())
+        };
+        let reads = reads
+            .iter()
+            .copied()
+            .filter(is_new)
+            .unique_by(|&id| (self.path_of(id), &self.trace[id].location));
+        grouped(reads, |&id| self.path_of(id)).into_iter().all(|neighbours| {
+            let first = neighbours[0];
+            let mut hull = self.trace[first].clone();
+            let bytes =
+                neighbours.iter().map(|&id| self.trace[id].location.bytes()).reduce(|a, b| widened(&a, &b));
+            bytes
+                .into_iter()
+                .for_each(|it| (hull.location.offset, hull.location.size) = (it.offset, it.size));
+            hull.defined = false;
+            let runs = self.dense_runs(writes.iter().copied().filter(|&id| id < first));
+            let runs = runs.iter().map(|(id, run)| (*id, run)).collect_vec();
+            neighbours.len() > 1 && self.coverage_among((first, &hull), &runs, None) == Coverage::Covered
+                || neighbours.iter().all(|&read| self.coverage(read, writes) == Coverage::Covered)
+        })
+    }
+
+    /// The same for accesses that happen together, and whose bytes differ by constants.
+    fn path_of(&self, id: AccessId) -> impl Eq + Hash {
+        let Access { location, guards, counters, sure, may_come_late, .. } = &self.trace[id];
+        let bytes = (location.base, location.offset.without_constant(), location.size.without_constant());
+        (bytes, guards.iter().map(|it| &it.poly).collect_vec(), counters, (*sure, *may_come_late))
+    }
+
+    /// Writes that happen together and leave no gap, as one each. It has the place of the last.
+    fn dense_runs(&self, writes: impl Iterator<Item = AccessId>) -> Vec<(AccessId, Access<'p>)> {
+        let mut runs: Vec<(AccessId, Access)> = Vec::new();
+        for mut neighbours in grouped(writes, |&id| self.path_of(id)) {
+            neighbours.sort_by_key(|&id| self.trace[id].location.offset.constant_term());
+            let first = runs.len();
+            for id in neighbours {
+                let write = &self.trace[id];
+                let adjoins = |(_, run): &&mut (AccessId, Access)| {
+                    let end = run
+                        .location
+                        .size
+                        .as_constant()
+                        .map(|size| run.location.offset.constant_term() + size);
+                    end >= Some(write.location.offset.constant_term())
+                };
+                match runs[first..].last_mut().filter(adjoins) {
+                    Some((last, run)) => {
+                        let Bytes { offset, size } = widened(&run.location.bytes(), &write.location.bytes());
+                        (*last, run.location.offset, run.location.size) = (id.max(*last), offset, size);
+                    }
+                    None => runs.push((id, write.clone())),
+                }
+            }
+        }
+        runs
+    }
+
+    fn coverage_among(
+        &self,
+        (read, reader): (AccessId, &Access<'p>),
+        writes: &[(AccessId, &Access<'p>)],
+        rival: Option<(AccessId, Scope)>,
+    ) -> Coverage {
         if reader.defined {
             return Coverage::Covered;
         }
         let mut undecided = !reader.sure;
         let mut attempts = Vec::new();
-        let may_feed = |id: &AccessId| {
-            let (written, seen) = (&self.trace[*id].location, &reader.location);
+        let may_feed = |(_, write): &(AccessId, &Access)| {
+            let (written, seen) = (&write.location, &reader.location);
             written.base == seen.base && !Aliasing::never_overlap(written, seen, |it| self.varies(&it.into()))
         };
         let feeding = writes.iter().copied().filter(may_feed);
-        for id in feeding.clone() {
-            let write = &self.trace[id];
+        for (id, write) in feeding.clone() {
             let common = write.counters.iter().zip(&reader.counters).take_while(|(a, b)| a == b).count();
             let same_iteration = (id < read && common > 0)
                 .then(|| self.attempt(write, reader, common, false).filter(|_| !write.may_come_late));
@@ -84,7 +164,7 @@ impl<'p> Region<'p> {
                 }
             }
         }
-        let stays_apart = |id: AccessId| self.stay_apart(&self.trace[id], reader, Scope::Within);
+        let stays_apart = |(_, write): (AccessId, &Access<'p>)| self.stay_apart(write, reader, Scope::Within);
         if undecided && !(reader.sure && feeding.into_iter().all(stays_apart)) {
             Coverage::Undecided
         } else {
@@ -144,6 +224,9 @@ impl<'p> Region<'p> {
         encoder.assume(&relevant(&self.atoms, &read.guards, &about), 0);
         let reads = touches(&mut encoder, &read.location.offset, &read.location.size, 0);
         let (mut facts, mut hidden, mut written) = (vec![reads], Vec::new(), Vec::new());
+        if self.starts_an_object(read.location.base) {
+            facts.push(format!("{} >= 0", encoder.linear(&byte)));
+        }
         if let Some((rival, scope)) = rival {
             let (Access { location, guards, .. }, counter) = (&self.trace[rival], self.run.counter.into());
             encoder.assume(&relevant(&self.atoms, &read.guards, &[&counter]), 0);
@@ -192,6 +275,21 @@ impl<'p> Region<'p> {
             Some(Ok(false)) if written.len() == attempts.len() => Coverage::Exposed,
             _ => Coverage::Undecided,
         }
+    }
+
+    /// Nothing may be read before this address.
+    fn starts_an_object(&self, base: AtomId) -> bool {
+        let is_a_start = |value: &Expr| {
+            matches!(value.without_casts().kind, ExprKind::Int(0))
+                || self.whole.is_call_of(value.without_casts(), "malloc calloc")
+        };
+        let pointer = self
+            .trace
+            .loaded_variable(base)
+            .filter(|&it| !matches!(self.program[it].storage, Storage::Parameter(_)));
+        let values = pointer.and_then(|it| self.whole.assigned_values(it));
+        self.atoms.variable(base).is_some()
+            || values.is_some_and(|all| !all.is_empty() && all.into_iter().all(is_a_start))
     }
 
     /// The write's offset, size and conditions over new counters, and an atom older than only those.

@@ -1,6 +1,7 @@
 //! Turns values that are known before the loop into expressions, which compute in `long`.
 
 use super::conditions::Clause;
+use super::iteration::Iteration;
 use crate::analysis::region::Region;
 use crate::analysis::symbolic::{Access, AtomId, AtomKind, Guard, Notes, Phase, Poly};
 use crate::facts::{Expression, Operation};
@@ -24,7 +25,9 @@ pub struct Evaluation {
 }
 
 pub struct Expander<'a, 'p> {
-    region: &'a Region<'p>,
+    pub(super) region: &'a Region<'p>,
+    /// For values that an inspection computes in each iteration.
+    pub(super) iteration: Option<Iteration<'a, 'p>>,
     /// What must hold for its loads to be safe, in an order that is safe.
     preconditions: RefCell<Vec<Expression>>,
     /// How many of those are being written, each for a load in the one before.
@@ -37,6 +40,7 @@ impl<'a, 'p> Expander<'a, 'p> {
     pub fn new(region: &'a Region<'p>) -> Self {
         Self {
             region,
+            iteration: None,
             preconditions: RefCell::default(),
             depth: Cell::new(0),
             needs_an_iteration: Cell::new(false),
@@ -128,7 +132,8 @@ impl<'a, 'p> Expander<'a, 'p> {
         }
     }
 
-    fn value(&self, poly: &Poly) -> Option<Expression> {
+    pub fn value(&self, poly: &Poly) -> Option<Expression> {
+        let poly = &self.by_index(poly)?;
         let is_address = |monomial: &[AtomId]| {
             monomial.iter().any(|&atom| self.region.atoms.get(atom).ty == Type::Pointer)
         };
@@ -158,14 +163,18 @@ impl<'a, 'p> Expander<'a, 'p> {
 
     /// `widened` says that the arithmetic around it is in `long` already.
     fn factor(&self, id: AtomId, widened: bool) -> Option<Expression> {
-        let (ty, value) = (self.region.atoms.get(id).ty, self.atom(id)?);
+        let (ty, value) = (self.type_of(id), self.atom(id)?);
         let in_long = ty == Type::INDEX || (widened && matches!(ty, Type::Int { bits: ..=32, signed: true }));
         Some(if in_long { value } else { value.cast(Type::INDEX) })
     }
 
-    fn atom(&self, id: AtomId) -> Option<Expression> {
+    pub(super) fn atom(&self, id: AtomId) -> Option<Expression> {
         let (region, atom) = (self.region, self.region.atoms.get(id));
-        if atom.born.is_some() || !(atom.ty.is_integer() || atom.ty == Type::Pointer) {
+        if let Some(value) = self.in_an_iteration(id) {
+            return Some(value);
+        }
+        let is_steady = atom.born.is_none() && (atom.ty.is_integer() || atom.ty == Type::Pointer);
+        if !is_steady && self.iteration.is_none() {
             return None;
         }
         let Notes { written, certain, only_under, is_member, has_plain_type, .. } =
@@ -239,10 +248,19 @@ impl<'a, 'p> Expander<'a, 'p> {
                 let rounds_up = divided(BinaryOp::Rem, inner, *by)?.binary(BinaryOp::Lt, Expression::Int(0));
                 Some(divided(BinaryOp::Div, inner, *by)?.binary(BinaryOp::Sub, rounds_up))
             }
+            AtomKind::Modulo(inner, by) if by.count_ones() == 1 && self.iteration.is_some() => {
+                Some(long(inner)?.binary(BinaryOp::BitAnd, Expression::Long((by - 1).try_into().ok()?)))
+            }
+            AtomKind::Modulo(inner, by)
+                if region.atoms.interval(inner).0 >= 0 && self.iteration.is_some() =>
+            {
+                let by = Expression::Long((*by).try_into().ok()?).cast(Type::SIZE);
+                Some(long(inner)?.cast(Type::SIZE).binary(BinaryOp::Rem, by).cast(Type::INDEX))
+            }
             AtomKind::Wrap(inner) => Some(atom.ty.name().and(self.value(inner))?.cast(atom.ty)),
             AtomKind::AtLeastZero(inner) => self.comparison(inner),
             AtomKind::Select(condition, a, b) => {
-                Some(Expression::Select([self.value(condition)?, long(a)?, long(b)?].into()))
+                Some(Expression::Select([self.condition(condition)?, long(a)?, long(b)?].into()))
             }
             _ => None,
         }
@@ -251,12 +269,16 @@ impl<'a, 'p> Expander<'a, 'p> {
     /// Arranges that a load is only made where the loop would make it, or where it cannot fault.
     pub fn make_safe(&self, base: AtomId, offset: &Poly, evaluation: &Evaluation) -> Option<()> {
         let region = self.region;
+        // An inspection follows the iteration's own path to each load.
+        if self.iteration.is_some() {
+            return Some(());
+        }
         let fixed = offset.as_constant().is_some();
         let always_valid = |variable: VarId| {
             region.program[variable].reference || region.program[variable].name == "this" && region.is_cpp()
         };
         if fixed
-            && (region.trace.variable(base).is_some()
+            && (region.trace.variable(base).is_some_and(|it| !region.program[it].weak)
                 || region.trace.loaded_variable(base).is_some_and(always_valid))
         {
             return Some(());

@@ -42,6 +42,27 @@ impl Region<'_> {
         Some((self.extreme(access, &start, false, needs)?, self.extreme(access, &end, true, needs)?))
     }
 
+    /// The same within one iteration. `None` if that needs a test.
+    pub fn range_in_an_iteration(&self, access: &Access) -> Option<(Poly, Poly)> {
+        let mut needs = Vec::new();
+        let mut bound = |value: &Poly, greatest| {
+            let value = self.without_inner_wraps(access, value)?;
+            self.extreme_from(self.first_inner_counter, access, &value, greatest, &mut needs)
+        };
+        let start = &access.location.offset;
+        bound(start, false).zip(bound(&(start + &access.location.size), true)).filter(|_| needs.is_empty())
+    }
+
+    /// Where those are proven not to happen.
+    fn without_inner_wraps(&self, access: &Access, value: &Poly) -> Option<Poly> {
+        value.map(&mut |id| match &self.atoms.get(id).kind {
+            AtomKind::Wrap(inner) if self.atoms.varies(inner, self.first_inner_counter) => {
+                self.stays_within(access, inner, self.atoms.get(id).interval).then(|| inner.clone())
+            }
+            _ => Some(id.into()),
+        })
+    }
+
     /// Whether the access cannot fault, whatever the data.
     pub fn is_in_bounds(&self, access: &Access) -> bool {
         let location = &access.location;
@@ -67,7 +88,7 @@ impl Region<'_> {
     }
 
     /// The size of the whole variable, or of a container's scalar elements.
-    fn object_size(&self, location: &MemoryLocation) -> Option<Poly> {
+    pub fn object_size(&self, location: &MemoryLocation) -> Option<Poly> {
         let atom = self.atoms.get(location.base);
         match &atom.kind {
             AtomKind::Object(variable) => Some(i128::from(self.program[*variable].ty.size()?).into()),
@@ -137,8 +158,21 @@ impl Region<'_> {
         greatest: bool,
         needs: &mut Vec<Clause>,
     ) -> Option<Poly> {
+        self.extreme_from(self.run.counter, access, value, greatest, needs)
+    }
+
+    /// Over the iterations of the loop with this counter, and of those after it.
+    fn extreme_from(
+        &self,
+        counter: AtomId,
+        access: &Access,
+        value: &Poly,
+        greatest: bool,
+        needs: &mut Vec<Clause>,
+    ) -> Option<Poly> {
         let mut value = value.clone();
-        while let Some(newest) = value.atoms().filter(|&atom| self.varies(&atom.into())).max() {
+        while let Some(newest) = value.atoms().filter(|&atom| self.atoms.varies(&atom.into(), counter)).max()
+        {
             let (rate, rest) = value.factor(newest);
             let rises = match self.atoms.interval(&rate) {
                 _ if rate.atoms().any(|atom| atom == newest) => return None,

@@ -83,7 +83,7 @@ fn common_length<T: PartialEq>(a: &[T], b: &[T]) -> usize {
 }
 
 /// Their offsets differ by a constant, and so do their sizes.
-fn widened(a: &Bytes, b: &Bytes) -> Bytes {
+pub(super) fn widened(a: &Bytes, b: &Bytes) -> Bytes {
     let start = b.offset.constant_term() - a.offset.constant_term();
     let end = start + b.size.constant_term() - a.size.constant_term();
     Bytes { offset: a.offset.plus(start.min(0)), size: a.size.plus(end.max(0) - start.min(0)) }

@@ -146,7 +146,7 @@ impl Region<'_> {
     }
 
     /// Whether it changes between iterations with more than the counters.
-    pub(super) fn is_by_data(&self, offset: &Poly) -> bool {
+    pub fn is_by_data(&self, offset: &Poly) -> bool {
         let mut leaves = leaves(&self.atoms, offset).into_iter().map(|leaf| self.atoms.get(leaf));
         leaves.any(|leaf| leaf.born >= Some(self.run.counter) && leaf.kind != AtomKind::Counter)
     }

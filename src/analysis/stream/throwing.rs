@@ -77,7 +77,7 @@ impl<'a, 'p> Throwing<'a, 'p> {
                 self.has_throwing_streams || self.uses_a_given_object(step)
             }
             Library::Blocked(_) => !name.is(QUIET_FUNCTIONS),
-            _ => self.whole.caught_exception(step.function, step.expr).is_some(),
+            _ => self.whole.caught_exception(step.function, step.expr, step.expr.span).is_some(),
         };
         throws.then_some(Thrower::Library)
     }

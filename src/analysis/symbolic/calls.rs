@@ -1,7 +1,7 @@
 //! Calls: inlined where possible, else by the callee's summary or the library table.
 
 use super::atom::AtomKind;
-use super::executor::{Executor, Frame};
+use super::executor::{Executor, Frame, SideEffects};
 use super::memory::Place;
 use super::poly::Poly;
 use super::state::Destination;
@@ -30,17 +30,18 @@ impl<'p> Executor<'p, '_> {
         }
         let values = self.operands(expr, arguments);
         self.calls += 1;
-        if !self.in_callee()
-            && let Some(obstacle) = self.whole.caught_exception(self.aliasing.function, expr)
+        let is_avoiding = self.side_effects == SideEffects::Avoided;
+        if let Callee::External { name, .. } = callee
+            && self.avoids_bad_index(expr, name, &values)
         {
-            let call = (obstacle.span != expr.span).then_some(expr.span);
-            self.event(Event::Effect(obstacle, call));
+            return self.unknown(values, expr);
+        }
+        // To avoid an exception, the path to it must be followed to its end.
+        if is_avoiding && matches!(callee, Callee::External { .. }) || !is_avoiding && !self.in_callee() {
+            self.note_exception(expr);
         }
         if let Callee::External { name, .. } = callee {
-            if let Some(reads) = self.models_output.then(|| self.whole.printed_memory(expr)).flatten() {
-                self.event(Event::Output(self.outermost_call().unwrap_or(expr).span));
-                let result = self.library(expr, reads, name, None, values);
-                self.sink(result);
+            if let Some(result) = self.modelled(expr, name, &values) {
                 return result;
             }
             if let Some(chosen) =
@@ -73,7 +74,32 @@ impl<'p> Executor<'p, '_> {
         {
             return result;
         }
+        if is_avoiding {
+            self.note_exception(expr);
+        }
         self.summarised(expr, targets, values)
+    }
+
+    fn note_exception(&mut self, call: &'p Expr) {
+        let place = self.outermost_call().unwrap_or(call).span;
+        if let Some(obstacle) = self.whole.caught_exception(self.aliasing.function, call, place) {
+            let call = (obstacle.span != place).then_some(place);
+            self.event(Event::Effect(obstacle, call));
+        }
+    }
+
+    /// For a call that only prints, draws a random number or exits.
+    fn modelled(&mut self, call: &'p Expr, name: &str, arguments: &[TermId]) -> Option<TermId> {
+        (self.side_effects == SideEffects::Modelled).then_some(())?;
+        let place = self.outermost_call().unwrap_or(call).span;
+        let exits = self.whole.is_exit(call);
+        let reads =
+            if exits { Library::Memory(Default::default()) } else { self.whole.ordered_memory(call)? };
+        self.event(if exits { Event::Exit(place) } else { Event::Output(place) });
+        let result = self.library(call, reads, name, None, arguments.to_vec());
+        self.sink(result);
+        self.state.live &= !exits;
+        Some(result)
     }
 
     /// What a lambda captures has one name for all its closures, so its body can be followed for only one of them.
@@ -159,7 +185,7 @@ impl<'p> Executor<'p, '_> {
 
     fn inline(&mut self, expr: &'p Expr, function: FuncId, arguments: &[TermId]) -> Option<TermId> {
         let (callee, effects) = (&self.program[function], self.whole.effects(function));
-        if !effects.side_effects.is_empty() && !self.models_output
+        if !effects.side_effects.is_empty() && self.side_effects == SideEffects::Opaque
             || !self.inlining.allows(effects, self.spent_in_callees)
             || callee.variadic
             || callee.parameters.len() != arguments.len()
@@ -187,6 +213,7 @@ impl<'p> Executor<'p, '_> {
             return None;
         }
         self.state.guards = Rc::clone(&before.state.guards);
+        self.note_survival(before.untaken);
         self.state.cells.retain(|cell| !frame.variables.values().any(|&base| base == cell.location.base));
         let result = std::mem::replace(&mut self.state.result, before.state.result);
         Some(result.filter(|&result| self.trace[result].ty == expr.ty).unwrap_or_else(|| {
@@ -197,6 +224,7 @@ impl<'p> Executor<'p, '_> {
 
     pub fn summarised(&mut self, expr: &'p Expr, targets: &[FuncId], mut inputs: Vec<TermId>) -> TermId {
         let (arguments, whole) = (inputs.clone(), self.whole);
+        self.trace.has_summaries |= self.state.live;
         // What a recursion or an inner loop of the callee does with them is not seen.
         arguments.iter().for_each(|&argument| self.sink(argument));
         let mut written = Vec::new();

@@ -8,7 +8,7 @@ use super::stability;
 use super::state::{Choice, Jump, State};
 use super::trace::*;
 use crate::analysis::whole::{Effects, Targets, Whole};
-use crate::ir::{Expr, FuncId, Program, Type, VarId};
+use crate::ir::{Expr, FuncId, Program, Stmt, Type, VarId};
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
@@ -36,6 +36,17 @@ impl Inlining {
     }
 }
 
+/// What becomes of a side effect.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum SideEffects {
+    /// It is an event, and may touch all that it is given.
+    Opaque,
+    /// A call that only prints, draws a random number or exits reads its arguments, and changes no memory.
+    Modelled,
+    /// The path that leads to it is taken never to run.
+    Avoided,
+}
+
 /// How some code is to be executed.
 #[derive(Clone, Copy)]
 pub struct Setup<'a, 'p> {
@@ -44,13 +55,12 @@ pub struct Setup<'a, 'p> {
     pub inlining: Inlining,
     /// Conditions that are taken to fail.
     pub switches: &'a [&'p Expr],
-    /// A call that only prints reads its arguments, and changes no memory.
-    pub models_output: bool,
+    pub side_effects: SideEffects,
 }
 
 impl Setup<'_, '_> {
     pub fn plain(inlining: Inlining) -> Self {
-        Self { cursor: None, inlining, switches: &[], models_output: false }
+        Self { cursor: None, inlining, switches: &[], side_effects: SideEffects::Opaque }
     }
 }
 
@@ -89,7 +99,9 @@ pub struct Executor<'p, 'a> {
     pub choices: HashMap<AtomId, Choice>,
     pub inlining: Inlining,
     pub switches: &'a [&'p Expr],
-    pub models_output: bool,
+    pub side_effects: SideEffects,
+    /// The innermost branch that is being executed.
+    pub branch: Option<&'p Stmt>,
     pub calls: u64,
     pub spent: u64,
     pub spent_in_callees: u64,
@@ -108,6 +120,7 @@ pub struct Checkpoint {
     traps: usize,
     assumed: usize,
     switched_off: usize,
+    pub untaken: usize,
     pub jumps: usize,
     pub state: State,
 }
@@ -116,7 +129,7 @@ pub fn execute<'p>(
     whole: &'p Whole<'p>,
     function: FuncId,
     code: Code<'p>,
-    Setup { cursor, inlining, switches, models_output }: Setup<'_, 'p>,
+    Setup { cursor, inlining, switches, side_effects }: Setup<'_, 'p>,
 ) -> Trace<'p> {
     let (mut unstable, mut contended) = (HashSet::new(), HashMap::new());
     let run = |unstable: Option<&HashSet<Site>>, contended: &HashMap<Site, Vec<Option<VarId>>>| {
@@ -140,7 +153,8 @@ pub fn execute<'p>(
             choices: HashMap::new(),
             inlining,
             switches,
-            models_output,
+            side_effects,
+            branch: None,
             calls: 0,
             spent: 0,
             spent_in_callees: 0,
@@ -234,7 +248,7 @@ impl<'p> Executor<'p, '_> {
     }
 
     pub fn event(&mut self, event: Event) {
-        if self.state.live {
+        if self.state.live && !self.avoids(&event) {
             self.trace.events.push(event);
             let happened = self.constant(0, Type::Void);
             self.sink(happened);
@@ -253,6 +267,7 @@ impl<'p> Executor<'p, '_> {
             traps: trace.traps.len(),
             assumed: trace.assumed.len(),
             switched_off: trace.switched_off.len(),
+            untaken: trace.untaken.len(),
             jumps: self.jumps.len(),
             state: self.state.clone(),
         }
@@ -273,6 +288,7 @@ impl<'p> Executor<'p, '_> {
         self.trace.traps.truncate(to.traps);
         self.trace.assumed.truncate(to.assumed);
         self.trace.switched_off.truncate(to.switched_off);
+        self.trace.untaken.truncate(to.untaken);
         self.jumps.truncate(to.jumps);
         self.state = to.state.clone();
     }

@@ -146,6 +146,7 @@ impl<'p> Executor<'p, '_> {
             if settled || self.spent > FUEL {
                 self.close_carried(&changing, &heads, &end);
                 let leaves_early = self.leave(&before.state, before.jumps);
+                self.note_survival(before.untaken);
                 self.counters.pop();
                 self.phase = outer_phase;
                 if let Some(last) = last.as_ref().filter(|_| !leaves_early) {
@@ -314,12 +315,13 @@ impl<'p> Executor<'p, '_> {
     fn one_iteration(&mut self, source: &'p Loop, counter: AtomId, jumps: usize) -> (State, Option<Poly>) {
         let tests_first = source.kind != LoopKind::Do;
         let early = tests_first.then(|| self.test(source, counter));
-        let guards = Rc::clone(&self.state.guards);
+        let (guards, untaken) = (Rc::clone(&self.state.guards), self.trace.untaken.len());
         self.enter_phase(Phase::Body);
         self.body(&source.body);
         self.arrive(Destination::Continue, jumps);
         if self.jumps.len() == jumps {
             self.state.guards = guards;
+            self.note_survival(untaken);
         }
         self.enter_phase(Phase::Step);
         self.values(source.step.as_slice());

@@ -23,12 +23,13 @@ mod state;
 mod statements;
 mod trace;
 mod unsequenced;
+mod untaken;
 mod written;
 
 pub use alias::{Aliasing, Meeting, fail_gcd_test};
 pub use atom::{AtomKind, Atoms, Interval, Notes, UNBOUNDED};
 pub use code::Code;
-pub use executor::{Inlining, Setup, execute};
+pub use executor::{Inlining, Setup, SideEffects, execute};
 pub use naming::{is_nameable, is_repeatable};
 pub use poly::{AtomId, Poly};
 pub use trace::*;

@@ -112,6 +112,7 @@ impl<'p> Executor<'p, '_> {
     /// A pointer made before the loop leads to the variable itself, never to a thread's copy.
     pub fn note_older_pointer(&mut self, value: TermId) {
         let base = self.trace[value].pointer.as_ref().map(|pointer| self.atoms.owner(pointer.base));
+        self.trace.copied_pointers.extend(base);
         self.trace.bypassed.extend(base.and_then(|base| self.trace.variable(base)));
     }
 

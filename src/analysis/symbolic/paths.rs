@@ -41,7 +41,7 @@ impl<'p> Executor<'p, '_> {
     }
 
     pub fn jump(&mut self, to: Destination<'p>, span: Span) {
-        if self.state.live {
+        if self.state.live && !self.avoids_jump(to, span) {
             let (state, counters) = (self.state.clone(), self.counters.clone());
             self.jumps.push(Jump { to, span, state, counters, depth: self.frames.len() });
         }

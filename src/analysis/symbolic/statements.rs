@@ -54,18 +54,18 @@ impl<'p> Executor<'p, '_> {
     /// An `if` with all its `else if`s.
     fn branches(&mut self, first: &'p Stmt) {
         let (entry, jumps) = (Rc::clone(&self.state.guards), self.jumps.len());
-        let (mut next, mut ends) = (Some(first), Vec::new());
+        let (mut next, mut ends, untaken) = (Some(first), Vec::new(), self.trace.untaken.len());
         while let Some(Stmt { kind: StmtKind::If(condition, then, otherwise), .. }) = next {
             let test = self.value(condition);
             let other_path = self.fork(test, None);
-            self.statement(then);
+            self.branch(then);
             ends.push(std::mem::replace(&mut self.state, other_path));
             if ends.len() > LONG_CHAIN {
                 self.fold_guards(entry.len());
             }
             next = otherwise.as_deref();
         }
-        next.into_iter().for_each(|last| self.statement(last));
+        next.into_iter().for_each(|last| self.branch(last));
         let all_go_on = self.state.live && ends.iter().all(|end| end.live) && self.jumps.len() == jumps;
         let is_folded = ends.len() > LONG_CHAIN;
         for taken in ends.into_iter().rev() {
@@ -74,6 +74,7 @@ impl<'p> Executor<'p, '_> {
         }
         if is_folded && all_go_on {
             self.state.guards = entry;
+            self.note_survival(untaken);
         }
     }
 
@@ -103,6 +104,7 @@ impl<'p> Executor<'p, '_> {
         }
         let (entry, jumps) = (self.state.clone(), self.jumps.len());
         let (mut matches, mut default) = (matches.into_iter(), Some(unmatched));
+        let (untaken, outer_branch) = (self.trace.untaken.len(), self.branch);
         self.state.live = false;
         for stmt in stmts {
             match stmt.kind {
@@ -115,14 +117,17 @@ impl<'p> Executor<'p, '_> {
                             stmt.span,
                         ));
                     }
+                    self.branch = Some(stmt);
                     self.statement(stmt);
                 }
             }
         }
+        self.branch = outer_branch;
         self.enter(&entry, default);
         self.arrive(Destination::Break, jumps);
         if self.jumps.len() == jumps {
             self.state.guards = Rc::clone(&entry.guards);
+            self.note_survival(untaken);
         }
     }
 

@@ -175,8 +175,11 @@ pub struct LoopRun {
 pub enum Event {
     /// With the call in the loop that leads to it.
     Effect(SideEffect, Option<Span>),
-    /// A call that only prints, where the setup models those. The place is in the loop's own text.
+    /// A call that only prints or draws a random number, where the setup models those. The place is in the loop's own
+    /// text.
     Output(Span),
+    /// The same for a call of `exit`.
+    Exit(Span),
     /// `break`, `return` or `goto`.
     Leaves(&'static str, Span),
     Unsupported(&'static str, Span),
@@ -212,6 +215,18 @@ pub struct SwitchedOff<'p> {
     pub accesses: Range<usize>,
 }
 
+/// A path that was taken never to run, since it has a side effect or leaves the loop.
+#[derive(Clone)]
+pub struct Untaken<'p> {
+    pub guards: Rc<Vec<Guard>>,
+    pub counters: Vec<AtomId>,
+    pub span: Span,
+    /// The innermost branch of an `if` or a `switch` that it is in.
+    pub branch: Option<&'p Stmt>,
+    /// It throws, exits or jumps out at once.
+    pub ends: bool,
+}
+
 #[derive(Default)]
 pub struct Trace<'p> {
     pub atoms: Rc<Atoms>,
@@ -228,11 +243,18 @@ pub struct Trace<'p> {
     /// Each loop's test, by its counter.
     pub tests: HashMap<AtomId, TermId>,
     pub switched_off: Vec<SwitchedOff<'p>>,
+    pub untaken: Vec<Untaken<'p>>,
+    /// Conditions that hold unless one of those paths was taken.
+    pub survivals: HashSet<AtomId>,
+    /// A function of the program was not followed into its body.
+    pub has_summaries: bool,
     /// The trace is true if none of these is negative.
     pub assumed: Vec<Poly>,
     /// Variables that some access would reach past a private copy: by name in a callee, by a qualified
     /// name, or through a pointer that is older than the loop.
     pub bypassed: HashSet<VarId>,
+    /// The bases of pointers that were computed before the loop.
+    pub copied_pointers: HashSet<AtomId>,
     /// Variables that a lambda in the body names. It would capture a thread's copy, but no edit reaches its text.
     pub captured: HashSet<VarId>,
     /// The bytes of variables that every iteration writes.

@@ -3,6 +3,7 @@
 //! | label | meaning |
 //! |---|---|
 //! | `parallel` | proven with no run-time test |
+//! | `guarded` | proven, with a test or an inspection |
 //! | `safe` | `parallel` or `guarded` |
 //! | `unedited` | the same, but no edit can be written |
 //! | `missed` | safe, but not proven |
@@ -77,6 +78,7 @@ fn meets(facts: &LoopFacts, label: &str) -> bool {
     let planned = facts.is_proven();
     match words[0] {
         "parallel" => facts.verdict() == Verdict::Parallel && planned,
+        "guarded" => facts.verdict() == Verdict::Guarded && planned,
         "safe" => planned,
         "unedited" => facts.plan.is_none() && facts.verdict() <= Verdict::Guarded,
         "missed" => !planned,

@@ -347,3 +347,15 @@ fn the_stack_of_a_constructor_that_the_library_runs() {
     };
     assert_eq!([800, 800_000].map(needs_main_stack), [false, true]);
 }
+
+#[test]
+fn a_large_frame_does_not_stand_twice_behind_a_guard() {
+    let is_planned = |bytes: u32| {
+        let source = format!(
+            "void f(double *x, double *y, int n) {{
+                for (int i = 0; i < n; i++) {{ char big[{bytes}]; big[i % 9] = i; y[i] = x[i] + big[i % 9]; }} }}"
+        );
+        super::analysed(&[("a.c", &source)], &Default::default()).loops[0].is_proven()
+    };
+    assert!(is_planned(5 << 10) && !is_planned(5 << 20));
+}

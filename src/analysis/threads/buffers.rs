@@ -1,108 +1,122 @@
-//! Work space that a function allocates for one loop alone. Each thread can repeat the allocation.
+//! Work space behind a pointer, which each thread can allocate for itself.
 
-use crate::analysis::dependence::Coverage;
+use crate::analysis::dependence::{Clause, Expander, Extent};
 use crate::analysis::region::LoopRegion;
-use crate::analysis::symbolic::{AccessId, AtomId, Phase};
+use crate::analysis::symbolic::{Access, AccessId, AtomId, Phase};
 use crate::analysis::syntax;
-use crate::facts::Buffer;
-use crate::ir::{Callee, Expr, ExprKind, Node, Quote, Span, Stmt, StmtKind, Storage, Type, UnaryOp, VarId};
+use crate::facts::{Allocation, Buffer, Expression, ThreadPrivate};
+use crate::ir::{Expr, ExprKind, Node, Storage, Type, UnaryOp, VarId};
 use itertools::Itertools;
 
-fn is_call_of(expr: &Expr, names: &[&str]) -> bool {
-    matches!(&expr.kind, ExprKind::Call { callee: Callee::External { name, standard: Some(_), .. }, .. }
-        if names.contains(&name.trim_start_matches("std::")))
+/// Of a thread's copy, where the loop may need far less than its subscripts allow.
+const MOST_BYTES_ON_A_GUESS: i128 = 64 << 20;
+const MOST_SIZES: usize = 3;
+
+pub struct Scratch {
+    pub buffer: Buffer,
+    pub accesses: Vec<AccessId>,
+    pub thread_private: Option<ThreadPrivate>,
+    /// For the guard.
+    pub needs: Vec<Clause>,
 }
 
 impl<'p> LoopRegion<'p> {
-    /// Each with the accesses that go to it.
-    pub fn buffers(&self) -> Vec<(Buffer, Vec<AccessId>)> {
+    pub fn buffers(&self, expander: &Expander) -> Vec<Scratch> {
         let by_base = self.shared_accesses().into_group_map_by(|&id| self.trace[id].location.base);
         let written =
             by_base.into_iter().filter(|(_, accesses)| accesses.iter().any(|&id| self.trace[id].write));
-        let buffer =
-            |(base, accesses): (AtomId, Vec<AccessId>)| Some((self.buffer(base, &accesses)?, accesses));
-        written.sorted().filter_map(buffer).collect()
+        written.sorted().filter_map(|(base, accesses)| self.buffer(base, accesses, expander)).collect()
     }
 
-    fn buffer(&self, base: AtomId, accesses: &[AccessId]) -> Option<Buffer> {
+    fn buffer(&self, base: AtomId, accesses: Vec<AccessId>, expander: &Expander) -> Option<Scratch> {
         let pointer = self.trace.loaded_variable(base)?;
-        let declared = &self.program[pointer];
-        let is_plain = declared.storage == Storage::Local(self.function)
-            && !declared.constant
-            && !declared.makeup.is_const
-            && !declared.restrict
-            && !self.whole.pointers.address_taken(pointer);
-        let allocation = self.allocation(Some(pointer).filter(|_| is_plain)?)?;
+        let (declared, memory) = (&self.program[pointer], &self.trace[accesses[0]].location.targets);
         let (writes, reads): (Vec<AccessId>, Vec<AccessId>) =
             accesses.iter().partition(|&&id| self.trace[id].write);
-        let is_scratch = self.is_only_for_the_loop(pointer)
-            && self.can_copy(pointer, false)
-            && accesses.iter().all(|&id| self.trace[id].phase == Phase::Body)
-            && self.stays_in_its_iteration(base, accesses[0])
-            && self.carried(accesses).any(|tie| tie.conflict().is_some())
-            && reads.iter().all(|&read| self.coverage(read, &writes) == Coverage::Covered);
-        is_scratch.then(|| Buffer { name: declared.name.clone(), allocation })
+        let is_plain = !declared.constant
+            && !declared.reference
+            && declared.name != "this"
+            && !self.whole.pointers.address_taken(pointer)
+            && !self.trace.copied_pointers.contains(&base)
+            && !syntax::assigned_variables(self.source).contains(&pointer)
+            && accesses
+                .iter()
+                .all(|&id| self.trace[id].phase == Phase::Body && !self.trace[id].location.deep);
+        let is_scratch = is_plain
+            && !reads.is_empty()
+            && self.covers_all(&reads, &writes)
+            && self.carried(&accesses).any(|tie| tie.conflict().is_some())
+            && self.stays_in_its_iteration(base, accesses[0]);
+        is_scratch.then_some(())?;
+        let thread_private = match self.can_copy(pointer, false) {
+            true => None,
+            false => Some(self.thread_private(pointer).filter(|_| self.is_nameable(pointer))?),
+        };
+        let is_local = declared.storage == Storage::Local(self.function);
+        let is_dead = is_local
+            && self.is_only_for_the_loop(pointer)
+            && !self.whole.pointers.may_be_retained(memory)
+            && self.allocation(pointer).is_some()
+            || self.leaves_nothing_in(memory);
+        is_dead.then_some(())?;
+        let mut needs = Vec::new();
+        let allocation = match (self.allocation(pointer), self.constant_bytes(pointer)) {
+            (Some(value), _) => Allocation::Written(self.program.quote(value)?),
+            (_, Some(bytes)) => Allocation::Bytes(vec![Expression::Int(bytes)]),
+            _ if declared.over_aligned || self.counts_on_alignment() => return None,
+            _ => Allocation::Bytes(self.written_bytes(&writes, expander, &mut needs)?),
+        };
+        let buffer =
+            Buffer { name: declared.name.clone(), allocation, is_thread_private: thread_private.is_some() };
+        Some(Scratch { buffer, accesses, thread_private, needs })
     }
 
-    /// The `malloc` or `calloc` that the pointer holds, if its text means the same at the loop.
-    fn allocation(&self, pointer: VarId) -> Option<Quote> {
-        let body = &self.program[self.function].body;
-        let value = self.statements_before(body).into_iter().find_map(|stmt| {
-            let assignment = match &stmt.kind {
-                StmtKind::Declare(_, initializers) => initializers.iter().exactly_one().ok()?,
-                StmtKind::Expr(assignment) => assignment,
-                _ => return None,
-            };
-            let ExprKind::Assign { target, value } = &assignment.kind else { return None };
-            (target.as_variable() == Some(pointer)).then_some(&**value)
-        })?;
-        let call = Some(value.without_casts()).filter(|it| is_call_of(it, &["malloc", "calloc"]))?;
-        let quote = self.program.quote(value).filter(|_| syntax::labels_in(body).is_empty())?;
-        let mut is_the_same = true;
-        Node::Expr(call).each_expr(&mut |part| {
-            is_the_same &= match part.kind {
-                ExprKind::Variable(size) => self.is_unchanged_after(size, value.span),
-                ExprKind::Int(_) | ExprKind::Load(_) | ExprKind::Cast(_) | ExprKind::Binary(..) => true,
-                _ => std::ptr::eq(part, call),
-            }
-        });
-        // A constant's name has left no trace in the tree.
-        let between = Span { end: self.source.body.span.start, ..value.span };
-        let mut later = self.program.variables.iter().filter(|it| between.contains(it.span) && !it.hidden);
-        let is_hidden = later.any(|it| quote.mentions(&it.name))
-            || self.program.has_directives(between)
-            || self.program.mentions.has_untraced_declaration(between);
-        (is_the_same && !is_hidden).then_some(quote)
-    }
-
-    /// Those that surely run before the loop, in the blocks around it.
-    fn statements_before(&self, stmt: &'p Stmt) -> Vec<&'p Stmt> {
-        let mut found = Vec::new();
-        Node::Stmt(stmt).each_stmt(&mut |block| {
-            if let StmtKind::Block(stmts) = &block.kind
-                && block.span.contains(self.source.span)
-                && !syntax::holds_case(block)
-            {
-                let earlier = stmts.iter().filter(|it| it.span.end <= self.source.span.start);
-                found.extend(earlier.flat_map(|it| match &it.kind {
-                    StmtKind::Block(declarations) if !self.program.has_braces(it) => &declarations[..],
-                    _ => std::slice::from_ref(it),
-                }));
-            }
+    fn counts_on_alignment(&self) -> bool {
+        let mut found = false;
+        self.whole.each_expr_reached(self.source.repeated(), &mut |it| {
+            found |= self.whole.is_call_of(it, "assume_aligned")
+                || it.as_variable().is_some_and(|it| self.program[it].over_aligned)
         });
         found
     }
 
-    fn is_unchanged_after(&self, variable: VarId, place: Span) -> bool {
-        let mut is_changed = false;
-        Node::Stmt(&self.program[self.function].body).each_expr(&mut |expr| {
-            is_changed |= syntax::target(expr).and_then(Expr::as_variable) == Some(variable)
-                && expr.span.end > place.start
-        });
-        self.program[variable].owner() == Some(self.function)
-            && self.is_nameable(variable)
-            && !self.whole.pointers.address_taken(variable)
-            && !is_changed
+    /// The ends of what the loop writes.
+    fn written_bytes(
+        &self,
+        writes: &[AccessId],
+        expander: &Expander,
+        needs: &mut Vec<Clause>,
+    ) -> Option<Vec<Expression>> {
+        let mut hulls: Vec<(Extent, bool)> = Vec::new();
+        for write in writes.iter().map(|&id| &self.trace[id]) {
+            let (start, end) = self.byte_range(write, &write.location, needs)?;
+            needs.extend((self.atoms.interval(&start).0 < 0).then(|| vec![start]));
+            let extent = Extent { base: write.location.base, start: 0.into(), end };
+            let is_sure = self.goes_all_the_way(write);
+            match hulls.iter().position(|(hull, _)| hull.clone().absorb(&extent)) {
+                Some(at) => hulls[at].1 |= hulls[at].0.absorb(&extent) && is_sure,
+                None => hulls.push((extent, is_sure)),
+            }
+        }
+        for (Extent { end, .. }, _) in hulls.iter().filter(|(_, is_sure)| !is_sure) {
+            let room = (-end).plus(MOST_BYTES_ON_A_GUESS);
+            needs.extend((self.atoms.interval(&room).0 < 0).then(|| vec![room]));
+        }
+        let is_testable = needs.iter().flatten().all(|it| Expander::new(self).can_read(it));
+        let ends = hulls.iter().map(|(hull, _)| &hull.end);
+        let is_readable = ends.clone().all(|it| Expander::value_before(self, it).is_some());
+        (is_testable && is_readable && hulls.len() <= MOST_SIZES)
+            .then(|| ends.map(|it| expander.value(it)).collect())?
+    }
+
+    fn goes_all_the_way(&self, write: &Access) -> bool {
+        write.is_unconditional()
+            && write
+                .location
+                .offset
+                .atoms()
+                .all(|it| !self.varies(&it.into()) || write.counters.contains(&it))
+            && write.counters.iter().all(|&it| self.trace.run(it).is_some_and(|run| !run.leaves_early))
     }
 
     /// Elsewhere the pointer is set once, tested and freed, so nothing sees what the loop leaves behind it.
@@ -116,7 +130,7 @@ impl<'p> LoopRegion<'p> {
             Node::Expr(expr) if !self.source.span.contains(expr.span) => {
                 other_uses += match &expr.kind {
                     ExprKind::Variable(variable) => i32::from(*variable == pointer),
-                    ExprKind::Call { arguments, .. } if is_call_of(expr, &["free"]) => {
+                    ExprKind::Call { arguments, .. } if self.whole.is_call_of(expr, "free") => {
                         -arguments.iter().map(count).sum::<i32>()
                     }
                     ExprKind::Unary(UnaryOp::Not, tested) => -count(tested),
@@ -142,6 +156,6 @@ impl<'p> LoopRegion<'p> {
                 self.trace[store.value].pointer.as_ref().filter(|_| store.location.ty == Type::Pointer);
             stored.is_some_and(|it| pointers.may_share_object(&it.targets, memory))
         });
-        !keeps_it && !pointers.may_be_retained(memory) && !self.has_an_identity(base)
+        !keeps_it && !self.has_an_identity(base)
     }
 }

@@ -2,22 +2,31 @@
 //! then the dependences that are left.
 
 mod accumulate;
+mod allocations;
 pub mod audit;
 mod buffers;
+mod collections;
+mod exits;
+mod head;
+mod inspection;
+mod leftovers;
 mod listing;
 mod ordered;
 pub mod reduction;
+mod retries;
 mod roles;
 pub mod sections;
 mod separable;
 mod sharing;
 mod switches;
+mod thread_private;
 pub mod uninstrumented;
+mod vectors;
 
-pub use ordered::with_an_ordered_part;
+pub use retries::Retries;
 pub use roles::Roles;
 pub use separable::separable;
-pub use switches::with_switches_off;
+pub use thread_private::MOST_BYTES as MOST_THREAD_PRIVATE_BYTES;
 
 use super::control::{Control, Counting};
 use super::dependence::{Conditions, Conflict, Coverage, Expander, Scope, Tie};
@@ -29,10 +38,12 @@ use crate::facts::*;
 use crate::facts::{Reason, Reduction, Refusal, Shape, Skippable, Suspect, Verdict, locate};
 use crate::ir::{BinaryOp, Class, Span, Type, VarId};
 use accumulate::Accumulating;
+use exits::Harmless;
+use inspection::Inspector;
 use itertools::Itertools;
 use reduction::{Kind, Proven};
 use sharing::{STACK_ALLOWANCE, Usage};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 /// A report shows fewer.
 const ENOUGH_CONFLICTS: usize = 8;
@@ -79,23 +90,32 @@ pub fn judge(
     roles: &Roles,
     options: &Options,
 ) -> Judgement {
-    judge_around(region, control, roles, options, None)
+    judge_with(region, control, roles, options, Arrangement::default())
 }
 
-/// `ordered` is a part of the body that the iterations run one after the other.
-fn judge_around(
+/// What a plan may do beyond its directive.
+#[derive(Clone, Copy, Default)]
+struct Arrangement<'a> {
+    /// A part of the body that the iterations run one after the other.
+    ordered: Option<&'a OrderedPart>,
+    exits: Option<(&'a Exits, &'a Harmless)>,
+    inspects: bool,
+    collects: bool,
+}
+
+fn judge_with(
     region: &LoopRegion,
     control: &Result<Control, Refusal>,
     roles: &Roles,
     options: &Options,
-    ordered: Option<&OrderedPart>,
+    Arrangement { ordered, exits, inspects, collects }: Arrangement,
 ) -> Judgement {
     let is_ordered = |span: Span| {
         span.file == region.source.span.file && ordered.is_some_and(|part| part.holds(&span.range()))
     };
     let takes_turns = |id: &AccessId| is_ordered(region.trace[*id].span_in_loop());
-    let events =
-        region.trace.events.iter().filter(|it| !matches!(it, Event::Output(span) if is_ordered(*span)));
+    let is_arranged = |it: &Event| exits.is_some() || matches!(it, Event::Output(span) if is_ordered(*span));
+    let events = region.trace.events.iter().filter(|it| !is_arranged(it));
     let mut refusals: Vec<Refusal> = events.map(|event| refusal::of_event(region.program, event)).collect();
     refusals.extend(
         syntax::entrance(&region.program[region.function].body, region.source)
@@ -132,6 +152,7 @@ fn judge_around(
             ..Plan::default()
         },
         groups: HashMap::new(),
+        separated: HashSet::new(),
         needs_entry: counting.needs_entry,
         refusals,
         tests: Vec::new(),
@@ -139,9 +160,11 @@ fn judge_around(
     };
     // A winner's values may be read again after the loop, when no thread's buffer is left.
     let rereads = roles.reductions.proven.iter().any(|it| matches!(it.kind, Kind::Winner { .. }));
-    for (buffer, accesses) in region.buffers().into_iter().filter(|_| !rereads) {
-        planner.plan.buffers.push(buffer);
-        planner.group(&accesses);
+    if !rereads && exits.is_none() {
+        planner.place_buffers();
+    }
+    if collects {
+        planner.place_collections();
     }
     let is_placed = |id: &AccessId| takes_turns(id) || planner.groups.contains_key(id);
     let is_folded = |one: &&Proven| !one.accumulators().flat_map(|it| &it.accesses).all(is_placed);
@@ -149,6 +172,10 @@ fn judge_around(
     planner.place_reductions(&folded);
     let contended = roles.usages.iter().filter(|usage| !usage.accesses.iter().all(takes_turns));
     contended.for_each(|usage| planner.place_variable(usage, index));
+    exits.into_iter().for_each(|(exits, harmless)| planner.put_off(exits, harmless));
+    if inspects && index.and_then(|index| planner.inspect(index)).is_none() {
+        planner.refusals.push(Obstacle::Untestable.at(region.program, region.source.span, "this loop"));
+    }
     planner.test_dependences(takes_turns);
     let copies = roles::copied_bytes(region, roles, &planner.plan);
     planner.refusals.extend(super::surroundings::refusal(region, copies));
@@ -186,8 +213,7 @@ fn is_vectorizable(region: &LoopRegion, plan: &Plan) -> bool {
     };
     region.trace.loops.len() == 1
         && plan.folds.iter().all(is_simple)
-        && plan.ordered.is_none()
-        && plan.buffers.is_empty()
+        && !plan.is_intricate()
         && plan.winners.is_empty()
         && plan.linear.is_empty()
         && plan.header.form == HeaderForm::Canonical
@@ -207,6 +233,8 @@ enum Destination {
     Copy(AccessId),
     /// To this object, from the ordered part.
     InTurn(AtomId),
+    /// To the iteration's own part of the object with this base.
+    OwnPart(AtomId),
 }
 
 struct Planner<'a, 'p> {
@@ -216,6 +244,8 @@ struct Planner<'a, 'p> {
     plan: Plan,
     /// Accesses that go to one private copy, by the first of them.
     groups: HashMap<AccessId, AccessId>,
+    /// The bases of objects in which an inspection shows each iteration to have its own part.
+    separated: HashSet<AtomId>,
     needs_entry: bool,
     refusals: Vec<Refusal>,
     /// What the guard tests.
@@ -230,6 +260,85 @@ impl Planner<'_, '_> {
         for &id in accesses {
             self.groups.insert(id, *leader.get_or_insert(id));
         }
+    }
+
+    fn place_buffers(&mut self) {
+        for scratch in self.region.buffers(self.accumulating.expander) {
+            self.plan.buffers.push(scratch.buffer);
+            self.plan.thread_private.extend(scratch.thread_private);
+            self.accumulating.needs.extend(scratch.needs);
+            self.group(&scratch.accesses);
+        }
+    }
+
+    fn place_collections(&mut self) {
+        for (collection, groups) in self.region.collections() {
+            self.plan.collections.push(collection);
+            self.plan.in_order = true;
+            groups.iter().for_each(|accesses| self.group(accesses));
+        }
+    }
+
+    fn put_off(&mut self, exits: &Exits, harmless: &Harmless) {
+        let region = self.region;
+        let is_put_off = |access: &Access| {
+            exits.branches.iter().any(|it| it.contains(&(access.span_in_loop().start as usize)))
+        };
+        let is_saved =
+            |access: &Access| region.variable_of(access).is_some_and(|it| region.program[it].ty.is_scalar());
+        if self.groups.keys().map(|&id| &region.trace[id]).any(|it| is_put_off(it) && !is_saved(it)) {
+            self.refusals.push(Refusal::uneditable("its message needs a thread's own memory"));
+        }
+        self.plan.exits = Some(exits.clone());
+        self.accumulating.needs.extend(harmless.needs.iter().cloned());
+        self.limits.extend(harmless.tests.iter().cloned());
+    }
+
+    fn inspect(&mut self, index: VarId) -> Option<()> {
+        let region = self.region;
+        let inspector = Inspector::new(region, self.accumulating.counting, index)?;
+        let (untaken, mut separations) = (inspector.untaken()?, Vec::new());
+        let mut report = |message: String, places: Vec<Span>, label: &str| {
+            let labels = places
+                .into_iter()
+                .unique()
+                .map(|it| (locate(region.program, it), label.to_owned()))
+                .collect();
+            self.tests.push(Reason { code: "run-time-test", message, labels, help: None });
+        };
+        if !untaken.is_empty() {
+            let places = region.trace.untaken.iter().map(|it| it.span).take(ENOUGH_CONFLICTS).collect();
+            report(
+                "an inspection before it shows that no iteration fails or prints".to_owned(),
+                places,
+                "not reached",
+            );
+        }
+        let shared = region.shared_accesses().filter(|id| !self.groups.contains_key(id));
+        for (base, accesses) in
+            shared.into_group_map_by(|&id| region.trace[id].location.base).into_iter().sorted()
+        {
+            let Some(write) = accesses.iter().map(|&id| &region.trace[id]).find(|it| it.write) else {
+                continue;
+            };
+            let separation = inspector.separation(&accesses).filter(|_| !region.varies(&base.into()));
+            if let Some(separation) =
+                separation.filter(|_| region.carried(&accesses).any(|it| it.conflict().is_some()))
+            {
+                let message = format!(
+                    "an inspection before it shows that iterations write different `{}`",
+                    region.describe(write)
+                );
+                report(message, vec![write.span_in_loop()], "written here");
+                self.separated.insert(base);
+                separations.extend(Some(separation).filter(|it| !separations.contains(it)));
+            }
+        }
+        self.plan.dead_jumps = syntax::exits(region.source).into_iter().map(Span::range).collect();
+        let is_needed = !untaken.is_empty() || !separations.is_empty();
+        self.plan.inspection =
+            is_needed.then_some(Inspection { sweep: inspector.sweep, untaken, separations });
+        Some(())
     }
 
     fn has_index(&self) -> bool {
@@ -290,10 +399,11 @@ impl Planner<'_, '_> {
         if usage.accesses.iter().any(|id| self.groups.contains_key(id)) {
             return;
         }
+        let declared = &region.program[usage.variable];
+        let is_large_static = declared.owner().is_none() && declared.ty.size() > Some(STACK_ALLOWANCE);
         let options = if Some(usage.variable) == index {
             // A list's cursor ends where the walk that gathers the nodes leaves it.
             let kept = usage.live && !matches!(self.plan.header.form, HeaderForm::List { .. });
-            let declared = &region.program[usage.variable];
             if kept
                 && matches!(declared.class, Class::Iterator { .. })
                 && !region.source.span.contains(declared.span)
@@ -304,8 +414,10 @@ impl Planner<'_, '_> {
             let in_header = self.plan.header.hoisted.is_none()
                 && region.source.span.contains(region.program[usage.variable].span);
             Vec::from_iter((kept && !in_header).then_some(Sharing::Lastprivate))
-        } else if !region.can_copy(usage.variable, self.plan.header.hoisted.is_some()) {
-            return;
+        } else if !region.can_copy(usage.variable, self.plan.header.hoisted.is_some()) || is_large_static {
+            let Some(private) = region.thread_private_scratch(usage) else { return };
+            self.plan.thread_private.push(private);
+            Vec::new()
         } else if let Some(sharing) = region.privatization(usage) {
             if region.whole.most_bytes(usage.variable).is_none_or(|bytes| bytes > STACK_ALLOWANCE) {
                 let size = Expression::name(&name).apply(Operation::SizeOf);
@@ -369,6 +481,9 @@ impl Planner<'_, '_> {
             Some(&leader) => Destination::Copy(leader),
             None if takes_turns(&id) => {
                 Destination::InTurn(region.atoms.owner(region.trace[id].location.base))
+            }
+            None if self.separated.contains(&region.trace[id].location.base) => {
+                Destination::OwnPart(region.trace[id].location.base)
             }
             None => Destination::Shared,
         };

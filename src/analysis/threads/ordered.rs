@@ -1,14 +1,16 @@
 //! A loop that is refused only for a small part of its body, which prints, collects or adds up. The iterations can run
 //! that part in their order, and all else in parallel.
 
-use super::{Judgement, Roles, judge, judge_around};
+use super::{Arrangement, Judgement, Roles, judge, judge_with};
 use crate::analysis::Options;
 use crate::analysis::control::Control;
 use crate::analysis::cost::Model;
 use crate::analysis::region::LoopRegion;
-use crate::analysis::symbolic::{Event, Inlining, Setup, is_repeatable};
+use crate::analysis::symbolic::{Access, Event, Inlining, Phase, Setup, SideEffects, is_repeatable};
 use crate::analysis::{refusal, syntax};
-use crate::facts::{Block, EarlyCall, EffectKind, Fold, Obstacle, OrderedPart, Plan, Refusal, Schedules};
+use crate::facts::{
+    Block, EarlyCall, EffectKind, Fold, Obstacle, OrderedPart, Plan, Refusal, Schedules, Sharing,
+};
 use crate::ir::{Expr, ExprKind, Language, Node, Program, Span, Stmt, StmtKind, Type};
 use itertools::Itertools;
 
@@ -24,10 +26,11 @@ pub fn with_an_ordered_part<'p>(
     model: &Model<'p>,
     options: &Options,
 ) -> Option<Judgement> {
-    let cursor = control.as_ref().ok().filter(|_| region.source.algorithm().is_none())?.cursor();
+    let counted = control.as_ref().ok().filter(|_| region.source.algorithm().is_none())?;
     let around = |region: &LoopRegion<'p>, refusals: &[Refusal]| {
-        let part = light_part(region, refusals, model)?;
-        let judgement = judge_around(region, control, &Roles::of(region), options, Some(&part));
+        let part = light_part(region, counted, refusals, model)?;
+        let arrangement = Arrangement { ordered: Some(&part), ..Arrangement::default() };
+        let judgement = judge_with(region, control, &Roles::of(region), options, arrangement);
         (judgement.refusals.is_empty() && judgement.plan.as_ref().is_some_and(can_take_turns))
             .then(|| Judgement { nest: plain.nest.clone(), ..judgement })
     };
@@ -36,14 +39,23 @@ pub fn with_an_ordered_part<'p>(
     }
     // A second execution is dear, so the side effects alone must leave a chance.
     let effects = region.trace.events.iter().map(|it| refusal::of_event(region.program, it)).collect_vec();
-    let prints =
-        |it: &Event| matches!(it, Event::Effect(effect, _) if effect.kind == EffectKind::Call(Block::Io));
-    light_part(region, &effects, model).filter(|_| region.trace.events.iter().any(prints))?;
+    let has = |block| {
+        region
+            .trace
+            .events
+            .iter()
+            .any(|it| matches!(it, Event::Effect(effect, _) if effect.kind == EffectKind::Call(block)))
+    };
+    light_part(region, counted, &effects, model).filter(|_| has(Block::Io) || has(Block::HiddenState))?;
     // An iteration that fails out of turn would cut off what earlier ones have yet to print.
-    if region.whole.may_end_the_program(region.source) {
+    if has(Block::Io) && region.whole.may_end_the_program(region.source) {
         return None;
     }
-    let setup = Setup { cursor, models_output: true, ..Setup::plain(Inlining::Deep) };
+    let setup = Setup {
+        cursor: counted.cursor(),
+        side_effects: SideEffects::Modelled,
+        ..Setup::plain(Inlining::Deep)
+    };
     let printing = LoopRegion::executed(region.whole, region.function, region.source, setup);
     printing.trace.events.iter().all(|it| matches!(it, Event::Output(_))).then_some(())?;
     around(&printing, &judge(&printing, control, &Roles::of(&printing), options).refusals)
@@ -52,7 +64,11 @@ pub fn with_an_ordered_part<'p>(
 /// Its other edits leave the body as it is, and it can hand out one iteration at a time.
 fn can_take_turns(plan: &Plan) -> bool {
     let is_a_clause = |fold: &Fold| matches!(fold, Fold::Scalar(target, _) if target.stand_in.is_none());
+    let keeps_last = |it: &Sharing| matches!(it, Sharing::Lastprivate | Sharing::FirstAndLastprivate);
+    // Behind a head, the last iteration that OpenMP hands out need not get the last index.
+    let has_a_head = plan.ordered.as_ref().is_some_and(|it| it.head.is_some());
     plan.folds.iter().all(is_a_clause)
+        && !(has_a_head && plan.variables.iter().flat_map(|it| &it.options).any(keeps_last))
         && plan.winners.is_empty()
         && plan.linear.is_empty()
         && plan.header.absorbed.is_none()
@@ -63,7 +79,7 @@ fn can_take_turns(plan: &Plan) -> bool {
 fn is_about_order(refusal: &Refusal) -> bool {
     matches!(
         refusal.obstacle,
-        Obstacle::Effect(EffectKind::Call(Block::Io | Block::Unknown), _)
+        Obstacle::Effect(EffectKind::Call(Block::Io | Block::HiddenState | Block::Unknown), _)
             | Obstacle::Dependence(..)
             | Obstacle::SharedContainer(_)
             | Obstacle::UnknownSubscript(_)
@@ -74,7 +90,12 @@ fn is_about_order(refusal: &Refusal) -> bool {
 }
 
 /// The statements that hold all that is refused, if they have little of the work.
-fn light_part<'p>(region: &LoopRegion<'p>, refusals: &[Refusal], model: &Model<'p>) -> Option<OrderedPart> {
+fn light_part<'p>(
+    region: &LoopRegion<'p>,
+    control: &Control<'p>,
+    refusals: &[Refusal],
+    model: &Model<'p>,
+) -> Option<OrderedPart> {
     let (program, body) = (region.program, &region.source.body);
     if refusals.is_empty() || !refusals.iter().all(is_about_order) {
         return None;
@@ -84,8 +105,40 @@ fn light_part<'p>(region: &LoopRegion<'p>, refusals: &[Refusal], model: &Model<'
     let inside = labels
         .filter(|at| at.file == program[body.span.file].path && body.span.range().contains(&at.bytes.start));
     let (start, end) = inside.flat_map(|at| [at.bytes.start, at.bytes.end]).minmax().into_option()?;
-    let (statements, in_block) =
-        statements_around(program, body, Span { start: start as u32, end: end as u32, ..body.span })?;
+    let place = with_all_uses(region, control, Span { start: start as u32, end: end as u32, ..body.span });
+    light_tail(region, place, all, model).or_else(|| {
+        let (stmts, part) = region.head(&control.check(region).ok()?, control.index, place.end)?;
+        let own = model.within(region.function, &[region.source], stmts.iter().map(Node::Stmt), &[]).units;
+        (own.saturating_mul(SHARE) <= all).then_some(part)
+    })
+}
+
+/// A refusal shows two ends of a dependence. The part needs every use of the variables that it carries.
+fn with_all_uses(region: &LoopRegion, control: &Control, place: Span) -> Span {
+    let by_variable =
+        region.trace.accesses.iter().filter(|it| it.phase == Phase::Body && !region.is_local(it));
+    let by_variable =
+        by_variable.filter_map(|it| Some((region.trace.variable(it.location.base)?, it))).into_group_map();
+    let carried = by_variable.into_iter().filter(|(variable, accesses)| {
+        let has = |is_it: &dyn Fn(&Access) -> bool| {
+            accesses.iter().any(|it| place.contains(it.span_in_loop()) && is_it(it))
+        };
+        *variable != control.index
+            && region.program[*variable].ty.is_scalar()
+            && has(&|it| it.write)
+            && has(&|it| !it.write && !it.defined)
+    });
+    let uses = carried
+        .flat_map(|(_, accesses)| accesses)
+        .map(Access::span_in_loop)
+        .filter(|&it| region.source.body.span.contains(it));
+    uses.fold(place, |all, it| Span { start: all.start.min(it.start), end: all.end.max(it.end), ..all })
+}
+
+/// A part around the place that the iterations wait for, and after which little follows.
+fn light_tail<'p>(region: &LoopRegion<'p>, place: Span, all: u64, model: &Model<'p>) -> Option<OrderedPart> {
+    let (program, body) = (region.program, &region.source.body);
+    let (statements, in_block) = statements_around(program, body, place)?;
     let span = Span { end: statements.last()?.span.end, ..statements.first()?.span };
     let can_be_a_block = |it: &Stmt| syntax::jump_out_of(it).is_none() && syntax::labels_in(it).is_empty();
     if !statements.iter().all(can_be_a_block)
@@ -118,10 +171,10 @@ fn light_part<'p>(region: &LoopRegion<'p>, refusals: &[Refusal], model: &Model<'
         _ => return None,
     };
     let needs_braces = statements.len() > 1 || statements.iter().any(|it| declares(program, it));
-    Some(OrderedPart { bytes: span.range(), needs_braces, in_block, early })
+    Some(OrderedPart { bytes: span.range(), needs_braces, in_block, early, head: None })
 }
 
-fn declares(program: &Program, stmt: &Stmt) -> bool {
+pub(super) fn declares(program: &Program, stmt: &Stmt) -> bool {
     match stmt.kind {
         StmtKind::Declare(..) | StmtKind::Deferred(_) => true,
         StmtKind::Block(_) => !program.has_braces(stmt),

@@ -5,12 +5,14 @@ use crate::analysis::region::LoopRegion;
 use crate::analysis::symbolic::{Access, AccessId, Aliasing, AtomId, AtomKind, Phase, TermId, TermKind};
 use crate::analysis::whole::WORKER_STACK_BYTES;
 use crate::facts::{Expression, Sharing};
-use crate::ir::{Callee, Class, Expr, ExprKind, Node, Storage, Stride, Type, VarId};
+use crate::ir::{Class, ExprKind, Node, Stride, Type, VarId};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 /// The most bytes that a private copy may take from a thread's stack.
 pub const STACK_ALLOWANCE: u64 = 256 << 10;
+/// From here on, they are first asked about together.
+const MANY_READS: usize = 16;
 
 /// How a loop uses a variable that iterations would otherwise fight over.
 pub struct Usage {
@@ -19,8 +21,9 @@ pub struct Usage {
     /// A read that may see another iteration's value.
     pub exposed: Option<(AccessId, Coverage)>,
     /// Some read sees the value from before the loop.
-    reads_initial: bool,
+    pub reads_initial: bool,
     pub live: bool,
+    is_emptied_first: bool,
 }
 
 impl Usage {
@@ -49,10 +52,18 @@ impl<'p> LoopRegion<'p> {
             return None;
         }
         if self.is_emptied_first(variable, &accesses) {
-            return Some(Usage { variable, accesses, exposed: None, reads_initial: false, live: false });
+            return Some(Usage {
+                variable,
+                accesses,
+                exposed: None,
+                reads_initial: false,
+                live: false,
+                is_emptied_first: true,
+            });
         }
-        let (mut exposed, mut reads_initial, mut feeds_next_run) = (None, false, false);
-        for &read in reads.iter().filter(|&&read| !self.trace[read].defined) {
+        let (mut exposed, mut reads_initial, mut feeds_next_run, mut inherits) = (None, false, false, false);
+        let is_filled = !is_scalar && reads.len() > MANY_READS && self.covers_all(&reads, &writes);
+        for &read in reads.iter().filter(|&&read| !is_filled && !self.trace[read].defined) {
             let apart =
                 |&write: &AccessId| self.stay_apart(&self.trace[write], &self.trace[read], Scope::Any);
             if !is_scalar && writes.iter().all(apart) {
@@ -66,18 +77,39 @@ impl<'p> LoopRegion<'p> {
                 continue;
             }
             let coverage = self.coverage(read, &writes);
-            if coverage != Coverage::Covered {
+            // A run that writes it at all does so before each read, as under a flag that the loop does not change.
+            let is_all_or_nothing = || {
+                let covers_its_rivals = |&write: &AccessId| {
+                    self.coverage_against(read, &writes, Some((write, Scope::Across))) == Coverage::Covered
+                };
+                is_scalar
+                    && writes.iter().all(|&it| !self.trace[it].is_unconditional())
+                    && writes.iter().all(covers_its_rivals)
+            };
+            if coverage != Coverage::Covered && is_all_or_nothing() {
+                (reads_initial, inherits) = (true, true);
+            } else if coverage != Coverage::Covered {
                 exposed = Some((read, coverage));
                 break;
             }
         }
-        let is_live = self.whole.live_after(self.function, self.source, variable, exposed.is_some());
+        let is_live =
+            self.whole.live_after(self.function, self.source, variable, inherits || exposed.is_some());
+        // The flow of one function says little about a static array, which others may name or be handed.
+        let is_dead_static = || {
+            self.program[variable].owner().is_none()
+                && self.program[variable].trivial
+                && exposed.is_none()
+                && !reads_initial
+                && self.leaves_nothing_in(&self.whole.pointers.variable(variable))
+        };
         Some(Usage {
             variable,
             accesses,
             exposed,
             reads_initial,
-            live: feeds_next_run || is_live && !self.is_scratch_vector(variable, false),
+            live: feeds_next_run || is_live && !self.is_scratch_vector(variable, false) && !is_dead_static(),
+            is_emptied_first: false,
         })
     }
 
@@ -88,54 +120,6 @@ impl<'p> LoopRegion<'p> {
         let copies: u64 = copies.filter(|&bytes| bytes <= STACK_ALLOWANCE).sum();
         let own = self.whole.stack_use(self.source.repeated());
         own.is_some_and(|own| own.saturating_add(copies) <= WORKER_STACK_BYTES)
-    }
-
-    /// A scratch vector that each iteration starts by clearing, so that only its capacity lasts. It must start with
-    /// none, since references into it may count on room that a copy would not have.
-    fn is_emptied_first(&self, variable: VarId, accesses: &[AccessId]) -> bool {
-        let Some(first) = accesses.first().map(|&id| &self.trace[id]) else { return false };
-        let mut asks_for_capacity = false;
-        let is_cleared = calls_method(first.expr, "clear")
-            && first.location.base == self.base_of(variable)
-            && first.is_unconditional()
-            && first.counters.len() == 1
-            && first.phase == Phase::Body
-            && self.is_scratch_vector(variable, true);
-        if is_cleared {
-            self.whole.each_expr_reached(self.source.repeated(), &mut |it| {
-                asks_for_capacity |= calls_method(it, "capacity")
-            });
-        }
-        let mut calls = accesses.iter().map(|&id| &self.trace[id]);
-        is_cleared
-            && !asks_for_capacity
-            && !calls.any(|it| calls_method(it.expr, "reserve") && !it.is_unconditional())
-    }
-
-    /// A vector that the function makes from nothing and only uses in this loop, so that no pointer leads to its
-    /// storage.
-    fn is_scratch_vector(&self, variable: VarId, starts_empty: bool) -> bool {
-        let (declared, mut elsewhere, mut is_new) = (&self.program[variable], 0, false);
-        let of_numbers = matches!(declared.class, Class::Vector { number: Some(_), .. });
-        if !of_numbers || declared.reference || declared.storage != Storage::Local(self.function) {
-            return false;
-        }
-        Node::Stmt(&self.program[self.function].body).each_expr(&mut |expr| {
-            elsewhere +=
-                usize::from(expr.as_variable() == Some(variable) && !self.source.span.contains(expr.span));
-            if let ExprKind::Call { callee: Callee::External { read_only, .. }, arguments } = &expr.kind
-                && let [this, rest @ ..] = arguments.as_slice()
-                && matches!(&this.kind, ExprKind::AddressOf(it) if it.as_variable() == Some(variable))
-                && !self.source.span.contains(expr.span)
-            {
-                let keeps_nothing =
-                    |(it, at): (&Expr, u32)| it.ty != Type::Pointer || read_only.contains(&at);
-                is_new = rest.iter().zip(1..).all(keeps_nothing) && (rest.is_empty() || !starts_empty);
-            }
-        });
-        let in_a_lambda =
-            self.program.functions.iter().any(|function| function.enclosing == Some(self.function));
-        elsewhere <= 1 && is_new && !in_a_lambda
     }
 
     /// Whether a clause can name the variable, and every access then goes to the thread's copy.
@@ -209,7 +193,7 @@ impl<'p> LoopRegion<'p> {
         let declared = &self.program[usage.variable];
         let is_vector = matches!(declared.class, Class::Vector { .. });
         let resized = usage.accesses.iter().any(|&id| self.trace[id].write && self.trace[id].location.deep);
-        if self.is_emptied_first(usage.variable, &usage.accesses) {
+        if usage.is_emptied_first {
             return (!self.has_own_heap(usage.variable)).then_some(Sharing::Private);
         }
         let fits = declared.ty.size().map_or(declared.owner().is_some(), |size| size <= STACK_ALLOWANCE);
@@ -321,11 +305,6 @@ impl<'p> LoopRegion<'p> {
             .take(MOST)
             .collect()
     }
-}
-
-fn calls_method(expr: &Expr, method: &str) -> bool {
-    matches!(&expr.kind, ExprKind::Call { callee: Callee::External { name, system: true, .. }, .. }
-        if name.rsplit("::").next() == Some(method))
 }
 
 /// The size of what a pointer variable points at, from an assignment that steps it.

@@ -8,7 +8,7 @@ use crate::analysis::region::LoopRegion;
 use crate::analysis::symbolic::{Access, Event, Inlining, Setup};
 use crate::analysis::syntax;
 use crate::facts::{Expression, Operation, Reason, Refusal, locate};
-use crate::ir::{BinaryOp, Expr, ExprKind, LogicalOp, Node, Span, Stmt, StmtKind, UnaryOp};
+use crate::ir::{BinaryOp, Class, Expr, ExprKind, LogicalOp, Node, Span, Stmt, StmtKind, Type, UnaryOp};
 use itertools::Itertools;
 
 pub fn with_switches_off<'p>(
@@ -29,7 +29,8 @@ pub fn with_switches_off<'p>(
             return None;
         }
         let is_a_variable = |it: &Access| {
-            quiet.trace.variable(it.location.base).is_some() && it.location.offset.as_constant().is_some()
+            quiet.trace.variable(it.location.base).is_some_and(|it| quiet.whole.always_has_a_value(it))
+                && it.location.offset.as_constant().is_some()
         };
         if !reads.iter().all(is_a_variable) {
             // A pointer may be followed only where the first iteration would follow it.
@@ -93,14 +94,21 @@ fn failure(region: &LoopRegion, condition: &Expr) -> Option<Expression> {
                 _ => false,
             };
     });
-    let quoted = |expr: &Expr| region.quote_outside(expr, &[]).map(Expression::Quote);
+    // An enumeration may have a `!` or an `&&` of its own.
+    let as_truth = |value: Expression, expr: &Expr| {
+        let is_a_number = expr.loaded_variable().is_some_and(|it| region.program[it].class == Class::Number);
+        let is_plain = !region.is_cpp() || is_a_number || !matches!(expr.as_written().ty, Type::Int { .. });
+        if is_plain { value } else { value.cast(Type::Bool) }
+    };
+    let quoted = |expr: &Expr| region.quote_outside(expr, &[]).map(|it| as_truth(it.into(), expr));
     // A macro may hide the text, as in `LOG(...)`.
     let by_name = || {
         let flag = condition.loaded_variable().filter(|&it| region.is_nameable(it))?;
         let is_fixed =
             !region.program[flag].reference && !syntax::assigned_variables(region.source).contains(&flag);
         let may_be_hidden = condition.verbatim || region.program.declares_untraced_names(region.source);
-        (is_fixed && !may_be_hidden).then(|| Expression::name(&region.program[flag].name))
+        (is_fixed && !may_be_hidden)
+            .then(|| as_truth(Expression::name(&region.program[flag].name), condition))
     };
     match &condition.kind {
         _ if !is_plain => None,

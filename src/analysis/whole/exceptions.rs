@@ -42,12 +42,11 @@ fn catcher_at(function: &Function, above: Option<Catcher>, span: Span) -> Option
 }
 
 impl Whole<'_> {
-    /// The obstacle, if the library may throw from this call in `function` to something that catches.
-    pub fn caught_exception(&self, function: FuncId, call: &Expr) -> Option<SideEffect> {
+    /// The obstacle, if the library may throw from this call to something that catches. `place` leads to it in `function`.
+    pub fn caught_exception(&self, function: FuncId, call: &Expr, place: Span) -> Option<SideEffect> {
         let exceptions =
             self.exceptions.get_or_init(|| Exceptions { catchers: self.catchers(), thrown: self.thrown() });
-        let catcher =
-            catcher_at(&self.program[function], exceptions.catchers[function.0 as usize], call.span)?;
+        let catcher = catcher_at(&self.program[function], exceptions.catchers[function.0 as usize], place)?;
         let Thrown { failure, span, name } = self.thrown_by(call, &exceptions.thrown)?;
         (catcher != Catcher::UnseenCaller || failure == Failure::BadArgument).then_some(SideEffect {
             kind: EffectKind::Throws(catcher),
@@ -140,19 +139,25 @@ impl Whole<'_> {
             let thrown = targets.iter().filter_map(|target| by_function[target.0 as usize].as_ref());
             return thrown.max_by_key(|it| it.failure).cloned();
         }
-        let ExprKind::Call { callee: callee @ Callee::External { name, .. }, arguments } = &call.kind else {
+        let ExprKind::Call { callee: Callee::External { name, .. }, .. } = &call.kind else { return None };
+        let name = name.trim_end_matches(SUMMARISED).to_owned();
+        Some(Thrown { failure: self.failure_of(call)?, span: call.span, name })
+    }
+
+    /// The easiest way in which this call of the library may throw.
+    pub fn failure_of(&self, call: &Expr) -> Option<Failure> {
+        let ExprKind::Call { callee: callee @ Callee::External { .. }, arguments } = &call.kind else {
             return None;
         };
         let entry = self.outside.call(callee, arguments);
         let are_modest = || arguments.iter().filter(|it| it.ty == Type::SIZE).all(|it| self.is_modest(it));
-        let failure = match entry.throws {
-            _ if matches!(entry.library, Library::Blocked(_)) => return None,
-            Throws::Never => return None,
-            Throws::ByExhaustion => Failure::Exhaustion,
-            Throws::ByLength if are_modest() => Failure::Exhaustion,
-            Throws::ByLength | Throws::ByAnyArgument => Failure::BadArgument,
-        };
-        Some(Thrown { failure, span: call.span, name: name.trim_end_matches(SUMMARISED).to_owned() })
+        match entry.throws {
+            _ if matches!(entry.library, Library::Blocked(_)) => None,
+            Throws::Never => None,
+            Throws::ByExhaustion => Some(Failure::Exhaustion),
+            Throws::ByLength if are_modest() => Some(Failure::Exhaustion),
+            Throws::ByLength | Throws::ByAnyArgument => Some(Failure::BadArgument),
+        }
     }
 
     /// Whether a length is surely not negative, and either small or that of a container which exists.

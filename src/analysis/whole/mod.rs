@@ -25,6 +25,7 @@ mod own_stacks;
 mod owners;
 mod pointers;
 mod ranges;
+mod readers;
 mod restrict;
 mod scopes;
 mod signals;
@@ -74,6 +75,8 @@ pub struct Whole<'p> {
     outlining: outlining::Faults,
     /// No stream leads to the program's own memory or code.
     has_plain_streams: bool,
+    has_exit_handlers: bool,
+    self_sufficiency: readers::SelfSufficiency,
     exceptions: OnceLock<exceptions::Exceptions>,
     touched_ranges: Vec<OnceLock<Vec<TouchedRanges>>>,
     returned: Vec<OnceLock<origin::Origins>>,
@@ -140,6 +143,8 @@ impl<'p> Whole<'p> {
             mirror: None,
             outlining: outlining::Faults::default(),
             has_plain_streams: false,
+            has_exit_handlers: false,
+            self_sufficiency: Default::default(),
             exceptions: OnceLock::new(),
             touched_ranges: program.functions.iter().map(|_| OnceLock::new()).collect(),
             returned: program.functions.iter().map(|_| OnceLock::new()).collect(),
@@ -159,6 +164,8 @@ impl<'p> Whole<'p> {
         whole.stack_loads = stack::Loads::of(&whole);
         whole.mirror = mirrors::find(&whole, &mentions);
         whole.has_plain_streams = output::has_plain_streams(&whole, &mentions);
+        whole.has_exit_handlers =
+            mentions.iter().any(|it| it.is("atexit on_exit at_quick_exit __cxa_atexit"));
         whole.outlining = outlining::Faults::of(&whole);
         whole
     }
@@ -166,6 +173,11 @@ impl<'p> Whole<'p> {
     /// The functions that may run at a time that no call shows, and all that they call.
     pub fn called_out_of_sight(&self) -> HashSet<FuncId> {
         self.calls.reachable(self.entries.any_time.iter().copied())
+    }
+
+    /// The program chooses the size of some stack.
+    pub fn has_own_stacks(&self) -> bool {
+        !self.own_stacks.is_empty()
     }
 
     pub fn scopes(&self, function: FuncId) -> &scopes::Scopes {

@@ -1,10 +1,10 @@
-//! Calls that only print. Any thread may make them, as long as they keep their order.
+//! Calls that only print or draw a random number. Any thread may make them, as long as they keep their order.
 
-use super::library::{MemoryUse, Throws};
+use super::library::MemoryUse;
 use super::mentions::{Mention, listed, outside_name};
 use super::work::Work;
 use super::{Library, Whole};
-use crate::ir::{ArgumentUse, Callee, Expr, ExprKind, Extent, Loop, Type};
+use crate::ir::{ArgumentUse, Callee, Expr, ExprKind, Extent, Failure, Loop, Type};
 
 /// With the place of the stream among the arguments.
 const PRINTERS: [(&str, Option<usize>); 4] = [
@@ -20,11 +20,15 @@ const PRINTERS: [(&str, Option<usize>); 4] = [
 /// After one of these, printing may change the program's memory, run its code, throw, or need one thread.
 const TIES_A_STREAM: &str = "fmemopen open_memstream open_wmemstream fopencookie flockfile ftrylockfile mmap mmap64
     register_printf_function register_printf_specifier rdbuf pubsetbuf imbue global exceptions register_callback";
+const DRAWS: &str = "rand random drand48 lrand48 mrand48";
+/// They put the state of `rand` and `random` into the program's memory.
+const LENDS_A_STATE: &str = "initstate setstate seed48";
 const LENDS_A_BUFFER: &str = "setbuf setbuffer setvbuf";
 
 pub(super) fn has_plain_streams(whole: &Whole, mentions: &[Mention]) -> bool {
     let ties = |it: &Mention| {
         listed(TIES_A_STREAM, it.name.rsplit("::").next().unwrap_or_default())
+            || it.is(LENDS_A_STATE)
             || it.is(LENDS_A_BUFFER) && !it.passes_null(1)
     };
     whole.closed
@@ -33,14 +37,37 @@ pub(super) fn has_plain_streams(whole: &Whole, mentions: &[Mention]) -> bool {
 }
 
 impl Whole<'_> {
-    /// By an `assert`, or by a check of the library such as that of `at`.
+    /// By an `assert`, or by a check of the library such as that of an index or a length.
     pub fn may_end_the_program(&self, looped: &Loop) -> bool {
         let mut checks = false;
         self.each_expr_reached(looped.repeated(), &mut |expr| {
-            checks |= matches!(&expr.kind, ExprKind::Call { callee, arguments }
-                if self.outside.call(callee, arguments).throws == Throws::ByAnyArgument)
+            checks |= self.failure_of(expr) == Some(Failure::BadArgument)
         });
         checks || Work::of(self, looped).aborts
+    }
+
+    /// It is the C library's function of one of these names.
+    pub fn is_call_of(&self, call: &Expr, names: &str) -> bool {
+        matches!(
+            &call.kind,
+            ExprKind::Call { callee: Callee::External { system: true, standard: Some(_), .. }, .. }
+        ) && outside_name(call).is_some_and(|name| listed(names, name))
+    }
+
+    pub fn may_allocate(&self, call: &Expr) -> bool {
+        matches!(&call.kind, ExprKind::Call { callee: callee @ Callee::External { .. }, arguments }
+            if self.library_call(callee, arguments) == Library::Allocate
+                || self.outside.call(callee, arguments).uses_heap && self.printed_memory(call).is_none())
+    }
+
+    pub fn is_exit(&self, call: &Expr) -> bool {
+        self.is_call_of(call, "exit _exit _Exit quick_exit")
+    }
+
+    /// What the call reads, if it does nothing but print that or draw a random number.
+    pub fn ordered_memory(&self, call: &Expr) -> Option<Library> {
+        let draws = self.has_plain_streams && self.is_call_of(call, DRAWS);
+        draws.then(|| Library::Memory(MemoryUse::default())).or_else(|| self.printed_memory(call))
     }
 
     /// What the call reads, if it does nothing but print that.

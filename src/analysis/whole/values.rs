@@ -35,6 +35,17 @@ impl<'p> Whole<'p> {
         (is_candidate && self.is_stable(value) && self.is_written_before_read(id)).then_some(value)
     }
 
+    /// It may be read wherever it can be named.
+    pub fn always_has_a_value(&self, id: VarId) -> bool {
+        let Storage::Local(function) = self.program[id].storage else { return !self.program[id].weak };
+        let flow = &self.flows[function.0 as usize];
+        let mut assignments = self.usage[id].writes.iter().filter_map(|it| flow.assignment(it));
+        // Compilers warn of an unset value only where they see every write.
+        self.usage[id].address_taken()
+            || assignments.any(|it| flow.is_initializer(it))
+            || self.is_written_before_read(id)
+    }
+
     /// False only if no assignment by name stands in these bytes.
     pub fn may_assign_within(&self, id: VarId, code: Span) -> bool {
         let overlaps = |at: Span| at.file != code.file || at.start <= code.end && code.start <= at.end;

@@ -44,6 +44,7 @@ impl<'u> Lowering<'u> {
             restrict: false,
             packed: false,
             over_aligned: false,
+            weak: false,
             aligned: false,
             thread_local: false,
             hidden: true,
@@ -160,6 +161,7 @@ impl<'u> Lowering<'u> {
         let (key, variable) = &mut self.variables[id.0 as usize];
         *key = if external { Some(definition.symbol()) } else { shared_local.then(|| definition.usr()) };
         variable.storage = if external { Storage::Global } else { Storage::Static };
+        variable.weak = gives_way;
         variable.defined = !gives_way
             && (definition.is_definition() || local && !external || definition.initializer().is_some());
         if definition.initializer().is_none() || definition.is_in_system_header() {

@@ -9,8 +9,11 @@ use super::outline::Outline;
 use super::words::{binds_tightly, words};
 use super::{Expr, ExprKind, FileId, Loop, Pragma, Program, Span, Stmt, VarId};
 use itertools::Itertools;
+use regex::bytes::Regex;
 use std::collections::BTreeSet;
 use std::fmt;
+use std::ops::Range;
+use std::sync::LazyLock;
 
 /// A piece of the user's text, for an edit to copy or a message to show.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -175,6 +178,36 @@ impl Program {
     pub fn are_adjacent(&self, first: Span, second: Span) -> bool {
         let between = self[first.file].bytes.get(first.end as usize..second.start as usize);
         first.file == second.file && between.is_some_and(|bytes| Outline::of(bytes).lines.is_empty())
+    }
+
+    /// From a declared name to the end of the line on which its declaration ends, if a directive can follow there.
+    pub fn rest_of_declaration(&self, name: Span) -> Option<Range<usize>> {
+        static REST: LazyLock<Regex> = LazyLock::new(|| {
+            let comment = r"/\*[^*\r\n]*\*/|//[^\\\r\n]*";
+            let declarators = format!(r"(?:[\w\s\[\]()*+\-,=.]|/[\w (]|\{{[\w\s.]*\}}|{comment})*?");
+            Regex::new(&format!(r"(?-u)\A(\w{declarators};[ \t]*(?:{comment})?[ \t]*)\r?\n"))
+                .expect("the pattern is valid")
+        });
+        let (start, bytes) = (name.start as usize, &self[name.file].bytes);
+        let line = bytes.get(..start)?.rsplit(|&byte| byte == b'\n').next()?;
+        let length = REST.captures(bytes.get(start..)?)?.get(1)?.len();
+        let is_whole = bytes.get(name.range())?.iter().all(|&it| it.is_ascii_alphanumeric() || it == b'_');
+        (is_whole && !line.contains(&b'#')).then_some(start..start + length)
+    }
+
+    /// A `.` follows it.
+    pub fn is_called_on(&self, object: Span) -> bool {
+        self[object.file]
+            .bytes
+            .get(object.end as usize..)
+            .is_some_and(|it| it.trim_ascii_start().starts_with(b"."))
+    }
+
+    /// A `return` or a `goto` that no macro writes.
+    pub fn is_plain_jump(&self, jump: Span) -> bool {
+        self.text(jump)
+            .is_some_and(|text| matches!(words(text).next(), Some("return" | "goto")) && text.ends_with(';'))
+            && !self.has_directives(jump)
     }
 
     /// Those of `__func__` and its like that the user's files have.

@@ -26,6 +26,8 @@ impl Approximation {
                 |sharing: &Sharing| matches!(sharing, Sharing::Lastprivate | Sharing::FirstAndLastprivate);
             facts.is_proven()
                 && plan.linear.is_empty()
+                && !plan.is_intricate()
+                && !plan.has_edits_in_callees(&facts.location.bytes)
                 && plan.header.form == HeaderForm::Canonical
                 && !plan.variables.iter().flat_map(|variable| &variable.options).any(keeps_last)
         })

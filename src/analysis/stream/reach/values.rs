@@ -191,6 +191,16 @@ impl<'p> Walker<'_, 'p> {
             self.mode.is_callback = true;
         }
         result.extend(self.call_by_address(call, &pointed, arguments, &values));
+        let is_given = |places: &Places| places.iter().any(|it| matches!(it.object, Object::Given(_)));
+        let has_no_target = targets.is_empty() && !pointed.iter().any(|it| it.object.is_code());
+        if self.whole.calls.targets(call).is_none() && (has_no_target || is_given(&pointed)) {
+            // Like any function that cannot be seen, it may change what it is handed.
+            let handed =
+                arguments.iter().zip(&values).skip(usize::from(matches!(callee, Callee::Virtual { .. })));
+            for (_, places) in handed.filter(|(argument, _)| argument.ty == Type::Pointer) {
+                self.record(places, Use { is_presumed: true, ..self.usage(true, call) });
+            }
+        }
         for target in targets {
             let makers =
                 code(&closures).filter(|(id, _)| *id == target).map(|(_, maker)| maker).collect_vec();

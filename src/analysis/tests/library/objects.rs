@@ -24,6 +24,15 @@ fn an_object_that_points_into_itself() {
 }
 
 #[test]
+fn an_object_whose_closure_points_at_it() {
+    let program = "static int other[100]; struct T { int v[100]; std::function<int(int)> f; T() : f(@) {} };
+        static T make() { return T(); }
+        int main() { T t = make(); for (int i = 0; i < 99; i++) t.v[i + 1] = t.f(i); return t.v[9]; }";
+    let (apart, itself) = ("[](int i) { return other[i]; }", "[this](int i) { return v[i]; }");
+    assert_twins("functional", program, &[apart], &[(itself, "")]);
+}
+
+#[test]
 fn a_default_initialiser_names_the_new_object() {
     let program = "int a[999]; struct P { int n; int twice = 2 * n; };
         struct S { int n; void f() { for (int i = 0; i < 99; i++) { P p{@}; a[p.twice] = i; } } };";

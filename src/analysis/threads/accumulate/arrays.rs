@@ -6,7 +6,7 @@ use crate::analysis::symbolic::{Access, AtomKind, Guard, Poly};
 use crate::analysis::threads::reduction::{Accumulator, array_of};
 use crate::analysis::threads::sharing::STACK_ALLOWANCE;
 use crate::facts::*;
-use crate::ir::{BinaryOp, Expr, ExprKind, Node, Program, StmtKind, Type, is_identifier};
+use crate::ir::{BinaryOp, Expr, ExprKind, Function, Node, Program, StmtKind, Type, is_identifier};
 use itertools::Itertools;
 use std::ops::Range;
 
@@ -177,10 +177,22 @@ impl Accumulating<'_, '_> {
     fn atomic_updates(&self, accumulator: &Accumulator) -> Option<Vec<usize>> {
         let region = self.region;
         let mut statements: Vec<&Expr> = Vec::new();
-        Node::Stmt(&region.source.body).each_stmt(&mut |stmt| match &stmt.kind {
-            StmtKind::Expr(expr) if region.program.is_bare_statement(stmt, expr) => statements.push(expr),
-            _ => {}
-        });
+        // An atomic update is right for a helper's other callers too.
+        let is_a_helper = |it: &&Function| {
+            it.span.file == region.source.span.file
+                && it.unit == region.program[region.function].unit
+                && !(it.instantiated || it.constexpr || it.enclosing.is_some())
+                && self
+                    .accesses(accumulator)
+                    .any(|access| access.call.is_some() && it.span.contains(access.expr.span))
+        };
+        let helpers = region.program.functions.iter().filter(is_a_helper).map(|it| &it.body);
+        for body in helpers.chain([&region.source.body]) {
+            Node::Stmt(body).each_stmt(&mut |stmt| match &stmt.kind {
+                StmtKind::Expr(expr) if region.program.is_bare_statement(stmt, expr) => statements.push(expr),
+                _ => {}
+            });
+        }
         let statement = |access: &Access| {
             let updates = |expr: &&&Expr| matches!(&expr.kind, ExprKind::Update { target, .. } if std::ptr::eq(&**target, access.expr));
             statements.iter().find(updates).map(|expr| expr.span.start as usize)

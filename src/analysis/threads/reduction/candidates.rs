@@ -49,6 +49,7 @@ fn in_object(region: &Region, owner: AtomId, accesses: &[AccessId]) -> Vec<Accum
     };
     let writes = accesses.iter().copied().filter(|&id| trace[id].write).collect_vec();
     let may_be_array = writes.iter().any(|&id| moves(&trace[id])) && meet_again(region, &writes);
+    let is_sibling = |base: AtomId| base != owner && !region.varies(&base.into());
     let (mut found, mut taken) = (Vec::new(), HashSet::new());
     for model in writes.iter().flat_map(|&id| scalar_parts(region, id, accesses)) {
         let (location, is_array) = (&trace[model].location, moves(&trace[model]));
@@ -57,6 +58,10 @@ fn in_object(region: &Region, owner: AtomId, accesses: &[AccessId]) -> Vec<Accum
         }
         let overlaps = |other: &Access| match other.location.base == location.base {
             true => !Aliasing::never_overlap(location, &other.location, |atom| region.varies(&atom.into())),
+            // Two containers in one object are for the dependence test to keep apart.
+            false if is_sibling(location.base) && is_sibling(other.location.base) && !other.location.deep => {
+                false
+            }
             false => {
                 other.location.base != owner && location.base != owner && other.location.ty != Type::Pointer
                     || other.location.deep

@@ -3,7 +3,7 @@
 use super::candidates::Accumulator;
 use crate::analysis::region::LoopRegion;
 use crate::analysis::symbolic::Access;
-use crate::ir::{Expr, ExprKind};
+use crate::ir::{Class, Expr, ExprKind};
 
 /// The array in `a[i][j]` or `s->bins[k].count`.
 pub fn array_of(place: &Expr) -> Option<&Expr> {
@@ -56,6 +56,13 @@ impl<'p> LoopRegion<'p> {
     /// For an accumulator that only a callee touches.
     fn name_from_address(&self, access: &Access, is_array: bool) -> Option<String> {
         let base = self.atoms.owner(access.location.base);
+        let is_a_member = base != access.location.base
+            && self
+                .named_variable(access)
+                .is_some_and(|it| !matches!(self.program[it].class, Class::Vector { .. }));
+        if is_a_member && access.expr.verbatim {
+            return None;
+        }
         let members = self.trace[access.address]
             .pointer
             .as_ref()

@@ -24,7 +24,7 @@ pub enum Library {
     Blocked(Block),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct MemoryUse {
     /// An argument may be listed twice, with two extents.
     pub arguments: Vec<ArgumentUse>,

@@ -143,13 +143,14 @@ impl PointsTo {
             open,
             displaced: Vec::new(),
         };
-        pointers.displaced = pointers.find_displaced(inputs.program);
+        pointers.displaced = pointers.find_displaced(inputs);
         pointers.mark_public(inputs);
         pointers.mark_retained(inputs);
         pointers
     }
 
-    fn find_displaced(&self, program: &Program) -> Vec<ObjectId> {
+    fn find_displaced(&self, inputs: &Inputs) -> Vec<ObjectId> {
+        let program = inputs.program;
         let variable = |object: &Object| match object.kind {
             ObjectKind::Variable(id) => Some(id),
             _ => None,
@@ -158,10 +159,13 @@ impl PointsTo {
         for holder in &self.objects {
             let lasts = holder.kind == ObjectKind::Heap
                 || variable(holder).is_some_and(|it| program[it].owner().is_none());
+            // A closure has no cell of its own for what it captures, and may be a member of that very object.
+            let is_captured = variable(holder).is_some_and(|it| inputs.usage[it].captured);
             for pointee in holder.pointees() {
                 let made = variable(&self.objects[pointee.index()])
-                    .filter(|&it| program[it].hidden && !program[it].makeup.classes.is_empty())
-                    .filter(|&it| lasts || variable(holder) == Some(it));
+                    .filter(|&it| program[it].hidden || is_captured && !program[it].trivial)
+                    .filter(|&it| !program[it].makeup.classes.is_empty() && !program[it].ty.is_scalar())
+                    .filter(|&it| lasts || is_captured || variable(holder) == Some(it));
                 made.into_iter().for_each(|it| kept.entry(it).or_default().push(pointee));
             }
         }

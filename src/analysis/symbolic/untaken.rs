@@ -1,0 +1,88 @@
+//! Execution that leaves out each path with a side effect, and notes what leads to it.
+
+use super::atom::AtomKind;
+use super::executor::{Executor, SideEffects};
+use super::state::Destination;
+use super::trace::{Event, TermId, TermKind, Untaken};
+use crate::analysis::syntax;
+use crate::facts::{Block, EffectKind};
+use crate::ir::{Barrier, BinaryOp, Expr, SUMMARISED, Span, Stmt, Type};
+use std::rc::Rc;
+
+impl<'p> Executor<'p, '_> {
+    fn leave_out(&mut self, span: Span, ends: bool) {
+        if self.state.live {
+            let (guards, counters) = (Rc::clone(&self.state.guards), self.counters.clone());
+            self.trace.untaken.push(Untaken { guards, counters, span, branch: self.branch, ends });
+        }
+        self.state.live = false;
+    }
+
+    pub fn avoids(&mut self, event: &Event) -> bool {
+        let (SideEffects::Avoided, Event::Effect(effect, call)) = (self.side_effects, event) else {
+            return false;
+        };
+        let ends =
+            matches!(effect.kind, EffectKind::Call(Block::Exit) | EffectKind::Barrier(Barrier::Exception));
+        self.leave_out(call.unwrap_or(effect.span), ends);
+        true
+    }
+
+    pub fn avoids_jump(&mut self, to: Destination, span: Span) -> bool {
+        let leaves = || match to {
+            Destination::Return => true,
+            Destination::Label(label) => !syntax::labels_in(self.aliasing.code.body()).contains(&label),
+            Destination::Break | Destination::Continue => false,
+        };
+        let is_avoided = self.side_effects == SideEffects::Avoided && !self.in_callee() && leaves();
+        if is_avoided {
+            self.leave_out(span, true);
+        }
+        is_avoided
+    }
+
+    /// For the check that `at` makes of an index against a size.
+    pub fn avoids_bad_index(&mut self, call: &Expr, name: &str, arguments: &[TermId]) -> bool {
+        let is_check = name.strip_suffix(SUMMARISED).is_some_and(|it| it.ends_with("::at"))
+            && call.ty == Type::Void
+            && arguments.iter().all(|&it| self.trace[it].ty == Type::SIZE);
+        let (SideEffects::Avoided, true, &[index, size]) = (self.side_effects, is_check, arguments) else {
+            return false;
+        };
+        let is_beyond = self.binary(BinaryOp::Ge, index, size, Type::Bool);
+        let within = self.fork(is_beyond, None);
+        self.leave_out(self.outermost_call().unwrap_or(call).span, true);
+        self.state = within;
+        true
+    }
+
+    /// What a branch does on its sure way to a side effect is left out with it.
+    pub fn branch(&mut self, branch: &'p Stmt) {
+        if self.side_effects != SideEffects::Avoided {
+            return self.statement(branch);
+        }
+        let (before, outer) = (self.checkpoint(), self.branch.replace(branch));
+        self.statement(branch);
+        self.branch = outer;
+        if let [only] = &self.trace.untaken[before.untaken..]
+            && only.guards == before.state.guards
+            && only.counters == self.counters
+            && self.jumps.len() == before.jumps
+        {
+            let only = only.clone();
+            self.roll_back(&before);
+            self.trace.untaken.push(only);
+            self.state.live = false;
+        }
+    }
+
+    /// Where the guards forget that paths were left out since then, what follows must still not count as certain.
+    pub fn note_survival(&mut self, untaken: usize) {
+        if self.trace.untaken.len() > untaken {
+            let survived = self.atoms.make(AtomKind::Opaque, Type::Bool);
+            self.trace.survivals.insert(survived);
+            let condition = self.term(TermKind::Mix(Vec::new()), Type::Bool, survived.into());
+            self.assume(condition, None);
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! A body that starts with something small that must keep its order, such as its random draws. A thread can take the
+//! next index and run that part under one lock, which it gives back before the work.
+
+use crate::analysis::control::Counting;
+use crate::analysis::region::LoopRegion;
+use crate::analysis::syntax;
+use crate::facts::{Declared, Expression, Head, HeaderForm, OrderedPart};
+use crate::ir::{BinaryOp, Class, ExprKind, Span, Stmt, StmtKind, VarId};
+use itertools::Itertools;
+
+impl<'p> LoopRegion<'p> {
+    /// The statements of the body up to this byte, and the part that they make.
+    pub(super) fn head(
+        &self,
+        counting: &Counting,
+        index: VarId,
+        end: u32,
+    ) -> Option<(&'p [Stmt], OrderedPart)> {
+        let (program, source) = (self.program, self.source);
+        let StmtKind::Block(all) = &source.body.kind else { return None };
+        let stmts = &all[..=all.iter().rposition(|it| it.span.start < end)?];
+        let span = Span { end: stmts.last()?.span.end, ..stmts[0].span };
+        let opening = Span { end: source.body.span.start + 1, ..source.body.span };
+        let is_apart = program.has_braces(&source.body)
+            && program.are_adjacent(opening, span)
+            && all.iter().tuple_windows().all(|(a, b)| a.span.end <= b.span.start)
+            && program.is_terminated(stmts.last()?)
+            && !program.has_directives(Span { end: span.end, ..source.span })
+            && !program.mentions.has_untraced_declaration(span)
+            && stmts.iter().all(|it| syntax::jump_out_of(it).is_none() && syntax::labels_in(it).is_empty());
+        let numbering = counting.header.numbering.as_ref().filter(|it| it.step.is_none())?;
+        let Expression::Binary(test, start, bound) = counting.entry.clone()? else { return None };
+        let is_counted_plainly = counting.header.form == HeaderForm::Canonical
+            && program[index].class == Class::Number
+            && numbering.start.as_ref() == Some(&start)
+            && test != BinaryOp::Ne;
+        (is_apart && is_counted_plainly).then_some(())?;
+        let mut declarations = Vec::new();
+        for stmt in stmts.iter().filter(|it| super::ordered::declares(program, it)) {
+            let earlier = program.quote_fragment(Span { end: stmt.span.start, ..span })?;
+            let parts = syntax::flattened(stmt).into_iter().map(|it| self.declared(it));
+            let declared = parts.collect::<Option<Vec<_>>>().filter(|it| !it.is_empty())?;
+            // Its name would come into scope too early.
+            let is_used_before =
+                |it: &Declared| earlier.mentions(&it.name) || program.names_in_macros().contains(&it.name);
+            (program.is_terminated(stmt) && !declared.iter().any(is_used_before)).then_some(())?;
+            declarations.push((stmt.span.range(), declared));
+        }
+        let head = Head {
+            header: source.span.start as usize..source.body.span.start as usize,
+            index: program[index].name.clone(),
+            index_type: program[index].quote_type(),
+            declares_index: source.span.contains(program[index].span),
+            start: *start,
+            test,
+            bound: *bound,
+            rises: numbering.rises,
+            declarations,
+        };
+        Some((
+            stmts,
+            OrderedPart {
+                bytes: span.range(),
+                needs_braces: true,
+                in_block: true,
+                early: None,
+                head: Some(head),
+            },
+        ))
+    }
+
+    /// A declaration that can be parted from its initialiser.
+    fn declared(&self, stmt: &Stmt) -> Option<Declared> {
+        let StmtKind::Declare(variable, initializers) = &stmt.kind else { return None };
+        let declared = &self.program[*variable];
+        let is_array =
+            declared.element.is_some() && declared.variable_size.is_none() && initializers.is_empty();
+        let value = match initializers.as_slice() {
+            [] => None,
+            [only] => match &only.kind {
+                ExprKind::Assign { value, .. } if value.verbatim && declared.span.end <= value.span.start => {
+                    Some(value)
+                }
+                _ => return None,
+            },
+            _ => return None,
+        };
+        // Without its `const` it may choose another overload, or be no constant.
+        let needs_const = declared.constant
+            && (self.is_cpp() && self.whole.pointers.address_taken(*variable)
+                || value.is_none_or(|it| {
+                    matches!(it.without_casts().kind, ExprKind::Int(_) | ExprKind::Float(_))
+                }));
+        let is_plain =
+            (declared.class == Class::Number || is_array) && !declared.reference && !declared.aligned;
+        (is_plain && !declared.hidden && !declared.over_aligned && !needs_const).then(|| Declared {
+            name: declared.name.clone(),
+            ty: declared.quote_type(),
+            is_array,
+            value: value.map(|it| it.span.range()),
+        })
+    }
+}

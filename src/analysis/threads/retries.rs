@@ -1,0 +1,140 @@
+//! Further tries for a refused loop. Each is a second judgement, under an assumption that its plan then makes true.
+
+use super::ordered::with_an_ordered_part;
+use super::switches::with_switches_off;
+use super::{Arrangement, Judgement, Roles, judge_with};
+use crate::analysis::Options;
+use crate::analysis::control::Control;
+use crate::analysis::cost::Model;
+use crate::analysis::region::LoopRegion;
+use crate::analysis::symbolic::{Access, Event, Inlining, Setup, SideEffects};
+use crate::analysis::syntax;
+use crate::facts::{Block, EffectKind, Fold, HeaderForm, Obstacle, Plan, Refusal, Schedules};
+use crate::ir::Barrier;
+
+/// An iteration with less work gains nothing from threads after an inspection.
+const LEAST_INSPECTED_UNITS: u64 = 12;
+/// From here on, taking turns costs nothing beside the work, and needs no inspection to succeed.
+const HEAVY_UNITS: u64 = 5_000;
+
+pub struct Retries<'a, 'p> {
+    pub region: &'a LoopRegion<'p>,
+    pub control: &'a Result<Control<'p>, Refusal>,
+    pub roles: &'a Roles,
+    pub model: &'a Model<'p>,
+    pub options: &'a Options,
+}
+
+impl<'p> Retries<'_, 'p> {
+    pub fn best(&self, plain: &Judgement) -> Option<Judgement> {
+        let Self { region, control, model, options, .. } = *self;
+        if plain.refusals.is_empty() || control.is_err() {
+            return None;
+        }
+        let units = model.iteration(region.function, region.source).units;
+        let ordered = || with_an_ordered_part(region, control, plain, model, options);
+        let inspected = || (units >= LEAST_INSPECTED_UNITS).then(|| self.inspected(plain))?;
+        let arranged = || inspected().or_else(|| self.collecting(plain));
+        with_switches_off(region, control, options)
+            .or_else(|| {
+                if units >= HEAVY_UNITS { ordered().or_else(arranged) } else { arranged().or_else(ordered) }
+            })
+            .or_else(|| self.with_exits_put_off(plain))
+    }
+
+    fn proven(
+        &self,
+        region: &LoopRegion<'p>,
+        roles: &Roles,
+        plain: &Judgement,
+        arrangement: Arrangement,
+    ) -> Option<Judgement> {
+        let judgement = judge_with(region, self.control, roles, self.options, arrangement);
+        judgement.refusals.is_empty().then(|| Judgement { nest: plain.nest.clone(), ..judgement })
+    }
+
+    fn executed(&self, side_effects: SideEffects) -> LoopRegion<'p> {
+        let setup = Setup { side_effects, ..Setup::plain(Inlining::Deep) };
+        LoopRegion::executed(self.region.whole, self.region.function, self.region.source, setup)
+    }
+
+    fn has_effect(&self, is_it: impl Fn(&EffectKind) -> bool) -> bool {
+        self.region
+            .trace
+            .events
+            .iter()
+            .any(|it| matches!(it, Event::Effect(effect, _) if is_it(&effect.kind)))
+    }
+
+    fn inspected(&self, plain: &Judgement) -> Option<Judgement> {
+        let (region, arrangement) = (self.region, Arrangement { inspects: true, ..Arrangement::default() });
+        if region.trace.events.is_empty() {
+            let is_by_data = |it: &Refusal| {
+                matches!(
+                    it.obstacle,
+                    Obstacle::UnknownSubscript(_) | Obstacle::Undecided(_) | Obstacle::Dependence(..)
+                )
+            };
+            let has_data = |it: &Access| {
+                it.write
+                    && !region.is_local(it)
+                    && region.range_in_an_iteration(it).is_some_and(|(_, end)| region.is_by_data(&end))
+            };
+            let may_help =
+                plain.refusals.iter().all(is_by_data) && region.trace.accesses.iter().any(has_data);
+            return may_help.then(|| self.proven(region, self.roles, plain, arrangement))?;
+        }
+        let may_be_avoided =
+            |event: &Event| matches!(event, Event::Effect(..) | Event::Leaves("return" | "goto", _));
+        let may_be_rare = |kind: &EffectKind| {
+            matches!(
+                kind,
+                EffectKind::Call(Block::Io | Block::Exit | Block::HiddenState)
+                    | EffectKind::Barrier(Barrier::Exception)
+                    | EffectKind::Throws(_)
+            )
+        };
+        let jumps = syntax::exits(region.source);
+        let may_help = region.trace.events.iter().all(may_be_avoided)
+            && (self.has_effect(may_be_rare) || !jumps.is_empty())
+            && jumps.iter().all(|&it| region.program.is_plain_jump(it));
+        let quiet =
+            may_help.then(|| self.executed(SideEffects::Avoided)).filter(|it| it.trace.events.is_empty())?;
+        self.proven(&quiet, &Roles::of(&quiet), plain, arrangement)
+    }
+
+    fn collecting(&self, plain: &Judgement) -> Option<Judgement> {
+        let arrangement = Arrangement { collects: true, ..Arrangement::default() };
+        let may_help = self.region.trace.events.is_empty()
+            && self.region.source.algorithm().is_none()
+            && !self.region.collections().is_empty();
+        let judgement = may_help.then(|| self.proven(self.region, self.roles, plain, arrangement))??;
+        judgement.plan.as_ref().is_some_and(has_a_plain_body).then_some(judgement)
+    }
+
+    fn with_exits_put_off(&self, plain: &Judgement) -> Option<Judgement> {
+        let is_modelled = |event: &Event| matches!(event, Event::Effect(it, _) if matches!(it.kind, EffectKind::Call(Block::Io | Block::Exit)));
+        let may_help = self.has_effect(|it| *it == EffectKind::Call(Block::Exit))
+            && self.region.trace.events.iter().all(is_modelled);
+        let region = may_help.then(|| self.executed(SideEffects::Modelled))?;
+        let control = self.control.as_ref().ok()?;
+        let exits = region.exits(&control.check(&region).ok()?, control.index)?;
+        let arrangement =
+            Arrangement { exits: Some((&exits, &region.harmless_after(&exits)?)), ..Arrangement::default() };
+        let judgement = self.proven(&region, &Roles::of(&region), plain, arrangement)?;
+        let is_simple = |plan: &Plan| {
+            has_a_plain_body(plan)
+                && plan.buffers.is_empty()
+                && plan.thread_private.is_empty()
+                && plan.header.form == HeaderForm::Canonical
+                && plan.header.schedules != Schedules::Blocks
+        };
+        judgement.plan.as_ref().is_some_and(is_simple).then_some(judgement)
+    }
+}
+
+/// No other edit of the plan changes the statements of the body.
+fn has_a_plain_body(plan: &Plan) -> bool {
+    let is_a_clause = |fold: &Fold| matches!(fold, Fold::Scalar(target, _) if target.stand_in.is_none());
+    plan.folds.iter().all(is_a_clause) && plan.winners.is_empty() && plan.linear.is_empty()
+}

@@ -1,0 +1,55 @@
+//! Gives each thread its own work space.
+
+use super::Edit;
+use super::c::Binding;
+use super::layout::Layout;
+use super::parts::Parts;
+use crate::facts::{Allocation, Buffer, Expression, ThreadPrivate};
+use std::path::Path;
+
+impl Parts<'_> {
+    /// Where the program's own allocation has failed, the loop cannot be using it.
+    pub fn allocate_for_each_thread(&mut self, Buffer { name, allocation, is_thread_private }: &Buffer) {
+        let memory = match allocation {
+            Allocation::Written(value) => value.to_string(),
+            Allocation::Bytes(sizes) => {
+                let bytes = self.greatest(name, sizes);
+                self.cast(&format!("__typeof__({name} + 0)"), &format!("__builtin_malloc({bytes})"))
+            }
+        };
+        self.thread_end.push(format!("__builtin_free({name});"));
+        let fails = if *is_thread_private {
+            let kept = self.fresh(name, "kept");
+            self.thread_locals.push(format!("__typeof__({name}) {kept} = {name};"));
+            self.thread_end.push(format!("{name} = {kept};"));
+            format!("!({name} = {memory})")
+        } else {
+            self.copied.push(name.clone());
+            format!("{name} && !({name} = {memory})")
+        };
+        self.thread_start.extend([format!("if ({fails})"), "\t__builtin_abort();".to_owned()]);
+    }
+
+    fn greatest(&mut self, about: &str, sizes: &[Expression]) -> String {
+        if let [Expression::Int(bytes @ 1..)] = sizes {
+            return bytes.to_string();
+        }
+        let bytes = self.fresh(about, "bytes");
+        self.before.push(format!("long {bytes} = 1;"));
+        for size in sizes.iter().map(|it| self.c.operand(it, Binding::Sum)) {
+            self.prepare.extend([format!("if ({bytes} < {size})"), format!("\t{bytes} = {size};")]);
+        }
+        self.cast("unsigned long", &bytes)
+    }
+}
+
+/// One for each variable, so that two loops ask for the same edits.
+pub fn thread_private(file: &Path, variable: &ThreadPrivate, source: &[u8]) -> Edit {
+    let Layout { newline, indent, .. } = Layout::around(source, &variable.declaration);
+    let text = format!("{newline}{indent}#pragma omp threadprivate({})", variable.name);
+    Edit {
+        file: file.to_owned(),
+        bytes: variable.declaration.end..variable.declaration.end,
+        text: text.into(),
+    }
+}

@@ -1,0 +1,67 @@
+// Lists that a loop only appends to.
+#include <cstdio>
+#include <vector>
+
+enum { N = 300 };
+
+struct Hit {
+    int at;
+    double weight;
+};
+
+static int copies;
+struct Counted {
+    int at;
+    Counted(int at) : at(at) {}
+    Counted(const Counted &other) : at(other.at) { copies++; }
+};
+
+static int found[4 * N];
+
+int main()
+{
+    std::vector<int> kept{5};
+    std::vector<Hit> hits;
+    std::vector<Counted> counted;
+    int count = 2;
+    for (int i = 0; i < N; i++) // expect: parallel
+        if (i * 37 % 11 > 6)
+            kept.push_back(i);
+    for (int i = 0; i < N; i++) // expect: parallel
+        for (int j = 0; j < i % 3; j++) {
+            hits.push_back({i, j / 2.0});
+            kept.emplace_back(j);
+        }
+    for (int i = 0; i < N; i++) // expect: parallel
+        if (i * 37 % 11 > 6)
+            found[count++] = i;
+    for (int i = N; i > 0; i--) { // expect: parallel
+        if (i % 3 == 0) {
+            found[count] = -i;
+            ++count;
+        }
+    }
+    for (int i = 0; i < N; i++) // expect: serial (it looks at the list)
+        if (kept.back() % 3 != i % 3)
+            kept.push_back(i);
+    for (int i = 0; i < N; i++) // expect: serial (it stores the count)
+        if (i % 7 == 0)
+            kept.push_back(int(kept.size()));
+    for (int i = 0; i < N; i++) // expect: depends (it looks at the count)
+        if (i % 7 == 0 && count < 250)
+            found[count++] = i;
+    for (int i = 0; i < N; i++) // expect: depends (it looks at the array)
+        if (found[i] % 2)
+            found[count++] = i;
+    for (int i = 0; i < N; i++) // expect: depends (copies show)
+        if (i % 7 == 0)
+            counted.push_back(i);
+    long sum = long(kept.capacity()) + copies + count;
+    for (int value : kept)
+        sum = (sum * 31 + value) % 1000003;
+    for (int value : found)
+        sum = (sum * 31 + value) % 1000003;
+    for (const Hit &hit : hits)
+        sum = (sum * 31 + hit.at + long(2 * hit.weight)) % 1000003;
+    std::printf("%ld\n", sum);
+}
