@@ -84,7 +84,7 @@ impl<'p> Region<'p> {
             hull.defined = false;
             let runs = self.dense_runs(writes.iter().copied().filter(|&id| id < first));
             let runs = runs.iter().map(|(id, run)| (*id, run)).collect_vec();
-            neighbours.len() > 1 && self.coverage_among((first, &hull), &runs, None) == Coverage::Covered
+            self.coverage_among((first, &hull), &runs, None) == Coverage::Covered
                 || neighbours.iter().all(|&read| self.coverage(read, writes) == Coverage::Covered)
         })
     }
