@@ -99,7 +99,13 @@ pub fn merge<'p>(whole: &Whole<'p>, sites: &Sites<'p>, judgements: Vec<Judgement
                 facts.skippable = facts.skippable.map(|skippable| skippable.and(Err(why)));
             }
             if let Some(why) = facts.plan.as_ref().and_then(|plan| {
-                obstacle_to_editing(whole, sites, site, plan.has_a_fallback(), !plan.dead_jumps.is_empty())
+                obstacle_to_editing(
+                    whole,
+                    sites,
+                    site,
+                    plan.has_a_fallback(),
+                    !plan.dead_jumps.is_empty() || plan.exits.is_some(),
+                )
             }) {
                 facts.withhold(Refusal::uneditable(why).reason());
             }

@@ -2,7 +2,6 @@
 
 use super::expression::Expression;
 use crate::ir::Quote;
-use std::ops::Range;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Inspection {
@@ -47,24 +46,4 @@ pub enum Part {
     Numbered(Expression),
     /// Each must start where the one before has ended, or later.
     Between { start: Expression, end: Expression },
-}
-
-/// Branches that end the program. An iteration that comes to one leaves a note, and the first is run after the loop.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Exits {
-    pub index: String,
-    pub rises: bool,
-    pub branches: Vec<Range<usize>>,
-    /// The index and the other variables of an iteration that they read.
-    pub inputs: Vec<ExitInput>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct ExitInput {
-    pub name: String,
-    pub ty: Quote,
-    /// It has no name outside the loop.
-    pub is_inner: bool,
-    /// The positions of the branches that need it.
-    pub branches: Vec<usize>,
 }

@@ -2,7 +2,7 @@
 //! expressions mean the same just before the loop, and ranges are bytes of the loop's file.
 
 use super::expression::Expression;
-use super::inspection::{Exits, Inspection};
+use super::inspection::Inspection;
 use super::operator::Operator;
 use crate::ir::{Algorithm, BinaryOp, Quote, Type};
 use serde::{Deserialize, Serialize};
@@ -29,6 +29,7 @@ pub struct Plan {
     pub variables: Vec<SharedVariable>,
     pub buffers: Vec<Buffer>,
     pub thread_private: Vec<ThreadPrivate>,
+    pub copied_vectors: Vec<CopiedVector>,
     pub collections: Vec<Collection>,
     pub linear: Vec<Running>,
     pub folds: Vec<Fold>,
@@ -58,6 +59,7 @@ impl Plan {
             || !self.dead_jumps.is_empty()
             || !self.buffers.is_empty()
             || !self.thread_private.is_empty()
+            || !self.copied_vectors.is_empty()
             || !self.collections.is_empty()
     }
 
@@ -84,19 +86,23 @@ pub struct OrderedPart {
     pub head: Option<Head>,
 }
 
-/// For an ordered part that the body starts with. A thread takes the next index and runs the part under one lock.
+/// A plain `for` header that moves an integer by one, in the parts from which another can be written.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Head {
-    /// From `for` to the body.
-    pub header: Range<usize>,
+pub struct UnitHeader {
+    pub bytes: Range<usize>,
     pub index: String,
     pub index_type: Quote,
-    /// The header declares the index.
     pub declares_index: bool,
     pub start: Expression,
     pub test: BinaryOp,
     pub bound: Expression,
     pub rises: bool,
+}
+
+/// For an ordered part that the body starts with. A thread takes the next index and runs the part under one lock.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Head {
+    pub header: UnitHeader,
     /// The statements of the part that declare variables, which the rest of the body needs too.
     pub declarations: Vec<(Range<usize>, Vec<Declared>)>,
 }
@@ -115,6 +121,13 @@ pub struct ThreadPrivate {
     pub name: String,
     /// From its name to the end of the line on which its declaration ends.
     pub declaration: Range<usize>,
+}
+
+/// Work space that no clause can name. A local stands in for it, and it gets what the last iteration leaves there.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CopiedVector {
+    pub vector: Quote,
+    pub places: Vec<Range<usize>>,
 }
 
 /// A list that iterations append to. Each thread fills one of its own, and those are joined in order.
@@ -148,6 +161,40 @@ impl OrderedPart {
     }
 }
 
+/// Branches that end the loop. An iteration that comes to one leaves a note, and the first is run after the loop.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Exits {
+    pub header: UnitHeader,
+    /// The loop runs in growing blocks, so that it stops soon after a note.
+    pub in_blocks: bool,
+    pub branches: Vec<Exit>,
+    /// The index, and the other variables of an iteration that the branches read.
+    pub inputs: Vec<ExitInput>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Exit {
+    pub bytes: Range<usize>,
+    /// Its statements, without braces and without a last `break`.
+    pub statements: Range<usize>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ExitInput {
+    pub name: String,
+    pub ty: Quote,
+    /// It has no name outside the loop.
+    pub is_inner: bool,
+    /// The positions of the branches that need it.
+    pub branches: Vec<usize>,
+}
+
+impl Exits {
+    pub fn hold(&self, byte: u32) -> bool {
+        self.branches.iter().any(|it| it.bytes.contains(&(byte as usize)))
+    }
+}
+
 /// How much an entry has to do, up to a constant.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Work {
@@ -176,6 +223,12 @@ pub struct Header {
     pub schedules: Schedules,
     /// It stands between braces, so that no `else` can belong to an `if` around it.
     pub in_block: bool,
+}
+
+impl Header {
+    pub fn is_tallied(&self) -> bool {
+        matches!(self.form, HeaderForm::Tallied { .. })
+    }
 }
 
 /// The schedules that both compilers get right for a header. Each allows less than the one before.
@@ -223,6 +276,12 @@ pub enum HeaderForm {
     Counted { index: String, init: Option<Quote>, test: Expression, step: Quote, other_steps: Vec<Quote> },
     /// To be walked once to gather the nodes.
     List { cursor: String, test: Quote, step: Quote },
+    /// To be run once without its body, which counts its iterations. All that it steps is among the `linear` variables.
+    Tallied {
+        test: Quote,
+        /// The variable that the test itself steps, and how.
+        effect: Option<(String, Quote)>,
+    },
     /// To be spelled out as a loop over an index.
     Algorithm(Algorithm),
 }

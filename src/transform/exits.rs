@@ -1,43 +1,74 @@
-//! Writes the note that an iteration leaves in place of ending the program, and the end after the loop.
+//! Writes the note that an iteration leaves in place of ending the loop, and the end after it.
 
+use super::c::Binding;
 use super::layout::Layout;
 use super::parts::Parts;
-use crate::facts::Exits;
+use crate::facts::{Exits, UnitHeader};
+use crate::ir::BinaryOp;
 use itertools::Itertools;
 
 impl Parts<'_> {
     pub fn put_off(&mut self, exits: &Exits) {
-        let failure = self.fresh("first", "failure");
-        let saved = exits.inputs.iter().map(|it| self.fresh(&it.name, "at_failure")).collect_vec();
+        let (taken, UnitHeader { index, rises, .. }) = (self.fresh("exit", "taken"), &exits.header);
+        let saved = exits.inputs.iter().map(|it| self.fresh(&it.name, "at_exit")).collect_vec();
         let inputs = || exits.inputs.iter().zip(&saved);
-        self.before.push(format!("int {failure} = 0;"));
+        self.before.push(format!("int {taken} = 0;"));
         self.before.extend(inputs().map(|(input, saved)| format!("{} {saved} = 0;", input.ty)));
-        let is_earlier = format!("{} {} {}", exits.index, if exits.rises { "<" } else { ">" }, saved[0]);
+        if exits.in_blocks {
+            self.run_in_blocks(&exits.header, &taken);
+        }
+        let is_earlier = format!("{index} {} {}", if *rises { "<" } else { ">" }, saved[0]);
         for (at, branch) in exits.branches.iter().enumerate() {
             let needed = || inputs().filter(|(input, _)| input.branches.contains(&at));
             let noted = inputs().take(1).chain(needed()).unique_by(|(_, saved)| *saved);
             let noted = noted.map(|(input, saved)| format!("\t\t{saved} = {};", input.name));
             let opening = [
                 "\t#pragma omp critical".to_owned(),
-                format!("\tif (!{failure} || {is_earlier}) {{"),
-                format!("\t\t{failure} = {};", at + 1),
+                format!("\tif (!{taken} || {is_earlier}) {{"),
+                format!("\t\t{taken} = {};", at + 1),
             ];
             let lines = opening.into_iter().chain(noted).chain(["\t}".to_owned(), "\tcontinue;".to_owned()]);
-            let layout = Layout::around(self.source, branch);
+            let layout = Layout::around(self.source, &branch.bytes);
             let note = lines.map(|it| layout.line(0, &it)).join("");
-            self.edits
-                .push((branch.clone(), format!("{{{}{note}{}}}", layout.newline, layout.indent).into()));
+            self.edits.push((
+                branch.bytes.clone(),
+                format!("{{{}{note}{}}}", layout.newline, layout.indent).into(),
+            ));
 
-            self.after.push(format!("if ({failure} == {}) {{", at + 1));
+            self.after.push(format!("if ({taken} == {}) {{", at + 1));
             let (inner, outer): (Vec<_>, Vec<_>) = needed().partition(|(input, _)| input.is_inner);
             self.after.extend(
                 inner.iter().map(|(input, saved)| format!("\t{} {} = {saved};", input.ty, input.name)),
             );
             self.after.extend(outer.iter().map(|(input, saved)| format!("\t{} = {saved};", input.name)));
-            let text = self.source.get(branch.clone()).unwrap_or_default();
-            let statements = text.strip_prefix(b"{").and_then(|it| it.strip_suffix(b"}")).unwrap_or(text);
-            self.quoted_after.push((self.after.len(), statements.trim_ascii().to_vec()));
+            let statements = self.source.get(branch.statements.clone()).unwrap_or_default().trim_ascii();
+            self.quoted_after
+                .extend((!statements.is_empty()).then(|| (self.after.len(), statements.to_vec())));
             self.after.push("}".to_owned());
         }
+    }
+
+    /// Each block is a quarter longer than the last, so that little runs past the exit.
+    fn run_in_blocks(&mut self, header: &UnitHeader, taken: &str) {
+        let UnitHeader { index, index_type: ty, .. } = header;
+        let [from, to, end, block] = ["from", "to", "end", "block"].map(|it| self.fresh(index, it));
+        let bound = header.bound.clone().plus((header.test == BinaryOp::Le).into());
+        let [start, bound] = [&header.start, &bound].map(|it| self.c.operand(it, Binding::Prefix));
+        let wide = |it: &str| self.c.cast("unsigned long", it);
+        let (left, next) =
+            (format!("{} - {}", wide(&end), wide(&from)), format!("({} + {block})", wide(&from)));
+        self.before.extend([
+            format!("{ty} {from}, {to} = {start}, {end} = {};", self.c.cast(&ty.to_string(), &bound)),
+            format!("unsigned long {block};"),
+        ]);
+        self.prepare.extend([
+            format!("for ({block} = 32; !{taken} && {to} < {end}; {block} += {block} / 4) {{"),
+            format!("{from} = {to};"),
+            format!("{to} = {left} > {block} ? {} : {end};", self.c.cast(&ty.to_string(), &next)),
+        ]);
+        self.after.insert(0, "}".to_owned());
+        let declared = if header.declares_index { format!("{ty} ") } else { String::new() };
+        let in_a_block = format!("for ({declared}{index} = {from}; {index} < {to}; {index}++)");
+        self.edits.push((header.bytes.clone(), in_a_block.into()));
     }
 }

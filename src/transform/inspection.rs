@@ -2,20 +2,12 @@
 
 use super::Choice;
 use super::c::{Binding, Printer};
-use super::parts::{Lines, Parts};
+use super::parts::{Inspecting, Lines, Parts};
 use crate::facts::{Check, Expression, Inspection, Part, Separation, Sweep};
 use itertools::Itertools;
 
 /// The keys of a list that lie further apart than this are not marked.
 const WIDEST_KEYS: &str = "0x7fffffffUL";
-
-/// An inspection as C, which leaves its answer in a flag.
-pub struct Inspecting {
-    pub flag: String,
-    /// They follow that of the flag.
-    pub declarations: Lines,
-    pub statements: Lines,
-}
 
 struct Writer<'a> {
     c: Printer<'a>,

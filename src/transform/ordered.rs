@@ -3,7 +3,7 @@
 use super::c::name_of;
 use super::layout::Layout;
 use super::parts::Parts;
-use crate::facts::{Declared, EarlyCall, Expression, Head, OrderedPart};
+use crate::facts::{Declared, EarlyCall, Expression, Head, OrderedPart, UnitHeader};
 
 impl Parts<'_> {
     pub fn keep_in_order(&mut self, part: &OrderedPart) {
@@ -55,15 +55,16 @@ impl Parts<'_> {
 
     /// OpenMP's index only counts turns. The real one is taken under the lock, so that it follows the order of the parts.
     fn lock_the_head(&mut self, part: &OrderedPart, head: &Head) {
-        let Head { index, index_type: ty, .. } = head;
+        let UnitHeader { index, index_type: ty, declares_index, .. } = &head.header;
         let [next, turn] = ["next", "turn"].map(|it| self.fresh(index, it));
-        let (start, step) = (self.c.print(&head.start), if head.rises { "++" } else { "--" });
-        let test = self.c.print(&Expression::name(&turn).binary(head.test, head.bound.clone()));
+        let (start, step) = (self.c.print(&head.header.start), if head.header.rises { "++" } else { "--" });
+        let test = self.c.print(&Expression::name(&turn).binary(head.header.test, head.header.bound.clone()));
         self.before.push(format!("{ty} {next} = {start}, {turn};"));
+        self.edits.push((
+            head.header.bytes.clone(),
+            format!("for ({turn} = {start}; {test}; {turn}{step})").into(),
+        ));
         let text = |bytes: std::ops::Range<usize>| self.source.get(bytes).unwrap_or_default();
-        let header = text(head.header.clone());
-        let space = &header[header.trim_ascii_end().len()..];
-        let header = [format!("for ({turn} = {start}; {test}; {turn}{step})").as_bytes(), space].concat();
 
         let layout = Layout::around(self.source, &part.bytes);
         let line_break = format!("{}{}", layout.newline, layout.indent);
@@ -84,7 +85,7 @@ impl Parts<'_> {
             false => format!("{} {};", it.ty, it.name),
         };
         let variables = head.declarations.iter().flat_map(|(_, variables)| variables).map(declaration);
-        let lines = head.declares_index.then(|| format!("{ty} {index};")).into_iter().chain(variables);
+        let lines = declares_index.then(|| format!("{ty} {index};")).into_iter().chain(variables);
         let lines = lines.chain(["#pragma omp critical".to_owned(), "{".to_owned()]);
         let mut written = if layout.line_start.is_some() { String::new() } else { line_break.clone() };
         lines.for_each(|line| written += &format!("{line}{line_break}"));
@@ -96,8 +97,8 @@ impl Parts<'_> {
             b"}",
         ]
         .concat();
-        self.edits.extend([(head.header.clone(), header), (part.bytes.clone(), written)]);
-        if !head.declares_index {
+        self.edits.push((part.bytes.clone(), written));
+        if !declares_index {
             self.list("private(".to_owned(), index);
         }
     }

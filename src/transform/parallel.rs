@@ -10,9 +10,8 @@
 //! Each layer appears only when the plan needs it. A guard is never an `if` clause, which would
 //! still make private copies and vectorize. A threshold is one, unless there is a guard that it can join.
 
-use super::inspection::Inspecting;
 use super::layout::Layout;
-use super::parts::Parts;
+use super::parts::{Inspecting, Parts};
 use super::{Choice, Edit, scratch};
 use crate::facts::{Expression, Fold, Location, LoopFacts, Plan};
 use itertools::Itertools;
@@ -35,7 +34,9 @@ pub fn directive(facts: &LoopFacts, choice: &Choice) -> String {
 fn threshold_as_guard(plan: &Plan, choice: &Choice, parts: &Parts) -> Option<Vec<Expression>> {
     let (threshold, work) = choice.threshold.zip(plan.work.as_ref())?;
     // Behind a false `if` clause, one thread would still fill and merge its copies of arrays.
-    let is_dear = parts.has_region() || plan.folds.iter().any(|fold| matches!(fold, Fold::Array(_)));
+    let is_dear = !parts.merge.is_empty()
+        || plan.header.is_tallied()
+        || plan.folds.iter().any(|fold| matches!(fold, Fold::Array(_)));
     let is_wanted = threshold.keeps_the_original || is_dear || plan.has_a_fallback();
     (is_wanted && plan.can_be_copied).then(|| threshold.tests(work))
 }

@@ -1,7 +1,6 @@
 //! The pieces of a parallel loop, gathered from its plan before they are laid out.
 
 use super::c::{Binding, Printer, name_of};
-use super::inspection::Inspecting;
 use super::{Choice, Edit, Schedule};
 use crate::facts::{HeaderForm, LoopFacts, Plan, Sharing};
 use crate::ir::{Quote, Type};
@@ -21,6 +20,14 @@ pub struct Spelled {
     pub body: Vec<Vec<u8>>,
     /// The variable with the call's value.
     pub total: Option<String>,
+}
+
+/// An inspection as C, which leaves its answer in a flag.
+pub struct Inspecting {
+    pub flag: String,
+    /// They follow that of the flag.
+    pub declarations: Lines,
+    pub statements: Lines,
 }
 
 #[derive(Default)]
@@ -78,7 +85,14 @@ impl<'a> Parts<'a> {
             parts.test_stack_limit();
         }
         let start = parts.rewrite_header(plan);
-        parts.running_values(facts, plan, start);
+        let tally = match &plan.header.form {
+            HeaderForm::Tallied { test, effect } => parts.tally(plan, test, effect.as_ref()),
+            _ => {
+                parts.running_values(facts, plan, start);
+                Lines::new()
+            }
+        };
+        plan.copied_vectors.iter().for_each(|vector| parts.copy_vector(vector));
         for variable in &plan.variables {
             let clauses: &[&str] = match choice.sharing_among(&variable.name, &variable.options) {
                 Sharing::Private => &["private"],
@@ -105,6 +119,8 @@ impl<'a> Parts<'a> {
         if plan.in_order {
             parts.take_turns();
         }
+        // It leaves the variables as the loop does, so nothing that needs their first values may follow.
+        parts.prepare.extend(tally);
         parts
     }
 
@@ -183,7 +199,7 @@ impl<'a> Parts<'a> {
             });
         }
         match &plan.header.form {
-            HeaderForm::Canonical => {}
+            HeaderForm::Canonical | HeaderForm::Tallied { .. } => {}
             HeaderForm::Algorithm(algorithm) => self.spelled = Some(self.spell_out(algorithm)),
             HeaderForm::Counted { index, init, test, step, other_steps } => {
                 let init = init.as_ref().map(Quote::to_string).unwrap_or_else(|| {

@@ -4,7 +4,7 @@ use super::c::Binding;
 use super::layout::Layout;
 use super::parts::{Lines, Parts};
 use crate::facts::{Expression, LoopFacts, Numbering, Plan, Running};
-use crate::ir::{BinaryOp, Type};
+use crate::ir::{BinaryOp, Quote, Type};
 
 use itertools::Itertools;
 
@@ -28,20 +28,59 @@ impl Parts<'_> {
         let number =
             step.iter().fold(distance, |distance, step| distance.binary(BinaryOp::Div, step.clone()));
         let mut lines = Lines::new();
-        for Running { name, step, ty, live } in &plan.linear {
-            let first = self.fresh(name, "first");
-            self.before.push(format!("__typeof__({name}) const {first} = {name};"));
-            self.list(if *live { "lastprivate(" } else { "private(" }.into(), name);
-            // The product may wrap.
-            let is_wide = matches!(ty, Type::Int { bits: 64, .. } | Type::Int { signed: false, .. });
-            let number = if is_wide { number.clone().cast(Type::SIZE) } else { number.clone() };
-            let growth =
-                if *step == Expression::Int(1) { number } else { number.binary(BinaryOp::Mul, step.clone()) };
-            lines.push(format!("{name} = {first} + {};", self.c.operand(&growth, Binding::Product)));
+        for variable in &plan.linear {
+            let first = self.keep_first(variable, if variable.live { "lastprivate(" } else { "private(" });
+            lines.push(self.value_at(&number, variable, &first));
         }
         if !lines.is_empty() {
             self.begin_body_with(&lines, facts, plan);
         }
+    }
+
+    /// Gives the loop an index of its own, and returns the dry run that counts its iterations.
+    pub(super) fn tally(&mut self, plan: &Plan, test: &Quote, effect: Option<&(String, Quote)>) -> Lines {
+        let [count, at] = ["count", "at"].map(|suffix| self.fresh("iteration", suffix));
+        let (mut begin, mut steps) = (Lines::new(), Vec::new());
+        for variable @ Running { name, live, .. } in &plan.linear {
+            let first = self.keep_first(variable, "private(");
+            let own_effect =
+                effect.filter(|(stepped, _)| stepped == name).map(|(_, effect)| format!("{effect};"));
+            let at_the_test = |number: &str| {
+                [self.value_at(&Expression::name(number), variable, &first)]
+                    .into_iter()
+                    .chain(own_effect.clone())
+            };
+            let last = at_the_test(&count).filter(|_| *live).collect_vec();
+            begin.extend(at_the_test(&at));
+            self.after.extend(last);
+            // Adding the step might overflow where the loop's own arithmetic does not.
+            let next = self.value_at(&Expression::name(&count), variable, &first);
+            steps.extend(own_effect.is_none().then(|| next.trim_end_matches(';').to_owned()));
+        }
+        self.before.push(format!("long {count} = 0, {at};"));
+        self.header = Some((format!("for ({at} = 0; {at} < {count}; {at}++)"), begin, Vec::new()));
+        vec![format!("for (; {test}; {})", steps.join(", ")), format!("\t{count}++;")]
+    }
+
+    /// Lists the variable in a clause, and names its value before the loop.
+    fn keep_first(&mut self, Running { name, .. }: &Running, clause: &str) -> String {
+        let first = self.fresh(name, "first");
+        self.before.push(format!("__typeof__({name}) const {first} = {name};"));
+        self.list(clause.to_owned(), name);
+        first
+    }
+
+    /// The statement that gives it its value for the iteration with this number.
+    fn value_at(&self, number: &Expression, Running { name, step, ty, .. }: &Running, first: &str) -> String {
+        // The product may wrap.
+        let is_wide = matches!(ty, Type::Int { bits: 64, .. } | Type::Int { signed: false, .. });
+        let number = if is_wide { number.clone().cast(Type::SIZE) } else { number.clone() };
+        let (sign, growth) = match step {
+            Expression::Int(1) => ("+", number),
+            Expression::Int(-1) => ("-", number),
+            _ => ("+", number.binary(BinaryOp::Mul, step.clone())),
+        };
+        format!("{name} = {first} {sign} {};", self.c.operand(&growth, Binding::Product))
     }
 
     fn begin_body_with(&mut self, lines: &[String], facts: &LoopFacts, plan: &Plan) {

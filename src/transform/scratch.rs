@@ -4,7 +4,7 @@ use super::Edit;
 use super::c::Binding;
 use super::layout::Layout;
 use super::parts::Parts;
-use crate::facts::{Allocation, Buffer, Expression, ThreadPrivate};
+use crate::facts::{Allocation, Buffer, CopiedVector, Expression, ThreadPrivate};
 use std::path::Path;
 
 impl Parts<'_> {
@@ -17,17 +17,25 @@ impl Parts<'_> {
                 self.cast(&format!("__typeof__({name} + 0)"), &format!("__builtin_malloc({bytes})"))
             }
         };
-        self.thread_end.push(format!("__builtin_free({name});"));
+        // Without OpenMP there is only the program's own pointer.
+        let kept = self.fresh(name, "kept");
+        self.thread_locals.push(format!("__typeof__({name} + 0) {kept} = {name};"));
+        self.thread_end.extend([format!("__builtin_free({name});"), format!("{name} = {kept};")]);
         let fails = if *is_thread_private {
-            let kept = self.fresh(name, "kept");
-            self.thread_locals.push(format!("__typeof__({name}) {kept} = {name};"));
-            self.thread_end.push(format!("{name} = {kept};"));
             format!("!({name} = {memory})")
         } else {
             self.copied.push(name.clone());
             format!("{name} && !({name} = {memory})")
         };
         self.thread_start.extend([format!("if ({fails})"), "\t__builtin_abort();".to_owned()]);
+    }
+
+    pub fn copy_vector(&mut self, CopiedVector { vector, places }: &CopiedVector) {
+        let own = self.fresh(&vector.to_string(), "own");
+        self.before.push(format!("__typeof__({vector}) {own} = {vector};"));
+        ["firstprivate(", "lastprivate("].into_iter().for_each(|clause| self.list(clause.to_owned(), &own));
+        self.edits.extend(places.iter().map(|place| (place.clone(), own.clone().into())));
+        self.after.push(format!("{vector} = {own};"));
     }
 
     fn greatest(&mut self, about: &str, sizes: &[Expression]) -> String {

@@ -101,9 +101,10 @@ fn assert_same(expected: &str, got: &str, context: &str) {
 }
 
 /// Each with its variant.
-const BUILDS: [(usize, &str, &[&str]); 6] = [
+const BUILDS: [(usize, &str, &[&str]); 7] = [
     (0, "gcc", &["-fopenmp"]),
     (0, "clang-19", &["-fopenmp", "-fsanitize=thread"]),
+    (0, "gcc", &[]),
     (1, "gcc", &["-fopenmp"]),
     (1, "clang-19", &["-fopenmp", "-fsanitize=thread"]),
     (2, "clang-19", &["-fopenmp"]),

@@ -133,7 +133,7 @@ std::vector<std::vector<int>> neighbour_lists(const Vec& x, double cutoff) {
 
 void frame_names(const std::string& prefix, int frames, std::vector<std::string>& names) {
     for (int i = 0; i < frames; ++i) { // expect: depends
-        names.push_back(prefix + "_" + std::to_string(i) + ".vtk");
+        names.push_back(prefix + "_" + std::to_string(names.size()) + ".vtk");
     }
 }
 

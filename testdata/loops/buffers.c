@@ -32,7 +32,7 @@ static void size_is_hidden_by_the_header(void)
 {
     const int length = 9;
     long *work = malloc(length * sizeof *work);
-    for (int i = 0, length = 1; i < N; i++) // expect: depends
+    for (int i = 0, length = 1; i < N; i++) // expect: safe (but not by the text of its size)
         out[i] += folded(work, 9, i) + length;
     free(work);
 }
@@ -84,7 +84,7 @@ static void size_changes(int n)
     const int length = n;
     long *work = malloc(n * sizeof *work);
     n = 1;
-    for (int i = 0; i < N; i++) // expect: depends
+    for (int i = 0; i < N; i++) // expect: safe (but not by the text of its size)
         out[i] += folded(work, length, i) + n;
     free(work);
 }
@@ -95,7 +95,7 @@ static void size_is_hidden(void)
     long *work = malloc(length * sizeof *work);
     {
         const int length = 1;
-        for (int i = 0; i < N; i++) // expect: depends
+        for (int i = 0; i < N; i++) // expect: safe (but not by the text of its size)
             out[i] += folded(work, 9, i) + length;
     }
     free(work);

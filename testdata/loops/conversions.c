@@ -33,7 +33,7 @@ void bounds(int low, unsigned high, int n)
         a[i + 10] += 1;
     for (int i = low; i + 1L < high; i++) // expect: parallel (so does the lead's type)
         a[i + 10] += 2;
-    for (int i = low; i + 1u < high; i++) // expect: depends (this one makes it unsigned)
+    for (int i = low; i + 1u < high; i++) // expect: parallel (this one makes it unsigned, so it is tallied)
         a[i + 10] += 4;
     for (u = 0; u < n; u += 1 << 24) // expect: safe (a negative bound is a large one)
         sum += u >> 24;
@@ -48,7 +48,7 @@ void ends(unsigned none, unsigned long huge, long wide)
         count += k;
     for (unsigned long k = huge; k < 100; k++) // expect: parallel (GCC would start from -2)
         count += 1000;
-    for (int k = INT_MIN; (unsigned)k < wide; k++) // expect: depends (the cast makes it large)
+    for (int k = INT_MIN; (unsigned)k < wide; k++) // expect: parallel (the cast makes it large, so it is tallied)
         count += 50000;
     for (i = 3; i < 0; i++) // expect: depends (only its init runs)
         count += 9;

@@ -21,13 +21,13 @@ static long below(long limit, unsigned tail, unsigned head)
         sum += i % 7;
     for (unsigned i = head; i > 0; i--) // expect: parallel (GCC takes it only in blocks)
         sum += i;
-    for (unsigned long i = head; i != (unsigned long)-1; i--) // expect: unknown (it always wraps)
+    for (unsigned long i = head; i != (unsigned long)-1; i--) // expect: parallel (it always wraps, and is tallied)
         sum += i;
     for (unsigned char i = 0; i < 200; i++) // expect: unknown (256 threads would count as none)
         sum += i;
     for (short i = 0; i < 200; i++) // expect: parallel
         sum += i;
-    for (int *p = cells; (char *)p < (char *)cells + 10; p++) // expect: unknown (it compares bytes)
+    for (int *p = cells; (char *)p < (char *)cells + 10; p++) // expect: parallel (it compares bytes, and is tallied)
         sum += 1;
     for (int *p = cells; p < cells + 10; p++) // expect: parallel
         sum += 1;

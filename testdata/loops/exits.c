@@ -64,6 +64,15 @@ static void on_the_heap(int n)
     free(values);
 }
 
+static void without_an_end(long wanted)
+{
+    for (long k = 0; k < 1L << 60; k++) // expect: parallel
+        if (stirred(k % 5000) == wanted) {
+            printf("%ld\n", k);
+            exit(0);
+        }
+}
+
 static void until(long limit)
 {
     long sum = 0, last;
@@ -91,5 +100,7 @@ int main(int count, char **words)
     unsafe_later();
     on_the_heap(70 * count);
     until(2000 * count);
+    if (count > 1)
+        without_an_end(7);
     until(940 * count);
 }

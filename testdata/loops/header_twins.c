@@ -29,9 +29,9 @@ void casts(unsigned long first, long end)
 {
     for (unsigned long i = 0; (long)i < end; i++) // expect: safe (the end may be negative)
         out[i] += 1;
-    for (unsigned long i = first; (long)i < end; i++) // expect: unknown (the start may be, too)
+    for (unsigned long i = first; (long)i < end; i++) // expect: parallel (the start may be, too, so it is tallied)
         out[i] += 2;
-    for (unsigned long i = first; i + 1 > 0; i--) // expect: unknown (ends by wrapping)
+    for (unsigned long i = first; i + 1 > 0; i--) // expect: parallel (it ends by wrapping, and is tallied)
         out[i] += 3;
     for (unsigned i = first; (int)i >= 0; i--) // expect: unknown
         out[i] += 4;
@@ -46,7 +46,7 @@ static void wide(void)
         count++;
     for (short i = -30000; i < 30000; i++) // expect: unknown (60000 is no short)
         count++;
-    for (int i = 0; i < 2000000000; i += 500000000) // expect: unknown
+    for (int i = 0; i < 2000000000; i += 500000000) // expect: parallel (it is tallied)
         count++;
     printf("%ld\n", count);
 }
@@ -65,7 +65,7 @@ void steered(int first)
         i++;
     } while (i < end);
     struct span stride = {0, 7, 0};
-    while (i < N) { // expect: unknown (the body sets the step)
+    while (i < N) { // expect: parallel (the body sets the step, so it is tallied)
         stride.width = 2;
         out[i] += 1;
         i += stride.width;

@@ -18,7 +18,7 @@ static void steps(int n)
         i++;
     }
     i = 0;
-    while (i < n) { // expect: unknown (in the header, `STEP` would be the outer one)
+    while (i < n) { // expect: parallel (in the header, `STEP` would be the outer one, so it is tallied)
         enum { STEP = 3 };
         out[i] += 1;
         i += STEP;

@@ -52,7 +52,7 @@ static void prints(void)
         printf("%d", rounded);
         putchar('\n');
     }
-    for (int i = 0; i < N; i++) { // expect: serial (under GCC the work would wait for its turn too)
+    for (int i = 0; i < N; i++) { // expect: parallel (it prints under a lock, before the work)
         printf("%d\n", i);
         a[i] = work(i);
     }

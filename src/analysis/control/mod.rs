@@ -5,21 +5,23 @@
 //! - a standard algorithm over such a container;
 //! - what rewriting makes of the first: `while` and `do` with the step last, a missing or compound
 //!   init, further steps after a comma, and `i + k < b`;
-//! - a walk along a list, `p = p->next`.
+//! - a walk along a list, `p = p->next`;
+//! - any other header that can be run without its body, to count.
 
 mod count;
 mod counted;
 mod known;
 mod parts;
 mod progression;
+mod tally;
 
 use super::dependence::Scope;
 use super::region::LoopRegion;
 use super::symbolic::{AtomKind, Phase, is_repeatable};
 use super::whole::Whole;
 use super::{refusal, syntax};
-use crate::facts::{Expression, Header, HeaderForm, Obstacle, Order, Refusal};
-use crate::ir::{BinaryOp, Expr, ExprKind, Loop, LoopKind, Node, Span, Stmt, StmtKind, Type, VarId};
+use crate::facts::{Expression, Header, HeaderForm, Obstacle, Order, Refusal, UnitHeader};
+use crate::ir::{BinaryOp, Class, Expr, ExprKind, Loop, LoopKind, Node, Span, Stmt, StmtKind, Type, VarId};
 use parts::{init_statement, quote};
 pub use parts::{sole_start, step_amount};
 
@@ -45,7 +47,7 @@ pub enum Motion<'p> {
 }
 
 /// A form checked against what the loop does.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Counting {
     pub header: Header,
     /// That it runs at least once, in the loop's own words.
@@ -57,6 +59,29 @@ pub struct Counting {
     pub order: Option<Order>,
     /// What must hold for OpenMP to count as C does.
     pub tests: Vec<Expression>,
+}
+
+impl LoopRegion<'_> {
+    pub fn unit_header(&self, counting: &Counting, index: VarId) -> Option<UnitHeader> {
+        let (declared, source) = (&self.program[index], self.source);
+        let numbering = counting.header.numbering.as_ref().filter(|it| it.step.is_none())?;
+        let Expression::Binary(test, start, bound) = counting.entry.clone()? else { return None };
+        let bytes = self.program.header_of(source)?;
+        let is_plain = counting.header.form == HeaderForm::Canonical
+            && declared.class == Class::Number
+            && numbering.start.as_ref() == Some(&start)
+            && test != BinaryOp::Ne;
+        is_plain.then(|| UnitHeader {
+            bytes: bytes.range(),
+            index: declared.name.clone(),
+            index_type: declared.quote_type(),
+            declares_index: source.span.contains(declared.span),
+            start: *start,
+            test,
+            bound: *bound,
+            rises: numbering.rises,
+        })
+    }
 }
 
 impl<'p> Control<'p> {

@@ -1,8 +1,7 @@
 //! Turns values that are known before the loop into expressions, which compute in `long`.
 
 use super::conditions::Clause;
-use super::iteration::Iteration;
-use crate::analysis::region::Region;
+use crate::analysis::region::{LoopRegion, Region};
 use crate::analysis::symbolic::{Access, AtomId, AtomKind, Guard, Notes, Phase, Poly};
 use crate::facts::{Expression, Operation};
 use crate::ir::{Accessor, BinaryOp, Class, ContainerPart, ExprKind, Type, VarId};
@@ -22,6 +21,25 @@ pub struct Evaluation {
     /// The tests of the loops around a load that depends on nothing else.
     pub only_under: Option<Rc<Vec<Guard>>>,
     pub is_member: bool,
+}
+
+/// An index that moves by one, and that the inspection has too.
+#[derive(Clone)]
+pub struct Index {
+    pub variable: VarId,
+    pub first: Poly,
+    pub rises: bool,
+}
+
+/// Where an inspection computes a value.
+#[derive(Clone, Copy)]
+pub struct Iteration<'a, 'p> {
+    pub region: &'a LoopRegion<'p>,
+    pub index: Option<&'a Index>,
+    /// Those of the loops that the inspection is in.
+    pub counters: &'a [AtomId],
+    /// The conditions that hold there.
+    pub path: &'a [Guard],
 }
 
 pub struct Expander<'a, 'p> {

@@ -1,6 +1,6 @@
 //! Expressions for the values of one iteration, which an inspection computes without running it.
 
-use super::expand::Expander;
+use super::expand::{Expander, Index, Iteration};
 use crate::analysis::region::LoopRegion;
 use crate::analysis::symbolic::{AtomId, AtomKind, Guard, Poly, TermKind};
 use crate::facts::{Expression, Operation};
@@ -9,24 +9,6 @@ use itertools::Itertools;
 
 const COMPARISONS: [BinaryOp; 6] =
     [BinaryOp::Lt, BinaryOp::Le, BinaryOp::Gt, BinaryOp::Ge, BinaryOp::Eq, BinaryOp::Ne];
-
-/// An index that moves by one, and that the inspection has too.
-#[derive(Clone)]
-pub struct Index {
-    pub variable: VarId,
-    pub first: Poly,
-    pub rises: bool,
-}
-
-#[derive(Clone, Copy)]
-pub struct Iteration<'a, 'p> {
-    pub region: &'a LoopRegion<'p>,
-    pub index: Option<&'a Index>,
-    /// Those of the loops that the inspection is in.
-    pub counters: &'a [AtomId],
-    /// The conditions that hold there.
-    pub path: &'a [Guard],
-}
 
 impl<'a, 'p> Iteration<'a, 'p> {
     pub fn expander(self) -> Expander<'a, 'p> {
@@ -48,11 +30,11 @@ impl<'a, 'p> Iteration<'a, 'p> {
                 && region.trace[it.value].poly.as_atom() == Some(load)
                 && is_on_the_path()
         });
-        loads.find_map(|read| self.words(read.expr).filter(|_| read.expr.is_place()))
+        loads.find_map(|read| self.spliced(read.expr).filter(|_| read.expr.is_place()))
     }
 
     /// With the values of the iteration's variables in place of their names.
-    fn words(self, place: &Expr) -> Option<Expression> {
+    fn spliced(self, place: &Expr) -> Option<Expression> {
         let (region, program) = (self.region, self.region.program);
         let (mut kept, mut replaced) = (Vec::from_iter(self.index.map(|it| it.variable)), Vec::new());
         for access in region.trace.accesses.iter().filter(|it| place.span.contains(it.span_in_loop())) {

@@ -22,9 +22,8 @@ mod solver;
 
 pub use conditions::{Clause, Conditions, Extent};
 pub use coverage::Coverage;
-pub use expand::{Evaluation, Expander};
+pub use expand::{Evaluation, Expander, Index, Iteration};
 pub use graph::{Cause, Graph, Role};
-pub use iteration::{Index, Iteration};
 pub use overlap::Doubt;
 pub use scope::Scope;
 pub use search::{Conflict, Tie};

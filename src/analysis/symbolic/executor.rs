@@ -56,11 +56,13 @@ pub struct Setup<'a, 'p> {
     /// Conditions that are taken to fail.
     pub switches: &'a [&'p Expr],
     pub side_effects: SideEffects,
+    /// Branches that are run after the loop, if at all.
+    pub put_off: &'a [&'p Stmt],
 }
 
 impl Setup<'_, '_> {
     pub fn plain(inlining: Inlining) -> Self {
-        Self { cursor: None, inlining, switches: &[], side_effects: SideEffects::Opaque }
+        Self { cursor: None, inlining, switches: &[], side_effects: SideEffects::Opaque, put_off: &[] }
     }
 }
 
@@ -100,6 +102,7 @@ pub struct Executor<'p, 'a> {
     pub inlining: Inlining,
     pub switches: &'a [&'p Expr],
     pub side_effects: SideEffects,
+    pub put_off: &'a [&'p Stmt],
     /// The innermost branch that is being executed.
     pub branch: Option<&'p Stmt>,
     pub calls: u64,
@@ -129,7 +132,7 @@ pub fn execute<'p>(
     whole: &'p Whole<'p>,
     function: FuncId,
     code: Code<'p>,
-    Setup { cursor, inlining, switches, side_effects }: Setup<'_, 'p>,
+    Setup { cursor, inlining, switches, side_effects, put_off }: Setup<'_, 'p>,
 ) -> Trace<'p> {
     let (mut unstable, mut contended) = (HashSet::new(), HashMap::new());
     let run = |unstable: Option<&HashSet<Site>>, contended: &HashMap<Site, Vec<Option<VarId>>>| {
@@ -154,6 +157,7 @@ pub fn execute<'p>(
             inlining,
             switches,
             side_effects,
+            put_off,
             branch: None,
             calls: 0,
             spent: 0,

@@ -10,7 +10,7 @@ use super::poly::{AtomId, Poly};
 use super::state::{Cell, Destination, State, same_place};
 use super::trace::*;
 use crate::analysis::syntax;
-use crate::ir::{BinaryOp, ExprKind, Loop, LoopKind, Span, Stmt, Stride, Type, VarId};
+use crate::ir::{BinaryOp, Expr, ExprKind, Loop, LoopKind, Span, Stmt, Stride, Type, VarId};
 use std::rc::Rc;
 
 /// A location that the loop changes.
@@ -261,6 +261,9 @@ impl<'p> Executor<'p, '_> {
             (Some(BinaryOp::Lt), Some((1, 1))) | (Some(BinaryOp::Gt), Some((-1, -1))) => {
                 never_if(source.kind != LoopKind::Do)
             }
+            (None, Some((-1, -1))) if !signed => {
+                never_if(self.variable_of(changed).is_some_and(|it| counts_down(source, it)))
+            }
             _ if !syntax::exits(source).is_empty() => Wrapping::May,
             (Some(BinaryOp::Lt | BinaryOp::Le), Some((least @ 0.., most))) => {
                 let repeats_itself = least == most && most.count_ones() == 1;
@@ -359,12 +362,15 @@ impl<'p> Executor<'p, '_> {
 
     /// A loop that only `a != b` can end must bring the two together.
     fn as_ordering(&self, condition: TermId, source: &Loop, counter: AtomId) -> Option<Poly> {
-        let TermKind::Binary(BinaryOp::Ne, left, right) =
-            self.trace[self.trace.without_casts(condition)].kind
-        else {
-            return None;
+        let tested = &self.trace[self.trace.without_casts(condition)];
+        let is_an_update = matches!(source.condition.as_ref()?.kind, ExprKind::Update { .. })
+            || matches!(&source.condition.as_ref()?.kind, ExprKind::Cast(it) if matches!(it.kind, ExprKind::Update { .. }))
+                && self.trace[condition].ty == Type::Bool;
+        let gap = match tested.kind {
+            TermKind::Binary(BinaryOp::Ne, left, right) => &self.trace[left].poly - &self.trace[right].poly,
+            TermKind::Read { .. } if is_an_update && tested.ty.is_integer() => tested.poly.clone(),
+            _ => return None,
         };
-        let gap = &self.trace[left].poly - &self.trace[right].poly;
         let (rate, rest) = gap.factor(counter);
         let rate = rate.as_constant().filter(|&rate| rate != 0)?;
         (!self.atoms.varies(&rest, counter) && syntax::exits(source).is_empty())
@@ -493,6 +499,26 @@ impl<'p> Executor<'p, '_> {
             }
         }
     }
+}
+
+/// Its test is `v--` or `v-- > 0`, which ends the loop before an unsigned `v` can wrap.
+fn counts_down(source: &Loop, variable: VarId) -> bool {
+    let is_the_step = |expr: &Expr| {
+        matches!(&expr.kind, ExprKind::Update { op: BinaryOp::Sub, target, value, postfix: true, .. }
+            if target.as_variable() == Some(variable) && matches!(value.without_casts().kind, ExprKind::Int(1)))
+    };
+    let test = source.condition.as_ref().map(|it| match &it.kind {
+        ExprKind::Cast(number) if it.ty == Type::Bool => number,
+        _ => it,
+    });
+    source.kind != LoopKind::Do
+        && test.is_some_and(|test| match &test.kind {
+            ExprKind::Binary(BinaryOp::Gt, left, _) => is_the_step(left),
+            ExprKind::Binary(BinaryOp::Ne, left, right) => {
+                is_the_step(left) && matches!(right.kind, ExprKind::Int(0))
+            }
+            _ => is_the_step(test),
+        })
 }
 
 /// The constant that a `for` header adds to this variable, in bytes for a pointer.

@@ -225,6 +225,8 @@ pub struct Untaken<'p> {
     pub branch: Option<&'p Stmt>,
     /// It throws, exits or jumps out at once.
     pub ends: bool,
+    /// The bytes of variables that the iteration has written by then.
+    pub written: Written,
 }
 
 #[derive(Default)]

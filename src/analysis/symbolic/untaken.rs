@@ -13,7 +13,14 @@ impl<'p> Executor<'p, '_> {
     fn leave_out(&mut self, span: Span, ends: bool) {
         if self.state.live {
             let (guards, counters) = (Rc::clone(&self.state.guards), self.counters.clone());
-            self.trace.untaken.push(Untaken { guards, counters, span, branch: self.branch, ends });
+            self.trace.untaken.push(Untaken {
+                guards,
+                counters,
+                span,
+                branch: self.branch,
+                ends,
+                written: self.state.written.clone(),
+            });
         }
         self.state.live = false;
     }
@@ -58,6 +65,9 @@ impl<'p> Executor<'p, '_> {
 
     /// What a branch does on its sure way to a side effect is left out with it.
     pub fn branch(&mut self, branch: &'p Stmt) {
+        if self.put_off.iter().any(|&it| std::ptr::eq(it, branch)) {
+            return self.leave_out(branch.span, true);
+        }
         if self.side_effects != SideEffects::Avoided {
             return self.statement(branch);
         }

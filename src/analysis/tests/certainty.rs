@@ -44,10 +44,7 @@ fn accesses_that_no_run_has_together_do_not_meet() {
         "void f(double *restrict a, double *restrict b, int n, int up)",
         &[
             ("for (int i = 1; i < n; i++) if (up) a[i] = 1; else b[i] = a[i - 1];", "parallel"),
-            (
-                "double t = 1; for (int i = 0; i < n; i++) { if (up) t = a[i]; b[i] = t; }",
-                "unknown unsettled-sharing",
-            ),
+            ("double t = 1; for (int i = 0; i < n; i++) { if (up) t = a[i]; b[i] = t; }", "parallel"),
             (
                 "for (int i = 1; i < n; i++) if (b[i] > 0) a[i] = 1; else b[i] = a[i - 1];",
                 "serial flow-dependence",

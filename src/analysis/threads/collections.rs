@@ -79,7 +79,7 @@ impl<'p> LoopRegion<'p> {
     }
 
     /// The text of a place that may be named before and after the loop, whatever the iterations do.
-    fn name_outside(&self, place: &Expr) -> Option<Quote> {
+    pub(super) fn name_outside(&self, place: &Expr) -> Option<Quote> {
         let mut is_there = true;
         Node::Expr(place).each_expr(&mut |part| {
             is_there &= match &part.kind {

@@ -1,37 +1,63 @@
-//! Branches that print and end the program, on a test of what the iteration has computed. Only the first iteration that
-//! comes to one may take it, so it is run after the loop. By then later iterations have run too, and must do no harm.
+//! Branches that end the program or leave the loop, on a test of what the iteration has computed. Only the first
+//! iteration that comes to one may take it, so it is run after the loop. By then later iterations have run too, and must
+//! do no harm.
 
 use crate::analysis::control::Counting;
-use crate::analysis::dependence::{Clause, Expander};
 use crate::analysis::region::LoopRegion;
 use crate::analysis::symbolic::{Access, Event, Phase};
 use crate::analysis::syntax;
-use crate::facts::{ExitInput, Exits, Expression, Operation, ThreadState};
-use crate::ir::{BinaryOp, Class, Node, Span, Stmt, StmtKind, Type, VarId};
+use crate::facts::{Exit, ExitInput, Exits};
+use crate::ir::{Class, Node, Span, Stmt, StmtKind, VarId};
 use itertools::Itertools;
 
-/// What the guard must test for no later iteration to fault.
-#[derive(Default)]
-pub struct Harmless {
-    pub needs: Vec<Clause>,
-    pub tests: Vec<Expression>,
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Ending {
+    /// The branches print and exit. The trace has what they read.
+    Exit,
+    /// They leave the loop, which writes nothing that lasts. The trace leaves them out.
+    Search,
 }
 
 impl<'p> LoopRegion<'p> {
-    /// For a trace that models output and exits.
-    pub(super) fn exits(&self, counting: &Counting, index: VarId) -> Option<Exits> {
-        let mut branches = Vec::new();
-        self.find_ending_branches(&self.source.body, &mut branches);
+    /// Those of `if`s in no inner loop, which are a row of expressions and then end in this way.
+    pub(super) fn ending_branches(&self, stmt: &'p Stmt, ending: Ending) -> Vec<&'p Stmt> {
+        match &stmt.kind {
+            StmtKind::Block(stmts) => stmts.iter().flat_map(|it| self.ending_branches(it, ending)).collect(),
+            StmtKind::If(_, then, otherwise) => {
+                let of_branch = |branch: &'p Stmt| {
+                    let can_move =
+                        self.program.can_be_braced(stmt, branch) && !self.program.has_directives(stmt.span);
+                    let ends = if ending == Ending::Exit {
+                        self.surely_exits(branch, 0)
+                    } else {
+                        self.surely_leaves(branch)
+                    };
+                    if can_move && ends { vec![branch] } else { self.ending_branches(branch, ending) }
+                };
+                [then].into_iter().chain(otherwise).flat_map(|it| of_branch(it)).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    pub(super) fn exits(
+        &self,
+        counting: &Counting,
+        index: VarId,
+        ending: Ending,
+        branches: &[&Stmt],
+    ) -> Option<Exits> {
         let is_in_one = |span: Span| branches.iter().any(|it| it.span.contains(span));
         let is_put_off =
             |it: &Event| matches!(it, Event::Output(span) | Event::Exit(span) if is_in_one(*span));
-        let order = counting
-            .order
-            .as_ref()
-            .filter(|_| !branches.is_empty() && self.trace.events.iter().all(is_put_off))?;
-        let mut inputs = vec![(index, Vec::new())];
+        let is_complete =
+            self.trace.events.iter().all(is_put_off) && syntax::exits(self.source).into_iter().all(is_in_one);
+        let header = self.unit_header(counting, index).filter(|_| is_complete && !branches.is_empty())?;
+        // What follows a `break` may read the index.
+        let keeps_index = ending == Ending::Search && !header.declares_index;
+        let mut inputs = vec![(index, (0..branches.len()).filter(|_| keeps_index).collect_vec())];
         for (at, branch) in branches.iter().enumerate() {
-            for variable in self.inputs_of(branch)? {
+            for variable in self.inputs_of(branch, index, ending)? {
                 match inputs.iter_mut().find(|(known, _)| *known == variable) {
                     Some((_, users)) => users.push(at),
                     None => inputs.push((variable, vec![at])),
@@ -44,33 +70,45 @@ impl<'p> LoopRegion<'p> {
             ExitInput { name: declared.name.clone(), ty: declared.quote_type(), is_inner, branches }
         };
         let inputs = inputs.into_iter().map(input).collect_vec();
-        let has_a_plain_body = !self.program.declares_untraced_names(self.source)
+        // A loop that goes through an array cannot have been meant to stop long before its bound.
+        let walks_memory = |it: &Access| {
+            it.phase == Phase::Body
+                && it.is_unconditional()
+                && it.counters.len() == 1
+                && it.location.offset.atoms().contains(&self.run.counter)
+        };
+        let in_blocks = ending == Ending::Search || !self.trace.accesses.iter().any(walks_memory);
+        let is_plain = !self.program.declares_untraced_names(self.source)
             && inputs.iter().map(|it| &it.name).all_unique();
-        has_a_plain_body.then(|| Exits {
-            index: order.index.clone(),
-            rises: order.rises,
-            branches: branches.iter().map(|it| it.span.range()).collect(),
-            inputs,
-        })
+        let branches = branches.iter().map(|it| self.exit(it)).collect();
+        (is_plain && (header.rises || !in_blocks)).then_some(Exits { header, in_blocks, branches, inputs })
     }
 
-    /// Those of `if`s in no inner loop, which are a row of calls that ends with an exit.
-    fn find_ending_branches(&self, stmt: &'p Stmt, found: &mut Vec<&'p Stmt>) {
-        match &stmt.kind {
-            StmtKind::Block(stmts) => stmts.iter().for_each(|it| self.find_ending_branches(it, found)),
-            StmtKind::If(_, then, otherwise) => {
-                for branch in [then].into_iter().chain(otherwise) {
-                    let can_move =
-                        self.program.can_be_braced(stmt, branch) && !self.program.has_directives(stmt.span);
-                    if can_move && self.surely_exits(branch, 0) {
-                        found.push(branch);
-                    } else {
-                        self.find_ending_branches(branch, found);
-                    }
-                }
-            }
-            _ => {}
-        }
+    fn exit(&self, branch: &Stmt) -> Exit {
+        let (bytes, braces) = (branch.span.range(), usize::from(self.program.has_braces(branch)));
+        let last_break = syntax::flattened(branch).pop().filter(|it| matches!(it.kind, StmtKind::Break));
+        let end = last_break.map_or(bytes.end - braces, |it| it.span.start as usize);
+        Exit { statements: bytes.start + braces..end, bytes }
+    }
+
+    fn surely_leaves(&self, branch: &Stmt) -> bool {
+        let stmts = match &branch.kind {
+            StmtKind::Block(stmts) if self.program.has_braces(branch) => stmts.as_slice(),
+            _ => std::slice::from_ref(branch),
+        };
+        // Another thread may have set `errno`.
+        let mut only_prints = true;
+        self.whole.each_expr_reached([Node::Stmt(branch)], &mut |it| {
+            only_prints &= self.whole.side_effect_of(it).is_none() || self.whole.printed_memory(it).is_some()
+        });
+        stmts.split_last().is_some_and(|(last, rest)| {
+            only_prints
+                && syntax::exits(self.source).contains(&last.span)
+                && self.program.is_plain_jump(last.span)
+                && rest
+                    .iter()
+                    .all(|it| matches!(it.kind, StmtKind::Expr(_)) && syntax::jump_out_of(it).is_none())
+        })
     }
 
     fn surely_exits(&self, code: &Stmt, depth: usize) -> bool {
@@ -87,7 +125,7 @@ impl<'p> LoopRegion<'p> {
     }
 
     /// The numbers of the iteration that a branch reads. `None` if it needs more of the iteration, or changes memory.
-    fn inputs_of(&self, branch: &Stmt) -> Option<Vec<VarId>> {
+    fn inputs_of(&self, branch: &Stmt, index: VarId, ending: Ending) -> Option<Vec<VarId>> {
         let (program, mut inputs) = (self.program, Vec::new());
         let written = self
             .trace
@@ -96,6 +134,11 @@ impl<'p> LoopRegion<'p> {
             .filter(|it| it.write)
             .map(|it| self.atoms.owner(it.location.base))
             .collect_vec();
+        let is_set = |variable: VarId| {
+            let mut paths = self.trace.untaken.iter().filter(|it| it.span == branch.span);
+            let size = program[variable].ty.size().unwrap_or(u64::MAX);
+            paths.all(|it| it.written.covers(self.base_of(variable), 0..size.into()))
+        };
         let mut is_movable = true;
         Node::Stmt(branch).each_expr(&mut |expr| {
             let Some(variable) = expr.as_variable().filter(|&it| !branch.span.contains(program[it].span))
@@ -110,7 +153,10 @@ impl<'p> LoopRegion<'p> {
                 is_movable &= is_a_number
                     && !self.whole.pointers.address_taken(variable)
                     && program[variable].owner() == Some(self.function);
+                is_movable &= ending == Ending::Exit || is_inner || variable == index || is_set(variable);
                 inputs.push(variable);
+            } else if ending == Ending::Search {
+                is_movable &= !written.contains(&self.base_of(variable));
             }
         });
         let text = program.quote_fragment(branch.span)?;
@@ -133,58 +179,5 @@ impl<'p> LoopRegion<'p> {
         };
         let mut accesses = self.trace.accesses.iter().filter(|it| branch.span.contains(it.span_in_loop()));
         (is_movable && accesses.all(is_fine)).then(|| inputs.iter().copied().unique().collect())
-    }
-
-    /// That any iteration ends without a fault, whatever the data, and that nothing shows what it wrote.
-    pub(super) fn harmless_after(&self, exits: &Exits) -> Option<Harmless> {
-        let whole = self.whole;
-        let is_put_off = |span: Span| exits.branches.iter().any(|it| it.contains(&(span.start as usize)));
-        let ends =
-            self.trace.loops.iter().all(|run| {
-                run.outer.is_empty() || run.last.as_ref().is_some_and(|last| !self.is_by_data(last))
-            });
-        let may_trap =
-            whole.used_thread_state().iter().any(|(state, _)| *state == ThreadState::FloatingPointMode);
-        let mut calls_the_library = false;
-        whole
-            .each_expr_reached(self.source.repeated(), &mut |it| calls_the_library |= whole.may_allocate(it));
-        let is_tame = ends
-            && !may_trap
-            && !calls_the_library
-            && !self.trace.has_summaries
-            && self.trace.traps.iter().all(|it| is_put_off(it.span))
-            && whole.stack_use(self.source.repeated()).is_some()
-            && !whole.may_end_the_program(self.source);
-        is_tame.then_some(())?;
-        let mut harmless = Harmless::default();
-        for access in
-            self.trace.accesses.iter().filter(|it| it.phase != Phase::Init && !is_put_off(it.span_in_loop()))
-        {
-            if access.write && !self.is_local(access) && whole.may_be_seen_at_exit(&access.location.targets) {
-                return None;
-            }
-            if !self.is_in_bounds(access) {
-                self.test_bounds(access, &mut harmless)?;
-            }
-        }
-        Some(harmless)
-    }
-
-    fn test_bounds(&self, access: &Access, harmless: &mut Harmless) -> Option<()> {
-        let (location, needs) = (&access.location, &mut harmless.needs);
-        let (start, end) = self.byte_range(access, location, needs).filter(|_| access.sure)?;
-        needs.extend((self.atoms.interval(&start).0 < 0).then(|| vec![start]));
-        if let Some(size) = self.object_size(location) {
-            needs.push(vec![&size - &end]);
-            return Some(());
-        }
-        let pointer = self.trace.loaded_variable(location.base).filter(|&it| self.is_nameable(it))?;
-        let is_allocated =
-            Expression::name(&self.program[pointer].name).apply(Operation::Not).apply(Operation::Not);
-        let fits = Expander::plain_value(self, &end)?
-            .cast(Type::SIZE)
-            .binary(BinaryOp::Le, self.allocated_bytes(pointer)?);
-        harmless.tests.extend([is_allocated, fits]);
-        Some(())
     }
 }

@@ -4,8 +4,8 @@
 use crate::analysis::control::Counting;
 use crate::analysis::region::LoopRegion;
 use crate::analysis::syntax;
-use crate::facts::{Declared, Expression, Head, HeaderForm, OrderedPart};
-use crate::ir::{BinaryOp, Class, ExprKind, Span, Stmt, StmtKind, VarId};
+use crate::facts::{Declared, Head, OrderedPart};
+use crate::ir::{Class, ExprKind, Span, Stmt, StmtKind, VarId};
 use itertools::Itertools;
 
 impl<'p> LoopRegion<'p> {
@@ -28,13 +28,7 @@ impl<'p> LoopRegion<'p> {
             && !program.has_directives(Span { end: span.end, ..source.span })
             && !program.mentions.has_untraced_declaration(span)
             && stmts.iter().all(|it| syntax::jump_out_of(it).is_none() && syntax::labels_in(it).is_empty());
-        let numbering = counting.header.numbering.as_ref().filter(|it| it.step.is_none())?;
-        let Expression::Binary(test, start, bound) = counting.entry.clone()? else { return None };
-        let is_counted_plainly = counting.header.form == HeaderForm::Canonical
-            && program[index].class == Class::Number
-            && numbering.start.as_ref() == Some(&start)
-            && test != BinaryOp::Ne;
-        (is_apart && is_counted_plainly).then_some(())?;
+        let header = self.unit_header(counting, index).filter(|_| is_apart)?;
         let mut declarations = Vec::new();
         for stmt in stmts.iter().filter(|it| super::ordered::declares(program, it)) {
             let earlier = program.quote_fragment(Span { end: stmt.span.start, ..span })?;
@@ -46,17 +40,7 @@ impl<'p> LoopRegion<'p> {
             (program.is_terminated(stmt) && !declared.iter().any(is_used_before)).then_some(())?;
             declarations.push((stmt.span.range(), declared));
         }
-        let head = Head {
-            header: source.span.start as usize..source.body.span.start as usize,
-            index: program[index].name.clone(),
-            index_type: program[index].quote_type(),
-            declares_index: source.span.contains(program[index].span),
-            start: *start,
-            test,
-            bound: *bound,
-            rises: numbering.rises,
-            declarations,
-        };
+        let head = Head { header, declarations };
         Some((
             stmts,
             OrderedPart {

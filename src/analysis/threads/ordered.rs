@@ -71,6 +71,7 @@ fn can_take_turns(plan: &Plan) -> bool {
         && !(has_a_head && plan.variables.iter().flat_map(|it| &it.options).any(keeps_last))
         && plan.winners.is_empty()
         && plan.linear.is_empty()
+        && plan.copied_vectors.is_empty()
         && plan.header.absorbed.is_none()
         && plan.header.schedules != Schedules::Blocks
         && !plan.in_order

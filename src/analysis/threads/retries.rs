@@ -1,5 +1,6 @@
 //! Further tries for a refused loop. Each is a second judgement, under an assumption that its plan then makes true.
 
+use super::exits::Ending;
 use super::ordered::with_an_ordered_part;
 use super::switches::with_switches_off;
 use super::{Arrangement, Judgement, Roles, judge_with};
@@ -9,8 +10,9 @@ use crate::analysis::cost::Model;
 use crate::analysis::region::LoopRegion;
 use crate::analysis::symbolic::{Access, Event, Inlining, Setup, SideEffects};
 use crate::analysis::syntax;
-use crate::facts::{Block, EffectKind, Fold, HeaderForm, Obstacle, Plan, Refusal, Schedules};
-use crate::ir::Barrier;
+use crate::facts::{Block, EffectKind, Fold, Obstacle, Plan, Refusal};
+use crate::ir::{Barrier, VarId};
+use itertools::Itertools;
 
 /// An iteration with less work gains nothing from threads after an inspection.
 const LEAST_INSPECTED_UNITS: u64 = 12;
@@ -28,9 +30,13 @@ pub struct Retries<'a, 'p> {
 impl<'p> Retries<'_, 'p> {
     pub fn best(&self, plain: &Judgement) -> Option<Judgement> {
         let Self { region, control, model, options, .. } = *self;
-        if plain.refusals.is_empty() || control.is_err() {
+        if plain.refusals.is_empty() {
             return None;
         }
+        if let Some(tallied) = self.tallied(plain) {
+            return Some(tallied);
+        }
+        control.as_ref().ok()?;
         let units = model.iteration(region.function, region.source).units;
         let ordered = || with_an_ordered_part(region, control, plain, model, options);
         let inspected = || (units >= LEAST_INSPECTED_UNITS).then(|| self.inspected(plain))?;
@@ -39,7 +45,7 @@ impl<'p> Retries<'_, 'p> {
             .or_else(|| {
                 if units >= HEAVY_UNITS { ordered().or_else(arranged) } else { arranged().or_else(ordered) }
             })
-            .or_else(|| self.with_exits_put_off(plain))
+            .or_else(|| (units >= LEAST_INSPECTED_UNITS).then(|| self.with_exits_put_off(plain))?)
     }
 
     fn proven(
@@ -113,28 +119,74 @@ impl<'p> Retries<'_, 'p> {
     }
 
     fn with_exits_put_off(&self, plain: &Judgement) -> Option<Judgement> {
-        let is_modelled = |event: &Event| matches!(event, Event::Effect(it, _) if matches!(it.kind, EffectKind::Call(Block::Io | Block::Exit)));
-        let may_help = self.has_effect(|it| *it == EffectKind::Call(Block::Exit))
-            && self.region.trace.events.iter().all(is_modelled);
-        let region = may_help.then(|| self.executed(SideEffects::Modelled))?;
-        let control = self.control.as_ref().ok()?;
-        let exits = region.exits(&control.check(&region).ok()?, control.index)?;
-        let arrangement =
-            Arrangement { exits: Some((&exits, &region.harmless_after(&exits)?)), ..Arrangement::default() };
-        let judgement = self.proven(&region, &Roles::of(&region), plain, arrangement)?;
+        let (outer, control) = (self.region, self.control.as_ref().ok()?);
+        let is_modelled = |event: &Event| match event {
+            Event::Effect(effect, _) => matches!(effect.kind, EffectKind::Call(Block::Io | Block::Exit)),
+            other => matches!(other, Event::Leaves(..)),
+        };
+        let ending = if self.has_effect(|it| *it == EffectKind::Call(Block::Exit)) {
+            Ending::Exit
+        } else {
+            Ending::Search
+        };
+        let may_help = !outer.trace.events.is_empty() && outer.trace.events.iter().all(is_modelled);
+        let branches = may_help
+            .then(|| outer.ending_branches(&outer.source.body, ending))
+            .filter(|it| !it.is_empty())?;
+        let region = match ending {
+            Ending::Exit => self.executed(SideEffects::Modelled),
+            Ending::Search => {
+                let setup = Setup { put_off: &branches, ..Setup::plain(Inlining::Deep) };
+                LoopRegion::executed(outer.whole, outer.function, outer.source, setup)
+            }
+        };
+        let exits = region.exits(&control.check(&region).ok()?, control.index, ending, &branches)?;
+        let harmless = region.harmless_after(&exits, control.index)?;
+        let (roles, arrangement) =
+            (Roles::of(&region), Arrangement { exits: Some((&exits, &harmless)), ..Arrangement::default() });
+        let is_temporary = |write: &Access| {
+            let variable = region.variable_of(write);
+            region.is_local(write)
+                || variable == Some(control.index)
+                || roles.usages.iter().any(|it| Some(it.variable) == variable && it.is_temporary())
+        };
+        let leaves_a_trace = region.trace.accesses.iter().any(|it| it.write && !is_temporary(it));
+        let judgement = (ending == Ending::Exit || !leaves_a_trace)
+            .then(|| self.proven(&region, &roles, plain, arrangement))??;
         let is_simple = |plan: &Plan| {
             has_a_plain_body(plan)
-                && plan.buffers.is_empty()
                 && plan.thread_private.is_empty()
-                && plan.header.form == HeaderForm::Canonical
-                && plan.header.schedules != Schedules::Blocks
+                && (ending == Ending::Exit || plan.folds.is_empty())
         };
         judgement.plan.as_ref().is_some_and(is_simple).then_some(judgement)
+    }
+
+    fn tallied(&self, plain: &Judgement) -> Option<Judgement> {
+        let region = self.region;
+        let is_about_the_header =
+            |it: &Refusal| matches!(it.obstacle, Obstacle::NotCounted(_) | Obstacle::NotEditable(_));
+        let may_help = region.trace.events.is_empty() && plain.refusals.iter().any(is_about_the_header);
+        let (counting, stepped) = may_help.then(|| region.tally())??;
+        let arrangement = Arrangement { counting: Some(&counting), ..Arrangement::default() };
+        let judgement = self.proven(region, self.roles, plain, arrangement)?;
+        let plan = judgement.plan.as_ref()?;
+        let is_computed = |&variable: &VarId| {
+            let usage = self.roles.usages.iter().find(|it| it.variable == variable);
+            usage.is_some_and(|it| it.exposed.is_some())
+                && plan.linear.iter().any(|it| it.name == region.program[variable].name)
+        };
+        (stepped.iter().all(is_computed)
+            && plan.linear.iter().map(|it| &it.name).all_unique()
+            && !plan.in_order)
+            .then_some(judgement)
     }
 }
 
 /// No other edit of the plan changes the statements of the body.
 fn has_a_plain_body(plan: &Plan) -> bool {
     let is_a_clause = |fold: &Fold| matches!(fold, Fold::Scalar(target, _) if target.stand_in.is_none());
-    plan.folds.iter().all(is_a_clause) && plan.winners.is_empty() && plan.linear.is_empty()
+    plan.folds.iter().all(is_a_clause)
+        && plan.winners.is_empty()
+        && plan.linear.is_empty()
+        && plan.copied_vectors.is_empty()
 }

@@ -101,6 +101,7 @@ impl<'p> LoopRegion<'p> {
                 && self.program[variable].trivial
                 && exposed.is_none()
                 && !reads_initial
+                && !reads.is_empty()
                 && self.leaves_nothing_in(&self.whole.pointers.variable(variable))
         };
         Some(Usage {
@@ -108,7 +109,7 @@ impl<'p> LoopRegion<'p> {
             accesses,
             exposed,
             reads_initial,
-            live: feeds_next_run || is_live && !self.is_scratch_vector(variable, false) && !is_dead_static(),
+            live: feeds_next_run || is_live && !self.is_scratch_vector(variable) && !is_dead_static(),
             is_emptied_first: false,
         })
     }
@@ -258,7 +259,7 @@ impl<'p> LoopRegion<'p> {
             self.run.inductions.iter().find(|induction| induction.base == self.base_of(usage.variable))?;
         let element = match declared.ty {
             Type::Int { bits: 32..=64, .. } if declared.class != Class::Enumeration => 1,
-            Type::Pointer if declared.class == Class::Pointer => {
+            Type::Pointer if matches!(declared.class, Class::Pointer | Class::Iterator { .. }) => {
                 usage.accesses.iter().find_map(|&id| element_size(&self.trace[id], usage.variable))?
             }
             _ => return None,

@@ -1,8 +1,11 @@
-//! Vectors that serve a loop as work space.
+//! Vectors and strings that serve a loop as work space.
 
 use crate::analysis::region::LoopRegion;
 use crate::analysis::symbolic::{Access, AccessId, AtomId, AtomKind, Phase};
-use crate::ir::{Callee, Class, Expr, ExprKind, Node, Storage, Type, VarId};
+use crate::analysis::syntax;
+use crate::facts::CopiedVector;
+use crate::ir::{Callee, Class, ContainerPart, Expr, ExprKind, Node, Storage, Type, VarId};
+use itertools::Itertools;
 
 pub(super) fn calls_method(expr: &Expr, method: &str) -> bool {
     matches!(&expr.kind, ExprKind::Call { callee: Callee::External { name, system: true, .. }, .. }
@@ -10,16 +13,22 @@ pub(super) fn calls_method(expr: &Expr, method: &str) -> bool {
 }
 
 impl LoopRegion<'_> {
-    /// A scratch vector that each iteration starts by clearing, so that only its capacity lasts.
+    /// A scratch vector or string that each iteration starts by clearing or replacing, so that only its capacity lasts.
     pub(super) fn is_emptied_first(&self, variable: VarId, accesses: &[AccessId]) -> bool {
         let Some(first) = accesses.first().map(|&id| &self.trace[id]) else { return false };
-        calls_method(first.expr, "clear")
+        let is_replaced = ["vector::assign", "basic_string::assign", "basic_string::operator="]
+            .iter()
+            .any(|it| calls_method(first.expr, it))
+            && matches!(&first.expr.kind, ExprKind::Call { arguments, .. }
+                if !arguments.iter().skip(1).any(|it| syntax::mentions(Node::Expr(it), variable)))
+            && first.call.is_none();
+        (calls_method(first.expr, "clear") || is_replaced)
             && first.location.base == self.base_of(variable)
             && first.is_unconditional()
             && !first.may_come_late
             && first.counters.len() == 1
             && first.phase == Phase::Body
-            && self.is_scratch_vector(variable, true)
+            && self.is_scratch_vector(variable)
             && !self.may_see_its_capacity(first.location.base)
             && !self.may_count_on_its_capacity(first.location.base, accesses)
     }
@@ -64,29 +73,119 @@ impl LoopRegion<'_> {
         })
     }
 
-    /// A vector that the function makes from nothing and only uses in this loop, so that no pointer leads to its
+    /// One that the function makes, may reserve room in, and uses only in this loop, so that no pointer leads to its
     /// storage.
-    pub(super) fn is_scratch_vector(&self, variable: VarId, starts_empty: bool) -> bool {
+    pub(super) fn is_scratch_vector(&self, variable: VarId) -> bool {
         let (declared, mut elsewhere, mut is_new) = (&self.program[variable], 0, false);
-        let of_numbers = matches!(declared.class, Class::Vector { number: Some(_), .. });
-        if !of_numbers || declared.reference || declared.storage != Storage::Local(self.function) {
+        let is_plain = match declared.class {
+            Class::Vector { number, .. } => {
+                number.is_some() || declared.holdings.exact.copied && !declared.holdings.borrows
+            }
+            _ => declared.makeup.standard_class() == "basic_string" && declared.holdings.exact.copied,
+        };
+        if !is_plain || declared.reference || declared.storage != Storage::Local(self.function) {
             return false;
         }
         Node::Stmt(&self.program[self.function].body).each_expr(&mut |expr| {
-            elsewhere +=
-                usize::from(expr.as_variable() == Some(variable) && !self.source.span.contains(expr.span));
+            if self.source.span.contains(expr.span) {
+                return;
+            }
+            elsewhere += i32::from(expr.as_variable() == Some(variable));
             if let ExprKind::Call { callee: Callee::External { read_only, .. }, arguments } = &expr.kind
                 && let [this, rest @ ..] = arguments.as_slice()
                 && matches!(&this.kind, ExprKind::AddressOf(it) if it.as_variable() == Some(variable))
-                && !self.source.span.contains(expr.span)
             {
                 let keeps_nothing =
                     |(it, at): (&Expr, u32)| it.ty != Type::Pointer || read_only.contains(&at);
-                is_new = rest.iter().zip(1..).all(keeps_nothing) && (rest.is_empty() || !starts_empty);
+                match calls_method(expr, "reserve") {
+                    true => elsewhere -= 1,
+                    false => is_new = rest.iter().zip(1..).all(keeps_nothing),
+                }
             }
         });
         let in_a_lambda =
             self.program.functions.iter().any(|function| function.enclosing == Some(self.function));
         elsewhere <= 1 && is_new && !in_a_lambda
+    }
+
+    /// Vectors of numbers that each iteration fills in the same way, with the accesses to their elements.
+    pub(super) fn copied_vectors(&self) -> Vec<(CopiedVector, Vec<AccessId>)> {
+        let mut named = Vec::new();
+        Node::Stmt(&self.source.body)
+            .each_expr(&mut |place| named.extend(self.storage_of(place).map(|it| (it, place))));
+        let by_storage = named.into_iter().into_group_map().into_iter().sorted_by_key(|it| it.0);
+        by_storage.filter_map(|(storage, places)| self.copied_vector(storage, &places)).collect()
+    }
+
+    /// For a vector of numbers that is a variable, a reference, or a member of either.
+    fn storage_of(&self, place: &Expr) -> Option<AtomId> {
+        let is_a_vector = |class: Class| matches!(class, Class::Vector { number: Some(number), own_allocator: false } if number != Type::Bool);
+        let variable = |object: &Expr| match &object.kind {
+            ExprKind::Deref(pointer) => {
+                pointer.loaded_variable().filter(|_| matches!(pointer.kind, ExprKind::Load(_)))
+            }
+            _ => object.as_variable().filter(|&it| !self.program[it].reference),
+        };
+        let (object, offset) = match &place.kind {
+            ExprKind::Field(object, field) if is_a_vector(field.class) => (&**object, field.offset),
+            _ if is_a_vector(self.program[variable(place)?].class) => (place, 0),
+            _ => return None,
+        };
+        let address = self.base_of(variable(object)?);
+        let base = match object.as_variable() {
+            Some(_) => address,
+            None => self.atoms.make(AtomKind::Load { base: address, offset: 0.into() }, Type::Pointer),
+        };
+        Some(self.atoms.make(
+            AtomKind::Container { part: ContainerPart::Data, base, offset: i128::from(offset).into() },
+            Type::Pointer,
+        ))
+    }
+
+    fn copied_vector(&self, storage: AtomId, places: &[&Expr]) -> Option<(CopiedVector, Vec<AccessId>)> {
+        let accesses =
+            self.shared_accesses().filter(|&id| self.trace[id].location.base == storage).collect_vec();
+        let (writes, reads): (Vec<AccessId>, Vec<AccessId>) =
+            accesses.iter().partition(|&&id| self.trace[id].write);
+        let (owner, first) = (self.atoms.owner(storage), *places.first()?);
+        let is_scratch = !writes.is_empty()
+            && !reads.is_empty()
+            && accesses
+                .iter()
+                .all(|&id| self.trace[id].phase == Phase::Body && !self.trace[id].location.deep)
+            && writes.iter().all(|&id| self.is_rewritten_each_time(&self.trace[id]))
+            && writes.iter().any(|&id| self.trace[id].is_unconditional())
+            && self.covers_all(&reads, &writes)
+            && self.carried(&accesses).any(|tie| tie.conflict().is_some())
+            && !self.trace.copied_pointers.contains(&owner)
+            && !self.has_an_identity(owner)
+            && !self.whole.own_heap().serves_cpp();
+        is_scratch.then_some(())?;
+        let is_another_name = |it: &Expr| match (&it.kind, &first.kind) {
+            (ExprKind::Field(_, a), ExprKind::Field(_, b)) => a.record == b.record && a.offset == b.offset,
+            (_, ExprKind::Deref(reference)) => {
+                it.as_variable().is_some() && it.as_variable() == reference.loaded_variable()
+            }
+            _ => it.as_variable().is_some() && it.as_variable() == first.as_variable(),
+        };
+        let mut is_named_otherwise = false;
+        self.whole.each_expr_reached(self.source.repeated(), &mut |it| {
+            is_named_otherwise |= is_another_name(it)
+                && !places.iter().any(|place| place.span.contains(it.span))
+                || calls_method(it, "capacity");
+        });
+        let vector = places.iter().map(|it| self.name_outside(it)).all_equal_value().ok()??;
+        let is_steady = !self
+            .trace
+            .accesses
+            .iter()
+            .any(|it| it.write && it.location.deep && self.atoms.owner(it.location.base) == owner);
+        let is_there = self.trace.variable(owner).is_some()
+            || self
+                .trace
+                .loaded_variable(owner)
+                .is_some_and(|it| self.program[it].reference || self.program[it].name == "this");
+        let places = places.iter().map(|it| it.span.range()).unique().collect();
+        (is_steady && is_there && !is_named_otherwise).then_some((CopiedVector { vector, places }, accesses))
     }
 }

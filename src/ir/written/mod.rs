@@ -195,6 +195,15 @@ impl Program {
         (is_whole && !line.contains(&b'#')).then_some(start..start + length)
     }
 
+    /// From `for` to the parenthesis after the step, unless the preprocessor has a part in that.
+    pub fn header_of(&self, looped: &Loop) -> Option<Span> {
+        let step = looped.step.as_ref().filter(|it| it.verbatim)?.span;
+        let after = self[step.file].bytes.get(step.end as usize..)?;
+        let rest = after.trim_ascii_start().strip_prefix(b")")?;
+        let header = Span { end: step.end + (after.len() - rest.len()) as u32, ..looped.span };
+        (!self.has_directives(header)).then_some(header)
+    }
+
     /// A `.` follows it.
     pub fn is_called_on(&self, object: Span) -> bool {
         self[object.file]
@@ -203,11 +212,11 @@ impl Program {
             .is_some_and(|it| it.trim_ascii_start().starts_with(b"."))
     }
 
-    /// A `return` or a `goto` that no macro writes.
+    /// A `break`, `return` or `goto` that no macro writes.
     pub fn is_plain_jump(&self, jump: Span) -> bool {
-        self.text(jump)
-            .is_some_and(|text| matches!(words(text).next(), Some("return" | "goto")) && text.ends_with(';'))
-            && !self.has_directives(jump)
+        self.text(jump).is_some_and(|text| {
+            matches!(words(text).next(), Some("break" | "return" | "goto")) && text.ends_with(';')
+        }) && !self.has_directives(jump)
     }
 
     /// Those of `__func__` and its like that the user's files have.

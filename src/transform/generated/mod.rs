@@ -3,6 +3,7 @@
 //! `PRAGMATIST_GENERATED` sets how many, and `PRAGMATIST_SEED` the first seed. Many share one file, since a
 //! compiler takes longer to start than to build one.
 
+mod arrangements;
 mod data;
 mod headers;
 mod integers;
@@ -17,6 +18,7 @@ use std::process::Command;
 const PROGRAMS_A_FILE: u64 = 50;
 const PRELUDE: &str = r#"#include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 static volatile long opaque;
@@ -33,6 +35,8 @@ static long twice(long value) { return 2 * value; }
 static void add_to(long *sum, long value) { *sum += value; }
 static void raise_to(double *top, double value) { if (value > *top) *top = value; }
 static long steps(long value) { return value <= 0 ? 0 : 1 + steps(value - 3); }
+static long churn(long value) { for (int k = 0; k < 4; k++) value = (value % 1009 * 7 + k) % 1009; return value; }
+static long grind(long value) { for (int k = 0; k < 200; k++) value = (value % 1009 * 7 + k) % 1009; return value; }
 struct totals { long count; double low, high; };
 "#;
 
@@ -55,8 +59,7 @@ impl Random {
 /// Its entry is `run_SEED`, and `@` stands for the seed until here.
 fn program(seed: u64) -> String {
     let mut random = Random(StdRng::seed_from_u64(seed));
-    let text =
-        if seed.is_multiple_of(2) { headers::program(&mut random) } else { data::program(&mut random) };
+    let text = [headers::program, data::program, arrangements::program][(seed % 3) as usize](&mut random);
     text.replace('@', &format!("_{seed}"))
 }
 
@@ -112,7 +115,7 @@ fn check(seeds: &[u64], batch: u64) -> Result<usize, String> {
     }
     assert_eq!(expected.lines().count(), seeds.len(), "an original of {seeds:?} does not finish");
     let patch = patched(name, &text, (batch % 4) as usize);
-    for build in ["gcc -O2 -fopenmp", "clang-19 -O1 -fopenmp"] {
+    for build in ["gcc -O2 -fopenmp", "clang-19 -O1 -fopenmp", "gcc -O0"] {
         for got in run(folder.path(), name, &patch, build, &["1", "2", "3", "7"])? {
             let mut lines = expected.lines().zip(got.lines().chain(["nothing"])).zip(seeds);
             if let Some(((wanted, got), seed)) = lines.find(|((wanted, got), _)| wanted != got) {

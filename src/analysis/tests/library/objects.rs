@@ -51,7 +51,7 @@ fn a_copy_that_the_compiler_may_skip() {
 #[test]
 fn a_lambda_in_the_body_sees_no_copy_of_a_static() {
     let program = "int a[99]; int main() { @ int t;
-        for (int i = 0; i < 99; i++) { t = 2 * i; a[i] = [&] { return t; }(); } return a[9]; }";
+        for (int i = 0; i < 99; i++) { t = 2 * i; a[i] = [&] { return t; }(); } return a[9] + t; }";
     assert_twins("cstddef", program, &[""], &[("static", "")]);
 }
 
