@@ -193,12 +193,6 @@ fn combine(program: &Program, id: LoopId, span: Span, function: &str, copies: &C
             place.line
         ));
     }
-    if let Some(part) = worst.plan.as_ref().and_then(|plan| plan.ordered.as_ref()) {
-        let line = locate(program, Span { start: part.bytes.start as u32, ..span }).line;
-        notes.push(format!(
-            "the iterations run the part at line {line} in their order, and all else in parallel"
-        ));
-    }
     let tests = inactive::of_any_copy(copies.iter().filter_map(|(site, _)| site.conditions.as_ref().ok()));
     if !tests.is_empty() && worst.plan.is_some() {
         notes.push(format!(

@@ -34,7 +34,7 @@ pub struct LoopFacts {
     pub encloses: Vec<LoopId>,
     /// What stands in the way of a proof.
     pub refusals: Vec<Refusal>,
-    /// The dependences that its guard rules out.
+    /// The dependences that its guard rules out, or that a rewrite removes.
     pub run_time_tests: Vec<Reason>,
     /// Why it gets no edit, whatever its verdict.
     pub withheld: Vec<Reason>,

@@ -41,7 +41,7 @@ impl Parts<'_> {
                 format!("{{{}", layout.newline).as_bytes(),
                 opening.map(|it| layout.line(0, &it)).concat().as_bytes(),
                 format!("{}{}{own}[{used}++] = ", layout.indent, layout.level).as_bytes(),
-                self.source.get(value.clone()).unwrap_or_default(),
+                &self.assigned_value(value.clone()),
                 format!(";{}{}}}", layout.newline, layout.indent).as_bytes(),
             ]
             .concat();

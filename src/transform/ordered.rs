@@ -72,7 +72,10 @@ impl Parts<'_> {
             (format!("{index} = {next}{step};{line_break}").into_bytes(), part.bytes.start);
         for (bytes, variables) in &head.declarations {
             let assigned = variables.iter().filter_map(|it| {
-                Some([format!("{} = ", it.name).as_bytes(), text(it.value.clone()?), b";"].concat())
+                Some(
+                    [format!("{} = ", it.name).as_bytes(), &self.assigned_value(it.value.clone()?), b";"]
+                        .concat(),
+                )
             });
             locked.extend(
                 [text(done..bytes.start), &assigned.collect::<Vec<_>>().join(line_break.as_bytes())].concat(),

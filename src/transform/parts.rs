@@ -41,6 +41,8 @@ pub struct Parts<'a> {
     pub prepare: Lines,
     /// Variables that each thread of a region gets a copy of.
     pub copied: Vec<String>,
+    /// The same for thread-private ones.
+    pub copied_in: Vec<String>,
     pub thread_locals: Lines,
     /// What each thread does before its share of the loop.
     pub thread_start: Lines,
@@ -239,6 +241,13 @@ impl<'a> Parts<'a> {
         saved_start
     }
 
+    /// An operand of `=`, which may have stood in parentheses that it needs.
+    pub fn assigned_value(&self, value: Range<usize>) -> Vec<u8> {
+        let is_bare = self.source.get(..value.start).is_some_and(|it| it.trim_ascii_end().ends_with(b"="));
+        let text = self.source.get(value).unwrap_or_default();
+        if is_bare { text.to_vec() } else { [b"(", text, b")"].concat() }
+    }
+
     /// A statement that is alone on its line, with the line break and indentation before it.
     fn with_its_line(&self, statement: Range<usize>) -> Range<usize> {
         let before = self.source.get(..statement.start).unwrap_or_default();
@@ -303,12 +312,11 @@ impl<'a> Parts<'a> {
             )
         };
         if self.has_region() {
-            let copied =
-                (!self.copied.is_empty()).then(|| format!("firstprivate({})", self.copied.join(", ")));
-            return (
-                Some(line("parallel", &Vec::from_iter(copied.into_iter().chain(enough)))),
-                line("for", &clauses),
-            );
+            let lists = [("firstprivate", &self.copied), ("copyin", &self.copied_in)].into_iter();
+            let copied = lists
+                .filter(|(_, names)| !names.is_empty())
+                .map(|(clause, names)| format!("{clause}({})", names.join(", ")));
+            return (Some(line("parallel", &Vec::from_iter(copied.chain(enough)))), line("for", &clauses));
         }
         clauses.extend(enough);
         let threads = if simd { "parallel for simd" } else { "parallel for" };

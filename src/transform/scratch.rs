@@ -21,13 +21,9 @@ impl Parts<'_> {
         let kept = self.fresh(name, "kept");
         self.thread_locals.push(format!("__typeof__({name} + 0) {kept} = {name};"));
         self.thread_end.extend([format!("__builtin_free({name});"), format!("{name} = {kept};")]);
-        let fails = if *is_thread_private {
-            format!("!({name} = {memory})")
-        } else {
-            self.copied.push(name.clone());
-            format!("{name} && !({name} = {memory})")
-        };
-        self.thread_start.extend([format!("if ({fails})"), "\t__builtin_abort();".to_owned()]);
+        if *is_thread_private { &mut self.copied_in } else { &mut self.copied }.push(name.clone());
+        self.thread_start
+            .extend([format!("if ({name} && !({name} = {memory}))"), "\t__builtin_abort();".to_owned()]);
     }
 
     pub fn copy_vector(&mut self, CopiedVector { vector, places }: &CopiedVector) {

@@ -22,7 +22,7 @@ static void own(int n)
     other = (long *)calloc(n + 1, sizeof(long));
     if (!work || other == NULL)
         exit(1);
-    for (int i = 0; i < N; i++) // expect: parallel
+    for (int i = 0; i < N; i++) // expect: guarded
         out[i] += folded(work, n, i) + folded(other, n, i + 1);
     free(work);
     free(other);

@@ -24,20 +24,20 @@ int main()
     std::vector<Hit> hits;
     std::vector<Counted> counted;
     int count = 2;
-    for (int i = 0; i < N; i++) // expect: parallel
+    for (int i = 0; i < N; i++) // expect: guarded
         if (i * 37 % 11 > 6)
             kept.push_back(i);
-    for (int i = 0; i < N; i++) // expect: parallel
+    for (int i = 0; i < N; i++) // expect: guarded
         for (int j = 0; j < i % 3; j++) {
             hits.push_back({i, j / 2.0});
             kept.emplace_back(j);
         }
-    for (int i = 0; i < N; i++) // expect: parallel
+    for (int i = 0; i < N; i++) // expect: guarded
         if (i * 37 % 11 > 6)
             found[count++] = i;
-    for (int i = N; i > 0; i--) { // expect: parallel
+    for (int i = N; i > 0; i--) { // expect: guarded
         if (i % 3 == 0) {
-            found[count] = -i;
+            found[count] = ((void)0, -i);
             ++count;
         }
     }

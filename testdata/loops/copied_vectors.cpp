@@ -51,6 +51,15 @@ static void lent(std::vector<long> &work, const std::vector<long> &other)
     }
 }
 
+static void with_its_own_end(std::vector<long> &work, long *results)
+{
+    for (int i = 0; i < N; i++) { // expect: missed (storing it back would undo the results)
+        for (int k = 0; k < 8; k++)
+            work[k] = i + k;
+        results[i] = folded(work, 8);
+    }
+}
+
 static void replaced()
 {
     std::string text, grown;
@@ -84,6 +93,9 @@ int main(int count, char **)
     lent(one, another);
     lent(one, one);
     replaced();
+    std::vector<long> both(8 + N);
+    with_its_own_end(both, both.data() + 8);
+    out[0] += both[20];
     for (long value : out)
         std::printf("%ld\n", value + one[4] + solver.work[4]);
 }

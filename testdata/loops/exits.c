@@ -56,7 +56,7 @@ static void on_the_heap(int n)
 {
     long *values = calloc(n, sizeof *values);
     for (int i = n - 1; i >= 0; i--) { // expect: safe
-        values[i] = stirred(in[i % N] + i);
+        values[i] = stirred(in[3] + i);
         if (values[i] > 2000)
             die("too large", i);
     }
@@ -66,7 +66,7 @@ static void on_the_heap(int n)
 
 static void without_an_end(long wanted)
 {
-    for (long k = 0; k < 1L << 60; k++) // expect: parallel
+    for (long k = 0; k < 1L << 60; k++) // expect: guarded
         if (stirred(k % 5000) == wanted) {
             printf("%ld\n", k);
             exit(0);
@@ -77,7 +77,7 @@ static void until(long limit)
 {
     long sum = 0, last;
     int i;
-    for (i = 0; i < N; i++) { // expect: parallel
+    for (i = 0; i < N; i++) { // expect: guarded
         const long value = stirred(out[i] + i);
         last = value + 1;
         out[i] = value;

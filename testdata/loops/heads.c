@@ -24,11 +24,11 @@ int main(void)
     double x, y = 0.5, sum = 0;
     unsigned state = 1;
     int i;
-    for (int t = 0; t < N; t++) { // expect: parallel
+    for (int t = 0; t < N; t++) { // expect: guarded
         const double a = uniform(), b = uniform() + t;
         out[t] = work(a * b);
     }
-    for (i = N - 1; i >= 0; i--) { // expect: parallel
+    for (i = N - 1; i >= 0; i--) { // expect: guarded
         double draws[3];
         do
             x = uniform();
@@ -37,9 +37,9 @@ int main(void)
             draws[k] = uniform();
         out[i] += work(x + draws[0] - draws[1] * draws[2]);
     }
-    for (int t = 0; t < N; t++) { // expect: parallel
+    for (int t = 0; t < N; t++) { // expect: guarded
         state = state * 1664525 + 1013904223;
-        unsigned own = state >> 20;
+        unsigned own = (state ^= 5, state >> 20);
         sum += work(own);
     }
     for (int t = 0; t < N; t++) { // expect: serial (it draws before and after the work)

@@ -110,6 +110,16 @@ failed:
     return -1;
 }
 
+static int too_far(const long *values, long n)
+{
+    for (int i = 0; i < N; i++) { // expect: serial (as a sum, the test would overflow)
+        if (values[i] > n - i)
+            return i;
+        cell[i] = stirred(cell[i], i);
+    }
+    return -1;
+}
+
 static void warns(int mode)
 {
     for (int i = 0; i < N; i++) { // expect: guarded
@@ -178,6 +188,8 @@ int main(int count, char **words)
     printf("%d ", returns_a_code(shuffled, N));
     few[8] = 7;
     printf("%d\n", returns_a_code(few, 1 << 30));
+    static const long far[N] = {0, 0, 0x7fffffffffffffff};
+    printf("%d\n", too_far(far, 999 * count));
     warns(count - 1);
     warns(count);
     list_is_changed(shuffled);

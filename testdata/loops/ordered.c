@@ -31,20 +31,20 @@ static void prints(void)
 {
     for (int i = 0; i < N; i++) // expect: serial (the macro prints the call's text)
         SHOW(work(i));
-    for (int i = 0; i < N; i++) { // expect: parallel
+    for (int i = 0; i < N; i++) { // expect: guarded
         double value = work(i);
         printf("%d %.4f\n", i, value);
     }
-    for (int i = 0; i < N; i++) { // expect: parallel
+    for (int i = 0; i < N; i++) { // expect: guarded
         a[i] = work(a[i] + i);
         if (i % 9 == 0) {
             fprintf(stdout, "%d of %d\n", i, N);
             fflush(stdout);
         }
     }
-    for (int i = 0; i < N; i++) // expect: parallel
+    for (int i = 0; i < N; i++) // expect: guarded
         show(i, work(a[i]));
-    for (int i = 0; i < N; i++) { // expect: parallel
+    for (int i = 0; i < N; i++) { // expect: guarded
         double value = work(i);
         if (value < 0)
             continue;
@@ -52,7 +52,7 @@ static void prints(void)
         printf("%d", rounded);
         putchar('\n');
     }
-    for (int i = 0; i < N; i++) { // expect: parallel (it prints under a lock, before the work)
+    for (int i = 0; i < N; i++) { // expect: guarded (it prints under a lock, before the work)
         printf("%d\n", i);
         a[i] = work(i);
     }
@@ -84,12 +84,12 @@ static void prints(void)
 static void collects(void)
 {
     double total = 0, state = 1;
-    for (int i = 0; i < N; i++) // expect: parallel
+    for (int i = 0; i < N; i++) // expect: guarded
         if (work(i) > 0.1)
             found[count++] = i;
-    for (int i = 0; i < N; i++) // expect: parallel
+    for (int i = 0; i < N; i++) // expect: guarded
         upto[i + 1] = upto[i] + work(i);
-    for (int i = 0; i < N; i++) { // expect: parallel
+    for (int i = 0; i < N; i++) { // expect: guarded
         double value = work(i);
         total += value;
         printf("%.4f\n", total);
@@ -107,7 +107,7 @@ static void collects(void)
 #define AFTER_SETTING(value) (total = i, value)
     for (int i = 0; i < N; i++) // expect: serial (the macro changes the argument first)
         printf("%.4f\n", AFTER_SETTING(work(total)));
-    for (int i = 0; i < N; i++) { // expect: parallel
+    for (int i = 0; i < N; i++) { // expect: guarded
         const double value = work(i), *pair;
         pair = (const double[]){state = state / 2 + value, value};
         a[i] = pair[0] - pair[1];

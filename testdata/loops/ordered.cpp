@@ -30,24 +30,24 @@ int main()
     const std::string name = "value";
     std::vector<double> kept;
     std::map<int, int> tally;
-    for (double x : inputs) { // expect: parallel
+    for (double x : inputs) { // expect: guarded
         const double value = work(x);
         std::cout << name << ' ' << std::setprecision(4) << value << std::endl;
     }
-    for (int i = 0; i < 40; i++) // expect: parallel
+    for (int i = 0; i < 40; i++) // expect: guarded
         std::cout << i << ": " << work(i) << "\n";
-    for (int i = 0; i < 40; i++) { // expect: parallel
+    for (int i = 0; i < 40; i++) { // expect: guarded
         const double value = work(i / 3.0);
         if (value > -1)
             kept.push_back(value);
     }
-    for (double x : inputs) // expect: parallel
+    for (double x : inputs) // expect: guarded
         kept.push_back(work(x));
-    for (int i = 0; i < 40; i++) { // expect: parallel
+    for (int i = 0; i < 40; i++) { // expect: guarded
         const int bin = int(work(i) * 9);
         tally[bin]++;
     }
-    for (int i = 0; i < 40; i++) // expect: parallel
+    for (int i = 0; i < 40; i++) // expect: guarded
         show(work(i));
     for (int i = 0; i < 40; i++) { // expect: serial (the work reads what was collected)
         const double value = work(kept.back());

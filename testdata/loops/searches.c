@@ -15,7 +15,7 @@ static long stirred(long value)
 
 static int position(long wanted)
 {
-    for (int i = 0; i < N; i++) // expect: parallel
+    for (int i = 0; i < N; i++) // expect: guarded
         if (stirred(values[i]) == wanted)
             return i;
     return -1;
@@ -63,7 +63,7 @@ static void with_a_break(long least, int n)
 
 static void without_an_end(int most)
 {
-    for (long k = 1; k < LONG_MAX; k++) // expect: parallel
+    for (long k = 1; k < LONG_MAX; k++) // expect: guarded
         if (stirred(k) == 1) {
             printf("%ld\n", k);
             break;
@@ -71,6 +71,46 @@ static void without_an_end(int most)
     for (int k = 0; k <= most; k++) // expect: guarded (its index may never get there)
         if (stirred(k) == 2) {
             printf("%d\n", k);
+            break;
+        }
+}
+
+static long latest;
+static int table[1000];
+
+static void show_latest(void)
+{
+    printf("%ld\n", latest);
+}
+
+static long one(long value) { return stirred(value); }
+static long (*const handlers[N])(long) = {one, one, one, one};
+
+static void harmful_later(unsigned long most)
+{
+    for (int i = 0; i < N; i++) { // expect: serial (a helper reads a thread's copy)
+        latest = stirred(i);
+        if (latest > 900) {
+            show_latest();
+            break;
+        }
+    }
+    for (unsigned long i = 0; i < N; i++) { // expect: serial (a later count wraps)
+        long sum = 0;
+        for (unsigned long k = 0; k < 10 - i; k++)
+            sum += stirred(k);
+        if (sum < 0 || i == 3)
+            break;
+    }
+    for (int i = 0; i < N; i++) // expect: serial (a later subscript overflows)
+        if (stirred(table[(i * 400000000 + 7) % 1000]) < 0 || i == 2)
+            break;
+    for (int i = 0; i < N; i++) // expect: serial (a later function is null)
+        if (handlers[i](i) == stirred(3))
+            break;
+    for (unsigned long i = 0; i <= most; i++) // expect: guarded (there may be no limit)
+        if (stirred(table[i]) < 0 || i == 5) {
+            printf("%lu\n", i);
             break;
         }
 }
@@ -87,4 +127,6 @@ int main(int count, char **words)
     with_a_break(0, count);
     without_an_end(INT_MAX / count);
     without_an_end(2000 * count);
+    harmful_later(-1UL / count);
+    harmful_later(99 * count);
 }

@@ -40,6 +40,16 @@ static long on_the_named_heap(int seed)
     return folded(named_heap, M);
 }
 
+static long *never_allocated;
+
+static long if_allocated(int seed)
+{
+    if (!never_allocated)
+        return -seed;
+    fill(never_allocated, M, seed);
+    return folded(never_allocated, M);
+}
+
 static long shown_by_name(int seed)
 {
     fill(shown, M, seed);
@@ -54,9 +64,9 @@ static long half_filled(int seed)
 
 static void statics(void)
 {
-    for (int i = 0; i < N; i++) // expect: parallel
+    for (int i = 0; i < N; i++) // expect: guarded
         out[i] += by_name(i);
-    for (int i = 0; i < N; i++) // expect: parallel
+    for (int i = 0; i < N; i++) // expect: guarded
         out[i] += by_name(2 * i);
     for (int k = 0; k < M; k++) // expect: unedited (each thread would fill its own)
         line[k] = k;
@@ -72,11 +82,13 @@ static void statics(void)
 
 static void heaps(void)
 {
-    for (int i = 0; i < N; i++) { // expect: parallel
+    for (int i = 0; i < N; i++) // expect: guarded
+        out[i] += if_allocated(i);
+    for (int i = 0; i < N; i++) { // expect: guarded
         fill(heap, M, i);
         out[i] += folded(heap, M);
     }
-    for (int i = 0; i < N; i++) // expect: parallel
+    for (int i = 0; i < N; i++) // expect: guarded
         out[i] += on_the_named_heap(i);
     for (int i = 0; i < N; i++) { // expect: depends (it is read afterwards)
         fill(shown_heap, M, i);
@@ -132,6 +144,8 @@ int main(int count, char **words)
     heap = malloc(M * sizeof *heap);
     named_heap = calloc(M, sizeof *heap);
     shown_heap = malloc(M * sizeof *heap);
+    if (count > 1)
+        never_allocated = malloc(M * sizeof *heap);
     statics();
     heaps();
     before_the_start(count + 1);

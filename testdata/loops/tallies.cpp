@@ -19,6 +19,11 @@ static void headers(int n, unsigned u, std::size_t size)
     while (left--) // expect: safe
         *to++ += *from++;
     std::printf("%d %d %d\n", left, int(to - a), int(from - b));
+    long last = -3;
+    int more = n;
+    while (more-- > 0) // expect: safe (its test acts even where it fails at once)
+        last = b[more] + 1;
+    std::printf("%d %ld\n", more, last);
     int k = 0;
     while (k < n) // expect: parallel
         a[k++] += 3;

@@ -78,7 +78,7 @@ static void global_scratch(void)
         for (column = 0; column < 5; column++)
             for (depth = 0; depth < 6; depth++)
                 out[row * 30 + column * 6 + depth] = in[column + depth];
-    for (int i = 0; i < N; i++) { // expect: parallel (a callee would miss a private copy, so it is thread-private)
+    for (int i = 0; i < N; i++) { // expect: guarded (a callee would miss a private copy, so it is thread-private)
         shared_scratch = in[i];
         out[i] += doubled();
     }

@@ -2,13 +2,13 @@
 
 use crate::{Project, TUNE};
 
-/// Scatters through indices read at run time. Colliding ones store the same value, so only the race
-/// check can tell.
+/// Scatters through indices read at run time, in a way that no inspection follows. Colliding ones store the same value,
+/// so only the race check can tell.
 fn scatter(indices: &str) -> Project {
     let project = Project::slow(
         "static int to[16], a[16];
         for (int i = 0; i < 16; i++) if (scanf(\"%d\", &to[i]) != 1) abort();
-        for (int i = 0; i < 16; i++) a[to[i]] = cell(to[i]);
+        for (int i = 0; i < 16; i++) a[to[i] ^ 1] = cell(to[i]);
         printf(\"%d\\n\", a[3] + a[14]);",
     );
     project.write("input", indices);

@@ -127,7 +127,17 @@ impl<'a, 'p> Expander<'a, 'p> {
             ..0 => (BinaryOp::Ge, more, less.plus(-constant)),
             _ => (BinaryOp::Ge, more.plus(constant), less),
         };
+        // Terms have changed sides, and data may be anything.
+        let is_wide = |id: AtomId| {
+            let atom = self.region.atoms.get(id);
+            atom.ty.size() >= Some(8) && !matches!(atom.kind, AtomKind::Counter | AtomKind::Container { .. })
+        };
+        let fits = |side: &Poly| {
+            let (least, most) = self.region.atoms.interval(side);
+            !side.atoms().any(is_wide) || least >= i64::MIN.into() && most <= i64::MAX.into()
+        };
         Some(match self.may_pass_long(slack) {
+            false if self.iteration.is_some() && !(fits(&more) && fits(&less)) => return None,
             true => self.unsigned(&more)?.binary(op, self.unsigned(&less)?),
             false => self.value(&more)?.binary(op, self.value(&less)?),
         })

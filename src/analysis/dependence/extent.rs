@@ -151,7 +151,7 @@ impl Region<'_> {
 
     /// A bound on a value over all iterations: each varying atom in turn, newest first, gives way to
     /// the end of its range that its coefficient's sign calls for.
-    pub(super) fn extreme(
+    pub fn extreme(
         &self,
         access: &Access,
         value: &Poly,

@@ -216,6 +216,7 @@ impl<'p> Executor<'p, '_> {
         self.note_survival(before.untaken);
         self.state.cells.retain(|cell| !frame.variables.values().any(|&base| base == cell.location.base));
         let result = std::mem::replace(&mut self.state.result, before.state.result);
+        self.trace.has_unfollowed_calls |= result.is_none() && expr.ty != Type::Void && self.state.live;
         Some(result.filter(|&result| self.trace[result].ty == expr.ty).unwrap_or_else(|| {
             let operands = result.into_iter().chain(arguments.iter().copied()).collect();
             self.unknown(operands, expr)
@@ -224,7 +225,7 @@ impl<'p> Executor<'p, '_> {
 
     pub fn summarised(&mut self, expr: &'p Expr, targets: &[FuncId], mut inputs: Vec<TermId>) -> TermId {
         let (arguments, whole) = (inputs.clone(), self.whole);
-        self.trace.has_summaries |= self.state.live;
+        self.trace.has_unfollowed_calls |= self.state.live;
         // What a recursion or an inner loop of the callee does with them is not seen.
         arguments.iter().for_each(|&argument| self.sink(argument));
         let mut written = Vec::new();

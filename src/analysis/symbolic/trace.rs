@@ -248,8 +248,8 @@ pub struct Trace<'p> {
     pub untaken: Vec<Untaken<'p>>,
     /// Conditions that hold unless one of those paths was taken.
     pub survivals: HashSet<AtomId>,
-    /// A function of the program was not followed into its body.
-    pub has_summaries: bool,
+    /// A function of the program was not followed through its body to its result.
+    pub has_unfollowed_calls: bool,
     /// The trace is true if none of these is negative.
     pub assumed: Vec<Poly>,
     /// Variables that some access would reach past a private copy: by name in a callee, by a qualified

@@ -16,6 +16,7 @@ mod overrun;
 mod planner;
 pub mod reduction;
 mod retries;
+mod rewrites;
 mod roles;
 pub mod sections;
 mod separable;
@@ -162,7 +163,8 @@ fn judge_with(
     planner.test_dependences(takes_turns);
     let copies = roles::copied_bytes(region, roles, &planner.plan);
     planner.refusals.extend(super::surroundings::refusal(region, copies));
-    let Planner { mut plan, refusals, tests, .. } = planner;
+    let Planner { mut plan, refusals, mut tests, .. } = planner;
+    tests.extend(rewrites::reasons(region, &plan));
     let (verdict, is_proven) = (Verdict::of(&refusals, &tests), refusals.is_empty());
     // GCC vectorizes no loop over an iterator.
     let is_number = |index: VarId| region.program[index].ty.is_integer() && !region.program[index].hidden;

@@ -411,7 +411,12 @@ impl<'a, 'p> Planner<'a, 'p> {
             !counting.needs_entry && last.is_some_and(|last| region.atoms.interval(last).0 >= 0);
         let by_count = || {
             let plain = Expander::new(region);
-            plain.conjunction(&[vec![last?.clone()]]).filter(|_| !plain.needs_an_iteration.get())?.pop()
+            // No test of a tallied header stands beside it, so its operands may be any values of their types.
+            let test = match counting.header.is_tallied() {
+                true => plain.condition(&region.atoms.at_least_zero(last?.clone())),
+                false => plain.conjunction(&[vec![last?.clone()]])?.pop(),
+            };
+            test.filter(|_| !plain.needs_an_iteration.get())
         };
         let entry = || counting.entry.clone().or_else(by_count);
         if expander.needs_an_iteration.get() && !surely_runs && !guard.is_empty() {
@@ -424,7 +429,8 @@ impl<'a, 'p> Planner<'a, 'p> {
                 _ => Some(entry()?).filter(|entry| !guard.contains(entry)),
             };
         }
-        if counting.tests_last {
+        // Such a header does something even where it fails at once, which is left to the original.
+        if counting.tests_last || counting.header.is_tallied() {
             guard.splice(0..0, self.plan.entry.take());
         }
         // The tests of the count start with that the loop runs.

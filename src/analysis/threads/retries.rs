@@ -144,11 +144,15 @@ impl<'p> Retries<'_, 'p> {
         let harmless = region.harmless_after(&exits, control.index)?;
         let (roles, arrangement) =
             (Roles::of(&region), Arrangement { exits: Some((&exits, &harmless)), ..Arrangement::default() });
+        // The trace does not show what a branch of a search reads through its callees.
+        let is_out_of_reach =
+            |it: VarId| region.program[it].owner().is_some() && !region.whole.pointers.address_taken(it);
         let is_temporary = |write: &Access| {
             let variable = region.variable_of(write);
             region.is_local(write)
                 || variable == Some(control.index)
-                || roles.usages.iter().any(|it| Some(it.variable) == variable && it.is_temporary())
+                || variable.is_some_and(is_out_of_reach)
+                    && roles.usages.iter().any(|it| Some(it.variable) == variable && it.is_temporary())
         };
         let leaves_a_trace = region.trace.accesses.iter().any(|it| it.write && !is_temporary(it));
         let judgement = (ending == Ending::Exit || !leaves_a_trace)

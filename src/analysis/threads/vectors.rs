@@ -1,5 +1,6 @@
 //! Vectors and strings that serve a loop as work space.
 
+use crate::analysis::dependence::Scope;
 use crate::analysis::region::LoopRegion;
 use crate::analysis::symbolic::{Access, AccessId, AtomId, AtomKind, Phase};
 use crate::analysis::syntax;
@@ -186,6 +187,15 @@ impl LoopRegion<'_> {
                 .loaded_variable(owner)
                 .is_some_and(|it| self.program[it].reference || self.program[it].name == "this");
         let places = places.iter().map(|it| it.span.range()).unique().collect();
-        (is_steady && is_there && !is_named_otherwise).then_some((CopiedVector { vector, places }, accesses))
+        // All of it is stored back, which would undo any other write.
+        let mut anywhere = self.trace[writes[0]].clone();
+        (anywhere.location.offset, anywhere.guards) = (self.atoms.opaque(Type::INDEX), Default::default());
+        let mut others = self
+            .shared_accesses()
+            .map(|id| &self.trace[id])
+            .filter(|it| it.write && it.location.base != storage);
+        let is_alone = others.all(|it| self.stay_apart(it, &anywhere, Scope::Any));
+        (is_steady && is_there && is_alone && !is_named_otherwise)
+            .then_some((CopiedVector { vector, places }, accesses))
     }
 }
