@@ -56,6 +56,13 @@ int main()
     for (int i = 0; i < N; i++) // expect: depends (copies show)
         if (i % 7 == 0)
             counted.push_back(i);
+    std::vector<std::vector<int>> rows;
+    for (int i = 0; i < N; i++) { // expect: depends (a copy of the row would leave its reserved room behind)
+        std::vector<int> row;
+        row.reserve(9);
+        rows.push_back(std::move(row));
+    }
+    count += int(rows[5].capacity());
     long sum = long(kept.capacity()) + copies + count;
     for (int value : kept)
         sum = (sum * 31 + value) % 1000003;

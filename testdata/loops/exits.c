@@ -52,6 +52,16 @@ static void unsafe_later(void)
     }
 }
 
+static void read_only(int is_locked)
+{
+    static const long fixed[N] = {1};
+    for (int i = 0; i < N; i++) { // expect: serial (a later iteration would write to a constant)
+        if (stirred(i) * is_locked > 0)
+            exit(0);
+        ((long *)fixed)[i] = i;
+    }
+}
+
 static void on_the_heap(int n)
 {
     long *values = calloc(n, sizeof *values);
@@ -100,6 +110,8 @@ int main(int count, char **words)
     unsafe_later();
     on_the_heap(70 * count);
     until(2000 * count);
+    if (count > 2)
+        read_only(count);
     if (count > 1)
         without_an_end(7);
     until(940 * count);

@@ -55,6 +55,10 @@ int main(void)
         double y = uniform();
         out[t] += work(a - y);
     }
+    for (int t = 0; t < N; t++) { // expect: serial (and here in the same statement)
+        double a = uniform() + y, y = uniform();
+        out[t] += work(a - y);
+    }
     for (int t = 0; t < N; t++)
         printf("%.9f\n", out[t]);
     printf("%.9f %u %d\n", sum, state, rand());

@@ -55,6 +55,22 @@ static void rows(const int *list, int width)
             grid[list[i] * width + j] = stirred(grid[list[i] * width + j], i + j);
 }
 
+static void cut_from_a_block(int distance, int width)
+{
+    long *rows[N];
+    for (int i = 0; i < N; i++)
+        rows[i] = grid + i * distance;
+    for (int i = 0; i < N; i++) // expect: guarded
+        for (int j = 0; j < width; j++)
+            rows[i][j] = stirred(rows[i][j], i + j);
+    for (int i = 1; i < N; i++) // expect: missed (it reads the row before)
+        for (int j = 0; j < width; j++)
+            rows[i][j] = stirred(rows[i - 1][j], i + j);
+    for (int i = 0; i < N; i++) // expect: missed (it reads the block itself)
+        for (int j = 0; j < width; j++)
+            rows[i][j] = stirred(grid[j], i + j);
+}
+
 static void in_slots(const int *used)
 {
     for (int p = 0; p < N; p++) // expect: guarded
@@ -177,6 +193,8 @@ int main(int count, char **words)
     rows(shuffled, 4 + count);
     rows(repeated, 4 + count);
     rows(count > 1 ? rising : NULL, count - 1);
+    cut_from_a_block(5, 4 + count);
+    cut_from_a_block(3, 4 + count);
     in_slots(counts);
     in_slots(overfull);
     between_offsets(starts);

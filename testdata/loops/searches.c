@@ -1,6 +1,7 @@
 // Searches that leave with their first match.
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 enum { N = 400 };
 
@@ -115,6 +116,48 @@ static void harmful_later(unsigned long most)
         }
 }
 
+#define LIMIT (limit + 1)
+extern long absent[N] __attribute__((weak));
+
+static void with_other_names_or_objects(int count)
+{
+    static const long fixed[N] = {1};
+    static _Bool unset[N];
+    const int limit = 3;
+    long width = limit, *freed = calloc(N, sizeof *freed);
+    for (int i = 0; i < N; i++) { // expect: serial (the branch measures an inner variable)
+        char width = (char)stirred(i);
+        if (width == 7) {
+            printf("%d\n", (int)sizeof width);
+            break;
+        }
+    }
+    for (int i = 0; i < N; i++) { // expect: serial (a macro names an inner constant)
+        const int limit = 9;
+        if (stirred(i) > limit) {
+            printf("%ld\n", LIMIT + width);
+            break;
+        }
+    }
+    if (count > 0)
+        free(freed);
+    for (int i = 0; i < N; i++) { // expect: serial (later iterations read what may be freed)
+        if (stirred(i) * count > 0)
+            break;
+        if (freed[i] > 0)
+            break;
+    }
+    for (int i = 0; i < N; i++) { // expect: serial (or may not exist)
+        if (stirred(i) * count > 0)
+            break;
+        if (absent[i] > 0)
+            break;
+    }
+    for (int i = 0; i < N; i++) // expect: serial (or a truth value that may be any byte)
+        if (stirred(fixed[unset[i]]) > 0)
+            break;
+}
+
 int main(int count, char **words)
 {
     (void)words;
@@ -129,4 +172,5 @@ int main(int count, char **words)
     without_an_end(2000 * count);
     harmful_later(-1UL / count);
     harmful_later(99 * count);
+    with_other_names_or_objects(count);
 }

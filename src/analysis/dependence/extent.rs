@@ -42,14 +42,15 @@ impl Region<'_> {
         Some((self.extreme(access, &start, false, needs)?, self.extreme(access, &end, true, needs)?))
     }
 
-    /// The same within one iteration. `None` if that needs a test.
+    /// The same within one iteration, as addresses where each has a base of its own. `None` if that needs a test.
     pub fn range_in_an_iteration(&self, access: &Access) -> Option<(Poly, Poly)> {
         let mut needs = Vec::new();
         let mut bound = |value: &Poly, greatest| {
             let value = self.without_inner_wraps(access, value)?;
             self.extreme_from(self.first_inner_counter, access, &value, greatest, &mut needs)
         };
-        let start = &access.location.offset;
+        let base = Some(Poly::from(access.location.base)).filter(|it| self.varies(it));
+        let start = &(&base.unwrap_or_default() + &access.location.offset);
         bound(start, false).zip(bound(&(start + &access.location.size), true)).filter(|_| needs.is_empty())
     }
 

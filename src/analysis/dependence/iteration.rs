@@ -133,7 +133,11 @@ impl Expander<'_, '_> {
             },
             AtomKind::Opaque => region.trace.survivals.contains(&id).then_some(Expression::Int(1)),
             AtomKind::Load { .. } if atom.notes.borrow().written.is_some() => None,
-            AtomKind::Load { base, offset } if atom.ty != Type::Pointer => {
+            // In C++ the words may stand for an iterator or a reference.
+            AtomKind::Load { .. } if atom.ty == Type::Pointer => {
+                iteration.quote(id).filter(|_| !region.is_cpp())
+            }
+            AtomKind::Load { base, offset } => {
                 let variable = region.trace.variable(*base).filter(|&it| region.program[it].ty == atom.ty);
                 let by_name = variable.filter(|&it| region.is_nameable(it));
                 let value = by_name.map(|it| Expression::name(&region.program[it].name));

@@ -2,6 +2,7 @@
 
 use crate::analysis::region::LoopRegion;
 use crate::analysis::syntax;
+use crate::analysis::whole::Targets;
 use crate::facts::Expression;
 use crate::ir::{BinaryOp, Expr, ExprKind, Node, Span, Stmt, StmtKind, Storage, Type, VarId};
 use itertools::Itertools;
@@ -18,6 +19,27 @@ impl<'p> LoopRegion<'p> {
             factors.collect::<Option<Vec<_>>>()?.into_iter().reduce(|a, b| a.binary(BinaryOp::Mul, b))
         };
         self.constant_bytes(pointer).map(Expression::Int).or_else(written)
+    }
+
+    /// Whether the pointer's allocation may have ended when the loop starts.
+    pub(super) fn may_be_freed_before(&self, pointer: VarId, memory: &Targets) -> bool {
+        let (pointers, body) = (&self.whole.pointers, &self.program[self.function].body);
+        let mut may_go_back =
+            !syntax::labels_in(body).is_empty() || self.program[pointer].owner() != Some(self.function);
+        Node::Stmt(body).each_stmt(&mut |stmt| {
+            may_go_back |=
+                matches!(&stmt.kind, StmtKind::Loop(outer) if outer.body.span.contains(self.source.span))
+        });
+        let mut found = false;
+        self.program.each_expr(&mut |function, call| {
+            let ExprKind::Call { arguments, .. } = &call.kind else { return };
+            let is_later =
+                function == Some(self.function) && !may_go_back && call.span.start >= self.source.span.end;
+            found |= !is_later
+                && self.whole.is_call_of(call, "free realloc reallocarray")
+                && arguments.first().is_some_and(|it| pointers.may_share_object(&pointers.of(it), memory));
+        });
+        found || pointers.may_share_object(memory, &pointers.unknown())
     }
 
     /// Where the program gives it nothing but null and allocations of one size.

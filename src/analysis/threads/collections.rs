@@ -5,7 +5,7 @@ use crate::analysis::region::LoopRegion;
 use crate::analysis::symbolic::AccessId;
 use crate::analysis::syntax;
 use crate::facts::{Append, Collection};
-use crate::ir::{BinaryOp, Class, Expr, ExprKind, Node, Quote, Span, Stmt, StmtKind, VarId};
+use crate::ir::{BinaryOp, Class, Expr, ExprKind, Nesting, Node, Quote, Span, Stmt, StmtKind, VarId};
 use itertools::Itertools;
 
 use super::reduction::array_of;
@@ -106,7 +106,8 @@ impl<'p> LoopRegion<'p> {
         });
         let places = pushes.iter().map(|(_, place, _)| place.span.range()).unique().collect_vec();
         let is_steady = !self.varies(&location.base.into()) && !self.varies(&location.offset);
-        (is_steady && places.len() == pushes.len())
+        // The joining copies the elements, which would leave behind what they own.
+        (is_steady && location.nesting == Nesting::Nothing && places.len() == pushes.len())
             .then(|| (Collection::Vector { vector, places }, vec![accesses.collect()]))
     }
 

@@ -160,14 +160,25 @@ impl<'p> LoopRegion<'p> {
             }
         });
         let text = program.quote_fragment(branch.span)?;
-        // The name of a constant leaves no trace in the tree.
-        let inner = syntax::declared_variables(self.source);
-        is_movable &= !inner.iter().any(|it| {
-            text.mentions(&program[*it].name)
-                && !inputs.contains(it)
-                && !program[*it].hidden
-                && program[*it].constant
+        // A constant's name, and one under `sizeof`, leave no trace in the tree.
+        let may_be_named = |&id: &VarId| {
+            let declared = &program[id];
+            let hides_another = || {
+                program.variables.iter().any(|it| {
+                    it.name == declared.name
+                        && !self.source.span.contains(it.span)
+                        && it.owner().is_none_or(|it| it == self.function)
+                })
+            };
+            text.mentions(&declared.name)
+                || (declared.constant || hides_another())
+                    && program.names_in_macros().contains(&declared.name)
+        };
+        let inner = syntax::declared_variables(self.source).into_iter().chain([index]);
+        let mut left_behind = inner.filter(|it| {
+            !inputs.contains(it) && !program[*it].hidden && self.source.span.contains(program[*it].span)
         });
+        is_movable &= !left_behind.any(|it| may_be_named(&it));
         let is_fine = |access: &Access| match self.atoms.variable(access.location.base) {
             Some(variable) if inputs.contains(&variable) => !access.write,
             _ if self.is_local(access) => true,

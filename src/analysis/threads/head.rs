@@ -31,13 +31,10 @@ impl<'p> LoopRegion<'p> {
         let header = self.unit_header(counting, index).filter(|_| is_apart)?;
         let mut declarations = Vec::new();
         for stmt in stmts.iter().filter(|it| super::ordered::declares(program, it)) {
-            let earlier = program.quote_fragment(Span { end: stmt.span.start, ..span })?;
-            let parts = syntax::flattened(stmt).into_iter().map(|it| self.declared(it));
-            let declared = parts.collect::<Option<Vec<_>>>().filter(|it| !it.is_empty())?;
-            // Its name would come into scope too early.
-            let is_used_before =
-                |it: &Declared| earlier.mentions(&it.name) || program.names_in_macros().contains(&it.name);
-            (program.is_terminated(stmt) && !declared.iter().any(is_used_before)).then_some(())?;
+            let parts = syntax::flattened(stmt).into_iter().map(|it| self.declared(it, span));
+            let declared = parts
+                .collect::<Option<Vec<_>>>()
+                .filter(|it| !it.is_empty() && program.is_terminated(stmt))?;
             declarations.push((stmt.span.range(), declared));
         }
         let head = Head { header, declarations };
@@ -53,10 +50,14 @@ impl<'p> LoopRegion<'p> {
         ))
     }
 
-    /// A declaration that can be parted from its initialiser.
-    fn declared(&self, stmt: &Stmt) -> Option<Declared> {
+    /// A declaration that can be parted from its initialiser, and move to the start of the part.
+    fn declared(&self, stmt: &Stmt, part: Span) -> Option<Declared> {
         let StmtKind::Declare(variable, initializers) = &stmt.kind else { return None };
         let declared = &self.program[*variable];
+        let earlier = self.program.quote_fragment(Span { end: declared.span.start, ..part })?;
+        if earlier.mentions(&declared.name) || self.program.names_in_macros().contains(&declared.name) {
+            return None;
+        }
         let is_array =
             declared.element.is_some() && declared.variable_size.is_none() && initializers.is_empty();
         let value = match initializers.as_slice() {

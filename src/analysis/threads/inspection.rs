@@ -212,7 +212,8 @@ impl<'a, 'p> Inspector<'a, 'p> {
         let key = start.atoms().filter(|&it| region.varies(&it.into())).unique().exactly_one().ok()?;
         let (stride, rest) = start.factor(key);
         let fits = stride.lead_over(&(end - start)).is_some_and(|room| room >= 0);
-        (fits && !region.varies(&stride) && !region.varies(&rest)).then_some(key)
+        (fits && region.atoms.get(key).ty.is_integer() && !region.varies(&stride) && !region.varies(&rest))
+            .then_some(key)
     }
 
     /// Under which an iteration on this path surely computes all that the values are made of.

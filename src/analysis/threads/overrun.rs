@@ -119,7 +119,10 @@ impl Overrun<'_, '_> {
         let (region, mut needs) = (self.region, Vec::new());
         let is_exact = |id: AtomId| match &region.atoms.get(id).kind {
             _ if !region.varies(&id.into()) => true,
-            AtomKind::Counter | AtomKind::Load { .. } | AtomKind::Opaque => true,
+            // The byte of a truth value that was never set may hold anything.
+            AtomKind::Counter | AtomKind::Load { .. } | AtomKind::Opaque => {
+                region.atoms.get(id).ty != Type::Bool
+            }
             AtomKind::Modulo(operand, _) => {
                 let (least, most) = region.atoms.interval(operand);
                 operand.as_atom().is_some() || i128::from(i32::MIN) <= least && most <= i32::MAX.into()
@@ -189,6 +192,10 @@ impl Overrun<'_, '_> {
 
     fn stays_in_bounds(&mut self, access: &Access) -> Option<()> {
         let (region, location) = (self.region, &access.location);
+        let variable = region.variable_of(access).map(|it| &region.program[it]);
+        if variable.is_some_and(|it| it.weak || it.constant && access.write) {
+            return None;
+        }
         if location.offset.as_constant().is_some() && region.is_in_bounds(access) {
             return Some(());
         }
@@ -200,6 +207,12 @@ impl Overrun<'_, '_> {
             return self.require(&size - &end);
         }
         let pointer = region.trace.loaded_variable(location.base).filter(|&it| region.is_nameable(it))?;
+        let shows_it_alive = |it: &Access| {
+            it.location.base == location.base && it.counters.len() == 1 && it.is_unconditional()
+        };
+        (region.trace.accesses.iter().any(shows_it_alive)
+            || !region.may_be_freed_before(pointer, &location.targets))
+        .then_some(())?;
         let is_allocated =
             Expression::name(&region.program[pointer].name).apply(Operation::Not).apply(Operation::Not);
         let fits = Expander::plain_value(region, &end)?

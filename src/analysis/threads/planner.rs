@@ -147,7 +147,7 @@ impl<'a, 'p> Planner<'a, 'p> {
             let Some(write) = accesses.iter().map(|&id| &region.trace[id]).find(|it| it.write) else {
                 continue;
             };
-            let separation = inspector.separation(&accesses).filter(|_| !region.varies(&base.into()));
+            let separation = inspector.separation(&accesses);
             if let Some(separation) =
                 separation.filter(|_| region.carried(&accesses).any(|it| it.conflict().is_some()))
             {

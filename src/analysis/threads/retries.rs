@@ -78,7 +78,10 @@ impl<'p> Retries<'_, 'p> {
             let is_by_data = |it: &Refusal| {
                 matches!(
                     it.obstacle,
-                    Obstacle::UnknownSubscript(_) | Obstacle::Undecided(_) | Obstacle::Dependence(..)
+                    Obstacle::UnknownSubscript(_)
+                        | Obstacle::MayAlias(_)
+                        | Obstacle::Undecided(_)
+                        | Obstacle::Dependence(..)
                 )
             };
             let has_data = |it: &Access| {

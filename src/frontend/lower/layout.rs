@@ -3,7 +3,7 @@
 use super::build::{bytes, int, made};
 use super::{classes, members, types};
 use crate::frontend::clang::{Cursor, Ty};
-use crate::ir::{Class, Expr, ExprKind, Field, Ownership, Type};
+use crate::ir::{Expr, ExprKind, Field, Ownership, Type};
 use clang_sys::*;
 
 /// The storage of a field of `object`, which is a place of the field's own record.
@@ -42,19 +42,8 @@ pub fn referred(place: Expr, ty: Ty<'_>) -> Expr {
 
 /// A step into `record` that is not one of its visible fields.
 pub fn step(object: Expr, name: &str, record: Ty<'_>, offset: u64, ty: Type) -> Expr {
-    let field = Field {
-        name: name.to_owned(),
-        record: types::record_name(record),
-        offset,
-        bit_field_run: None,
-        in_union: false,
-        public: true,
-        restrict: false,
-        packed: false,
-        class: Class::Other,
-        is_long_long: false,
-        ownership: None,
-    };
+    let field =
+        Field { name: name.to_owned(), public: true, ..Field::unnamed(types::record_name(record), offset) };
     let span = object.span;
     made(ExprKind::Field(object.into(), field), ty, span)
 }

@@ -207,6 +207,25 @@ pub enum BinaryOp {
     Ne,
 }
 
+impl Field {
+    /// A step that no text can name.
+    pub fn unnamed(record: String, offset: u64) -> Self {
+        Self {
+            name: String::new(),
+            record,
+            offset,
+            bit_field_run: None,
+            in_union: false,
+            public: false,
+            restrict: false,
+            packed: false,
+            class: Class::Other,
+            is_long_long: false,
+            ownership: None,
+        }
+    }
+}
+
 impl Callee {
     /// A function of which nothing is known.
     pub fn unknown(name: String) -> Self {

@@ -139,6 +139,22 @@ fn overlaps(before: &str, body: &str) -> bool {
 }
 
 #[test]
+fn a_function_that_is_known_only_by_its_address_may_write_its_argument() {
+    let is_lowered = |argument: &str| {
+        let source = format!(
+            "int run(void (*visit)(int *), int *other) {{ int x = 0;
+            [[spar::ToStream]] for (int i = 0; i < 99; i++) {{ x = i; [[spar::Stage]] {{ int own = x; visit({argument}); }} }}
+            return x; }}"
+        );
+        analysed(&[("a.cpp", &source)], &Options::default())
+            .warnings
+            .iter()
+            .all(|it| !it.reason.message.contains("sequential"))
+    };
+    assert!(is_lowered("&own") && !is_lowered("&x"));
+}
+
+#[test]
 fn a_generic_lambda_shows_what_it_changes() {
     let before = "#include <algorithm>\nint m; int &same = m; void fill(int, int &k) { k++; }
         struct Sum { int operator*(int); }; int operator+(Sum, Sum); int operator>>(Sum, int &k) { return k++; }

@@ -5,7 +5,7 @@ use super::ranges::Length;
 use crate::frontend::lower::build::{self, binary, bytes, int, made, unspecified};
 use crate::frontend::lower::layout;
 use crate::frontend::summary::{Op, Reg};
-use crate::ir::{BinaryOp, Class, Expr, ExprKind, Field, Type};
+use crate::ir::{BinaryOp, Expr, ExprKind, Field, Type};
 use num_integer::gcd;
 
 /// The nodes of one expression. Past that, a number counts as unknown.
@@ -14,19 +14,7 @@ const ANY_OBJECT: Type = Type::Aggregate { size: None, holds_pointers: true, has
 
 /// A part of an object that no text can name.
 pub fn member(object: Expr, record: &str, offset: u64, ty: Type) -> Expr {
-    let field = Field {
-        name: String::new(),
-        record: record.to_owned(),
-        offset,
-        bit_field_run: None,
-        in_union: false,
-        public: false,
-        restrict: false,
-        packed: false,
-        class: Class::Other,
-        is_long_long: false,
-        ownership: None,
-    };
+    let field = Field::unnamed(record.to_owned(), offset);
     let span = object.span;
     made(ExprKind::Field(object.into(), field), ty, span)
 }
