@@ -7,7 +7,7 @@ use super::symbolic::{
 };
 use super::syntax;
 use super::whole::Whole;
-use crate::ir::{Expr, FuncId, Language, Loop, Node, Program, Quote, Stmt, StmtKind, Type, VarId};
+use crate::ir::{Expr, ExprKind, FuncId, Language, Loop, Node, Program, Quote, Stmt, StmtKind, Type, VarId};
 use rustc_hash::FxHashSet;
 use std::cell::{Cell, OnceCell};
 use std::ops::Deref;
@@ -155,8 +155,34 @@ impl<'p> LoopRegion<'p> {
         self.whole.live_after(self.function, self.source, variable, false)
     }
 
-    /// The expression's text, if the loop changes none of its variables but those allowed.
+    /// The expression's text, if the loop changes nothing that it reads on the way to its place, but the variables
+    /// allowed.
     pub fn quote_outside(&self, expr: &Expr, allowed: &[VarId]) -> Option<Quote> {
+        let is_on_the_way = |it: &&Access| {
+            expr.span.contains(it.span_in_loop())
+                && !std::ptr::eq(it.expr, expr)
+                && self.atoms.variable(it.location.base).is_none_or(|it| !allowed.contains(&it))
+        };
+        let is_steady =
+            !self.trace.accesses.iter().filter(is_on_the_way).any(|it| self.reads_what_changes(it));
+        self.quote_of_fixed_names(expr, allowed).filter(|_| is_steady)
+    }
+
+    /// Of memory that is older than the iteration.
+    pub fn reads_what_changes(&self, access: &Access) -> bool {
+        let is_storage =
+            matches!(self.atoms.kind_of(&self.trace[access.value].poly), Some(AtomKind::Container { .. }))
+                && matches!(access.expr.kind, ExprKind::Container(..));
+        !access.write
+            && access.sure
+            && access.phase != Phase::Init
+            && access.assumed_stable.is_none()
+            && !is_storage
+            && !self.is_local(access)
+    }
+
+    /// The expression's text, if the loop assigns none of its variables by name but those allowed.
+    pub fn quote_of_fixed_names(&self, expr: &Expr, allowed: &[VarId]) -> Option<Quote> {
         let header = self.source.init.iter().flat_map(syntax::flattened).filter_map(|stmt| match stmt.kind {
             StmtKind::Declare(variable, _) => Some(variable),
             _ => None,

@@ -56,6 +56,19 @@ int main()
     for (int i = 0; i < N; i++) // expect: depends (copies show)
         if (i % 7 == 0)
             counted.push_back(i);
+    struct { int *to; } cursor = {nullptr};
+    for (int i = 0; i < 90; i++) { // expect: depends (the loop sets the pointer)
+        cursor.to = found + 100;
+        if (i % 7 == 0)
+            cursor.to[count++] = i;
+    }
+    struct { int at; } chosen = {0};
+    long totals[3] = {};
+    for (int i = 0; i < N; i++) { // expect: unwritable totals[chosen.at]
+        chosen.at = 2;
+        totals[chosen.at] += i;
+    }
+    count += int(totals[2] % 9);
     std::vector<std::vector<int>> rows;
     for (int i = 0; i < N; i++) { // expect: depends (a copy of the row would leave its reserved room behind)
         std::vector<int> row;

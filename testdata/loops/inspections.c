@@ -94,6 +94,12 @@ static void turned(int n, int by, int places)
         cell[(i + by) % places] = stirred(cell[(i + by) % places], i);
 }
 
+static void hashed(unsigned long factor)
+{
+    for (int i = 0; i < N; i++) // expect: guarded (the product wraps)
+        cell[(shuffled[i] * factor + 7) % 128] = stirred(cell[(shuffled[i] * factor + 7) % 128], i);
+}
+
 static long checked(double value, int at)
 {
     if (value < -1.5) {
@@ -201,6 +207,7 @@ int main(int count, char **words)
     between_offsets(tangled);
     turned(N, 16 + count, N * count);
     turned(N, count, 9 * count);
+    hashed(0x7fffffffffffff01UL * count);
     turned(count - 1, 3, count - 1);
     printf("%d ", returns_a_code(rising, N));
     printf("%d ", returns_a_code(shuffled, N));

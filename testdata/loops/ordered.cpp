@@ -1,6 +1,7 @@
 // Streams and containers in a part of the body that keeps its order, each beside its nearest unsafe twin.
 #include <cmath>
 #include <iomanip>
+#include <cstdlib>
 #include <iostream>
 #include <map>
 #include <string>
@@ -23,6 +24,22 @@ static std::ostream &biased(std::ostream &out)
 
 static void show(const double &value) { std::cout << "kept " << value << '\n'; }
 static void show(double &&value) { std::cout << "fresh " << value << '\n'; }
+
+static int kind(int &) { return 1; }
+static int kind(const int &) { return 2; }
+
+static double with_a_constant_draw()
+{
+    double results[40], sum = 0;
+    for (int i = 0; i < 40; i++) { // expect: serial (the lambda's copy would lose its `const`)
+        const int drawn = std::rand() % 9;
+        results[i] = work(drawn) + [=]() mutable { return kind(drawn); }();
+    }
+    int plain = 0;
+    for (double result : results)
+        sum += result;
+    return sum + kind(plain);
+}
 
 int main()
 {
@@ -62,5 +79,6 @@ int main()
         const double value = work(values.size());
         std::cout << value << '\n';
     }
+    std::cout << with_a_constant_draw() << '\n';
     std::cout << kept.size() << ' ' << kept[7] << ' ' << kept.back() << ' ' << tally.size() << '\n';
 }

@@ -139,6 +139,16 @@ static void with_other_names_or_objects(int count)
             break;
         }
     }
+    static long rows[8][20];
+    static struct { long first[20], rest[200]; } record;
+    for (int i = 0; i < 64 * count; i++) // expect: guarded (later iterations may leave the row)
+        if (stirred(rows[1][i] + i) == stirred(12)) {
+            printf("%d\n", i);
+            break;
+        }
+    for (int i = 0; i < 64; i++) // expect: serial (or the member)
+        if (stirred(record.first[i] + i) == stirred(12))
+            break;
     if (count > 0)
         free(freed);
     for (int i = 0; i < N; i++) { // expect: serial (later iterations read what may be freed)

@@ -104,6 +104,17 @@ static void lent(long *work, int n)
     }
 }
 
+static void never_filled(long *work, int rounds, long length)
+{
+    for (int i = 0; i < N; i++) // expect: guarded (no thread may allocate that much)
+        for (int round = 0; round < rounds; round++) {
+            for (long k = 0; k < length; k++)
+                work[k] = i + k;
+            for (long k = 0; k < length; k++)
+                out[i] += work[length - 1 - k];
+        }
+}
+
 static void lent_and_read(long *work, int n)
 {
     for (int i = 0; i < N; i++) { // expect: depends
@@ -151,6 +162,7 @@ int main(int count, char **words)
     before_the_start(count + 1);
     lent(first, 20 + count);
     lent(first, count - 1);
+    never_filled(first, count - 1, (long)count << 50);
     lent_and_read(second, 20 + count);
     under_two_names(third, 20 + count);
     printf("%ld %ld %ld %ld\n", folded(shown, M), shown_heap[3], second[5], on_the_named_heap(3) + by_name(4));

@@ -276,15 +276,6 @@ impl<'a, 'p> Expander<'a, 'p> {
                 let rounds_up = divided(BinaryOp::Rem, inner, *by)?.binary(BinaryOp::Lt, Expression::Int(0));
                 Some(divided(BinaryOp::Div, inner, *by)?.binary(BinaryOp::Sub, rounds_up))
             }
-            AtomKind::Modulo(inner, by) if by.count_ones() == 1 && self.iteration.is_some() => {
-                Some(long(inner)?.binary(BinaryOp::BitAnd, Expression::Long((by - 1).try_into().ok()?)))
-            }
-            AtomKind::Modulo(inner, by)
-                if region.atoms.interval(inner).0 >= 0 && self.iteration.is_some() =>
-            {
-                let by = Expression::Long((*by).try_into().ok()?).cast(Type::SIZE);
-                Some(long(inner)?.cast(Type::SIZE).binary(BinaryOp::Rem, by).cast(Type::INDEX))
-            }
             AtomKind::Wrap(inner) => Some(atom.ty.name().and(self.value(inner))?.cast(atom.ty)),
             AtomKind::AtLeastZero(inner) => self.comparison(inner),
             AtomKind::Select(condition, a, b) => {

@@ -65,7 +65,7 @@ impl<'a, 'p> Iteration<'a, 'p> {
                 _ => return None,
             }
         }
-        let whole = region.quote_outside(place, &kept)?;
+        let whole = region.quote_of_fixed_names(place, &kept)?;
         if replaced.is_empty() {
             return Some(whole.into());
         }
@@ -150,10 +150,38 @@ impl Expander<'_, '_> {
                 true => Some(self.condition(value)?.negated()),
                 false => Some(self.widened(value)?.binary(BinaryOp::Eq, Expression::Int(0))),
             },
+            AtomKind::Wrap(inner) if atom.ty.name().is_some() => Some(self.modular(inner)?.cast(atom.ty)),
+            AtomKind::Modulo(inner, by) if by.count_ones() == 1 || region.atoms.interval(inner).0 >= 0 => {
+                let by = Expression::Long((*by).try_into().ok()?).cast(Type::SIZE);
+                Some(self.modular(inner)?.binary(BinaryOp::Rem, by).cast(Type::INDEX))
+            }
             AtomKind::Both(a, b) => Some(Expression::All(vec![self.truth(a)?, self.truth(b)?])),
             AtomKind::Apply(name, operands) => self.applied(name, operands, atom.ty),
             _ => None,
         }
+    }
+
+    /// In `unsigned long`, where a value that wraps cannot overflow.
+    fn modular(&self, poly: &Poly) -> Option<Expression> {
+        let mut sum: Option<Expression> = None;
+        for (monomial, coefficient) in self.by_index(poly)?.terms() {
+            let scale = Expression::Long(coefficient.abs().try_into().ok()?);
+            let scale = (coefficient.abs() != 1 || monomial.is_empty()).then_some(Some(scale));
+            let factors = scale
+                .into_iter()
+                .chain(monomial.iter().map(|&it| self.atom(it)))
+                .collect::<Option<Vec<_>>>()?;
+            let term = factors
+                .into_iter()
+                .map(|it| it.cast(Type::SIZE))
+                .reduce(|a, b| a.binary(BinaryOp::Mul, b))?;
+            sum = Some(match (sum, coefficient < 0) {
+                (None, false) => term,
+                (sum, false) => sum?.binary(BinaryOp::Add, term),
+                (sum, true) => sum.unwrap_or(Expression::Int(0)).binary(BinaryOp::Sub, term),
+            });
+        }
+        sum
     }
 
     fn widened(&self, poly: &Poly) -> Option<Expression> {

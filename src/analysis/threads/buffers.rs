@@ -2,14 +2,14 @@
 
 use crate::analysis::dependence::{Clause, Expander, Extent};
 use crate::analysis::region::LoopRegion;
-use crate::analysis::symbolic::{Access, AccessId, AtomId, Phase};
+use crate::analysis::symbolic::{AccessId, AtomId, Phase};
 use crate::analysis::syntax;
 use crate::facts::{Allocation, Buffer, Expression, ThreadPrivate};
 use crate::ir::{Expr, ExprKind, Node, Storage, Type, UnaryOp, VarId};
 use itertools::Itertools;
 
 /// Of a thread's copy, where the loop may need far less than its subscripts allow.
-const MOST_BYTES_ON_A_GUESS: i128 = 64 << 20;
+const MOST_BYTES_ON_A_GUESS: i128 = 256 << 20;
 const MOST_SIZES: usize = 3;
 
 pub struct Scratch {
@@ -87,36 +87,22 @@ impl<'p> LoopRegion<'p> {
         expander: &Expander,
         needs: &mut Vec<Clause>,
     ) -> Option<Vec<Expression>> {
-        let mut hulls: Vec<(Extent, bool)> = Vec::new();
+        let mut hulls: Vec<Extent> = Vec::new();
         for write in writes.iter().map(|&id| &self.trace[id]) {
             let (start, end) = self.byte_range(write, &write.location, needs)?;
             needs.extend((self.atoms.interval(&start).0 < 0).then(|| vec![start]));
             let extent = Extent { base: write.location.base, start: 0.into(), end };
-            let is_sure = self.goes_all_the_way(write);
-            match hulls.iter().position(|(hull, _)| hull.clone().absorb(&extent)) {
-                Some(at) => hulls[at].1 |= hulls[at].0.absorb(&extent) && is_sure,
-                None => hulls.push((extent, is_sure)),
+            if !hulls.iter_mut().any(|hull| hull.absorb(&extent)) {
+                hulls.push(extent);
             }
         }
-        for (Extent { end, .. }, _) in hulls.iter().filter(|(_, is_sure)| !is_sure) {
-            let room = (-end).plus(MOST_BYTES_ON_A_GUESS);
-            needs.extend((self.atoms.interval(&room).0 < 0).then(|| vec![room]));
-        }
+        let ends = hulls.iter().map(|hull| &hull.end);
+        let rooms = ends.clone().map(|end| (-end).plus(MOST_BYTES_ON_A_GUESS));
+        needs.extend(rooms.filter(|it| self.atoms.interval(it).0 < 0).map(|it| vec![it]));
         let is_testable = needs.iter().flatten().all(|it| Expander::new(self).can_read(it));
-        let ends = hulls.iter().map(|(hull, _)| &hull.end);
         let is_readable = ends.clone().all(|it| Expander::value_before(self, it).is_some());
         (is_testable && is_readable && hulls.len() <= MOST_SIZES)
             .then(|| ends.map(|it| expander.value(it)).collect())?
-    }
-
-    fn goes_all_the_way(&self, write: &Access) -> bool {
-        write.is_unconditional()
-            && write
-                .location
-                .offset
-                .atoms()
-                .all(|it| !self.varies(&it.into()) || write.counters.contains(&it))
-            && write.counters.iter().all(|&it| self.trace.run(it).is_some_and(|run| !run.leaves_early))
     }
 
     /// Elsewhere the pointer is set once, tested and freed, so nothing sees what the loop leaves behind it.

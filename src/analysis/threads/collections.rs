@@ -2,7 +2,7 @@
 
 use super::vectors::calls_method;
 use crate::analysis::region::LoopRegion;
-use crate::analysis::symbolic::AccessId;
+use crate::analysis::symbolic::{Access, AccessId};
 use crate::analysis::syntax;
 use crate::facts::{Append, Collection};
 use crate::ir::{BinaryOp, Class, Expr, ExprKind, Nesting, Node, Quote, Span, Stmt, StmtKind, VarId};
@@ -171,11 +171,16 @@ impl<'p> LoopRegion<'p> {
                 && [store.target, store.step].iter().any(|it| it.span.contains(place.span))
         });
         let first = &self.trace[*elements.first()?];
+        let is_by_name = |store: &Store| array_of(store.target).is_some_and(|it| it.as_variable().is_some());
+        let is_the_pointer = |read: &Access| {
+            stores.iter().any(|it| array_of(it.target).is_some_and(|it| std::ptr::eq(it, read.expr)))
+        };
         let is_plain = self.program[count].class == Class::Number
             && self.is_nameable(count)
             && self.program[count].owner().is_none_or(|it| it == self.function)
             && !self.varies(&first.location.base.into())
-            && (first.location.ty.is_scalar() || !self.is_cpp())
+            && (first.location.ty.is_scalar() || !self.is_cpp() && stores.iter().all(is_by_name))
+            && !self.trace.accesses.iter().any(|it| is_the_pointer(it) && self.reads_what_changes(it))
             && self.named_variable(first).is_some_and(|it| !self.program[it].over_aligned)
             && !stores.iter().any(|it| syntax::mentions(Node::Expr(it.value), count));
         let appends = stores

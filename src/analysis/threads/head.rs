@@ -71,8 +71,15 @@ impl<'p> LoopRegion<'p> {
             _ => return None,
         };
         // Without its `const` it may choose another overload, or be no constant.
+        let shows_types = || {
+            let (body, functions) = (self.source.body.span, &self.program.functions);
+            functions.iter().any(|it| body.contains(it.span))
+                || self.program.quote_fragment(body).is_none_or(|text| {
+                    ["decltype", "typeof", "__typeof__"].iter().any(|it| text.mentions(it))
+                })
+        };
         let needs_const = declared.constant
-            && (self.is_cpp() && self.whole.pointers.address_taken(*variable)
+            && (self.is_cpp() && (self.whole.pointers.address_taken(*variable) || shows_types())
                 || value.is_none_or(|it| {
                     matches!(it.without_casts().kind, ExprKind::Int(_) | ExprKind::Float(_))
                 }));

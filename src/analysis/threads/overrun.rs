@@ -5,7 +5,7 @@ use crate::analysis::dependence::{Clause, Expander};
 use crate::analysis::region::LoopRegion;
 use crate::analysis::symbolic::{Access, AtomId, AtomKind, LoopRun, Phase, Poly, TermKind};
 use crate::facts::{Exits, Expression, Operation, ThreadState};
-use crate::ir::{BinaryOp, Callee, ExprKind, Type, VarId};
+use crate::ir::{BinaryOp, Callee, ExprKind, Node, Type, VarId};
 use itertools::Itertools;
 
 /// A guard that computes with wider numbers first tests that they are no greater, so that it cannot overflow.
@@ -190,6 +190,31 @@ impl Overrun<'_, '_> {
         self.require_range(at, last, &(-1).into(), &i128::from(i32::MAX - 1).into())
     }
 
+    /// The analysis and the compilers both take a subscript to stay in an array that is a part of a larger object.
+    fn stays_in_its_rows(&mut self, access: &Access) -> Option<()> {
+        let innermost = self.region.trace[access.address].pointer.as_ref()?.subscript.as_deref();
+        let rows = std::iter::successors(innermost, |it| it.outer.as_deref()).collect_vec();
+        let (mut in_rows, mut in_members) = (0, false);
+        Node::Expr(access.expr).each_expr(&mut |part| {
+            if let ExprKind::Offset { pointer, index, .. } = &part.kind
+                && let ExprKind::AddressOf(array) = &pointer.kind
+                && !matches!(index.kind, ExprKind::Int(_))
+            {
+                in_rows += usize::from(matches!(array.kind, ExprKind::Deref(_)));
+                in_members |= matches!(array.kind, ExprKind::Field(..));
+            }
+        });
+        (!in_members && in_rows <= rows.len()).then_some(())?;
+        rows.into_iter().try_for_each(|it| {
+            self.require_range(
+                access,
+                &(&it.element.offset - &it.row.offset),
+                &0.into(),
+                &(&it.row.size - &it.element.size),
+            )
+        })
+    }
+
     fn stays_in_bounds(&mut self, access: &Access) -> Option<()> {
         let (region, location) = (self.region, &access.location);
         let variable = region.variable_of(access).map(|it| &region.program[it]);
@@ -199,6 +224,7 @@ impl Overrun<'_, '_> {
         if location.offset.as_constant().is_some() && region.is_in_bounds(access) {
             return Some(());
         }
+        self.stays_in_its_rows(access)?;
         let [start, last] = self.range(access, &location.offset).filter(|_| access.sure)?;
         let end = &last + &location.size;
         self.require(start)?;

@@ -6,7 +6,7 @@ use super::switches::with_switches_off;
 use super::{Arrangement, Judgement, Roles, judge_with};
 use crate::analysis::Options;
 use crate::analysis::control::Control;
-use crate::analysis::cost::Model;
+use crate::analysis::cost::{self, Model};
 use crate::analysis::region::LoopRegion;
 use crate::analysis::symbolic::{Access, Event, Inlining, Setup, SideEffects};
 use crate::analysis::syntax;
@@ -40,10 +40,16 @@ impl<'p> Retries<'_, 'p> {
         let units = model.iteration(region.function, region.source).units;
         let ordered = || with_an_ordered_part(region, control, plain, model, options);
         let inspected = || (units >= LEAST_INSPECTED_UNITS).then(|| self.inspected(plain))?;
-        let arranged = || inspected().or_else(|| self.collecting(plain));
+        // Lists are filled in one block for each thread, which uneven work does not suit.
+        let is_uneven = || cost::shape(region, model).imbalanced;
+        let collected = || match self.collecting(plain) {
+            Some(in_blocks) => is_uneven().then(ordered).flatten().or(Some(in_blocks)),
+            None => ordered(),
+        };
         with_switches_off(region, control, options)
-            .or_else(|| {
-                if units >= HEAVY_UNITS { ordered().or_else(arranged) } else { arranged().or_else(ordered) }
+            .or_else(|| match units >= HEAVY_UNITS {
+                true => ordered().or_else(inspected).or_else(|| self.collecting(plain)),
+                false => inspected().or_else(collected),
             })
             .or_else(|| (units >= LEAST_INSPECTED_UNITS).then(|| self.with_exits_put_off(plain))?)
     }

@@ -100,7 +100,7 @@ fn failure(region: &LoopRegion, condition: &Expr) -> Option<Expression> {
         let is_plain = !region.is_cpp() || is_a_number || !matches!(expr.as_written().ty, Type::Int { .. });
         if is_plain { value } else { value.cast(Type::Bool) }
     };
-    let quoted = |expr: &Expr| region.quote_outside(expr, &[]).map(|it| as_truth(it.into(), expr));
+    let quoted = |expr: &Expr| region.quote_of_fixed_names(expr, &[]).map(|it| as_truth(it.into(), expr));
     // A macro may hide the text, as in `LOG(...)`.
     let by_name = || {
         let flag = condition.loaded_variable().filter(|&it| region.is_nameable(it))?;
