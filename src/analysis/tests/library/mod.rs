@@ -23,7 +23,7 @@ fn reasons(facts: &LoopFacts) -> String {
     facts.reasons().iter().map(|reason| &reason.message).join("; ")
 }
 
-/// With `@` as `safe` the last loop needs no guard. As each of `spoilers` it is refused or guarded, and says why.
+/// With `@` as `safe` the last loop needs no guard. As each of `spoilers` it is refused or tested, and says why.
 #[track_caller]
 fn assert_twins_in(files: &[(&str, &str)], safe: &[&str], spoilers: &[(&str, &str)]) {
     let judge = |part: &str| {
@@ -31,7 +31,7 @@ fn assert_twins_in(files: &[(&str, &str)], safe: &[&str], spoilers: &[(&str, &st
         let facts = last_loop(
             &files.iter().zip(&texts).map(|((name, _), text)| (*name, text.as_str())).collect_vec(),
         );
-        (facts.verdict() == Verdict::Parallel && facts.plan.is_some(), reasons(&facts))
+        (facts.is_proven() && facts.run_time_tests.iter().all(|it| it.code == "rewrite"), reasons(&facts))
     };
     let mut wrong = Vec::new();
     for part in safe {
