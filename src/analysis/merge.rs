@@ -52,11 +52,11 @@ pub fn merge<'p>(whole: &Whole<'p>, sites: &Sites<'p>, judgements: Vec<Judgement
         .into_group_map();
 
     let uninstrumented = LazyCell::new(|| Uninstrumented::new(whole));
-    let taken_names = Arc::new(program.names_in_macros());
+    let taken_names = whole.names_in_macros();
     let mut loops: Vec<LoopFacts> = Vec::new();
     for (span, function, copies) in &places {
         let mut facts = combine(program, LoopId(loops.len()), *span, function, copies);
-        facts.taken_names = Arc::clone(&taken_names);
+        facts.taken_names = Arc::clone(taken_names);
         if let Some(error) = unread.get(span) {
             let why = format!("Clang, which the analysis reads with, rejects its function: {error}");
             facts.refusals = vec![Refusal::uneditable(why)];
@@ -200,6 +200,10 @@ fn combine(program: &Program, id: LoopId, span: Span, function: &str, copies: &C
             tests.join(" && ")
         ));
     }
+    let awaits_streams = !copies.is_empty() && judgements().all(|it| it.awaits_streams);
+    notes.extend(awaits_streams.then(|| {
+        "with --random-streams, each iteration would draw other random numbers than now, and the loop could run in parallel".to_owned()
+    }));
     let cpp = copies.iter().any(|(site, _)| program[program[site.function].unit].language == Language::Cpp);
     LoopFacts {
         id,
@@ -224,6 +228,7 @@ fn combine(program: &Program, id: LoopId, span: Span, function: &str, copies: &C
         provisos: Provisos { of_any_edit: tests, of_rewrites: Vec::new() },
         taken_names: Arc::default(),
         uncheckable: None,
+        awaits_streams,
     }
 }
 

@@ -44,6 +44,8 @@ use whole::{Steering, Whole};
 pub struct Options {
     /// Floating-point work must keep its order.
     pub exact: bool,
+    /// Iterations may draw from random streams of their own.
+    pub random_streams: bool,
     /// Outside functions that the user declares free of effects.
     pub pure: Vec<String>,
     /// Also work out which loops may have iterations skipped.
@@ -116,7 +118,7 @@ fn examine<'p>(
     });
     let judgement = threads::judge(&region, &control, &roles, options);
     let retries = Retries { region: &region, control: &control, roles: &roles, model, options };
-    let judgement = retries.best(&judgement).unwrap_or(judgement);
+    let judgement = retries.best(judgement);
     let races = audit::races(&region, site, sites, &roles);
     let separable =
         control.ok().and_then(|_| threads::separable(&region, &roles, &judgement.refusals, model));

@@ -27,12 +27,15 @@ pub struct Region<'p> {
     pub solver: Solver,
     /// Some proof used a value that only holds if the whole program is known.
     pub used_closed_world: Cell<bool>,
+    /// The objects whose contents decide a path or an address, once that has been asked.
+    pub steering_bases: OnceCell<FxHashSet<AtomId>>,
 }
 
 /// A region that is a loop.
 pub struct LoopRegion<'p> {
     region: Region<'p>,
     pub source: &'p Loop,
+    is_stateless: bool,
     /// The variables whose address matters beyond their contents, once that has been asked.
     pub with_an_identity: OnceCell<FxHashSet<AtomId>>,
 }
@@ -66,6 +69,7 @@ impl<'p> Region<'p> {
             atoms,
             solver: Solver::default(),
             used_closed_world: Cell::new(false),
+            steering_bases: OnceCell::new(),
         }
     }
 
@@ -148,7 +152,17 @@ impl<'p> LoopRegion<'p> {
 
     pub fn executed(whole: &'p Whole<'p>, function: FuncId, source: &'p Loop, setup: Setup<'_, 'p>) -> Self {
         let region = Region::new(whole, function, Code::Loop(source), setup);
-        Self { region, source, with_an_identity: OnceCell::new() }
+        Self { region, source, is_stateless: setup.is_stateless, with_an_identity: OnceCell::new() }
+    }
+
+    /// The same loop, executed under further assumptions.
+    pub fn again(&self, setup: Setup<'_, 'p>) -> Self {
+        Self::executed(
+            self.whole,
+            self.function,
+            self.source,
+            Setup { is_stateless: self.is_stateless, ..setup },
+        )
     }
 
     pub fn is_live_after(&self, variable: VarId) -> bool {

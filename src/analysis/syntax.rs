@@ -178,6 +178,13 @@ pub fn may_use_inner_name(program: &Program, looped: &Loop, expr: &Expr) -> bool
     declares
 }
 
+/// Whether this very expression is a part of the code.
+pub fn holds(code: Node, wanted: &Expr) -> bool {
+    let mut found = false;
+    code.each_expr(&mut |it| found |= std::ptr::eq(it, wanted));
+    found
+}
+
 pub fn mentions(node: Node, variable: VarId) -> bool {
     let mut found = false;
     node.each_expr(&mut |expr| found |= expr.as_variable() == Some(variable));

@@ -209,7 +209,7 @@ pub struct Tune {
     #[arg(value_parser = clap::value_parser!(u16).range(1..=256))]
     jobs: u16,
     /// Allow loop perforation up to this error, such as 5%
-    #[arg(long, value_name = "SHARE", value_parser = share, conflicts_with = "exact", help_heading = "Approximation")]
+    #[arg(long, value_name = "SHARE", value_parser = share, conflicts_with_all = ["exact", "random_streams"], help_heading = "Approximation")]
     pub max_error: Option<f64>,
     /// The relative error of the printed numbers that --max-error bounds
     #[arg(long, value_enum, default_value = "mean", requires = "max_error", help_heading = "Approximation")]
@@ -337,6 +337,9 @@ pub struct Common {
     /// Declare that an outside function has no effects (repeatable)
     #[arg(long, value_name = "NAME")]
     pub pure: Vec<String>,
+    /// Let each iteration draw from a random stream of its own, which changes the numbers
+    #[arg(long, conflicts_with = "exact")]
+    pub random_streams: bool,
     /// What standard output carries
     #[arg(long, value_enum, default_value = "text")]
     pub format: Format,
@@ -371,7 +374,8 @@ impl Planning {
 
 impl Common {
     pub fn analysis(&self) -> analysis::Options {
-        analysis::Options { exact: self.exact, pure: self.pure.clone(), ..self.planning.options() }
+        let (exact, random_streams) = (self.exact, self.random_streams);
+        analysis::Options { exact, random_streams, pure: self.pure.clone(), ..self.planning.options() }
     }
 
     pub fn input(&self) -> Input {

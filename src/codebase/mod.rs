@@ -3,7 +3,7 @@
 mod lowerable;
 
 use crate::analysis::{self, OtherBuild};
-use crate::facts::{Analysis, Dormant, Location, LoopFacts, LoopId, Reason};
+use crate::facts::{Analysis, Dormant, Location, LoopFacts, LoopId, Reason, Refusal};
 use crate::frontend::{Parse, ParseFailure, Parser, Request, Variant, rival_lines};
 use crate::ir::{Macro, Program, Redirection};
 use crate::project::{Answers, CompileLine, NOTHING, Project, Unit};
@@ -135,6 +135,7 @@ impl Codebase {
             failures.retain(|failure| {
                 !project.excludes(&failure.source.canonicalize().unwrap_or_else(|_| failure.source.clone()))
             });
+            analysis.loops.iter_mut().for_each(|facts| keep_to_the_project(&project, facts));
             let files = analysis.loops.iter().map(|facts| &facts.location.file).dedup();
             let editable = files.filter(|file| project.may_edit(file)).cloned().collect();
             let (closed_names, outside_names) = (program.closed_names(), program.outside_names());
@@ -212,6 +213,15 @@ impl Codebase {
         }
         let wanted = |facts: &&LoopFacts| facts.marked || names.iter().any(|name| name.matches(facts));
         Ok(self.own_loops().filter(wanted).map(|facts| facts.id).collect())
+    }
+}
+
+fn keep_to_the_project(project: &Project, facts: &mut LoopFacts) {
+    let retouched = facts.plan.iter().flat_map(|plan| &plan.retouches).map(|it| &it.file);
+    if let Some(file) = { retouched }.find(|it| **it != facts.location.file && !project.may_edit(it)) {
+        let why =
+            format!("it needs a change in {}, which may not be edited", project.relative(file).display());
+        facts.withhold(Refusal::uneditable(why).reason());
     }
 }
 

@@ -107,8 +107,9 @@ pub fn automatic(codebase: &mut Codebase, answer: &mut Answer) -> Result<Edits, 
         let why = facts.reasons().first().map(|why| format!("no directive is added here: {}", why.message));
         answer.messages.extend(why.map(|text| Message::at(Level::Warning, &facts.location, text)));
     }
-    let edits =
-        changes.iter().flat_map(|change| change.edits().map(|edit| (edit.clone(), change.directive.clone())));
+    // A compile can swap in one file's text, and a change must be made whole or not at all.
+    let whole = changes.iter().filter(|change| change.edits().map(|it| &it.file).all_equal());
+    let edits = whole.flat_map(|change| change.edits().map(|edit| (edit.clone(), change.directive.clone())));
     Ok(edits.chain(without_races(codebase)).unique_by(|(edit, _)| edit.clone()).collect())
 }
 

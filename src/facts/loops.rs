@@ -63,6 +63,8 @@ pub struct LoopFacts {
     pub taken_names: Arc<BTreeSet<String>>,
     /// For a plan that is a guess, why a race check could not vouch for it.
     pub uncheckable: Option<String>,
+    /// It would be proven if each iteration drew from a random stream of its own.
+    pub awaits_streams: bool,
 }
 
 /// Tests for `#if` that an edit must stand under. They all hold in the project's own build.
@@ -107,6 +109,11 @@ impl LoopFacts {
     /// It has a plan that needs no race check.
     pub fn is_proven(&self) -> bool {
         self.proven_plan().is_some()
+    }
+
+    /// Its plan changes the program's random numbers.
+    pub fn draws_anew(&self) -> bool {
+        self.plan.as_ref().is_some_and(|it| it.streams.is_some())
     }
 
     pub fn proven_plan(&self) -> Option<&Plan> {

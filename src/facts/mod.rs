@@ -14,6 +14,7 @@ mod pipeline;
 mod plan;
 mod reason;
 mod replicas;
+mod retouch;
 pub mod scop;
 
 pub use cost::*;
@@ -29,6 +30,7 @@ pub use pipeline::*;
 pub use plan::*;
 pub use reason::Reason;
 pub use replicas::bottleneck;
+pub use retouch::{Retouch, RetouchKind};
 
 use crate::ir::Quote;
 use serde::Serialize;

@@ -4,6 +4,7 @@
 use super::expression::Expression;
 use super::inspection::Inspection;
 use super::operator::Operator;
+use super::retouch::Retouch;
 use crate::ir::{Algorithm, BinaryOp, Quote, Type};
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
@@ -30,7 +31,12 @@ pub struct Plan {
     pub buffers: Vec<Buffer>,
     pub thread_private: Vec<ThreadPrivate>,
     pub copied_vectors: Vec<CopiedVector>,
+    /// Private vectors that must have the room which the program's own has.
+    pub reserved: Vec<String>,
     pub collections: Vec<Collection>,
+    pub retouches: Vec<Retouch>,
+    /// The index that seeds each iteration's own stream of random numbers. The numbers then change.
+    pub streams: Option<String>,
     pub linear: Vec<Running>,
     pub folds: Vec<Fold>,
     pub winners: Vec<Winner>,
@@ -61,13 +67,25 @@ impl Plan {
             || !self.thread_private.is_empty()
             || !self.copied_vectors.is_empty()
             || !self.collections.is_empty()
+            || !self.retouches.is_empty()
+            || !self.reserved.is_empty()
+    }
+
+    /// None of its clauses or copies changes the statements of the body.
+    pub fn has_a_plain_body(&self) -> bool {
+        let is_a_clause = |fold: &Fold| matches!(fold, Fold::Scalar(target, _) if target.stand_in.is_none());
+        self.folds.iter().all(is_a_clause)
+            && self.winners.is_empty()
+            && self.linear.is_empty()
+            && self.copied_vectors.is_empty()
+            && self.buffers.iter().all(|it| it.member.is_none() && it.is_last.is_none())
     }
 
     /// `own` are the bytes of the loop.
     pub fn has_edits_in_callees(&self, own: &Range<usize>) -> bool {
         let is_elsewhere =
             |fold: &Fold| matches!(fold, Fold::Array(it) if !it.updates.iter().all(|at| own.contains(at)));
-        !self.thread_private.is_empty() || self.folds.iter().any(is_elsewhere)
+        !self.thread_private.is_empty() || !self.retouches.is_empty() || self.folds.iter().any(is_elsewhere)
     }
 
     pub fn schedules(&self) -> Schedules {
@@ -84,6 +102,27 @@ pub struct OrderedPart {
     pub in_block: bool,
     pub early: Option<EarlyCall>,
     pub head: Option<Head>,
+    pub split: Option<Split>,
+}
+
+/// For an ordered part that ends the body. It can be a loop of its own, which follows the rest block by block.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Split {
+    pub header: UnitHeader,
+    /// The numbers that the part needs from the rest.
+    pub handed_on: Vec<HandedOn>,
+    /// Of a block, so that those fit on the stack.
+    pub iterations: u64,
+    /// The iterations are too light to take turns instead.
+    pub is_needed: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct HandedOn {
+    pub name: String,
+    pub ty: Quote,
+    /// Where the body declares it, whether it is `const`.
+    pub declared_const: Option<bool>,
 }
 
 /// A plain `for` header that moves an integer by one, in the parts from which another can be written.
@@ -97,6 +136,18 @@ pub struct UnitHeader {
     pub test: BinaryOp,
     pub bound: Expression,
     pub rises: bool,
+}
+
+impl UnitHeader {
+    /// In the body, whether this iteration is the last.
+    pub fn is_last(&self) -> Expression {
+        let to_the_bound = match self.test {
+            BinaryOp::Lt => 1,
+            BinaryOp::Gt => -1,
+            _ => 0,
+        };
+        Expression::name(&self.index).plus(to_the_bound).binary(BinaryOp::Eq, self.bound.clone())
+    }
 }
 
 /// For an ordered part that the body starts with. A thread takes the next index and runs the part under one lock.
@@ -302,6 +353,12 @@ pub enum Sharing {
     Atomic,
 }
 
+impl Sharing {
+    pub fn keeps_last(self) -> bool {
+        matches!(self, Self::Lastprivate | Self::FirstAndLastprivate)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SharedVariable {
     pub name: String,
@@ -316,6 +373,10 @@ pub struct Buffer {
     pub allocation: Allocation,
     /// It is among the plan's `thread_private` variables.
     pub is_thread_private: bool,
+    /// Where the loop names it, if it is a member. A local then stands in for it.
+    pub member: Option<Vec<Range<usize>>>,
+    /// A test for the last iteration, which works in the program's own memory where later code may read that.
+    pub is_last: Option<Expression>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

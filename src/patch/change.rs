@@ -41,14 +41,20 @@ impl Change {
         let source = codebase.sources.bytes(&facts.location.file);
         let lanes = if transform::admits_inner_edits(facts, choice) { lanes } else { &[] };
         let (inside, mut elsewhere) = vectorized(codebase, facts, lanes);
-        elsewhere.extend(transform::edits_in_callees(facts, choice, source));
+        elsewhere.extend(transform::edits_in_callees(facts, choice, &|it| codebase.sources.bytes(it)));
         let mut edit = transform::parallelize(facts, choice, &inside, source);
         if !facts.is_proven() {
             let indentation = source.get(edit.bytes.start..facts.location.bytes.start).unwrap_or_default();
             let crlf = source.windows(2).any(|pair| pair == b"\r\n");
             edit.text = [indentation, UNPROVEN, if crlf { b"\r\n" } else { b"\n" }, &edit.text].concat();
         }
-        let directive = [transform::directive(facts, choice)].into_iter().chain(described(codebase, lanes));
+        let streams = facts
+            .draws_anew()
+            .then(|| "a random stream for each iteration, so the numbers change".to_owned());
+        let directive = [transform::directive(facts, choice)]
+            .into_iter()
+            .chain(streams)
+            .chain(described(codebase, lanes));
         Self {
             at: facts.id,
             edit,

@@ -22,6 +22,9 @@ pub struct Choice {
     /// An inspection asks that a list of indices rises, which is cheaper to see than that it has no repeats.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub rising_indices: bool,
+    /// An ordered part is a loop of its own, even where the iterations could take turns.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub split: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

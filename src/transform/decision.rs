@@ -13,6 +13,7 @@ pub enum Setting {
     Collapse(u8),
     Simd(bool),
     RisingIndices(bool),
+    Split(bool),
     Sharing(String, Sharing),
 }
 
@@ -23,6 +24,7 @@ impl Choice {
             Setting::Collapse(depth) => self.collapse = *depth,
             Setting::Simd(on) => self.simd = *on,
             Setting::RisingIndices(on) => self.rising_indices = *on,
+            Setting::Split(on) => self.split = *on,
             Setting::Sharing(name, sharing) => drop(self.sharing.insert(name.clone(), *sharing)),
         }
         self
@@ -80,6 +82,7 @@ pub fn decisions(facts: &LoopFacts) -> Vec<Decision> {
             .collect(),
         depths.map(|depth| (format!("collapse {depth}"), Setting::Collapse(depth))).collect(),
         switch("simd", Setting::Simd, plan.simd),
+        switch("split", Setting::Split, plan.ordered.iter().flat_map(|it| &it.split).any(|it| !it.is_needed)),
         switch(
             "rising indices",
             Setting::RisingIndices,

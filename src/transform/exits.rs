@@ -1,10 +1,9 @@
 //! Writes the note that an iteration leaves in place of ending the loop, and the end after it.
 
-use super::c::Binding;
+use super::blocks::Lengths;
 use super::layout::Layout;
 use super::parts::Parts;
 use crate::facts::{Exits, UnitHeader};
-use crate::ir::BinaryOp;
 use itertools::Itertools;
 
 impl Parts<'_> {
@@ -15,7 +14,7 @@ impl Parts<'_> {
         self.before.push(format!("int {taken} = 0;"));
         self.before.extend(inputs().map(|(input, saved)| format!("{} {saved} = 0;", input.ty)));
         if exits.in_blocks {
-            self.run_in_blocks(&exits.header, &taken);
+            self.run_in_blocks(&exits.header, Lengths::GrowingUntil(&taken));
         }
         let is_earlier = format!("{index} {} {}", if *rises { "<" } else { ">" }, saved[0]);
         for (at, branch) in exits.branches.iter().enumerate() {
@@ -46,29 +45,5 @@ impl Parts<'_> {
                 .extend((!statements.is_empty()).then(|| (self.after.len(), statements.to_vec())));
             self.after.push("}".to_owned());
         }
-    }
-
-    /// Each block is a quarter longer than the last, so that little runs past the exit.
-    fn run_in_blocks(&mut self, header: &UnitHeader, taken: &str) {
-        let UnitHeader { index, index_type: ty, .. } = header;
-        let [from, to, end, block] = ["from", "to", "end", "block"].map(|it| self.fresh(index, it));
-        let bound = header.bound.clone().plus((header.test == BinaryOp::Le).into());
-        let [start, bound] = [&header.start, &bound].map(|it| self.c.operand(it, Binding::Prefix));
-        let wide = |it: &str| self.c.cast("unsigned long", it);
-        let (left, next) =
-            (format!("{} - {}", wide(&end), wide(&from)), format!("({} + {block})", wide(&from)));
-        self.before.extend([
-            format!("{ty} {from}, {to} = {start}, {end} = {};", self.c.cast(&ty.to_string(), &bound)),
-            format!("unsigned long {block};"),
-        ]);
-        self.prepare.extend([
-            format!("for ({block} = 32; !{taken} && {to} < {end}; {block} += {block} / 4) {{"),
-            format!("{from} = {to};"),
-            format!("{to} = {left} > {block} ? {} : {end};", self.c.cast(&ty.to_string(), &next)),
-        ]);
-        self.after.insert(0, "}".to_owned());
-        let declared = if header.declares_index { format!("{ty} ") } else { String::new() };
-        let in_a_block = format!("for ({declared}{index} = {from}; {index} < {to}; {index}++)");
-        self.edits.push((header.bytes.clone(), in_a_block.into()));
     }
 }

@@ -42,6 +42,13 @@ impl Layout {
         }
     }
 
+    /// An OpenMP directive on a line of its own, for the statement that starts at this byte.
+    pub fn directive_before(source: &[u8], statement: usize, words: &str) -> Vec<u8> {
+        let Self { newline, indent, line_start, .. } = Self::around(source, &(statement..statement));
+        let own_line = if line_start.is_some() { String::new() } else { format!("{newline}{indent}") };
+        format!("{own_line}#pragma omp {words}{newline}{indent}").into_bytes()
+    }
+
     /// A whole line, `depth` levels in; each leading tab of the text is one level more.
     pub fn line(&self, depth: usize, text: &str) -> String {
         let statement = text.trim_start_matches('\t');

@@ -1,6 +1,7 @@
 //! Facts and a choice to byte-range edits, and their diff.
 
 mod algorithm;
+mod blocks;
 mod c;
 mod choice;
 mod collection;
@@ -21,6 +22,7 @@ mod parts;
 pub mod perforate;
 mod reduction;
 mod repair;
+mod retouch;
 mod running;
 mod scratch;
 pub mod stream;

@@ -1,5 +1,6 @@
 //! Writes the part of a body that the iterations run in their order.
 
+use super::blocks::call_name;
 use super::c::name_of;
 use super::layout::Layout;
 use super::parts::Parts;
@@ -19,9 +20,7 @@ impl Parts<'_> {
                 text(call.start, call.end),
                 text(call.end, part.bytes.end),
             );
-            let callee = String::from_utf8_lossy(value.split(|&it| it == b'(').next().unwrap_or_default())
-                .into_owned();
-            let name = self.fresh(&callee, "value");
+            let name = self.fresh(&call_name(self.source, call), "value");
             lines.push((0, [format!("const {} {name} = ", name_of(*ty)).as_bytes(), &value, b";"].concat()));
             let name = if *is_bound && self.c.cpp { self.cast(name_of(*ty), &name) } else { name };
             code = [&before, name.as_bytes(), &after].concat();

@@ -12,9 +12,10 @@
 
 use super::layout::Layout;
 use super::parts::{Inspecting, Parts};
-use super::{Choice, Edit, scratch};
-use crate::facts::{Expression, Fold, Location, LoopFacts, Plan};
+use super::{Choice, Edit, retouch, scratch};
+use crate::facts::{Expression, Fold, Location, LoopFacts, Plan, Sharing};
 use itertools::Itertools;
+use std::path::Path;
 
 /// The directive's text, for reports; empty for a loop with no plan.
 pub fn directive(facts: &LoopFacts, choice: &Choice) -> String {
@@ -48,27 +49,34 @@ pub fn admits_inner_edits(facts: &LoopFacts, choice: &Choice) -> bool {
         !parts.has_region()
             && parts.spelled.is_none()
             && plan.exits.is_none()
-            && plan.ordered.as_ref().is_none_or(|it| it.head.is_none())
+            && plan.ordered.as_ref().is_none_or(|it| it.head.is_none() && it.split.is_none())
             && !plan.has_edits_in_callees(&facts.location.bytes)
     };
     choice.collapse <= 1 && facts.proven_plan().is_some_and(plain)
 }
 
 /// What the loop's edit needs outside its own text.
-pub fn edits_in_callees(facts: &LoopFacts, choice: &Choice, source: &[u8]) -> Vec<Edit> {
+pub fn edits_in_callees<'a>(
+    facts: &LoopFacts,
+    choice: &Choice,
+    source_of: &dyn Fn(&Path) -> &'a [u8],
+) -> Vec<Edit> {
     let (Some(plan), Location { file, bytes, .. }) = (&facts.plan, &facts.location) else {
         return Vec::new();
     };
-    let atomics =
-        Parts::gather(facts, plan, choice, source).atomics.into_iter().filter(|at| !bytes.contains(at));
-    let atomics = atomics.map(|at| Edit { file: file.clone(), bytes: at..at, text: atomic(source, at) });
-    plan.thread_private.iter().map(|it| scratch::thread_private(file, it, source)).chain(atomics).collect()
+    let source = source_of(file);
+    let atomics = plan.folds.iter().flat_map(|fold| match fold {
+        Fold::Array(it) if choice.sharing_among(&it.name, &it.options) == Sharing::Atomic => &it.updates[..],
+        _ => &[],
+    });
+    let atomics = atomics.filter(|at| !bytes.contains(at));
+    let atomics = atomics.map(|&at| Edit { file: file.clone(), bytes: at..at, text: atomic(source, at) });
+    let declarations = plan.thread_private.iter().map(|it| scratch::thread_private(file, it, source));
+    retouch::elsewhere(facts, plan, source_of).into_iter().chain(declarations).chain(atomics).collect()
 }
 
 fn atomic(source: &[u8], statement: usize) -> Vec<u8> {
-    let Layout { newline, indent, line_start, .. } = Layout::around(source, &(statement..statement));
-    let own_line = if line_start.is_some() { String::new() } else { format!("{newline}{indent}") };
-    format!("{own_line}#pragma omp atomic{newline}{indent}").into_bytes()
+    Layout::directive_before(source, statement, "atomic")
 }
 
 /// One statement in place of the loop, with the edits of loops inside it. A loop with no plan stays as it is.

@@ -66,6 +66,8 @@ pub struct Parts<'a> {
     pub spelled: Option<Spelled>,
     /// A thread must take its iterations in order.
     pub monotonic: bool,
+    /// The clause, where the plan leaves no choice of it.
+    schedule: Option<&'static str>,
     /// What must hold for threads to start.
     conditions: Vec<String>,
     /// The loop gets no directive.
@@ -110,8 +112,24 @@ impl<'a> Parts<'a> {
             parts.listed.iter().any(|(clause, _)| clause == "lastprivate(" || clause == "linear(");
         parts.named_folds(plan).iter().for_each(|fold| parts.fold(fold, choice));
         plan.winners.iter().for_each(|winner| parts.winner(winner));
-        plan.buffers.iter().for_each(|buffer| parts.allocate_for_each_thread(buffer));
-        plan.ordered.iter().for_each(|part| parts.keep_in_order(part));
+        let mut first = plan.buffers.iter().filter_map(|it| parts.allocate_for_each_thread(it)).collect_vec();
+        first.extend(plan.reserved.iter().map(|vector| parts.keep_room(vector)));
+        first.extend(plan.streams.as_ref().map(|index| parts.open_streams(index)));
+        parts.begin_body_with(&first, facts, plan);
+        parts.retouch_the_loop(facts, plan);
+        if let Some(part) = &plan.ordered {
+            let split = part.split.as_ref().filter(|it| it.is_needed || choice.split);
+            match split {
+                Some(split) => parts.split_off(part, split),
+                None => parts.keep_in_order(part),
+            }
+            parts.schedule = match split {
+                Some(_) if facts.shape.imbalanced => Some("schedule(dynamic, 8)"),
+                Some(_) => Some("schedule(static)"),
+                None if part.head.is_some() => Some("schedule(dynamic)"),
+                None => Some("ordered schedule(dynamic)"),
+            };
+        }
         plan.collections.iter().for_each(|collection| parts.collect(collection));
         plan.exits.iter().for_each(|exits| parts.put_off(exits));
         parts
@@ -179,6 +197,7 @@ impl<'a> Parts<'a> {
     }
 
     fn take_turns(&mut self) {
+        self.schedule = Some("schedule(static)");
         let [count, turn] = ["count", "turn"].map(|suffix| self.fresh("thread", suffix));
         self.before.push(format!("int {count} = 0;"));
         self.thread_locals.push(format!("int {turn};"));
@@ -288,11 +307,7 @@ impl<'a> Parts<'a> {
         }
         let order = if self.monotonic { "monotonic: " } else { "" };
         clauses.extend(match choice.schedule.among(plan.schedules()) {
-            _ if plan.in_order => Some("schedule(static)".to_owned()),
-            _ if plan.ordered.as_ref().is_some_and(|it| it.head.is_some()) => {
-                Some("schedule(dynamic)".to_owned())
-            }
-            _ if plan.ordered.is_some() => Some("ordered schedule(dynamic)".to_owned()),
+            _ if self.schedule.is_some() => self.schedule.map(str::to_owned),
             Schedule::Blocks => None,
             Schedule::Static(chunk) => Some(format!("schedule(static, {})", chunk.max(1))),
             Schedule::Dynamic(0 | 1) => Some(format!("schedule({order}dynamic)")),

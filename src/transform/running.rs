@@ -32,9 +32,7 @@ impl Parts<'_> {
             let first = self.keep_first(variable, if variable.live { "lastprivate(" } else { "private(" });
             lines.push(self.value_at(&number, variable, &first));
         }
-        if !lines.is_empty() {
-            self.begin_body_with(&lines, facts, plan);
-        }
+        self.begin_body_with(&lines, facts, plan);
     }
 
     /// Gives the loop an index of its own, and returns the dry run that counts its iterations.
@@ -83,7 +81,10 @@ impl Parts<'_> {
         format!("{name} = {first} {sign} {};", self.c.operand(&growth, Binding::Product))
     }
 
-    fn begin_body_with(&mut self, lines: &[String], facts: &LoopFacts, plan: &Plan) {
+    pub(super) fn begin_body_with(&mut self, lines: &[String], facts: &LoopFacts, plan: &Plan) {
+        if lines.is_empty() {
+            return;
+        }
         let (body, layout) = (&plan.header.body, Layout::around(self.source, &facts.location.bytes));
         let outer = format!("{}{}", layout.newline, layout.indent);
         let inner = lines.iter().map(|line| format!("{outer}{}{line}", layout.level)).join("");

@@ -8,22 +8,43 @@ use crate::facts::{Allocation, Buffer, CopiedVector, Expression, ThreadPrivate};
 use std::path::Path;
 
 impl Parts<'_> {
-    /// Where the program's own allocation has failed, the loop cannot be using it.
-    pub fn allocate_for_each_thread(&mut self, Buffer { name, allocation, is_thread_private }: &Buffer) {
-        let memory = match allocation {
+    /// Where the program's own allocation has failed, the loop cannot be using it. Gives what each iteration must
+    /// begin with.
+    pub fn allocate_for_each_thread(&mut self, buffer: &Buffer) -> Option<String> {
+        let name = &match &buffer.member {
+            Some(places) => {
+                let local = self.fresh(&buffer.name, "local");
+                self.before.push(format!("__typeof__({0} + 0) {local} = {0};", buffer.name));
+                self.edits.extend(places.iter().map(|place| (place.clone(), local.clone().into())));
+                local
+            }
+            None => buffer.name.clone(),
+        };
+        let memory = match &buffer.allocation {
             Allocation::Written(value) => value.to_string(),
             Allocation::Bytes(sizes) => {
-                let bytes = self.greatest(name, sizes);
+                let bytes = self.greatest(&buffer.name, sizes);
                 self.cast(&format!("__typeof__({name} + 0)"), &format!("__builtin_malloc({bytes})"))
             }
         };
+        if buffer.is_thread_private { &mut self.copied_in } else { &mut self.copied }.push(name.clone());
         // Without OpenMP there is only the program's own pointer.
-        let kept = self.fresh(name, "kept");
+        let kept = self.fresh(&buffer.name, "kept");
         self.thread_locals.push(format!("__typeof__({name} + 0) {kept} = {name};"));
-        self.thread_end.extend([format!("__builtin_free({name});"), format!("{name} = {kept};")]);
-        if *is_thread_private { &mut self.copied_in } else { &mut self.copied }.push(name.clone());
+        let own = buffer.is_last.as_ref().map_or(name.clone(), |_| self.fresh(&buffer.name, "own"));
         self.thread_start
-            .extend([format!("if ({name} && !({name} = {memory}))"), "\t__builtin_abort();".to_owned()]);
+            .extend([format!("if ({name} && !({own} = {memory}))"), "\t__builtin_abort();".to_owned()]);
+        self.thread_end.extend([format!("__builtin_free({own});"), format!("{name} = {kept};")]);
+        let is_last = self.c.print(buffer.is_last.as_ref()?);
+        self.thread_locals.push(format!("__typeof__({name} + 0) {own} = {name};"));
+        Some(format!("{name} = {is_last} ? {kept} : {own};"))
+    }
+
+    /// Gives what each iteration must begin with.
+    pub fn keep_room(&mut self, vector: &str) -> String {
+        let room = self.fresh(vector, "room");
+        self.before.push(format!("const unsigned long {room} = {vector}.capacity();"));
+        format!("{vector}.reserve({room});")
     }
 
     pub fn copy_vector(&mut self, CopiedVector { vector, places }: &CopiedVector) {

@@ -13,7 +13,11 @@ use std::process::Command;
 /// Variant 0 takes the defaults on the outermost loops, with `simd` inside; later ones other options, and
 /// inner loops first.
 pub fn patched(name: &str, text: &str, variant: usize) -> Vec<u8> {
-    let analysis = analysed(&[(name, text)], &Options::default());
+    patched_under(&Options::default(), name, text, variant)
+}
+
+fn patched_under(options: &Options, name: &str, text: &str, variant: usize) -> Vec<u8> {
+    let analysis = analysed(&[(name, text)], options);
     let proven = analysis.loops.iter().filter(|facts| facts.is_proven());
     let mut chosen: Vec<&LoopFacts> = Vec::new();
     for facts in
@@ -45,9 +49,9 @@ pub fn patched(name: &str, text: &str, variant: usize) -> Vec<u8> {
         let lanes = analysis.loops.iter().filter(has_lanes);
         let lanes = lanes.map(|inner| parallelize(inner, &lanes_only, &[], text.as_bytes())).collect_vec();
         edits.push(parallelize(facts, &choice, &lanes, text.as_bytes()));
-        edits.extend(edits_in_callees(facts, &choice, text.as_bytes()));
+        edits.extend(edits_in_callees(facts, &choice, &|_| text.as_bytes()));
     }
-    for edit in edits.into_iter().unique().sorted_by_key(|edit| edit.bytes.start).rev() {
+    for edit in edits.into_iter().unique().sorted_by_key(|edit| (edit.bytes.start, edit.bytes.end)).rev() {
         bytes.splice(edit.bytes, edit.text);
     }
     bytes
@@ -275,6 +279,43 @@ fn a_patch_adds_no_warning() {
             assert!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
         }
     }
+}
+
+#[test]
+fn a_private_vector_has_the_room_that_keeps_its_elements_in_place() {
+    let source = "#include <algorithm>\n#include <cstdio>\n#include <vector>\n\
+        static int grown(std::vector<int> &w, int n) { for (int k = 0; k < 50; k++) w.push_back(n); return 0; }\n\
+        int main() { static int out[40]; std::vector<int> w; w.reserve(99);\n\
+            for (int i = 0; i < 40; i++) { w.clear(); w.push_back(i); out[i] = w.data()[grown(w, i)]; }\n\
+            for (int it : out) printf(\"%d \", it); }";
+    let (folder, patch) = (tempfile::tempdir().unwrap(), patched("a.cpp", source, 0));
+    assert!(String::from_utf8_lossy(&patch).contains("private(w)"));
+    let run = |text: &[u8]| outputs(folder.path(), "a.cpp", text, "gcc", &["-fopenmp", "-fsanitize=address"]);
+    assert_eq!(run(&patch), run(source.as_bytes()));
+}
+
+#[test]
+fn random_streams_are_asked_for_and_give_one_result_on_any_threads() {
+    let source = "#include <stdio.h>\n#include <stdlib.h>\n\
+        static int walk(int at) { return at == 0 || at == 8 ? 0 : 1 + walk(at + (rand() % 2 ? 1 : -1)); }\n\
+        int main(void) { long steps = 0, hits = 0; srand(3);\n\
+            for (int i = 0; i < 20000; i++) { steps += walk(4); hits += drand48() < 0.25; }\n\
+            printf(\"%ld %ld %d\", steps, hits, rand()); }";
+    assert_eq!(patched("a.c", source, 0), source.as_bytes());
+    let (folder, options) =
+        (tempfile::tempdir().unwrap(), Options { random_streams: true, ..Options::default() });
+    let builds = [
+        ("a.c", "gcc", &["-fopenmp"][..]),
+        ("a.cpp", "clang-19", &["-fopenmp", "-fsanitize=thread"]),
+        ("a.c", "gcc", &[]),
+    ];
+    let run = |(name, compiler, flags)| {
+        outputs(folder.path(), name, &patched_under(&options, name, source, 1), compiler, flags)
+    };
+    let printed = builds.into_iter().flat_map(run).all_equal_value().unwrap();
+    let numbers = printed.split(' ').map(|it| it.parse::<f64>().unwrap() / 20000.0).collect_vec();
+    assert!((numbers[0] - 16.0).abs() < 0.4 && (numbers[1] - 0.25).abs() < 0.015, "{printed}");
+    assert_ne!(printed, outputs(folder.path(), "a.c", source.as_bytes(), "gcc", &[])[0]);
 }
 
 #[test]

@@ -100,3 +100,11 @@ WEAK void pragmatist_stop(volatile struct pragmatist_slot **entered)
     if (timer->block && omp_set_num_threads)
         omp_set_num_threads((int)timer->saved_threads);
 }
+
+__attribute__((weak)) void pragmatist_reseed(void)
+{
+    const char *seed = getenv("PRAGMATIST_RESEED");
+    const long shift = 1000003 * atol(seed ? seed : "0");
+    srand((unsigned)(rand() + shift));
+    srand48(lrand48() + shift);
+}

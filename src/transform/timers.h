@@ -20,6 +20,7 @@ struct pragmatist_timer {
 extern struct pragmatist_slot *pragmatist_board;
 volatile struct pragmatist_slot *pragmatist_start(int number, double work);
 void pragmatist_stop(volatile struct pragmatist_slot **slot);
+void pragmatist_reseed(void);
 
 /* Marks only store, so that a tiny loop that runs millions of times keeps its speed. */
 static __inline__ __attribute__((always_inline)) volatile struct pragmatist_slot *pragmatist_enter(int number)

@@ -5,6 +5,7 @@ use crate::facts::Location;
 
 pub const HEADER_NAME: &str = "pragmatist_timers.h";
 pub const HEADER: &str = include_str!("timers.h");
+pub const SEED_VARIABLE: &str = "PRAGMATIST_RESEED";
 pub const RUNTIME: &str = include_str!("timers.c");
 
 #[derive(Clone)]
@@ -14,6 +15,8 @@ pub enum Probe {
     /// Reads the clock at both ends, and sets the schedule of a `schedule(runtime)` loop. It may be told
     /// of each entry's work, as an expression.
     Timer(Option<String>),
+    /// Gives the library's random generators a new seed, which depends on [`SEED_VARIABLE`].
+    Reseed,
 }
 
 /// What a probe stands around.
@@ -49,6 +52,7 @@ pub fn around_edit(slot: usize, edit: Edit, is_an_expression: bool) -> Edit {
 fn block(probe: &Probe, slot: usize, is_an_expression: bool) -> [String; 2] {
     let start = match probe {
         Probe::Mark => format!("PRAGMATIST_MARK({slot})"),
+        Probe::Reseed => "pragmatist_reseed()".to_owned(),
         Probe::Timer(work) => {
             format!("PRAGMATIST_TIME({slot}, (double)({}))", work.as_deref().unwrap_or("0"))
         }

@@ -25,7 +25,9 @@ pub use board::{BLOCKS, Setting, Slot};
 pub use disturb::Disturbance;
 pub use input::Input;
 pub use job::Watch;
-pub use output::{Difference, Expected, Output, Reference, Rules, STANDARD_ERROR, STANDARD_OUTPUT, shown};
+pub use output::{
+    Difference, Expected, Output, Reference, Rules, STANDARD_ERROR, STANDARD_OUTPUT, Spread, shown,
+};
 pub use process::{Exit, Stop, go_on_after_interrupt, is_interrupted};
 pub use race::{Finding, RaceChecker};
 pub use recipe::{Executable, Mode, Recipe};

@@ -3,6 +3,7 @@
 use super::bench::Bench;
 use super::bench::accuracy::Accuracy;
 use super::bench::profile::{self, CostedLoop, Profile};
+use super::bench::seeds;
 use super::confirm::{self, Check, Selection, confirm};
 use super::findings::Findings;
 use super::pick::{self, Found, Pick};
@@ -24,6 +25,8 @@ const MOST_RESERVED_SHARE: f64 = 0.6;
 /// Where this share of it is enough, more is kept back, to find the part of a failing patch that gains.
 const AMPLE_SHARE: f64 = 0.35;
 const AMPLE_CONFIRMATIONS: f64 = 3.0;
+/// Of the run, for an option to be worth a note.
+const NOTABLE_SHARE: f64 = 0.1;
 
 pub fn tune(
     codebase: &Codebase,
@@ -122,6 +125,10 @@ fn tune_loops<'a>(
     if bench.options.check_races || offered.iter().any(|it| !it.technique.is_proven()) {
         bench.set_up_race_checker()?;
     }
+    let drawing =
+        offered.iter().map(|it| it.facts).filter(|it| it.draws_anew()).unique_by(|it| it.id).collect_vec();
+    findings.notes.extend(seeds::learn_spread(bench, &drawing)?);
+    findings.notes.extend(what_streams_would_gain(bench, profile));
     let (once, left) = (confirm::expected_seconds(bench), bench.lab.seconds_left());
     let reserved =
         once.min(left * MOST_RESERVED_SHARE).max((AMPLE_CONFIRMATIONS * once).min(left * AMPLE_SHARE));
@@ -142,6 +149,20 @@ fn tune_loops<'a>(
     } else {
         Ok(Selection::empty(search::why_nothing_was_found(bench.codebase, profile, findings)))
     }
+}
+
+fn what_streams_would_gain(bench: &Bench, profile: &Profile) -> Option<String> {
+    let waiting = profile.hot.iter().filter(|(facts, _)| facts.awaits_streams);
+    let share =
+        profile::share_of(bench.codebase, waiting.map(|(facts, cost)| (facts.id, cost.share)).collect());
+    let threads = bench.options.threads;
+    (share >= NOTABLE_SHARE).then(|| {
+        let most = 1.0 / (1.0 - share + share / threads as f64);
+        format!(
+            "--random-streams would free loops with {:.0}% of the time, for up to {most:.1}x on {threads} threads; the random numbers would change",
+            share * 100.0
+        )
+    })
 }
 
 fn close_trial_log(

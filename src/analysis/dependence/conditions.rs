@@ -1,7 +1,6 @@
 //! What a test just before a loop must find, for its accesses to stay apart.
 
 use crate::analysis::symbolic::{AtomId, Poly};
-use itertools::Itertools;
 
 /// More range tests than this are no cheap guard.
 const MOST_RANGE_TESTS: usize = 48;
@@ -12,7 +11,32 @@ pub type Clause = Vec<Poly>;
 #[derive(Clone, Default)]
 pub struct Conditions {
     pub(super) clauses: Vec<Clause>,
-    pub(super) apart: Vec<(Extent, Extent)>,
+    pub(super) apart: Vec<Apart>,
+}
+
+/// Two ranges that must not overlap.
+#[derive(Clone)]
+pub(super) struct Apart {
+    pub extents: [Extent; 2],
+    /// They may where this is not negative, which says that their bases are equal.
+    pub or_equal: Option<Poly>,
+}
+
+/// Without the clauses that another implies. The stronger takes the earlier place, since a later one may need it.
+pub fn simplified(clauses: Vec<Clause>) -> Vec<Clause> {
+    let implies = |strong: &Clause, weak: &Clause| {
+        strong.iter().all(|own| weak.iter().any(|it| it.lead_over(own).is_some_and(|lead| lead >= 0)))
+    };
+    let mut kept: Vec<Clause> = Vec::new();
+    for clause in clauses {
+        if kept.iter().any(|it| implies(it, &clause)) {
+            continue;
+        }
+        let at = kept.iter().position(|it| implies(&clause, it)).unwrap_or(kept.len());
+        kept.retain(|it| !implies(&clause, it));
+        kept.insert(at, clause);
+    }
+    kept
 }
 
 /// Absolute addresses; `end` is one past the last byte.
@@ -56,7 +80,7 @@ impl Conditions {
     /// Each range widened to take in its near neighbours, so that a stencil needs one test.
     pub fn into_clauses(self) -> Option<Vec<Clause>> {
         let mut hulls: Vec<Extent> = Vec::new();
-        for extent in self.apart.iter().flat_map(|(a, b)| [a, b]) {
+        for extent in self.apart.iter().flat_map(|it| &it.extents) {
             if !hulls.iter_mut().any(|hull| hull.absorb(extent)) {
                 hulls.push(extent.clone());
             }
@@ -65,12 +89,18 @@ impl Conditions {
             }
         }
         let hull_of = |extent: &Extent| hulls.iter().position(|hull| hull.clone().absorb(extent));
-        let pairs: Vec<(usize, usize)> =
-            self.apart.iter().map(|(a, b)| hull_of(a).zip(hull_of(b))).collect::<Option<_>>()?;
-        let pairs: Vec<_> = pairs.into_iter().map(|(a, b)| (a.min(b), a.max(b))).unique().collect();
-        let tests = pairs
-            .iter()
-            .map(|&(a, b)| vec![&hulls[b].start - &hulls[a].end, &hulls[a].start - &hulls[b].end]);
-        (pairs.len() <= MOST_RANGE_TESTS).then(|| self.clauses.into_iter().unique().chain(tests).collect())
+        let mut pairs: Vec<([usize; 2], Option<&Poly>)> = Vec::new();
+        for Apart { extents: [a, b], or_equal } in &self.apart {
+            let (a, b) = hull_of(a).zip(hull_of(b))?;
+            match pairs.iter_mut().find(|(known, _)| *known == [a.min(b), a.max(b)]) {
+                Some((_, known)) => *known = known.filter(|_| or_equal.is_some()),
+                None => pairs.push(([a.min(b), a.max(b)], or_equal.as_ref())),
+            }
+        }
+        let tests = pairs.iter().map(|&([a, b], or_equal)| {
+            let apart = [&hulls[b].start - &hulls[a].end, &hulls[a].start - &hulls[b].end];
+            or_equal.cloned().into_iter().chain(apart).collect()
+        });
+        (pairs.len() <= MOST_RANGE_TESTS).then(|| simplified(self.clauses).into_iter().chain(tests).collect())
     }
 }

@@ -32,6 +32,17 @@ struct Attempt<'a, 'p> {
     conditions: Vec<Poly>,
 }
 
+/// Formulas over one encoder's unknowns.
+pub(super) struct Question<'a> {
+    pub encoder: Encoder<'a>,
+    /// The unknowns that are bound within `written`.
+    pub hidden: Vec<usize>,
+    /// The read touches a byte.
+    pub read: String,
+    /// For each write that could be described, that it has touched that byte before.
+    pub written: Vec<String>,
+}
+
 impl PartialEq for Attempt<'_, '_> {
     fn eq(&self, other: &Self) -> bool {
         (self.depth, self.earlier) == (other.depth, other.earlier)
@@ -58,22 +69,7 @@ impl<'p> Region<'p> {
 
     /// Whether each of these reads is covered, which neighbours are asked together.
     pub fn covers_all(&self, reads: &[AccessId], writes: &[AccessId]) -> bool {
-        // What a read finds in a cell, its iteration has stored or read before.
-        let is_new = |id: &AccessId| {
-            let is_known =
-                matches!(self.trace[self.trace[*id].value].kind, TermKind::Read { forwarded: Some(_), .. });
-            !is_known
-                || self
-                    .trace
-                    .variable(self.trace[*id].location.base)
-                    .is_some_and(|it| self.program[it].ty.is_scalar())
-        };
-        let reads = reads
-            .iter()
-            .copied()
-            .filter(is_new)
-            .unique_by(|&id| (self.path_of(id), &self.trace[id].location));
-        grouped(reads, |&id| self.path_of(id)).into_iter().all(|neighbours| {
+        grouped(self.first_reads(reads), |&id| self.path_of(id)).into_iter().all(|neighbours| {
             let first = neighbours[0];
             let mut hull = self.trace[first].clone();
             let bytes =
@@ -87,6 +83,21 @@ impl<'p> Region<'p> {
             self.coverage_among((first, &hull), &runs, None) == Coverage::Covered
                 || neighbours.iter().all(|&read| self.coverage(read, writes) == Coverage::Covered)
         })
+    }
+
+    /// Those that might find something which the iteration has not seen.
+    pub(super) fn first_reads(&self, reads: &[AccessId]) -> impl Iterator<Item = AccessId> {
+        // What a read finds in a cell, its iteration has stored or read before.
+        let is_new = |id: &AccessId| {
+            let is_known =
+                matches!(self.trace[self.trace[*id].value].kind, TermKind::Read { forwarded: Some(_), .. });
+            !is_known
+                || self
+                    .trace
+                    .variable(self.trace[*id].location.base)
+                    .is_some_and(|it| self.program[it].ty.is_scalar())
+        };
+        reads.iter().copied().filter(is_new).unique_by(|&id| (self.path_of(id), &self.trace[id].location))
     }
 
     /// The same for accesses that happen together, and whose bytes differ by constants.
@@ -133,14 +144,37 @@ impl<'p> Region<'p> {
         if reader.defined {
             return Coverage::Covered;
         }
-        let mut undecided = !reader.sure;
-        let mut attempts = Vec::new();
-        let may_feed = |(_, write): &(AccessId, &Access)| {
-            let (written, seen) = (&write.location, &reader.location);
-            written.base == seen.base && !Aliasing::never_overlap(written, seen, |it| self.varies(&it.into()))
-        };
-        let feeding = writes.iter().copied().filter(may_feed);
-        for (id, write) in feeding.clone() {
+        let (attempts, mut undecided) = self.attempts((read, reader), writes);
+        if !attempts.is_empty() {
+            for context in [false, true] {
+                match self.covers(reader, &attempts, context, rival) {
+                    Coverage::Covered => return Coverage::Covered,
+                    found => undecided |= found == Coverage::Undecided,
+                }
+            }
+        }
+        let mut feeding = writes.iter().copied().filter(|(_, write)| self.may_overlap(write, reader));
+        let stays_apart = |(_, write): (AccessId, &Access<'p>)| self.stay_apart(write, reader, Scope::Within);
+        if undecided && !(reader.sure && feeding.all(stays_apart)) {
+            Coverage::Undecided
+        } else {
+            Coverage::Exposed
+        }
+    }
+
+    fn may_overlap(&self, write: &Access, read: &Access) -> bool {
+        let (written, seen) = (&write.location, &read.location);
+        written.base == seen.base && !Aliasing::never_overlap(written, seen, |it| self.varies(&it.into()))
+    }
+
+    /// The writes that may cover the read, and whether some could not be described.
+    fn attempts<'a>(
+        &self,
+        (read, reader): (AccessId, &Access<'p>),
+        writes: &[(AccessId, &'a Access<'p>)],
+    ) -> (Vec<Attempt<'a, 'p>>, bool) {
+        let (mut attempts, mut undecided) = (Vec::new(), !reader.sure);
+        for &(id, write) in writes.iter().filter(|(_, write)| self.may_overlap(write, reader)) {
             let common = write.counters.iter().zip(&reader.counters).take_while(|(a, b)| a == b).count();
             let same_iteration = (id < read && common > 0)
                 .then(|| self.attempt(write, reader, common, false).filter(|_| !write.may_come_late));
@@ -156,20 +190,7 @@ impl<'p> Region<'p> {
                 break;
             }
         }
-        if !attempts.is_empty() {
-            for context in [false, true] {
-                match self.covers(reader, &attempts, context, rival) {
-                    Coverage::Covered => return Coverage::Covered,
-                    found => undecided |= found == Coverage::Undecided,
-                }
-            }
-        }
-        let stays_apart = |(_, write): (AccessId, &Access<'p>)| self.stay_apart(write, reader, Scope::Within);
-        if undecided && !(reader.sure && feeding.into_iter().all(stays_apart)) {
-            Coverage::Undecided
-        } else {
-            Coverage::Exposed
-        }
+        (attempts, undecided)
     }
 
     /// `None` unless the write surely happens wherever its conditions say.
@@ -210,6 +231,25 @@ impl<'p> Region<'p> {
         context: bool,
         rival: Option<(AccessId, Scope)>,
     ) -> Coverage {
+        let Question { encoder, hidden, read, written } = self.question_of(read, attempts, context, rival);
+        let set = |formula: &str| encoder.set(&[], &hidden, formula);
+        match (!written.is_empty()).then(|| self.solver.is_subset(set(&read), set(&written.join(" or ")))) {
+            Some(Ok(true)) => {
+                self.used_closed_world.set(self.used_closed_world.get() || encoder.used_closed_world);
+                Coverage::Covered
+            }
+            Some(Ok(false)) if written.len() == attempts.len() => Coverage::Exposed,
+            _ => Coverage::Undecided,
+        }
+    }
+
+    fn question_of(
+        &self,
+        read: &Access,
+        attempts: &[Attempt],
+        context: bool,
+        rival: Option<(AccessId, Scope)>,
+    ) -> Question<'_> {
         // The read and the writes are on one side: each write's own counters are renamed instead.
         let first_unshared = rival.map_or(AtomId(u32::MAX), |_| self.run.counter);
         let mut encoder = Encoder::new(&self.atoms, first_unshared, Mode { context, witness: false });
@@ -264,17 +304,19 @@ impl<'p> Region<'p> {
             encoder.forget_from(start);
             hidden.extend(own);
         }
-        let set = |parts: &[String], joint| encoder.set(&[], &hidden, &parts.join(joint));
-        let covered =
-            (!written.is_empty()).then(|| self.solver.is_subset(set(&facts, " and "), set(&written, " or ")));
-        match covered {
-            Some(Ok(true)) => {
-                self.used_closed_world.set(self.used_closed_world.get() || encoder.used_closed_world);
-                Coverage::Covered
-            }
-            Some(Ok(false)) if written.len() == attempts.len() => Coverage::Exposed,
-            _ => Coverage::Undecided,
-        }
+        Question { encoder, hidden, read: facts.join(" and "), written }
+    }
+
+    /// The question whether these writes cover the read, for any values.
+    pub(super) fn coverage_question(
+        &self,
+        read: AccessId,
+        writes: &[AccessId],
+        context: bool,
+    ) -> Question<'_> {
+        let runs = self.dense_runs(writes.iter().copied().filter(|&id| id < read));
+        let (runs, reader) = (runs.iter().map(|(id, run)| (*id, run)).collect_vec(), &self.trace[read]);
+        self.question_of(reader, &self.attempts((read, reader), &runs).0, context, None)
     }
 
     /// Nothing may be read before this address.

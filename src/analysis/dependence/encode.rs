@@ -68,7 +68,15 @@ pub fn is_leaf(kind: &AtomKind) -> bool {
     use AtomKind::*;
     matches!(
         kind,
-        Counter | Opaque | Object(_) | Local(_) | Node | Load { .. } | Container { .. } | Apply(..)
+        Counter
+            | Opaque
+            | Object(_)
+            | Local(_)
+            | Node
+            | Load { .. }
+            | Container { .. }
+            | Apply(..)
+            | Power(_)
     )
 }
 

@@ -54,6 +54,15 @@ pub struct Expander<'a, 'p> {
     pub needs_an_iteration: Cell<bool>,
 }
 
+/// The terms that are added and those that are subtracted, without the constant.
+fn by_sign(poly: &Poly) -> (Poly, Poly) {
+    let side = |sign: i128| {
+        let kept = poly.terms().filter(|&(monomial, by)| !monomial.is_empty() && by.signum() == sign);
+        kept.map(|(monomial, by)| (monomial.clone(), by.abs())).collect()
+    };
+    (side(1), side(-1))
+}
+
 impl<'a, 'p> Expander<'a, 'p> {
     pub fn new(region: &'a Region<'p>) -> Self {
         Self {
@@ -101,14 +110,14 @@ impl<'a, 'p> Expander<'a, 'p> {
     }
 
     fn not_negative(&self, value: &Poly) -> Option<Expression> {
+        if let Some(AtomKind::IsZero(difference)) = self.region.atoms.kind_of(&value.plus(1)) {
+            let (more, less) = by_sign(&difference);
+            let less = less.plus(-difference.constant_term());
+            return Some(self.value(&more)?.binary(BinaryOp::Eq, self.value(&less)?));
+        }
         // The constant goes where it reads as an offset of the other side.
         let constant = value.constant_term();
-        let sum = |keep: &dyn Fn(i128) -> bool| {
-            let kept =
-                value.terms().filter(|&(monomial, coefficient)| !monomial.is_empty() && keep(coefficient));
-            kept.map(|(monomial, coefficient)| (monomial.clone(), coefficient.abs())).collect::<Poly>()
-        };
-        let (more, less) = (sum(&|coefficient| coefficient > 0), sum(&|coefficient| coefficient < 0));
+        let (more, less) = by_sign(value);
         if more == Poly::default() {
             return Some(self.value(&less)?.binary(BinaryOp::Le, self.value(&constant.into())?));
         }
@@ -117,11 +126,7 @@ impl<'a, 'p> Expander<'a, 'p> {
 
     /// A comparison of the program's own. Its operands need not be sizes, as with `SIZE_MAX` for no limit.
     fn comparison(&self, slack: &Poly) -> Option<Expression> {
-        let side = |sign: i128| {
-            let kept = slack.terms().filter(|&(monomial, by)| !monomial.is_empty() && by.signum() == sign);
-            kept.map(|(monomial, by)| (monomial.clone(), by.abs())).collect::<Poly>()
-        };
-        let (more, less, constant) = (side(1), side(-1), slack.constant_term());
+        let ((more, less), constant) = (by_sign(slack), slack.constant_term());
         let (op, more, less) = match constant {
             -1 => (BinaryOp::Gt, more, less),
             ..0 => (BinaryOp::Ge, more, less.plus(-constant)),
@@ -276,6 +281,9 @@ impl<'a, 'p> Expander<'a, 'p> {
                 let rounds_up = divided(BinaryOp::Rem, inner, *by)?.binary(BinaryOp::Lt, Expression::Int(0));
                 Some(divided(BinaryOp::Div, inner, *by)?.binary(BinaryOp::Sub, rounds_up))
             }
+            AtomKind::Power(exponent) => {
+                Some(Expression::Long(1).binary(BinaryOp::Shl, self.value(exponent)?))
+            }
             AtomKind::Wrap(inner) => Some(atom.ty.name().and(self.value(inner))?.cast(atom.ty)),
             AtomKind::AtLeastZero(inner) => self.comparison(inner),
             AtomKind::Select(condition, a, b) => {
@@ -319,6 +327,17 @@ impl<'a, 'p> Expander<'a, 'p> {
         }
         // A pointer that is not null may still be unset, freed, or just past the end of an array.
         self.require_first_runs(inner_tests)
+    }
+
+    /// The same for the load that gives this atom.
+    pub fn make_load_safe(&self, load: AtomId) -> Option<()> {
+        let atom = self.region.atoms.get(load);
+        let AtomKind::Load { base, offset } = &atom.kind else { return None };
+        let Notes { certain, only_under, is_member, .. } = atom.notes.borrow().clone();
+        if matches!(self.region.atoms.get(*base).kind, AtomKind::Load { .. }) {
+            self.make_load_safe(*base)?;
+        }
+        self.make_safe(*base, offset, &Evaluation { certain, only_under, is_member })
     }
 
     /// That the inner loops run in the first iteration.

@@ -141,7 +141,7 @@ impl Region<'_> {
     }
 
     /// Asks for `value >= 0`, unless that is known or cannot be tested.
-    fn require(&self, value: Poly, needs: &mut Vec<Clause>) -> Option<()> {
+    pub(super) fn require(&self, value: Poly, needs: &mut Vec<Clause>) -> Option<()> {
         match self.atoms.interval(&value) {
             (0.., _) => {}
             (_, 0..) if Expander::new(self).can_read(&value) => needs.push(vec![value]),

@@ -126,12 +126,12 @@ impl Expander<'_, '_> {
     pub(super) fn in_an_iteration(&self, id: AtomId) -> Option<Expression> {
         let (iteration, region, atom) = (self.iteration?, self.region, self.region.atoms.get(id));
         match &atom.kind {
+            _ if region.trace.survivals.contains(&id) => Some(Expression::Int(1)),
             AtomKind::Counter => match (iteration.counters.iter().position(|&it| it == id)?, iteration.index)
             {
                 (0, Some(index)) => Some(Expression::name(&region.program[index.variable].name)),
                 (depth, _) => Some(Expression::Counter(depth)),
             },
-            AtomKind::Opaque => region.trace.survivals.contains(&id).then_some(Expression::Int(1)),
             AtomKind::Load { .. } if atom.notes.borrow().written.is_some() => None,
             // In C++ the words may stand for an iterator or a reference.
             AtomKind::Load { .. } if atom.ty == Type::Pointer => {
@@ -227,6 +227,9 @@ impl Expander<'_, '_> {
             ("/" | "%", [a, b]) if ty == Type::SIZE || matches!(ty, Type::Int { bits: 32, .. }) => {
                 let op = if name == "/" { BinaryOp::Div } else { BinaryOp::Rem };
                 Some(self.value(a)?.cast(ty).binary(op, self.value(b)?.cast(ty)))
+            }
+            ("convert", [value]) if ty.is_integer() && ty != Type::Bool => {
+                Some(ty.name().and(self.real(value))?.cast(ty))
             }
             ("&", [a, b]) if matches!(ty, Type::Int { bits: ..=64, .. }) => {
                 let bits = self

@@ -9,6 +9,7 @@ mod encode;
 mod expand;
 mod extent;
 mod family;
+mod filling;
 mod footprint;
 mod graph;
 mod iteration;
@@ -19,6 +20,7 @@ mod scratch;
 mod search;
 mod simple;
 mod solver;
+mod stretches;
 
 pub use conditions::{Clause, Conditions, Extent};
 pub use coverage::Coverage;

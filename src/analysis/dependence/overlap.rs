@@ -239,7 +239,6 @@ impl Region<'_> {
 
     /// A test of the values that the loop starts with, which excludes every conflict.
     fn avoiding_values(&self, pair: &Pair) -> isl::Result<Option<Vec<Clause>>> {
-        const MOST_CLAUSES: usize = 8;
         let question = self.question(pair, Mode::default());
         let readable = question
             .parameters(self)
@@ -247,9 +246,17 @@ impl Region<'_> {
             .filter(|&(_, atom)| Expander::new(self).can_read(&atom.into()));
         let (parameters, atoms): (Vec<usize>, Vec<AtomId>) = readable.unzip();
         let set = |formula: &str| question.encoder.set(&parameters, &[], formula);
-        let Some(conflicting) = self.solver.when(set(&question.conflict()), set(&question.running()))? else {
-            return Ok(None);
-        };
+        let conflicting = self.solver.when(set(&question.conflict()), set(&question.running()))?;
+        Ok(conflicting.and_then(|it| self.clauses_against(&it, &atoms)))
+    }
+
+    /// A test that the atoms meet none of the alternatives.
+    pub(super) fn clauses_against(
+        &self,
+        alternatives: &[Vec<Constraint>],
+        atoms: &[AtomId],
+    ) -> Option<Vec<Clause>> {
+        const MOST_CLAUSES: usize = 8;
         let negated = |constraint: &Constraint| {
             let terms = atoms
                 .iter()
@@ -259,9 +266,9 @@ impl Region<'_> {
             [Some((-&value).plus(-1)), constraint.equality.then(|| value.plus(-1))].into_iter().flatten()
         };
         let mut clauses: Vec<Clause> =
-            conflicting.iter().map(|all| all.iter().flat_map(negated).collect()).collect();
+            alternatives.iter().map(|all| all.iter().flat_map(negated).collect()).collect();
         if clauses.len() > MOST_CLAUSES || clauses.iter().any(Vec::is_empty) {
-            return Ok(None);
+            return None;
         }
         // The test computes in `long`, where the largest unsigned values look negative.
         let tested: Vec<AtomId> = clauses.iter().flatten().flat_map(Poly::atoms).collect();
@@ -269,7 +276,7 @@ impl Region<'_> {
             self.atoms.get(atom).interval.1 > i128::from(i64::MAX) && self.atoms.get(atom).ty == Type::SIZE
         });
         clauses.extend(unsigned.map(|atom| vec![atom.into()]));
-        Ok(Some(clauses))
+        Some(clauses)
     }
 
     /// Finds a real conflict.

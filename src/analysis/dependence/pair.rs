@@ -1,11 +1,13 @@
 //! Whether two accesses can touch the same bytes.
 
-use super::conditions::Conditions;
+use super::conditions::{Apart, Conditions};
 use super::footprint::Footprint;
 use super::overlap::{Doubt, Effort, Pair};
 use super::scope::Scope;
 use crate::analysis::region::Region;
-use crate::analysis::symbolic::{Access, AtomKind, Meeting, MemoryLocation};
+use crate::analysis::symbolic::{Access, AtomId, AtomKind, Meeting, MemoryLocation, Poly};
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
 impl<'p> Region<'p> {
     /// The conditions under which the two never touch the same byte.
@@ -50,7 +52,17 @@ impl<'p> Region<'p> {
                         on_the_way.chain(own.into_iter().flat_map(|_| first.levels(second))).collect();
                     self.never_overlap(&Pair { write, other, levels: &levels, scope }, effort)?
                 }
-                Meeting::Unless(pair) => self.kept_apart(write, other, &pair).ok_or(Doubt::Aliasing)?,
+                Meeting::Unless(pair) => {
+                    let mut found = self.kept_apart(write, other, &pair).ok_or(Doubt::Aliasing)?;
+                    let is_direct = pair.0 == write.location && pair.1 == other.location;
+                    if let Some(needs) = self.in_place(first, second, scope).filter(|_| is_direct) {
+                        let bases = [write.location.base, other.location.base];
+                        let [low, high] = [bases[0].min(bases[1]), bases[0].max(bases[1])].map(Poly::from);
+                        found.apart[0].or_equal = Some(self.atoms.not(&(&low - &high)).plus(-1));
+                        found.extend(needs);
+                    }
+                    found
+                }
             });
         }
         Ok(conditions)
@@ -67,7 +79,48 @@ impl<'p> Region<'p> {
             return None;
         }
         let mut clauses = Vec::new();
-        let extents = (self.extent(write, first, &mut clauses)?, self.extent(other, second, &mut clauses)?);
-        Some(Conditions { clauses, apart: vec![extents] })
+        let extents = [self.extent(write, first, &mut clauses)?, self.extent(other, second, &mut clauses)?];
+        Some(Conditions { clauses, apart: vec![Apart { extents, or_equal: None }] })
+    }
+
+    /// What else must hold if the two have one base, as when a program passes its input for the output too.
+    fn in_place(
+        &self,
+        first: &Footprint<'_, 'p>,
+        second: &Footprint<'_, 'p>,
+        scope: Scope,
+    ) -> Option<Conditions> {
+        let (write, other) = (&*first.access, &*second.access);
+        let (written, seen) = (&write.location, &other.location);
+        let is_a_variable =
+            |base: AtomId| self.trace.loaded_variable(base).is_some() && !self.varies(&base.into());
+        let is_likely = scope == Scope::Across
+            && is_a_variable(written.base)
+            && is_a_variable(seen.base)
+            && written.ty == seen.ty
+            && self.whole.pointers.share_known_object(&written.targets, &seen.targets);
+        // The trace takes what is read for unchanged, which is then wrong within an iteration.
+        (is_likely && ![written.base, seen.base].iter().any(|it| self.steering_bases().contains(it)))
+            .then_some(())?;
+        let levels: Vec<_> = first.levels(second).collect();
+        self.never_overlap(&Pair { write, other, levels: &levels, scope }, Effort::Full).ok()
+    }
+
+    /// The bases of the loads that decide a path or an address.
+    fn steering_bases(&self) -> &FxHashSet<AtomId> {
+        self.steering_bases.get_or_init(|| {
+            let trace = &self.trace;
+            let paths =
+                trace.accesses.iter().map(|it| &it.guards).chain(trace.untaken.iter().map(|it| &it.guards));
+            let conditions = paths.flat_map(|it| it.iter()).map(|it| it.poly.clone());
+            let places = trace.accesses.iter().map(|it| &it.location);
+            let addresses = places.flat_map(|it| [it.base.into(), it.offset.clone(), it.size.clone()]);
+            let atoms = conditions.chain(addresses).unique().flat_map(|it| self.atoms.closure(&it));
+            let base = |id: AtomId| match self.atoms.get(id).kind {
+                AtomKind::Load { base, .. } => Some(base),
+                _ => None,
+            };
+            atoms.filter_map(base).collect()
+        })
     }
 }

@@ -43,6 +43,8 @@ pub enum AtomKind {
     Modulo(Poly, i128),
     /// What `Quotient` leaves.
     Remainder(Poly, i128),
+    /// Two to this power, which lies between 0 and [`GREATEST_POWER`] wherever the atom is used.
+    Power(Poly),
     /// The operand brought into the range of the atom's type.
     Wrap(Poly),
     /// The second operand if the first is not zero, else the third.
@@ -68,6 +70,7 @@ impl AtomKind {
             | Quotient(a, _)
             | Modulo(a, _)
             | Remainder(a, _)
+            | Power(a)
             | Wrap(a)
             | AtLeastZero(a)
             | IsZero(a) => {
@@ -91,6 +94,7 @@ impl AtomKind {
             Quotient(_, by) => Quotient(at(0)?, *by),
             Modulo(_, by) => Modulo(at(0)?, *by),
             Remainder(_, by) => Remainder(at(0)?, *by),
+            Power(_) => Power(at(0)?),
             Wrap(_) => Wrap(at(0)?),
             AtLeastZero(_) => AtLeastZero(at(0)?),
             IsZero(_) => IsZero(at(0)?),
@@ -105,6 +109,9 @@ pub type Interval = (i128, i128);
 
 /// Stands for no bound, and survives a few additions.
 pub const UNBOUNDED: i128 = 1 << 110;
+
+/// The next would be the sign bit of an `int`.
+pub const GREATEST_POWER: i128 = 30;
 
 /// No loop runs this often.
 const MOST_ITERATIONS: i128 = 1 << 62;
@@ -257,6 +264,7 @@ impl Atoms {
             AtomKind::Container { part: ContainerPart::Size, .. } => (0, MOST_ITERATIONS),
             AtomKind::Floor(poly, by) => divided(poly, &|end| end.div_euclid(*by)),
             AtomKind::Quotient(poly, by) => divided(poly, &|end| end / by),
+            AtomKind::Power(_) => (1, 1 << GREATEST_POWER),
             AtomKind::Modulo(_, by) => (0, by - 1),
             AtomKind::Remainder(_, by) => (1 - by, by - 1),
             AtomKind::Select(_, a, b) => {

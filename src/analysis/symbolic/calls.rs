@@ -30,6 +30,9 @@ impl<'p> Executor<'p, '_> {
         }
         let values = self.operands(expr, arguments);
         self.calls += 1;
+        if self.is_stateless && self.whole.side_effect_of(expr).is_some_and(|it| self.is_replaced(&it)) {
+            return self.unknown(values, expr);
+        }
         let is_avoiding = self.side_effects == SideEffects::Avoided;
         if let Callee::External { name, .. } = callee
             && self.avoids_bad_index(expr, name, &values)
@@ -185,7 +188,8 @@ impl<'p> Executor<'p, '_> {
 
     fn inline(&mut self, expr: &'p Expr, function: FuncId, arguments: &[TermId]) -> Option<TermId> {
         let (callee, effects) = (&self.program[function], self.whole.effects(function));
-        if !effects.side_effects.is_empty() && self.side_effects == SideEffects::Opaque
+        if !effects.side_effects.iter().all(|it| self.is_replaced(it))
+            && self.side_effects == SideEffects::Opaque
             || !self.inlining.allows(effects, self.spent_in_callees)
             || callee.variadic
             || callee.parameters.len() != arguments.len()
@@ -374,6 +378,9 @@ impl<'p> Executor<'p, '_> {
                 arguments.iter().for_each(|&argument| self.sink(argument));
                 let kind = if self.counters.is_empty() { AtomKind::Opaque } else { AtomKind::Local(None) };
                 let (atom, whole) = (self.atoms.make(kind, expr.ty), self.whole);
+                if whole.is_call_of(expr, "malloc calloc") && !self.counters.is_empty() {
+                    self.allocations.insert(atom, arguments);
+                }
                 self.atomic(TermKind::Mix(Vec::new()), expr.ty, atom, || whole.pointers.of(expr))
             }
             Library::Aborts => {

@@ -8,6 +8,7 @@ use super::stability;
 use super::state::{Choice, Jump, State};
 use super::trace::*;
 use crate::analysis::whole::{Effects, Targets, Whole};
+use crate::facts::{Block, EffectKind, SideEffect};
 use crate::ir::{Expr, FuncId, Program, Stmt, Type, VarId};
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
@@ -58,11 +59,20 @@ pub struct Setup<'a, 'p> {
     pub side_effects: SideEffects,
     /// Branches that are run after the loop, if at all.
     pub put_off: &'a [&'p Stmt],
+    /// Each call with hidden state will be replaced by one without.
+    pub is_stateless: bool,
 }
 
 impl Setup<'_, '_> {
     pub fn plain(inlining: Inlining) -> Self {
-        Self { cursor: None, inlining, switches: &[], side_effects: SideEffects::Opaque, put_off: &[] }
+        Self {
+            cursor: None,
+            inlining,
+            switches: &[],
+            side_effects: SideEffects::Opaque,
+            put_off: &[],
+            is_stateless: false,
+        }
     }
 }
 
@@ -103,6 +113,9 @@ pub struct Executor<'p, 'a> {
     pub switches: &'a [&'p Expr],
     pub side_effects: SideEffects,
     pub put_off: &'a [&'p Stmt],
+    pub is_stateless: bool,
+    /// The arguments of each allocation, by the address that it gives.
+    pub allocations: HashMap<AtomId, Vec<TermId>>,
     /// The innermost branch that is being executed.
     pub branch: Option<&'p Stmt>,
     pub calls: u64,
@@ -132,7 +145,7 @@ pub fn execute<'p>(
     whole: &'p Whole<'p>,
     function: FuncId,
     code: Code<'p>,
-    Setup { cursor, inlining, switches, side_effects, put_off }: Setup<'_, 'p>,
+    Setup { cursor, inlining, switches, side_effects, put_off, is_stateless }: Setup<'_, 'p>,
 ) -> Trace<'p> {
     let (mut unstable, mut contended) = (HashSet::new(), HashMap::new());
     let run = |unstable: Option<&HashSet<Site>>, contended: &HashMap<Site, Vec<Option<VarId>>>| {
@@ -158,6 +171,8 @@ pub fn execute<'p>(
             switches,
             side_effects,
             put_off,
+            is_stateless,
+            allocations: HashMap::new(),
             branch: None,
             calls: 0,
             spent: 0,
@@ -251,8 +266,13 @@ impl<'p> Executor<'p, '_> {
         }
     }
 
+    pub fn is_replaced(&self, effect: &SideEffect) -> bool {
+        self.is_stateless && effect.kind == EffectKind::Call(Block::HiddenState)
+    }
+
     pub fn event(&mut self, event: Event) {
-        if self.state.live && !self.avoids(&event) {
+        let is_replaced = matches!(&event, Event::Effect(effect, _) if self.is_replaced(effect));
+        if self.state.live && !is_replaced && !self.avoids(&event) {
             self.trace.events.push(event);
             let happened = self.constant(0, Type::Void);
             self.sink(happened);

@@ -89,6 +89,7 @@ impl<'p> Executor<'p, '_> {
             greatest: last.clone(),
             last,
             leaves_early: false,
+            exits: Vec::new(),
             inductions: Vec::new(),
             outer: Vec::new(),
         });
@@ -145,7 +146,8 @@ impl<'p> Executor<'p, '_> {
                 && self.ask_for_room(&mut changing, &doubted, counter);
             if settled || self.spent > FUEL {
                 self.close_carried(&changing, &heads, &end);
-                let leaves_early = self.leave(&before.state, before.jumps);
+                let exits = self.leave(&before.state, before.jumps);
+                let leaves_early = !exits.is_empty();
                 self.note_survival(before.untaken);
                 self.counters.pop();
                 self.phase = outer_phase;
@@ -164,7 +166,7 @@ impl<'p> Executor<'p, '_> {
                     LoopKind::Do => last.clone(),
                     _ => last.as_ref().map(|last| self.at_least_zero(&last.plus(1))),
                 };
-                self.finish(LoopRun { counter, last, greatest, leaves_early, inductions, outer });
+                self.finish(LoopRun { counter, last, greatest, leaves_early, exits, inductions, outer });
                 return;
             }
             self.counters.pop();
@@ -463,8 +465,8 @@ impl<'p> Executor<'p, '_> {
         }
     }
 
-    /// Gathers the paths that end the loop; true if any ends it from inside.
-    fn leave(&mut self, before: &State, jumps: usize) -> bool {
+    /// Gathers the paths that end the loop; gives the conditions of those that end it from inside.
+    fn leave(&mut self, before: &State, jumps: usize) -> Vec<Rc<Vec<Guard>>> {
         let early: Vec<(Destination, Span, Sink)> = (jumps..self.jumps.len())
             .map(|at| {
                 let term = self.constant(0, Type::Void);
@@ -472,7 +474,7 @@ impl<'p> Executor<'p, '_> {
                 (jump.to, jump.span, Sink { term, guards: Rc::clone(&jump.state.guards) })
             })
             .collect();
-        let leaves_early = !early.is_empty();
+        let exits = early.iter().map(|(.., sink)| Rc::clone(&sink.guards)).collect();
         for (to, span, sink) in early {
             self.trace.sinks.push(sink);
             if to == Destination::Break && self.counters.len() == 1 {
@@ -485,7 +487,7 @@ impl<'p> Executor<'p, '_> {
             let stayed = self.term(TermKind::Mix(Vec::new()), Type::Bool, self.atoms.opaque(Type::Bool));
             self.assume(stayed, None);
         }
-        leaves_early
+        exits
     }
 
     /// Puts the count of iterations in place of the counter in what a counted loop leaves behind.

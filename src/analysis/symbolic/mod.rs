@@ -11,6 +11,7 @@ mod calls;
 mod choice;
 mod code;
 mod executor;
+mod exhaustion;
 mod expressions;
 mod guard;
 mod loops;
@@ -27,7 +28,7 @@ mod untaken;
 mod written;
 
 pub use alias::{Aliasing, Meeting, fail_gcd_test};
-pub use atom::{AtomKind, Atoms, Interval, Notes, UNBOUNDED};
+pub use atom::{AtomKind, Atoms, GREATEST_POWER, Interval, Notes, UNBOUNDED};
 pub use code::Code;
 pub use executor::{Inlining, Setup, SideEffects, execute};
 pub use naming::{is_nameable, is_repeatable};

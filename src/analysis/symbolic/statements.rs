@@ -55,17 +55,19 @@ impl<'p> Executor<'p, '_> {
     fn branches(&mut self, first: &'p Stmt) {
         let (entry, jumps) = (Rc::clone(&self.state.guards), self.jumps.len());
         let (mut next, mut ends, untaken) = (Some(first), Vec::new(), self.trace.untaken.len());
-        while let Some(Stmt { kind: StmtKind::If(condition, then, otherwise), .. }) = next {
+        let mut choice = first;
+        while let Some(current @ Stmt { kind: StmtKind::If(condition, then, otherwise), .. }) = next {
+            choice = current;
             let test = self.value(condition);
             let other_path = self.fork(test, None);
-            self.branch(then);
+            self.branch(choice, then);
             ends.push(std::mem::replace(&mut self.state, other_path));
             if ends.len() > LONG_CHAIN {
                 self.fold_guards(entry.len());
             }
             next = otherwise.as_deref();
         }
-        next.into_iter().for_each(|last| self.branch(last));
+        next.into_iter().for_each(|last| self.branch(choice, last));
         let all_go_on = self.state.live && ends.iter().all(|end| end.live) && self.jumps.len() == jumps;
         let is_folded = ends.len() > LONG_CHAIN;
         for taken in ends.into_iter().rev() {

@@ -165,6 +165,8 @@ pub struct LoopRun {
     /// Its greatest value where the test has not been passed: in the test itself, and after the loop.
     pub greatest: Option<Poly>,
     pub leaves_early: bool,
+    /// The conditions on the way to each jump that ends it.
+    pub exits: Vec<Rc<Vec<Guard>>>,
     pub inductions: Vec<Induction>,
     /// The counters of the loops around it.
     pub outer: Vec<AtomId>,
@@ -246,6 +248,8 @@ pub struct Trace<'p> {
     pub tests: HashMap<AtomId, TermId>,
     pub switched_off: Vec<SwitchedOff<'p>>,
     pub untaken: Vec<Untaken<'p>>,
+    /// Branches that were left out since they only run, and exit, when memory is exhausted.
+    pub exhaustions: Vec<Span>,
     /// Conditions that hold unless one of those paths was taken.
     pub survivals: HashSet<AtomId>,
     /// A function of the program was not followed through its body to its result.

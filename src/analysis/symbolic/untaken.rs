@@ -10,7 +10,7 @@ use crate::ir::{Barrier, BinaryOp, Expr, SUMMARISED, Span, Stmt, Type};
 use std::rc::Rc;
 
 impl<'p> Executor<'p, '_> {
-    fn leave_out(&mut self, span: Span, ends: bool) {
+    pub(super) fn leave_out(&mut self, span: Span, ends: bool) {
         if self.state.live {
             let (guards, counters) = (Rc::clone(&self.state.guards), self.counters.clone());
             self.trace.untaken.push(Untaken {
@@ -64,12 +64,15 @@ impl<'p> Executor<'p, '_> {
     }
 
     /// What a branch does on its sure way to a side effect is left out with it.
-    pub fn branch(&mut self, branch: &'p Stmt) {
+    pub fn branch(&mut self, choice: &Stmt, branch: &'p Stmt) {
         if self.put_off.iter().any(|&it| std::ptr::eq(it, branch)) {
             return self.leave_out(branch.span, true);
         }
         if self.side_effects != SideEffects::Avoided {
             return self.statement(branch);
+        }
+        if self.leaves_out_exhaustion(choice, branch) {
+            return;
         }
         let (before, outer) = (self.checkpoint(), self.branch.replace(branch));
         self.statement(branch);

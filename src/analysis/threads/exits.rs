@@ -172,7 +172,7 @@ impl<'p> LoopRegion<'p> {
             };
             text.mentions(&declared.name)
                 || (declared.constant || hides_another())
-                    && program.names_in_macros().contains(&declared.name)
+                    && self.whole.names_in_macros().contains(&declared.name)
         };
         let inner = syntax::declared_variables(self.source).into_iter().chain([index]);
         let mut left_behind = inner.filter(|it| {

@@ -46,6 +46,7 @@ impl<'p> LoopRegion<'p> {
                 in_block: true,
                 early: None,
                 head: Some(head),
+                split: None,
             },
         ))
     }
@@ -55,7 +56,7 @@ impl<'p> LoopRegion<'p> {
         let StmtKind::Declare(variable, initializers) = &stmt.kind else { return None };
         let declared = &self.program[*variable];
         let earlier = self.program.quote_fragment(Span { end: declared.span.start, ..part })?;
-        if earlier.mentions(&declared.name) || self.program.names_in_macros().contains(&declared.name) {
+        if earlier.mentions(&declared.name) || self.whole.names_in_macros().contains(&declared.name) {
             return None;
         }
         let is_array =

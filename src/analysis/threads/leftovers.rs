@@ -3,17 +3,11 @@
 
 use crate::analysis::region::{LoopRegion, Region};
 use crate::analysis::symbolic::{AccessId, Event, Inlining};
-use crate::analysis::syntax;
-use crate::analysis::whole::Targets;
+use crate::analysis::syntax::{self, holds};
+use crate::analysis::whole::{Targets, Whole};
 use crate::facts::{Block, EffectKind};
 use crate::ir::{Expr, FuncId, Node, Stmt, StmtKind};
 use std::collections::HashSet;
-
-fn holds(code: Node, wanted: &Expr) -> bool {
-    let mut found = false;
-    code.each_expr(&mut |it| found |= std::ptr::eq(it, wanted));
-    found
-}
 
 impl<'p> LoopRegion<'p> {
     /// The loop's own reads are the caller's to judge.
@@ -90,7 +84,7 @@ impl<'p> LoopRegion<'p> {
                     matches!(
                         effect.kind,
                         EffectKind::Call(Block::Io | Block::HiddenState) | EffectKind::Throws(_)
-                    ) || effect.kind == EffectKind::Call(Block::Exit) && effect.name.contains("xit")
+                    ) || Whole::exits(effect)
                 }
                 Event::Leaves(..) => true,
                 _ => false,

@@ -15,12 +15,14 @@ mod ordered;
 mod overrun;
 mod planner;
 pub mod reduction;
+mod replaced;
 mod retries;
 mod rewrites;
 mod roles;
 pub mod sections;
 mod separable;
 mod sharing;
+mod split;
 mod switches;
 mod thread_private;
 pub mod uninstrumented;
@@ -57,6 +59,7 @@ pub struct Judgement {
     pub skippable: Option<Result<Skippable, &'static str>>,
     /// A statement with most of the work, which could run in parallel in a loop of its own.
     pub separable: Option<Location>,
+    pub awaits_streams: bool,
 }
 
 impl Judgement {
@@ -76,6 +79,7 @@ impl Judgement {
             nest: Err("it was not analysed"),
             skippable: None,
             separable: None,
+            awaits_streams: false,
         }
     }
 }
@@ -142,7 +146,7 @@ fn judge_with(
     // A winner's values may be read again after the loop, when no thread's buffer is left.
     let rereads = roles.reductions.proven.iter().any(|it| matches!(it.kind, Kind::Winner { .. }));
     if !rereads && exits.is_none() {
-        planner.place_buffers();
+        planner.place_buffers(index);
     }
     if collects {
         planner.place_collections();
@@ -178,6 +182,7 @@ fn judge_with(
         nest: nest::describe(region),
         skippable: None,
         separable: None,
+        awaits_streams: false,
         refusals,
         run_time_tests: tests,
         rests_on_whole_program: is_proven

@@ -8,14 +8,14 @@ use crate::analysis::cost::Model;
 use crate::analysis::region::LoopRegion;
 use crate::analysis::symbolic::{Access, Event, Inlining, Phase, Setup, SideEffects, is_repeatable};
 use crate::analysis::{refusal, syntax};
-use crate::facts::{
-    Block, EarlyCall, EffectKind, Fold, Obstacle, OrderedPart, Plan, Refusal, Schedules, Sharing,
-};
+use crate::facts::{Block, EarlyCall, EffectKind, Obstacle, OrderedPart, Plan, Refusal, Schedules};
 use crate::ir::{Expr, ExprKind, Language, Node, Program, Span, Stmt, StmtKind, Type};
 use itertools::Itertools;
 
 /// Handing the turn from one thread to the next costs about this much.
 const LEAST_UNITS: u64 = 400;
+/// A lighter iteration costs little more than handing its results from one loop to another.
+const LEAST_SPLIT_UNITS: u64 = 24;
 /// The ordered part may take one part in this many of an iteration.
 const SHARE: u64 = 3;
 
@@ -30,9 +30,13 @@ pub fn with_an_ordered_part<'p>(
     let around = |region: &LoopRegion<'p>, refusals: &[Refusal]| {
         let part = light_part(region, counted, refusals, model)?;
         let arrangement = Arrangement { ordered: Some(&part), ..Arrangement::default() };
-        let judgement = judge_with(region, control, &Roles::of(region), options, arrangement);
-        (judgement.refusals.is_empty() && judgement.plan.as_ref().is_some_and(can_take_turns))
-            .then(|| Judgement { nest: plain.nest.clone(), ..judgement })
+        let mut judgement = judge_with(region, control, &Roles::of(region), options, arrangement);
+        let plan =
+            judgement.plan.as_mut().filter(|it| judgement.refusals.is_empty() && can_take_turns(it))?;
+        if part.split.as_ref().is_some_and(|it| !super::split::suits(plan, it)) {
+            plan.ordered.as_mut()?.split.take().filter(|it| !it.is_needed)?;
+        }
+        Some(Judgement { nest: plain.nest.clone(), ..judgement })
     };
     if region.trace.events.is_empty() {
         return around(region, &plain.refusals);
@@ -56,22 +60,17 @@ pub fn with_an_ordered_part<'p>(
         side_effects: SideEffects::Modelled,
         ..Setup::plain(Inlining::Deep)
     };
-    let printing = LoopRegion::executed(region.whole, region.function, region.source, setup);
+    let printing = region.again(setup);
     printing.trace.events.iter().all(|it| matches!(it, Event::Output(_))).then_some(())?;
     around(&printing, &judge(&printing, control, &Roles::of(&printing), options).refusals)
 }
 
 /// Its other edits leave the body as it is, and it can hand out one iteration at a time.
 fn can_take_turns(plan: &Plan) -> bool {
-    let is_a_clause = |fold: &Fold| matches!(fold, Fold::Scalar(target, _) if target.stand_in.is_none());
-    let keeps_last = |it: &Sharing| matches!(it, Sharing::Lastprivate | Sharing::FirstAndLastprivate);
     // Behind a head, the last iteration that OpenMP hands out need not get the last index.
     let has_a_head = plan.ordered.as_ref().is_some_and(|it| it.head.is_some());
-    plan.folds.iter().all(is_a_clause)
-        && !(has_a_head && plan.variables.iter().flat_map(|it| &it.options).any(keeps_last))
-        && plan.winners.is_empty()
-        && plan.linear.is_empty()
-        && plan.copied_vectors.is_empty()
+    plan.has_a_plain_body()
+        && !(has_a_head && plan.variables.iter().flat_map(|it| &it.options).any(|it| it.keeps_last()))
         && plan.header.absorbed.is_none()
         && plan.header.schedules != Schedules::Blocks
         && !plan.in_order
@@ -101,13 +100,19 @@ fn light_part<'p>(
     if refusals.is_empty() || !refusals.iter().all(is_about_order) {
         return None;
     }
-    let all = Some(model.iteration(region.function, region.source).units).filter(|&it| it >= LEAST_UNITS)?;
+    let all =
+        Some(model.iteration(region.function, region.source).units).filter(|&it| it >= LEAST_SPLIT_UNITS)?;
     let labels = refusals.iter().flat_map(|it| &it.labels).map(|(at, _)| at);
     let inside = labels
         .filter(|at| at.file == program[body.span.file].path && body.span.range().contains(&at.bytes.start));
     let (start, end) = inside.flat_map(|at| [at.bytes.start, at.bytes.end]).minmax().into_option()?;
     let place = with_all_uses(region, control, Span { start: start as u32, end: end as u32, ..body.span });
-    light_tail(region, place, all, model).or_else(|| {
+    if all < LEAST_UNITS {
+        let part = light_tail(region, region.rest_of_body(place)?, all, model)?;
+        return Some(OrderedPart { split: Some(region.split(control, &part, true)?), ..part });
+    }
+    let tail = light_tail(region, place, all, model);
+    tail.map(|part| OrderedPart { split: region.split(control, &part, false), ..part }).or_else(|| {
         let (stmts, part) = region.head(&control.check(region).ok()?, control.index, place.end)?;
         let own = model.within(region.function, &[region.source], stmts.iter().map(Node::Stmt), &[]).units;
         (own.saturating_mul(SHARE) <= all).then_some(part)
@@ -172,7 +177,7 @@ fn light_tail<'p>(region: &LoopRegion<'p>, place: Span, all: u64, model: &Model<
         _ => return None,
     };
     let needs_braces = statements.len() > 1 || statements.iter().any(|it| declares(program, it));
-    Some(OrderedPart { bytes: span.range(), needs_braces, in_block, early, head: None })
+    Some(OrderedPart { bytes: span.range(), needs_braces, in_block, early, head: None, split: None })
 }
 
 pub(super) fn declares(program: &Program, stmt: &Stmt) -> bool {
@@ -257,12 +262,6 @@ fn sure_calls(whole: &Expr) -> Vec<&Expr> {
     found
 }
 
-fn holds(whole: &Expr, wanted: &Expr) -> bool {
-    let mut found = false;
-    Node::Expr(whole).each_expr(&mut |part| found |= std::ptr::eq(part, wanted));
-    found
-}
-
 /// A reference binds to the call's value, or a library's code takes it.
 fn is_kept_in_a_temporary(program: &Program, whole: &Expr, call: &Expr) -> bool {
     let mut found = false;
@@ -278,7 +277,7 @@ fn can_come_first(region: &LoopRegion, whole: &Expr, call: &Expr) -> bool {
     let mut is_undisturbed = true;
     Node::Expr(whole).each_expr(&mut |part| {
         is_undisturbed &= match &part.kind {
-            _ if holds(part, call) => true,
+            _ if syntax::holds(Node::Expr(part), call) => true,
             ExprKind::Call { .. } if region.whole.printed_memory(part).is_some() => true,
             ExprKind::Call { .. }
             | ExprKind::Assign { .. }

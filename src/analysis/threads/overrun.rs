@@ -11,6 +11,8 @@ use itertools::Itertools;
 /// A guard that computes with wider numbers first tests that they are no greater, so that it cannot overflow.
 const GREATEST_OPERAND: i128 = 1 << 32;
 const LONGEST_CONTAINER: i128 = 1 << 48;
+/// Their order is the count of a loop.
+const RUN_AS_LONG_AS_THEY_ARE_TOLD: &str = "jn jnf jnl yn ynf ynl";
 
 /// What the guard must test for no later iteration to fault.
 #[derive(Default)]
@@ -52,6 +54,7 @@ impl Overrun<'_, '_> {
         let mut has_doubtful_calls = false;
         whole.each_expr_reached(region.source.repeated(), &mut |it| {
             has_doubtful_calls |= whole.may_allocate(it)
+                || whole.is_call_of(it, RUN_AS_LONG_AS_THEY_ARE_TOLD)
                 || matches!(
                     it.kind,
                     ExprKind::Call { callee: Callee::Pointer(_) | Callee::Virtual { .. }, .. }
@@ -67,10 +70,8 @@ impl Overrun<'_, '_> {
 
     fn may_be_seen(&self, write: &Access) -> bool {
         let region = self.region;
-        let is_out_of_reach =
-            |it: VarId| region.program[it].owner().is_some() && !region.whole.pointers.address_taken(it);
         !region.is_local(write)
-            && !region.variable_of(write).is_some_and(is_out_of_reach)
+            && !region.variable_of(write).is_some_and(|it| region.whole.is_out_of_reach(it))
             && region.whole.may_be_seen_at_exit(&write.location.targets)
     }
 

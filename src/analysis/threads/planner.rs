@@ -6,7 +6,7 @@ use super::overrun::Harmless;
 use super::reduction::{Kind, Proven};
 use super::sharing::{STACK_ALLOWANCE, Usage};
 use crate::analysis::control::Counting;
-use crate::analysis::dependence::{Conditions, Conflict, Coverage, Expander, Scope, Tie};
+use crate::analysis::dependence::{Clause, Conditions, Conflict, Coverage, Expander, Scope, Tie};
 use crate::analysis::region::LoopRegion;
 use crate::analysis::symbolic::{Access, AccessId, AtomId, Phase};
 use crate::analysis::{Options, refusal, syntax};
@@ -80,8 +80,10 @@ impl<'a, 'p> Planner<'a, 'p> {
         }
     }
 
-    pub fn place_buffers(&mut self) {
-        for scratch in self.region.buffers(self.accumulating.expander) {
+    pub fn place_buffers(&mut self, index: Option<VarId>) {
+        let header = index.and_then(|it| self.region.unit_header(self.accumulating.counting, it));
+        for scratch in self.region.buffers(self.accumulating.expander, header.as_ref()) {
+            self.needs_entry |= scratch.buffer.member.is_some();
             self.plan.buffers.push(scratch.buffer);
             self.plan.thread_private.extend(scratch.thread_private);
             self.accumulating.needs.extend(scratch.needs);
@@ -160,6 +162,8 @@ impl<'a, 'p> Planner<'a, 'p> {
                 separations.extend(Some(separation).filter(|it| !separations.contains(it)));
             }
         }
+        let exhaustions = region.trace.exhaustions.iter().unique();
+        self.plan.retouches.extend(exhaustions.map(|&it| region.retouch_at(it, RetouchKind::Exhaustion)));
         self.plan.dead_jumps = syntax::exits(region.source).into_iter().map(Span::range).collect();
         let is_needed = !untaken.is_empty() || !separations.is_empty();
         self.plan.inspection =
@@ -244,10 +248,14 @@ impl<'a, 'p> Planner<'a, 'p> {
             let Some(private) = region.thread_private_scratch(usage) else { return };
             self.plan.thread_private.push(private);
             Vec::new()
-        } else if let Some(sharing) = region.privatization(usage) {
+        } else if let Some((sharing, needs)) = self.private_copy(usage) {
             if region.whole.most_bytes(usage.variable).is_none_or(|bytes| bytes > STACK_ALLOWANCE) {
                 let size = Expression::name(&name).apply(Operation::SizeOf);
                 self.limits.push(size.binary(BinaryOp::Le, Expression::Int(STACK_ALLOWANCE.into())));
+            }
+            self.accumulating.needs.extend(needs);
+            if usage.is_emptied_first && region.starts_with_room(usage.variable) {
+                self.plan.reserved.push(name.clone());
             }
             vec![sharing]
         } else if let Some(step) = region.linear_step(usage) {
@@ -301,6 +309,15 @@ impl<'a, 'p> Planner<'a, 'p> {
             matches!(options.first(), Some(Sharing::Lastprivate | Sharing::FirstAndLastprivate));
         self.plan.variables.extend((!options.is_empty()).then_some(SharedVariable { name, options }));
         self.group(&usage.accesses);
+    }
+
+    /// With what the guard must then find.
+    fn private_copy(&self, usage: &Usage) -> Option<(Sharing, Vec<Clause>)> {
+        let region = self.region;
+        region.privatization(usage).map(|it| (it, Vec::new())).or_else(|| {
+            let (filled, needs) = region.usage_if_filled(usage)?;
+            Some((region.privatization(&filled)?, needs))
+        })
     }
 
     pub fn test_dependences(&mut self, takes_turns: impl Fn(&AccessId) -> bool) {

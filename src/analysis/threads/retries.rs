@@ -3,14 +3,14 @@
 use super::exits::Ending;
 use super::ordered::with_an_ordered_part;
 use super::switches::with_switches_off;
-use super::{Arrangement, Judgement, Roles, judge_with};
+use super::{Arrangement, Judgement, Roles, judge, judge_with, rewrites};
 use crate::analysis::Options;
 use crate::analysis::control::Control;
 use crate::analysis::cost::{self, Model};
 use crate::analysis::region::LoopRegion;
 use crate::analysis::symbolic::{Access, Event, Inlining, Setup, SideEffects};
 use crate::analysis::syntax;
-use crate::facts::{Block, EffectKind, Fold, Obstacle, Plan, Refusal};
+use crate::facts::{Block, EffectKind, Obstacle, Plan, Refusal};
 use crate::ir::{Barrier, VarId};
 use itertools::Itertools;
 
@@ -28,7 +28,38 @@ pub struct Retries<'a, 'p> {
 }
 
 impl<'p> Retries<'_, 'p> {
-    pub fn best(&self, plain: &Judgement) -> Option<Judgement> {
+    pub fn best(&self, plain: Judgement) -> Judgement {
+        if let Some(exact) = self.with_the_same_calls(&plain) {
+            return exact;
+        }
+        let Some(stateless) = self.stateless(&plain) else { return plain };
+        let redraws = stateless.plan.as_ref().is_some_and(|it| it.streams.is_some());
+        if redraws && !self.options.random_streams {
+            Judgement { awaits_streams: true, ..plain }
+        } else {
+            stateless
+        }
+    }
+
+    fn stateless(&self, plain: &Judgement) -> Option<Judgement> {
+        let Self { region: outer, control, options, .. } = *self;
+        let header = control
+            .as_ref()
+            .ok()
+            .filter(|_| self.has_effect(|it| *it == EffectKind::Call(Block::HiddenState)))?;
+        let retouches = outer.replaced_calls()?;
+        let setup = Setup { cursor: header.cursor(), is_stateless: true, ..Setup::plain(Inlining::Deep) };
+        let region = &LoopRegion::executed(outer.whole, outer.function, outer.source, setup);
+        let roles = &Roles::of(region);
+        let first = judge(region, control, roles, options);
+        let mut judgement = Retries { region, roles, ..*self }.with_the_same_calls(&first).unwrap_or(first);
+        let plan = judgement.plan.as_mut().filter(|_| judgement.refusals.is_empty())?;
+        region.retouch(plan, retouches, &header.check(region).ok()?)?;
+        judgement.run_time_tests.extend(rewrites::of_replaced_calls(plan));
+        Some(Judgement { nest: plain.nest.clone(), ..judgement })
+    }
+
+    fn with_the_same_calls(&self, plain: &Judgement) -> Option<Judgement> {
         let Self { region, control, model, options, .. } = *self;
         if plain.refusals.is_empty() {
             return None;
@@ -66,8 +97,7 @@ impl<'p> Retries<'_, 'p> {
     }
 
     fn executed(&self, side_effects: SideEffects) -> LoopRegion<'p> {
-        let setup = Setup { side_effects, ..Setup::plain(Inlining::Deep) };
-        LoopRegion::executed(self.region.whole, self.region.function, self.region.source, setup)
+        self.region.again(Setup { side_effects, ..Setup::plain(Inlining::Deep) })
     }
 
     fn has_effect(&self, is_it: impl Fn(&EffectKind) -> bool) -> bool {
@@ -124,7 +154,7 @@ impl<'p> Retries<'_, 'p> {
             && self.region.source.algorithm().is_none()
             && !self.region.collections().is_empty();
         let judgement = may_help.then(|| self.proven(self.region, self.roles, plain, arrangement))??;
-        judgement.plan.as_ref().is_some_and(has_a_plain_body).then_some(judgement)
+        judgement.plan.as_ref().is_some_and(Plan::has_a_plain_body).then_some(judgement)
     }
 
     fn with_exits_put_off(&self, plain: &Judgement) -> Option<Judgement> {
@@ -144,30 +174,25 @@ impl<'p> Retries<'_, 'p> {
             .filter(|it| !it.is_empty())?;
         let region = match ending {
             Ending::Exit => self.executed(SideEffects::Modelled),
-            Ending::Search => {
-                let setup = Setup { put_off: &branches, ..Setup::plain(Inlining::Deep) };
-                LoopRegion::executed(outer.whole, outer.function, outer.source, setup)
-            }
+            Ending::Search => outer.again(Setup { put_off: &branches, ..Setup::plain(Inlining::Deep) }),
         };
         let exits = region.exits(&control.check(&region).ok()?, control.index, ending, &branches)?;
         let harmless = region.harmless_after(&exits, control.index)?;
         let (roles, arrangement) =
             (Roles::of(&region), Arrangement { exits: Some((&exits, &harmless)), ..Arrangement::default() });
         // The trace does not show what a branch of a search reads through its callees.
-        let is_out_of_reach =
-            |it: VarId| region.program[it].owner().is_some() && !region.whole.pointers.address_taken(it);
         let is_temporary = |write: &Access| {
             let variable = region.variable_of(write);
             region.is_local(write)
                 || variable == Some(control.index)
-                || variable.is_some_and(is_out_of_reach)
+                || variable.is_some_and(|it| region.whole.is_out_of_reach(it))
                     && roles.usages.iter().any(|it| Some(it.variable) == variable && it.is_temporary())
         };
         let leaves_a_trace = region.trace.accesses.iter().any(|it| it.write && !is_temporary(it));
         let judgement = (ending == Ending::Exit || !leaves_a_trace)
             .then(|| self.proven(&region, &roles, plain, arrangement))??;
         let is_simple = |plan: &Plan| {
-            has_a_plain_body(plan)
+            plan.has_a_plain_body()
                 && plan.thread_private.is_empty()
                 && (ending == Ending::Exit || plan.folds.is_empty())
         };
@@ -193,13 +218,4 @@ impl<'p> Retries<'_, 'p> {
             && !plan.in_order)
             .then_some(judgement)
     }
-}
-
-/// No other edit of the plan changes the statements of the body.
-fn has_a_plain_body(plan: &Plan) -> bool {
-    let is_a_clause = |fold: &Fold| matches!(fold, Fold::Scalar(target, _) if target.stand_in.is_none());
-    plan.folds.iter().all(is_a_clause)
-        && plan.winners.is_empty()
-        && plan.linear.is_empty()
-        && plan.copied_vectors.is_empty()
 }

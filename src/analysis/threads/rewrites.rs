@@ -1,7 +1,7 @@
 //! Says what a plan changes in a loop that would not be safe under a directive alone.
 
 use crate::analysis::region::LoopRegion;
-use crate::facts::{Collection, Plan, Reason, locate};
+use crate::facts::{Collection, Plan, Reason, RetouchKind, locate};
 use crate::ir::Span;
 use itertools::Itertools;
 use std::ops::Range;
@@ -37,5 +37,19 @@ pub fn reasons(region: &LoopRegion, plan: &Plan) -> Vec<Reason> {
     let scratch = scratch
         .unique()
         .map(|name| reason(format!("each thread gets its own `{name}` to work in"), Vec::new()));
-    ordered.chain(exits).chain(lists).chain(scratch).collect()
+    let exhaustion = plan.retouches.iter().any(|it| it.kind == RetouchKind::Exhaustion);
+    let exhaustion =
+        exhaustion.then(|| reason("only one thread reports a lack of memory, and exits".into(), Vec::new()));
+    ordered.chain(exits).chain(lists).chain(scratch).chain(exhaustion).collect()
+}
+
+pub fn of_replaced_calls(plan: &Plan) -> impl Iterator<Item = Reason> {
+    let messages = plan.retouches.iter().filter_map(|it| match it.kind {
+        RetouchKind::Draw(_) => {
+            Some("each iteration draws from a stream of its own, so the random numbers change")
+        }
+        RetouchKind::LogGamma(_) => Some("`lgamma_r` takes the place of `lgamma`, whose sign nothing reads"),
+        RetouchKind::Exhaustion => None,
+    });
+    messages.unique().map(|it| Reason { code: "rewrite", message: it.into(), labels: Vec::new(), help: None })
 }

@@ -1,8 +1,10 @@
 //! The role of each variable that is older than the loop and written in it.
 
-use crate::analysis::dependence::{Coverage, Expander, Scope};
+use crate::analysis::dependence::{Clause, Coverage, Expander, Scope};
 use crate::analysis::region::LoopRegion;
-use crate::analysis::symbolic::{Access, AccessId, Aliasing, AtomId, AtomKind, Phase, TermId, TermKind};
+use crate::analysis::symbolic::{
+    Access, AccessId, Aliasing, AtomId, AtomKind, Guard, Phase, TermId, TermKind,
+};
 use crate::analysis::whole::WORKER_STACK_BYTES;
 use crate::facts::{Expression, Sharing};
 use crate::ir::{Class, ExprKind, Node, Stride, Type, VarId};
@@ -15,6 +17,7 @@ pub const STACK_ALLOWANCE: u64 = 256 << 10;
 const MANY_READS: usize = 16;
 
 /// How a loop uses a variable that iterations would otherwise fight over.
+#[derive(Clone)]
 pub struct Usage {
     pub variable: VarId,
     pub accesses: Vec<AccessId>,
@@ -23,7 +26,7 @@ pub struct Usage {
     /// Some read sees the value from before the loop.
     pub reads_initial: bool,
     pub live: bool,
-    is_emptied_first: bool,
+    pub is_emptied_first: bool,
 }
 
 impl Usage {
@@ -112,6 +115,19 @@ impl<'p> LoopRegion<'p> {
             live: feeds_next_run || is_live && !self.is_scratch_vector(variable) && !is_dead_static(),
             is_emptied_first: false,
         })
+    }
+
+    /// The usage of an array that each iteration fills in the same way, under a test that it reads no more than that.
+    pub(super) fn usage_if_filled(&self, usage: &Usage) -> Option<(Usage, Vec<Clause>)> {
+        let declared = &self.program[usage.variable];
+        let (writes, reads): (Vec<AccessId>, Vec<AccessId>) =
+            usage.accesses.iter().partition(|&&id| self.trace[id].write);
+        let may_be_scratch = usage.exposed.is_some()
+            && declared.trivial
+            && !declared.ty.is_scalar()
+            && writes.iter().all(|&id| self.is_rewritten_each_time(&self.trace[id]));
+        let needs = may_be_scratch.then(|| self.conditions_of_filling(&reads, &writes))??;
+        Some((Usage { exposed: None, reads_initial: false, ..usage.clone() }, needs))
     }
 
     /// With a private copy of each of these variables.
@@ -236,11 +252,13 @@ impl<'p> LoopRegion<'p> {
                 self.atoms.closure(poly).into_iter().filter(|&atom| self.atoms.get(atom).born == Some(atom));
             unknowns.into_iter().all(|atom| write.counters.iter().skip(1).contains(&atom))
         };
-        let guards = write.guards.iter().filter(|guard| guard.continues != Some(self.run.counter));
+        let is_open = |guard: &&Guard| guard.continues != Some(self.run.counter) && !self.is_implied(guard);
+        let guards = write.guards.iter().filter(is_open);
         let runs_through = |counter| {
-            self.trace
-                .run(counter)
-                .is_some_and(|run| !run.leaves_early && run.last.as_ref().is_some_and(same_each_time))
+            self.trace.run(counter).is_some_and(|run| {
+                let exits = run.exits.iter().flat_map(|it| it.iter()).filter(is_open).map(|it| &it.poly);
+                run.last.is_some() && exits.chain(&run.last).all(same_each_time)
+            })
         };
         bytes
             .is_some_and(|(start, size)| self.trace.always_written.covers(location.base, start..start + size))

@@ -18,7 +18,7 @@ pub fn with_switches_off<'p>(
 ) -> Option<Judgement> {
     let (cursor, switches) = (control.as_ref().ok()?.cursor(), switches(region)?);
     let setup = Setup { cursor, switches: &switches, ..Setup::plain(Inlining::Deep) };
-    let quiet = LoopRegion::executed(region.whole, region.function, region.source, setup);
+    let quiet = region.again(setup);
     let mut judgement = judge(&quiet, control, &Roles::of(&quiet), options);
     let plan = judgement.plan.as_mut().filter(|_| judgement.refusals.is_empty())?;
     let counting = control.as_ref().ok()?.check(&quiet).ok()?;

@@ -74,6 +74,17 @@ impl LoopRegion<'_> {
         })
     }
 
+    /// Before the loop it is given room, which may keep its elements in place while it grows.
+    pub(super) fn starts_with_room(&self, vector: VarId) -> bool {
+        let mut found = false;
+        Node::Stmt(&self.program[self.function].body).each_expr(&mut |expr| {
+            let ExprKind::Call { arguments, .. } = &expr.kind else { return };
+            found |= !self.source.span.contains(expr.span)
+                && matches!(arguments.as_slice(), [this, _, ..] if syntax::mentions(Node::Expr(this), vector));
+        });
+        found
+    }
+
     /// One that the function makes, may reserve room in, and uses only in this loop, so that no pointer leads to its
     /// storage.
     pub(super) fn is_scratch_vector(&self, variable: VarId) -> bool {

@@ -48,8 +48,8 @@ pub use steering::Steering;
 
 use crate::ir::{FuncId, Program, Storage, VarId, Variable};
 use itertools::Itertools;
-use std::collections::{HashMap, HashSet};
-use std::sync::OnceLock;
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::{Arc, OnceLock};
 
 pub struct Whole<'p> {
     pub program: &'p Program,
@@ -87,6 +87,7 @@ pub struct Whole<'p> {
     loosely_typed: HashSet<FuncId>,
     distinct: distinct::Answers,
     memos: Vec<Memo>,
+    names_in_macros: OnceLock<Arc<BTreeSet<String>>>,
 }
 
 /// Answers about one variable that take a search, kept from the first time they are asked for.
@@ -152,6 +153,7 @@ impl<'p> Whole<'p> {
             works: OnceLock::new(),
             loosely_typed,
             distinct: distinct::Answers::default(),
+            names_in_macros: OnceLock::new(),
             memos: program.variables.iter().map(|_| Memo::default()).collect(),
         };
         whole.summarize();
@@ -187,6 +189,15 @@ impl<'p> Whole<'p> {
     /// The function and all that it calls access objects by their own types.
     pub fn is_typed_strictly(&self, function: FuncId) -> bool {
         !self.loosely_typed.contains(&function)
+    }
+
+    pub fn names_in_macros(&self) -> &Arc<BTreeSet<String>> {
+        self.names_in_macros.get_or_init(|| self.program.names_in_macros().into())
+    }
+
+    /// A variable of a function that no pointer leads to.
+    pub fn is_out_of_reach(&self, variable: VarId) -> bool {
+        self.program[variable].owner().is_some() && !self.pointers.address_taken(variable)
     }
 
     /// No code outside the IR can name the variable.

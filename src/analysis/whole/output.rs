@@ -4,7 +4,11 @@ use super::library::MemoryUse;
 use super::mentions::{Mention, listed, outside_name};
 use super::work::Work;
 use super::{Library, Whole};
-use crate::ir::{ArgumentUse, Callee, Expr, ExprKind, Extent, Failure, Loop, Type};
+use crate::analysis::syntax;
+use crate::facts::{Block, EffectKind, SideEffect};
+use crate::ir::{
+    ArgumentUse, Callee, Expr, ExprKind, Extent, Failure, Loop, Node, Stmt, StmtKind, Type, Variable,
+};
 
 /// With the place of the stream among the arguments.
 const PRINTERS: [(&str, Option<usize>); 4] = [
@@ -23,6 +27,7 @@ const TIES_A_STREAM: &str = "fmemopen open_memstream open_wmemstream fopencookie
 const DRAWS: &str = "rand random drand48 lrand48 mrand48";
 /// They put the state of `rand` and `random` into the program's memory.
 const LENDS_A_STATE: &str = "initstate setstate seed48";
+const EXITS: &str = "exit _exit _Exit quick_exit";
 const LENDS_A_BUFFER: &str = "setbuf setbuffer setvbuf";
 
 pub(super) fn has_plain_streams(whole: &Whole, mentions: &[Mention]) -> bool {
@@ -37,6 +42,11 @@ pub(super) fn has_plain_streams(whole: &Whole, mentions: &[Mention]) -> bool {
 }
 
 impl Whole<'_> {
+    /// No stream or generator of the library leads to the program's own memory or code.
+    pub fn has_plain_streams(&self) -> bool {
+        self.has_plain_streams
+    }
+
     /// By an `assert`, or by a check of the library such as that of an index or a length.
     pub fn may_end_the_program(&self, looped: &Loop) -> bool {
         let mut checks = false;
@@ -60,8 +70,55 @@ impl Whole<'_> {
                 || self.outside.call(callee, arguments).uses_heap && self.printed_memory(call).is_none())
     }
 
+    /// Unlike a `longjmp`, which has the same kind.
+    pub fn exits(effect: &SideEffect) -> bool {
+        effect.kind == EffectKind::Call(Block::Exit) && listed(EXITS, effect.name.trim_start_matches("std::"))
+    }
+
     pub fn is_exit(&self, call: &Expr) -> bool {
-        self.is_call_of(call, "exit _exit _Exit quick_exit")
+        self.is_call_of(call, EXITS)
+    }
+
+    /// It changes no memory, and nothing runs after its `exit` that other threads could notice.
+    pub fn only_reports_and_exits(&self, branch: &Stmt) -> bool {
+        let program = self.program;
+        let mut only_reports = syntax::jump_out_of(branch).is_none() && syntax::labels_in(branch).is_empty();
+        self.each_expr_reached([Node::Stmt(branch)], &mut |it| {
+            only_reports &= match &it.kind {
+                ExprKind::Call { callee: Callee::Defined(_), .. } => true,
+                ExprKind::Call { .. } => {
+                    self.is_exit(it)
+                        || self.is_call_of(it, "perror strerror abort __errno_location")
+                        || self.printed_memory(it).is_some()
+                }
+                ExprKind::Assign { target, .. } => target.as_variable().is_some_and(|it| program[it].hidden),
+                ExprKind::Update { .. } | ExprKind::Barrier(..) => false,
+                _ => true,
+            }
+        });
+        let is_destroyed = |it: &Variable| {
+            it.owner().is_none() && !it.trivial && !it.plain_copies && !program[it.span.file].system
+        };
+        only_reports
+            && self.ends_with_exit(branch, 0)
+            && !self.may_be_seen_at_exit(&self.pointers.anything())
+            && !program.variables.iter().any(is_destroyed)
+    }
+
+    fn ends_with_exit(&self, code: &Stmt, depth: usize) -> bool {
+        const DEEPEST_HELPER: usize = 4;
+        let Some(Stmt { kind: StmtKind::Expr(last), .. }) = syntax::flattened(code).pop() else {
+            return false;
+        };
+        match self.calls.targets(last) {
+            Some(&[helper]) => {
+                let body = &self.program[helper].body;
+                depth < DEEPEST_HELPER
+                    && syntax::jump_out_of(body).is_none()
+                    && self.ends_with_exit(body, depth + 1)
+            }
+            _ => self.is_exit(last) || self.is_call_of(last, "abort"),
+        }
     }
 
     /// What the call reads, if it does nothing but print that or draw a random number.

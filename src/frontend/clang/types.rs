@@ -90,6 +90,12 @@ impl<'u> Ty<'u> {
         }
     }
 
+    /// For a pointer to a method, the method's type.
+    pub fn method(self) -> Option<Self> {
+        let is_member = self.kind() == CXType_MemberPointer;
+        is_member.then(|| Self::checked(query!(clang_getPointeeType(self.0))))?.filter(|it| it.is_function())
+    }
+
     pub fn without_reference(self) -> Self {
         self.pointee().filter(|_| self.is_reference()).unwrap_or(self)
     }

@@ -121,6 +121,9 @@ impl<'u> Lowering<'u> {
             let effects = operands[0].stripped().operands().into_iter().map(|it| self.expr(it).statement());
             return sequence(effects.collect(), build::nothing(node.span));
         }
+        if let Some(call) = self.call_through_method_pointer(node) {
+            return call;
+        }
         let signature = operands.first().map(|callee| callee.ty().pointee().unwrap_or(callee.ty()));
         let (Some(signature), [callee, arguments @ ..]) =
             (signature.filter(|ty| ty.is_function()), &operands[..])

@@ -265,7 +265,10 @@ impl<'u> Lowering<'u> {
                     _ => layout::pointer_as_class(value, from, to),
                 }
             }
-            (ty @ Type::Aggregate { .. }, _) if ty != value.ty => {
+            // Another class's pointer to a method moves `this`.
+            (ty @ Type::Aggregate { .. }, _)
+                if ty != value.ty || to.method().is_some() && !from.is_like(to) =>
+            {
                 let span = value.span;
                 unspecified(vec![value], ty, span)
             }
@@ -307,7 +310,7 @@ impl<'u> Lowering<'u> {
         }
         let value = self.read(inner, operand);
         let value = match node.kind {
-            CXCursor_CXXReinterpretCastExpr => value.converted(ty),
+            CXCursor_CXXReinterpretCastExpr if to.method().is_none() => value.converted(ty),
             _ => self.convert(value, from, to),
         };
         // Even a cast that changes nothing has text of its own, which must not be taken for its operand's.

@@ -37,6 +37,7 @@ mod loops;
 mod members;
 mod memo;
 mod mentions;
+mod method_pointers;
 mod names;
 mod objects;
 mod operators;

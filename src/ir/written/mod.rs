@@ -7,7 +7,7 @@ pub use nests::WrittenConstant;
 
 use super::outline::Outline;
 use super::words::{binds_tightly, words};
-use super::{Expr, ExprKind, FileId, Loop, Pragma, Program, Span, Stmt, VarId};
+use super::{Callee, Expr, ExprKind, FileId, Loop, Pragma, Program, Span, Stmt, VarId};
 use itertools::Itertools;
 use regex::bytes::Regex;
 use std::collections::BTreeSet;
@@ -202,6 +202,16 @@ impl Program {
         let rest = after.trim_ascii_start().strip_prefix(b")")?;
         let header = Span { end: step.end + (after.len() - rest.len()) as u32, ..looped.span };
         (!self.has_directives(header)).then_some(header)
+    }
+
+    /// What a call's text starts with, if that is a name, perhaps qualified, and no macro's.
+    pub fn name_in_call(&self, call: &Expr) -> Option<Span> {
+        let ExprKind::Call { callee: Callee::External { name, .. }, .. } = &call.kind else { return None };
+        let (written, _) =
+            self.text(call.span).filter(|it| call.verbatim && it.ends_with(')'))?.split_once('(')?;
+        let bare = |it: &str| it.trim_start_matches("::").trim_start_matches("std::").trim_end().to_owned();
+        (bare(written) == bare(name))
+            .then(|| Span { end: call.span.start + written.len() as u32, ..call.span })
     }
 
     /// A `.` follows it.

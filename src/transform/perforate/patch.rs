@@ -1,7 +1,7 @@
 //! A perforated loop for a patch: marked, with its sums rescaled and its gaps filled, beside the exact one.
 
 use super::{EXACT_MACRO, Kind, Perforation, Plan};
-use crate::facts::{self, APPROXIMATE_MARK, Header, HeaderForm, LoopFacts, Rescaled, Sharing, Skippable};
+use crate::facts::{self, APPROXIMATE_MARK, Header, HeaderForm, LoopFacts, Rescaled, Skippable};
 use crate::ir::Quote;
 use crate::transform::c::name_of;
 use crate::transform::layout::Layout;
@@ -22,14 +22,12 @@ impl Approximation {
     /// Whether the loop's plan stays right under another header.
     pub fn admits_threads(facts: &LoopFacts) -> bool {
         facts.plan.as_ref().is_some_and(|plan| {
-            let keeps_last =
-                |sharing: &Sharing| matches!(sharing, Sharing::Lastprivate | Sharing::FirstAndLastprivate);
             facts.is_proven()
                 && plan.linear.is_empty()
                 && !plan.is_intricate()
                 && !plan.has_edits_in_callees(&facts.location.bytes)
                 && plan.header.form == HeaderForm::Canonical
-                && !plan.variables.iter().flat_map(|variable| &variable.options).any(keeps_last)
+                && !plan.variables.iter().flat_map(|variable| &variable.options).any(|it| it.keeps_last())
         })
     }
 

@@ -6,10 +6,12 @@ mod deviation;
 mod expected;
 mod fields;
 mod line;
+mod spread;
 mod text;
 
 pub use deviation::Reference;
 pub use expected::Expected;
+pub use spread::Spread;
 
 use regex::bytes::Regex;
 use std::collections::BTreeMap;

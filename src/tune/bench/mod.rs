@@ -5,6 +5,7 @@ mod baseline;
 mod budget;
 pub mod profile;
 mod races;
+pub mod seeds;
 pub mod threshold;
 pub mod timers;
 pub mod trial_log;

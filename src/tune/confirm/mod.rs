@@ -12,7 +12,7 @@ use super::pick::{self, Found, Pick};
 use super::{Conclusion, LoopOutcome, Rejection};
 use crate::patch::edits;
 use crate::transform::Edit;
-use crate::trial::{Error, Mode, Recipe, Run};
+use crate::trial::{Error, Expected, Mode, Recipe, Run};
 use itertools::Itertools;
 use rounds::Contender;
 use verdict::LEAST_PAIRS;
@@ -154,6 +154,17 @@ impl Confirmation<'_, '_> {
         Ok((!accuracy.allows(error)).then_some(Rejection::Error(error)))
     }
 
+    /// Other random numbers are still the same on any count of threads.
+    fn depends_on_threads(&self, run: &Run, first: &mut Option<Expected>) -> Option<Rejection> {
+        let Bench { baseline, options, .. } = &*self.bench;
+        let output = baseline.spread.as_ref().map(|_| baseline.expected.without_incidentals(&run.output))?;
+        let expected = first.get_or_insert_with(|| Expected::new(output.clone(), options.rules.clone()));
+        expected
+            .check(&output)
+            .err()
+            .map(|it| Rejection::Output(format!("on another count of threads, {it}")))
+    }
+
     fn has_time_for(&self, confirmations: f64) -> bool {
         self.bench.lab.seconds_left() > confirmations * expected_seconds(self.bench)
     }
@@ -228,9 +239,10 @@ impl Confirmation<'_, '_> {
             .into_iter()
             .filter(|&threads| threads != self.bench.options.threads)
             .take(checks);
+        let mut first = None;
         for threads in threads.map_or_else(|| others.collect(), |given| vec![given]) {
             let run = self.bench.lab.run(&executable, &self.bench.baseline.crowded_conditions(threads))?;
-            if let Some(rejection) = self.judge(&run)? {
+            if let Some(rejection) = self.judge(&run)?.or_else(|| self.depends_on_threads(&run, &mut first)) {
                 return Ok(Err(Failure { rejection, threads: Some(threads) }));
             }
         }

@@ -14,7 +14,7 @@ pub use score::Scores;
 use crate::analysis::region::LoopRegion;
 use crate::analysis::symbolic::{Access, AccessId, AtomKind, Event, Piece, TermId};
 use crate::facts::{Block, EffectKind, Nan, Operator};
-use crate::ir::{BinaryOp, Span, Type, VarId};
+use crate::ir::{BinaryOp, Span, Type};
 use flow::{Contest, Flow, Flows};
 use itertools::Itertools;
 use std::collections::{HashMap, HashSet};
@@ -148,11 +148,9 @@ impl Prover<'_, '_> {
             Event::Unsupported(..) => true,
             _ => false,
         };
-        let is_own = |variable: VarId| {
-            region.program[variable].owner().is_some() && !region.whole.pointers.address_taken(variable)
-        };
         !region.trace.events.iter().any(|event| matches!(event, Event::Unsupported(..)))
-            && (!region.trace.events.iter().any(is_blind) || region.variable_of(model).is_some_and(is_own))
+            && (!region.trace.events.iter().any(is_blind)
+                || region.variable_of(model).is_some_and(|it| region.whole.is_out_of_reach(it)))
     }
 
     fn writes<'a>(&'a self, candidate: &'a Accumulator) -> impl Iterator<Item = AccessId> + 'a {

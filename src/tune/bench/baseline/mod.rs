@@ -4,7 +4,7 @@ mod incidental;
 
 pub use incidental::{Cause, FAST_CLOCK};
 
-use crate::trial::{self, Conditions, Executable, Exit, Expected, Lab, Mode, Recipe, Run};
+use crate::trial::{self, Conditions, Executable, Exit, Expected, Lab, Mode, Recipe, Run, Spread};
 use crate::tune::{Error, Options, Rejection};
 use incidental::CAUSES;
 use itertools::Itertools;
@@ -30,6 +30,8 @@ pub struct Baseline {
     pub build_seconds: f64,
     pub exits: Vec<Exit>,
     pub expected: Expected,
+    /// Where candidates draw other random numbers, how far their output may then stray.
+    pub spread: Option<Spread>,
     /// The user has not said where threads run, and binding them does no harm.
     pub may_bind: bool,
     /// What the original said, if it did its work and then exited with an error.
@@ -98,6 +100,7 @@ impl Baseline {
             }),
             seconds_with_openmp: None,
             openmp_alone: None,
+            spread: None,
             exits: first.exits,
             expected: Expected::new(first.output, options.rules.clone()),
             threads: options.threads,
@@ -154,9 +157,12 @@ impl Baseline {
     pub fn judge(&mut self, lab: &mut Lab, run: &Run) -> Result<Option<Rejection>, trial::Error> {
         let rejection = match run.unexpected_exit(&self.exits) {
             Some(exit) => Some(Rejection::Exit(exit.to_string())),
-            None => self
-                .unexplained(lab, &run.output)?
-                .map(|difference| Rejection::Output(difference.to_string())),
+            None => match &self.spread {
+                Some(_) if self.expected.check(&run.output).is_ok() => None,
+                Some(spread) => spread.check(&self.expected.without_incidentals(&run.output)).err(),
+                None => self.unexplained(lab, &run.output)?,
+            }
+            .map(|difference| Rejection::Output(difference.to_string())),
         };
         lab.journal
             .note(&rejection.as_ref().map_or("the output matches".into(), |why| format!("rejected: {why}")));
