@@ -259,7 +259,7 @@ fn of_effect(kind: &EffectKind, name: &str) -> Wording {
         EffectKind::Call(Block::HiddenState) => (
             "hidden-state",
             format!("`{name}` keeps state between calls"),
-            Some("for random numbers, use a generator seeded from the loop's index"),
+            name.contains("rand").then_some("use a generator that is seeded from the loop's index"),
         ),
         EffectKind::Call(Block::Exit) => {
             ("early-exit", format!("`{name}` leaves the loop, so later iterations must not run"), None)

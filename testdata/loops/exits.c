@@ -1,4 +1,5 @@
 // A test of what an iteration has computed ends the program. The first such iteration must be the one that speaks.
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -42,6 +43,11 @@ static void unsafe_later(void)
         while (value % 8)
             value += in[i] | 1;
         out[i] += value;
+    }
+    for (int i = 0; i < N; i++) { // expect: serial (a later iteration may ask for an order that takes hours)
+        out[i] = stirred(out[i]) + (long)jn((int)in[i], 2.5);
+        if (out[i] > 2000)
+            exit(1);
     }
     for (int i = 0; i < N; i++) { // expect: serial (the message shows another iteration's result)
         out[i] = stirred(out[i]);

@@ -102,3 +102,24 @@ fn a_time_limit_of_the_programs_own_masks_no_result() {
     project.pragmatist(&format!("a.c {TUNE}")).prints(&["`43` in place of `42`"]);
     assert_eq!(project.patch(), "");
 }
+
+#[test]
+fn random_streams_are_asked_for_and_do_not_depend_on_the_threads() {
+    let project = Project::slow(
+        "long hits[16], all = 0;
+        for (int i = 0; i < 16; i++) {
+            hits[i] = 0;
+            for (int k = 0; k < 20000; k++)
+                hits[i] += rand() % 2 && rand() % 2;
+            hits[i] += cell(i) * (rand() < 0);
+        }
+        for (int i = 0; i < 16; i++) all += hits[i];
+        printf(\"%ld\\n\", all);",
+    );
+    project.pragmatist(&format!("a.c {TUNE}")).prints(&["--random-streams"]);
+    assert_eq!(project.patch(), "");
+    project.pragmatist(&format!("a.c {TUNE} --random-streams --apply")).prints(&["Speedup", "6 seeds"]);
+    let totals = "cc -fopenmp a.c nap.c && for n in 1 2 5; do OMP_NUM_THREADS=$n ./a.out; done | sort -u";
+    let total: f64 = project.shell(totals).succeeds().trim().parse().unwrap();
+    assert!((total - 80_000.0).abs() < 2000.0, "{total}");
+}

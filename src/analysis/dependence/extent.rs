@@ -141,10 +141,14 @@ impl Region<'_> {
     }
 
     /// Asks for `value >= 0`, unless that is known or cannot be tested.
-    pub(super) fn require(&self, value: Poly, needs: &mut Vec<Clause>) -> Option<()> {
+    pub fn require(&self, value: Poly, needs: &mut Vec<Clause>) -> Option<()> {
         match self.atoms.interval(&value) {
             (0.., _) => {}
-            (_, 0..) if Expander::new(self).can_read(&value) => needs.push(vec![value]),
+            (_, 0..) if Expander::new(self).can_read(&value) => {
+                let divisor = value.variable_divisor().max(1);
+                let reduced = value.without_constant().divided_exactly(divisor)?;
+                needs.push(vec![reduced.plus(value.constant_term().div_euclid(divisor))])
+            }
             _ => return None,
         }
         Some(())

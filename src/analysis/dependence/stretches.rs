@@ -42,8 +42,11 @@ impl<'p> LoopRegion<'p> {
     /// The offsets that an access stays between. `needs` receives what must hold for that.
     pub fn range_of_all_iterations(&self, access: &Access, needs: &mut Vec<Clause>) -> Option<(Poly, Poly)> {
         let mut own = Vec::new();
+        // An end that is only the limit of an `int` says nothing.
+        let is_useful =
+            |end: &Poly| Expander::new(self).can_read(end) && self.atoms.interval(end).0 < 1 << 31;
         match self.byte_range(access, &access.location, &mut own) {
-            Some(range) if [&range.0, &range.1].iter().all(|it| Expander::new(self).can_read(it)) => {
+            Some(range) if is_useful(&range.0) && is_useful(&range.1) => {
                 needs.extend(own);
                 Some(range)
             }

@@ -120,3 +120,23 @@ fn what_the_init_stores_is_not_taken_for_the_older_value() {
         ],
     );
 }
+
+#[test]
+fn a_method_pointer_from_anywhere_is_one_of_those_that_the_program_makes() {
+    let head = "struct Rows { virtual void fill(float *to) const = 0; };
+        struct Kernel : Rows { mutable int calls; double (Kernel::*chosen)(int) const; void fill(float *to) const;
+            double plain(int i) const { return i; } double counted(int i) const { return i + calls++; }
+            virtual double shaped(int i) const { return i; } };
+        void hand_over(Kernel &);
+        int main(int count, char **) { Kernel k; k.chosen = &Kernel::plain; if (count > 1) k.chosen = &Kernel::@; hand_over(k); }
+        void Kernel::fill(float *to) const";
+    let body = "for (int i = 0; i < 99; i++) to[i] = (this->*chosen)(i);";
+    for (other, is_proven) in [("plain", true), ("counted", false), ("shaped", false)] {
+        let verdict = super::judged("a.cpp", &format!("{} {{\n{body} }}", head.replace('@', other)));
+        assert_eq!(
+            verdict.starts_with("parallel") || verdict.starts_with("guarded"),
+            is_proven,
+            "{other}: {verdict}"
+        );
+    }
+}

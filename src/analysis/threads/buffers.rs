@@ -178,8 +178,9 @@ impl<'p> LoopRegion<'p> {
             }
         }
         let ends = hulls.iter().map(|hull| &hull.end);
-        let rooms = ends.clone().map(|end| (-end).plus(MOST_BYTES_ON_A_GUESS));
-        needs.extend(rooms.filter(|it| self.atoms.interval(it).0 < 0).map(|it| vec![it]));
+        for end in ends.clone() {
+            self.require((-end).plus(MOST_BYTES_ON_A_GUESS), needs)?;
+        }
         let is_testable = needs.iter().flatten().all(|it| Expander::new(self).can_read(it));
         let is_readable = ends.clone().all(|it| Expander::value_before(self, it).is_some());
         (is_testable && is_readable && hulls.len() <= MOST_SIZES)

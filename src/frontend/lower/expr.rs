@@ -5,7 +5,9 @@ use super::types::{object_type, value_type};
 use super::{Lowering, is_function, layout, parts, scopes};
 use crate::frontend::clang::{Constant, Cursor, Trait, Ty};
 use crate::frontend::syntax::Node;
-use crate::ir::{Barrier, BinaryOp, Class, Expr, ExprKind, Rewriter, Span, Stride, Type, VarId};
+use crate::ir::{
+    Barrier, BinaryOp, Class, Expr, ExprKind, METHOD_POINTER, Rewriter, Span, Stride, Type, VarId,
+};
 use clang_sys::*;
 
 /// How far default arguments and default member initialisers are expanded within each other.
@@ -266,9 +268,11 @@ impl<'u> Lowering<'u> {
                 }
             }
             // Another class's pointer to a method moves `this`.
-            (ty @ Type::Aggregate { .. }, _)
-                if ty != value.ty || to.method().is_some() && !from.is_like(to) =>
-            {
+            _ if from.method().and(to.method()).is_some() && !from.is_like(to) => {
+                let span = value.span;
+                not_understood(METHOD_POINTER, vec![value], value_type(to), span)
+            }
+            (ty @ Type::Aggregate { .. }, _) if ty != value.ty => {
                 let span = value.span;
                 unspecified(vec![value], ty, span)
             }

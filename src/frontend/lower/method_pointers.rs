@@ -6,7 +6,7 @@ use super::build::{self, made};
 use super::calls::referred;
 use super::types::{object_type, value_type};
 use crate::frontend::syntax::Node;
-use crate::ir::{Callee, Expr, ExprKind, Type};
+use crate::ir::{Callee, Expr, ExprKind, Field, METHOD_POINTER, Type};
 use clang_sys::*;
 
 impl<'u> Lowering<'u> {
@@ -31,7 +31,8 @@ impl<'u> Lowering<'u> {
             CXBinaryOperator_PtrMemI => self.value(object),
             _ => return None,
         };
-        let function = self.place(pointer).address().pointee(Type::Pointer).loaded();
+        let address = ExprKind::Field(self.place(pointer).into(), Field::unnamed(METHOD_POINTER.into(), 0));
+        let function = made(address, Type::Pointer, pointer.span).loaded();
         let arguments =
             std::iter::once(this).chain(self.arguments(signature, None, arguments, node.span)).collect();
         let result = signature.result().map_or(Type::Void, value_type);

@@ -6,7 +6,7 @@ use super::expr::{constant, ordered_access};
 use super::types::{object_type, value_type};
 use crate::frontend::clang::Ty;
 use crate::frontend::syntax::Node;
-use crate::ir::{BinaryOp, Expr, ExprKind, LogicalOp, Stride, Type, UnaryOp};
+use crate::ir::{BinaryOp, Expr, ExprKind, LogicalOp, METHOD_POINTER, Stride, Type, UnaryOp};
 use clang_sys::*;
 
 fn operation(kind: CXBinaryOperatorKind) -> Option<BinaryOp> {
@@ -88,9 +88,14 @@ impl<'u> Lowering<'u> {
         let Some(operand) = node.last_operand() else { return self.unknown("an operator", node) };
         let (kind, ty) = (node.cursor.unary_operator(), value_type(node.ty()));
         match kind {
-            CXUnaryOperator_AddrOf if node.ty().kind() == CXType_MemberPointer => self
-                .pointer_to_method(node, operand)
-                .unwrap_or_else(|| self.unknown("a pointer to a member", node)),
+            CXUnaryOperator_AddrOf if node.ty().kind() == CXType_MemberPointer => {
+                self.pointer_to_method(node, operand).unwrap_or_else(|| {
+                    self.unknown(
+                        if node.ty().method().is_some() { METHOD_POINTER } else { "a pointer to a member" },
+                        node,
+                    )
+                })
+            }
             CXUnaryOperator_AddrOf => self.address(operand),
             CXUnaryOperator_Deref => match operand.ty().pointee().filter(|pointee| !pointee.is_function()) {
                 Some(pointee) => self.value(operand).pointee(object_type(pointee)),

@@ -94,6 +94,10 @@ pub enum ExprKind {
     Barrier(Barrier, Vec<Expr>),
 }
 
+/// The `record` of the function's address in a pointer to a method, and what is not understood where one is made
+/// that needs more than that address.
+pub const METHOD_POINTER: &str = "a pointer to a virtual or converted method";
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Field {
     /// Empty for a base class, or a step that the source cannot name.

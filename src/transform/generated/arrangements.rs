@@ -44,6 +44,13 @@ const STATEMENTS: &[&str] = &[
     "for (int j = 0; j < 3 + flag; j++) heap[j] = i + j; out@[i] += churn(heap[2 + flag] - heap[0]);",
     "for (int j = 0; j < 3 + flag; j++) heap[j] = i + j; out@[i] += churn(heap[3]);",
     "sum += churn(i);",
+    "for (int j = 0; j < flag + 2; j++) heap[j] = i * j; for (int j = 0; j < wanted % 5; j++) out@[i] += churn(heap[j]);",
+    "for (int r = 0; r < flag + 1; r++) for (int c = 0; c < wanted % 4; c++) heap[r * (wanted % 4) + c] = i + r - c; out@[i] += churn(heap[flag + 1]);",
+    "for (int j = 0; j < 1 << flag; j++) heap[j] = i - j; out@[i] += churn(heap[wanted % 3]);",
+    "long term = churn(churn(i + flag)); sum = (sum * 3 + term) % 101; out@[i] = sum;",
+    "drawn = churn(churn(list[i])); if (last < 0 || drawn % 7 > last % 7) last = drawn;",
+    "{ long *own = (long *)malloc(8 * (flag + 1)); if (!own) exit(2); own[flag] = churn(i); out@[i] += own[flag]; free(own); }",
+    "out@[i] += (long)lgamma(list[i] + 1.5);",
 ];
 
 fn list(random: &mut Random) -> String {

@@ -15,7 +15,7 @@ use super::key;
 use super::library::Outside;
 use super::owners::Owners;
 use super::usage::Usage;
-use crate::ir::{Expr, FuncId, Program, Stride, VarId};
+use crate::ir::{Barrier, Callee, Expr, ExprKind, FuncId, METHOD_POINTER, Program, Stride, VarId};
 use instances::{Builder, variable_object};
 use itertools::Itertools;
 use location::{AbstractLocation, Cell, ObjectId, period};
@@ -144,9 +144,42 @@ impl PointsTo {
             displaced: Vec::new(),
         };
         pointers.displaced = pointers.find_displaced(inputs);
+        pointers.narrow_method_pointers(inputs);
         pointers.mark_public(inputs);
         pointers.mark_retained(inputs);
         pointers
+    }
+
+    /// Unlike a pointer to a function, one to a method leads into no outside code. So one that came from anywhere is
+    /// among the methods whose addresses have escaped.
+    fn narrow_method_pointers(&mut self, inputs: &Inputs) {
+        let (program, mut calls, mut are_all_seen) = (inputs.program, Vec::new(), inputs.closed);
+        program.each_expr(&mut |_, expr| match &expr.kind {
+            ExprKind::Barrier(Barrier::NotUnderstood(what), _) => are_all_seen &= what != METHOD_POINTER,
+            ExprKind::Call { callee: Callee::Pointer(pointer), arguments } => {
+                let is_method = matches!(&pointer.kind, ExprKind::Load(place)
+                    if matches!(&place.kind, ExprKind::Field(_, it) if it.record == METHOD_POINTER));
+                calls.extend(is_method.then_some((key(&**pointer), arguments.len())));
+            }
+            _ => {}
+        });
+        for (pointer, count) in calls.into_iter().filter(|_| are_all_seen) {
+            let known = self.of_key(pointer);
+            let is_a_candidate = |&(id, object): &(ObjectId, &Object)| match object.kind {
+                ObjectKind::Function(function) => {
+                    known.has(id)
+                        || object.escaped
+                            && program[function].record.is_some()
+                            && program[function].parameters.len() == count
+                }
+                _ => false,
+            };
+            let candidates = (0..).map(ObjectId).zip(&self.objects).filter(is_a_candidate);
+            if known.has(ObjectId::UNKNOWN) {
+                let narrowed = Targets::new(candidates.map(|(id, _)| AbstractLocation::start(id)));
+                self.nodes.insert(pointer, narrowed);
+            }
+        }
     }
 
     fn find_displaced(&self, inputs: &Inputs) -> Vec<ObjectId> {
