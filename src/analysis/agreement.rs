@@ -15,17 +15,20 @@ pub struct OtherBuild<'a> {
 
 impl Analysis {
     pub fn has_editable_loops(&self) -> bool {
-        self.loops
-            .iter()
-            .any(|it| it.plan.is_some() || it.nest.is_ok() || matches!(it.skippable, Some(Ok(_))))
+        self.loops.iter().any(|it| {
+            it.plan.is_some() || it.tasks.is_some() || it.nest.is_ok() || matches!(it.skippable, Some(Ok(_)))
+        })
     }
 
     pub fn cover(&mut self, other: &OtherBuild) {
         let twins = other.analysis.iter().flat_map(|analysis| &analysis.loops);
         let twins: HashMap<_, _> =
-            twins.map(|it| ((&it.location.file, it.location.bytes.start), it)).collect();
+            twins.map(|it| ((&it.location.file, it.location.bytes.start, it.construct.noun()), it)).collect();
         for facts in &mut self.loops {
-            let twin = twins.get(&(&facts.location.file, facts.location.bytes.start)).copied();
+            let twin = twins
+                .get(&(&facts.location.file, facts.location.bytes.start, facts.construct.noun()))
+                .copied();
+            other.restrict_tasks(facts, twin);
             // A build that does not read the loop does not read its edit.
             if twin.is_some() || other.analysis.is_none() {
                 other.restrict(facts, twin);
@@ -58,6 +61,15 @@ impl Analysis {
 }
 
 impl OtherBuild<'_> {
+    fn restrict_tasks(&self, facts: &mut LoopFacts, twin: Option<&LoopFacts>) {
+        if facts.tasks.is_some()
+            && !twin.is_some_and(|it| it.tasks == facts.tasks && it.refusals == facts.refusals)
+        {
+            let message = format!("{}, it is not proven in the same way", self.name);
+            facts.withhold(Reason { code: "other-build", message, labels: Vec::new(), help: None });
+        }
+    }
+
     fn restrict(&self, facts: &mut LoopFacts, twin: Option<&LoopFacts>) {
         let alike = twin.filter(|twin| {
             twin.location == facts.location

@@ -6,8 +6,8 @@ use super::threads::uninstrumented::Uninstrumented;
 use super::whole::Whole;
 use super::{copying, syntax};
 use crate::facts::{
-    Expression, Fold, HeaderForm, LoopFacts, LoopId, Plan, Provisos, Refusal, Sharing, Target, Verdict,
-    locate,
+    Construct, Expression, Fold, HeaderForm, LoopFacts, LoopId, Plan, Provisos, Refusal, Sharing, Target,
+    Verdict, locate,
 };
 use crate::ir::{
     BinaryOp, ExprKind, Language, Loop, LoopKind, Node, Program, Span, Stmt, StmtKind, Type, inactive,
@@ -205,30 +205,22 @@ fn combine(program: &Program, id: LoopId, span: Span, function: &str, copies: &C
         "with --random-streams, each iteration would draw other random numbers than now, and the loop could run in parallel".to_owned()
     }));
     let cpp = copies.iter().any(|(site, _)| program[program[site.function].unit].language == Language::Cpp);
+    let has_a_value = copies.iter().any(|(site, _)| site.source.is_an_expression());
+    let construct = if has_a_value { Construct::Algorithm } else { Construct::Loop };
     LoopFacts {
-        id,
-        location: locate(program, span),
-        function: function.to_owned(),
-        cpp,
-        parent: None,
-        encloses: Vec::new(),
         refusals: worst.refusals,
         run_time_tests: worst.run_time_tests,
-        withheld: Vec::new(),
         notes,
         reductions: worst.reductions,
         suspects: worst.suspects,
         plan: worst.plan,
         wrappable: !copies.is_empty(),
-        is_an_expression: copies.iter().any(|(site, _)| site.source.is_an_expression()),
-        marked: false,
         shape: worst.shape,
         nest,
         skippable,
         provisos: Provisos { of_any_edit: tests, of_rewrites: Vec::new() },
-        taken_names: Arc::default(),
-        uncheckable: None,
         awaits_streams,
+        ..LoopFacts::new(id, construct, locate(program, span), function, cpp)
     }
 }
 

@@ -7,6 +7,7 @@ mod copying;
 mod cost;
 mod dependence;
 mod dormant;
+mod halves;
 mod idle;
 mod merge;
 mod neighbours;
@@ -21,6 +22,7 @@ mod summaries;
 mod surroundings;
 mod symbolic;
 mod syntax;
+mod tasks;
 #[cfg(test)]
 pub mod tests;
 mod threads;
@@ -60,6 +62,7 @@ pub struct Options {
 pub fn analyze(program: &Program, options: &Options) -> Analysis {
     let whole = Whole::new(program, &options.pure);
     let sites = Sites::of(&whole);
+    halves::narrow(&whole);
     summaries::narrow(&whole, &sites);
     let steering = options.approximate.then(|| Steering::of(&whole));
     let (model, threads) = (cost::Model::new(&whole, options.weights.clone()), options.threads.max(1));
@@ -80,6 +83,8 @@ pub fn analyze(program: &Program, options: &Options) -> Analysis {
         program.units.iter().filter(|unit| unit.unread_functions.iter().any(|it| it.name == "main"));
     let dormant = dormant::find(&whole, &sites, &judgements, options.exact);
     let mut loops = merge::merge(&whole, &sites, judgements);
+    stream::unmarked_streams(&whole, &sites, &model, &mut loops);
+    tasks::add(&whole, &sites, &model, options, &mut loops);
     rivals::withhold(&whole, &sites, !pipelines.is_empty(), &mut loops);
     Analysis {
         neighbours: if options.neighbours { neighbours::find(&whole, &sites, &loops) } else { Vec::new() },

@@ -38,6 +38,10 @@ pub fn withhold(whole: &Whole, sites: &Sites, has_pipelines: bool, loops: &mut [
             .unique()
             .for_each(|id| loops[id.0].withhold(Refusal::uneditable(why).reason()));
     }
+    // Any thread may run a task, and would see its own copy.
+    let mut named = loops.iter().filter(|it| it.tasks.is_some()).map(|it| it.id).collect_vec();
+    named.retain(|id| owners.iter().any(|(&variable, _)| is_reached(whole, &loops[id.0], variable)));
+    named.into_iter().for_each(|id| loops[id.0].withhold(Refusal::uneditable(SHARES).reason()));
     let by_place: HashMap<_, _> =
         loops.iter().map(|it| ((it.location.file.clone(), it.location.bytes.clone()), it.id)).collect();
     for site in sites.loops.iter().filter(|_| !owners.is_empty()) {
@@ -65,4 +69,18 @@ pub fn withhold(whole: &Whole, sites: &Sites, has_pipelines: bool, loops: &mut [
             facts.withhold(Refusal::uneditable(SHARES).reason());
         }
     }
+}
+
+/// Whether the calls at this place may name the variable.
+fn is_reached(whole: &Whole, calls: &LoopFacts, variable: VarId) -> bool {
+    let (program, mut code, mut found) = (whole.program, Vec::new(), false);
+    program.each_expr(&mut |_, expr| {
+        if calls.location.bytes.contains(&(expr.span.start as usize))
+            && program[expr.span.file].path == calls.location.file
+        {
+            code.push(Node::Expr(expr));
+        }
+    });
+    whole.each_expr_reached(code, &mut |expr| found |= expr.as_variable() == Some(variable));
+    found
 }

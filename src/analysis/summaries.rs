@@ -66,7 +66,7 @@ fn ranges_of<'p>(whole: &'p Whole<'p>, function: FuncId) -> Vec<TouchedRanges> {
         }
         let ranges = extents(&region, by_root.get(&(Some(root.clone()), write))?)?;
         let ranges = ranges.iter().map(|it| Some(bound(&region, &it.start)?..bound(&region, &it.end)?));
-        Some(TouchedRanges { ranges: ranges.collect::<Option<_>>()?, root, write })
+        Some(TouchedRanges { ranges: ranges.collect::<Option<_>>()?, root, in_storage: false, write })
     };
     let found = wanted.into_iter().filter_map(narrowed).collect();
     if region.used_closed_world.get() { Vec::new() } else { found }

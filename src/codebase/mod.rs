@@ -195,9 +195,10 @@ impl Codebase {
         self.analysis.loops.iter().filter(|facts| self.editable.contains(&facts.location.file))
     }
 
-    /// The loops that reports show.
-    pub fn listed_loops(&self) -> impl Iterator<Item = &LoopFacts> {
-        self.analysis.loops.iter().filter(|facts| !self.project.excludes(&facts.location.file))
+    /// The loops and calls that reports show, in order of file and position.
+    pub fn listed(&self) -> impl Iterator<Item = &LoopFacts> {
+        let listed = self.analysis.loops.iter().filter(|facts| !self.project.excludes(&facts.location.file));
+        listed.sorted_by_key(|it| (&it.location.file, it.location.bytes.start))
     }
 
     /// `src/a.c:12`.
@@ -218,7 +219,10 @@ impl Codebase {
 
 fn keep_to_the_project(project: &Project, facts: &mut LoopFacts) {
     let retouched = facts.plan.iter().flat_map(|plan| &plan.retouches).map(|it| &it.file);
-    if let Some(file) = { retouched }.find(|it| **it != facts.location.file && !project.may_edit(it)) {
+    let copied = facts.tasks.iter().filter_map(|it| Some(&it.recursion()?.definition.file));
+    if let Some(file) =
+        retouched.chain(copied).find(|it| **it != facts.location.file && !project.may_edit(it))
+    {
         let why =
             format!("it needs a change in {}, which may not be edited", project.relative(file).display());
         facts.withhold(Refusal::uneditable(why).reason());

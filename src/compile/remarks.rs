@@ -34,13 +34,17 @@ pub fn about(codebase: &Codebase, request: &Request, suggests: bool) -> Vec<Mess
 }
 
 fn safe(codebase: &Codebase, facts: &LoopFacts) -> Vec<Message> {
-    let (place, verdict) = (&facts.location, verdict_name(facts.verdict()));
+    let (place, verdict, noun) = (&facts.location, verdict_name(facts.verdict()), facts.construct.noun());
     let remark = match patch::suggested(codebase, facts) {
         Some(change) => Message {
-            fix: Some(change.edit.narrowed(codebase.sources.bytes(&place.file))),
-            ..Message::at(Level::Remark, place, format!("this loop is {verdict}: {}", change.directive))
+            // A fix is one edit.
+            fix: change
+                .elsewhere
+                .is_empty()
+                .then(|| change.edit.narrowed(codebase.sources.bytes(&place.file))),
+            ..Message::at(Level::Remark, place, format!("this {noun} is {verdict}: {}", change.directive))
         },
-        None => Message::at(Level::Remark, place, format!("this loop is {verdict}, but cannot be edited")),
+        None => Message::at(Level::Remark, place, format!("this {noun} is {verdict}, but cannot be edited")),
     };
     let in_header = codebase.project.units.iter().all(|unit| unit.source != place.file);
     let scope =
@@ -52,7 +56,8 @@ fn safe(codebase: &Codebase, facts: &LoopFacts) -> Vec<Message> {
 
 fn refused(facts: &LoopFacts) -> impl Iterator<Item = Message> {
     facts.reasons().into_iter().flat_map(|why| {
-        let text = format!("this loop is {}: {}", verdict_name(facts.verdict()), why.message);
+        let text =
+            format!("this {} is {}: {}", facts.construct.noun(), verdict_name(facts.verdict()), why.message);
         let remark = Message::at(Level::Remark, &facts.location, text);
         std::iter::once(remark).chain(notes(&why, &facts.location)).collect::<Vec<_>>()
     })

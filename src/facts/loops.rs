@@ -1,5 +1,6 @@
-//! What is known of each loop.
+//! What is known of each loop. A recursion and a row of calls are profiled, tuned and reported in the same way.
 
+use super::calls::{Construct, Tasks};
 use super::cost::Shape;
 use super::location::Location;
 use super::obstacle::{Refusal, Verdict};
@@ -49,8 +50,9 @@ pub struct LoopFacts {
     pub plan: Option<Plan>,
     /// Text may go before and after it: it is no part of a macro, and no pragma is bound to it.
     pub wrappable: bool,
-    /// It is the call of an algorithm that has a value, so that an edit of it is an expression too.
-    pub is_an_expression: bool,
+    pub construct: Construct,
+    /// In place of a `plan`, for calls and for a loop that is a stream.
+    pub tasks: Option<Tasks>,
     /// `#pragma neuromp` stands above it.
     pub marked: bool,
     pub shape: Shape,
@@ -85,9 +87,43 @@ pub struct Neighbours {
 }
 
 impl LoopFacts {
+    /// With nothing known of it.
+    pub fn new(id: LoopId, construct: Construct, location: Location, function: &str, cpp: bool) -> Self {
+        Self {
+            id,
+            location,
+            function: function.to_owned(),
+            cpp,
+            parent: None,
+            encloses: Vec::new(),
+            refusals: Vec::new(),
+            run_time_tests: Vec::new(),
+            withheld: Vec::new(),
+            notes: Vec::new(),
+            reductions: Vec::new(),
+            suspects: Vec::new(),
+            plan: None,
+            wrappable: false,
+            construct,
+            tasks: None,
+            marked: false,
+            shape: Shape::default(),
+            nest: Err("it is no loop"),
+            skippable: None,
+            provisos: Provisos::default(),
+            taken_names: Arc::default(),
+            uncheckable: None,
+            awaits_streams: false,
+        }
+    }
+
+    pub fn has_proven_tasks(&self) -> bool {
+        self.tasks.is_some() && self.refusals.is_empty()
+    }
+
     /// It keeps its verdict, and gets no directive.
     pub fn withhold(&mut self, reason: Reason) {
-        self.plan = None;
+        (self.plan, self.tasks) = (None, None);
         self.withheld.insert(0, reason);
     }
 

@@ -1,6 +1,7 @@
 //! What the analysis hands on, as plain data. Nothing here knows how a fact was found.
 
 pub mod affine;
+mod calls;
 mod cost;
 mod effect;
 mod expression;
@@ -16,7 +17,9 @@ mod reason;
 mod replicas;
 mod retouch;
 pub mod scop;
+mod streamed;
 
+pub use calls::*;
 pub use cost::*;
 pub use effect::*;
 pub use expression::*;
@@ -31,6 +34,7 @@ pub use plan::*;
 pub use reason::Reason;
 pub use replicas::bottleneck;
 pub use retouch::{Retouch, RetouchKind};
+pub use streamed::*;
 
 use crate::ir::Quote;
 use serde::Serialize;
@@ -42,7 +46,8 @@ pub const APPROXIMATE_MARK: &str = "/* Approximate:";
 
 #[derive(Clone, Debug, Default)]
 pub struct Analysis {
-    /// In order of file and position. A loop seen in several units or instantiations is listed once.
+    /// The loops and then the calls, each in order of file and position. A loop seen in several units or
+    /// instantiations is listed once.
     pub loops: Vec<LoopFacts>,
     /// Empty unless they were asked for.
     pub neighbours: Vec<Neighbours>,

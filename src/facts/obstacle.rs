@@ -46,6 +46,10 @@ pub enum Obstacle {
     Dependence(Hazard, Ends),
     SharedContainer(String),
     IndexChanged(String),
+    /// Two calls use the same memory, surely or perhaps.
+    CallsMeet(Ends, bool),
+    /// No call of the function makes two further ones.
+    Chain,
     /// By this keyword.
     EarlyExit(&'static str),
     /// With the name of what has it.
@@ -124,9 +128,12 @@ impl Obstacle {
             Self::Effect(kind, _) if kind.is_ordered() || *kind == EffectKind::Call(Block::Exit) => {
                 Verdict::Serial
             }
-            Self::Dependence(..) | Self::SharedContainer(_) | Self::IndexChanged(_) | Self::EarlyExit(_) => {
-                Verdict::Serial
-            }
+            Self::Dependence(..)
+            | Self::SharedContainer(_)
+            | Self::IndexChanged(_)
+            | Self::EarlyExit(_)
+            | Self::CallsMeet(_, true)
+            | Self::Chain => Verdict::Serial,
             _ => Verdict::Unknown,
         }
     }
@@ -145,6 +152,7 @@ impl Obstacle {
         match self {
             Self::Effect(kind, _) => kind.is_unseen(),
             Self::MayAlias(_)
+            | Self::CallsMeet(_, false)
             | Self::UnknownSubscript(_)
             | Self::Undecided(_)
             | Self::SolverLimit
@@ -173,6 +181,19 @@ impl Obstacle {
                     "size a container before the loop and assign by index; `vector<bool>` packs its elements, so use `vector<char>`",
                 ),
             ),
+            Self::CallsMeet(Ends { written, touched }, true) => (
+                "calls-meet",
+                format!("`{touched}` and `{written}` use the same memory, and one of them writes it"),
+                None,
+            ),
+            Self::CallsMeet(Ends { written, touched }, false) => (
+                "calls-meet",
+                format!("`{written}` may write memory that `{touched}` uses"),
+                Some("if the calls never meet, pass --speculate to have them race-checked"),
+            ),
+            Self::Chain => {
+                ("chain", "each call makes at most one further call, and waits for it".into(), None)
+            }
             Self::IndexChanged(index) => {
                 ("index-changed", format!("the body changes the index `{index}`"), None)
             }

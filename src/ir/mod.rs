@@ -40,7 +40,7 @@ pub use unit::*;
 pub use variable::*;
 pub use walk::Node;
 pub use words::{is_identifier, split_list, words};
-pub use written::{Quote, WrittenConstant};
+pub use written::{Heading, Naming, Quote, WrittenConstant, short_name};
 
 use serde::{Deserialize, Serialize};
 use std::ops::Index;

@@ -4,6 +4,7 @@ use super::rehearsal::Build;
 use super::{Change, delivery, replicas};
 use crate::codebase::{Codebase, related};
 use crate::facts::{LoopFacts, LoopId};
+use crate::transform::tasks::TASKS_FOR_A_THREAD;
 use crate::transform::{self, Choice};
 use itertools::Itertools;
 use std::cmp::Reverse;
@@ -34,9 +35,14 @@ pub fn annotate(codebase: &mut Codebase, requested: &[LoopId], all: bool) -> Vec
 /// The cost model's directive for a proven loop, or the plainest where it has too little work.
 pub fn suggested(codebase: &Codebase, facts: &LoopFacts) -> Option<Change> {
     let choice = || transform::suggested(facts).unwrap_or_default();
-    let change = (facts.is_proven() && codebase.doubt().is_none())
-        .then(|| Change::parallel(codebase, facts, &choice(), &[]))?;
+    let is_proven = facts.is_proven() || facts.has_proven_tasks();
+    let change = (is_proven && codebase.doubt().is_none()).then(|| change(codebase, facts, &choice()))?;
     delivery::clash(codebase, &change).is_none().then(|| change.conditional(codebase, false))
+}
+
+fn change(codebase: &Codebase, facts: &LoopFacts, choice: &Choice) -> Change {
+    Change::tasks(codebase, facts, TASKS_FOR_A_THREAD[0])
+        .unwrap_or_else(|| Change::parallel(codebase, facts, choice, &[]))
 }
 
 /// Takes the outermost proven loop of each nest: with `all`, however little work it does. A SPar
@@ -46,12 +52,14 @@ fn chosen(codebase: &Codebase, requested: &[LoopId], all: bool) -> Vec<Change> {
     let proven = codebase
         .own_loops()
         .filter(|facts| !feeders.iter().any(|&(_, feeder)| related(facts, codebase.facts(feeder))))
-        .filter(|facts| facts.is_proven())
+        // No model knows how deep a recursion goes, so calls need a measurement or a request.
+        .filter(|facts| facts.is_proven() || facts.has_proven_tasks() && !requested.is_empty())
         .filter(|facts| requested.is_empty() || requested.contains(&facts.id));
     let mut chosen: Vec<(&LoopFacts, Choice)> = Vec::new();
     // A loop encloses more loops than any that it encloses, so outer loops come first.
     for facts in proven.sorted_by_key(|facts| Reverse(facts.encloses.len())) {
-        let choice = if all { Some(Choice::default()) } else { transform::suggested(facts) };
+        let choice =
+            if all || facts.tasks.is_some() { Some(Choice::default()) } else { transform::suggested(facts) };
         if let Some(choice) = choice
             && !chosen.iter().any(|(other, _)| related(facts, other))
         {
@@ -62,9 +70,5 @@ fn chosen(codebase: &Codebase, requested: &[LoopId], all: bool) -> Vec<Change> {
     let regions = feeders.iter().filter(|(_, feeder)| requested.is_empty() || requested.contains(feeder));
     let replicated =
         regions.filter_map(|&(at, _)| replicas::replicate(codebase, &codebase.analysis.pipelines[at]));
-    chosen
-        .iter()
-        .map(|(facts, choice)| Change::parallel(codebase, facts, choice, &[]))
-        .chain(replicated)
-        .collect()
+    chosen.iter().map(|(facts, choice)| change(codebase, facts, choice)).chain(replicated).collect()
 }

@@ -2,6 +2,7 @@
 
 use crate::codebase::Codebase;
 use crate::facts::{LoopFacts, LoopId};
+use crate::transform::tasks::{self, Written};
 use crate::transform::{self, Choice, Edit};
 use itertools::Itertools;
 
@@ -63,6 +64,17 @@ impl Change {
             proven: facts.is_proven(),
             approximate: false,
         }
+    }
+
+    /// For a recursion, with this many tasks for each thread, or for calls in a row.
+    pub fn tasks(codebase: &Codebase, facts: &LoopFacts, tasks: u32) -> Option<Self> {
+        let Written { mut edit, elsewhere, directive } =
+            tasks::write(facts, tasks, &|it| codebase.sources.bytes(it))?;
+        let proven = facts.has_proven_tasks();
+        if !proven {
+            edit.text = [UNPROVEN, b" ", &edit.text].concat();
+        }
+        Some(Self { at: facts.id, edit, elsewhere, directive, proven, approximate: false })
     }
 
     /// `simd` for the `lanes`, which are this loop or run inside it.

@@ -3,7 +3,7 @@
 use super::rehearsal::Build;
 use super::{Change, edits, vocabulary};
 use crate::codebase::{Codebase, Reading};
-use crate::facts::{LoopId, Reason};
+use crate::facts::{LoopId, Reason, Tasks};
 use itertools::Itertools;
 use rayon::prelude::*;
 use std::collections::HashSet;
@@ -62,9 +62,15 @@ pub fn finished(
 
 /// A macro of some unit would rewrite a word that the change adds.
 pub fn clash(codebase: &Codebase, change: &Change) -> Option<Reason> {
+    let recursion = codebase.facts(change.at).tasks.as_ref().and_then(Tasks::recursion);
     let message = change.edits().find_map(|edit| {
         let macros = codebase.readings.iter().filter(|reading| reading.reads(edit)).flat_map(|it| &it.macros);
-        vocabulary::clash(codebase.sources.bytes(&edit.file).get(edit.bytes.clone())?, &edit.text, macros)
+        // What follows a recursive function is a copy of it.
+        let copied = recursion
+            .map(|it| &it.definition)
+            .filter(|it| it.file == edit.file && it.bytes.end == edit.bytes.start);
+        let old = copied.map_or(&edit.bytes, |it| &it.bytes).clone();
+        vocabulary::clash(codebase.sources.bytes(&edit.file).get(old)?, &edit.text, macros)
     })?;
     Some(Reason { code: "macro", message, labels: Vec::new(), help: None })
 }

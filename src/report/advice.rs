@@ -20,6 +20,7 @@ impl Blocked<'_> {
     pub fn remedy(&self) -> String {
         let first = self.facts.reasons().into_iter().next().and_then(|reason| reason.help);
         first.unwrap_or_else(|| String::from(match self.facts.verdict() {
+            _ if !self.facts.construct.is_a_loop() => "make its calls independent: each returns its result, and writes only its own part",
             Verdict::Serial => "each iteration needs an earlier one, so this takes another algorithm, or threads in a loop around it",
             Verdict::Unknown => "if its iterations are independent, name it with --loop to have it race-checked",
             _ => "write it as a plain loop of a function, where a directive can stand",
@@ -36,7 +37,9 @@ pub fn costliest<'a>(report: &Report<'a>) -> Vec<Blocked<'a>> {
         let work = |facts: &LoopFacts| {
             facts.shape.trips.unwrap_or(UNKNOWN_TRIPS).saturating_mul(facts.shape.iteration_cost)
         };
-        let blocked = codebase.own_loops().filter(|facts| !facts.is_proven() && !is_covered(facts));
+        let blocked = codebase.own_loops().filter(|it| {
+            it.construct.is_a_loop() && !it.is_proven() && it.tasks.is_none() && !is_covered(it)
+        });
         return blocked
             .k_largest_by_key(MOST_SHOWN, |facts| work(facts))
             .map(|facts| Blocked { facts, share: None })

@@ -3,7 +3,7 @@
 use super::pipeline::{prediction, with_measurements};
 use super::{Report, tuning};
 use crate::codebase::Codebase;
-use crate::facts::{Location, LoopFacts, Pipeline, Reason, Warning};
+use crate::facts::{Construct, Location, LoopFacts, Pipeline, Reason, Warning};
 use crate::patch::Receipt;
 use crate::store;
 use crate::transform::repaired;
@@ -17,9 +17,11 @@ pub const SCHEMA: u32 = 1;
 pub fn json(report: &Report) -> String {
     let codebase = report.codebase;
     let failures = codebase.failures.iter();
+    let (loops, calls): (Vec<_>, Vec<_>) = codebase.listed().partition(|it| it.construct.is_a_loop());
     let mut content = json!({
         "root": codebase.project.root.to_string_lossy(),
-        "loops": codebase.listed_loops().map(|facts| one_loop(report, facts)).collect_vec(),
+        "loops": loops.iter().map(|facts| one_loop(report, facts)).collect_vec(),
+        "calls": calls.iter().map(|facts| one_loop(report, facts)).collect_vec(),
         "pipelines": pipelines(report),
         "warnings": codebase.analysis.warnings.iter().map(|it| warning(codebase, it)).collect_vec(),
         "errors": failures.map(|it| json!({"file": file(codebase, &it.source), "message": it.message})).collect_vec(),
@@ -63,6 +65,9 @@ fn one_loop(report: &Report, facts: &LoopFacts) -> Value {
         "suspects": facts.suspects,
         "nest_obstacle": facts.nest.as_ref().err(),
     });
+    if !facts.construct.is_a_loop() {
+        fields["kind"] = json!(if facts.construct == Construct::Recursion { "recursion" } else { "row" });
+    }
     if let Some(change) = report.change_at(facts.id) {
         fields["change"] = json!({"directive": change.directive, "proven": change.proven, "approximate": change.approximate});
     }

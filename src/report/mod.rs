@@ -75,7 +75,9 @@ fn describe(change: &Change) -> String {
 }
 
 fn heading(codebase: &Codebase, facts: &LoopFacts) -> String {
-    format!("{} in {}", codebase.place(&facts.location), facts.function)
+    let kind =
+        if facts.construct.is_a_loop() { String::new() } else { format!(", a {}", facts.construct.noun()) };
+    format!("{} in {}{kind}", codebase.place(&facts.location), facts.function)
 }
 
 fn indent(text: &str) -> String {

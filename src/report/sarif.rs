@@ -19,7 +19,7 @@ const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'
 pub fn sarif(report: &Report) -> String {
     let codebase = report.codebase;
     let warnings = codebase.analysis.warnings.iter().map(|it| warning(codebase, it));
-    let results = codebase.listed_loops().map(|facts| one_loop(report, facts)).chain(warnings).collect_vec();
+    let results = codebase.listed().map(|facts| one_loop(report, facts)).chain(warnings).collect_vec();
     let rules =
         results.iter().filter_map(|result| result["ruleId"].as_str()).unique().map(|id| json!({"id": id}));
     let failures = codebase.failures.iter().map(|failure| {
@@ -48,7 +48,9 @@ fn one_loop(report: &Report, facts: &LoopFacts) -> Value {
     };
     let reasons = facts.reasons();
     let sentences = reasons.iter().map(explained).chain(facts.notes.iter().cloned());
-    let text = std::iter::once(format!("This loop is {verdict}")).chain(sentences).join("; ") + ".";
+    let text =
+        std::iter::once(format!("This {} is {verdict}", facts.construct.noun())).chain(sentences).join("; ")
+            + ".";
     let refusal = reasons.first().filter(|_| facts.verdict() > Verdict::Guarded);
     let rule = refusal.map_or(verdict, |reason| reason.code);
     let fix = change.map(|change| fix(codebase, &change.directive, change.edits()));

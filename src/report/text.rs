@@ -12,7 +12,7 @@ use itertools::Itertools;
 
 /// Every loop's verdict and reasons, then the warnings and a tally.
 pub fn analysis(codebase: &Codebase, style: Style) -> String {
-    let loops = codebase.listed_loops().map(|facts| {
+    let loops = codebase.listed().map(|facts| {
         let heading = format!("{}: {}", heading(codebase, facts), verdict_name(facts.verdict()));
         [heading]
             .into_iter()
@@ -90,7 +90,7 @@ pub(super) fn warnings(codebase: &Codebase, style: Style) -> impl Iterator<Item 
 }
 
 pub(super) fn tally(codebase: &Codebase) -> String {
-    let loops = codebase.listed_loops().collect_vec();
+    let loops = codebase.listed().filter(|it| it.construct.is_a_loop()).collect_vec();
     let counts = [Verdict::Parallel, Verdict::Guarded, Verdict::Unknown, Verdict::Serial].map(|verdict| {
         format!(
             "{} {}",
@@ -103,7 +103,9 @@ pub(super) fn tally(codebase: &Codebase) -> String {
 
 pub(super) fn next_step(report: &Report, patch: &Patch) -> String {
     let codebase = report.codebase;
-    let (path, loops) = (patch.path.display(), counted(patch.changes.len(), "loop"));
+    let are_loops = patch.changes.iter().all(|it| codebase.facts(it.at).construct.is_a_loop());
+    let (path, loops) =
+        (patch.path.display(), counted(patch.changes.len(), if are_loops { "loop" } else { "place" }));
     if patch.changes.is_empty() {
         return format!("{path} is empty.");
     }

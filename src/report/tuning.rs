@@ -117,10 +117,10 @@ fn repeats_its_parent(report: &Report, tuning: &Tuning, facts: &LoopFacts) -> bo
 }
 
 pub fn loop_outcome(report: &Report, hot: &HotLoop) -> String {
-    let codebase = report.codebase;
+    let (codebase, noun) = (report.codebase, report.codebase.facts(hot.id).construct.noun());
     match &hot.outcome {
         LoopOutcome::Chosen(speedup) => {
-            let speedup = speedup.map(|speedup| format!("\n{speedup:.2}x for this loop"));
+            let speedup = speedup.map(|speedup| format!("\n{speedup:.2}x for this {noun}"));
             report.change_at(hot.id).map(describe).into_iter().chain(speedup).join("")
         }
         LoopOutcome::Displaced(by) => {
@@ -137,10 +137,10 @@ pub fn loop_outcome(report: &Report, hot: &HotLoop) -> String {
             format!("left: it lasts {} each time, too little to pay for threads", duration(*seconds))
         }
         LoopOutcome::NoGain(speedup) => {
-            format!("left: at best {speedup:.2}x for this loop, and no confirmed gain")
+            format!("left: at best {speedup:.2}x for this {noun}, and no confirmed gain")
         }
         LoopOutcome::Outweighed(speedup) => {
-            let own = speedup.map_or(String::new(), |speedup| format!("{speedup:.2}x for this loop, but "));
+            let own = speedup.map_or(String::new(), |speedup| format!("{speedup:.2}x for this {noun}, but "));
             format!("left: {own}whole runs are better without it")
         }
         LoopOutcome::Rejected(rejection) => format!("rejected: {rejection}"),
@@ -162,7 +162,7 @@ fn why_no_gain(cause: NoGain, threads: &str) -> String {
             format!("{:.0}% of the time is in code that --exclude leaves out", share * 100.0)
         }
         NoGain::Outside(share) => format!(
-            "{:.0}% of the time is outside the loops that can be changed: in libraries, files outside the root, recursion, input and output, or loops that are parallel already",
+            "{:.0}% of the time is outside the loops that can be changed: in libraries, files outside the root, input and output, or loops that are parallel already",
             share * 100.0
         ),
         NoGain::Unparsed => "some files were not analysed, and the others have no loop that helps".into(),

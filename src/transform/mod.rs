@@ -26,6 +26,7 @@ mod retouch;
 mod running;
 mod scratch;
 pub mod stream;
+pub mod tasks;
 #[cfg(test)]
 pub mod tests;
 mod threshold;

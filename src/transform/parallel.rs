@@ -13,7 +13,7 @@
 use super::layout::Layout;
 use super::parts::{Inspecting, Parts};
 use super::{Choice, Edit, retouch, scratch};
-use crate::facts::{Expression, Fold, Location, LoopFacts, Plan, Sharing};
+use crate::facts::{Construct, Expression, Fold, Location, LoopFacts, Plan, Sharing};
 use itertools::Itertools;
 use std::path::Path;
 
@@ -124,7 +124,7 @@ pub(super) fn write(facts: &LoopFacts, plan: &Plan, choice: &Choice, parts: &Par
         depth: 0,
         indents: plan.has_a_fallback() || parts.spelled.is_some(),
     };
-    if facts.is_an_expression {
+    if facts.construct == Construct::Algorithm {
         let lambda = writer.expression(facts, plan, choice, parts, original);
         // Two brackets would start an attribute.
         let is_a_subscript = source.get(..place.start).is_some_and(|it| it.trim_ascii_end().ends_with(b"["));
@@ -235,7 +235,7 @@ impl Writer<'_> {
         let (guarded, hoisted, entry) = (!plan.guard.is_empty(), &plan.header.hoisted, &plan.entry);
         let declares =
             hoisted.is_some() || parts.spelled.is_some() || (entry.is_none() && !parts.before.is_empty());
-        let own_block = declares && !facts.is_an_expression;
+        let own_block = declares && facts.construct != Construct::Algorithm;
         if guarded {
             self.open(&format!("if ({}) {{", self.conjunction(&plan.guard, parts)));
         } else if own_block {

@@ -79,14 +79,17 @@ impl<'a> Parts<'a> {
         Self { source, ..Self::default() }
     }
 
+    /// With no parts yet.
+    pub fn naming(facts: &LoopFacts, source: &'a [u8]) -> Self {
+        Self { c: Printer::new(facts.cpp), taken_names: Arc::clone(&facts.taken_names), ..Self::new(source) }
+    }
+
     pub fn gather(facts: &LoopFacts, plan: &Plan, choice: &Choice, source: &'a [u8]) -> Self {
-        let mut parts = Self {
-            c: Printer::new(facts.cpp),
-            taken_names: Arc::clone(&facts.taken_names),
-            ..Self::new(source)
-        };
+        let mut parts = Self::naming(facts, source);
         if plan.needs_main_stack && !choice.lanes_only {
-            parts.test_stack_limit();
+            let mut declarations = Lines::new();
+            parts.conditions = vec![parts.stack_test(&mut declarations)];
+            parts.before = declarations;
         }
         let start = parts.rewrite_header(plan);
         let tally = match &plan.header.form {
@@ -132,6 +135,9 @@ impl<'a> Parts<'a> {
         }
         plan.collections.iter().for_each(|collection| parts.collect(collection));
         plan.exits.iter().for_each(|exits| parts.put_off(exits));
+        if choice.in_tasks {
+            parts.open_a_task_group();
+        }
         parts
             .edits
             .extend(plan.dead_jumps.iter().map(|jump| (jump.clone(), b"__builtin_unreachable();".to_vec())));
@@ -170,14 +176,14 @@ impl<'a> Parts<'a> {
 
     /// Both runtimes size a worker's stack by the main thread's limit, up to 64 MiB. The function is
     /// declared here, since a header cannot be included in a block.
-    fn test_stack_limit(&mut self) {
+    pub fn stack_test(&mut self, declarations: &mut Lines) -> String {
         let [read, limit] = ["read", "limit"].map(|suffix| self.fresh("stack", suffix));
-        self.before.extend([
+        declarations.extend([
             "/* Threads get as much stack as this one only under `ulimit -s 65536` or less. */".to_owned(),
             format!("extern int {read}(int, unsigned long *) __asm__(\"getrlimit\");"),
             format!("unsigned long {limit}[2];"),
         ]);
-        self.conditions.push(format!("{read}(3, {limit}) == 0 && {limit}[0] <= 64 << 20"));
+        format!("{read}(3, {limit}) == 0 && {limit}[0] <= 64 << 20")
     }
 
     pub fn cast(&self, type_name: &str, operand: &str) -> String {
@@ -289,6 +295,21 @@ impl<'a> Parts<'a> {
         self.edits.extend(apart.map(|edit| (edit.bytes.clone(), edit.text.clone())));
     }
 
+    fn task_reductions(&self) -> Vec<String> {
+        let reductions = self.listed.iter().filter(|(clause, _)| clause.starts_with("reduction("));
+        reductions.map(|(clause, name)| format!("task_{clause}{name})")).collect()
+    }
+
+    /// A `taskloop` could reduce by itself, but ThreadSanitizer then reports a race in Clang's runtime, and GCC's
+    /// crashes on an empty loop before version 11.2.
+    fn open_a_task_group(&mut self) {
+        let clauses = self.task_reductions();
+        if !clauses.is_empty() {
+            self.prepare.extend([format!("#pragma omp taskgroup {}", clauses.join(" ")), "{".to_owned()]);
+            self.after.splice(..0, ["#pragma omp taskwait".to_owned(), "}".to_owned()]);
+        }
+    }
+
     pub fn has_region(&self) -> bool {
         !self.merge.is_empty() || !self.thread_end.is_empty()
     }
@@ -304,6 +325,13 @@ impl<'a> Parts<'a> {
             // Each item of `linear` has a step of its own.
             let between = if clause == "linear(" { ") linear(" } else { ", " };
             clauses.push(format!("{clause}{})", items.join(between)));
+        }
+        if choice.in_tasks {
+            let group = if self.task_reductions().is_empty() { "" } else { " nogroup" };
+            // GCC's runtime defers no task of a loop that would take it past 64 for each thread.
+            let words = format!("#pragma omp taskloop default(shared) num_tasks(16){group}");
+            let clauses = clauses.iter().map(|it| it.replacen("reduction(", "in_reduction(", 1));
+            return (None, [words].into_iter().chain(clauses).join(" "));
         }
         let order = if self.monotonic { "monotonic: " } else { "" };
         clauses.extend(match choice.schedule.among(plan.schedules()) {

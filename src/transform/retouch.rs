@@ -95,21 +95,21 @@ impl Parts<'_> {
 pub fn elsewhere<'a>(facts: &LoopFacts, plan: &Plan, source_of: &dyn Fn(&Path) -> &'a [u8]) -> Vec<Edit> {
     let needed = plan.retouches.iter().filter_map(|it| Some((&it.file, helper(it.kind)?)));
     let for_the_loop = plan.streams.iter().map(|_| (&facts.location.file, STREAMS.to_owned()));
-    let helpers = needed.chain(for_the_loop).unique().map(|(file, text)| {
-        let source = source_of(file);
-        let start = Outline::of(source).lines.first().map_or(0, |it| it.bytes.start);
-        let Layout { newline, line_start, .. } = Layout::around(source, &(start..start));
-        let own_line = if line_start.is_some() { "" } else { newline };
-        let at = line_start.unwrap_or(start);
-        Edit {
-            file: file.clone(),
-            bytes: at..at,
-            text: format!("{own_line}{}{newline}", text.replace('\n', newline)).into(),
-        }
-    });
+    let helpers =
+        needed.chain(for_the_loop).unique().map(|(file, text)| helper_for(file, &text, source_of(file)));
     let others = plan.retouches.iter().filter(|it| !is_in_the_loop(facts, it)).map(|it| {
         let (bytes, text) = replacement(it, source_of(&it.file));
         Edit { file: it.file.clone(), bytes, text }
     });
     helpers.chain(others).collect()
+}
+
+/// Before the file's first line of code.
+pub fn helper_for(file: &Path, text: &str, source: &[u8]) -> Edit {
+    let start = Outline::of(source).lines.first().map_or(0, |it| it.bytes.start);
+    let Layout { newline, line_start, .. } = Layout::around(source, &(start..start));
+    let own_line = if line_start.is_some() { "" } else { newline };
+    let at = line_start.unwrap_or(start);
+    let text = format!("{own_line}{}{newline}", text.replace('\n', newline));
+    Edit { file: file.to_owned(), bytes: at..at, text: text.into() }
 }

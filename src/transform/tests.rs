@@ -1,5 +1,6 @@
 //! Patches every fixture in several ways, and compares the result with the original under both compilers.
 
+use super::tasks::{self, TASKS_FOR_A_THREAD};
 use super::{Choice, Threshold, admits_inner_edits, decisions, edits_in_callees, parallelize};
 use crate::analysis::Options;
 use crate::analysis::tests::{EIGEN, analysed, fixtures};
@@ -18,7 +19,9 @@ pub fn patched(name: &str, text: &str, variant: usize) -> Vec<u8> {
 
 fn patched_under(options: &Options, name: &str, text: &str, variant: usize) -> Vec<u8> {
     let analysis = analysed(&[(name, text)], options);
-    let proven = analysis.loops.iter().filter(|facts| facts.is_proven());
+    let has_calls = text.contains("// expect: tasks");
+    let proven =
+        analysis.loops.iter().filter(|it| if has_calls { it.has_proven_tasks() } else { it.is_proven() });
     let mut chosen: Vec<&LoopFacts> = Vec::new();
     for facts in
         proven.sorted_by_key(|facts| facts.encloses.len() as isize * if variant == 2 { 1 } else { -1 })
@@ -32,6 +35,10 @@ fn patched_under(options: &Options, name: &str, text: &str, variant: usize) -> V
     }
     let (mut bytes, mut edits) = (text.as_bytes().to_vec(), Vec::new());
     for facts in chosen {
+        if let Some(written) = tasks::write(facts, TASKS_FOR_A_THREAD[variant % 3], &|_| text.as_bytes()) {
+            edits.extend([written.edit].into_iter().chain(written.elsewhere));
+            continue;
+        }
         let settings =
             decisions(facts).into_iter().map(|options| options[variant.min(options.len() - 1)].1.clone());
         let threshold = [None, Some((2, false)), Some((9, true)), None][variant];
@@ -135,6 +142,11 @@ fn behaves_as_before(folder: &str, builds: &[(usize, &str, &[&str])]) {
 #[test]
 fn patched_loops_behave_as_before() {
     behaves_as_before("loops", &BUILDS);
+}
+
+#[test]
+fn patched_calls_behave_as_before() {
+    behaves_as_before("calls", &BUILDS);
 }
 
 #[test]

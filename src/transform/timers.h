@@ -42,6 +42,8 @@ static __inline__ __attribute__((always_inline)) void pragmatist_leave(volatile 
 #define PRAGMATIST_TIME(n, work) \
     volatile struct pragmatist_slot *pragmatist_##n __attribute__((cleanup(pragmatist_stop))) = \
         pragmatist_start(n, work)
+#define PRAGMATIST_END(n, end) \
+    do { volatile struct pragmatist_slot *pragmatist_ended = pragmatist_board + n; end(&pragmatist_ended); } while (0)
 
 #ifdef __cplusplus
 }

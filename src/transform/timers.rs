@@ -1,7 +1,9 @@
 //! Edits that let a trial see where its time goes. None of them reaches a patch.
 
 use super::Edit;
-use crate::facts::Location;
+use crate::facts::{Construct, Location};
+use itertools::Itertools;
+use std::cmp::Reverse;
 
 pub const HEADER_NAME: &str = "pragmatist_timers.h";
 pub const HEADER: &str = include_str!("timers.h");
@@ -22,34 +24,37 @@ pub enum Probe {
 /// What a probe stands around.
 pub struct Probed<'a> {
     pub place: &'a Location,
-    pub is_an_expression: bool,
+    pub construct: Construct,
     pub probe: Probe,
 }
 
 /// Puts each loop, unchanged and on its own lines, in a block that reports to the slot of its position.
 pub fn around_loops(loops: &[Probed]) -> Vec<Edit> {
     let (mut closings, mut openings) = (Vec::new(), Vec::new());
-    for (slot, Probed { place, is_an_expression, probe }) in loops.iter().enumerate() {
+    // Of two that start together, the outer opens first and closes last.
+    let outer_first = loops.iter().enumerate().sorted_by_key(|(_, it)| Reverse(it.place.bytes.len()));
+    for (slot, Probed { place, construct, probe }) in outer_first {
         let insert = |at: usize, text: String| Edit {
             file: place.file.clone(),
             bytes: at..at,
             text: text.into_bytes(),
         };
-        let [opening, closing] = block(probe, slot, *is_an_expression);
+        let [opening, closing] = block(probe, slot, *construct);
         openings.push(insert(place.bytes.start, opening));
         closings.push(insert(place.bytes.end, closing));
     }
+    closings.reverse();
     // Where one loop ends at the first byte of the next, its brace must come first.
     [closings, openings].concat()
 }
 
 /// Times an edit whose text is one expression, or one statement, which may start with a directive.
-pub fn around_edit(slot: usize, edit: Edit, is_an_expression: bool) -> Edit {
-    let [opening, closing] = block(&Probe::Timer(None), slot, is_an_expression);
+pub fn around_edit(slot: usize, edit: Edit, construct: Construct) -> Edit {
+    let [opening, closing] = block(&Probe::Timer(None), slot, construct);
     Edit { text: [opening.as_bytes(), b"\n", &edit.text, closing.as_bytes()].concat(), ..edit }
 }
 
-fn block(probe: &Probe, slot: usize, is_an_expression: bool) -> [String; 2] {
+fn block(probe: &Probe, slot: usize, construct: Construct) -> [String; 2] {
     let start = match probe {
         Probe::Mark => format!("PRAGMATIST_MARK({slot})"),
         Probe::Reseed => "pragmatist_reseed()".to_owned(),
@@ -57,9 +62,19 @@ fn block(probe: &Probe, slot: usize, is_an_expression: bool) -> [String; 2] {
             format!("PRAGMATIST_TIME({slot}, (double)({}))", work.as_deref().unwrap_or("0"))
         }
     };
-    match is_an_expression {
-        true => [format!("(__extension__ ({{ {start}; "), "; }))".to_owned()],
-        false => [format!("{{ {start}; "), " }".to_owned()],
+    match construct {
+        Construct::Calls => {
+            // A block would end the scope of what the statements declare. No jump leaves them.
+            let (start, end) = match probe {
+                Probe::Timer(_) => (format!("pragmatist_start({slot}, 0)"), "stop"),
+                Probe::Mark | Probe::Reseed => (format!("pragmatist_enter({slot})"), "leave"),
+            };
+            [format!("{start}; "), format!(" PRAGMATIST_END({slot}, pragmatist_{end});")]
+        }
+        Construct::Algorithm | Construct::Recursion => {
+            [format!("(__extension__ ({{ {start}; "), "; }))".to_owned()]
+        }
+        Construct::Loop => [format!("{{ {start}; "), " }".to_owned()],
     }
 }
 
@@ -74,7 +89,7 @@ mod tests {
         let [first, second] =
             [0..8, 8..20].map(|bytes| Location { file: "/a.c".into(), bytes, line: 1, column: 1 });
         let probed =
-            [&first, &second].map(|place| Probed { place, is_an_expression: false, probe: Probe::Mark });
+            [&first, &second].map(|place| Probed { place, construct: Construct::Loop, probe: Probe::Mark });
         let marked = sources.rewrite(&around_loops(&probed)).unwrap();
         assert_eq!(marked[0].after, b"{ PRAGMATIST_MARK(0); for(;;); }{ PRAGMATIST_MARK(1); do;while(0); }");
     }

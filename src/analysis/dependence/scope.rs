@@ -1,5 +1,6 @@
 //! Which pairs of iterations a question is about.
 
+use crate::analysis::symbolic::AtomId;
 use std::ops::RangeInclusive;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -10,6 +11,8 @@ pub enum Scope {
     Any,
     /// One and the same.
     Within,
+    /// The same, for code in which the atoms older than this one have one value.
+    Once(AtomId),
     /// The write's iteration is the earlier one.
     WriteFirst,
     WriteLast,
@@ -23,7 +26,7 @@ impl Scope {
             && match self {
                 Self::Across => least < 0 || most > 0,
                 Self::Any => true,
-                Self::Within => distances.contains(&0),
+                Self::Within | Self::Once(_) => distances.contains(&0),
                 Self::WriteFirst => most > 0,
                 Self::WriteLast => least < 0,
             }
@@ -33,7 +36,7 @@ impl Scope {
     pub fn formula(self, [t, u]: &[String; 2]) -> String {
         match self {
             Self::Across => format!("({t} < {u} or {u} < {t})"),
-            Self::Any | Self::Within => "0 = 0".to_owned(),
+            Self::Any | Self::Within | Self::Once(_) => "0 = 0".to_owned(),
             Self::WriteFirst => format!("{t} < {u}"),
             Self::WriteLast => format!("{u} < {t}"),
         }

@@ -11,6 +11,7 @@ impl Region<'_> {
     pub(super) fn first_unshared(&self, scope: Scope) -> AtomId {
         match scope {
             Scope::Within => self.first_inner_counter,
+            Scope::Once(first) => first,
             _ => self.run.counter,
         }
     }

@@ -165,8 +165,12 @@ impl<'p> LoopRegion<'p> {
             // A power that is left with the counter in it is at least one.
             if self.atoms.varies(&value, counter) {
                 self.require_powers(&value, needs)?;
-                let (least, most) = self.atoms.interval(&value);
-                value = Some(if greatest { most } else { least }).filter(|it| it.abs() < 1 << 40)?.into();
+                let terms = value.terms().map(|(factors, by)| Poly::term(factors.clone(), by));
+                let moving =
+                    terms.filter(|it| self.atoms.varies(it, counter)).fold(Poly::default(), |a, b| &a + &b);
+                let (least, most) = self.atoms.interval(&moving);
+                value = (&value - &moving)
+                    .plus(Some(if greatest { most } else { least }).filter(|it| it.abs() < 1 << 31)?);
             }
         }
         Some(value).filter(Poly::is_tame)

@@ -15,6 +15,7 @@ mod temporaries;
 mod values;
 
 use super::region::LoopRegion;
+use crate::analysis::whole::Threaded;
 use crate::facts::scop::{Scop, Unsuited};
 use crate::ir::{Expr, Quote, Span, VarId};
 use std::collections::{HashMap, HashSet};
@@ -35,14 +36,19 @@ pub fn describe(region: &LoopRegion) -> Result<Scop> {
 
 /// The loops must follow each other in one block, with nothing between them.
 pub fn describe_together(members: &[LoopRegion]) -> Result<Scop> {
-    if members.iter().any(|it| it.whole.thread_state(it.function, it.source).is_some()) {
+    if members.iter().any(|it| it.whole.thread_state(it.function, Threaded::Loop(it.source)).is_some()) {
         return Err("the program depends on state that belongs to its one thread");
     }
     // A restructured nest may keep tiles and scratch space on the stack.
-    if members
-        .iter()
-        .any(|it| super::surroundings::refusal(it, super::surroundings::UNKNOWN_COPY_BYTES).is_some())
-    {
+    if members.iter().any(|it| {
+        super::surroundings::refusal(
+            it.whole,
+            it.function,
+            Threaded::Loop(it.source),
+            super::surroundings::UNKNOWN_COPY_BYTES,
+        )
+        .is_some()
+    }) {
         return Err("the program's stacks, runtime or attributes allow no parallel region here");
     }
     if !members.iter().all(|it| it.fits_a_worker_stack(&[])) {

@@ -27,11 +27,8 @@ impl Parts<'_, '_> {
     ) -> Result<(), String> {
         let (program, declared) = (self.outer.program, &self.outer.program[variable]);
         // In a stage, the name is a reference to the item's copy.
-        let asks_its_type = self
-            .layout
-            .segments
-            .iter()
-            .any(|stage| program.mentions.takes_decltype_of(name, stage.stmt.span));
+        let asks_its_type =
+            self.layout.segments.iter().any(|stage| program.mentions.takes_decltype_of(name, stage.span));
         let own_stack = self.outer.whole.smallest_stack(self.outer.function);
         let room = own_stack.map_or(u64::MAX, |(bytes, _)| bytes / STACK_SHARE).min(LARGEST_CARRIED_BYTES);
         let exact = declared.holdings.exact;

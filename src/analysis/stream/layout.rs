@@ -15,10 +15,18 @@ pub struct Annotated<'p> {
     pub stmt: &'p Stmt,
 }
 
-/// What runs as one stage: a `Stage` statement, or an `if` that holds some and follows another stage.
+/// What runs as one stage: a `Stage` statement, an `if` that holds some and follows another stage, or statements in a row
+/// that have no attribute.
 pub struct Segment<'p> {
-    pub stmt: &'p Stmt,
+    pub stmts: &'p [Stmt],
+    pub span: Span,
     pub marks: Vec<Annotated<'p>>,
+}
+
+impl Segment<'_> {
+    pub fn has(&self, stmt: &Stmt) -> bool {
+        self.stmts.iter().any(|it| std::ptr::eq(it, stmt))
+    }
 }
 
 pub struct Layout<'p> {
@@ -32,7 +40,7 @@ pub struct Layout<'p> {
 impl Layout<'_> {
     /// Whether the access comes after its item's stages, though it belongs to the source.
     pub fn is_late(&self, access: &Access) -> bool {
-        let end = self.segments.last().map_or(0, |last| last.stmt.span.end);
+        let end = self.segments.last().map_or(0, |last| last.span.end);
         access.phase == Phase::Step || access.span_in_loop().start >= end
     }
 }
@@ -127,7 +135,7 @@ pub fn of<'p>(region: &Annotated<'p>) -> Result<Layout<'p>, Misuse> {
             Some(jump) => {
                 return Err((jump, "a jump cannot leave a stage; decide before the first one".into()));
             }
-            None => segments.push(Segment { stmt, marks }),
+            None => segments.push(Segment { stmts: std::slice::from_ref(stmt), span: stmt.span, marks }),
         }
     }
     Ok(Layout { loops, segments, catches })

@@ -32,7 +32,7 @@ pub fn taken_again(region: &LoopRegion, layout: &Layout, steps: &[Step]) -> Opti
     for function in program.function_ids() {
         Node::Stmt(&program[function].body).each_expr(&mut |expr| {
             let Some(name) = called(expr) else { return };
-            let is_outside = layout.segments.iter().all(|stage| !stage.stmt.span.contains(expr.span));
+            let is_outside = layout.segments.iter().all(|stage| !stage.span.contains(expr.span));
             may_hold_a_file |= is_outside && name.is(TAKE_A_FILE);
             may_hold_a_lock |= name.is(MAY_MAKE_RECURSIVE)
                 || name.is_of(RECURSIVE_CLASSES)

@@ -15,7 +15,10 @@ mod state;
 mod stopping;
 mod threads;
 mod throwing;
+mod unmarked;
 mod waits;
+
+pub use unmarked::find as unmarked_streams;
 
 use super::cost::Model;
 use super::region::LoopRegion;
@@ -103,16 +106,16 @@ impl<'p> Finder<'_, 'p> {
                 self.warn(WarningKind::Spar, *place, message, Some(state.reason.clone()));
             }
             stages.push(Stage {
-                location: locate(program, segment.stmt.span),
+                location: locate(program, segment.span),
                 attributes: segment.marks.iter().map(|mark| mark.pragma.span.range()).collect(),
-                cost: self.model.within(function, &layout.loops, [Node::Stmt(segment.stmt)].into_iter(), &[]),
+                cost: self.model.within(function, &layout.loops, segment.stmts.iter().map(Node::Stmt), &[]),
                 is_free: asked.is_none() && state.is_none() && overlap.is_some(),
                 requested: asked.map(|(_, count)| count).filter(|_| !is_certain),
                 state: state.map(|refusal| refusal.reason),
                 replicas: 1,
             });
         }
-        let apart = layout.segments.iter().map(|segment| segment.stmt).collect_vec();
+        let apart = layout.segments.iter().flat_map(|segment| segment.stmts).collect_vec();
         let source =
             layout.loops.last().map_or(vec![Node::Stmt(region.body())], |looped| looped.repeated().collect());
         let mut pipeline = Pipeline {

@@ -8,7 +8,7 @@ use itertools::Itertools;
 
 /// The source is segment 0, and each stage the next.
 pub fn segment_of(layout: &Layout, place: Span) -> usize {
-    layout.segments.iter().position(|segment| segment.stmt.span.contains(place)).map_or(0, |stage| stage + 1)
+    layout.segments.iter().position(|segment| segment.span.contains(place)).map_or(0, |stage| stage + 1)
 }
 
 /// The variable, of the loop or older, that an address lies in.
@@ -37,7 +37,7 @@ pub fn captures_in<'p>(region: &LoopRegion<'p>, code: Span) -> impl Iterator<Ite
 /// The variables that the stages name and do not declare.
 pub fn named_in_stages(region: &LoopRegion, layout: &Layout) -> Vec<VarId> {
     let mut named = Vec::new();
-    for stage in layout.segments.iter().map(|segment| segment.stmt) {
+    for stage in layout.segments.iter().flat_map(|segment| segment.stmts) {
         Node::Stmt(stage).each_expr(&mut |expr| named.extend(expr.as_variable()));
         named.extend(captures_in(region, stage.span).filter_map(Expr::as_variable));
     }

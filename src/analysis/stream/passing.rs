@@ -91,7 +91,7 @@ impl Parts<'_, '_> {
         let feedback =
             || Err(format!("a stage writes `{name}`, which earlier code needs before the item is done"));
         let stage_writes = writers.last().is_some_and(|&last| last > 0);
-        let end = stages.last().map_or(0, |last| last.stmt.span.end);
+        let end = stages.last().map_or(0, |last| last.span.end);
         let used_later = mentions.iter().any(|place| place.start >= end)
             || self.uses(variable).any(|it| it.part == Part::Late);
 

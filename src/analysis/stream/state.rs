@@ -63,7 +63,7 @@ impl Parts<'_, '_> {
                 segment_of(self.layout, access.span_in_loop()) == stage + 1
                     && !is_carried(region, access, stage + 1, carried)
             });
-            let (own, code) = (own.collect_vec(), self.layout.segments[stage].stmt.span);
+            let (own, code) = (own.collect_vec(), self.layout.segments[stage].span);
             let ties = region.carried(&own).sorted_by_key(|tie| tie.conflict().is_none());
             found.extend(ties.map(|tie| match tie {
                 Tie::Conflict(conflict) => refusal::of_conflict(region, &conflict),

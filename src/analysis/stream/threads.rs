@@ -5,6 +5,7 @@ use super::locks;
 use super::parts::Parts;
 use super::reach::{Name, Step};
 use crate::analysis::syntax;
+use crate::analysis::whole::Threaded;
 use crate::facts::{Obstacle, Reason, ThreadState};
 use crate::ir::{Barrier, Expr, ExprKind, Function, Mark, Node, Span, StmtKind};
 use itertools::Itertools;
@@ -169,9 +170,11 @@ impl Parts<'_, '_> {
                 && !own.resets.iter().any(between)
                 && !(is_report && own.calls.iter().any(between))
         };
-        let elsewhere = region.whole.thread_state(region.function, region.source).filter(|(state, at)| {
-            *state == ThreadState::Errno && !self.reach.steps.iter().any(|step| step.expr.span == *at)
-        });
+        let elsewhere = region.whole.thread_state(region.function, Threaded::Loop(region.source)).filter(
+            |(state, at)| {
+                *state == ThreadState::Errno && !self.reach.steps.iter().any(|step| step.expr.span == *at)
+            },
+        );
         own.reads.iter().find(follows).map(|&(read, _)| read).or(elsewhere.map(|(_, read)| read))
     }
 }

@@ -54,7 +54,7 @@ impl<'a, 'p> Throwing<'a, 'p> {
         })
     }
 
-    fn thrower(&self, step: &Step) -> Option<Thrower> {
+    pub fn thrower(&self, step: &Step) -> Option<Thrower> {
         match &step.expr.kind {
             ExprKind::Call { callee, arguments } => self.of_call(step, callee, arguments),
             ExprKind::Barrier(Barrier::Exception, _) if step.expr.ty == Type::Void => Some(Thrower::Program),
@@ -90,7 +90,7 @@ impl<'a, 'p> Throwing<'a, 'p> {
 }
 
 /// A stream turns its failures into flags. Its buffer does not.
-fn is_on_a_stream(name: Name) -> bool {
+pub fn is_on_a_stream(name: Name) -> bool {
     name.is_of_a_stream() && !name.is_of("basic_streambuf")
         || name.is("operator<< operator>> getline endl flush")
 }

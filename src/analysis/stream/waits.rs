@@ -45,12 +45,11 @@ impl Waits {
 
 fn collect(program: &Program, layout: &Layout, stmt: &Stmt, branches: &mut Vec<Span>) {
     // The source's own handler must not take what a stage threw.
-    if is_try(stmt) || layout.segments.iter().any(|stage| std::ptr::eq(stage.stmt, stmt)) {
+    if is_try(stmt) || layout.segments.iter().any(|stage| stage.has(stmt)) {
         return;
     }
     if let StmtKind::If(_, then, otherwise) = &stmt.kind {
-        let holds_no_stage =
-            |branch: &&Stmt| layout.segments.iter().all(|it| !branch.span.contains(it.stmt.span));
+        let holds_no_stage = |branch: &&Stmt| layout.segments.iter().all(|it| !branch.span.contains(it.span));
         let both = std::iter::once(&**then).chain(otherwise.as_deref()).filter(holds_no_stage);
         branches
             .extend(both.filter(|branch| can_be_wrapped(program, stmt, branch)).map(|branch| branch.span));

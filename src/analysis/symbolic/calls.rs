@@ -285,7 +285,10 @@ impl<'p> Executor<'p, '_> {
         let (ranges, parameters) =
             (self.whole.touched_ranges(callee, touch)?, &self.program[callee].parameters);
         let pointer = self.trace[object.address].pointer.as_ref()?;
-        let origin = &self.trace[object.address].poly - &pointer.base.into();
+        let origin = match touch.in_storage {
+            true => Poly::default(),
+            false => &self.trace[object.address].poly - &pointer.base.into(),
+        };
         let value = |bound: &Bound| {
             let argument = |index: &usize| {
                 let given = &self.trace[*arguments.get(*index)?];
@@ -300,7 +303,8 @@ impl<'p> Executor<'p, '_> {
         };
         let place = |range: &Range<Bound>| {
             let (start, end) = value(&range.start).zip(value(&range.end))?;
-            let location = MemoryLocation { size: &end - &start, offset: start, ..object.location.clone() };
+            let (size, deep) = (&end - &start, false);
+            let location = MemoryLocation { size, offset: start, deep, ..object.location.clone() };
             Some(Place { location, ..object.clone() })
         };
         let mut places: Vec<Place> = ranges.iter().map(place).collect::<Option<_>>()?;

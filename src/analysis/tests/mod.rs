@@ -80,6 +80,9 @@ fn meets(facts: &LoopFacts, label: &str) -> bool {
         "parallel" => facts.verdict() == Verdict::Parallel && planned,
         "guarded" => facts.verdict() == Verdict::Guarded && planned,
         "safe" => planned,
+        "tasks" => facts.has_proven_tasks(),
+        "untasked" => !facts.has_proven_tasks() && !facts.is_proven(),
+        "unlisted" => false,
         "unedited" => facts.plan.is_none() && facts.verdict() <= Verdict::Guarded,
         "missed" => !planned,
         "depends" => facts.verdict() != Verdict::Parallel,
@@ -107,7 +110,11 @@ fn check(folder: &str, standard: &str) {
                 continue;
             }
             let facts = analysis.loops.iter().find(|facts| facts.location.line == line);
-            let facts = facts.unwrap_or_else(|| panic!("{name}:{line} has no loop"));
+            let Some(facts) = facts else {
+                wrong
+                    .extend((!label.starts_with("unlisted")).then(|| format!("{name}:{line} is not listed")));
+                continue;
+            };
             let reasons = facts.reasons().iter().map(|reason| &reason.message).join("; ");
             let reductions = facts.reductions.iter().map(|reduction| &reduction.variable).join(",");
             wrong.extend((!meets(facts, label)).then(|| {
@@ -122,6 +129,11 @@ fn check(folder: &str, standard: &str) {
 #[test]
 fn verdicts_match_their_labels() {
     check("loops", "-std=gnu++20");
+}
+
+#[test]
+fn calls_match_their_labels() {
+    check("calls", "-std=gnu++20");
 }
 
 #[test]

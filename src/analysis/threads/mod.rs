@@ -37,7 +37,8 @@ use super::control::{Control, Counting};
 use super::dependence::Expander;
 use super::region::LoopRegion;
 use super::symbolic::{Access, AccessId, Event};
-use super::{Options, copying, nest, refusal, syntax};
+use super::whole::Threaded;
+use super::{Options, copying, nest, refusal, surroundings, syntax};
 use crate::facts::scop::{Scop, Unsuited};
 use crate::facts::*;
 use crate::ir::{Span, VarId};
@@ -93,6 +94,17 @@ pub fn judge(
     judge_with(region, control, roles, options, Arrangement::default())
 }
 
+/// For a loop whose iterations become tasks. Each task or thread has its own copy of what these variables name.
+pub fn judge_as_tasks(
+    region: &LoopRegion,
+    control: &Result<Control, Refusal>,
+    options: &Options,
+    copied: &[VarId],
+) -> Judgement {
+    let arrangement = Arrangement { in_tasks: Some(copied), ..Arrangement::default() };
+    judge_with(region, control, &Roles::of(region), options, arrangement)
+}
+
 /// What a plan may do beyond its directive.
 #[derive(Clone, Copy, Default)]
 struct Arrangement<'a> {
@@ -103,6 +115,7 @@ struct Arrangement<'a> {
     counting: Option<&'a Counting>,
     inspects: bool,
     collects: bool,
+    in_tasks: Option<&'a [VarId]>,
 }
 
 fn judge_with(
@@ -110,12 +123,16 @@ fn judge_with(
     control: &Result<Control, Refusal>,
     roles: &Roles,
     options: &Options,
-    Arrangement { ordered, exits, counting, inspects, collects }: Arrangement,
+    Arrangement { ordered, exits, counting, inspects, collects, in_tasks }: Arrangement,
 ) -> Judgement {
     let is_ordered = |span: Span| {
         span.file == region.source.span.file && ordered.is_some_and(|part| part.holds(&span.range()))
     };
-    let takes_turns = |id: &AccessId| is_ordered(region.trace[*id].span_in_loop());
+    let is_copied = |it: &Access| {
+        in_tasks.is_some_and(|all| region.named_variable(it).is_some_and(|it| all.contains(&it)))
+    };
+    let takes_turns =
+        |id: &AccessId| is_ordered(region.trace[*id].span_in_loop()) || is_copied(&region.trace[*id]);
     let is_arranged = |it: &Event| exits.is_some() || matches!(it, Event::Output(span) if is_ordered(*span));
     let events = region.trace.events.iter().filter(|it| !is_arranged(it));
     let mut refusals: Vec<Refusal> = events.map(|event| refusal::of_event(region.program, event)).collect();
@@ -123,10 +140,8 @@ fn judge_with(
         syntax::entrance(&region.program[region.function].body, region.source)
             .map(|goto| Obstacle::Entered.at(region.program, goto, "from here")),
     );
-    let thread_state = region.whole.thread_state(region.function, region.source);
-    refusals.extend(
-        thread_state.map(|(state, span)| Obstacle::ThreadState(state).at(region.program, span, "here")),
-    );
+    let code = Threaded::Loop(region.source);
+    refusals.extend(surroundings::thread_state(region.whole, region.function, code));
     let needs_main_stack = !region.fits_a_worker_stack(&roles.usages);
     // There GCC ignores the name under which the test declares `getrlimit`.
     if needs_main_stack && region.program[region.function].instantiated {
@@ -145,7 +160,8 @@ fn judge_with(
     planner.plan.ordered = ordered.cloned();
     // A winner's values may be read again after the loop, when no thread's buffer is left.
     let rereads = roles.reductions.proven.iter().any(|it| matches!(it.kind, Kind::Winner { .. }));
-    if !rereads && exits.is_none() {
+    let has_work_space = !rereads && exits.is_none() && in_tasks.is_none();
+    if has_work_space {
         planner.place_buffers(index);
     }
     if collects {
@@ -157,7 +173,7 @@ fn judge_with(
     planner.place_reductions(&folded);
     let contended = roles.usages.iter().filter(|usage| !usage.accesses.iter().all(takes_turns));
     contended.for_each(|usage| planner.place_variable(usage, index));
-    if !rereads && exits.is_none() && region.source.algorithm().is_none() {
+    if has_work_space && region.source.algorithm().is_none() {
         planner.place_vectors();
     }
     exits.into_iter().for_each(|(exits, harmless)| planner.put_off(exits, harmless));
@@ -166,7 +182,7 @@ fn judge_with(
     }
     planner.test_dependences(takes_turns);
     let copies = roles::copied_bytes(region, roles, &planner.plan);
-    planner.refusals.extend(super::surroundings::refusal(region, copies));
+    planner.refusals.extend(surroundings::refusal(region.whole, region.function, code, copies));
     let Planner { mut plan, refusals, mut tests, .. } = planner;
     tests.extend(rewrites::reasons(region, &plan));
     let (verdict, is_proven) = (Verdict::of(&refusals, &tests), refusals.is_empty());

@@ -13,6 +13,8 @@ pub struct Bound(pub Vec<(Vec<usize>, i128)>);
 #[derive(Clone, Debug)]
 pub struct TouchedRanges {
     pub root: Root,
+    /// They count from the first element of the container there.
+    pub in_storage: bool,
     pub write: bool,
     pub ranges: Vec<Range<Bound>>,
 }
@@ -22,7 +24,7 @@ impl Whole<'_> {
     pub fn touched_ranges(&self, function: FuncId, touch: &Touch) -> Option<&[Range<Bound>]> {
         let mut known = self.touched_ranges[function.0 as usize].get()?.iter();
         known
-            .find(|it| it.root == touch.root && it.write == touch.write && !touch.in_storage)
+            .find(|it| it.root == touch.root && it.write == touch.write && it.in_storage == touch.in_storage)
             .map(|it| it.ranges.as_slice())
     }
 

@@ -1,9 +1,10 @@
 //! What may have run before some point of the program, across its functions.
 
+use super::Threaded;
 use super::Whole;
 use super::flow::{Event, Flow, Step, Visit};
 use super::mentions::{Mention, outside_name};
-use crate::ir::{Expr, FuncId, Loop, Node, Span, StmtKind};
+use crate::ir::{Expr, FuncId, Node, Span, StmtKind};
 use petgraph::Direction;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::HashSet;
@@ -65,7 +66,9 @@ impl Earlier {
             Node::Stmt(&whole.program[function].body).each_stmt(&mut |stmt| {
                 if let StmtKind::Loop(looped) = &stmt.kind {
                     found |= self.functions.contains_key(&function)
-                        || self.point_after_in_its_function(whole, function, looped).is_some();
+                        || self
+                            .point_after_in_its_function(whole, function, Threaded::Loop(looped))
+                            .is_some();
                 }
             });
         }
@@ -112,8 +115,8 @@ impl Earlier {
     }
 
     /// A point that the loop may come before.
-    pub fn point_after(&self, whole: &Whole, function: FuncId, looped: &Loop) -> Option<Span> {
-        self.point_after_in_its_function(whole, function, looped)
+    pub fn point_after(&self, whole: &Whole, function: FuncId, code: Threaded) -> Option<Span> {
+        self.point_after_in_its_function(whole, function, code)
             .or(self.point_after_a_call_of(function))
             .or(self.everything)
             .or(self.any.filter(|_| self.any_time.contains(&function)))
@@ -127,10 +130,17 @@ impl Earlier {
         &self,
         whole: &Whole,
         function: FuncId,
-        looped: &Loop,
+        code: Threaded,
     ) -> Option<Span> {
-        let head = whole.flows[function.0 as usize].loop_steps(looped)?.start;
-        self.steps.get(&(function, head)).copied()
+        let flow = &whole.flows[function.0 as usize];
+        let point = |step: usize| self.steps.get(&(function, step)).copied();
+        match code {
+            Threaded::Loop(looped) => point(flow.loop_steps(looped)?.start),
+            Threaded::Once(_) => flow.steps().find_map(|(step, event)| match event {
+                Event::Call(call) if code.span().contains(call.span) => point(step.index()),
+                _ => None,
+            }),
+        }
     }
 }
 

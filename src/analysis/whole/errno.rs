@@ -1,5 +1,6 @@
 //! The reads of `errno` that may see what a loop has left there.
 
+use super::Threaded;
 use super::calls::is_constructor;
 use super::earlier::Earlier;
 use super::failures::Failures;
@@ -9,7 +10,7 @@ use super::work::Work;
 use super::{Library, Whole, key};
 use crate::analysis::syntax;
 use crate::facts::{Block, EffectKind};
-use crate::ir::{Callee, Expr, ExprKind, FuncId, Loop, Node, Span, Stmt, StmtKind, VarId};
+use crate::ir::{Callee, Expr, ExprKind, FuncId, Node, Span, Stmt, StmtKind, VarId};
 use itertools::Itertools;
 use petgraph::Direction;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -223,17 +224,16 @@ impl Reads {
         self.before_test.is_empty() && self.before_message.is_empty()
     }
 
-    pub fn after(&self, whole: &Whole, function: FuncId, looped: &Loop, work: &Work) -> Option<Span> {
-        let after = |earlier: &Earlier, applies: bool| {
-            earlier.point_after(whole, function, looped).filter(|_| applies)
-        };
+    pub fn after(&self, whole: &Whole, function: FuncId, code: Threaded, work: &Work) -> Option<Span> {
+        let after =
+            |earlier: &Earlier, applies: bool| earlier.point_after(whole, function, code).filter(|_| applies);
         let may_fail = work.math_errors || work.conversion_errors;
         // The OpenMP runtime may change `errno` too.
         let in_a_caller = || {
             self.before_survey.point_after_a_call_of(function)?;
             self.before_test.point_after_a_call_of(function)
         };
-        (self.before_test.point_after_in_its_function(whole, function, looped))
+        (self.before_test.point_after_in_its_function(whole, function, code))
             .or(self.kept)
             .or_else(in_a_caller)
             .or_else(|| after(&self.before_test, may_fail))

@@ -1,9 +1,10 @@
 //! Memory that is mapped at two addresses, so that different addresses prove nothing.
 
+use super::Threaded;
 use super::Whole;
 use super::calls::is_main;
 use super::mentions::Mention;
-use crate::ir::{Expr, ExprKind, FuncId, Loop, Node, Span, StmtKind, Type};
+use crate::ir::{Expr, ExprKind, FuncId, Node, Span, StmtKind, Type};
 use itertools::Itertools;
 
 const PROT_WRITE: i128 = 0x2;
@@ -87,10 +88,10 @@ fn runs_once(whole: &Whole, function: FuncId, call: &Expr) -> bool {
 
 impl Whole<'_> {
     /// Such a call, if the loop may use both copies. It can only through memory that outside code knows.
-    pub fn mirrored_memory(&self, looped: &Loop) -> Option<Span> {
+    pub fn mirrored_memory(&self, code: Threaded) -> Option<Span> {
         let (mirror, outside) = (self.mirror?, self.pointers.unknown());
         let (mut uses_any, mut sources) = (false, Vec::new());
-        self.each_expr_reached(looped.repeated(), &mut |expr| {
+        self.each_expr_reached(code.parts(), &mut |expr| {
             if expr.ty == Type::Pointer
                 && !expr.is_place()
                 && self.pointers.may_share_object(&self.pointers.of(expr), &outside)

@@ -34,6 +34,7 @@ mod steering;
 #[cfg(test)]
 mod tests;
 mod thread_state;
+mod threaded;
 mod usage;
 mod values;
 mod work;
@@ -45,6 +46,7 @@ pub use library::Library;
 pub use pointers::{PointsTo, Targets};
 pub use stack::WORKER_STACK_BYTES;
 pub use steering::Steering;
+pub use threaded::Threaded;
 
 use crate::ir::{FuncId, Program, Storage, VarId, Variable};
 use itertools::Itertools;
@@ -198,6 +200,13 @@ impl<'p> Whole<'p> {
     /// A variable of a function that no pointer leads to.
     pub fn is_out_of_reach(&self, variable: VarId) -> bool {
         self.program[variable].owner().is_some() && !self.pointers.address_taken(variable)
+    }
+
+    /// Each use of the variable is in the IR, and names it.
+    pub fn has_only_named_uses(&self, variable: VarId) -> bool {
+        self.sees_every_use(variable)
+            && self.usage[variable].addresses == 0
+            && !self.program[variable].thread_local
     }
 
     /// No code outside the IR can name the variable.

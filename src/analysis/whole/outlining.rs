@@ -1,9 +1,10 @@
 //! What in a program keeps a compiler from making a function of a loop's body for the OpenMP runtime.
 
+use super::Threaded;
 use super::Whole;
 use super::work::Work;
 use crate::facts::Outlining;
-use crate::ir::{FuncId, Function, Loop, Replaced, Span};
+use crate::ir::{FuncId, Function, Replaced, Span};
 use rustc_hash::FxHashMap;
 use std::collections::HashSet;
 
@@ -59,13 +60,13 @@ fn heading(function: &Function) -> Span {
 }
 
 impl Whole<'_> {
-    pub fn outlining_fault(&self, function: FuncId, looped: &Loop) -> Option<(Outlining, Span)> {
-        let fusing = self.outlining.fusing.get(&function).filter(|_| Work::of(self, looped).products);
-        let (own, span) = (&self.program[function], looped.span);
+    pub fn outlining_fault(&self, function: FuncId, code: Threaded) -> Option<(Outlining, Span)> {
+        let fusing = self.outlining.fusing.get(&function).filter(|_| Work::of(self, code).products);
+        let (own, span) = (&self.program[function], code.span());
         let mut bound = own.needs_target.iter();
         let needs_target =
             bound.any(|it| span.file != own.span.file || it.start < span.end && span.start < it.end);
-        let is_imprecise = self.outlining.has_excess_precision && Work::of(self, looped).floating_point;
+        let is_imprecise = self.outlining.has_excess_precision && Work::of(self, code).floating_point;
         (self.outlining.everywhere)
             .or(is_imprecise.then_some((Outlining::ExcessPrecision, span)))
             .or(fusing.map(|&span| (Outlining::LosesTarget, span)))

@@ -1,5 +1,6 @@
 //! Calls that only print or draw a random number. Any thread may make them, as long as they keep their order.
 
+use super::Threaded;
 use super::library::MemoryUse;
 use super::mentions::{Mention, listed, outside_name};
 use super::work::Work;
@@ -53,7 +54,7 @@ impl Whole<'_> {
         self.each_expr_reached(looped.repeated(), &mut |expr| {
             checks |= self.failure_of(expr) == Some(Failure::BadArgument)
         });
-        checks || Work::of(self, looped).aborts
+        checks || Work::of(self, Threaded::Loop(looped)).aborts
     }
 
     /// It is the C library's function of one of these names.

@@ -1,8 +1,9 @@
 //! Stacks whose size the program chooses: by a limit, for a thread, or for a fibre.
 
+use super::Threaded;
 use super::mentions::Mention;
 use super::{WORKER_STACK_BYTES, Whole};
-use crate::ir::{FuncId, Loop, Span};
+use crate::ir::{FuncId, Span};
 use std::collections::HashSet;
 
 const RLIMIT_STACK: i128 = 3;
@@ -72,13 +73,13 @@ fn run_from(whole: &Whole, start: &Mention, index: usize) -> HashSet<FuncId> {
 impl Whole<'_> {
     /// Where the program chooses a stack that the loop runs on, if it is not sure to fit there with these bytes
     /// of private copies, or on a worker's.
-    pub fn doubtful_stack(&self, function: FuncId, looped: &Loop, copies: u64) -> Option<Span> {
+    pub fn doubtful_stack(&self, function: FuncId, code: Threaded, copies: u64) -> Option<Span> {
         let fits = |stack: &OwnStack| {
             let room = WORKER_STACK_BYTES.min(stack.bytes / SHARE);
             // A directive makes each frame of a recursion larger.
             stack.bytes >= LEAST_BYTES
                 && !self.calls.is_recursive(function)
-                && self.stack_use(looped.repeated()).is_some_and(|it| it.saturating_add(copies) <= room)
+                && self.stack_use(code.parts()).is_some_and(|it| it.saturating_add(copies) <= room)
         };
         self.stacks_of(function).find(|stack| !fits(stack)).map(|stack| stack.span)
     }

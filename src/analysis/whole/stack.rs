@@ -1,8 +1,9 @@
 //! How much stack some code needs, with everything that it calls.
 
+use super::Threaded;
 use super::Whole;
 use crate::facts::ThreadState;
-use crate::ir::{FuncId, Loop, Node, Span, StmtKind, Type, VarId};
+use crate::ir::{FuncId, Node, Span, StmtKind, Type, VarId};
 
 /// What a worker surely has to spare: libgomp gives it 2 MiB under `ulimit -s unlimited`.
 pub const WORKER_STACK_BYTES: u64 = 1 << 20;
@@ -80,9 +81,14 @@ impl Whole<'_> {
     }
 
     /// What may leave too little stack for the loop and these bytes of private copies.
-    pub fn crowded_stack(&self, function: FuncId, looped: &Loop, copies: u64) -> Option<(ThreadState, Span)> {
+    pub fn crowded_stack(
+        &self,
+        function: FuncId,
+        code: Threaded,
+        copies: u64,
+    ) -> Option<(ThreadState, Span)> {
         let Loads { frames, thread_locals } = &self.stack_loads;
-        let own = || self.stack_use(looped.repeated());
+        let own = || self.stack_use(code.parts());
         let with = |own: u64, load: u64| own.saturating_add(copies).saturating_add(load);
         if let Some((bytes, span)) = *thread_locals
             && own().is_none_or(|own| with(own, bytes) > WITH_THREAD_LOCALS)
@@ -91,7 +97,7 @@ impl Whole<'_> {
         }
         let is_full = copies > NEGLIGIBLE_BYTES
             && with(own().unwrap_or(0), frames[function.0 as usize]) > CROWDED_BYTES;
-        is_full.then_some((ThreadState::FullStack, looped.span))
+        is_full.then_some((ThreadState::FullStack, code.span()))
     }
 
     fn stack_with<'a>(&self, code: impl IntoIterator<Item = Node<'a>>, needs: &[Option<u64>]) -> Option<u64> {

@@ -1,12 +1,13 @@
 //! State that belongs to one thread or to a process of one thread, and the loops that it keeps from threads.
 
+use super::Threaded;
 use super::earlier::Earlier;
 use super::mentions::{Mention, listed, outside_name};
 use super::signals::Signals;
 use super::work::Work;
 use super::{Whole, errno};
 use crate::facts::{Block, EffectKind, ThreadState};
-use crate::ir::{Callee, Expr, ExprKind, FuncId, Loop, Mark, Span};
+use crate::ir::{Callee, Expr, ExprKind, FuncId, Mark, Span};
 use itertools::Itertools;
 use nix::libc;
 use std::cell::OnceCell;
@@ -156,7 +157,7 @@ fn limits_threads(whole: &Whole, mention: &Mention) -> bool {
 
 impl Whole<'_> {
     /// What would go wrong if other threads ran the loop, and the code that it would go wrong for.
-    pub fn thread_state(&self, function: FuncId, looped: &Loop) -> Option<(ThreadState, Span)> {
+    pub fn thread_state(&self, function: FuncId, code: Threaded) -> Option<(ThreadState, Span)> {
         use ThreadState::*;
         let uses = &self.thread_uses;
         let callers_set_the_mode =
@@ -165,16 +166,16 @@ impl Whole<'_> {
         if uses.first.is_empty() && uses.errno.is_empty() && !callers_set_the_mode && against_any.is_none() {
             return None;
         }
-        let work = Work::of(self, looped);
-        let after = |earlier: &Earlier| earlier.point_after(self, function, looped);
+        let work = Work::of(self, code);
+        let after = |earlier: &Earlier| earlier.point_after(self, function, code);
         let anywhere = |kind| uses.first.iter().find(|(used, _)| *used == kind).map(|&(_, span)| span);
         let mode = uses
             .mode_not_inherited
-            .or(callers_set_the_mode.then_some(looped.span))
+            .or(callers_set_the_mode.then_some(code.span()))
             .map_or_else(|| after(&uses.before_mode), |span| work.floating_point.then_some(span));
         let flags = after(&uses.before_flags).or(uses.flags_in_assembly);
         let found = [
-            (Errno, uses.errno.after(self, function, looped, &work)),
+            (Errno, uses.errno.after(self, function, code, &work)),
             (FloatingPointMode, mode),
             (FloatingPointFlags, flags.filter(|_| work.floating_point)),
             (Locale, anywhere(Locale).filter(|_| work.other_calls)),

@@ -1,8 +1,9 @@
 //! What a loop does that the state of a thread bears on.
 
+use super::Threaded;
 use super::mentions::{listed, outside_name};
 use super::{Library, Whole};
-use crate::ir::{BinaryOp, Expr, ExprKind, FuncId, Loop, Node, ON_NUMBERS, Type};
+use crate::ir::{BinaryOp, Expr, ExprKind, FuncId, Node, ON_NUMBERS, Type};
 use rustc_hash::FxHashSet;
 
 /// On real numbers they have no errors.
@@ -42,8 +43,8 @@ pub(super) struct Work {
 }
 
 impl Work {
-    pub fn of(whole: &Whole, looped: &Loop) -> Self {
-        let (mut work, callees) = Self::own(whole, looped.repeated());
+    pub fn of(whole: &Whole, code: Threaded) -> Self {
+        let (mut work, callees) = Self::own(whole, code.parts());
         let works = whole.works.get_or_init(|| Self::of_functions(whole));
         callees.into_iter().for_each(|callee| work.add(works[callee.0 as usize]));
         work

@@ -1,8 +1,10 @@
 //! What only a program's text shows: pieces of it to copy, and how a construct is spelt. These bear on
 //! whether an edit can be written, and never on what the program does.
 
+mod calls;
 mod nests;
 
+pub use calls::{Heading, Naming, short_name};
 pub use nests::WrittenConstant;
 
 use super::outline::Outline;

@@ -13,7 +13,7 @@ const LONGEST_LINE: usize = 400;
 const FEW_LOOPS: usize = 40;
 
 pub fn files(report: &Report) -> String {
-    let loops = report.codebase.listed_loops().collect_vec();
+    let loops = report.codebase.listed().collect_vec();
     let matters = |facts: &&LoopFacts| {
         report.change_at(facts.id).is_some()
             || report.tuning.is_some_and(|it| it.hot_loops.iter().any(|hot| hot.id == facts.id))

@@ -62,7 +62,9 @@ pub fn profile<'a>(
             // Some loops cannot stand in a block with a cleanup, as when a jump enters them.
             notes
                 .push("some loop cannot be marked, so only those that could be changed were profiled".into());
-            loops.retain(|facts| facts.plan.is_some() && !is_excluded(bench.codebase, facts));
+            loops.retain(|facts| {
+                (facts.plan.is_some() || facts.tasks.is_some()) && !is_excluded(bench.codebase, facts)
+            });
             instrument(bench, &loops, |_| Probe::Mark)?
         }
         other => other?,

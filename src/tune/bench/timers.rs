@@ -16,7 +16,7 @@ pub fn instrument(
 ) -> Result<Executable, Error> {
     let probed = loops.iter().map(|facts| timers::Probed {
         place: &facts.location,
-        is_an_expression: facts.is_an_expression,
+        construct: facts.construct,
         probe: probe(facts),
     });
     let edits = timers::around_loops(&probed.collect_vec());

@@ -57,7 +57,7 @@ impl Confirmation<'_, '_> {
             edit: timers::around_edit(
                 slot,
                 pick.change.edit.clone(),
-                self.bench.codebase.facts(pick.change.at).is_an_expression,
+                self.bench.codebase.facts(pick.change.at).construct,
             ),
             ..pick.change.clone()
         });

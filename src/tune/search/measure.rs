@@ -127,8 +127,8 @@ fn prepare(
             bench.codebase.place(&nests[entry.nest].transformations[entry.candidate.subspace].facts.location);
         bench.lab.journal.note(&format!("{place}: {}", entry.directive));
         let change = entry.attempt.change.clone();
-        let is_an_expression = bench.codebase.facts(change.at).is_an_expression;
-        timed.push(Change { edit: timers::around_edit(slot, change.edit, is_an_expression), ..change });
+        let construct = bench.codebase.facts(change.at).construct;
+        timed.push(Change { edit: timers::around_edit(slot, change.edit, construct), ..change });
     }
     let executable =
         match bench.lab.build(&Recipe { edits: edits(&timed), mode: Mode::Instrumented { openmp: true } }) {

@@ -1,6 +1,7 @@
 //! Tunes SPar regions: times the stages in the sequential program, shares the threads by those times, and
 //! lets the learner adjust the counts on the lowered one. The patch writes them as `Replicate`.
 
+use crate::facts::Construct;
 use crate::facts::{Cost, Pipeline};
 use crate::learn::{Learner, Observation};
 use crate::patch::replicas::{describe, feeder, feeders};
@@ -30,7 +31,7 @@ pub fn time_stages(bench: &mut Bench) -> Result<Vec<Measured>, Error> {
         .iter()
         .flat_map(|(_, it)| it.feeder.iter().chain(it.stages.iter().map(|stage| &stage.location)));
     let places = places
-        .map(|place| timers::Probed { place, is_an_expression: false, probe: Probe::Timer(None) })
+        .map(|place| timers::Probed { place, construct: Construct::Loop, probe: Probe::Timer(None) })
         .collect_vec();
     let recipe = Recipe { edits: timers::around_loops(&places), mode: Mode::Instrumented { openmp: false } };
     let executable = bench.lab.build(&recipe)?;

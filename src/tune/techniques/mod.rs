@@ -8,6 +8,7 @@ mod offer;
 pub mod perforation;
 pub mod replicas;
 mod restructure;
+mod tasks;
 mod threads;
 
 pub use features::Standing;

@@ -1,6 +1,6 @@
 //! Asks each technique what it can do for the hot loops.
 
-use super::{Transformation, lanes, restructure, threads};
+use super::{Transformation, lanes, restructure, tasks, threads};
 use crate::tune::LoopOutcome;
 use crate::tune::bench::Bench;
 use crate::tune::bench::profile::Profile;
@@ -20,7 +20,11 @@ pub fn offer<'a>(
     let vectorizable = lanes::vectorizable(&wanted);
     let mut offered = Vec::new();
     for (facts, cost) in hot {
-        let outcome = match threads::offer(bench, (facts, cost), &vectorizable) {
+        let offer = match facts.tasks.is_none() {
+            true => threads::offer(bench, (facts, cost), &vectorizable),
+            false => tasks::offer(bench, (facts, cost)),
+        };
+        let outcome = match offer {
             Ok(transformation) => {
                 offered.push(transformation);
                 LoopOutcome::NotTried
@@ -29,8 +33,8 @@ pub fn offer<'a>(
         };
         outcomes.insert(facts.id, outcome);
     }
-    let timeable =
-        wanted.into_iter().filter(|(_, cost)| cost.grain() >= threads::LEAST_GRAIN_SECONDS).collect_vec();
+    let loops = wanted.into_iter().filter(|(facts, _)| facts.construct.is_a_loop());
+    let timeable = loops.filter(|(_, cost)| cost.grain() >= threads::LEAST_GRAIN_SECONDS).collect_vec();
     offered.extend(lanes::offer(bench.codebase, &timeable, &vectorizable));
     offered.extend(restructure::offer(bench, &timeable));
     offered

@@ -12,7 +12,7 @@ use crate::tune::{LoopOutcome, Rejection};
 /// Starting and joining threads takes a microsecond or two, so shorter entries cannot gain.
 pub const LEAST_GRAIN_SECONDS: f64 = 4e-6;
 /// The most that a directive can give for each thread, with caches that add up.
-const MOST_PER_THREAD: f64 = 1.1;
+pub const MOST_PER_THREAD: f64 = 1.1;
 
 struct Threads<'a> {
     codebase: &'a Codebase,
@@ -29,19 +29,18 @@ pub fn offer<'a>(
     (facts, cost): CostedLoop<'a>,
     vectorizable: &[&'a LoopFacts],
 ) -> Result<Transformation<'a>, LoopOutcome> {
-    let is_guess = match (facts.verdict(), &facts.plan) {
-        (Verdict::Serial, _) | (_, None) => return Err(LoopOutcome::Blocked),
-        (Verdict::Unknown, Some(_)) => true,
-        (Verdict::Parallel | Verdict::Guarded, Some(_)) => false,
-    };
-    match obstacle(bench, (facts, cost), is_guess) {
+    if facts.verdict() == Verdict::Serial || facts.plan.is_none() {
+        return Err(LoopOutcome::Blocked);
+    }
+    match obstacle(bench, (facts, cost), &Change::parallel(bench.codebase, facts, &Choice::default(), &[])) {
         Some(outcome) => Err(outcome),
         None => Ok(Transformation::new((facts, cost), Threads::new(bench.codebase, facts, vectorizable))),
     }
 }
 
-/// To trying a loop that has a plan.
-fn obstacle(bench: &Bench, (facts, cost): CostedLoop, is_guess: bool) -> Option<LoopOutcome> {
+/// To trying this change, or another like it.
+pub fn obstacle(bench: &Bench, (facts, cost): CostedLoop, plainest: &Change) -> Option<LoopOutcome> {
+    let is_guess = !plainest.proven;
     let (codebase, requested) = (bench.codebase, bench.requested.contains(&facts.id));
     Some(if !bench.may_change(facts.id) {
         LoopOutcome::NotRequested
@@ -51,9 +50,7 @@ fn obstacle(bench: &Bench, (facts, cost): CostedLoop, is_guess: bool) -> Option<
         if facts.uncheckable.is_some() { LoopOutcome::Blocked } else { LoopOutcome::Unproven }
     } else if let Some(why) = &facts.uncheckable {
         LoopOutcome::Rejected(Rejection::Unchecked(why.clone()))
-    } else if let Some(clash) =
-        patch::clash(codebase, &Change::parallel(codebase, facts, &Choice::default(), &[]))
-    {
+    } else if let Some(clash) = patch::clash(codebase, plainest) {
         LoopOutcome::Rejected(Rejection::Build(clash.message))
     } else if is_guess && !bench.baseline.expected.is_checkable() {
         LoopOutcome::Rejected(Rejection::Unchecked(

@@ -33,7 +33,7 @@ impl<'p> Walker<'_, 'p> {
             None => {}
         }
         // A qualified name passes by the item's copy.
-        let is_in_a_stage = self.region.layout.segments.iter().any(|it| it.stmt.span.contains(mention.span));
+        let is_in_a_stage = self.region.layout.segments.iter().any(|it| it.span.contains(mention.span));
         Place { is_named: activation == HOME && is_in_a_stage && !mention.qualified, ..place }
     }
 

@@ -225,7 +225,7 @@ impl<'p> Walker<'_, 'p> {
 
     pub fn stmt(&mut self, stmt: &'p Stmt) {
         let (layout, before) = (self.region.layout, self.mode);
-        let stage = layout.segments.iter().position(|it| self.current == HOME && std::ptr::eq(it.stmt, stmt));
+        let stage = layout.segments.iter().position(|it| self.current == HOME && it.has(stmt));
         self.mode.part = stage.map_or(before.part, Part::Stage);
         match &stmt.kind {
             StmtKind::Block(parts) if is_try(stmt) => self.tried(stmt, parts),
@@ -294,7 +294,7 @@ impl<'p> Walker<'_, 'p> {
     fn deferred(&mut self, call: &'p Expr) {
         let (before, mut destroyed) = (self.mode, None);
         Node::Expr(call).each_expr(&mut |part| destroyed = destroyed.or(part.as_variable()));
-        let stages = self.region.layout.segments.first().map(|first| first.stmt.span);
+        let stages = self.region.layout.segments.first().map(|first| first.span);
         let is_alive_in_stages =
             |&id: &VarId| self.program[id].scope.zip(stages).is_some_and(|(a, b)| a.contains(b));
         let is_the_loop_s =

@@ -1,0 +1,114 @@
+//! How calls and the headings of functions are spelt.
+
+use super::Quote;
+use crate::ir::words::words;
+use crate::ir::{Expr, Function, Program, Span};
+use itertools::Itertools;
+use regex::bytes::Regex;
+use std::ops::Range;
+use std::sync::LazyLock;
+
+/// A copy under another name would not mean the same, or would not compile.
+const SPECIAL: &str = "template virtual friend constexpr consteval auto extern operator typename";
+const STORAGE: &str = "static inline";
+const NUMBERS: &str = "signed unsigned char short int long float double bool _Bool size_t";
+
+/// Where a function's name is written before its arguments or parameters.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Naming {
+    pub name: Range<usize>,
+    /// Just after the opening parenthesis.
+    pub list: usize,
+    /// Up to the closing one, where the list is empty or says `void`.
+    pub empty: Option<usize>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Heading {
+    pub naming: Naming,
+    pub is_static: bool,
+    /// Where it is a number that is written in keywords.
+    pub result: Option<Quote>,
+}
+
+/// Comments, literals, and parentheses with the word before an opening one.
+static TOKENS: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?s-u)"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\\n])+'|//[^\n]*|/\*.*?\*/|(\w*)\s*\(|\)"#)
+        .expect("the pattern is valid")
+});
+
+impl Program {
+    /// The parentheses that are open at the end of the text.
+    fn open_parentheses(&self, span: Span) -> Vec<Naming> {
+        let (mut open, start) = (Vec::new(), span.start as usize);
+        for token in TOKENS.captures_iter(self[span.file].bytes.get(span.range()).unwrap_or_default()) {
+            match token.get(1).zip(token.get(0)) {
+                Some((word, all)) => {
+                    let name = start + word.start()..start + word.end();
+                    open.push(Naming { name, list: start + all.end(), empty: None })
+                }
+                None if &token[0] == b")" => _ = open.pop(),
+                None => {}
+            }
+        }
+        open
+    }
+
+    /// For text that ends with the list of this function.
+    fn naming(&self, span: Span, function: &Function) -> Option<Naming> {
+        let (bytes, end) = (&self[span.file].bytes, span.end.checked_sub(1)?);
+        let last = self.open_parentheses(Span { end, ..span }).into_iter().exactly_one().ok()?;
+        let is_empty = matches!(bytes.get(last.list..end as usize)?.trim_ascii(), b"" | b"void");
+        (bytes.get(end as usize) == Some(&b')')
+            && bytes[last.name.clone()] == *short_name(function).as_bytes())
+        .then(|| Naming { empty: is_empty.then_some(end as usize), ..last })
+    }
+
+    pub fn naming_in_call(&self, call: &Expr, callee: &Function) -> Option<Naming> {
+        self.naming(call.span, callee).filter(|_| call.verbatim)
+    }
+
+    /// A macro may turn its argument into a string, or evaluate it twice.
+    pub fn is_in_a_macro_call(&self, function: &Function, place: Span) -> bool {
+        let (macros, bytes) = (&self[function.unit].macros, &self[place.file].bytes);
+        let is_a_macro =
+            |it: &Naming| macros.iter().any(|own| *own.name.as_bytes() == bytes[it.name.clone()]);
+        !function.body.span.contains(place)
+            || self.open_parentheses(Span { end: place.start, ..function.body.span }).iter().any(is_a_macro)
+    }
+
+    /// `None` unless it is a result type, a name and parameters, so that a copy can follow it under another name.
+    pub fn heading_of(&self, function: &Function) -> Option<Heading> {
+        let span = Span { end: function.body.span.start, ..function.span };
+        let text = self.text(span).filter(|_| function.span.contains(function.body.span))?;
+        let length = text.rfind(')')? + 1;
+        let naming = self.naming(Span { end: span.start + length as u32, ..span }, function)?;
+        let (before, after) = (&text[..naming.name.start - span.start as usize], &text[length..]);
+        let is_among = |list: &str, word: &str| list.split(' ').contains(&word);
+        let is_plain = before.ends_with(|it: char| it.is_whitespace() || it == '*')
+            && !before.trim_end().ends_with("::")
+            && before
+                .chars()
+                .all(|it| it.is_ascii_alphanumeric() || it.is_whitespace() || "_*:<>,".contains(it))
+            && !words(before).any(|it| is_among(SPECIAL, it))
+            && after.split_whitespace().all(|it| is_among("const noexcept", it))
+            && self.has_braces(&function.body)
+            && self.is_terminated(&function.body);
+        let result = before.split_whitespace().filter(|it| !is_among(STORAGE, it)).collect_vec();
+        let is_a_number = !result.is_empty() && result.iter().all(|it| is_among(NUMBERS, it));
+        is_plain.then(|| Heading {
+            naming,
+            is_static: words(before).contains(&"static"),
+            result: is_a_number.then(|| Quote::name(&result.join(" "))),
+        })
+    }
+
+    /// Its file gives some names the linkage of C, which a declaration in another file would have to repeat.
+    pub fn has_c_linkages(&self, function: &Function) -> bool {
+        self[function.span.file].bytes.windows(10).any(|it| it == b"extern \"C\"")
+    }
+}
+
+pub fn short_name(function: &Function) -> &str {
+    function.name.rsplit("::").next().unwrap_or_default()
+}
