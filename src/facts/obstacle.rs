@@ -181,6 +181,9 @@ impl Obstacle {
                     "size a container before the loop and assign by index; `vector<bool>` packs its elements, so use `vector<char>`",
                 ),
             ),
+            Self::CallsMeet(Ends { written, touched }, true) if written == touched => {
+                ("calls-meet", format!("several calls use `{written}`, and one of them writes it"), None)
+            }
             Self::CallsMeet(Ends { written, touched }, true) => (
                 "calls-meet",
                 format!("`{touched}` and `{written}` use the same memory, and one of them writes it"),

@@ -19,9 +19,13 @@ pub fn patched(name: &str, text: &str, variant: usize) -> Vec<u8> {
 
 fn patched_under(options: &Options, name: &str, text: &str, variant: usize) -> Vec<u8> {
     let analysis = analysed(&[(name, text)], options);
+    let is_streamed =
+        |it: &LoopFacts| text.lines().nth(it.location.line as usize - 1).unwrap().contains("streamed");
     let has_calls = text.contains("// expect: tasks");
-    let proven =
-        analysis.loops.iter().filter(|it| if has_calls { it.has_proven_tasks() } else { it.is_proven() });
+    let proven = analysis
+        .loops
+        .iter()
+        .filter(|it| if has_calls || is_streamed(it) { it.has_proven_tasks() } else { it.is_proven() });
     let mut chosen: Vec<&LoopFacts> = Vec::new();
     for facts in
         proven.sorted_by_key(|facts| facts.encloses.len() as isize * if variant == 2 { 1 } else { -1 })

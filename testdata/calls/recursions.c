@@ -1,4 +1,5 @@
 // Recursions whose calls can be tasks, each beside its nearest unsafe twin. A label stands on the outermost call.
+#include <assert.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -119,6 +120,46 @@ static void summed(int n, long *sum)
     }
 }
 
+static long checked(const long *values, int n)
+{
+    assert(values);
+    return n < 2 ? values[n] : checked(values, n - 1) + checked(values, n - 2);
+}
+
+static long named(int n) { return n < 2 ? (long)strlen(__func__) : named(n - 1) + named(n - 2); }
+
+static long sized(int n)
+{
+    if (n < 2)
+        return n;
+    char visits = (char)sized(n - 1);
+    long rest = sized(n - 1 - (int)sizeof visits);
+    return visits + rest;
+}
+
+static long ticks;
+static void ticking(int n);
+static void (*again)(int) = ticking;
+static void ticking(int n)
+{
+    ticks++;
+    if (n < 2)
+        return;
+    ticking(n - 1);
+    ticking(n - 2);
+    if (n == 5)
+        again(n - 1);
+}
+
+static int height(const struct node *node)
+{
+    if (!node)
+        return 0;
+    int left = height(node->left);
+    int right = height(node->right);
+    return 1 + (left > right ? left : right);
+}
+
 long later(int n);
 
 #define SHOW(call) printf("%s = %ld\n", #call, call)
@@ -141,6 +182,11 @@ int main(void)
     tree->right = tree->left;
     raised(tree); // expect: untasked (a shared child)
     printf("%ld\n", total(tree)); // expect: tasks
+    printf("%d\n", height(tree)); // expect: tasks
+    printf("%ld\n", checked(memo, 9)); // expect: untasked
+    printf("%ld\n", named(9)); // expect: untasked
+    printf("%ld\n", sized(9)); // expect: untasked (the second call names the first's variable)
+    ticking(9); // expect: untasked (the pointer leads to the original, with the shared counter)
     shown(4); // expect: serial
     extremes(v, 50, &low, &high); // expect: tasks
     summed(12, &sum); // expect: untasked

@@ -51,6 +51,19 @@ static long sometimes(int *board, int row)
     return ways;
 }
 
+static long hidden(int *board, int row)
+{
+    if (row == N)
+        return board[1];
+    long ways = 0;
+    int N = 2;
+    for (int column = 0; column < N; column++) {
+        board[row] = column;
+        ways += hidden(board, row + 1);
+    }
+    return ways;
+}
+
 static int differ(int n, const char *a)
 {
     for (int i = 0; i < n; i++)
@@ -129,6 +142,8 @@ int main(void)
     printf("%ld\n", placed(shown, 0)); // expect: untasked (the board is read afterwards)
     printf("%ld\n", peeking(peeked, 0)); // expect: untasked (it reads what the branch before has left)
     printf("%ld\n", sometimes(partly, 0)); // expect: untasked
+    int other[N];
+    printf("%ld\n", hidden(other, 0)); // expect: untasked (the board's length has another meaning in the loop)
     orders(6, 0, letters, &found); // expect: tasks
     left_unset(6, &unset); // expect: untasked
     counted(0, 0); // expect: tasks

@@ -1,4 +1,5 @@
 // Loops that read an item, work on it and print it, with no attributes.
+#include <assert.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -77,6 +78,11 @@ static void twins(FILE *in)
         const unsigned long digest = stirred(number);
         if (digest % 7 == 0)
             break;
+    }
+    rewind(in);
+    while (fscanf(in, "%ld", &number) == 1) { // expect: untasked (later work may rely on the check)
+        const unsigned long digest = stirred(100 / (number - 200));
+        assert(digest != 7);
     }
     rewind(in);
     char *line = NULL;

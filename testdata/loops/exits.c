@@ -36,7 +36,7 @@ static void unsafe_later(void)
         if (out[i] > 2000)
             exit(1);
     }
-    for (int i = 0; i < N; i++) { // expect: serial (a later iteration may never end)
+    for (int i = 0; i < N; i++) { // expect: streamed (no directive: a later iteration may never end)
         long value = stirred(in[i]);
         if (value > 2000)
             exit(1);

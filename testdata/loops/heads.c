@@ -50,12 +50,12 @@ int main(void)
         double a = uniform() + out[0];
         out[t] = work(a);
     }
-    for (int t = 0; t < N; t++) { // expect: serial (an outer name is in use before the inner one hides it)
+    for (int t = 0; t < N; t++) { // expect: streamed (no directive: an outer name is in use before the inner one hides it)
         double a = uniform() + y;
         double y = uniform();
         out[t] += work(a - y);
     }
-    for (int t = 0; t < N; t++) { // expect: serial (and here in the same statement)
+    for (int t = 0; t < N; t++) { // expect: streamed (no directive: and here in the same statement)
         double a = uniform() + y, y = uniform();
         out[t] += work(a - y);
     }

@@ -73,7 +73,7 @@ static void prints(void)
         label[i % 3] = 'a' + (work(i) > 0);
         puts(label);
     }
-    for (int i = 0; i < N; i++) { // expect: serial (an ordered block cannot be left by a jump)
+    for (int i = 0; i < N; i++) { // expect: streamed (no directive: an ordered block cannot be left by a jump)
         double value = work(i);
         if (printf("%.4f\n", value) > 7)
             continue;

@@ -31,7 +31,7 @@ static int kind(const int &) { return 2; }
 static double with_a_constant_draw()
 {
     double results[40], sum = 0;
-    for (int i = 0; i < 40; i++) { // expect: serial (the lambda's copy would lose its `const`)
+    for (int i = 0; i < 40; i++) { // expect: streamed (no directive: the lambda's copy would lose its `const`)
         const int drawn = std::rand() % 9;
         results[i] = work(drawn) + [=]() mutable { return kind(drawn); }();
     }

@@ -61,6 +61,14 @@ static void allocations(int n)
         }
         out[i] += summed(row, 10, i);
     }
+    for (int i = 0; i < N; i++) { // expect: missed (no limit on one factor bounds the request)
+        double *row = calloc(lengths[i] + 10, lengths[i] + 8);
+        if (!row) {
+            fprintf(stderr, "%d fails\n", i);
+            exit(1);
+        }
+        out[i] += summed(row, 10, i);
+    }
     for (int i = 0; i < N; i++) { // expect: missed (data can lead there too)
         double *row = malloc(80);
         if (!row || sin(i) > 2) {

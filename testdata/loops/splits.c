@@ -49,9 +49,22 @@ static void splits(int n, int first)
     printf("%.17g %.17g %.17g %ld\n", total, upto[n], table[n / 2], residues[n / 3]);
 }
 
+static long light(long v) { return (v * v + 7) % 1009 % 101 % 53 + v / 7 % 13; }
+
+static long deep(int depth, int n)
+{
+    long sum = 1;
+    for (int i = 0; i < n; i++) { // expect: serial (a split would put its block in every frame)
+        long term = light(i) + light(i + 1);
+        sum = (sum * 3 + term) % 1001;
+    }
+    return depth ? (deep(depth - 1, n) * 3 + sum) % 1001 : sum;
+}
+
 int main(int argc, char **argv)
 {
     splits(N + 1 - argc, 3);
     splits(argc + 1, 7);
+    printf("%ld\n", deep(300, 20));
     return 0;
 }

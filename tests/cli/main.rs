@@ -6,6 +6,7 @@
 mod approx;
 mod bad_input;
 mod builds;
+mod calls;
 mod clusters;
 mod compiling;
 mod configurations;

@@ -100,10 +100,32 @@ impl<'p> Region<'p> {
             && written.ty == seen.ty
             && self.whole.pointers.share_known_object(&written.targets, &seen.targets);
         // The trace takes what is read for unchanged, which is then wrong within an iteration.
-        (is_likely && ![written.base, seen.base].iter().any(|it| self.steering_bases().contains(it)))
+        let is_trusted =
+            |[own, other]: [AtomId; 2]| self.steering_bases().contains(&own) || self.rereads(own, other);
+        (is_likely && !is_trusted([written.base, seen.base]) && !is_trusted([seen.base, written.base]))
             .then_some(())?;
         let levels: Vec<_> = first.levels(second).collect();
         self.never_overlap(&Pair { write, other, levels: &levels, scope }, Effort::Full).ok()
+    }
+
+    /// After a write through the other base, a read may be taken to give what an access to the same bytes has met.
+    fn rereads(&self, base: AtomId, other: AtomId) -> bool {
+        let through =
+            |base| self.trace.accesses.iter().enumerate().filter(move |(_, it)| it.location.base == base);
+        let may_follow = |&(at, read): &(usize, &Access)| {
+            let shares_a_loop = |it: &Access| it.counters.get(1).is_some_and(|it| read.counters.contains(it));
+            !read.write && through(other).any(|(before, it)| it.write && (before < at || shares_a_loop(it)))
+        };
+        let coincide = |a: &MemoryLocation, b: &MemoryLocation| {
+            let reaches = |size: &Poly, distance: i128| size.as_constant().is_none_or(|it| distance < it);
+            a.offset
+                .lead_over(&b.offset)
+                .is_some_and(|lead| reaches(&b.size, lead) && reaches(&a.size, -lead))
+        };
+        let is_known = |(at, read): (usize, &Access)| {
+            through(base).any(|(earlier, it)| earlier < at && coincide(&it.location, &read.location))
+        };
+        through(base).filter(may_follow).any(is_known)
     }
 
     /// The bases of the loads that decide a path or an address.

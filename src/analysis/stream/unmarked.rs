@@ -41,8 +41,9 @@ const UNSUITED: &str = "system popen flockfile ftrylockfile alloca";
 /// Each loop that is one gets its plan in place of its refusals.
 pub fn find<'p>(whole: &'p Whole<'p>, sites: &Sites<'p>, model: &Model<'p>, loops: &mut [LoopFacts]) {
     let program = whole.program;
-    let refused =
-        loops.iter().filter(|it| whole.closed && it.plan.is_none() && it.verdict() > Verdict::Guarded);
+    let refused = loops
+        .iter()
+        .filter(|it| whole.has_plain_streams() && it.plan.is_none() && it.verdict() > Verdict::Guarded);
     let refused: HashMap<_, _> =
         refused.map(|it| ((it.location.file.clone(), it.location.bytes.clone()), it.id)).collect();
     let copies = sites.loops.iter().map(|it| it.source.span).counts();
@@ -186,10 +187,14 @@ fn judged(parts: &Parts) -> Option<Stream> {
             .in_loop()
             .any(|it| matches!(it.place.object, Object::File(_)) && it.part.is_stage() == in_a_stage)
     };
-    let is_sound = !reach.is_tried
-        && !reach.has_terminate_handler
+    let sink = parts.layout.segments.get(1).map_or(&[][..], |it| it.stmts);
+    let may_be_caught = reach.is_tried || reach.has_terminate_handler;
+    let shares_files = uses_files(false) && uses_files(true);
+    let is_sound = !may_be_caught
+        && !shares_files
+        // The work of later items may rely on what the sink checks.
+        && whole.check_in(sink.iter().map(Node::Stmt)).is_none()
         && reach.steps.iter().all(|it| is_understood(whole, it))
-        && !(uses_files(false) && uses_files(true))
         && parts.state(Some(&overlap), 0).is_none();
     is_sound.then_some(())?;
 
@@ -197,8 +202,7 @@ fn judged(parts: &Parts) -> Option<Stream> {
     let mut waits = Waits::new(program, parts.layout);
     let ends = |step: &&Step| whole.is_exit(step.expr) || is_an_abort(whole, step);
     let outputs = reach.in_loop().filter(|it| it.is_output && !it.part.is_stage()).map(|it| it.at);
-    let stops =
-        reach.steps.iter().filter(ends).filter(|it| it.part != Part::Stage(1) || whole.is_exit(it.expr));
+    let stops = reach.steps.iter().filter(ends);
     for place in overlap.waits.iter().map(|it| it.0).chain(outputs).chain(stops.map(|it| it.at)) {
         waits.settle(&[place], || parts.objection("", &[])).ok()?;
     }
@@ -212,7 +216,6 @@ fn judged(parts: &Parts) -> Option<Stream> {
     let quoted = |part: &Option<_>| part.as_ref().map_or(Some(None), |it| program.quote(it).map(Some));
     let init =
         looped.init.as_ref().map(|it| program.quote_statement(it).filter(|_| looped.span.contains(it.span)));
-    let sink = parts.layout.segments.get(1).map_or(&[][..], |it| it.stmts);
     Some(Stream {
         init: init.map_or(Some(None), |it| it.map(Some))?,
         condition: quoted(&looped.condition)?,
@@ -258,6 +261,7 @@ fn item_variable(region: &LoopRegion, variable: VarId, carried: &Carried) -> Opt
         _ if region.source.body.span.contains(declared.span) && declared.owner().is_some() => {
             return (carried.passing != Passing::Viewed).then_some(None);
         }
+        _ if region.source.body.span.contains(declared.span) => return None,
         Passing::Fresh { .. } | Passing::CopiedAfter(_) if !carried.used_by[0] => return Some(None),
         Passing::Fresh { kept: false } => false,
         Passing::Copied => true,

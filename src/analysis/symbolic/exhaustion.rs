@@ -6,6 +6,7 @@ use super::executor::Executor;
 use super::poly::{AtomId, Poly};
 use super::trace::TermKind;
 use crate::ir::{Stmt, Type};
+use itertools::Itertools;
 use std::rc::Rc;
 
 /// A larger request may be a fault of the input, and fail in a certain iteration.
@@ -24,21 +25,23 @@ impl<'p> Executor<'p, '_> {
         {
             return false;
         }
-        let sizes = tested.iter().flat_map(|it| &self.allocations[it]).map(|&it| self.poly(it));
-        let (varying, steady): (Vec<_>, Vec<_>) = sizes
-            .filter(|it| self.atoms.interval(it).1 > MOST_BYTES)
-            .partition(|it| self.atoms.born(it).is_some());
-        self.trace.assumed.extend(steady.into_iter().flat_map(|it| [(-&it).plus(MOST_BYTES), it]));
+        let Some(sizes) = tested.iter().map(|it| self.request(*it)).collect::<Option<Vec<_>>>() else {
+            return false;
+        };
+        let (varying, steady): (Vec<_>, Vec<_>) = (sizes.into_iter())
+            .filter(|(size, most)| self.atoms.interval(size).1 > *most)
+            .partition(|(size, _)| self.atoms.born(size).is_some());
+        self.trace.assumed.extend(steady.into_iter().flat_map(|(size, most)| [(-&size).plus(most), size]));
         self.trace.exhaustions.push(branch.span);
         // The other branch is then sure.
         let opposite = self.state.guards.last().and_then(|it| self.atoms.not(&it.poly).as_atom());
         self.trace.survivals.extend(opposite);
         // An inspection cannot ask whether an allocation fails, only whether it is that large.
         let entered = self.state.clone();
-        for size in varying {
+        for (size, most) in varying {
             self.state = entered.clone();
             Rc::make_mut(&mut self.state.guards).pop();
-            let is_huge = self.atoms.at_least_zero(size.plus(-MOST_BYTES));
+            let is_huge = self.atoms.at_least_zero(size.plus(-most));
             let is_huge = self.term(TermKind::Mix(Vec::new()), Type::Bool, is_huge);
             self.assume(is_huge, None);
             self.leave_out(branch.span, true);
@@ -46,6 +49,15 @@ impl<'p> Executor<'p, '_> {
         self.state = entered;
         self.state.live = false;
         true
+    }
+
+    /// A factor of the allocation's size, and the most that it may be. `None` if no limit on one factor will do.
+    fn request(&self, allocation: AtomId) -> Option<(Poly, i128)> {
+        let factors = self.allocations[&allocation].iter().map(|&it| self.poly(it));
+        let mut factors = factors.sorted_by_key(|it| it.as_constant().is_some());
+        let size = factors.next()?;
+        let most = factors.try_fold(MOST_BYTES, |most, it| most.checked_div(it.as_constant()?))?;
+        (self.atoms.interval(&size).0 <= most).then_some((size, most))
     }
 
     /// The truth of a condition if every allocation succeeds. `tested` receives those that it asks about.

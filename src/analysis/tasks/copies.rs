@@ -228,12 +228,18 @@ fn last_depth(
             _ => return None,
         };
         let returns = matches!(syntax::flattened(then).last()?.kind, StmtKind::Return(_));
+        let own = &program[body.function];
+        let mut is_hidden = program.mentions.has_untraced_declaration(own.body.span);
+        // Its text is repeated at the start of the function, and in the loop.
+        Node::Stmt(&own.body).each_stmt(&mut |it| {
+            is_hidden |= matches!(it.kind, StmtKind::Declare(it, _) if program.may_name(own, bound.span, &program[it].name, body.whole.names_in_macros()))
+        });
         let value = match (&bound.kind, bound.loaded_variable()) {
             (ExprKind::Int(_), _) => program.quote(bound)?.into(),
             (ExprKind::Load(_), Some(it)) if stays(it) => program.quote(bound)?.into(),
             _ => return None,
         };
-        (returns && matches!(op, BinaryOp::Eq | BinaryOp::Ge) && bound.ty == program[depth].ty)
+        (returns && !is_hidden && matches!(op, BinaryOp::Eq | BinaryOp::Ge) && bound.ty == program[depth].ty)
             .then_some(value)
     })
 }

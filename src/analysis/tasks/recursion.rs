@@ -1,7 +1,7 @@
 //! Whether the calls that a function makes of itself can be tasks.
 
 use super::copies::{self, FoundBoard};
-use super::siblings::{Finder, Row};
+use super::siblings::{Finder, RELIES_ON_A_CHECK, Row};
 use crate::analysis::control::Control;
 use crate::analysis::dependence::{Conditions, Expander};
 use crate::analysis::merge::obstacle_to_editing;
@@ -51,9 +51,14 @@ pub fn judge<'p>(whole: &'p Whole<'p>, sites: &Sites<'p>, function: FuncId, opti
         .filter(|it| it.function == function && it.parent.is_none())
         .filter(has_calls)
         .collect_vec();
+    let mut reaching = 0;
+    Node::Stmt(&own.body).each_expr(&mut |it| {
+        reaching += usize::from(whole.calls.targets(it).is_some_and(|all| all.contains(&function)))
+    });
     let mut others = whole.calls.callees(function).iter().filter(|&&it| it != function);
     if others.any(|&it| whole.calls.is_recursive(it) && whole.calls.reachable([it]).contains(&function))
         || calls.is_empty()
+        || calls.len() < reaching
     {
         return Refusal::from(Obstacle::Unsupported("it calls itself through another function or a pointer"))
             .into();
@@ -77,10 +82,15 @@ pub fn judge<'p>(whole: &'p Whole<'p>, sites: &Sites<'p>, function: FuncId, opti
     judged.extend(rows);
     let (forks, mut refusals) = best(judged);
     if forks.is_empty() && refusals.is_empty() {
-        refusals.push(Refusal::uneditable("no two of its calls stand next to each other, or in a loop"));
+        refusals.push(Refusal::uneditable(
+            "it has no loop of calls, and no two in a row that could be moved apart",
+        ));
     }
     let events = body.trace.events.iter().filter(|it| !matches!(it, Event::Leaves(..)));
     refusals.extend(events.map(|it| refusal::of_event(program, it)));
+    let check = whole.check_in([Node::Stmt(&own.body)]);
+    refusals
+        .extend(check.map(|it| Obstacle::Unsupported(RELIES_ON_A_CHECK).at(program, it, "this may fail")));
     let code = Threaded::Once(Node::Stmt(&own.body));
     refusals.extend(surroundings::refusal(whole, function, code, 0));
     let plan = written(whole, function, &forks, counters);
@@ -267,7 +277,12 @@ fn obstacle_to_copying(whole: &Whole, own: &Function) -> Option<&'static str> {
             .is_some_and(|it| program[it].owner().is_none() && own.span.contains(program[it].span))
     });
     let before = Span { start: 0, ..own.span };
+    let shows_its_name = |name: &&str| program.may_name(own, own.span, name, whole.names_in_macros());
     let reasons = [
+        (
+            program.written_function_names().iter().any(shows_its_name),
+            "it uses its own name, which a copy would not have",
+        ),
         (
             own.instantiated || own.enclosing.is_some(),
             "it is a template or a lambda, which cannot be copied under another name",

@@ -13,6 +13,7 @@ use itertools::Itertools;
 
 /// Each is compared with each.
 const MOST_CALLS: usize = 16;
+pub const RELIES_ON_A_CHECK: &str = "a check may end the program, and later calls must not run before it has";
 
 #[derive(Clone, Copy)]
 pub struct Call<'p> {
@@ -147,7 +148,10 @@ impl<'p> Finder<'_, 'p> {
                 let mut makes_objects = false;
                 Node::Expr(expr).each_stmt(&mut |_| makes_objects = true);
                 // A pointer or a view could lead into a temporary.
-                let may_dangle = makes_objects && matches!(expr.ty, Type::Pointer | Type::Aggregate { .. });
+                let keeps_pointers = matches!(expr.ty, Type::Pointer | Type::Aggregate { .. });
+                // A compound literal of C would end with the task, and not with its block.
+                let may_dangle = makes_objects
+                    && (keeps_pointers || program[program[self.function].unit].language != Language::Cpp);
                 if !may_dangle && program.naming_in_call(expr, &program[callee]).is_some() {
                     found.push(Call { expr, callee, condition, is_used: true, is_whole: false });
                 }
@@ -243,7 +247,7 @@ impl<'p> Row<'p> {
             .filter(|it| self.minds(it))
             .map(|it| refusal::of_event(region.program, it))
             .collect_vec();
-        refusals.extend(self.lost_name(region));
+        refusals.extend(self.lost_name(region).into_iter().chain(self.check(region.whole)));
         let is_inside = |id: &AccessId| span.contains(trace[*id].span_in_loop()) && !is_exempt(&trace[*id]);
         let accesses = trace.access_ids().filter(is_inside).collect_vec();
         let first_counter = accesses.iter().filter_map(|&id| trace[id].counters.get(1).copied()).min();
@@ -282,22 +286,27 @@ impl<'p> Row<'p> {
         }
     }
 
-    /// A call moves before the declarations of the row, so it may name none of them, not even a constant.
+    /// A call moves before the declarations of the row, so it may name none of them, not even for its size.
     fn lost_name(&self, region: &Region) -> Option<Refusal> {
-        let program = region.program;
+        let (program, macros) = (region.program, region.whole.names_in_macros());
         let tests = self.calls().filter_map(|it| Some(it.condition?.0.span));
-        let moved: Vec<Option<Quote>> =
-            self.calls().map(|it| it.expr.span).chain(tests).map(|it| program.quote_fragment(it)).collect();
-        let mut declared = self.statements.iter().flat_map(|it| syntax::flattened(it.stmt));
-        let is_needed = |name: &String| {
-            region.whole.names_in_macros().contains(name)
-                || moved.iter().any(|text| text.as_ref().is_none_or(|it| it.mentions(name)))
+        let moved = self.calls().map(|it| it.expr.span).chain(tests).collect_vec();
+        let is_needed = |stmt: &Stmt| {
+            let StmtKind::Declare(variable, _) = stmt.kind else { return false };
+            moved
+                .iter()
+                .any(|&it| program.may_name(&program[region.function], it, &program[variable].name, macros))
         };
-        let has_lost_name = declared.any(|it| {
-            matches!(it.kind, StmtKind::Declare(variable, _) if program[variable].constant && is_needed(&program[variable].name))
-        });
-        has_lost_name
-            .then(|| Refusal::uneditable("a call uses a constant that is declared with an earlier call"))
+        let mut declared = self.statements.iter().flat_map(|it| syntax::flattened(it.stmt));
+        declared
+            .any(is_needed)
+            .then(|| Refusal::uneditable("a call names what is declared with an earlier call"))
+    }
+
+    /// A later call may rely on a check that an earlier one makes, and crash before that has failed.
+    fn check(&self, whole: &Whole) -> Option<Refusal> {
+        let place = whole.check_in(self.statements.iter().map(|it| Node::Stmt(it.stmt)))?;
+        Some(Obstacle::Unsupported(RELIES_ON_A_CHECK).at(whole.program, place, "this may fail"))
     }
 
     fn part_of(&self, access: &Access) -> Part {
@@ -353,7 +362,8 @@ fn meeting(region: &Region, conflict: &Conflict) -> Refusal {
         Some(variable) => format!("{verb} `{}`", region.program[variable].name),
         None => format!("{verb} it"),
     };
-    let obstacle = Obstacle::CallsMeet(Ends { written: name(write), touched: name(other) }, is_certain);
+    let ends = Ends { written: name(write), touched: name(other) };
+    let obstacle = Obstacle::CallsMeet(ends, is_certain);
     let uses = label(other, if other.write { "writes" } else { "reads" });
     refusal::showing(region, obstacle, &[(write, &label(write, "writes")), (other, &uses)])
 }

@@ -80,7 +80,7 @@ fn meets(facts: &LoopFacts, label: &str) -> bool {
         "parallel" => facts.verdict() == Verdict::Parallel && planned,
         "guarded" => facts.verdict() == Verdict::Guarded && planned,
         "safe" => planned,
-        "tasks" => facts.has_proven_tasks(),
+        "tasks" | "streamed" => facts.has_proven_tasks(),
         "untasked" => !facts.has_proven_tasks() && !facts.is_proven(),
         "unlisted" => false,
         "unedited" => facts.plan.is_none() && facts.verdict() <= Verdict::Guarded,

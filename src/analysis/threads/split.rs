@@ -52,6 +52,8 @@ impl LoopRegion<'_> {
         });
         let is_plain = self.rest_of_body(span) == Some(span)
             && !ends_a_life
+            // The block would lie in every frame.
+            && !self.whole.calls.is_recursive(self.function)
             && !syntax::has_continue(source)
             && syntax::labels(source).is_empty()
             && !program.declares_untraced_names(source)

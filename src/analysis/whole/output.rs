@@ -8,7 +8,8 @@ use super::{Library, Whole};
 use crate::analysis::syntax;
 use crate::facts::{Block, EffectKind, SideEffect};
 use crate::ir::{
-    ArgumentUse, Callee, Expr, ExprKind, Extent, Failure, Loop, Node, Stmt, StmtKind, Type, Variable,
+    ArgumentUse, Barrier, Callee, Expr, ExprKind, Extent, Failure, Loop, Node, Span, Stmt, StmtKind, Type,
+    Variable,
 };
 
 /// With the place of the stream among the arguments.
@@ -55,6 +56,21 @@ impl Whole<'_> {
             checks |= self.failure_of(expr) == Some(Failure::BadArgument)
         });
         checks || Work::of(self, Threaded::Loop(looped)).aborts
+    }
+
+    /// An `assert`, an `abort` or an `at` that the code reaches.
+    pub fn check_in<'a>(&'a self, code: impl IntoIterator<Item = Node<'a>>) -> Option<Span> {
+        let mut found = None;
+        self.each_expr_reached(code, &mut |expr| {
+            let is_a_check = match &expr.kind {
+                ExprKind::Call { callee: callee @ Callee::External { name, .. }, arguments } => {
+                    name.ends_with("::at") || self.library_call(callee, arguments) == Library::Aborts
+                }
+                kind => matches!(kind, ExprKind::Barrier(Barrier::Exception, _)),
+            };
+            found = found.or(is_a_check.then_some(expr.span));
+        });
+        found
     }
 
     /// It is the C library's function of one of these names.

@@ -5,6 +5,7 @@ use crate::ir::words::words;
 use crate::ir::{Expr, Function, Program, Span};
 use itertools::Itertools;
 use regex::bytes::Regex;
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -101,6 +102,20 @@ impl Program {
             is_static: words(before).contains(&"static"),
             result: is_a_number.then(|| Quote::name(&result.join(" "))),
         })
+    }
+
+    /// The text may use this name by itself, and not as a member. So may a macro in it.
+    pub fn may_name(
+        &self,
+        function: &Function,
+        span: Span,
+        name: &str,
+        in_macros: &BTreeSet<String>,
+    ) -> bool {
+        let Some(text) = self.text(span) else { return true };
+        let is_a_macro = |word: &str| self[function.unit].macros.iter().any(|it| it.name == word);
+        let without_members = text.replace("-->", " ").replace("->", " _").replace('.', " _");
+        words(&without_members).contains(&name) || in_macros.contains(name) && words(text).any(is_a_macro)
     }
 
     /// Its file gives some names the linkage of C, which a declaration in another file would have to repeat.

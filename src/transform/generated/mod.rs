@@ -4,6 +4,7 @@
 //! compiler takes longer to start than to build one.
 
 mod arrangements;
+mod calls;
 mod data;
 mod headers;
 mod integers;
@@ -58,8 +59,11 @@ impl Random {
 
 /// Its entry is `run_SEED`, and `@` stands for the seed until here.
 fn program(seed: u64) -> String {
+    // A file is patched either in its loops or in its calls.
+    let has_calls = seed / PROGRAMS_A_FILE % 6 == 5;
     let mut random = Random(StdRng::seed_from_u64(seed));
-    let text = [headers::program, data::program, arrangements::program][(seed % 3) as usize](&mut random);
+    let loops = [headers::program, data::program, arrangements::program][(seed % 3) as usize];
+    let text = if has_calls { calls::program(&mut random) } else { loops(&mut random) };
     text.replace('@', &format!("_{seed}"))
 }
 
@@ -144,5 +148,5 @@ fn patches_of_random_programs_print_the_same() {
     assert!(faults.is_empty(), "{} files differ\n{}", faults.len(), faults.iter().take(20).join("\n\n"));
     let directives: usize = directives.iter().sum();
     println!("{count} programs got {directives} parallel regions");
-    assert!(directives as u64 * 2 > count, "only {directives} loops of {count} programs were patched");
+    assert!(directives as u64 * 5 > 2 * count, "only {directives} loops of {count} programs were patched");
 }

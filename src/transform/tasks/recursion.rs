@@ -10,7 +10,7 @@ use crate::transform::{Choice, Edit, parallelize};
 use itertools::Itertools;
 
 /// A loop's branches are not counted. It is taken to have this many.
-const BRANCHES_OF_A_LOOP: usize = 4;
+const BRANCHES_OF_A_LOOP: usize = 8;
 
 pub struct Writer<'a> {
     facts: &'a LoopFacts,

@@ -15,10 +15,11 @@ impl<'p> Walker<'_, 'p> {
     pub fn call_back(&mut self, call: &Call<'_, 'p>) -> Places {
         let (name, given) = (call.name, all(call.values));
         let is_plain_c = !name.is_cpp && !call.is_unseen && !name.is("qsort bsearch");
+        let has_a_manipulator = name.is_of_a_stream() && code(&given).next().is_some();
         if is_plain_c
             || name.is("atexit at_quick_exit bind")
             || name.is_of("basic_string")
-            || name.is_of_a_stream()
+            || name.is_of_a_stream() && !has_a_manipulator
         {
             return Places::new();
         }
@@ -32,7 +33,8 @@ impl<'p> Walker<'_, 'p> {
         self.mode.is_callback = true;
         // These catch for the program.
         self.mode.is_tried |= name.is("async") || name.is_of("packaged_task");
-        let runs_closures = !call.is_shallow() || name.is("qsort bsearch") || name.is_of(SMART_POINTERS);
+        let runs_closures =
+            !call.is_shallow() || has_a_manipulator || name.is("qsort bsearch") || name.is_of(SMART_POINTERS);
         let mut targets = code(&reached).filter(|_| runs_closures).collect_vec();
         targets.extend(self.hooks(call.expr, &reached, runs_closures).into_iter().map(|hook| (hook, HOME)));
         let declared =

@@ -1,0 +1,136 @@
+//! Recursions, calls in a row and streams. Some of their parts meet, by one element or through a variable.
+
+use super::Random;
+
+const LEAVES: &[&str] = &[
+    "return v[lo];",
+    "return v[lo] = churn(v[lo]);",
+    "return v[lo] += v[lo + 1] % 7;",
+    "{ visits@++; return lo; }",
+    "return visits@++;",
+    "{ spare@[lo] = v[lo] + 1; return 0; }",
+    "return spare@[0] = churn(spare@[0] + lo);",
+];
+
+/// `#` and `$` stand for the two calls.
+const FORKS: &[&str] = &[
+    "a = #; b = $;",
+    "#; $;",
+    "a = # % 5 + 2 * $;",
+    "a += #; a -= 3 * $;",
+    "if (mid % 3) a = #; if (v[mid] % 2) b = $;",
+    "a = depth % 3 == 1 ? 5 : # + $;",
+    "a = #; depth += (int)(a & 1) + 0 * $;",
+    "v[mid] += # % 3; b = $;",
+    "{ long c = #, d = $ + c; a = d; }",
+    "for (int k = 0; k < 2; k++) a += k ? $ : #;",
+];
+
+const JOINS: &[&str] = &[
+    "",
+    "for (int k = lo; k < hi; k++) v[k] = churn(v[k] + k);",
+    "for (int k = lo; k <= hi; k++) v[k] = churn(v[k] + k);",
+    "for (int k = hi - 1; k > lo; k--) v[k] += v[k - 1] % 9;",
+    "for (int k = hi - 1; k >= lo; k--) v[k] += v[k - 1] % 9;",
+    "{ int i = lo, j = mid, k = lo; while (i < mid && j < hi) spare@[k++] = v[i] < v[j] ? v[i++] : v[j++]; }",
+    "{ int i = lo, j = mid, k = mid; while (i < mid && j < hi) spare@[k++] = v[i] < v[j] ? v[i++] : v[j++]; }",
+    "v[lo + (v[lo] & 3)]++;",
+];
+
+const BRANCHES: &[&str] = &[
+    "board[row] = c; sum += search@(board, row + 1);",
+    "if (row == 0 || board[row - 1] != c) { board[row] = c; sum += search@(board, row + 1); }",
+    "if (board[row] != c) { board[row] = c; sum += search@(board, row + 1); }",
+    "if (c != 1) board[row] = c + row; sum += search@(board, row + 1);",
+    "board[row] = c; sum += search@(board, row + 1); sum += board[row];",
+    "board[row] = c; sum += search@(board, row + 1); sum += board[row + 1];",
+    "board[row] = c; sum = sum % 97 * 2 + search@(board, row + 1);",
+    "board[row] = c; visits@ += c; sum ^= search@(board, row + 1);",
+];
+
+const SOURCES: &[&str] =
+    &["", "if (state % 5 == 0) continue;", "if (i == 17) break;", "state += total;", "if (i == 9) whole(i);"];
+const WORKS: &[&str] =
+    &["state", "state + i", "state + total", "spare@[i]", "++visits@", "spare@[i] = state"];
+const SINKS: &[&str] = &[
+    "total = churn(total) + value;",
+    "whole(value + i);",
+    "if (value % 3) continue; whole(state);",
+    "spare@[i + 1] = value;",
+    "state = value;",
+    "if (value % 11 == 0) break; total += value;",
+];
+
+fn halves(random: &mut Random) -> String {
+    let first = format!(
+        "halve@(v, lo, {}, depth + 1)",
+        random.pick(&["mid", "mid", "mid", "mid - 1", "mid + (hi - lo > 3)"])
+    );
+    let second = format!(
+        "halve@({}, mid, hi, depth + 1)",
+        random.pick(&["v", "v", "v", "v + (depth == 1)", "spare@"])
+    );
+    let fork = random.pick(FORKS).replace('#', &first).replace('$', &second);
+    format!(
+        "static long halve@(long *v, int lo, int hi, int depth) {{
+    long a = 0, b = 0;
+    if (hi <= lo) return 1;
+    if (hi - lo == 1) {}
+    int mid = {};
+    {fork}
+    {}
+    return (a + 3 * b + depth) % 1009;
+}}",
+        random.pick(LEAVES),
+        random.pick(&[
+            "(lo + hi) / 2",
+            "lo + (hi - lo) / 2",
+            "lo + ((hi - lo) >> 1)",
+            "lo + 1 + (hi - lo - 1) / 3"
+        ]),
+        random.pick(JOINS),
+    )
+}
+
+pub fn program(random: &mut Random) -> String {
+    let (definition, statements) = match random.between(0, 4) {
+        0..=2 => (halves(random), format!("whole(halve@(data@, 1, {}, 0));", random.between(2, 40))),
+        3 => (
+            format!(
+                "static long search@(int *board, int row) {{
+    long sum = 0;
+    if (row == 5) return board[1] + 3 * board[4];
+    for (int c = 0; c < 3; c++) {{ {} }}
+    return sum % 1009;
+}}",
+                random.pick(BRANCHES)
+            ),
+            format!(
+                "int board[6] = {{0}}; whole(search@(board, 0)); {}",
+                random.pick(&["", "", "whole(board[4]);"])
+            ),
+        ),
+        _ => (
+            "static long heavy@(long v) { for (int k = 0; k < 9; k++) v = grind(v); return v; }".to_owned(),
+            format!(
+                "long state = 3, total = 0;
+    for (int i = 0; i < 30; i++) {{ state = churn(state + i); {} long value = heavy@({}); {} }}
+    whole(state + total);",
+                random.pick(SOURCES),
+                random.pick(WORKS),
+                random.pick(SINKS)
+            ),
+        ),
+    };
+    format!(
+        "/* program */ // expect: tasks
+static long data@[90], spare@[90], visits@;
+{definition}
+static void run@(void) {{
+    for (int k = 0; k < 90; k++) data@[k] = k * 37 % 41;
+    {statements}
+    whole(visits@); bytes(data@, sizeof data@); bytes(spare@, sizeof spare@);
+}}
+"
+    )
+}

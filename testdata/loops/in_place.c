@@ -1,0 +1,33 @@
+// A guard may accept one array for both arguments, unless the loop could tell.
+#include <stdio.h>
+
+enum { N = 3000 };
+static long x[N], y[N];
+
+static void step(long *to, const long *from, int n)
+{
+    for (int i = 0; i < n; i++) // expect: guarded
+        to[i] = from[i] * 3 % 1009 + i;
+}
+
+static long noticing(long *to, const long *from, int n)
+{
+    long changed = 0;
+    for (int i = 0; i < n; i++) { // expect: guarded (only for arrays that lie apart)
+        long old = from[i];
+        to[i] = old + 1;
+        if (from[i] != old)
+            changed = (changed * 3 + i) % 1000003;
+    }
+    return changed;
+}
+
+int main(void)
+{
+    step(x, x, N);
+    step(y, x, N);
+    printf("%ld\n", noticing(x, x, N));
+    printf("%ld\n", noticing(x, y, N));
+    printf("%ld\n", x[77]);
+    return 0;
+}

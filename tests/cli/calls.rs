@@ -1,0 +1,99 @@
+//! Recursions, calls in a row and streams, from the input to a patch.
+
+use crate::{Project, SLOW_CELL, TUNE};
+use serde_json::Value;
+
+const TREE: &str = "int sum(int lo, int hi) { return hi - lo == 1 ? cell(lo) : sum(lo, (lo + hi) / 2) + sum((lo + hi) / 2, hi); }\n";
+
+const WORK: &str = "#include <iostream>
+#include <string>
+static unsigned long stirred(unsigned long value) {
+    for (int k = 0; k < 200000; k++) value = value * 6364136223846793005ul + k;
+    return value >> 40;
+}
+int main() {
+    std::string line;
+    while (std::getline(std::cin, line)) {
+        const long number = std::stol(line);
+        const unsigned long digest = stirred(number);
+        std::cout << line << ' ' << digest << '\\n';
+    }
+}
+";
+
+#[test]
+fn a_recursion_in_another_file_is_tuned_at_its_outermost_call() {
+    let main =
+        "#include <stdio.h>\nint sum(int, int);\nint main(void) {\n    printf(\"%d\\n\", sum(0, 16));\n}\n";
+    let project = Project::new(&[("a.c", main), ("b.c", &format!("{SLOW_CELL}{TREE}"))]);
+    project.pragmatist(&format!("a.c b.c {TUNE} --apply")).prints(&["a.c:4 in main, a recursion", "Speedup"]);
+    assert_eq!(project.shell("cc -Wall -Werror -fopenmp a.c b.c nap.c && ./a.out").succeeds(), "1240\n");
+    let report: Value = serde_json::from_str(&project.read("pragmatist.out/report.json")).unwrap();
+    assert_eq!(
+        (&report["calls"][0]["kind"], &report["calls"][0]["change"]["proven"]),
+        (&"recursion".into(), &true.into())
+    );
+    assert!(project.read("pragmatist.out/report.html").contains("run as tasks"));
+    project.pragmatist("annotate a.c b.c --pure nap --all").prints(&["is empty"]);
+}
+
+#[test]
+fn calls_in_a_row_are_tuned_as_sections() {
+    let helper = "static int run(int n) { int sum = 0; for (int i = 0; i < n; i++) sum = cell(sum % 7 + 1); return sum; }";
+    let main = "int main(int argc, char **argv) {\nint a = run(argc + 7);\nint b = run(argc + 8);\nprintf(\"%d %d\\n\", a, b);\n}";
+    let project = Project::new(&[("a.c", &format!("{SLOW_CELL}{helper}\n{main}\n"))]);
+    project.pragmatist(&format!("a.c {TUNE}")).prints(&["a row of calls", "parallel sections", "Speedup"]);
+}
+
+#[test]
+fn halves_that_meet_are_caught_by_the_race_check() {
+    let source = |overlap: i32| {
+        format!(
+            "{SLOW_CELL}static int ends[17];
+            static void fill(int *a, int lo, int hi) {{
+                if (hi - lo == 1) {{ a[ends[lo]] += cell(lo); return; }}
+                fill(a, lo, (lo + hi) / 2);
+                fill(a, (lo + hi) / 2, hi);
+            }}
+            int main(void) {{
+                int a[16] = {{0}};
+                for (int i = 0; i < 16; i++) ends[i] = i % {overlap};
+                fill(a, 0, 16);
+                printf(\"%d\\n\", a[3]);
+            }}\n"
+        )
+    };
+    let project = Project::new(&[("a.c", &source(16))]);
+    project.pragmatist(&format!("a.c {TUNE}")).prints(&["--speculate"]);
+    project.pragmatist(&format!("a.c {TUNE} --speculate")).prints(&["not proven", "Speedup"]);
+    project.write("a.c", source(4));
+    project.pragmatist(&format!("a.c {TUNE} --speculate")).prints(&["rejected"]);
+    assert_eq!(project.patch(), "");
+}
+
+fn stream() -> Project {
+    let project = Project::new(&[("a.cpp", WORK)]);
+    project.shell("c++ a.cpp -o before").succeeds();
+    project.pragmatist("annotate a.cpp --loop a.cpp:9 --apply").prints(&["in turn"]);
+    project.shell("c++ -Wall -Werror -fopenmp a.cpp -o after").succeeds();
+    project
+}
+
+#[test]
+fn a_bad_record_ends_a_stream_with_the_same_output_and_status() {
+    let project = stream();
+    let [before, after] = ["before", "after"].map(|program| {
+        project
+            .shell(&format!("(seq 40; echo x; seq 9) | OMP_NUM_THREADS=4 ./{program} 2>&1; echo $?"))
+            .succeeds()
+    });
+    assert!(before.contains("\n40 ") && before.contains("invalid_argument"), "{before}");
+    assert_eq!(before, after);
+}
+
+#[test]
+fn a_stream_answers_each_line_before_it_gets_the_next() {
+    let talk = "mkfifo in out; OMP_NUM_THREADS=4 timeout 60 ./after <in >out & exec 3>in 4<out
+        for n in 1 2 3; do echo $n >&3; read answer rest <&4; echo $answer; done";
+    assert_eq!(stream().shell(talk).succeeds(), "1\n2\n3\n");
+}
