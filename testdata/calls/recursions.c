@@ -137,6 +137,20 @@ static long sized(int n)
     return visits + rest;
 }
 
+static long with_a_macro(int n)
+{
+#define STEP 2
+    return n < 2 ? n : with_a_macro(n - 1) + with_a_macro(n - STEP);
+}
+
+static int gap = 2;
+static long with_a_late_macro(int n)
+{
+    long sum = n < 2 ? n : with_a_late_macro(n - 1) + with_a_late_macro(n - gap);
+#define gap 1
+    return sum + gap;
+}
+
 static long ticks;
 static void ticking(int n);
 static void (*again)(int) = ticking;
@@ -187,6 +201,8 @@ int main(void)
     printf("%ld\n", named(9)); // expect: untasked
     printf("%ld\n", sized(9)); // expect: untasked (the second call names the first's variable)
     ticking(9); // expect: untasked (the pointer leads to the original, with the shared counter)
+    printf("%ld\n", with_a_macro(14)); // expect: tasks
+    printf("%ld\n", with_a_late_macro(14)); // expect: untasked (a copy would see the macro from its start)
     shown(4); // expect: serial
     extremes(v, 50, &low, &high); // expect: tasks
     summed(12, &sum); // expect: untasked

@@ -95,6 +95,8 @@ pub fn judge<'p>(whole: &'p Whole<'p>, sites: &Sites<'p>, function: FuncId, opti
     refusals.extend(surroundings::refusal(whole, function, code, 0));
     let plan = written(whole, function, &forks, counters);
     let plan = plan.map_err(|why| refusals.push(Refusal::uneditable(why).and_at(program, own.span, ""))).ok();
+    // What even a race check cannot overcome is told first.
+    refusals.sort_by_key(|it| it.obstacle.admits_a_guess());
     let boards = forks.iter().filter_map(|it| it.board).collect();
     Judged { plan: plan.filter(|_| refusals.iter().all(|it| it.obstacle.admits_a_guess())), refusals, boards }
 }
@@ -299,7 +301,7 @@ fn obstacle_to_copying(whole: &Whole, own: &Function) -> Option<&'static str> {
         ),
         (has_a_static, "a copy of it would make two of its static variable"),
         (
-            program.has_directives(own.span) || !program.has_whole_conditionals(before),
+            !program.reads_the_same_again(own) || !program.has_whole_conditionals(before),
             "the preprocessor has a part in its definition",
         ),
     ];

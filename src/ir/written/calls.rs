@@ -2,7 +2,7 @@
 
 use super::Quote;
 use crate::ir::words::words;
-use crate::ir::{Expr, Function, Program, Span};
+use crate::ir::{Expr, FileId, Function, Outline, Program, Span};
 use itertools::Itertools;
 use regex::bytes::Regex;
 use std::collections::BTreeSet;
@@ -116,6 +116,34 @@ impl Program {
         let is_a_macro = |word: &str| self[function.unit].macros.iter().any(|it| it.name == word);
         let without_members = text.replace("-->", " ").replace("->", " _").replace('.', " _");
         words(&without_members).contains(&name) || in_macros.contains(name) && words(text).any(is_a_macro)
+    }
+
+    /// A copy after it would read the same. Its only preprocessor lines define macros, before any use of their names.
+    pub fn reads_the_same_again(&self, function: &Function) -> bool {
+        let lines =
+            Outline::of(self[function.span.file].bytes.get(function.span.range()).unwrap_or_default()).lines;
+        lines.iter().enumerate().filter(|(_, line)| line.directive().is_some()).all(|(at, line)| {
+            let is_new = |name: &str| !lines[..at].iter().any(|it| words(&it.text).contains(&name));
+            words(&line.text).next() == Some("define")
+                && words(&line.text)
+                    .nth(1)
+                    .is_some_and(|it| is_new(it) && !self.is_in_an_earlier_macro(function, it))
+        })
+    }
+
+    fn is_in_an_earlier_macro(&self, function: &Function, name: &str) -> bool {
+        self.files.iter().zip(0..).any(|(file, id)| {
+            let end = if FileId(id) == function.span.file {
+                function.span.start as usize
+            } else {
+                file.bytes.len()
+            };
+            let lines = Outline::of(file.bytes.get(..end).unwrap_or_default()).lines;
+            lines
+                .iter()
+                .filter(|it| it.changed_macro().is_some())
+                .any(|it| words(&it.text).skip(2).contains(&name))
+        })
     }
 
     /// Its file gives some names the linkage of C, which a declaration in another file would have to repeat.
