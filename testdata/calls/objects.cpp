@@ -69,6 +69,11 @@ static int checked(int n)
     return n < 2 ? n : checked(n - 1) + checked(n - 2);
 }
 
+static int looked_up(const std::vector<int> &v, int n)
+{
+    return n < 2 ? v.at(n) : looked_up(v, n - 1) + looked_up(v, n - 2);
+}
+
 int main()
 {
     std::vector<int> v(500);
@@ -76,6 +81,7 @@ int main()
         v[i] = i * 7919 % 1009;
     merged(v, 0, 500); // expect: tasks
     appended(v, 0, 20); // expect: untasked
+    std::printf("%d\n", looked_up(v, 9)); // expect: untasked (a later call may rely on the check)
     Tree tree;
     grow(tree, 6); // expect: untasked
     std::printf("%d\n", tree.height()); // expect: tasks

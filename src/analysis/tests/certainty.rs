@@ -13,9 +13,13 @@ fn work_space_carries_no_value() {
         "a.c",
         "void f(double *restrict a, double *restrict w, int n, int m)",
         &[
-            (&all, "unknown shared-scratch"),
+            (&all, "guarded run-time-test"),
+            (
+                "for (int i = 0; i < n; i++) { for (int j = 0; j <= i; j++) w[j] = a[i]; for (int j = 0; j <= i; j++) a[i] += w[j]; }",
+                "unknown shared-scratch",
+            ),
             (&some, "serial flow-dependence"),
-            ("for (int i = 0; i < n; i++) { w[0] = a[i]; a[i] = w[0] * w[0]; }", "unknown shared-scratch"),
+            ("for (int i = 0; i < n; i++) { w[0] = a[i]; a[i] = w[0] * w[0]; }", "guarded rewrite"),
             (
                 "for (int i = 0; i < n; i++) { if (a[i] > 0) w[0] = a[i]; a[i] = w[0]; }",
                 "serial flow-dependence",

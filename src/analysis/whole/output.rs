@@ -8,8 +8,8 @@ use super::{Library, Whole};
 use crate::analysis::syntax;
 use crate::facts::{Block, EffectKind, SideEffect};
 use crate::ir::{
-    ArgumentUse, Barrier, Callee, Expr, ExprKind, Extent, Failure, Loop, Node, Span, Stmt, StmtKind, Type,
-    Variable,
+    ArgumentUse, Barrier, Callee, Expr, ExprKind, Extent, Failure, Loop, Node, SUMMARISED, Span, Stmt,
+    StmtKind, Type, Variable,
 };
 
 /// With the place of the stream among the arguments.
@@ -64,7 +64,8 @@ impl Whole<'_> {
         self.each_expr_reached(code, &mut |expr| {
             let is_a_check = match &expr.kind {
                 ExprKind::Call { callee: callee @ Callee::External { name, .. }, arguments } => {
-                    name.ends_with("::at") || self.library_call(callee, arguments) == Library::Aborts
+                    name.trim_end_matches(SUMMARISED).ends_with("::at")
+                        || self.library_call(callee, arguments) == Library::Aborts
                 }
                 kind => matches!(kind, ExprKind::Barrier(Barrier::Exception, _)),
             };
