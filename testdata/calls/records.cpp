@@ -33,7 +33,7 @@ int main()
         fields >> name >> x;
         const double result = settled(x);
         all.push_back(result);
-        std::cout << name << ' ' << line.size() << ' ' << result << '\n';
+        std::cout << name << ' ' << line << ' ' << result << '\n';
     }
     while (std::getline(again, line)) { // expect: tasks
         const double x = std::stod(line);

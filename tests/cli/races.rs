@@ -8,7 +8,7 @@ fn scatter(indices: &str) -> Project {
     let project = Project::slow(
         "static int to[16], a[16];
         for (int i = 0; i < 16; i++) if (scanf(\"%d\", &to[i]) != 1) abort();
-        for (int i = 0; i < 16; i++) a[to[i] ^ 1] = cell(to[i]);
+        for (int i = 0; i < 16; i++) a[to[i] ^ 1] = cell(to[i] + (a[to[i] ^ 1] < 0));
         printf(\"%d\\n\", a[3] + a[14]);",
     );
     project.write("input", indices);

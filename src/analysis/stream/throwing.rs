@@ -92,5 +92,5 @@ impl<'a, 'p> Throwing<'a, 'p> {
 /// A stream turns its failures into flags. Its buffer does not.
 pub fn is_on_a_stream(name: Name) -> bool {
     name.is_of_a_stream() && !name.is_of("basic_streambuf")
-        || name.is("operator<< operator>> getline endl flush")
+        || name.is("operator<< operator>> __ostream_insert getline endl flush")
 }

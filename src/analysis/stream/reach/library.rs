@@ -333,7 +333,12 @@ impl<'p> Walker<'_, 'p> {
                 first.into_iter().filter(|_| lends).chain([block]).collect()
             }
             _ if name.is("gmtime_r asctime_r bsearch") => all(call.values.get(1..2).unwrap_or_default()),
-            _ if !name.is_cpp || name.is_of_a_stream() || name.is("getline operator<< operator>>") => first,
+            _ if !name.is_cpp
+                || name.is_of_a_stream()
+                || name.is("getline operator<< operator>> __ostream_insert") =>
+            {
+                first
+            }
             _ if name.is("to_string operator+") && call.expr.ty != Type::Pointer && is_plain => Places::new(),
             _ if name.is_of("basic_string") && name.last == "substr" => Places::new(),
             _ if name.class.is_empty() && call.expr.ty == Type::Pointer => &all(call.values) | &taken(self),

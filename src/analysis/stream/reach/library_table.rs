@@ -74,7 +74,7 @@ const STATES: [(Object, &str, &str); 20] = [
 const WRITERS: [(&str, usize); 3] = [
     (
         "fprintf vfprintf fwprintf __fprintf_chk dprintf write pwrite writev send fflush fsync ftruncate operator<<
-        put flush endl",
+        __ostream_insert put flush endl",
         0,
     ),
     ("fputs fputc putc fputws putc_unlocked fputc_unlocked fputs_unlocked", 1),
