@@ -279,11 +279,14 @@ fn obstacle_to_copying(whole: &Whole, own: &Function) -> Option<&'static str> {
             .is_some_and(|it| program[it].owner().is_none() && own.span.contains(program[it].span))
     });
     let before = Span { start: 0, ..own.span };
-    let shows_its_name = |name: &&str| program.may_name(own, own.span, name, whole.names_in_macros());
+    let mut has_a_text = false;
+    Node::Stmt(&own.body).each_expr(&mut |it| has_a_text |= matches!(it.kind, ExprKind::Literal(_)));
+    let shows_its_name =
+        |name: &&str| has_a_text && program.may_name(own, own.span, name, whole.names_in_macros());
     let reasons = [
         (
             program.written_function_names().iter().any(shows_its_name),
-            "it uses its own name, which a copy would not have",
+            "it may use its own name, which a copy would not have",
         ),
         (
             own.instantiated || own.enclosing.is_some(),
