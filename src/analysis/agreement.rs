@@ -121,6 +121,7 @@ fn require(tests: &mut Vec<String>, test: &str) {
 
 /// The first plan's edit does all that the second's must.
 fn serves(own: &Plan, other: &Plan) -> bool {
+    let own = if other.without_assertions() == *other { &own.without_assertions() } else { own };
     let essence =
         |plan: &Plan| Plan { guard: Vec::new(), simd: false, max_collapse: 1, work: None, ..plan.clone() };
     essence(own) == essence(other) && other.guard.iter().all(|test| own.guard.contains(test))

@@ -9,6 +9,8 @@ pub struct Inspection {
     /// That no iteration takes a path which fails or prints, in the order of the body.
     pub untaken: Vec<Check>,
     pub separations: Vec<Separation>,
+    /// It only shows that no `assert` fails, so a build with `NDEBUG` skips it.
+    pub is_for_assertions: bool,
 }
 
 /// How the iterations are gone through.

@@ -67,6 +67,8 @@ pub enum Obstacle {
         is_filled: bool,
     },
 
+    /// A later iteration may crash before an earlier one has failed an assertion or the like.
+    ReliesOnACheck,
     NotCounted(&'static str),
     Entered,
     Unsupported(&'static str),
@@ -244,6 +246,12 @@ impl Obstacle {
                 "unsettled-sharing",
                 format!("`{read}` may or may not be overwritten before it is read"),
                 Some("if it is scratch space, declare it inside the loop"),
+            ),
+            Self::ReliesOnACheck => (
+                "relied-on-check",
+                "a later iteration could crash on the data before an earlier one has failed this check of it"
+                    .into(),
+                Some("check the data before the loop; for an `assert`, analyse a build with `-DNDEBUG`"),
             ),
             Self::NotCounted(why) => (
                 "not-counted",

@@ -19,6 +19,8 @@ pub struct Plan {
     pub reorders: bool,
     /// Conditions that must all hold, in this order; else the original loop runs.
     pub guard: Vec<Expression>,
+    /// Further ones, under which no `assert` fails. A build with `NDEBUG` skips them.
+    pub asserted: Vec<Expression>,
     /// It comes after the guard, and belongs to it.
     pub inspection: Option<Inspection>,
     /// Jumps out of the loop that the guard shows never to run. OpenMP allows none.
@@ -54,13 +56,20 @@ pub struct Plan {
 impl Plan {
     /// The original stands beside the parallel loop, for when a test fails.
     pub fn has_a_fallback(&self) -> bool {
-        !self.guard.is_empty() || self.inspection.is_some()
+        !self.guard.is_empty() || !self.asserted.is_empty() || self.inspection.is_some()
+    }
+
+    /// What is left of it under `NDEBUG`.
+    pub fn without_assertions(&self) -> Self {
+        let inspection = self.inspection.clone().filter(|it| !it.is_for_assertions);
+        Self { asserted: Vec::new(), inspection, ..self.clone() }
     }
 
     /// It needs more than reductions and clauses, in its body or around it.
     pub fn is_intricate(&self) -> bool {
         self.ordered.is_some()
             || self.inspection.is_some()
+            || !self.asserted.is_empty()
             || self.exits.is_some()
             || !self.dead_jumps.is_empty()
             || !self.buffers.is_empty()

@@ -3,7 +3,7 @@
 use super::Choice;
 use super::c::{Binding, Printer};
 use super::parts::{Inspecting, Lines, Parts};
-use crate::facts::{Check, Expression, Inspection, Part, Separation, Sweep};
+use crate::facts::{Check, Expression, Inspection, Part, Plan, Separation, Sweep};
 use itertools::Itertools;
 
 /// The keys of a list that lie further apart than this are not marked.
@@ -27,15 +27,38 @@ fn around(head: String, body: Lines) -> Lines {
     [head].into_iter().chain(body.into_iter().map(|it| format!("\t{it}"))).chain(end).collect()
 }
 
+fn with_assertions(lines: Lines) -> Lines {
+    if lines.is_empty() {
+        lines
+    } else {
+        [vec!["#ifndef NDEBUG".into()], lines, vec!["#endif".into()]].concat()
+    }
+}
+
 impl Parts<'_> {
-    pub fn inspect(&mut self, inspection: &Inspection, choice: &Choice) -> Inspecting {
-        let flag = self.fresh("threads", "are_safe");
+    pub fn inspect(&mut self, plan: &Plan, choice: &Choice) -> Option<Inspecting> {
+        let flag = (plan.inspection.is_some() || !plan.asserted.is_empty())
+            .then(|| self.fresh("threads", "are_safe"))?;
+        let (declarations, sweeps) =
+            plan.inspection.as_ref().map(|it| self.sweeps(it, &flag, choice)).unwrap_or_default();
+        let tests = self.c.conjunction(&[&[Expression::name(&flag)], &plan.asserted[..]].concat());
+        let tests = Vec::from_iter((tests.len() > 1).then(|| format!("{flag} = {};", tests.join(" && "))));
+        let (declarations, statements) = match &plan.inspection {
+            Some(Inspection { is_for_assertions: true, .. }) => {
+                (Vec::new(), with_assertions([declarations, tests, sweeps].concat()))
+            }
+            _ => (declarations, [with_assertions(tests), sweeps].concat()),
+        };
+        Some(Inspecting { flag, declarations, statements })
+    }
+
+    /// Their declarations, and their statements.
+    fn sweeps(&mut self, inspection: &Inspection, flag: &str, choice: &Choice) -> (Lines, Lines) {
         let counters = (0..=depth(&inspection.untaken)).map(|_| self.fresh("inspect", "at")).collect_vec();
         let used = &counters[usize::from(matches!(inspection.sweep, Sweep::Header { .. }))..];
         let mut declarations =
             Vec::from_iter((!used.is_empty()).then(|| format!("long {};", used.join(", "))));
-        let writer =
-            Writer { c: Printer { counters: &counters, ..self.c }, flag: &flag, sweep: &inspection.sweep };
+        let writer = Writer { c: Printer { counters: &counters, ..self.c }, flag, sweep: &inspection.sweep };
         let mut statements = Vec::new();
         if !inspection.untaken.is_empty() {
             statements.push(
@@ -61,7 +84,7 @@ impl Parts<'_> {
                 }
             });
         }
-        Inspecting { flag: flag.clone(), declarations, statements }
+        (declarations, statements)
     }
 }
 

@@ -141,7 +141,7 @@ impl<'a> Parts<'a> {
         parts
             .edits
             .extend(plan.dead_jumps.iter().map(|jump| (jump.clone(), b"__builtin_unreachable();".to_vec())));
-        parts.inspecting = plan.inspection.as_ref().map(|inspection| parts.inspect(inspection, choice));
+        parts.inspecting = parts.inspect(plan, choice);
         if plan.in_order {
             parts.take_turns();
         }

@@ -1,5 +1,6 @@
 // A vector that each iteration clears and fills, beside its nearest unsafe twins.
 #include <algorithm>
+#include <algorithm>
 #include <cstdio>
 #include <vector>
 
@@ -135,8 +136,74 @@ static void sees_an_earlier_iteration()
     }
 }
 
+static long grow(std::vector<long> &list, int count)
+{
+    for (int k = 0; k < count; k++)
+        list.push_back(k);
+    return 0;
+}
+
+static long holding(std::vector<long> &list, int depth)
+{
+    if (depth == 0)
+        return 0;
+    list.push_back(depth);
+    const long &own = list.back();
+    const long deeper = holding(list, depth - 1);
+    return deeper + own;
+}
+
+static void gather(std::vector<long> &list, int depth)
+{
+    list.push_back(depth);
+    if (depth > 0)
+        gather(list, depth - 1);
+}
+
+// The first iteration makes the room, and the others hold a pointer that no variable shows.
+static void counts_on_the_first_iteration()
+{
+    std::vector<long> walked, indexed, chosen, recursive, gathered, walked_later;
+    for (int i = 0; i < N; i++) { // expect: missed
+        walked.clear();
+        grow(walked, i == 0 ? 100 : 2);
+        for (long value : walked)
+            if (walked.size() < 50)
+                walked.push_back(value + 1);
+        out[i] += walked[2];
+    }
+    for (int i = 0; i < N; i++) { // expect: missed
+        indexed.clear();
+        grow(indexed, i == 0 ? 100 : 2);
+        out[i] += indexed.data()[grow(indexed, i == 0 ? 0 : 50) + 1];
+    }
+    for (int i = 0; i < N; i++) { // expect: missed
+        chosen.clear();
+        grow(chosen, i == 0 ? 100 : 2);
+        const long &greater = std::max(chosen[1], out[i]);
+        grow(chosen, i == 0 ? 0 : 50);
+        out[i] += greater;
+    }
+    for (int i = 0; i < N; i++) { // expect: missed
+        recursive.clear();
+        out[i] += i == 0 ? grow(recursive, 100) : holding(recursive, 50);
+    }
+    for (int i = 0; i < N; i++) { // expect: safe (the recursion only appends)
+        gathered.clear();
+        gather(gathered, i % 9);
+        out[i] += gathered.back() + long(gathered.size());
+    }
+    for (int i = 0; i < N; i++) { // expect: safe (it has stopped growing)
+        walked_later.clear();
+        grow(walked_later, i % 9);
+        for (long value : walked_later)
+            out[i] += value;
+    }
+}
+
 int main()
 {
+    counts_on_the_first_iteration();
     sees_an_earlier_iteration();
     address_is_kept();
     reserves_once();

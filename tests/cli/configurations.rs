@@ -94,6 +94,24 @@ fn a_directive_is_kept_from_the_compiler_that_takes_an_unsafe_branch() {
 }
 
 #[test]
+fn a_later_iteration_does_not_crash_before_an_assertion_has_failed() {
+    let source =
+        "#include <assert.h>\n#include <math.h>\n#include <stdlib.h>\nstatic double table[9], out[99999];
+        static double work(double x) { for (int k = 0; k < 200; k++) x = sqrt(x + k); return x; }
+        int main(int count, char **words) {
+        int *list = calloc(99999, sizeof *list), at = atoi(words[1]);
+        if (at) { list[at] = -1; while (++at < 99999) list[at] = 2000000000; }
+        for (int i = 0; i < 99999; i++) { assert(list[i] >= 0); out[i] = work(table[list[i]]); }
+        return out[count] < 1; }\n";
+    let project = Project::new(&[("a.c", source)]);
+    let added = added(&project, "gcc", "a.c", "");
+    assert!(added.contains("= 1;\n#ifndef NDEBUG\n") && added.contains(DIRECTIVE), "{added}");
+    let build = |flags: &str| format!("gcc -O1 -fopenmp {flags} a.c -lm && OMP_NUM_THREADS=4 ./a.out");
+    project.shell(&format!("patch -p1 < pragmatist.out/changes.patch && {} 0", build("-DNDEBUG"))).succeeds();
+    project.shell(&format!("{} 20000; exit $?", build(""))).complains(134, &["list[i] >= 0"]);
+}
+
+#[test]
 fn a_proof_covers_the_build_with_assertions_and_the_one_without() {
     let asserting = |test: &str| {
         format!(

@@ -119,7 +119,7 @@ impl Region<'_> {
 
     /// The offset in plain arithmetic. `needs` receives the tests that nothing wraps,
     /// where that cannot be proven.
-    pub(super) fn unwrapped(&self, access: &Access, offset: &Poly, needs: &mut Vec<Clause>) -> Option<Poly> {
+    pub fn unwrapped(&self, access: &Access, offset: &Poly, needs: &mut Vec<Clause>) -> Option<Poly> {
         let mut offset = offset.clone();
         loop {
             let wrap =

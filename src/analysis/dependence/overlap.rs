@@ -297,7 +297,7 @@ impl Region<'_> {
     }
 
     /// Whether `value` lies in `low..=high` whenever the access happens.
-    pub(super) fn stays_within(&self, access: &Access, value: &Poly, (low, high): (i128, i128)) -> bool {
+    pub fn stays_within(&self, access: &Access, value: &Poly, (low, high): (i128, i128)) -> bool {
         [false, true].into_iter().any(|context| {
             let mut encoder = Encoder::new(&self.atoms, self.run.counter, Mode { context, witness: false });
             encoder.assume(&relevant(&self.atoms, &access.guards, &[value]), 0);

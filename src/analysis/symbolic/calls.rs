@@ -35,7 +35,7 @@ impl<'p> Executor<'p, '_> {
         }
         let is_avoiding = self.side_effects == SideEffects::Avoided;
         if let Callee::External { name, .. } = callee
-            && self.avoids_bad_index(expr, name, &values)
+            && self.checks_an_index(expr, name, &values)
         {
             return self.unknown(values, expr);
         }
@@ -390,7 +390,7 @@ impl<'p> Executor<'p, '_> {
             Library::Aborts => {
                 let value = self.unknown(arguments, expr);
                 self.sink(value);
-                self.state.live = false;
+                self.fail(expr, name);
                 value
             }
             Library::Blocked(_) => {

@@ -59,6 +59,8 @@ pub struct Setup<'a, 'p> {
     pub side_effects: SideEffects,
     /// Branches that are run after the loop, if at all.
     pub put_off: &'a [&'p Stmt],
+    /// Calls that abort, and whose paths are taken never to run.
+    pub inspected_checks: &'a [&'p Expr],
     /// Each call with hidden state will be replaced by one without.
     pub is_stateless: bool,
 }
@@ -71,6 +73,7 @@ impl Setup<'_, '_> {
             switches: &[],
             side_effects: SideEffects::Opaque,
             put_off: &[],
+            inspected_checks: &[],
             is_stateless: false,
         }
     }
@@ -113,6 +116,7 @@ pub struct Executor<'p, 'a> {
     pub switches: &'a [&'p Expr],
     pub side_effects: SideEffects,
     pub put_off: &'a [&'p Stmt],
+    pub inspected_checks: &'a [&'p Expr],
     pub is_stateless: bool,
     /// The arguments of each allocation, by the address that it gives.
     pub allocations: HashMap<AtomId, Vec<TermId>>,
@@ -134,6 +138,7 @@ pub struct Checkpoint {
     events: usize,
     sinks: usize,
     traps: usize,
+    checks: usize,
     assumed: usize,
     switched_off: usize,
     pub untaken: usize,
@@ -145,7 +150,10 @@ pub fn execute<'p>(
     whole: &'p Whole<'p>,
     function: FuncId,
     code: Code<'p>,
-    Setup { cursor, inlining, switches, side_effects, put_off, is_stateless }: Setup<'_, 'p>,
+    Setup { cursor, inlining, switches, side_effects, put_off, inspected_checks, is_stateless }: Setup<
+        '_,
+        'p,
+    >,
 ) -> Trace<'p> {
     let (mut unstable, mut contended) = (HashSet::new(), HashMap::new());
     let run = |unstable: Option<&HashSet<Site>>, contended: &HashMap<Site, Vec<Option<VarId>>>| {
@@ -171,6 +179,7 @@ pub fn execute<'p>(
             switches,
             side_effects,
             put_off,
+            inspected_checks,
             is_stateless,
             allocations: HashMap::new(),
             branch: None,
@@ -289,6 +298,7 @@ impl<'p> Executor<'p, '_> {
             events: trace.events.len(),
             sinks: trace.sinks.len(),
             traps: trace.traps.len(),
+            checks: trace.checks.len(),
             assumed: trace.assumed.len(),
             switched_off: trace.switched_off.len(),
             untaken: trace.untaken.len(),
@@ -310,6 +320,7 @@ impl<'p> Executor<'p, '_> {
         self.trace.events.truncate(to.events);
         self.trace.sinks.truncate(to.sinks);
         self.trace.traps.truncate(to.traps);
+        self.trace.checks.truncate(to.checks);
         self.trace.assumed.truncate(to.assumed);
         self.trace.switched_off.truncate(to.switched_off);
         self.trace.untaken.truncate(to.untaken);

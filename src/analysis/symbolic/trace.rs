@@ -227,8 +227,19 @@ pub struct Untaken<'p> {
     pub branch: Option<&'p Stmt>,
     /// It throws, exits or jumps out at once.
     pub ends: bool,
+    pub is_an_assertion: bool,
     /// The bytes of variables that the iteration has written by then.
     pub written: Written,
+}
+
+/// A path on which an `assert`, an `abort` or an `at` ends the program.
+pub struct Check<'p> {
+    pub call: &'p Expr,
+    /// Where the analysed loop's own text shows it.
+    pub span: Span,
+    pub guards: Rc<Vec<Guard>>,
+    pub counters: Vec<AtomId>,
+    pub is_an_assertion: bool,
 }
 
 #[derive(Default)]
@@ -244,6 +255,7 @@ pub struct Trace<'p> {
     pub events: Vec<Event>,
     pub sinks: Vec<Sink>,
     pub traps: Vec<Trap>,
+    pub checks: Vec<Check<'p>>,
     /// Each loop's test, by its counter.
     pub tests: HashMap<AtomId, TermId>,
     pub switched_off: Vec<SwitchedOff<'p>>,
@@ -272,6 +284,10 @@ pub struct Trace<'p> {
 impl<'p> Trace<'p> {
     pub fn access_ids(&self) -> impl Iterator<Item = AccessId> + use<> {
         (0..self.accesses.len()).map(AccessId)
+    }
+
+    pub fn term_ids(&self) -> impl Iterator<Item = TermId> + use<> {
+        (0..self.terms.len()).map(TermId)
     }
 
     pub fn run(&self, counter: AtomId) -> Option<&LoopRun> {

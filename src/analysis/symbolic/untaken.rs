@@ -3,10 +3,10 @@
 use super::atom::AtomKind;
 use super::executor::{Executor, SideEffects};
 use super::state::Destination;
-use super::trace::{Event, TermId, TermKind, Untaken};
+use super::trace::{Event, TermKind, Untaken};
 use crate::analysis::syntax;
 use crate::facts::{Block, EffectKind};
-use crate::ir::{Barrier, BinaryOp, Expr, SUMMARISED, Span, Stmt, Type};
+use crate::ir::{Barrier, Span, Stmt, Type};
 use std::rc::Rc;
 
 impl<'p> Executor<'p, '_> {
@@ -19,6 +19,7 @@ impl<'p> Executor<'p, '_> {
                 span,
                 branch: self.branch,
                 ends,
+                is_an_assertion: false,
                 written: self.state.written.clone(),
             });
         }
@@ -46,21 +47,6 @@ impl<'p> Executor<'p, '_> {
             self.leave_out(span, true);
         }
         is_avoided
-    }
-
-    /// For the check that `at` makes of an index against a size.
-    pub fn avoids_bad_index(&mut self, call: &Expr, name: &str, arguments: &[TermId]) -> bool {
-        let is_check = name.strip_suffix(SUMMARISED).is_some_and(|it| it.ends_with("::at"))
-            && call.ty == Type::Void
-            && arguments.iter().all(|&it| self.trace[it].ty == Type::SIZE);
-        let (SideEffects::Avoided, true, &[index, size]) = (self.side_effects, is_check, arguments) else {
-            return false;
-        };
-        let is_beyond = self.binary(BinaryOp::Ge, index, size, Type::Bool);
-        let within = self.fork(is_beyond, None);
-        self.leave_out(self.outermost_call().unwrap_or(call).span, true);
-        self.state = within;
-        true
     }
 
     /// What a branch does on its sure way to a side effect is left out with it.

@@ -4,7 +4,7 @@
 use crate::analysis::control::Counting;
 use crate::analysis::dependence::{Extent, Index, Iteration};
 use crate::analysis::region::LoopRegion;
-use crate::analysis::symbolic::{Access, AccessId, AtomId, AtomKind, Guard, Phase, Poly, Untaken};
+use crate::analysis::symbolic::{self, Access, AccessId, AtomId, AtomKind, Guard, Phase, Poly, Untaken};
 use crate::facts::{Block, Check, EffectKind, Expression, HeaderForm, Part, Separation, Sweep};
 use crate::ir::{Barrier, Expr, ExprKind, LoopKind, Node, StmtKind, VarId};
 use itertools::Itertools;
@@ -61,6 +61,16 @@ impl<'a, 'p> Inspector<'a, 'p> {
     /// The guard at this position of a path, which may load what those before it allow.
     fn test(&self, counters: &[AtomId], path: &[Guard], at: usize) -> Option<Expression> {
         self.at(counters, &path[..at]).expander().truth(&path[at].poly)
+    }
+
+    /// Whether it can tell that an iteration fails a check which is in no inner loop.
+    pub fn can_repeat(&self, check: &symbolic::Check) -> bool {
+        let is_open =
+            |&at: &usize| check.guards[at].continues.is_none() && !self.is_settled(&check.guards, at);
+        check.counters.len() == 1
+            && (0..check.guards.len())
+                .filter(is_open)
+                .all(|at| self.test(&check.counters, &check.guards, at).is_some())
     }
 
     /// That none of the paths which the trace leaves out is taken.

@@ -5,6 +5,7 @@ mod accumulate;
 mod allocations;
 pub mod audit;
 mod buffers;
+mod checks;
 mod collections;
 mod exits;
 mod head;
@@ -179,6 +180,9 @@ fn judge_with(
     exits.into_iter().for_each(|(exits, harmless)| planner.put_off(exits, harmless));
     if inspects && index.and_then(|index| planner.inspect(index)).is_none() {
         planner.refusals.push(Obstacle::Untestable.at(region.program, region.source.span, "this loop"));
+    }
+    if in_tasks.is_none() {
+        planner.place_checks();
     }
     planner.test_dependences(takes_turns);
     let copies = roles::copied_bytes(region, roles, &planner.plan);

@@ -1,6 +1,7 @@
 //! Builds a loop's plan: sends each access to a private copy or to shared memory, and tests what is left.
 
 use super::accumulate::Accumulating;
+use super::checks::Reliance;
 use super::inspection::Inspector;
 use super::overrun::Harmless;
 use super::reduction::{Kind, Proven};
@@ -45,6 +46,8 @@ pub struct Planner<'a, 'p> {
     pub tests: Vec<Reason>,
     /// Further tests for the guard, which are about what OpenMP can do and not about dependences.
     limits: Vec<Expression>,
+    /// The last tests of the guard, under which no `at` fails.
+    bounds: Vec<Expression>,
 }
 
 impl<'a, 'p> Planner<'a, 'p> {
@@ -66,6 +69,7 @@ impl<'a, 'p> Planner<'a, 'p> {
             refusals,
             tests: Vec::new(),
             limits: counting.tests.clone(),
+            bounds: Vec::new(),
         }
     }
 
@@ -166,9 +170,39 @@ impl<'a, 'p> Planner<'a, 'p> {
         self.plan.retouches.extend(exhaustions.map(|&it| region.retouch_at(it, RetouchKind::Exhaustion)));
         self.plan.dead_jumps = syntax::exits(region.source).into_iter().map(Span::range).collect();
         let is_needed = !untaken.is_empty() || !separations.is_empty();
-        self.plan.inspection =
-            is_needed.then_some(Inspection { sweep: inspector.sweep, untaken, separations });
+        let is_for_assertions =
+            separations.is_empty() && region.trace.untaken.iter().all(|it| it.is_an_assertion);
+        self.plan.inspection = is_needed.then_some(Inspection {
+            sweep: inspector.sweep,
+            untaken,
+            separations,
+            is_for_assertions,
+        });
         Some(())
+    }
+
+    pub fn place_checks(&mut self) {
+        let (region, mut tested, mut relied_on) = (self.region, Vec::new(), Vec::new());
+        for (check, reliance) in region.reliances(self.accumulating.counting) {
+            match reliance {
+                Reliance::Tested(tests) if !tests.is_empty() => {
+                    // An expression has no place for `#ifndef NDEBUG`.
+                    let is_apart = check.is_an_assertion && !region.source.is_an_expression();
+                    let all = if is_apart { &mut self.plan.asserted } else { &mut self.bounds };
+                    *all = all.drain(..).chain(tests).unique().collect();
+                    tested.push(check.span);
+                }
+                Reliance::Possible => relied_on.push(check.span),
+                Reliance::Tested(_) | Reliance::None => {}
+            }
+        }
+        let refusal = |&span: &Span| Obstacle::ReliesOnACheck.at(region.program, span, "this may fail");
+        self.refusals.extend(relied_on.first().map(refusal));
+        if let Some(&span) = tested.first() {
+            let message = "a run-time test shows that no iteration fails a check of its index".to_owned();
+            let labels = vec![(locate(region.program, span), "checked here".to_owned())];
+            self.tests.push(Reason { code: "run-time-test", message, labels, help: None });
+        }
     }
 
     fn has_index(&self) -> bool {
@@ -454,7 +488,7 @@ impl<'a, 'p> Planner<'a, 'p> {
         if !counting.tests.is_empty() {
             self.plan.entry = None;
         }
-        self.plan.guard = self.limits.iter().cloned().chain(guard).unique().collect();
+        self.plan.guard = self.limits.iter().chain(&guard).chain(&self.bounds).cloned().unique().collect();
         if self.plan.header.not_empty.as_ref().is_some_and(|it| self.plan.guard.contains(it)) {
             self.plan.header.not_empty = None;
         }

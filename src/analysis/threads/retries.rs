@@ -1,6 +1,8 @@
 //! Further tries for a refused loop. Each is a second judgement, under an assumption that its plan then makes true.
 
+use super::checks::Reliance;
 use super::exits::Ending;
+use super::inspection::Inspector;
 use super::ordered::with_an_ordered_part;
 use super::switches::with_switches_off;
 use super::{Arrangement, Judgement, Roles, judge, judge_with, rewrites};
@@ -11,7 +13,7 @@ use crate::analysis::region::LoopRegion;
 use crate::analysis::symbolic::{Access, Event, Inlining, Setup, SideEffects};
 use crate::analysis::syntax;
 use crate::facts::{Block, EffectKind, Obstacle, Plan, Refusal};
-use crate::ir::{Barrier, VarId};
+use crate::ir::{Barrier, Expr, VarId};
 use itertools::Itertools;
 
 /// An iteration with less work gains nothing from threads after an inspection.
@@ -61,16 +63,20 @@ impl<'p> Retries<'_, 'p> {
 
     fn with_the_same_calls(&self, plain: &Judgement) -> Option<Judgement> {
         let Self { region, control, model, options, .. } = *self;
+        let units = || model.iteration(region.function, region.source).units;
         if plain.refusals.is_empty() {
-            return None;
+            // The first error is then the original's too.
+            let is_worth_it = !self.checks_to_inspect(region).is_empty() && units() >= LEAST_INSPECTED_UNITS;
+            return is_worth_it.then(|| self.inspected(plain))?;
         }
         if let Some(tallied) = self.tallied(plain) {
             return Some(tallied);
         }
         control.as_ref().ok()?;
-        let units = model.iteration(region.function, region.source).units;
+        let units = units();
         let ordered = || with_an_ordered_part(region, control, plain, model, options);
-        let inspected = || (units >= LEAST_INSPECTED_UNITS).then(|| self.inspected(plain))?;
+        let only_relies = plain.refusals.iter().all(|it| it.obstacle == Obstacle::ReliesOnACheck);
+        let inspected = || (units >= LEAST_INSPECTED_UNITS || only_relies).then(|| self.inspected(plain))?;
         // Lists are filled in one block for each thread, which uneven work does not suit.
         let is_uneven = || cost::shape(region, model).imbalanced;
         let collected = || match self.collecting(plain) {
@@ -96,10 +102,6 @@ impl<'p> Retries<'_, 'p> {
         judgement.refusals.is_empty().then(|| Judgement { nest: plain.nest.clone(), ..judgement })
     }
 
-    fn executed(&self, side_effects: SideEffects) -> LoopRegion<'p> {
-        self.region.again(Setup { side_effects, ..Setup::plain(Inlining::Deep) })
-    }
-
     fn has_effect(&self, is_it: impl Fn(&EffectKind) -> bool) -> bool {
         self.region
             .trace
@@ -110,7 +112,18 @@ impl<'p> Retries<'_, 'p> {
 
     fn inspected(&self, plain: &Judgement) -> Option<Judgement> {
         let (region, arrangement) = (self.region, Arrangement { inspects: true, ..Arrangement::default() });
+        let avoiding = |inspected_checks: &[&'p Expr]| {
+            let side_effects = SideEffects::Avoided;
+            let quiet =
+                region.again(Setup { side_effects, inspected_checks, ..Setup::plain(Inlining::Deep) });
+            Some(quiet).filter(|it| it.trace.events.is_empty())
+        };
+        let proven = |quiet: LoopRegion<'p>| self.proven(&quiet, &Roles::of(&quiet), plain, arrangement);
         if region.trace.events.is_empty() {
+            let checks = self.checks_to_inspect(region);
+            if let Some(judgement) = (!checks.is_empty()).then(|| proven(avoiding(&checks)?)).flatten() {
+                return Some(judgement);
+            }
             let is_by_data = |it: &Refusal| {
                 matches!(
                     it.obstacle,
@@ -125,8 +138,9 @@ impl<'p> Retries<'_, 'p> {
                     && !region.is_local(it)
                     && region.range_in_an_iteration(it).is_some_and(|(_, end)| region.is_by_data(&end))
             };
-            let may_help =
-                plain.refusals.iter().all(is_by_data) && region.trace.accesses.iter().any(has_data);
+            let may_help = !plain.refusals.is_empty()
+                && plain.refusals.iter().all(is_by_data)
+                && region.trace.accesses.iter().any(has_data);
             return may_help.then(|| self.proven(region, self.roles, plain, arrangement))?;
         }
         let may_be_avoided =
@@ -143,9 +157,31 @@ impl<'p> Retries<'_, 'p> {
         let may_help = region.trace.events.iter().all(may_be_avoided)
             && (self.has_effect(may_be_rare) || !jumps.is_empty())
             && jumps.iter().all(|&it| region.program.is_plain_jump(it));
-        let quiet =
-            may_help.then(|| self.executed(SideEffects::Avoided)).filter(|it| it.trace.events.is_empty())?;
-        self.proven(&quiet, &Roles::of(&quiet), plain, arrangement)
+        let quiet = may_help.then(|| avoiding(&[]))??;
+        let checks = self.checks_to_inspect(&quiet);
+        (!checks.is_empty()).then(|| proven(avoiding(&checks)?)).flatten().or_else(|| proven(quiet))
+    }
+
+    /// Those that later iterations may rely on, and those that are cheap to repeat. None if no iteration's own data is
+    /// among what they look at.
+    fn checks_to_inspect(&self, region: &LoopRegion<'p>) -> Vec<&'p Expr> {
+        let find = || {
+            let control = self.control.as_ref().ok().filter(|_| !region.trace.checks.is_empty())?;
+            let counting = control.check(region).ok()?;
+            let inspector = Inspector::new(region, &counting, control.index)?;
+            let mut checks = region.reliances(&counting);
+            checks.retain(|(check, reliance)| match reliance {
+                Reliance::Tested(_) => false,
+                Reliance::None => inspector.can_repeat(check),
+                Reliance::Possible => true,
+            });
+            let is_needed = checks.iter().any(|(check, reliance)| {
+                *reliance == Reliance::Possible
+                    || check.guards.last().is_some_and(|it| region.is_by_data(&it.poly))
+            });
+            is_needed.then(|| checks.iter().map(|(check, _)| check.call).collect())
+        };
+        find().unwrap_or_default()
     }
 
     fn collecting(&self, plain: &Judgement) -> Option<Judgement> {
@@ -173,7 +209,9 @@ impl<'p> Retries<'_, 'p> {
             .then(|| outer.ending_branches(&outer.source.body, ending))
             .filter(|it| !it.is_empty())?;
         let region = match ending {
-            Ending::Exit => self.executed(SideEffects::Modelled),
+            Ending::Exit => {
+                outer.again(Setup { side_effects: SideEffects::Modelled, ..Setup::plain(Inlining::Deep) })
+            }
             Ending::Search => outer.again(Setup { put_off: &branches, ..Setup::plain(Inlining::Deep) }),
         };
         let exits = region.exits(&control.check(&region).ok()?, control.index, ending, &branches)?;

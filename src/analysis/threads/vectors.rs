@@ -2,7 +2,7 @@
 
 use crate::analysis::dependence::Scope;
 use crate::analysis::region::LoopRegion;
-use crate::analysis::symbolic::{Access, AccessId, AtomId, AtomKind, Phase};
+use crate::analysis::symbolic::{Access, AccessId, AtomId, AtomKind, Phase, Pointer};
 use crate::analysis::syntax;
 use crate::facts::CopiedVector;
 use crate::ir::{Callee, Class, ContainerPart, Expr, ExprKind, Node, Storage, Type, VarId};
@@ -31,7 +31,7 @@ impl LoopRegion<'_> {
             && first.phase == Phase::Body
             && self.is_scratch_vector(variable)
             && !self.may_see_its_capacity(first.location.base)
-            && !self.may_count_on_its_capacity(first.location.base, accesses)
+            && !self.may_count_on_its_capacity(variable, accesses)
     }
 
     /// It asks, or tests whether there is any storage.
@@ -50,28 +50,75 @@ impl LoopRegion<'_> {
     }
 
     /// It holds a pointer to an element while the vector may grow.
-    fn may_count_on_its_capacity(&self, vector: AtomId, accesses: &[AccessId]) -> bool {
+    fn may_count_on_its_capacity(&self, vector: VarId, accesses: &[AccessId]) -> bool {
+        let (base, pointers) = (self.base_of(vector), &self.whole.pointers);
+        let is_to_an_element = |it: &Pointer| match self.atoms.get(it.base).kind {
+            AtomKind::Opaque => pointers.may_share_object(&it.targets, &pointers.container_storage()),
+            _ => it.base != base && self.atoms.owner(it.base) == base,
+        };
         let holds_an_element = |store: &Access| {
             let value = &self.trace[store.value];
-            let is_one = value
-                .pointer
-                .as_ref()
-                .is_some_and(|it| it.base != vector && self.atoms.owner(it.base) == vector);
             let may_have_one = matches!(value.ty, Type::Aggregate { holds_pointers: true, .. });
-            store.write && (is_one || may_have_one) && !store.location.deep
+            store.write
+                && (value.pointer.as_ref().is_some_and(is_to_an_element) || may_have_one)
+                && !store.location.deep
         };
-        let changes = accesses.iter().filter(|&&id| self.trace[id].write && self.trace[id].location.deep);
-        let mut stores = self.trace.access_ids().filter(|&id| holds_an_element(&self.trace[id]));
-        stores.any(|store| {
-            let held = &self.trace[store];
-            changes.clone().any(|&id| {
-                let change = &self.trace[id];
+        let stores = self.trace.access_ids().filter(|&id| holds_an_element(&self.trace[id])).collect_vec();
+        let elements = accesses.iter().map(|&id| &self.trace[id]).filter(|it| it.location.base != base);
+        let mut changes = accesses.iter().filter(|&&id| self.trace[id].write && self.trace[id].location.deep);
+        changes.any(|&id| {
+            let change = &self.trace[id];
+            let is_during = |code: &Expr| {
+                [change.expr.span, change.span_in_loop()].iter().any(|&it| code.span.contains(it))
+            };
+            let outlasts_it = |&store: &AccessId| {
+                let held = &self.trace[store];
                 // The arguments of a call are stored only when all have been evaluated.
                 store < id
                     || held.counters.get(1).is_some_and(|inner| change.counters.contains(inner))
-                    || !held.expr.is_place() && held.expr.span.contains(change.span_in_loop())
-            })
+                    || !held.expr.is_place() && is_during(held.expr)
+            };
+            let holds_one_unseen = || {
+                elements.clone().any(|it| it.expr.is_place() && is_during(it.assignment.unwrap_or(it.expr)))
+                    || self.is_in_a_walk(change, base)
+                    || self.may_reach_the_elements(change.expr, vector)
+            };
+            // Each thread's vector gets the room that is reserved before the loop.
+            stores.iter().any(outlasts_it) || holds_one_unseen() && !self.starts_with_room(vector)
         })
+    }
+
+    /// In a range-for over the vector. The tree has an index in place of its iterators, and a hidden pointer to its range.
+    fn is_in_a_walk(&self, change: &Access, vector: AtomId) -> bool {
+        let is_the_range = |it: &&Access| {
+            self.atoms.variable(it.location.base).is_some_and(|it| self.program[it].hidden)
+                && self.trace[it.value].pointer.as_ref().is_some_and(|it| it.base == vector)
+        };
+        let (stores, reads): (Vec<_>, Vec<_>) =
+            self.trace.accesses.iter().filter(is_the_range).partition(|it| it.write);
+        stores.iter().cartesian_product(reads).any(|(store, read)| {
+            read.location.base == store.location.base
+                && read.counters.get(store.counters.len()).is_some_and(|it| change.counters.contains(it))
+        })
+    }
+
+    /// Through a callee that was not followed.
+    fn may_reach_the_elements(&self, call: &Expr, vector: VarId) -> bool {
+        let (pointers, mut found) = (&self.whole.pointers, false);
+        let is_the_vector =
+            |it: &Expr| pointers.may_share_object(&pointers.of(it), &pointers.variable(vector));
+        if self.whole.calls.targets(call).is_some() {
+            self.whole.each_expr_reached([Node::Expr(call)], &mut |it| {
+                found |= match &it.kind {
+                    ExprKind::Container(ContainerPart::Data, vector) => is_the_vector(vector),
+                    ExprKind::Call { callee: Callee::External { .. }, arguments } => {
+                        it.ty == Type::Pointer && arguments.first().is_some_and(is_the_vector)
+                    }
+                    _ => false,
+                }
+            });
+        }
+        found
     }
 
     /// Before the loop it is given room, which may keep its elements in place while it grows.

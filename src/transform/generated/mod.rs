@@ -17,7 +17,8 @@ use std::path::Path;
 use std::process::Command;
 
 const PROGRAMS_A_FILE: u64 = 50;
-const PRELUDE: &str = r#"#include <math.h>
+const PRELUDE: &str = r#"#include <assert.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #define MAX(a, b) ((a) > (b) ? (a) : (b))

@@ -1,0 +1,99 @@
+// A later iteration must not crash before an earlier one has failed its check.
+#include <cassert>
+#include <cmath>
+#include <cstdio>
+#include <vector>
+
+static double table[100];
+
+static double work(double x)
+{
+    for (int k = 0; k < 20; k++)
+        x = std::sqrt(x + k);
+    return x;
+}
+
+static void of_the_input(double *__restrict out, const double *in, const int *list, const int *start, int n)
+{
+    for (int i = 0; i < n; i++) { // expect: guarded (by an inspection)
+        assert(list[i] >= 0);
+        out[i] += work(table[list[i]]);
+    }
+    for (int i = 0; i < n; i++) { // expect: guarded (the same, though it is light)
+        assert(list[i] != 0);
+        out[i] += 700 / list[i];
+    }
+    for (int i = 0; i < n; i++) { // expect: guarded (the data may end at the first bad value)
+        assert(in[i] >= 0);
+        out[i] += work(in[i]);
+    }
+    for (int i = 0; i < n; i++) { // expect: guarded
+        assert(start[i] <= start[i + 1]);
+        for (int k = start[i]; k < start[i + 1]; k++)
+            out[i] += work(in[k]);
+    }
+}
+
+static void of_the_index(std::vector<double> &out, const std::vector<double> &in, int n, int room)
+{
+    for (int i = 0; i < n; i++) // expect: guarded (by the lengths)
+        out.at(i) += in.at(i + 1);
+    for (int i = 0; i < n; i++) { // expect: guarded
+        out[i] += 1;
+        assert(i >= 0 && i + 1 < room);
+    }
+    for (size_t i = 0; i < out.size(); i++) // expect: parallel (it cannot fail)
+        out.at(i) *= 2;
+    for (int i = 0; i < n; i++) { // expect: parallel (each iteration would fail it)
+        assert(room > 3);
+        out[i] += i;
+    }
+    for (int i = 0; i < n; i++) // expect: guarded (by an inspection, since the lengths need not hold)
+        if (i % 7 == room % 7)
+            out.at(i) += work(i);
+}
+
+static void of_a_result(double *__restrict out, const double *in, const double *bins, const int *list, int n, int count)
+{
+    for (int i = 0; i < n; i++) { // expect: parallel (no address follows from what it checks)
+        out[i] += work(in[list[i] % n]);
+        assert(std::isfinite(out[i]));
+    }
+    for (int i = 0; i < n; i++) { // expect: parallel (each iteration holds its own subscript in bounds)
+        int bin = (int)work(in[i]);
+        assert(bin >= 0 && bin < count);
+        out[i] += bins[bin];
+    }
+    for (int i = 0; i < n; i++) { // expect: missed (a later subscript may be too large)
+        int bin = (int)work(in[i]);
+        assert(bin >= 0);
+        out[i] += bins[bin];
+    }
+    for (int i = 0; i < n; i++) { // expect: missed (the check comes too late)
+        int bin = (int)work(in[i]);
+        out[i] += bins[bin];
+        assert(bin >= 0 && bin < count);
+    }
+    for (int i = 0; i < n; i++) { // expect: missed (a later divisor may be zero)
+        int parts = (int)work(in[i]);
+        assert(parts < count);
+        out[i] += 700 / parts;
+    }
+}
+
+int main(int count, char **)
+{
+    const int n = 59 + count;
+    std::vector<double> out(n), in(n + 1, 2.0);
+    int list[60], start[61] = {0};
+    for (int i = 0; i < n; i++) {
+        list[i] = 1 + i * 7 % 50;
+        start[i + 1] = i;
+        table[i] = i;
+    }
+    of_the_input(out.data(), in.data(), list, start, n);
+    of_the_index(out, in, n, 99 + count);
+    of_a_result(out.data(), in.data(), table, list, n, 99 + count);
+    for (double value : out)
+        std::printf("%.6f\n", value);
+}
