@@ -26,6 +26,7 @@ mod tasks;
 #[cfg(test)]
 pub mod tests;
 mod threads;
+mod vectors;
 mod whole;
 
 pub use agreement::OtherBuild;
@@ -54,6 +55,8 @@ pub struct Options {
     pub approximate: bool,
     /// Also work out which loops may be restructured together.
     pub neighbours: bool,
+    /// Also work out what wider vectors and vector math may do.
+    pub vectors: bool,
     pub weights: Weights,
     /// The cores that pipelines are planned for; 0 counts as 1.
     pub threads: usize,
@@ -86,6 +89,9 @@ pub fn analyze(program: &Program, options: &Options) -> Analysis {
     stream::unmarked_streams(&whole, &sites, &model, &mut loops);
     tasks::add(&whole, &sites, &model, options, &mut loops);
     rivals::withhold(&whole, &sites, !pipelines.is_empty(), &mut loops);
+    if options.vectors {
+        vectors::add(&whole, &sites, options.exact, &mut loops);
+    }
     Analysis {
         neighbours: if options.neighbours { neighbours::find(&whole, &sites, &loops) } else { Vec::new() },
         loops,

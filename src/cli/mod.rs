@@ -70,6 +70,7 @@ fn tune(arguments: &Tune) -> Outcome {
     let wanted = analysis::Options {
         approximate,
         neighbours: !approximate && !arguments.pragmas_only,
+        vectors: !approximate && !arguments.pragmas_only,
         ..arguments.common.analysis()
     };
     let mut codebase = load(&arguments.common, Builds::All, &wanted)?;

@@ -8,6 +8,7 @@ use super::perforation::Skippable;
 use super::plan::Plan;
 use super::reason::Reason;
 use super::scop::{Scop, Unsuited};
+use super::vectors::Vectors;
 use itertools::Itertools;
 use serde::Serialize;
 use std::cmp::Reverse;
@@ -60,6 +61,8 @@ pub struct LoopFacts {
     pub nest: Result<Scop, Unsuited>,
     /// `None` unless approximation was asked for; else how to skip iterations, or why not.
     pub skippable: Option<Result<Skippable, &'static str>>,
+    /// Empty unless it was asked for.
+    pub vectors: Vectors,
     pub provisos: Provisos,
     /// Names that its file need not show, and that an edit must not declare.
     pub taken_names: Arc<BTreeSet<String>>,
@@ -110,6 +113,7 @@ impl LoopFacts {
             shape: Shape::default(),
             nest: Err("it is no loop"),
             skippable: None,
+            vectors: Vectors::default(),
             provisos: Provisos::default(),
             taken_names: Arc::default(),
             uncheckable: None,

@@ -18,6 +18,7 @@ mod replicas;
 mod retouch;
 pub mod scop;
 mod streamed;
+mod vectors;
 
 pub use calls::*;
 pub use cost::*;
@@ -35,6 +36,7 @@ pub use reason::Reason;
 pub use replicas::bottleneck;
 pub use retouch::{Retouch, RetouchKind};
 pub use streamed::*;
+pub use vectors::*;
 
 use crate::ir::Quote;
 use serde::Serialize;

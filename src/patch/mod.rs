@@ -4,10 +4,12 @@ mod annotate;
 mod change;
 mod conditional;
 mod delivery;
+mod lanes;
 mod receipt;
 mod rehearsal;
 pub mod replicas;
 mod vocabulary;
+pub mod widening;
 
 pub use annotate::{annotate, suggested};
 pub use change::{Change, edits};

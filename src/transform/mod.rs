@@ -31,6 +31,7 @@ pub mod tasks;
 pub mod tests;
 mod threshold;
 pub mod timers;
+pub mod vectors;
 mod winner;
 
 pub use choice::*;

@@ -3,6 +3,7 @@
 
 mod bounds;
 mod calls;
+mod delicate;
 mod distinct;
 mod earlier;
 mod effects;
@@ -41,6 +42,7 @@ mod work;
 
 pub use bounds::{Bound, TouchedRanges};
 pub use calls::CallGraph;
+pub use delicate::Delicate;
 pub use effects::{Effects, Root, Touch};
 pub use library::Library;
 pub use pointers::{PointsTo, Targets};
@@ -177,6 +179,10 @@ impl<'p> Whole<'p> {
     /// The functions that may run at a time that no call shows, and all that they call.
     pub fn called_out_of_sight(&self) -> HashSet<FuncId> {
         self.calls.reachable(self.entries.any_time.iter().copied())
+    }
+
+    pub fn manages_lifetime(&self, function: FuncId) -> bool {
+        calls::manages_lifetime(&self.program[function])
     }
 
     /// The program chooses the size of some stack.

@@ -139,7 +139,7 @@ impl Steering {
     }
 }
 
-fn targets_of(whole: &Whole, place: &Expr) -> Targets {
+pub(super) fn targets_of(whole: &Whole, place: &Expr) -> Targets {
     match (&place.kind, indexed_array(place)) {
         (ExprKind::Variable(variable), _) => whole.pointers.variable(*variable),
         (ExprKind::Field(outer, _), _) => targets_of(whole, outer),

@@ -7,7 +7,7 @@ use super::signals::Signals;
 use super::work::Work;
 use super::{Whole, errno};
 use crate::facts::{Block, EffectKind, ThreadState};
-use crate::ir::{Callee, Expr, ExprKind, FuncId, Mark, Span};
+use crate::ir::{Callee, Expr, ExprKind, FuncId, Mark, Node, Span};
 use itertools::Itertools;
 use nix::libc;
 use std::cell::OnceCell;
@@ -188,6 +188,13 @@ impl Whole<'_> {
             (InheritedTeam, anywhere(InheritedTeam)),
         ];
         found.into_iter().find_map(|(state, span)| Some((state, span?))).or(against_any)
+    }
+
+    /// Whether some code may read the `errno` that this call leaves.
+    pub fn has_its_errno_read(&self, function: FuncId, call: &Expr) -> bool {
+        let (reads, code) = (&self.thread_uses.errno, Threaded::Once(Node::Expr(call)));
+        !self.closed
+            || !reads.is_empty() && reads.after(self, function, code, &Work::of(self, code)).is_some()
     }
 
     /// What stands against any further thread in this function, even one that ends with its work.

@@ -1,6 +1,7 @@
 //! What only a program's text shows: pieces of it to copy, and how a construct is spelt. These bear on
 //! whether an edit can be written, and never on what the program does.
 
+mod attributes;
 mod calls;
 mod nests;
 

@@ -38,7 +38,7 @@ impl<'a> Group<'a> {
         Self { open: self.open.among(&statements), statements, ..self.clone() }
     }
 
-    fn has(&self, planes: &[Plane], plane: &Plane) -> bool {
+    pub fn has(&self, planes: &[Plane], plane: &Plane) -> bool {
         planes.iter().any(|known| self.statements.iter().all(|at| known.get(at) == plane.get(at)))
     }
 }
@@ -121,6 +121,9 @@ impl<'a> Arranger<'_, 'a> {
     fn outermost_loop(&self, group: &Group<'a>) -> Result<Tree> {
         if let Some(plane) = self.plane_for_threads(group)? {
             return self.threads(group, &plane);
+        }
+        if let Some(tree) = self.blocks(group)? {
+            return Ok(tree);
         }
         if let Some(tree) = self.wavefront(group)? {
             return Ok(tree);

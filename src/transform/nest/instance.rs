@@ -4,8 +4,10 @@ use super::emit::{Emitter, For, calls};
 use super::quoted;
 use super::registers::Register;
 use super::schedule::Mark;
+use super::storage::Storage;
 use super::term;
-use super::tree::{Role, Tree};
+use super::tree::{Role, Row, Tree};
+use crate::facts::scop::Temporary;
 use crate::ir::{Quote, words};
 use crate::isl::{Ast, Term};
 use itertools::Itertools;
@@ -46,43 +48,57 @@ impl<'e> Emitter<'e> {
         });
     }
 
-    /// Lends each stored copy to the statement under the user's name, and gives the lines that take it back.
-    fn open_temporaries(&self, at: usize, values: &[Term], before: &mut Vec<String>) -> Vec<String> {
-        let statement = &self.scop.statements[at];
-        let (mut tiles, mut after) = (values.iter().skip(statement.loops.len()), Vec::new());
-        for (storage, array) in
-            self.generated.storages.iter().zip(&self.storage_names).filter(|(it, _)| it.users.contains(&at))
-        {
-            let temporary = storage.temporary;
-            if matches!(storage.scope, Tree::Statement(_)) {
-                before.push(format!("{} {};", quoted::type_of(temporary), temporary.name));
-                continue;
-            }
-            let Some(mut copy) = array.clone() else { continue };
-            for (&(depth, row), tile) in storage.dimensions.iter().zip(&mut tiles) {
-                let (Some((place, size)), Some(index)) = (row.single(at), values.get(depth)) else {
-                    continue;
-                };
+    /// Each temporary of the statement, with the text of its copy where that lies in an array.
+    fn copies(&self, at: usize, values: &[Term]) -> Vec<(&'e Storage<'e>, Option<String>)> {
+        let mut tiles = values.iter().skip(self.scop.statements[at].loops.len());
+        let used =
+            self.generated.storages.iter().zip(&self.storage_names).filter(|(it, _)| it.users.contains(&at));
+        let copy = |(storage, array): (&'e Storage<'e>, &Option<String>)| {
+            let subscript = |(&(depth, row), tile): (&(usize, &Row), &Term)| {
+                let ((place, size), index) = (row.single(at)?, values.get(depth)?.clone());
                 let index = if place.coefficient(depth) < 0 {
-                    term::infix(Term::Number(0), "-", index.clone())
+                    term::infix(Term::Number(0), "-", index)
                 } else {
-                    index.clone()
+                    index
                 };
                 let start = term::infix(Term::Number(size), "*", tile.clone());
-                copy +=
-                    &format!("[{}]", self.text(&term::infix(term::plus(index, place.offset()), "-", start)));
-            }
-            let own =
-                statement.accesses.iter().filter(|access| access.array == temporary.array).collect_vec();
-            let value = if own.first().is_some_and(|first| first.read) {
-                format!(" = {copy}")
-            } else {
-                String::new()
+                Some(format!("[{}]", self.text(&term::infix(term::plus(index, place.offset()), "-", start))))
             };
-            before.push(format!("{} {}{value};", quoted::type_of(temporary), temporary.name));
-            after.extend(
-                own.iter().any(|access| access.write).then(|| format!("{copy} = {};", temporary.name)),
-            );
+            let subscripts: String =
+                storage.dimensions.iter().zip(&mut tiles).filter_map(subscript).collect();
+            let array = array.as_ref().filter(|_| !matches!(storage.scope, Tree::Statement(_)));
+            (storage, array.map(|name| format!("{name}{subscripts}")))
+        };
+        used.map(copy).collect()
+    }
+
+    fn writes(&self, at: usize, temporary: &Temporary) -> bool {
+        self.scop.statements[at].accesses.iter().any(|it| it.array == temporary.array && it.write)
+    }
+
+    /// The temporary that the statement writes, with its copy, if that lies in an array.
+    pub fn stored_copy(&self, at: usize, values: &[Term]) -> Option<(&'e Temporary, String)> {
+        let (storage, copy) =
+            self.copies(at, values).into_iter().find(|(it, _)| self.writes(at, it.temporary))?;
+        Some((storage.temporary, copy?))
+    }
+
+    /// Lends each stored copy to the statement under the user's name, and gives the lines that take it back.
+    fn open_temporaries(&self, at: usize, values: &[Term], before: &mut Vec<String>) -> Vec<String> {
+        let mut after = Vec::new();
+        for (Storage { temporary, scope, .. }, copy) in self.copies(at, values) {
+            let declared = format!("{} {}", quoted::type_of(temporary), temporary.name);
+            before.extend(matches!(scope, Tree::Statement(_)).then(|| format!("{declared};")));
+            let Some(copy) = copy else { continue };
+            let is_written = self.writes(at, temporary);
+            let copy = self.stand_in.clone().filter(|_| is_written).unwrap_or(copy);
+            let first = self.scop.statements[at].accesses.iter().find(|it| it.array == temporary.array);
+            before.push(if first.is_some_and(|it| it.read) {
+                format!("{declared} = {copy};")
+            } else {
+                format!("{declared};")
+            });
+            after.extend(is_written.then(|| format!("{copy} = {};", temporary.name)));
         }
         after
     }
@@ -175,7 +191,7 @@ impl<'e> Emitter<'e> {
         });
     }
 
-    fn element(&self, statement: usize, register: &Register, values: &[Term]) -> String {
+    pub fn element(&self, statement: usize, register: &Register, values: &[Term]) -> String {
         let spelling = register.spellings[0];
         let code = self.scop.statements[statement].code.to_string();
         let text = code.get(spelling.bytes.clone()).unwrap_or_default();

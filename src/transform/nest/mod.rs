@@ -12,6 +12,7 @@
 //! writes it. The result is right for every value of the nest's sizes.
 
 mod arrange;
+mod blocks;
 mod emit;
 mod guard;
 mod instance;
@@ -138,8 +139,18 @@ fn emitter<'e>(scop: &'e Scop, generated: &'e Generated<'e>, sources: &Sources) 
         .map(str::to_owned)
         .collect();
     let (names, storage_names, team, lines) = Default::default();
-    let mut emitter =
-        Emitter { scop, generated, index_type, names, taken, storage_names, team, lines, depth: 1 };
+    let mut emitter = Emitter {
+        scop,
+        generated,
+        index_type,
+        names,
+        taken,
+        storage_names,
+        team,
+        stand_in: None,
+        lines,
+        depth: 1,
+    };
     let declared = || scop.temporaries.iter().map(|it| &it.name).chain(scop.loops.iter().map(|it| &it.name));
     for storage in &generated.storages {
         let name = &storage.temporary.name;

@@ -14,6 +14,8 @@ pub struct Recipe {
     pub tile: i64,
     /// Copies to jam of the two loops around the innermost, from the inside out.
     pub jam: [usize; 2],
+    /// The rows and columns that a statement like a matrix product keeps in registers, if it is to.
+    pub block: Option<[i64; 2]>,
     /// With fewer iterations than about this, the original nest runs.
     pub least_work: u64,
 }
@@ -40,6 +42,13 @@ pub const JOININGS: &[&str] = &["one region", "fused"];
 
 const JAMS: [[usize; 2]; 4] = [[4, 2], [4, 1], [8, 1], [1, 1]];
 const TILES: [i64; 3] = [32, 16, 64];
+/// Twelve vectors of four `double`s, of the sixteen that AVX2 has. With a power of two for the columns, GCC would
+/// vectorize along the terms.
+const BLOCK: [i64; 2] = [4, 12];
+/// A multiple of both, with enough rows to pay for copying a panel.
+const TILE_OF_BLOCKS: i64 = 96;
+/// So that a tile's copies of a temporary fit the stack.
+const BLOCKS_ALONG_A_TILE: i64 = 14;
 const LEAST_WORK: u64 = 10_000;
 
 impl Recipe {
@@ -55,6 +64,7 @@ impl Recipe {
             inner: [Inner::Contiguous, Inner::Independent][inner],
             tile: TILES[tile],
             jam: JAMS[jam],
+            block: None,
             least_work: LEAST_WORK,
         }
     }
@@ -64,8 +74,16 @@ impl Recipe {
         Self { wavefront: false, threads: true, one_region: true, fused: option == 1, ..self }
     }
 
+    pub fn in_blocks(self) -> Self {
+        Self { block: Some(BLOCK), tile: TILE_OF_BLOCKS, inner: Inner::Contiguous, ..self }
+    }
+
     /// The side along the innermost loop, which has a start-up cost to spread.
     pub fn long_tile(&self) -> i64 {
+        self.block.map_or(self.panel_depth(), |[_, columns]| BLOCKS_ALONG_A_TILE * columns)
+    }
+
+    pub fn panel_depth(&self) -> i64 {
         (8 * self.tile).min(256)
     }
 }

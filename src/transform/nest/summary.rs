@@ -10,19 +10,22 @@ pub struct Benefits {
     pub threads: bool,
     /// It has tiles or jammed copies, which use data again.
     pub reuse: bool,
+    /// It keeps blocks of a product in registers.
+    pub blocks: bool,
 }
 
 impl Benefits {
     pub fn of(tree: &Tree) -> Self {
         let loops = tree.loops();
         let reuses = |looped: &&Loop| match looped.role {
-            Role::Jam(_) => true,
+            Role::Jam(_) | Role::Blocks { .. } => true,
             Role::Plain => looped.row.0.iter().any(|&(_, size)| size > 1),
             _ => false,
         };
         Self {
             threads: loops.iter().any(|it| matches!(it.role, Role::Threads { .. })),
             reuse: loops.iter().any(reuses),
+            blocks: loops.iter().any(|it| matches!(it.role, Role::Blocks { .. })),
         }
     }
 }
@@ -69,6 +72,7 @@ pub fn summary(model: &Model, tree: &Tree) -> String {
         (!order.is_sorted())
             .then(|| format!("interchanged to {}", order.iter().map(|&index| name(index)).join(" "))),
         (!jams.is_empty()).then(|| format!("unrolled and jammed {jams}")),
+        Benefits::of(tree).blocks.then(|| "with blocks in registers".to_owned()),
         any(|role| role == Role::Simd).then(|| "simd".to_owned()),
         any(|role| matches!(role, Role::Threads { .. }))
             .then(|| if wavefront { "parallel wavefront" } else { "parallel" }.to_owned()),

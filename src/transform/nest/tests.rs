@@ -1,7 +1,7 @@
 //! Restructures nests in many ways, and compares the result bit for bit with the original. A nest's
 //! line ends in `// expect: restructured`, `// expect: kept`, or `// expect: either`. The first of
 //! several that follow each other has `// expect: joined COUNT`, `// expect: alone`, or for either of
-//! those `// expect: together`.
+//! those `// expect: together`. A product adds `, in blocks` or `, no blocks`.
 
 use super::{Recipe, restructure};
 use crate::analysis::Options;
@@ -18,7 +18,7 @@ use rayon::prelude::*;
 const HEADER: &str = "#define SPACING (1.0 / count_)";
 
 /// With tiles small enough for small inputs to have many.
-fn recipes() -> [Recipe; 5] {
+fn recipes() -> Vec<Recipe> {
     let options = [
         (false, [0, 0, 0, 0]),
         (false, [1, 1, 0, 3]),
@@ -26,7 +26,13 @@ fn recipes() -> [Recipe; 5] {
         (true, [1, 0, 0, 0]),
         (false, [0, 1, 0, 3]),
     ];
-    options.map(|(wavefront, options)| Recipe { tile: 2, least_work: 0, ..Recipe::new(wavefront, &options) })
+    let small = options.map(|(wavefront, options)| Recipe {
+        tile: 2,
+        least_work: 0,
+        ..Recipe::new(wavefront, &options)
+    });
+    let in_blocks = |at: usize, block, tile| Recipe { block: Some(block), tile, ..small[at].clone() };
+    [small.to_vec(), vec![in_blocks(0, [2, 3], 6), in_blocks(4, [2, 2], 2)]].concat()
 }
 
 /// The new text, and the line that each new nest prints when it runs.
@@ -56,13 +62,17 @@ fn patched(name: &str, text: &str, recipe: &Recipe) -> (String, Vec<String>) {
             scop.and_then(|it| restructure(it, location, &sources, recipe, std::time::Duration::MAX))
         else {
             assert!(
-                label != "restructured" && !label.starts_with("joined") || recipe.wavefront,
+                !label.starts_with("restructured") && !label.starts_with("joined") || recipe.wavefront,
                 "{line}: {:?} {recipe:?}",
                 facts.nest.as_ref().err()
             );
             continue;
         };
         assert!(!label.starts_with("kept"), "{line}");
+        if recipe.block.is_some() && label.contains("blocks") {
+            let has_blocks = String::from_utf8_lossy(&new.edit.text).contains("if (!copied_)");
+            assert_eq!(has_blocks, !label.contains("no blocks"), "{line}: {}", new.summary);
+        }
         if recipe.fused && label.starts_with("joined") {
             assert_eq!(new.summary.contains("fused"), label.contains("fused"), "{line}: {}", new.summary);
         }
@@ -131,6 +141,11 @@ fn random_loop(random: &mut StdRng, depth: usize) -> String {
     let part = |at| {
         let [a, b, c] = [(); 3].map(|()| element(random, depth + 1));
         match random.random_range(0..8) {
+            0..2 if depth == 2 => {
+                let [i, j, k] =
+                    *[INDICES, ["j", "i", "k"], ["k", "j", "i"], ["i", "k", "j"]].choose(random).unwrap();
+                format!("C[{i} + 2][{j} + 1] = C[{i} + 2][{j} + 1] * 3 + B[{k} + 1][{j} + 2] * {a};\n")
+            }
             _ if depth == 0 && at == count / 2 => random_loop(random, 1),
             0..3 if depth < 2 => random_loop(random, depth + 1),
             3 => format!("t = {a} + 1;\n"),

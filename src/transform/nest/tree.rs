@@ -40,6 +40,12 @@ pub enum Role {
     Simd,
     /// Unrolled this many times, with the copies moved into the innermost loop.
     Jam(usize),
+    /// Each iteration is a block of a product, with loops over its rows, at most `depth` terms and these columns.
+    /// The first two of those may change places.
+    Blocks {
+        columns: i64,
+        depth: i64,
+    },
 }
 
 impl Row {

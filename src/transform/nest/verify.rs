@@ -77,6 +77,13 @@ fn check_loop<'a>(model: &Model<'a>, looped: &Loop, open: &Pairs<'a>) -> Result<
     match looped.role {
         // Jamming moves some of its iterations inside the loops within.
         Role::Jam(_) => looped.chain().ok_or(GaveUp)?.0.into_iter().try_for_each(allowed),
+        // A panel and a block of copies also take the rows and the columns to be independent.
+        Role::Blocks { .. } => {
+            let [_, rows, _, columns] = looped.chain().ok_or(GaveUp)?.0[..] else { return Err(GaveUp) };
+            [looped, rows, columns]
+                .into_iter()
+                .try_for_each(|it| require(model.direction(open, &it.row)? == Direction::Level))
+        }
         _ => allowed(looped),
     }
 }

@@ -9,6 +9,7 @@ mod nest;
 pub mod pipelines;
 mod rounds;
 mod sequential;
+mod widen;
 
 pub use cause::why_nothing_was_found;
 
@@ -41,11 +42,14 @@ pub fn search(
         other => other?,
     }
     let share = if accuracy.is_some() { 1.0 - EXACT_SHARE } else { 0.0 };
-    let mut found =
-        bench.keeping(bench.lab.seconds_left() * share, |bench| exact(bench, findings, profile, &offered))?;
+    let kept = bench.lab.seconds_left() * share + widen::reserved_seconds(bench, profile);
+    let mut found = bench.keeping(kept, |bench| exact(bench, findings, profile, &offered))?;
     match sequential::discount_drift(bench, &mut findings.outcomes, &offered, &mut found) {
         Err(Error::OutOfTime | Error::Interrupted) => {}
         other => other?,
+    }
+    if accuracy.is_none() && !bench.options.pragmas_only && !rounds::reaches_target(bench, &found.greedy) {
+        widen::widen(bench, findings, profile, &mut found)?;
     }
     let approximate =
         |accuracy| approximate::approximate(bench, findings, profile, accuracy, &found.greedy, overtime);

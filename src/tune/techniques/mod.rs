@@ -10,6 +10,7 @@ pub mod replicas;
 mod restructure;
 mod tasks;
 mod threads;
+pub mod widening;
 
 pub use features::Standing;
 pub use offer::offer;

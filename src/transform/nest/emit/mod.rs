@@ -1,5 +1,6 @@
 //! Writes isl's loops as C. Each leading tab of a line is one level of indentation.
 
+mod blocks;
 mod team;
 
 pub use team::Team;
@@ -23,6 +24,8 @@ pub struct Emitter<'e> {
     /// For each storage, its array, unless it is a scalar under the user's own name.
     pub storage_names: Vec<Option<String>>,
     pub team: Option<Team>,
+    /// While it is set, the text that stands for the stored copy of the temporary that a statement writes.
+    pub stand_in: Option<String>,
     pub lines: Vec<String>,
     pub depth: usize,
 }
@@ -153,6 +156,9 @@ impl<'e> Emitter<'e> {
     }
 
     fn for_loop(&mut self, looped: For<'e>, alone: bool) {
+        if let Some(block) = self.block_of(looped) {
+            return self.blocks(looped, &block, alone);
+        }
         if let Some(chain) = self.jammed_chain(looped) {
             return self.jam(&chain, alone);
         }
@@ -170,10 +176,10 @@ impl<'e> Emitter<'e> {
                 }
             }
             Role::Simd => self.line("#pragma omp simd"),
-            Role::Plain | Role::Jam(_) => {}
+            Role::Plain | Role::Jam(_) | Role::Blocks { .. } => {}
         }
         let taken = self.taken.clone();
-        let name = self.own_index(looped).map_or_else(|| self.fresh(&self.stem(looped)), str::to_owned);
+        let name = self.index_name(looped);
         let (first, test) = (self.text(looped.first), self.test(&name, looped.last));
         let step = if looped.step == 1 { format!("{name}++") } else { format!("{name} += {}", looped.step) };
         self.braced(&format!("for ({} {name} = {first}; {test}; {step})", self.index_type), |this| {
@@ -192,6 +198,10 @@ impl<'e> Emitter<'e> {
             }
             _ => format!("{index} <= {}", term::comparand(last, &self.names)),
         }
+    }
+
+    fn index_name(&mut self, looped: For<'e>) -> String {
+        self.own_index(looped).map_or_else(|| self.fresh(&self.stem(looped)), str::to_owned)
     }
 
     /// The user's index, if the loop is just that for every statement in it.

@@ -1,0 +1,209 @@
+//! Writes a loop over the blocks of a product. A whole block runs on copies, and one at an edge as isl has it.
+
+use super::{Emitter, For, calls};
+use crate::facts::scop::Access;
+use crate::ir::words;
+use crate::isl::{Ast, Term};
+use crate::transform::nest::blocks::Product;
+use crate::transform::nest::registers::Register;
+use crate::transform::nest::schedule::Mark;
+use crate::transform::nest::tree::Role;
+use crate::transform::nest::{quoted, term};
+use itertools::Itertools;
+
+/// The loops of one block, as isl has made them.
+pub struct Block<'e> {
+    product: Product<'e>,
+    statement: usize,
+    values: &'e [Term],
+    /// Over rows, terms and columns.
+    loops: [For<'e>; 3],
+    /// The most iterations of each.
+    sizes: [i64; 3],
+}
+
+/// An array that stands in for some accesses.
+struct Copy<'e> {
+    name: String,
+    register: Register<'e>,
+}
+
+fn register<'e>(accesses: &[&'e Access]) -> Register<'e> {
+    let spellings = accesses.iter().filter_map(|it| it.spelling.as_ref()).collect();
+    Register { spellings, written: accesses.iter().any(|it| it.write) }
+}
+
+fn moves_with(looped: For, other: For) -> bool {
+    [looped.first, looped.last].iter().any(|bound| term::mentions(bound, other.iterator))
+}
+
+impl<'e> Emitter<'e> {
+    /// `None` unless every block of this loop has the same terms, and the same columns for each of them.
+    pub fn block_of(&self, blocks: For<'e>) -> Option<Block<'e>> {
+        let (Role::Blocks { columns, depth }, Some(Mark::Loop(own, _))) = (blocks.role(), blocks.mark) else {
+            return None;
+        };
+        let rows = self.as_loop(blocks.body, None)?;
+        let terms = self.as_loop(rows.body, None)?;
+        let lanes = self.as_loop(terms.body, None)?;
+        let (statement, values) = calls(lanes.body).pop().filter(|_| matches!(lanes.body, Ast::Call(..)))?;
+        let index = |looped: For| match looped.mark? {
+            Mark::Loop(own, _) => own.row.single(statement)?.0.sole_index(),
+            Mark::Storage(_) => None,
+        };
+        let loops = [rows, terms, lanes];
+        let free: Vec<usize> = loops.into_iter().map(index).collect::<Option<_>>()?;
+        let product = Product::of(self.scop, &self.scop.statements[statement], &free)?;
+        let is_temporary = self.scop.temporaries.iter().any(|it| it.array == product.result[0].array);
+        let is_even = is_temporary == self.stored_copy(statement, values).is_some()
+            && loops.iter().all(|it| it.step == 1)
+            && !moves_with(terms, blocks)
+            && !moves_with(terms, rows)
+            && !moves_with(lanes, terms);
+        let sizes = [own.row.single(statement)?.1, depth, columns];
+        is_even.then_some(Block { product, statement, values, loops, sizes })
+    }
+
+    pub fn blocks(&mut self, blocks: For<'e>, block: &Block<'e>, alone: bool) {
+        self.scoped(alone, |this| {
+            let [_, depth, columns] = block.sizes;
+            let panel = |accesses: &Vec<&'e Access>| {
+                this.declare_copy(block, register(accesses), "panel", [depth, columns])
+            };
+            let panels = block.product.panels.iter().map(panel).collect_vec();
+            let copied = this.fresh("copied");
+            this.line(&format!("int {copied} = 0;"));
+            this.header(blocks, |this| {
+                let (firsts, test) = this.open_block(block);
+                this.braced(&format!("if ({test})"), |this| {
+                    this.whole_block(block, &firsts, &panels, &copied)
+                });
+                this.lines.pop();
+                this.braced("} else", |this| this.code(blocks.body, None, true));
+            });
+        });
+    }
+
+    /// The type is that of an element, without its qualifiers.
+    fn declare_copy(
+        &mut self,
+        block: &Block<'e>,
+        register: Register<'e>,
+        suffix: &str,
+        [rows, columns]: [i64; 2],
+    ) -> Copy<'e> {
+        let origin = vec![Term::Number(0); block.values.len()];
+        let (element, ty) = match self.stored_copy(block.statement, block.values).filter(|_| register.written)
+        {
+            Some((temporary, _)) => (temporary.name.clone(), quoted::type_of(temporary)),
+            None => {
+                let element = self.element(block.statement, &register, &origin);
+                (element.clone(), format!("__typeof__((__typeof__({element}))0)"))
+            }
+        };
+        let name = self.fresh(&format!("{}_{suffix}", words(&element).next().unwrap_or("value")));
+        self.line(&format!("{ty} {name}[{rows}][{columns}];"));
+        Copy { name, register }
+    }
+
+    /// Names where each loop starts, and gives the test that the block is whole. The bounds of its columns are convex, so
+    /// its first and last row speak for all.
+    fn open_block(&mut self, block: &Block<'e>) -> ([String; 3], String) {
+        let ([rows, terms, lanes], [height, _, width]) = (block.loops, block.sizes);
+        let firsts = block.loops.map(|looped| {
+            let name = self.fresh(&format!("{}_first", self.stem(looped)));
+            self.line(&format!("const {} {name} = {};", self.index_type, self.text(looped.first)));
+            self.names.insert(looped.iterator.to_owned(), name.clone());
+            name
+        });
+        let reaches =
+            |first: &str, size: i64, last: &Term| self.test(&format!("{first} + {}", size - 1), last);
+        let mut tests = vec![
+            reaches(&firsts[0], height, rows.last),
+            self.test(&firsts[1], terms.last),
+            reaches(&firsts[2], width, lanes.last),
+        ];
+        if moves_with(lanes, rows) {
+            let [first, last] =
+                [lanes.first, lanes.last].map(|it| term::shifted(it, rows.iterator, height - 1));
+            tests.push(reaches(&term::comparand(&first, &self.names), width, &last));
+        }
+        block.loops.iter().for_each(|it| _ = self.names.remove(it.iterator));
+        (firsts, tests.into_iter().unique().join(" && "))
+    }
+
+    fn whole_block(&mut self, block: &Block<'e>, firsts: &[String; 3], panels: &[Copy<'e>], copied: &str) {
+        let (at, values, [height, _, width]) = (block.statement, block.values, block.sizes);
+        let sums = self.declare_copy(block, register(&block.product.result), "block", [height, width]);
+        let cell = |this: &Self, copy: &Copy, axes: [usize; 2]| {
+            let subscript =
+                |axis: usize| format!("[{} - {}]", this.names[block.loops[axis].iterator], firsts[axis]);
+            format!("{}{}", copy.name, axes.map(subscript).concat())
+        };
+        let original =
+            |this: &Self, copy: &Copy| match this.stored_copy(at, values).filter(|_| copy.register.written) {
+                Some((_, stored)) => stored,
+                None => this.element(at, &copy.register, values),
+            };
+        self.braced(&format!("if (!{copied})"), |this| {
+            for panel in panels {
+                this.nested(block, firsts, &[1, 2], false, &|this| {
+                    this.line(&format!("{} = {};", cell(this, panel, [1, 2]), original(this, panel)))
+                });
+            }
+            this.line(&format!("{copied} = 1;"));
+        });
+        self.nested(block, firsts, &[0, 2], false, &|this| {
+            this.line(&format!("{} = {};", cell(this, &sums, [0, 2]), original(this, &sums)))
+        });
+        self.nested(block, firsts, &[1, 0, 2], true, &|this| {
+            let is_stored = this.stored_copy(at, values).is_some();
+            let copies = panels.iter().map(|it| (it, [1, 2])).chain((!is_stored).then_some((&sums, [0, 2])));
+            let replaced = |(copy, axes): (&Copy, _)| {
+                let text = cell(this, copy, axes);
+                copy.register.spellings.iter().map(|it| (it.bytes.clone(), text.clone())).collect_vec()
+            };
+            let replacements = copies.flat_map(replaced).collect_vec();
+            this.stand_in = is_stored.then(|| cell(this, &sums, [0, 2]));
+            this.instance(at, values, &replacements, true);
+            this.stand_in = None;
+        });
+        self.nested(block, firsts, &[0, 2], false, &|this| {
+            this.line(&format!("{} = {};", original(this, &sums), cell(this, &sums, [0, 2])))
+        });
+    }
+
+    /// Loops along these axes of a whole block. Only the unrolled `kernel` keeps it in registers, and may need braces.
+    fn nested(
+        &mut self,
+        block: &Block<'e>,
+        firsts: &[String; 3],
+        axes: &[usize],
+        kernel: bool,
+        body: &dyn Fn(&mut Self),
+    ) {
+        let Some((&axis, inner)) = axes.split_first() else { return body(self) };
+        let (looped, first, taken) = (block.loops[axis], &firsts[axis], self.taken.clone());
+        let name = self.index_name(looped);
+        let test = if axis == 1 {
+            self.test(&name, looped.last)
+        } else {
+            format!("{name} < {first} + {}", block.sizes[axis])
+        };
+        if kernel && axis != 1 {
+            self.line(&format!("#pragma GCC unroll {}", block.sizes[axis]));
+        }
+        let head = format!("for ({} {name} = {first}; {test}; {name}++)", self.index_type);
+        self.names.insert(looped.iterator.to_owned(), name);
+        if kernel && inner.is_empty() {
+            self.braced(&head, body);
+        } else {
+            self.line(&head);
+            self.depth += 1;
+            self.nested(block, firsts, inner, kernel, body);
+            self.depth -= 1;
+        }
+        self.names.remove(looped.iterator);
+        self.taken = taken;
+    }
+}
