@@ -42,14 +42,7 @@ pub fn withhold(whole: &Whole, sites: &Sites, has_pipelines: bool, loops: &mut [
     let mut named = loops.iter().filter(|it| it.tasks.is_some()).map(|it| it.id).collect_vec();
     named.retain(|id| owners.iter().any(|(&variable, _)| is_reached(whole, &loops[id.0], variable)));
     named.into_iter().for_each(|id| loops[id.0].withhold(Refusal::uneditable(SHARES).reason()));
-    let by_place: HashMap<_, _> =
-        loops.iter().map(|it| ((it.location.file.clone(), it.location.bytes.clone()), it.id)).collect();
-    for site in sites.loops.iter().filter(|_| !owners.is_empty()) {
-        let Some(&id) =
-            by_place.get(&(program[site.source.span.file].path.clone(), site.source.span.range()))
-        else {
-            continue;
-        };
+    for (site, id) in sites.with_ids(program, loops).into_iter().filter(|_| !owners.is_empty()) {
         let excludes = |owner: &LoopId| {
             *owner == id || loops[owner.0].encloses.contains(&id) || loops[id.0].encloses.contains(owner)
         };

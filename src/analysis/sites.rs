@@ -1,12 +1,12 @@
 //! Finds every loop, with the pragmas around it.
 
 use super::whole::Whole;
-use crate::facts::{APPROXIMATE_MARK, RESTRUCTURED_MARK};
+use crate::facts::{APPROXIMATE_MARK, LoopFacts, LoopId, RESTRUCTURED_MARK};
 use crate::ir::inactive::Readings;
 use crate::ir::{
     Directive, Expr, ExprKind, FuncId, Loop, LoopKind, Node, Pragma, Program, Span, Stmt, StmtKind,
 };
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 /// One loop in one function.
 pub struct Site<'p> {
@@ -60,6 +60,14 @@ impl<'p> Sites<'p> {
         }
         found.under_openmp = whole.calls.reachable(std::mem::take(&mut found.under_openmp));
         found
+    }
+
+    /// Each loop that has facts. Instantiations of one text share theirs.
+    pub fn with_ids(&self, program: &Program, loops: &[LoopFacts]) -> Vec<(&Site<'p>, LoopId)> {
+        let ids: HashMap<_, _> =
+            loops.iter().map(|it| ((&it.location.file, it.location.bytes.clone()), it.id)).collect();
+        let id_at = |span: Span| ids.get(&(&program[span.file].path, span.range())).copied();
+        self.loops.iter().filter_map(|site| Some((site, id_at(site.source.span)?))).collect()
     }
 }
 

@@ -1,6 +1,6 @@
 //! Questions about a loop that its text answers.
 
-use crate::ir::{BinaryOp, Expr, ExprKind, Loop, Node, Program, Span, Stmt, StmtKind, VarId};
+use crate::ir::{BinaryOp, Callee, Expr, ExprKind, FuncId, Loop, Node, Program, Span, Stmt, StmtKind, VarId};
 use itertools::Itertools;
 use std::collections::HashSet;
 
@@ -234,4 +234,16 @@ pub fn flattened(stmt: &Stmt) -> Vec<&Stmt> {
         StmtKind::Block(stmts) => stmts.iter().flat_map(flattened).collect(),
         _ => vec![stmt],
     }
+}
+
+/// The calls of the function in this code, with their arguments.
+pub fn calls_of(code: Node<'_>, function: FuncId) -> Vec<(&Expr, &[Expr])> {
+    let mut found = Vec::new();
+    code.each_expr(&mut |expr| match &expr.kind {
+        ExprKind::Call { callee: Callee::Defined(callee), arguments } if *callee == function => {
+            found.push((expr, &arguments[..]))
+        }
+        _ => {}
+    });
+    found
 }

@@ -3,7 +3,7 @@
 use super::Request;
 use super::answer::{Level, Message};
 use crate::codebase::Codebase;
-use crate::facts::{Location, LoopFacts, Pipeline, Reason, Verdict, Warning, WarningKind};
+use crate::facts::{Location, LoopFacts, Pipeline, Reason, Verdict, Warning, WarningKind, why_no_stream};
 use crate::patch;
 use crate::report::verdict_name;
 use crate::transform::Edit;
@@ -55,12 +55,13 @@ fn safe(codebase: &Codebase, facts: &LoopFacts) -> Vec<Message> {
 }
 
 fn refused(facts: &LoopFacts) -> impl Iterator<Item = Message> {
-    facts.reasons().into_iter().flat_map(|why| {
+    let remarks = facts.reasons().into_iter().flat_map(|why| {
         let text =
             format!("this {} is {}: {}", facts.construct.noun(), verdict_name(facts.verdict()), why.message);
         let remark = Message::at(Level::Remark, &facts.location, text);
         std::iter::once(remark).chain(notes(&why, &facts.location)).collect::<Vec<_>>()
-    })
+    });
+    remarks.chain(why_no_stream(&facts.notes).map(|note| Message::at(Level::Note, &facts.location, note)))
 }
 
 fn warning(warning: &Warning) -> impl Iterator<Item = Message> {

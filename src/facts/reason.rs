@@ -12,3 +12,10 @@ pub struct Reason {
     /// What would free the loop.
     pub help: Option<String>,
 }
+
+impl Reason {
+    /// How a patch changes code that could not run in parallel as it stands.
+    pub fn rewrite(message: String) -> Self {
+        Self { code: "rewrite", message, labels: Vec::new(), help: None }
+    }
+}

@@ -3,6 +3,13 @@
 use crate::ir::Quote;
 use std::ops::Range;
 
+/// Starts the note on a loop that reads its items, and is none.
+pub const NO_STREAM: &str = "it cannot run as a stream: ";
+
+pub fn why_no_stream(notes: &[String]) -> Option<&String> {
+    notes.iter().find(|it| it.starts_with(NO_STREAM))
+}
+
 /// A thread carries one item through the whole body. Only its work runs beside that of other items; the source before it
 /// and the sink after it are taken in turn.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -16,6 +23,8 @@ pub struct Stream {
     pub sink_may_skip: bool,
     /// Older variables that each item has its own of.
     pub own: Vec<ItemVariable>,
+    /// What the sink needs of an item, where another thread may run it later on a copy of that.
+    pub parked: Option<Vec<ParkedVariable>>,
     /// Branches of the source that first wait for the items in flight.
     pub waits: Vec<Range<usize>>,
     /// In the source, each with a constant or no value.
@@ -32,5 +41,11 @@ pub struct ItemVariable {
     pub name: String,
     /// It starts with what the source has left there.
     pub is_copied: bool,
+    pub is_array: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ParkedVariable {
+    pub name: String,
     pub is_array: bool,
 }

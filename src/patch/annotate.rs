@@ -4,7 +4,6 @@ use super::rehearsal::Build;
 use super::{Change, delivery, replicas};
 use crate::codebase::{Codebase, related};
 use crate::facts::{LoopFacts, LoopId};
-use crate::transform::tasks::TASKS_FOR_A_THREAD;
 use crate::transform::{self, Choice};
 use itertools::Itertools;
 use std::cmp::Reverse;
@@ -41,8 +40,7 @@ pub fn suggested(codebase: &Codebase, facts: &LoopFacts) -> Option<Change> {
 }
 
 fn change(codebase: &Codebase, facts: &LoopFacts, choice: &Choice) -> Change {
-    Change::tasks(codebase, facts, TASKS_FOR_A_THREAD[0])
-        .unwrap_or_else(|| Change::parallel(codebase, facts, choice, &[]))
+    Change::tasks(codebase, facts, &[]).unwrap_or_else(|| Change::parallel(codebase, facts, choice, &[]))
 }
 
 /// Takes the outermost proven loop of each nest: with `all`, however little work it does. A SPar

@@ -67,9 +67,9 @@ impl Change {
     }
 
     /// For a recursion, with this many tasks for each thread, or for calls in a row.
-    pub fn tasks(codebase: &Codebase, facts: &LoopFacts, tasks: u32) -> Option<Self> {
+    pub fn tasks(codebase: &Codebase, facts: &LoopFacts, options: &[usize]) -> Option<Self> {
         let Written { mut edit, elsewhere, directive } =
-            tasks::write(facts, tasks, &|it| codebase.sources.bytes(it))?;
+            tasks::write(facts, options, &|it| codebase.sources.bytes(it))?;
         let proven = facts.has_proven_tasks();
         if !proven {
             edit.text = [UNPROVEN, b" ", &edit.text].concat();

@@ -2,7 +2,7 @@
 
 use super::{Report, Style, advice, counted, describe, diagnostic, heading, indent, verdict_name};
 use crate::codebase::Codebase;
-use crate::facts::LoopFacts;
+use crate::facts::{LoopFacts, why_no_stream};
 use crate::transform::perforate::EXACT_MACRO;
 use crate::tune::{Approximated, Conclusion, HotLoop, Interval, LoopOutcome, Measure, NoGain, Tuning};
 use itertools::Itertools;
@@ -34,7 +34,8 @@ pub fn lines(report: &Report, tuning: &Tuning, style: Style) -> Vec<String> {
             LoopOutcome::Displaced(_) => continue,
             LoopOutcome::Blocked if repeats_its_parent(report, tuning, facts) => continue,
             LoopOutcome::Blocked | LoopOutcome::Unproven => {
-                block.extend(diagnostic::reasons(codebase, facts, style).take(1))
+                block.extend(diagnostic::reasons(codebase, facts, style).take(1));
+                block.extend(why_no_stream(&facts.notes).map(|note| format!("note: {note}")))
             }
             LoopOutcome::Chosen(_) => block.extend(facts.notes.iter().map(|note| format!("note: {note}"))),
             _ => {}

@@ -1,6 +1,6 @@
 //! Patches every fixture in several ways, and compares the result with the original under both compilers.
 
-use super::tasks::{self, TASKS_FOR_A_THREAD};
+use super::tasks::{self, Form};
 use super::{Choice, Threshold, admits_inner_edits, decisions, edits_in_callees, parallelize};
 use crate::analysis::Options;
 use crate::analysis::tests::{EIGEN, analysed, fixtures};
@@ -39,7 +39,9 @@ fn patched_under(options: &Options, name: &str, text: &str, variant: usize) -> V
     }
     let (mut bytes, mut edits) = (text.as_bytes().to_vec(), Vec::new());
     for facts in chosen {
-        if let Some(written) = tasks::write(facts, TASKS_FOR_A_THREAD[variant % 3], &|_| text.as_bytes()) {
+        let forms = facts.tasks.iter().flat_map(Form::decisions);
+        let form = forms.map(|options| variant.min(options.len() - 1)).collect_vec();
+        if let Some(written) = tasks::write(facts, &form, &|_| text.as_bytes()) {
             edits.extend([written.edit].into_iter().chain(written.elsewhere));
             continue;
         }
@@ -251,7 +253,9 @@ fn a_large_stack_is_used_by_threads_only_if_they_have_it() {
             );
         }
         let mut unlimited = Command::new("sh");
-        unlimited.args(["-c", "ulimit -s hard; OMP_NUM_THREADS=3 ./program"]).current_dir(folder.path());
+        unlimited
+            .args(["-c", "ulimit -s $(ulimit -Hs) && OMP_NUM_THREADS=3 ./program"])
+            .current_dir(folder.path());
         assert_eq!(unlimited.output().unwrap().stdout, expected[0].as_bytes());
     }
 }

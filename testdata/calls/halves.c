@@ -123,6 +123,49 @@ static void to_and_fro(int *from, int *to, int lo, int hi)
         to[k] = i < mid && (j >= hi || from[i] <= from[j]) ? from[i++] : from[j++];
 }
 
+static int elsewhere[N + 1];
+
+static void straying(int *v, int n)
+{
+    if (n < 2)
+        return;
+    straying(v, n / 2);
+    straying(v + n / 2, n - n / 2);
+    int *at = v;
+    for (int i = 0; i < n; i++) {
+        *at += i;
+        at = elsewhere + i;
+    }
+}
+
+static void stepping(int *v, int n)
+{
+    if (n < 2)
+        return;
+    stepping(v, n / 2);
+    stepping(v + n / 2, n - n / 2);
+    for (int i = 0; i < n; i++) {
+        int at = i;
+        if (i > 0)
+            at--;
+        v[at] = (v[at] + v[i]) % 1009;
+    }
+}
+
+static void overstepping(int *v, int n)
+{
+    if (n < 2)
+        return;
+    overstepping(v, n / 2);
+    overstepping(v + n / 2, n - n / 2);
+    for (int i = 0; i < n; i++) {
+        int at = i;
+        if (i > 0)
+            at++;
+        v[at] = (v[at] + v[i]) % 1009;
+    }
+}
+
 static int a[N + 1], b[N + 1];
 
 static void next(void)
@@ -155,6 +198,12 @@ int main(void)
     to_and_fro(a, b, 0, N); // expect: tasks
     next();
     to_and_fro(a, a + 1, 0, N); // expect: tasks (its guard fails)
+    next();
+    straying(a, N); // expect: untasked (the pointer moves to another array)
+    next();
+    stepping(a, N); // expect: tasks
+    next();
+    overstepping(a, N); // expect: untasked
     next();
     return 0;
 }

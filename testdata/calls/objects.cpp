@@ -74,6 +74,14 @@ static int looked_up(const std::vector<int> &v, int n)
     return n < 2 ? v.at(n) : looked_up(v, n - 1) + looked_up(v, n - 2);
 }
 
+static long paths(int n, int step = 2);
+static long paths(int n, int step) { return n < step ? 1 : paths(n - 1) + paths(n - step, step); }
+
+static long walks(int n, int step = 2);
+static long walks(int n, int step) { return n < step ? 1 : walks(n - 1, step) + walks(n - step, step); }
+
+static long hops(int n, int step = 2) { return n < step ? 1 : hops(n - 1) + hops(n - step, step); }
+
 int main()
 {
     std::vector<int> v(500);
@@ -82,6 +90,10 @@ int main()
     merged(v, 0, 500); // expect: tasks
     appended(v, 0, 20); // expect: untasked
     std::printf("%d\n", looked_up(v, 9)); // expect: untasked (a later call may rely on the check)
+    std::printf("%ld\n", paths(14, 3)); // expect: untasked (a copy would lack the default argument)
+    std::printf("%ld\n", walks(14)); // expect: untasked
+    std::printf("%ld\n", walks(14, 3)); // expect: tasks
+    std::printf("%ld\n", hops(14)); // expect: tasks
     Tree tree;
     grow(tree, 6); // expect: untasked
     std::printf("%d\n", tree.height()); // expect: tasks

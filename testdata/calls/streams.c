@@ -50,6 +50,51 @@ static void generated(void)
     printf("%lu %lu\n", state, total);
 }
 
+// More items than a window holds, and a few of them heavy.
+static void uneven(void)
+{
+    unsigned long state = 5, total = 0;
+    for (int id = 0; id < 700; id++) { // expect: tasks
+        static int shown;
+        state = state * 69069 + 1;
+        unsigned long values[2] = {state, id};
+        for (int k = 0; k < (id % 300 ? 1 : 900); k++)
+            values[0] = stirred(values[0]);
+        total = total * 3 + values[0] + values[1];
+        if (total % 50 == 0)
+            printf("%d: %lu\n", ++shown, total);
+    }
+}
+
+// The sink must run on the item's own thread.
+static void pointing(FILE *in)
+{
+    long number;
+    rewind(in);
+    while (fscanf(in, "%ld", &number) == 1) { // expect: tasks
+        unsigned long both[2] = {stirred(number), stirred(number + 1)}, *larger = both + (both[1] > both[0]);
+        printf("%lu\n", *larger);
+    }
+}
+
+static void with_statics(FILE *in)
+{
+    long number;
+    rewind(in);
+    while (fscanf(in, "%ld", &number) == 1) { // expect: untasked (all items have one `digest`)
+        static unsigned long digest;
+        digest = stirred(number);
+        printf("%lu\n", digest);
+    }
+    rewind(in);
+    while (fscanf(in, "%ld", &number) == 1) { // expect: untasked (the next item changes `sum`)
+        static long sum;
+        sum += number;
+        const unsigned long digest = stirred(sum);
+        printf("%lu\n", digest);
+    }
+}
+
 static void twins(FILE *in)
 {
     unsigned long value = 1, last = 0;
@@ -102,6 +147,9 @@ int main(void)
     rewind(in);
     printf("%d\n", by_lines(in));
     generated();
+    uneven();
     twins(in);
+    pointing(in);
+    with_statics(in);
     return 0;
 }

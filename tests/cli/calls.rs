@@ -97,3 +97,85 @@ fn a_stream_answers_each_line_before_it_gets_the_next() {
         for n in 1 2 3; do echo $n >&3; read answer rest <&4; echo $answer; done";
     assert_eq!(stream().shell(talk).succeeds(), "1\n2\n3\n");
 }
+
+#[test]
+fn sections_with_a_large_stack_run_on_threads_only_if_those_have_it() {
+    let source = |length: &str| {
+        format!(
+            "#include <stdio.h>
+            static long work(int seed, int n) {{ char row[{length}]; long sum = 0;
+                for (int k = 0; k < n; k++) row[k] = k ^ seed;
+                for (int k = 0; k < n; k++) sum += row[k * 7L % n];
+                return sum; }}
+            int main(int count, char **words) {{
+                long a = work(1, 3000000 * count);
+                long b = work(2, 3000000 * count);
+                printf(\"%ld %ld\", a, b);
+            }}\n"
+        )
+    };
+    let project = Project::new(&[("a.c", &source("900"))]);
+    project.pragmatist("annotate a.c --loop a.c:7").succeeds();
+    assert!(project.patch().contains("parallel sections\n"), "{}", project.patch());
+    project.write("a.c", source("n"));
+    let expected = project.shell("cc a.c && ./a.out").succeeds();
+    project.pragmatist("annotate a.c --loop a.c:7 --apply").succeeds();
+    assert!(project.read("a.c").contains("parallel sections if("));
+    for limit in ["8192", "$(ulimit -Hs)"] {
+        let script = format!("cc -fopenmp a.c && ulimit -s {limit} && OMP_NUM_THREADS=3 ./a.out");
+        assert_eq!(project.shell(&script).succeeds(), expected);
+    }
+}
+
+const ALL_FORMS: &str = r#"#include <stdio.h>
+static long fib(int n) { return n < 2 ? n : fib(n - 1) + fib(n - 2); }
+static long chain(int n) { return n ? 1 + chain(n - 1) : 0; }
+static long heavy(long v) { for (int k = 0; k < 90000; k++) v = v * 31 % 1009 + k; return v; }
+int main(void) {
+    long n = fib(20);
+    printf("%ld\n", chain(9));
+    long a = heavy(n);
+    long b = heavy(n + 1);
+    while (scanf("%ld", &n) == 1) { long r = heavy(n); printf("%ld\n", r); }
+    while (scanf("%ld", &n) == 1) { printf("%ld\n", heavy(n)); }
+    printf("%ld\n", a + b);
+}
+"#;
+
+/// By their lines.
+const SAID_OF_ALL_FORMS: [(u64, &str); 5] = [
+    (6, "run as tasks"),
+    (7, "waits for it"),
+    (8, "run at once"),
+    (10, "it is a stream"),
+    (11, "it cannot run as a stream"),
+];
+
+#[test]
+fn calls_and_streams_are_in_sarif_and_on_the_page() {
+    let project = Project::new(&[("a.c", ALL_FORMS)]);
+    let sarif: Value =
+        serde_json::from_str(&project.pragmatist("analyze a.c --format sarif").succeeds()).unwrap();
+    project.pragmatist(&format!("a.c {TUNE}")).succeeds();
+    let page = project.read("pragmatist.out/report.html");
+    for (line, said) in SAID_OF_ALL_FORMS {
+        let mut results = sarif["runs"][0]["results"].as_array().unwrap().iter();
+        let own = results.find(|it| it["locations"][0]["physicalLocation"]["region"]["startLine"] == line);
+        assert!(
+            own.is_some_and(|it| it["message"]["text"].as_str().unwrap().contains(said)),
+            "{line}: {own:?}"
+        );
+        assert!(page.contains(said), "no `{said}` in:\n{page}");
+    }
+}
+
+#[test]
+fn calls_and_streams_are_in_the_plugin_s_remarks() {
+    let project = Project::new(&[("a.c", ALL_FORMS)]);
+    let plugin = "-fplugin=\"$($PRAGMATIST plugin --clang clang-19)\" -fplugin-arg-pragmatist-refusals";
+    let remarks = project.shell(&format!("clang-19 {plugin} -c a.c")).errors;
+    for (line, said) in SAID_OF_ALL_FORMS {
+        let is_it = |it: &str| it.starts_with(&format!("a.c:{line}:")) && it.contains(said);
+        assert!(remarks.lines().any(is_it), "no `{said}` in:\n{remarks}");
+    }
+}

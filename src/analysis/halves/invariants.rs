@@ -22,7 +22,7 @@ struct Moving {
 impl<'p> Walk<'_, 'p> {
     /// From after the loop's init.
     pub fn repeat(&mut self, entry: Path, looped: &'p Loop) -> Option<Ways> {
-        let assigned = syntax::assigned_variables(looped);
+        let (assigned, declared) = (syntax::assigned_variables(looped), syntax::declared_variables(looped));
         let moving = assigned.iter().filter_map(|&variable| {
             let start = entry.values.get(&variable).filter(|it| **it != Value::Unknown)?.clone();
             Some(Moving { variable, start, symbol: self.prover.symbol() })
@@ -33,7 +33,7 @@ impl<'p> Walk<'_, 'p> {
         let (uses, recurrences) = (self.uses.len(), self.recurrences.len());
         loop {
             let mut head = entry.clone();
-            head.values.retain(|it, _| !assigned.contains(it));
+            head.values.retain(|it, _| !assigned.contains(it) && !declared.contains(it));
             head.values.extend(moving.iter().map(|it| (it.variable, it.start.with_number(it.symbol.into()))));
             guesses.iter().for_each(|it| head.learn(it.clone()));
             let (ways, again) = self.iterate(head, looped)?;
@@ -43,7 +43,9 @@ impl<'p> Walk<'_, 'p> {
                     .iter()
                     .all(|path| path.values.get(&it.variable).is_some_and(|now| now.is_like(&it.start)))
             };
-            moving.retain(keeps_its_kind);
+            for lost in moving.extract_if(.., |it| !keeps_its_kind(it)) {
+                guesses.retain(|it| !it.atoms().contains(&lost.symbol));
+            }
             guesses.retain(|it| again.iter().all(|path| self.holds(path, &moving, it)));
             if moving.len() + guesses.len() == before {
                 return Some(ways);

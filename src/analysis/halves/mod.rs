@@ -7,8 +7,9 @@ mod values;
 mod walk;
 
 use super::symbolic::{AtomId, Poly};
+use super::syntax;
 use super::whole::{Bound, Root, TouchedRanges, Whole};
-use crate::ir::{Callee, ExprKind, FuncId, Node, Type};
+use crate::ir::{FuncId, Node, Type};
 use itertools::Itertools;
 use path::{Base, Path, Prover, Value};
 use rayon::prelude::*;
@@ -30,16 +31,10 @@ pub fn narrow<'p>(whole: &'p Whole<'p>) {
 }
 
 fn may_have_halves(whole: &Whole, function: FuncId) -> bool {
-    let (program, effects, mut calls) = (whole.program, whole.effects(function), 0);
-    if !whole.calls.is_recursive(function) || program[function].enclosing.is_some() {
-        return false;
-    }
-    Node::Stmt(&program[function].body).each_expr(&mut |it| {
-        calls += usize::from(
-            matches!(it.kind, ExprKind::Call { callee: Callee::Defined(it), .. } if it == function),
-        )
-    });
-    calls >= 2
+    let (program, effects) = (whole.program, whole.effects(function));
+    whole.calls.is_recursive(function)
+        && program[function].enclosing.is_none()
+        && syntax::calls_of(Node::Stmt(&program[function].body), function).len() >= 2
         && effects.side_effects.is_empty()
         && effects.touches.iter().any(|it| it.write && !matches!(it.root, Root::Reached(_)))
         && whole.calls.reachable([function]).iter().all(|&it| !program[program[it].unit].signed_wraps)

@@ -3,7 +3,7 @@
 
 use crate::analysis::region::Region;
 use crate::analysis::symbolic::{Access, AtomKind, Poly};
-use crate::analysis::syntax;
+use crate::analysis::syntax::{self, calls_of};
 use crate::analysis::whole::{Library, Whole};
 use crate::facts::{Board, Counter, Expression};
 use crate::ir::{
@@ -14,18 +14,6 @@ use itertools::Itertools;
 
 /// A board lies on the stack of each task.
 const MOST_BOARD_BYTES: i128 = 16 << 10;
-
-/// The calls of the function in this code, by their arguments.
-pub fn calls_of(code: Node<'_>, function: FuncId) -> Vec<(&Expr, &[Expr])> {
-    let mut found = Vec::new();
-    code.each_expr(&mut |expr| match &expr.kind {
-        ExprKind::Call { callee: Callee::Defined(callee), arguments } if *callee == function => {
-            found.push((expr, &arguments[..]))
-        }
-        _ => {}
-    });
-    found
-}
 
 fn count(code: Node, mut weight: impl FnMut(&Expr) -> bool) -> usize {
     let mut found = 0;

@@ -37,7 +37,3 @@ pub fn obstacles(whole: &Whole, sites: &Sites, function: FuncId, code: Node) -> 
     let state = surroundings::thread_state(whole, function, code);
     uneditable.into_iter().chain(state).chain(surroundings::refusal(whole, function, code, 0)).collect()
 }
-
-pub fn rewrite(message: String) -> Reason {
-    Reason { code: "rewrite", message, labels: Vec::new(), help: None }
-}

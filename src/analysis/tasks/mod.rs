@@ -7,7 +7,7 @@ mod recursion;
 mod rows;
 mod siblings;
 
-use super::sites::Sites;
+use super::sites::{Site, Sites};
 use super::threads::uninstrumented::Uninstrumented;
 use super::whole::Whole;
 use super::{Options, cost};
@@ -15,7 +15,7 @@ use crate::facts::{LoopFacts, LoopId, locate};
 use crate::ir::{FuncId, Language, Node, Span};
 use itertools::Itertools;
 use std::cell::LazyCell;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::sync::Arc;
 
 const RESTS_ON_CALLERS: &str =
@@ -37,15 +37,10 @@ pub fn add<'p>(
     if found.is_empty() {
         return;
     }
-    let ids: HashMap<_, _> =
-        loops.iter().map(|it| ((it.location.file.clone(), it.location.bytes.clone()), it.id)).collect();
-    let mut places = Vec::new();
-    for site in &sites.loops {
-        let id = ids.get(&(program[site.source.span.file].path.clone(), site.source.span.range()));
-        places.extend(
-            id.map(|&id| Place::new(whole, id, site.function, site.source.span, site.source.repeated())),
-        );
-    }
+    let place = |(site, id): (&Site, LoopId)| {
+        Place::new(whole, id, site.function, site.source.span, site.source.repeated())
+    };
+    let mut places = sites.with_ids(program, loops).into_iter().map(place).collect_vec();
     let (first, uninstrumented) = (places.len(), LazyCell::new(|| Uninstrumented::new(whole)));
     for it in found {
         let (id, function) = (LoopId(loops.len()), &program[it.function]);

@@ -3,10 +3,10 @@
 use super::copies;
 use super::found::{self, Found};
 use super::recursion::{self, Judged};
-use crate::analysis::Options;
 use crate::analysis::sites::Sites;
 use crate::analysis::whole::Whole;
-use crate::facts::{Construct, Recursion, Refusal, Tasks};
+use crate::analysis::{Options, syntax};
+use crate::facts::{Construct, Reason, Recursion, Refusal, Tasks};
 use crate::ir::{Callee, Expr, ExprKind, FuncId, Function, Language, Node, Program, Type};
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -67,10 +67,11 @@ fn entry<'p>(
     let is_in_a_macro = program.is_in_a_macro_call(from, call.span);
     let naming = program.naming_in_call(call, own).filter(|_| !is_in_a_macro);
     if judged.plan.is_some() {
-        let arguments = copies::calls_of(Node::Expr(call), callee).first().map_or(&[][..], |it| it.1);
+        let arguments = syntax::calls_of(Node::Expr(call), callee).first().map_or(&[][..], |it| it.1);
         let is_read = judged.boards.iter().any(|&it| !copies::is_left_unread(whole, caller, arguments, it));
         let reasons = [
             (naming.is_none(), "the call is written by a macro, or is the argument of one"),
+            (program.takes_a_declared_default(call, own), recursion::DECLARED_DEFAULT),
             (
                 !sees(from, own) && !can_declare(program, from, own),
                 "a copy of the function could not be declared where it is called",
@@ -98,7 +99,7 @@ fn entry<'p>(
         function: caller,
         span: call.span,
         code: vec![Node::Expr(call)],
-        rewrite: found::rewrite(described(&own.name, judged.plan.as_ref())),
+        rewrite: Reason::rewrite(described(&own.name, judged.plan.as_ref())),
         wrappable: is_a_value && !is_in_a_macro && !from.constexpr && !sites.under_openmp.contains(&caller),
         tasks,
         refusals,

@@ -1,7 +1,7 @@
 //! Whether the calls that a function makes of itself can be tasks.
 
 use super::copies::{self, FoundBoard};
-use super::siblings::{Finder, RELIES_ON_A_CHECK, Row};
+use super::siblings::{Finder, Row, check_in};
 use crate::analysis::control::Control;
 use crate::analysis::dependence::{Conditions, Expander};
 use crate::analysis::merge::obstacle_to_editing;
@@ -14,6 +14,9 @@ use crate::analysis::{Options, refusal, surroundings, syntax};
 use crate::facts::*;
 use crate::ir::{Expr, ExprKind, FuncId, Function, Language, Node, Span, StmtKind, Type, VarId, short_name};
 use itertools::Itertools;
+
+pub const DECLARED_DEFAULT: &str =
+    "a call takes a default argument from an earlier declaration, which a copy would not have; write it out";
 
 /// What is known of a recursive function, whoever calls it.
 #[derive(Default)]
@@ -43,8 +46,8 @@ struct Fork {
 
 pub fn judge<'p>(whole: &'p Whole<'p>, sites: &Sites<'p>, function: FuncId, options: &Options) -> Judged {
     let (program, own) = (whole.program, &whole.program[function]);
-    let calls = copies::calls_of(Node::Stmt(&own.body), function);
-    let has_calls = |it: &&Site| !copies::calls_of(Node::Stmt(&it.source.body), function).is_empty();
+    let calls = syntax::calls_of(Node::Stmt(&own.body), function);
+    let has_calls = |it: &&Site| !syntax::calls_of(Node::Stmt(&it.source.body), function).is_empty();
     let loops = sites
         .loops
         .iter()
@@ -88,9 +91,7 @@ pub fn judge<'p>(whole: &'p Whole<'p>, sites: &Sites<'p>, function: FuncId, opti
     }
     let events = body.trace.events.iter().filter(|it| !matches!(it, Event::Leaves(..)));
     refusals.extend(events.map(|it| refusal::of_event(program, it)));
-    let check = whole.check_in([Node::Stmt(&own.body)]);
-    refusals
-        .extend(check.map(|it| Obstacle::Unsupported(RELIES_ON_A_CHECK).at(program, it, "this may fail")));
+    refusals.extend(check_in(whole, [Node::Stmt(&own.body)]));
     let code = Threaded::Once(Node::Stmt(&own.body));
     refusals.extend(surroundings::refusal(whole, function, code, 0));
     let plan = written(whole, function, &forks, counters);
@@ -212,10 +213,7 @@ fn fits_a_taskloop(plan: &Plan) -> bool {
         && plan.linear.is_empty()
         && plan.winners.is_empty()
         && plan.folds.iter().all(is_a_clause)
-        && plan
-            .variables
-            .iter()
-            .all(|it| !matches!(it.options[0], Sharing::Lastprivate | Sharing::FirstAndLastprivate))
+        && !plan.variables.iter().any(|it| it.options[0].keeps_last())
 }
 
 /// The error says why the function cannot be copied.
@@ -229,8 +227,11 @@ fn written(
     obstacle_to_copying(whole, own).map_or(Ok(()), Err)?;
     let heading =
         program.heading_of(own).ok_or("its heading has more than a result type, a name and parameters")?;
-    let calls = copies::calls_of(Node::Stmt(&own.body), function);
+    let calls = syntax::calls_of(Node::Stmt(&own.body), function);
     let namings = calls.iter().map(|(call, _)| program.naming_in_call(call, own)).collect::<Option<Vec<_>>>();
+    if calls.iter().any(|(call, _)| program.takes_a_declared_default(call, own)) {
+        return Err(DECLARED_DEFAULT);
+    }
     let result = calls.first().map_or(Type::Void, |(call, _)| call.ty);
     let mut has_a_plain_result =
         !matches!(result, Type::Aggregate { .. }) || program[own.unit].language != Language::Cpp;

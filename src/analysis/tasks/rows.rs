@@ -7,7 +7,7 @@ use crate::analysis::region::Region;
 use crate::analysis::sites::Sites;
 use crate::analysis::symbolic::Inlining;
 use crate::analysis::whole::{WORKER_STACK_BYTES, Whole};
-use crate::facts::{Construct, Tasks};
+use crate::facts::{Construct, Reason, Tasks};
 use crate::ir::{Expr, FuncId, Node, StmtKind};
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -62,7 +62,7 @@ fn proven_parts<'p>(
             function,
             span: part.span(),
             code,
-            rewrite: found::rewrite(format!("{} calls of `{names}` run at once", siblings.branches.len())),
+            rewrite: Reason::rewrite(format!("{} calls of `{names}` run at once", siblings.branches.len())),
             tasks: Some(Tasks::Sections { siblings, needs_main_stack }),
             refusals: Vec::new(),
             wrappable: true,

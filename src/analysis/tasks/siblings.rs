@@ -13,7 +13,7 @@ use itertools::Itertools;
 
 /// Each is compared with each.
 const MOST_CALLS: usize = 16;
-pub const RELIES_ON_A_CHECK: &str = "a check may end the program, and later calls must not run before it has";
+const RELIES_ON_A_CHECK: &str = "a check may end the program, and later calls must not run before it has";
 
 #[derive(Clone, Copy)]
 pub struct Call<'p> {
@@ -247,7 +247,8 @@ impl<'p> Row<'p> {
             .filter(|it| self.minds(it))
             .map(|it| refusal::of_event(region.program, it))
             .collect_vec();
-        refusals.extend(self.lost_name(region).into_iter().chain(self.check(region.whole)));
+        refusals.extend(self.lost_name(region));
+        refusals.extend(check_in(region.whole, self.statements.iter().map(|it| Node::Stmt(it.stmt))));
         let is_inside = |id: &AccessId| span.contains(trace[*id].span_in_loop()) && !is_exempt(&trace[*id]);
         let accesses = trace.access_ids().filter(is_inside).collect_vec();
         let first_counter = accesses.iter().filter_map(|&id| trace[id].counters.get(1).copied()).min();
@@ -303,12 +304,6 @@ impl<'p> Row<'p> {
             .then(|| Refusal::uneditable("a call names what is declared with an earlier call"))
     }
 
-    /// A later call may rely on a check that an earlier one makes, and crash before that has failed.
-    fn check(&self, whole: &Whole) -> Option<Refusal> {
-        let place = whole.check_in(self.statements.iter().map(|it| Node::Stmt(it.stmt)))?;
-        Some(Obstacle::Unsupported(RELIES_ON_A_CHECK).at(whole.program, place, "this may fail"))
-    }
-
     fn part_of(&self, access: &Access) -> Part {
         let (place, is_whole) = (access.span_in_loop(), self.is_whole());
         let mut calls = self.statements.iter().flat_map(|own| own.calls.iter().map(|it| (own.stmt.span, it)));
@@ -348,6 +343,11 @@ impl<'p> Row<'p> {
             branches: branches.collect(),
         }
     }
+}
+
+/// A later call may rely on a check that an earlier one makes, and crash before that has failed.
+pub fn check_in<'p>(whole: &'p Whole, code: impl IntoIterator<Item = Node<'p>>) -> Option<Refusal> {
+    Some(Obstacle::Unsupported(RELIES_ON_A_CHECK).at(whole.program, whole.check_in(code)?, "this may fail"))
 }
 
 fn meeting(region: &Region, conflict: &Conflict) -> Refusal {

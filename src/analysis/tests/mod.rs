@@ -24,6 +24,7 @@ mod library;
 mod precision;
 mod programs;
 mod reports;
+mod streams;
 mod thread_state;
 
 use super::{Options, analyze};

@@ -3,7 +3,7 @@
 use super::Threaded;
 use super::library::MemoryUse;
 use super::mentions::{Mention, listed, outside_name};
-use super::work::Work;
+use super::work::{Work, aborts};
 use super::{Library, Whole};
 use crate::analysis::syntax;
 use crate::facts::{Block, EffectKind, SideEffect};
@@ -56,6 +56,12 @@ impl Whole<'_> {
             checks |= self.failure_of(expr) == Some(Failure::BadArgument)
         });
         checks || Work::of(self, Threaded::Loop(looped)).aborts
+    }
+
+    /// It is `abort` or its like, or a function of a library that may call that.
+    pub fn may_abort(&self, call: &Expr) -> bool {
+        matches!(&call.kind, ExprKind::Call { callee: callee @ Callee::External { .. }, arguments }
+            if aborts(&self.library_call(callee, arguments), callee))
     }
 
     /// An `assert`, an `abort` or an `at` that the code reaches.

@@ -3,7 +3,7 @@
 use super::Threaded;
 use super::mentions::{listed, outside_name};
 use super::{Library, Whole};
-use crate::ir::{BinaryOp, Expr, ExprKind, FuncId, Node, ON_NUMBERS, Type};
+use crate::ir::{BinaryOp, Callee, Expr, ExprKind, FuncId, Node, ON_NUMBERS, Type};
 use rustc_hash::FxHashSet;
 
 /// On real numbers they have no errors.
@@ -127,7 +127,11 @@ impl Work {
         self.other_calls |= !(computes && (library == Library::Pure || by_value));
         self.parses |= PARSERS.iter().any(|stem| name.starts_with(stem));
         self.characters |= converts || !computes && CHARACTERS.iter().any(|stem| name.starts_with(stem));
-        self.aborts |= library == Library::Aborts || callee.summary().is_some_and(|it| it.conduct.aborts);
+        self.aborts |= aborts(&library, callee);
         self.conversion_errors |= converts || matches!(library, Library::Allocate | Library::Blocked(_));
     }
+}
+
+pub(super) fn aborts(library: &Library, callee: &Callee) -> bool {
+    *library == Library::Aborts || callee.summary().is_some_and(|it| it.conduct.aborts)
 }

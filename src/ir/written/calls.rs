@@ -2,7 +2,7 @@
 
 use super::Quote;
 use crate::ir::words::words;
-use crate::ir::{Expr, FileId, Function, Outline, Program, Span};
+use crate::ir::{Expr, ExprKind, FileId, Function, Outline, Program, Span, VarId};
 use itertools::Itertools;
 use regex::bytes::Regex;
 use std::collections::BTreeSet;
@@ -28,6 +28,7 @@ pub struct Naming {
 pub struct Heading {
     pub naming: Naming,
     pub is_static: bool,
+    pub is_inline: bool,
     /// Where it is a number that is written in keywords.
     pub result: Option<Quote>,
 }
@@ -69,6 +70,23 @@ impl Program {
         self.naming(call.span, callee).filter(|_| call.verbatim)
     }
 
+    /// The call leaves out an argument whose default stands on another declaration than the callee's definition.
+    pub fn takes_a_declared_default(&self, call: &Expr, callee: &Function) -> bool {
+        let ExprKind::Call { arguments, .. } = &call.kind else { return false };
+        let Some(naming) = self.naming_in_call(call, callee) else { return false };
+        let list = Span { start: naming.list as u32, end: call.span.end - 1, ..call.span };
+        let has_a_default = |parameter: VarId| {
+            let name = self[parameter].span;
+            self[name.file]
+                .bytes
+                .get(name.end as usize..)
+                .is_some_and(|it| it.trim_ascii_start().starts_with(b"="))
+        };
+        let is_left_out = |it: &Expr| !list.contains(it.span) || it.span.start == it.span.end;
+        let passed = callee.parameters.iter().zip(arguments).filter(|(it, _)| self[**it].name != "this");
+        { passed }.any(|(&it, argument)| is_left_out(argument) && !has_a_default(it))
+    }
+
     /// A macro may turn its argument into a string, or evaluate it twice.
     pub fn is_in_a_macro_call(&self, function: &Function, place: Span) -> bool {
         let (macros, bytes) = (&self[function.unit].macros, &self[place.file].bytes);
@@ -100,6 +118,7 @@ impl Program {
         is_plain.then(|| Heading {
             naming,
             is_static: words(before).contains(&"static"),
+            is_inline: before.to_lowercase().contains("inline"),
             result: is_a_number.then(|| Quote::name(&result.join(" "))),
         })
     }

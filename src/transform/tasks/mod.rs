@@ -1,8 +1,13 @@
 //! Writes the parallel form of a recursion, of calls in a row, or of a stream.
 
+mod form;
 mod recursion;
 mod siblings;
 mod stream;
+#[cfg(test)]
+mod tests;
+
+pub use form::Form;
 
 use super::layout::Layout;
 use super::parts::Parts;
@@ -11,9 +16,6 @@ use crate::facts::{Location, LoopFacts, Tasks};
 use siblings::{Frame, at_once, spliced};
 use std::path::Path;
 
-/// The tasks for each thread at which a recursion may be cut off, the default first. An uneven tree needs more of them.
-pub const TASKS_FOR_A_THREAD: [u32; 3] = [256, 16, 8192];
-
 pub struct Written {
     /// In place of the calls.
     pub edit: Edit,
@@ -21,11 +23,17 @@ pub struct Written {
     pub directive: String,
 }
 
-/// `None` where the facts have no tasks.
-pub fn write<'a>(facts: &LoopFacts, tasks: u32, source_of: &dyn Fn(&Path) -> &'a [u8]) -> Option<Written> {
+/// With these options for the decisions of [`Form`]. `None` where the facts have no tasks.
+pub fn write<'a>(
+    facts: &LoopFacts,
+    options: &[usize],
+    source_of: &dyn Fn(&Path) -> &'a [u8],
+) -> Option<Written> {
     let (Location { file, bytes, .. }, source) = (&facts.location, source_of(&facts.location.file));
     let edit = |text| Edit { file: file.clone(), bytes: bytes.clone(), text };
-    Some(match facts.tasks.as_ref()? {
+    let tasks = facts.tasks.as_ref()?;
+    let form = Form::chosen(tasks, options);
+    Some(match tasks {
         Tasks::Sections { siblings, needs_main_stack } => {
             let (mut names, directive) =
                 (Parts::naming(facts, source), "#pragma omp parallel sections".to_owned());
@@ -46,16 +54,21 @@ pub fn write<'a>(facts: &LoopFacts, tasks: u32, source_of: &dyn Fn(&Path) -> &'a
                 directive,
             }
         }
-        Tasks::Stream(stream) => Written {
-            edit: edit(stream::in_turns(facts, stream, source)),
-            elsewhere: vec![retouch::helper_for(file, stream::TURNS, source)],
-            directive: "#pragma omp parallel, with the source and the sink of its items in turn".into(),
-        },
+        Tasks::Stream(stream) => {
+            let parked = stream.parked.as_deref().filter(|_| form.has_a_window);
+            let helpers = [Some(stream::TURNS), parked.map(|_| stream::WINDOW)].into_iter().flatten();
+            let window = parked.map_or("", |_| ", and a window of finished items");
+            Written {
+                edit: edit(stream::in_turns(facts, stream, parked, source)),
+                elsewhere: helpers.map(|it| retouch::helper_for(file, it, source)).collect(),
+                directive: format!(
+                    "#pragma omp parallel, with the source and the sink of its items in turn{window}"
+                ),
+            }
+        }
         Tasks::Recursion { function, name, declaration } => {
             let mut writer = recursion::Writer::new(facts, function, source_of(&function.definition.file));
-            // Two calls may take different cut-offs.
-            let suffix = if tasks == TASKS_FOR_A_THREAD[0] { String::new() } else { format!("_{tasks}") };
-            let entry = writer.fresh(&format!("on_threads{suffix}"));
+            let entry = writer.fresh(&form.suffix());
             let declared = declaration.map(|at| {
                 let layout = Layout::around(source, &(at..at));
                 let text =
@@ -63,14 +76,18 @@ pub fn write<'a>(facts: &LoopFacts, tasks: u32, source_of: &dyn Fn(&Path) -> &'a
                 Edit { file: file.clone(), bytes: at..at, text: text.into() }
             });
             Written {
-                elsewhere: [writer.copies(), writer.region(&entry, tasks)]
+                elsewhere: [writer.copies(), writer.region(&entry, form)]
                     .into_iter()
                     .chain(declared)
+                    .chain(form.keeps_the_original_whole.then(|| writer.without_inlining()))
                     .collect(),
                 edit: edit(spliced(source, bytes, &[(name.clone(), entry.into())])),
                 directive: format!(
-                    "#pragma omp task in a copy of {}, about {tasks} for each thread",
-                    function.name
+                    "#pragma omp task in a copy of {}, about {} for each thread{}{}",
+                    function.name,
+                    form.tasks,
+                    if form.has_spare_threads { ", with spare threads" } else { "" },
+                    if form.keeps_the_original_whole { ", and the original not inlined" } else { "" },
                 ),
             }
         }

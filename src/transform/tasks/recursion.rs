@@ -1,7 +1,8 @@
 //! Writes what follows a recursive function: a copy that makes tasks, and a function that opens the region.
 
+use super::form::Form;
 use super::siblings::{Frame, Splice, at_once, spliced};
-use crate::facts::{Board, LoopFacts, Recursion, TaskLoop};
+use crate::facts::{Board, Location, LoopFacts, Recursion, TaskLoop};
 use crate::ir::Naming;
 use crate::transform::c::Printer;
 use crate::transform::layout::Layout;
@@ -11,6 +12,8 @@ use itertools::Itertools;
 
 /// A loop's branches are not counted. It is taken to have this many.
 const BRANCHES_OF_A_LOOP: usize = 8;
+/// With spare ones.
+const THREADS_FOR_A_CORE: usize = 4;
 
 pub struct Writer<'a> {
     facts: &'a LoopFacts,
@@ -160,8 +163,27 @@ impl<'a> Writer<'a> {
         [(start..body.start, first.into()), (body.end..body.end, format!("{newline}{indent}}}").into())]
     }
 
-    /// With this many tasks for each thread.
-    pub fn region(&mut self, name: &str, tasks: u32) -> Edit {
+    pub fn without_inlining(&self) -> Edit {
+        let Location { file, bytes, .. } = &self.function.definition;
+        Edit {
+            file: file.clone(),
+            bytes: bytes.start..bytes.start,
+            text: "__attribute__((noinline)) ".into(),
+        }
+    }
+
+    /// The clause. A user who has asked for fewer threads than cores gets no more.
+    fn spare_threads(&mut self, declarations: &mut Vec<String>) -> String {
+        let [threads, cores] = ["thread", "core"].map(|it| self.names.fresh(it, "count"));
+        declarations.extend([
+            "/* A thread that waits for a task may take no other, so there are spare ones if all cores may be used. */".into(),
+            format!("extern int {threads}(void) __asm__(\"omp_get_max_threads\");"),
+            format!("extern int {cores}(void) __asm__(\"omp_get_num_procs\");"),
+        ]);
+        format!(" num_threads({threads}() * ({threads}() == {cores}() ? {THREADS_FOR_A_CORE} : 1))")
+    }
+
+    pub fn region(&mut self, name: &str, form @ Form { tasks, .. }: Form) -> Edit {
         let (function, result) = (self.function, self.fresh("value"));
         let (share, mut lines) = (self.share.clone(), Vec::new());
         if function.has_a_result {
@@ -172,10 +194,11 @@ impl<'a> Writer<'a> {
             ));
         }
         let test = self.names.stack_test(&mut lines);
+        let count = if form.has_spare_threads { self.spare_threads(&mut lines) } else { String::new() };
         let keeps = if function.has_a_result { format!("{result} = ") } else { String::new() };
         lines.extend([
             format!("int {share} = 0;"),
-            format!("#pragma omp parallel if({test})"),
+            format!("#pragma omp parallel if({test}){count}"),
             "{".into(),
             "\t#pragma omp atomic".into(),
             format!("\t{share} += {tasks};"),

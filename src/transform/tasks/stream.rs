@@ -1,9 +1,10 @@
 //! Writes a loop whose threads each carry one item at a time. Without OpenMP, the one thread never waits.
 
 use super::siblings::{Splice, spliced};
-use crate::facts::{ItemVariable, LoopFacts, Stream};
+use crate::facts::{ItemVariable, LoopFacts, ParkedVariable, Stream};
 use crate::transform::layout::Layout;
-use crate::transform::parts::Parts;
+use crate::transform::parts::{Lines, Parts};
+use itertools::Itertools;
 
 pub const TURNS: &str = r#"#ifndef HAVE_TURNS
 #define HAVE_TURNS
@@ -13,7 +14,7 @@ extern int turn_sleep(unsigned) __asm__("usleep");
 static __inline__ void wait_for_turn(const long *turn, long item)
 {
     long tries;
-    for (tries = 0; __atomic_load_n(turn, __ATOMIC_ACQUIRE) != item; tries++)
+    for (tries = 0; __atomic_load_n(turn, __ATOMIC_ACQUIRE) < item; tries++)
         (void)(tries < 4000 ? turn_yield() : turn_sleep(200));
 }
 static __inline__ long take_turn(const long *turn, long *next)
@@ -26,6 +27,22 @@ static __inline__ void pass_turn(long *turn) { __atomic_fetch_add(turn, 1, __ATO
 #endif
 "#;
 
+pub const WINDOW: &str = r#"#ifndef HAVE_WINDOW
+#define HAVE_WINDOW
+/* Finished items wait here for their turn. One thread brings an item and one passes it the turn; the later goes on with it. */
+struct item_window { int visits[128]; void *items[128]; };
+static __inline__ void park_item(struct item_window *window, const long *turn, long item, void *copy)
+{
+    wait_for_turn(turn, item - 127);
+    window->items[item % 128] = copy;
+}
+static __inline__ void *item_if_due(struct item_window *window, long item)
+{
+    return __atomic_fetch_xor(&window->visits[item % 128], 1, __ATOMIC_ACQ_REL) ? window->items[item % 128] : 0;
+}
+#endif
+"#;
+
 struct Names {
     item: String,
     next: String,
@@ -34,26 +51,35 @@ struct Names {
     /// Not zero once the loop has ended; then one more than the number of the `return` that ended it.
     end: String,
     label: String,
+    window: String,
 }
 
-pub fn in_turns(facts: &LoopFacts, stream: &Stream, source: &[u8]) -> Vec<u8> {
+/// With `parked`, a thread leaves those variables of a finished item in a window, and takes the next item.
+pub fn in_turns(
+    facts: &LoopFacts,
+    stream: &Stream,
+    parked: Option<&[ParkedVariable]>,
+    source: &[u8],
+) -> Vec<u8> {
     let (mut parts, layout) = (Parts::naming(facts, source), Layout::around(source, &facts.location.bytes));
-    let [item, next, turn, sink, end, label] = [
+    let [item, next, turn, sink, end, window, label] = [
         ("own", "item"),
         ("next", "item"),
         ("source", "turn"),
         ("sink", "turn"),
         ("stream", "end"),
+        ("sink", "window"),
         // A label's scope is its function, which may have another stream.
         ("left", &*format!("line_{}", facts.location.line)),
     ]
     .map(|(about, suffix)| parts.fresh(about, suffix));
-    let names = Names { item, next, source: turn, sink, end, label };
-    let body = body(stream, &names, &layout, &mut parts, source);
-    let Names { item, next, source: turn, sink, end, label } = &names;
+    let names = Names { item, next, source: turn, sink, end, label, window };
+    let body = body(stream, parked, &names, &layout, &mut parts);
+    let Names { item, next, source: turn, sink, end, label, window } = &names;
 
     let mut before = Vec::from_iter(stream.init.iter().map(|init| format!("{init};")));
     let test = stream.needs_main_stack.then(|| format!(" if({})", parts.stack_test(&mut before)));
+    before.extend(parked.map(|_| format!("struct item_window {window} = {{{{1}}, {{0}}}};")));
     before.extend([
         format!("long {next} = 0, {turn} = 0, {sink} = 0, {end} = 0;"),
         format!("#pragma omp parallel{}", test.unwrap_or_default()),
@@ -88,8 +114,14 @@ pub fn in_turns(facts: &LoopFacts, stream: &Stream, source: &[u8]) -> Vec<u8> {
     [first.as_bytes(), &layout.indented(&body, depth), last.as_bytes()].concat()
 }
 
-fn body(stream: &Stream, names: &Names, layout: &Layout, parts: &mut Parts, source: &[u8]) -> Vec<u8> {
-    let Names { item, next, source: turn, sink, end, label } = names;
+fn body(
+    stream: &Stream,
+    parked: Option<&[ParkedVariable]>,
+    names: &Names,
+    layout: &Layout,
+    parts: &mut Parts,
+) -> Vec<u8> {
+    let (Names { item, next, source: turn, sink, end, label, .. }, source) = (names, parts.source);
     let (Layout { newline, indent, level, .. }, mut splices) = (layout, Vec::<Splice>::new());
     let before_a_statement = |lines: Vec<String>| -> Vec<u8> {
         lines.iter().flat_map(|it| format!("{it}{newline}{indent}{level}").into_bytes()).collect()
@@ -107,21 +139,68 @@ fn body(stream: &Stream, names: &Names, layout: &Layout, parts: &mut Parts, sour
     let mut leaving = stream.own.iter().flat_map(|it| own_copy(it, parts)).collect::<Vec<_>>();
     leaving.push(format!("pass_turn(&{turn});"));
     splices.push((stream.work.start..stream.work.start, before_a_statement(leaving)));
-    let opening = if stream.sink_may_skip { " do {" } else { "" };
     let rest = source.get(stream.work.end..stream.body.end - 1).unwrap_or_default();
     // A comment that ends the work's line stays there.
     let line = rest.split(|&it| it == b'\n').next().filter(|it| it.trim_ascii_start().starts_with(b"//"));
     let after_work = stream.work.end + line.map_or(0, |it| it.trim_ascii_end().len());
-    splices.push((after_work..after_work, format!("{newline}{indent}{level}{wait}{opening}").into()));
-    let mut last = Vec::from_iter(stream.sink_may_skip.then(|| "} while (0);".to_owned()));
-    last.extend(stream.flushes.then(|| "std::cout.flush();".to_owned()));
-    last.extend([format!("pass_turn(&{sink});"), format!("{item} = take_turn(&{turn}, &{next});")]);
-    last.extend(stream.step.iter().flat_map(|_| [format!("if ({end})"), "\tbreak;".to_owned()]));
     let kept = (stream.work.end + rest.trim_ascii_end().len()).max(after_work);
-    let closing =
-        format!("{newline}{}{indent}}}", last.iter().map(|it| layout.line(1, it)).collect::<String>());
-    splices.push((kept..stream.body.end, closing.into()));
+
+    let (mut first, release) = parked.map_or((vec![wait], None), |it| through_the_window(it, names, parts));
+    let (depth, inside) = if parked.is_some() { (1, "\t") } else { (0, "") };
+    first.extend(stream.sink_may_skip.then(|| format!("{inside}do {{")));
+    let mut last = Vec::from_iter(stream.sink_may_skip.then(|| format!("{inside}}} while (0);")));
+    last.extend(stream.flushes.then(|| format!("{inside}std::cout.flush();")));
+    last.extend(release.into_iter().chain([format!("{inside}pass_turn(&{sink});")]));
+    last.extend(parked.map(|_| "}".to_owned()));
+    last.push(format!("{item} = take_turn(&{turn}, &{next});"));
+    last.extend(stream.step.iter().flat_map(|_| [format!("if ({end})"), "\tbreak;".to_owned()]));
+    let [first, last] = [first, last].map(|all| all.iter().map(|it| layout.line(1, it)).collect::<String>());
+    let own = layout.indented(source.get(after_work..kept).unwrap_or_default(), depth);
+    let (first, last) = (format!("{newline}{}", first.trim_end()), format!("{newline}{last}{indent}}}"));
+    splices.push((after_work..stream.body.end, [first.as_bytes(), &own, last.as_bytes()].concat()));
     spliced(source, &stream.body, &splices)
+}
+
+/// Parks the item, and opens a loop over the items that are due. Also gives the line that frees one.
+fn through_the_window(
+    parked: &[ParkedVariable],
+    names: &Names,
+    parts: &mut Parts,
+) -> (Lines, Option<String>) {
+    let (Names { item, sink, window, .. }, is_cpp) = (names, parts.c.cpp);
+    let [record, own, due] = ["finished", "parked", "due"].map(|it| parts.fresh(it, "item"));
+    let members = parked.iter().map(|it| (it, parts.fresh(&it.name, "of_item"))).collect_vec();
+    let mut lines = vec![format!("struct {record} {{")];
+    lines.extend(members.iter().map(|(it, member)| format!("\t__typeof__({}) {member};", it.name)));
+    let zeroes = if is_cpp { "{}" } else { "{0}" };
+    let values = parked.iter().map(|it| if it.is_array { zeroes } else { &it.name }).join(", ");
+    lines.push(format!("}} {own} = {{{values}}}, *{due};"));
+    for (ParkedVariable { name, .. }, member) in members.iter().filter(|(it, _)| it.is_array) {
+        lines.push(format!("__builtin_memcpy({own}.{member}, {name}, sizeof {name});"));
+    }
+    let (mut copy, mut found) = (format!("new {record}({own})"), format!("item_if_due(&{window}, {item})"));
+    if is_cpp {
+        found = format!("static_cast<{record} *>({found})");
+    } else {
+        lines.extend([
+            format!("if (!({due} = __builtin_malloc(sizeof {own})))"),
+            "\t__builtin_abort();".into(),
+        ]);
+        copy = format!("__builtin_memcpy({due}, &{own}, sizeof {own})");
+    }
+    lines.push(format!("park_item(&{window}, &{sink}, {item}, {copy});"));
+    lines.push(format!("for (; ({due} = {found}); {item}++) {{"));
+    for (ParkedVariable { name, is_array }, member) in &members {
+        let declaration = format!("\t__typeof__({name}) {}{name}", if is_cpp { "&" } else { "" });
+        lines.extend(match *is_array && !is_cpp {
+            true => vec![
+                format!("{declaration};"),
+                format!("\t__builtin_memcpy({name}, {due}->{member}, sizeof {name});"),
+            ],
+            false => vec![format!("{declaration} = {due}->{member};")],
+        });
+    }
+    (lines, Some(if is_cpp { format!("\tdelete {due};") } else { format!("\t__builtin_free({due});") }))
 }
 
 /// Declarations that hide the variable for the rest of the body.

@@ -5,7 +5,7 @@ use super::{EditSize, Technique, Timed, Transformation};
 use crate::codebase::Codebase;
 use crate::facts::{LoopFacts, Tasks};
 use crate::patch::Change;
-use crate::transform::tasks::TASKS_FOR_A_THREAD;
+use crate::transform::tasks::Form;
 use crate::tune::LoopOutcome;
 use crate::tune::bench::Bench;
 use crate::tune::bench::profile::CostedLoop;
@@ -40,12 +40,11 @@ impl Technique for Calls<'_> {
     }
 
     fn decisions(&self) -> Vec<Vec<String>> {
-        let cut_offs = TASKS_FOR_A_THREAD.map(|it| format!("{it} tasks a thread"));
-        Vec::from_iter(self.tasks.recursion().map(|_| cut_offs.into()))
+        Form::decisions(self.tasks)
     }
 
     fn edit(&self, options: &[usize]) -> Option<Change> {
-        Change::tasks(self.codebase, self.facts, TASKS_FOR_A_THREAD[options.first().copied().unwrap_or(0)])
+        Change::tasks(self.codebase, self.facts, options)
     }
 }
 

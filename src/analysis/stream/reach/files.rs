@@ -1,10 +1,15 @@
 //! The files that a call names, and whether it may change them.
 
 use super::library::Call;
-use super::library_table::{FILE_CHANGERS, FILE_READERS, FILES, is_listed, standard_stream};
+use super::library_table::{
+    DESCRIPTOR, FILE_CHANGERS, FILE_READERS, FILES, Name, STANDARD_ERROR, STANDARD_INPUT, STANDARD_OUTPUT,
+    is_listed, standard_stream,
+};
 use super::place::{Object, Place, Places, Use, digest};
 use super::walk::Walker;
+use crate::analysis::whole::Whole;
 use crate::ir::{Callee, Expr, ExprKind, Node, Program, Type};
+use itertools::Itertools;
 use nix::fcntl::OFlag;
 
 impl<'p> Walker<'_, 'p> {
@@ -36,6 +41,27 @@ impl<'p> Walker<'_, 'p> {
         self.record(&[Place::lasting(FILES)].into(), self.usage(false, call.expr));
         files
     }
+}
+
+/// Whether the source may read a file that a stage writes, under any names. The standard streams lie apart from the
+/// files that the program opens, unless it redirects them itself.
+pub fn may_read_what_it_writes<'p>(whole: &Whole, uses: impl Iterator<Item = &'p Use<'p>>) -> bool {
+    let (mut input, mut output) = (false, false);
+    whole.program.each_expr(&mut |_, expr| {
+        let ExprKind::Call { callee: callee @ Callee::External { .. }, arguments } = &expr.kind else {
+            return;
+        };
+        if Name::of(callee).is("freopen freopen64 dup2 dup3") {
+            (input, output) = (true, output || !arguments.get(1).is_some_and(is_reading_mode));
+        }
+    });
+    let is_a_file = |used: &&Use| match used.place.object {
+        Object::File(_) | Object::Handle(..) | DESCRIPTOR => true,
+        STANDARD_INPUT => input,
+        STANDARD_OUTPUT | STANDARD_ERROR => output && used.part.is_stage(),
+        _ => false,
+    };
+    !uses.filter(is_a_file).map(|it| it.part.is_stage()).all_equal()
 }
 
 /// The stream that a path such as `/dev/stdout` names.

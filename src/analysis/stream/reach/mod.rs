@@ -16,6 +16,7 @@ mod resources;
 mod values;
 mod walk;
 
+pub use files::may_read_what_it_writes;
 pub use handlers::Caught;
 pub use library::bound;
 pub use library_table::{
