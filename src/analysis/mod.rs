@@ -8,6 +8,7 @@ mod cost;
 mod dependence;
 mod dormant;
 mod halves;
+mod identity;
 mod idle;
 mod merge;
 mod neighbours;

@@ -162,6 +162,11 @@ impl<'p> Control<'p> {
         if region.trace.bypassed.contains(&self.index) {
             return Err(refuse("its index is also reached by a callee, or through a pointer"));
         }
+        if region.whole.pointers.address_taken(self.index)
+            && region.has_an_identity(region.base_of(self.index))
+        {
+            return Err(refuse("the address of its index is kept or compared"));
+        }
         if declared.owner().is_some_and(|owner| owner != region.function) || declared.reference {
             return Err(refuse("its index belongs to another function"));
         }

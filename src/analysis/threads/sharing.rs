@@ -2,14 +2,11 @@
 
 use crate::analysis::dependence::{Clause, Coverage, Expander, Scope};
 use crate::analysis::region::LoopRegion;
-use crate::analysis::symbolic::{
-    Access, AccessId, Aliasing, AtomId, AtomKind, Guard, Phase, TermId, TermKind,
-};
+use crate::analysis::symbolic::{Access, AccessId, Aliasing, AtomKind, Guard, Phase};
 use crate::analysis::whole::WORKER_STACK_BYTES;
 use crate::facts::{Expression, Sharing};
 use crate::ir::{Class, ExprKind, Node, Stride, Type, VarId};
 use itertools::Itertools;
-use rustc_hash::FxHashSet;
 
 /// The most bytes that a private copy may take from a thread's stack.
 pub const STACK_ALLOWANCE: u64 = 256 << 10;
@@ -148,61 +145,6 @@ impl<'p> LoopRegion<'p> {
             && declared.owner().is_none_or(|owner| owner == self.function)
             && !self.trace.bypassed.contains(&variable)
             && !self.has_an_identity(base)
-    }
-
-    pub fn has_an_identity(&self, object: AtomId) -> bool {
-        self.with_an_identity.get_or_init(|| self.shown_addresses()).contains(&object)
-    }
-
-    /// The objects with a pointer into them that is stored where it lasts, compared with one from elsewhere, or
-    /// turned into a number.
-    fn shown_addresses(&self) -> FxHashSet<AtomId> {
-        let object = |id: TermId| {
-            let term = &self.trace[id];
-            Some(self.atoms.owner(term.pointer.as_ref()?.base)).filter(|_| term.poly.as_constant().is_none())
-        };
-        let unrelated =
-            |a: TermId, b: TermId| object(a).zip(object(b)).filter(|(a, b)| a != b).map(<[_; 2]>::from);
-        let writes = || self.trace.accesses.iter().filter(|it| it.write);
-        let lasts = |write: &Access| {
-            !self.is_local(write) && self.variable_of(write).is_none_or(|it| self.is_live_after(it))
-        };
-        let mut shown: FxHashSet<AtomId> =
-            writes().filter_map(|write| object(write.value).filter(|_| lasts(write))).collect();
-        // The pointers in a struct, or in what a callee stores, are known only by their targets.
-        let pointers = &self.whole.pointers;
-        let in_bulk = |it: &&Access| {
-            matches!(it.location.ty, Type::Void | Type::Aggregate { holds_pointers: true, .. })
-        };
-        let stores = writes().filter(in_bulk).filter(|it| !it.location.deep && lasts(it));
-        for (place, is_typed) in
-            stores.map(|it| (it.location.targets.widened(), it.location.ty != Type::Void)).unique()
-        {
-            let held = pointers.load(&place);
-            let is_held = |it: &&Access| {
-                pointers.share_known_object(&held, &it.location.targets)
-                    || is_typed && pointers.may_share_object(&held, &it.location.targets)
-                    || is_typed
-                        && it.location.deep
-                        && pointers.may_share_object(&held, &pointers.container_storage())
-            };
-            shown.extend(
-                self.trace.accesses.iter().filter(is_held).map(|it| self.atoms.owner(it.location.base)),
-            );
-        }
-        for term in self.trace.terms.iter().filter(|term| term.ty.is_integer()) {
-            match &term.kind {
-                &TermKind::Cast(pointer) if term.ty != Type::Bool => shown.extend(object(pointer)),
-                &TermKind::Binary(_, a, b) => shown.extend(unrelated(a, b).into_iter().flatten()),
-                // The distance of two pointers, unlike a call's result, has them in its value.
-                TermKind::Mix(operands) if operands.len() == 2 => {
-                    let both = unrelated(operands[0], operands[1]).into_iter().flatten();
-                    shown.extend(both.filter(|it| self.atoms.closure(&term.poly).contains(it)));
-                }
-                _ => {}
-            }
-        }
-        shown
     }
 
     /// The clause that gives each iteration the variable to itself.
