@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """Times each project sequentially, tuned, under Polly and under GCC's parallelizer, and checks the outputs.
 
+The expert is the project with its own OpenMP directives, which are then removed before it is tuned.
 Options that this script does not know go to `pragmatist tune`.
 """
 
@@ -23,6 +24,10 @@ from projects import Failed, Project, call, parser, projects
 
 NUMBER = re.compile(rb"(-?\d+\.?\d*(?:[eE][-+]?\d+)?)")
 COLUMNS = ["tuned", "polly", "gcc"]
+# The same with -march=native, which shows what that flag alone would give.
+NATIVE_COLUMNS = ["native", "tuned-native", "polly-native", "expert-native"]
+NATIVE = "-march=native"
+POLLY = ["-mllvm", "-polly", "-mllvm", "-polly-parallel", "-lgomp"]
 MOST_ROUNDS = 21
 # A run is stopped at this many times the sequential one, and counts as no slower than that.
 PATIENCE = 2.0
@@ -112,7 +117,9 @@ def compare(
 def main() -> int:
     options = parser(__doc__)
     options.add_argument("folder", type=Path, help="holds a folder for each project")
-    options.add_argument("--columns", nargs="+", choices=COLUMNS, default=COLUMNS)
+    options.add_argument(
+        "--columns", nargs="+", choices=[*COLUMNS, "expert", *NATIVE_COLUMNS], default=COLUMNS
+    )
     options.add_argument(
         "--seconds", type=float, default=10, help="of timing for each project, after which no round starts"
     )
@@ -121,9 +128,11 @@ def main() -> int:
     )
     args, tune_options = options.parse_known_args()
     peers: dict[str, Callable[[Project], Path]] = {
-        "polly": lambda it: it.build(
-            "polly", ["-mllvm", "-polly", "-mllvm", "-polly-parallel", "-lgomp"], clang=True
-        ),
+        "polly": lambda it: it.build("polly", POLLY, clang=True),
+        "polly-native": lambda it: it.build("polly-native", [*POLLY, NATIVE], clang=True),
+        "expert": lambda it: it.build("expert", ["-fopenmp"]),
+        "expert-native": lambda it: it.build("expert-native", ["-fopenmp", NATIVE]),
+        "native": lambda it: it.build("native", [NATIVE]),
         "gcc": lambda it: it.build("gcc", [f"-ftree-parallelize-loops={len(os.sched_getaffinity(0))}"]),
     }
     print(
@@ -141,13 +150,18 @@ def main() -> int:
                 print(f"{project.name}, {name}: {failure}", file=sys.stderr)
         try:
             original = project.build("sequential")
+            if "expert" in rivals or "expert-native" in rivals:
+                project.remove_directives()
             tuning = project.tune(args.bin, tune_options)
             out = project.root / "pragmatist.out"
             if args.keep:
                 shutil.copytree(out, args.keep / project.name, dirs_exist_ok=True)
             call(["patch", "-p1", "-i", out / "changes.patch"], project.root)
             has_patch = (out / "changes.patch").stat().st_size > 0
-            rivals["tuned"] = project.build("tuned", ["-fopenmp"] if has_patch else [])
+            flags = ["-fopenmp"] if has_patch else []
+            rivals["tuned"] = project.build("tuned", flags)
+            if "tuned-native" in args.columns:
+                rivals["tuned-native"] = project.build("tuned-native", [*flags, NATIVE])
         except Failed as failure:
             print(f"{project.name}: {failure}", file=sys.stderr)
             faults += 1

@@ -16,6 +16,7 @@ from typing import Any
 
 REPOSITORY = Path(__file__).resolve().parent.parent
 COMPILERS = {".c": "gcc", ".cpp": "g++"}
+DIRECTIVE = re.compile(rb"^[ \t]*#[ \t]*pragma[ \t]+omp\b(?:.*\\\r?\n)*.*\n", re.MULTILINE)
 
 
 class Failed(Exception):
@@ -65,6 +66,11 @@ class Project:
             [linker, *objects, *flags, *self.settings.get("link_flags", []), "-lm", "-o", program], self.root
         )
         return program
+
+    def remove_directives(self) -> None:
+        for file in self.root.rglob("*"):
+            if file.suffix in (*COMPILERS, ".h", ".hpp"):
+                file.write_bytes(DIRECTIVE.sub(b"", file.read_bytes()))
 
     def tune(self, tool: Path, options: Sequence[str]) -> dict[str, Any]:
         """Gives the report's `tuning`, and leaves the patch in pragmatist.out."""

@@ -16,7 +16,11 @@ pub struct OtherBuild<'a> {
 impl Analysis {
     pub fn has_editable_loops(&self) -> bool {
         self.loops.iter().any(|it| {
-            it.plan.is_some() || it.tasks.is_some() || it.nest.is_ok() || matches!(it.skippable, Some(Ok(_)))
+            it.plan.is_some()
+                || it.tasks.is_some()
+                || it.nest.is_ok()
+                || matches!(it.skippable, Some(Ok(_)))
+                || it.vectors.computes
         })
     }
 
@@ -29,6 +33,8 @@ impl Analysis {
                 .get(&(&facts.location.file, facts.location.bytes.start, facts.construct.noun()))
                 .copied();
             other.restrict_tasks(facts, twin);
+            // These edits lie outside the loop, where a build may read them and not the loop.
+            facts.vectors.restrict(&twin.map(|it| it.vectors.clone()).unwrap_or_default());
             // A build that does not read the loop does not read its edit.
             if twin.is_some() || other.analysis.is_none() {
                 other.restrict(facts, twin);

@@ -187,7 +187,7 @@ pub struct Tune {
     /// Take the time from the program's output: the first group of each match, added up
     #[arg(long, value_name = "REGEX", value_parser = by_line, help_heading = "Search")]
     metric: Option<Regex>,
-    /// Never interchange, tile or otherwise restructure a nest
+    /// Never restructure a nest, or add wider vectors and vector math
     #[arg(long, help_heading = "Search")]
     pub pragmas_only: bool,
     /// Also try hot loops that are not proven, under a race check

@@ -28,6 +28,10 @@ impl Change {
         std::iter::once(&self.edit).chain(&self.elsewhere)
     }
 
+    pub fn starts_threads(&self) -> bool {
+        self.edits().any(|edit| String::from_utf8_lossy(&edit.text).contains("#pragma omp parallel"))
+    }
+
     /// It sets the replicas of a SPar region.
     pub fn is_pipeline(&self, codebase: &Codebase) -> bool {
         codebase
@@ -39,9 +43,21 @@ impl Change {
 
     /// Threads for the loop, and `simd` for the `lanes` that run inside it.
     pub fn parallel(codebase: &Codebase, facts: &LoopFacts, choice: &Choice, lanes: &[&LoopFacts]) -> Self {
+        Self::parallel_with(codebase, facts, choice, lanes, &[])
+    }
+
+    /// `renames` are edits in any of these loops, or in their callees.
+    pub fn parallel_with(
+        codebase: &Codebase,
+        facts: &LoopFacts,
+        choice: &Choice,
+        lanes: &[&LoopFacts],
+        renames: &[Edit],
+    ) -> Self {
         let source = codebase.sources.bytes(&facts.location.file);
-        let lanes = if transform::admits_inner_edits(facts, choice) { lanes } else { &[] };
-        let (inside, mut elsewhere) = vectorized(codebase, facts, lanes);
+        let (lanes, renames) =
+            if transform::admits_inner_edits(facts, choice) { (lanes, renames) } else { (&[][..], &[][..]) };
+        let (inside, mut elsewhere) = vectorized(codebase, facts, lanes, renames);
         elsewhere.extend(transform::edits_in_callees(facts, choice, &|it| codebase.sources.bytes(it)));
         let mut edit = transform::parallelize(facts, choice, &inside, source);
         if !facts.is_proven() {
@@ -78,8 +94,13 @@ impl Change {
     }
 
     /// `simd` for the `lanes`, which are this loop or run inside it.
-    pub fn lanes(codebase: &Codebase, facts: &LoopFacts, lanes: &[&LoopFacts]) -> Option<Self> {
-        let (place, (inside, elsewhere)) = (&facts.location, vectorized(codebase, facts, lanes));
+    pub fn lanes(
+        codebase: &Codebase,
+        facts: &LoopFacts,
+        lanes: &[&LoopFacts],
+        renames: &[Edit],
+    ) -> Option<Self> {
+        let (place, (inside, elsewhere)) = (&facts.location, vectorized(codebase, facts, lanes, renames));
         let start = inside.iter().fold(place.bytes.start, |start, edit| start.min(edit.bytes.start));
         let edit = Edit::spanning(
             &place.file,
@@ -103,11 +124,23 @@ fn lanes_only() -> Choice {
 }
 
 /// The edits within the loop's own text, and the others.
-fn vectorized(codebase: &Codebase, around: &LoopFacts, lanes: &[&LoopFacts]) -> (Vec<Edit>, Vec<Edit>) {
+fn vectorized(
+    codebase: &Codebase,
+    around: &LoopFacts,
+    lanes: &[&LoopFacts],
+    renames: &[Edit],
+) -> (Vec<Edit>, Vec<Edit>) {
     let edit = |facts: &&LoopFacts| {
-        transform::parallelize(facts, &lanes_only(), &[], codebase.sources.bytes(&facts.location.file))
+        let own = renames.iter().filter(|it| it.lies_in(&facts.location)).cloned().collect_vec();
+        transform::parallelize(facts, &lanes_only(), &own, codebase.sources.bytes(&facts.location.file))
     };
-    lanes.iter().map(edit).partition(|edit| edit.lies_in(&around.location))
+    let others = renames.iter().filter(|it| !lanes.iter().any(|lane| it.lies_in(&lane.location))).cloned();
+    lanes
+        .iter()
+        .map(edit)
+        .chain(others)
+        .sorted_by_key(|it| it.bytes.start)
+        .partition(|it| it.lies_in(&around.location))
 }
 
 fn described(codebase: &Codebase, lanes: &[&LoopFacts]) -> impl Iterator<Item = String> {

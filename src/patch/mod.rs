@@ -4,7 +4,6 @@ mod annotate;
 mod change;
 mod conditional;
 mod delivery;
-mod lanes;
 mod receipt;
 mod rehearsal;
 pub mod replicas;

@@ -5,7 +5,7 @@ use crate::codebase::Codebase;
 use crate::facts::{Host, LoopFacts, MathCall};
 use crate::ir::words;
 use crate::transform::vectors::{self, Version, WIDE_MAIN};
-use crate::transform::{Choice, Edit};
+use crate::transform::{self, Choice, Edit};
 use itertools::Itertools;
 use std::path::Path;
 
@@ -108,9 +108,10 @@ impl<'a> VectorMath<'a> {
             Some(choice) => {
                 let (own, inner): (Vec<_>, Vec<_>) = lanes.iter().copied().partition(is_own);
                 let choice = Choice { simd: choice.simd || !own.is_empty(), ..choice.clone() };
-                Change::in_lanes(codebase, facts, Some(&choice), &inner, &renames)?
+                transform::admits_inner_edits(facts, &choice)
+                    .then(|| Change::parallel_with(codebase, facts, &choice, &inner, &renames))?
             }
-            None => Change::in_lanes(codebase, facts, None, lanes, &renames)?,
+            None => Change::lanes(codebase, facts, lanes, &renames)?,
         };
         let names =
             lanes.iter().flat_map(|it| self.calls(it)).map(|it| it.function.name()).unique().join(", ");

@@ -37,6 +37,12 @@ pub fn lines(report: &Report, tuning: &Tuning, style: Style) -> Vec<String> {
                 block.extend(diagnostic::reasons(codebase, facts, style).take(1));
                 block.extend(why_no_stream(&facts.notes).map(|note| format!("note: {note}")))
             }
+            // Wider vectors alone do not tell why it has no threads.
+            LoopOutcome::Chosen(_)
+                if report.change_at(hot.id).is_some_and(|it| !it.starts_threads()) && !facts.is_proven() =>
+            {
+                block.extend(diagnostic::reasons(codebase, facts, style).take(1))
+            }
             LoopOutcome::Chosen(_) => block.extend(facts.notes.iter().map(|note| format!("note: {note}"))),
             _ => {}
         }

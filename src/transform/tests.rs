@@ -104,7 +104,7 @@ pub fn outputs(folder: &Path, name: &str, text: &[u8], compiler: &str, flags: &[
     ["3", "7"].map(run).into()
 }
 
-fn assert_same(expected: &str, got: &str, context: &str) {
+pub fn assert_same(expected: &str, got: &str, context: &str) {
     let agree = |(a, b): (&str, &str)| {
         a == b
             || a.parse::<f64>()

@@ -49,7 +49,7 @@ impl Pick {
     pub fn untimed(change: Change) -> Self {
         let (race_check_change, (choice, saved_seconds)) = (change.clone(), (None, None));
         Self {
-            starts_threads: starts_threads(&change),
+            starts_threads: change.starts_threads(),
             entries: 0,
             loops: vec![change.at],
             change,
@@ -78,10 +78,6 @@ impl Pick {
     pub fn speedup(&self) -> Option<f64> {
         Some(self.sequential_seconds / (self.sequential_seconds - self.saved_seconds?))
     }
-}
-
-pub fn starts_threads(change: &Change) -> bool {
-    change.edits().any(|edit| String::from_utf8_lossy(&edit.text).contains("#pragma omp parallel"))
 }
 
 /// The picks as the patch holds them. Each trial builds with OpenMP and the project's compiler, and none otherwise.

@@ -50,7 +50,7 @@ impl<'a, 'p> Hosts<'a, 'p> {
     fn judge(&self, id: FuncId) -> Option<Host> {
         let (program, function) = (self.whole.program, &self.whole.program[id]);
         let is_single = |it: &Expr| match &it.kind {
-            ExprKind::Barrier(Barrier::Assembly | Barrier::NotUnderstood(_), _) => true,
+            ExprKind::Barrier(Barrier::Assembly, _) => true,
             ExprKind::Call { callee: Callee::External { name, .. }, .. } => {
                 name.ends_with("setjmp") || name == "vfork"
             }
@@ -139,7 +139,8 @@ fn terms(expr: &Expr) -> Option<[&Expr; 2]> {
 fn minds_fusing(function: &Function, delicate: &Delicate) -> bool {
     let (mut products, mut summed, mut minds) = (HashSet::<VarId>::new(), Vec::new(), false);
     Node::Stmt(&function.body).each_expr(&mut |expr| {
-        minds |= terms(expr).is_some() && delicate.holds(expr)
+        minds |= matches!(expr.kind, ExprKind::Barrier(Barrier::NotUnderstood(_), _))
+            || terms(expr).is_some() && delicate.holds(expr)
             || matches!(&expr.kind, ExprKind::Binary(BinaryOp::Sub, a, b) if is_product(a) && is_product(b))
             || is_product(expr) && matches!(expr.ty, Type::Complex { .. });
         summed.extend(terms(expr).into_iter().flatten().filter_map(Expr::loaded_variable));

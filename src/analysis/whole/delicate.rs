@@ -4,7 +4,7 @@ use super::mentions::{listed, outside_name};
 use super::steering::targets_of;
 use super::usage::named_variable;
 use super::{Library, Targets, Whole, key};
-use crate::ir::{BinaryOp, Expr, ExprKind, FuncId, Node, Stmt, StmtKind, Type, VarId};
+use crate::ir::{Barrier, BinaryOp, Callee, Expr, ExprKind, FuncId, Node, Stmt, StmtKind, Type, VarId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 const STEPS: &str =
@@ -121,6 +121,9 @@ impl<'w, 'p> Delicate<'w, 'p> {
             ExprKind::Logical(_, a, b) => {
                 [a, b].into_iter().for_each(|it| self.add_real(function, it, Need::Anywhere))
             }
+            ExprKind::Barrier(Barrier::NotUnderstood(_) | Barrier::Assembly, _) => {
+                self.add_operands(function, expr, Need::Anywhere)
+            }
             ExprKind::Conditional(test, ..) => self.add_real(function, test, Need::Anywhere),
             ExprKind::Call { arguments, .. } if calls(expr, STEPS) => {
                 arguments.iter().for_each(|it| self.add_real(function, it, Need::Anywhere))
@@ -154,20 +157,24 @@ impl<'w, 'p> Delicate<'w, 'p> {
                         need.into_iter().for_each(|need| self.add(function, argument, need));
                     }
                 }
-                None if matches!(whole.library_call(callee, arguments), Library::Memory(_)) => {
-                    self.note_copy(function, arguments)
-                }
+                None if matches!(whole.library_call(callee, arguments), Library::Memory(_)) => self
+                    .note_copy(
+                        function,
+                        arguments,
+                        matches!(callee, Callee::External { name, .. } if name.contains("::")),
+                    ),
                 None => {}
             },
             _ => {}
         }
     }
 
-    /// The library may copy any argument, or what it leads to, to where another leads.
-    fn note_copy(&mut self, function: FuncId, arguments: &[Expr]) {
+    /// The library may copy any argument, or what it leads to, to where another leads, or into a container.
+    fn note_copy(&mut self, function: FuncId, arguments: &[Expr], is_of_cpp: bool) {
         let pointers = &self.whole.pointers;
         let reached = arguments.iter().filter(|it| it.ty == Type::Pointer).map(|it| pointers.of(it));
-        let reached: Vec<Targets> = reached.flat_map(|it| [pointers.owned(&it), it]).collect();
+        let storage = is_of_cpp.then(|| pointers.container_storage());
+        let reached: Vec<Targets> = reached.flat_map(|it| [pointers.owned(&it), it]).chain(storage).collect();
         if reached.iter().any(|it| self.need_at(function, None, it) == Some(Need::Anywhere)) {
             reached.into_iter().for_each(|it| self.has_grown |= self.memory.insert((None, it)));
             arguments.iter().for_each(|it| self.add(function, it, Need::Anywhere));
@@ -220,17 +227,23 @@ impl<'w, 'p> Delicate<'w, 'p> {
                     raise(self.results.entry(callee).or_insert(need), need);
                 }
             }
-            _ => Node::Expr(value).each_child(&mut |child| match child {
-                Node::Expr(pointer) if pointer.ty == Type::Pointer => {
-                    let (pointers, within) =
-                        (&self.whole.pointers, (need == Need::Nearby).then_some(function));
-                    let read = pointers.of(pointer);
-                    self.memory.extend([(within, pointers.owned(&read)), (within, read)])
-                }
-                Node::Expr(operand) => self.add(function, operand, need),
-                Node::Stmt(_) => {}
-            }),
+            _ => self.add_operands(function, value, need),
         }
+    }
+
+    /// With what their pointers lead to.
+    fn add_operands(&mut self, function: FuncId, expr: &Expr, need: Need) {
+        let (pointers, within) = (&self.whole.pointers, (need == Need::Nearby).then_some(function));
+        Node::Expr(expr).each_child(&mut |child| match child {
+            Node::Expr(pointer) if pointer.ty == Type::Pointer => {
+                let read = pointers.of(pointer);
+                [pointers.owned(&read), read]
+                    .into_iter()
+                    .for_each(|it| self.has_grown |= self.memory.insert((within, it)))
+            }
+            Node::Expr(operand) => self.add(function, operand, need),
+            Node::Stmt(_) => {}
+        })
     }
 
     fn add_place(&mut self, function: FuncId, place: &Expr, need: Need) {

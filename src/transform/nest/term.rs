@@ -113,6 +113,21 @@ pub fn shifted(term: &Term, iterator: &str, amount: i64) -> Term {
     }
 }
 
+pub fn replaced(term: &Term, iterator: &str, by: &Term) -> Term {
+    match term {
+        Term::Name(name) if name == iterator => by.clone(),
+        Term::Apply(operator, operands) => {
+            Term::Apply(*operator, operands.iter().map(|it| replaced(it, iterator, by)).collect())
+        }
+        _ => term.clone(),
+    }
+}
+
+/// The operands of a minimum, or else the term itself.
+pub fn upper_bounds(term: &Term) -> &[Term] {
+    if let Term::Apply(Operator::Min, operands) = term { operands } else { std::slice::from_ref(term) }
+}
+
 /// Bounds the size of every number that the loops compute, if no parameter exceeds `limit`.
 pub fn largest_value(ast: &Ast, limit: i64) -> i64 {
     let mut sizes = Sizes { limit, iterators: HashMap::new(), largest: 0 };

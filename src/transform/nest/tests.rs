@@ -32,7 +32,7 @@ fn recipes() -> Vec<Recipe> {
         ..Recipe::new(wavefront, &options)
     });
     let in_blocks = |at: usize, block, tile| Recipe { block: Some(block), tile, ..small[at].clone() };
-    [small.to_vec(), vec![in_blocks(0, [2, 3], 6), in_blocks(4, [2, 2], 2)]].concat()
+    [small.to_vec(), vec![in_blocks(0, [2, 3], 6), in_blocks(4, [2, 2], 4)]].concat()
 }
 
 /// The new text, and the line that each new nest prints when it runs.
@@ -115,6 +115,20 @@ fn compare_all(files: Vec<(String, String)>) -> (usize, usize) {
 fn restructured_nests_behave_as_before() {
     let (written, ran) = compare_all(fixtures("nests"));
     assert!(written >= 24 && ran == written, "{ran} of {written} ran");
+}
+
+#[test]
+fn a_product_in_blocks_is_short() {
+    let text = "#define N 640\ndouble P[N][N], Q[N][N];\nvoid square(void) {
+    for (int i = 0; i < N; i++) // expect: restructured, in blocks
+        for (int j = 0; j < N; j++) {
+            Q[i][j] = 0;
+            for (int k = 0; k < N; k++)
+                Q[i][j] += P[i][k] * P[k][j];
+        }\n}\n";
+    let (patched, _) = patched("a.c", text, &Recipe::new(false, &[]).in_blocks());
+    assert!(patched.lines().count() - text.lines().count() <= 65, "{patched}");
+    println!("{patched}");
 }
 
 const INDICES: [&str; 3] = ["i", "j", "k"];

@@ -4,7 +4,7 @@ use crate::codebase::related;
 use crate::facts::LoopId;
 use crate::learn::{Candidate, Learner, Observation};
 use crate::transform::Schedule;
-use crate::tune::pick::{Pick, starts_threads};
+use crate::tune::pick::Pick;
 use crate::tune::techniques::{Attempt, Standing, Transformation};
 use crate::tune::{LoopOutcome, Options, Rejection};
 use itertools::Itertools;
@@ -190,7 +190,7 @@ impl<'a> Nest<'a> {
             (self.transformations[candidate.subspace], self.learner.speedup(candidate));
         let change = transformation.technique.edit(&candidate.options)?;
         Some(Pick {
-            starts_threads: starts_threads(&change),
+            starts_threads: change.starts_threads(),
             entries: transformation.cost.entries,
             change,
             race_check_change: transformation.technique.race_check_change(&candidate.options)?,

@@ -80,6 +80,8 @@ pub fn widen(
         }
     }
     contests.iter().for_each(|it| it.deliver(bench, found));
+    let advice = contests.iter().filter_map(|it| it.group.advice(bench.codebase, it.best.form));
+    findings.notes.extend(advice.unique().map(str::to_owned));
     Ok(())
 }
 

@@ -11,7 +11,7 @@ use crate::patch::widening::{self, Toolchain, VectorMath};
 use crate::transform::nest::Recipe;
 use crate::tune::bench::Bench;
 use crate::tune::bench::profile::{CostedLoop, Profile};
-use crate::tune::pick::{Pick, starts_threads};
+use crate::tune::pick::Pick;
 use itertools::Itertools;
 use std::cmp::Reverse;
 use std::path::Path;
@@ -37,6 +37,8 @@ pub struct Region<'a> {
     hosts: Vec<&'a Host>,
     /// Its loops restructured with blocks in registers, where they hold a product.
     in_blocks: Option<Pick>,
+    /// It has lanes in a parallel region, which Clang builds for the plain target alone.
+    is_left_narrow: bool,
 }
 
 pub struct Group<'a> {
@@ -70,7 +72,7 @@ pub fn offer<'a>(bench: &Bench<'a>, profile: &Profile<'a>, picks: &[Pick]) -> Ve
                 saved_seconds: Some(0.0),
                 ..Pick::untimed(change)
             };
-            taken.extend(Change::in_lanes(codebase, facts, None, &[], &[]).map(unchanged));
+            taken.extend(Change::lanes(codebase, facts, &[], &[]).map(unchanged));
         }
     }
     let mut groups: Vec<Vec<Region>> = Vec::new();
@@ -107,18 +109,33 @@ impl<'a> Region<'a> {
                 related(it, kernel) && (cost.grain() >= LEAST_CALL_SECONDS || pick.loops.contains(&it.id))
             });
             let (nearest, _) = around.min_by_key(|(it, _)| it.encloses.len())?;
-            let host = nearest.vectors.host.as_ref()?;
-            // Clang builds the body of a parallel region for the plain target alone.
-            let is_outlined =
-                pick.starts_threads && nearest.function == codebase.facts(pick.change.at).function;
-            Toolchain::of(codebase, &host.file).filter(|it| !(it.is_clang && is_outlined)).map(|_| host)
+            Some(*nearest)
         };
-        let hosts = kernels.iter().filter_map(host).unique_by(|it| (&it.file, it.start)).collect();
+        let is_outlined = |it: &&LoopFacts| {
+            pick.starts_threads
+                && it.function == codebase.facts(pick.change.at).function
+                && Toolchain::of(codebase, &it.location.file).is_some_and(|it| it.is_clang && it.has_versions)
+        };
+        let (outlined, others): (Vec<&LoopFacts>, Vec<_>) =
+            kernels.iter().filter_map(host).partition(is_outlined);
+        let is_left_narrow = outlined.iter().any(|it| it.proven_plan().is_some_and(|it| it.simd));
+        let hosts = others
+            .into_iter()
+            .filter_map(|it| it.vectors.host.as_ref())
+            .unique_by(|it| (&it.file, it.start))
+            .collect();
         // New loops have their own lanes, and tasks none.
         let takes_lanes =
             pick.recipe.is_none() && pick.change.proven && (pick.choice.is_some() || !pick.starts_threads);
         let all = profile.hot.iter().copied().filter(|it| takes_lanes && runs_in_it(it)).collect_vec();
-        Self { lanes: lanes::vectorizable(&all), in_blocks: in_blocks(bench, &pick), pick, kernels, hosts }
+        Self {
+            lanes: lanes::vectorizable(&all),
+            in_blocks: in_blocks(bench, &pick),
+            is_left_narrow,
+            pick,
+            kernels,
+            hosts,
+        }
     }
 
     fn meets(&self, other: &Self) -> bool {
@@ -147,7 +164,7 @@ fn in_blocks(bench: &Bench, pick: &Pick) -> Option<Pick> {
     (is_deep && rewriter.benefits(recipe.clone())?.blocks).then_some(())?;
     let change = rewriter.change(recipe.clone(), title)?;
     Some(Pick {
-        starts_threads: starts_threads(&change),
+        starts_threads: change.starts_threads(),
         race_check_change: change.clone(),
         change,
         choice: None,
@@ -183,6 +200,20 @@ impl Group<'_> {
         }
         let safer = pick.safer.as_ref().map(|it| self.widened(codebase, region, it, Some(form)).into());
         Pick { change: Change { directive: described.join("; "), ..change }, reorders, safer, ..pick.clone() }
+    }
+
+    /// What a flag of the compiler would do in place of this form, or beyond it.
+    pub fn advice(&self, codebase: &Codebase, form: Option<Form>) -> Option<&'static str> {
+        let has_versions =
+            |it: &Region| it.hosts.iter().any(|it| !widening::second_version(codebase, it, false).is_empty());
+        if self.regions.iter().any(|it| it.is_left_narrow) {
+            Some(
+                "Clang builds a parallel loop for the plain processor only; -march=x86-64-v3 may gain more, for a binary that needs AVX2",
+            )
+        } else {
+            (form.is_some() && self.regions.iter().any(has_versions))
+                .then_some("-march=x86-64-v3 would give the gain of the AVX2 versions without them, for a binary that needs AVX2")
+        }
     }
 
     pub fn changes(&self, codebase: &Codebase, form: Option<Form>) -> Vec<Change> {

@@ -11,6 +11,10 @@ use crate::transform::nest::tree::Role;
 use crate::transform::nest::{quoted, term};
 use itertools::Itertools;
 
+const ROWS: usize = 0;
+const TERMS: usize = 1;
+const COLUMNS: usize = 2;
+
 /// The loops of one block, as isl has made them.
 pub struct Block<'e> {
     product: Product<'e>,
@@ -116,60 +120,78 @@ impl<'e> Emitter<'e> {
             self.names.insert(looped.iterator.to_owned(), name.clone());
             name
         });
-        let reaches =
-            |first: &str, size: i64, last: &Term| self.test(&format!("{first} + {}", size - 1), last);
-        let mut tests = vec![
-            reaches(&firsts[0], height, rows.last),
-            self.test(&firsts[1], terms.last),
-            reaches(&firsts[2], width, lanes.last),
-        ];
+        let reaches = |name: &str, first: &Term, size: i64, last: &Term| {
+            let open =
+                term::upper_bounds(last).iter().filter(|it| **it != term::plus(first.clone(), size - 1));
+            let end = if size > 1 { format!("{name} + {}", size - 1) } else { name.to_owned() };
+            let is_tile = |it: &&Term| size == 1 && **it == term::plus(first.clone(), block.sizes[1] - 1);
+            open.filter(|it| !is_tile(it)).map(|it| self.test(&end, it)).collect_vec()
+        };
+        let each = [(rows, height), (terms, 1), (lanes, width)].into_iter().zip(&firsts);
+        let mut tests = each
+            .flat_map(|((looped, size), name)| reaches(name, looped.first, size, looped.last))
+            .collect_vec();
         if moves_with(lanes, rows) {
             let [first, last] =
                 [lanes.first, lanes.last].map(|it| term::shifted(it, rows.iterator, height - 1));
-            tests.push(reaches(&term::comparand(&first, &self.names), width, &last));
+            let name =
+                if first == *lanes.first { firsts[2].clone() } else { term::comparand(&first, &self.names) };
+            tests.extend(reaches(&name, &first, width, &last));
         }
         block.loops.iter().for_each(|it| _ = self.names.remove(it.iterator));
-        (firsts, tests.into_iter().unique().join(" && "))
+        (
+            firsts,
+            Some(tests.into_iter().unique().join(" && ")).filter(|it| !it.is_empty()).unwrap_or("1".into()),
+        )
     }
 
     fn whole_block(&mut self, block: &Block<'e>, firsts: &[String; 3], panels: &[Copy<'e>], copied: &str) {
-        let (at, values, [height, _, width]) = (block.statement, block.values, block.sizes);
+        let (at, [height, _, width]) = (block.statement, block.sizes);
         let sums = self.declare_copy(block, register(&block.product.result), "block", [height, width]);
-        let cell = |this: &Self, copy: &Copy, axes: [usize; 2]| {
-            let subscript =
-                |axis: usize| format!("[{} - {}]", this.names[block.loops[axis].iterator], firsts[axis]);
-            format!("{}{}", copy.name, axes.map(subscript).concat())
+        // Rows and columns count from zero. GCC keeps no block in registers whose subscripts are differences.
+        let from_zero = |value: &Term, axis: usize| {
+            let own = block.loops[axis].iterator;
+            term::replaced(
+                value,
+                own,
+                &term::infix(Term::Name(firsts[axis].clone()), "+", Term::Name(own.to_owned())),
+            )
+        };
+        let values = &block.values.iter().map(|it| from_zero(&from_zero(it, ROWS), COLUMNS)).collect_vec();
+        let cell = |this: &Self, copy: &Copy| {
+            let [row, term, column] =
+                block.loops.map(|it| this.names.get(it.iterator).cloned().unwrap_or_default());
+            let row = if copy.register.written { row } else { format!("{term} - {}", firsts[TERMS]) };
+            format!("{}[{row}][{column}]", copy.name)
         };
         let original =
             |this: &Self, copy: &Copy| match this.stored_copy(at, values).filter(|_| copy.register.written) {
                 Some((_, stored)) => stored,
                 None => this.element(at, &copy.register, values),
             };
+        let load = |this: &mut Self, copy: &Copy| {
+            this.line(&format!("{} = {};", cell(this, copy), original(this, copy)))
+        };
         self.braced(&format!("if (!{copied})"), |this| {
-            for panel in panels {
-                this.nested(block, firsts, &[1, 2], false, &|this| {
-                    this.line(&format!("{} = {};", cell(this, panel, [1, 2]), original(this, panel)))
-                });
-            }
+            panels
+                .iter()
+                .for_each(|it| this.nested(block, firsts, &[TERMS, COLUMNS], false, &|this| load(this, it)));
             this.line(&format!("{copied} = 1;"));
         });
-        self.nested(block, firsts, &[0, 2], false, &|this| {
-            this.line(&format!("{} = {};", cell(this, &sums, [0, 2]), original(this, &sums)))
-        });
-        self.nested(block, firsts, &[1, 0, 2], true, &|this| {
+        self.nested(block, firsts, &[ROWS, COLUMNS], false, &|this| load(this, &sums));
+        self.nested(block, firsts, &[TERMS, ROWS, COLUMNS], true, &|this| {
             let is_stored = this.stored_copy(at, values).is_some();
-            let copies = panels.iter().map(|it| (it, [1, 2])).chain((!is_stored).then_some((&sums, [0, 2])));
-            let replaced = |(copy, axes): (&Copy, _)| {
-                let text = cell(this, copy, axes);
-                copy.register.spellings.iter().map(|it| (it.bytes.clone(), text.clone())).collect_vec()
+            let replaced = |copy: &Copy| {
+                copy.register.spellings.iter().map(|it| (it.bytes.clone(), cell(this, copy))).collect_vec()
             };
-            let replacements = copies.flat_map(replaced).collect_vec();
-            this.stand_in = is_stored.then(|| cell(this, &sums, [0, 2]));
+            let replacements =
+                panels.iter().chain((!is_stored).then_some(&sums)).flat_map(replaced).collect_vec();
+            this.stand_in = is_stored.then(|| cell(this, &sums));
             this.instance(at, values, &replacements, true);
             this.stand_in = None;
         });
-        self.nested(block, firsts, &[0, 2], false, &|this| {
-            this.line(&format!("{} = {};", original(this, &sums), cell(this, &sums, [0, 2])))
+        self.nested(block, firsts, &[ROWS, COLUMNS], false, &|this| {
+            this.line(&format!("{} = {};", original(this, &sums), cell(this, &sums)))
         });
     }
 
@@ -183,15 +205,15 @@ impl<'e> Emitter<'e> {
         body: &dyn Fn(&mut Self),
     ) {
         let Some((&axis, inner)) = axes.split_first() else { return body(self) };
-        let (looped, first, taken) = (block.loops[axis], &firsts[axis], self.taken.clone());
-        let name = self.index_name(looped);
-        let test = if axis == 1 {
-            self.test(&name, looped.last)
+        let (looped, size, taken) = (block.loops[axis], block.sizes[axis], self.taken.clone());
+        let name = if axis == TERMS { self.index_name(looped) } else { self.fresh(&self.stem(looped)) };
+        let (first, test) = if axis == TERMS {
+            (&*firsts[axis], self.test(&name, looped.last))
         } else {
-            format!("{name} < {first} + {}", block.sizes[axis])
+            ("0", format!("{name} < {size}"))
         };
-        if kernel && axis != 1 {
-            self.line(&format!("#pragma GCC unroll {}", block.sizes[axis]));
+        if kernel && axis != TERMS {
+            self.line(&format!("#pragma GCC unroll {size}"));
         }
         let head = format!("for ({} {name} = {first}; {test}; {name}++)", self.index_type);
         self.names.insert(looped.iterator.to_owned(), name);

@@ -1,5 +1,8 @@
 //! Writes what gives a loop wider vectors: a second version of its function, and declarations for the math library.
 
+#[cfg(test)]
+mod tests;
+
 use super::Edit;
 use super::c::name_of;
 use super::layout::Layout;
