@@ -73,6 +73,9 @@ pub struct Statement {
     pub code: Quote,
     /// The code is the `name = value` of a declaration, with no semicolon.
     pub is_initializer: bool,
+    /// Where it only adds, subtracts, multiplies and divides numbers of one real type, their size. It then means the
+    /// same for vectors of them.
+    pub lane_bytes: Option<u64>,
     /// Declarations of constants that the code needs.
     pub bindings: Vec<Quote>,
     /// The depths of indices that it uses through a macro.

@@ -3,6 +3,7 @@
 
 #define N 29
 static double A[N][N], B[N][N], C[N][N];
+static float F[N][N], G[N][N];
 static unsigned char mask[N][N];
 
 static void plain(int n, int m) {
@@ -43,6 +44,13 @@ static void backwards(int n, int m) {
                 C[i][j] = C[i][j] / 2 + A[i][k] * B[k][j];
 }
 
+static void singles(int n) {
+    for (int i = 0; i < n; i++) // expect: restructured, in blocks
+        for (int j = 0; j < n; j++)
+            for (int k = 0; k < n; k++)
+                G[i][j] -= 0.1f * F[i][k] * F[k][j];
+}
+
 static void twins(int n) {
     /* The operand is also the result. */
     for (int i = 0; i < n; i++) // expect: restructured, no blocks
@@ -61,12 +69,25 @@ static void twins(int n) {
         for (int j = 0; j < n; j++)
             for (int k = 0; k < n; k++)
                 C[i][j] += mask[i][k] ? B[k][j] : 1;
+    puts("next");
+    /* The lanes of a vector would all see one column. */
+    for (int i = 0; i < n; i++) // expect: restructured, no blocks
+        for (int j = 0; j < n; j++)
+            for (int k = 0; k < n; k++)
+                C[i][j] += A[i][k] * B[k][j] * A[0][j];
+    puts("next");
+    /* With vectors of `float`, the constant would be rounded first. */
+    for (int i = 0; i < n; i++) // expect: restructured, no blocks
+        for (int j = 0; j < n; j++)
+            for (int k = 0; k < n; k++)
+                G[i][j] += 0.1 * F[i][k] * F[k][j];
 }
 
 static void show(void) {
     for (int i = 0; i < N; i++)
         for (int j = 0; j < N; j++) {
-            printf("%a ", C[i][j]);
+            printf("%a %a ", C[i][j], G[i][j]);
+            F[i][j] = G[i][j] = (i + 2 * j) % 7 / 3.0f;
             A[i][j] = (i * 7 + j) % 13 / 7.0;
             B[i][j] = (i + j * 3) % 11 / 3.0;
             C[i][j] = i - j / 9.0;
@@ -81,6 +102,7 @@ int main(void) {
         show(), through_a_scalar(n, A[0], B[0], C[0]);
         show(), triangles(n, N - n / 2);
         show(), backwards(n, N - n / 2);
+        show(), singles(n);
         show(), twins(n);
     }
     show();

@@ -60,6 +60,7 @@ impl<'p> Reader<'_, 'p> {
         self.scop.statements.push(Statement {
             code,
             is_initializer,
+            lane_bytes: super::lanes::lane_bytes(stmt),
             bindings,
             hidden_indices,
             loops,

@@ -8,6 +8,7 @@
 //! Nothing here calls isl, so describing every nest of a project is cheap.
 
 mod accesses;
+mod lanes;
 mod overlap;
 mod places;
 mod structure;

@@ -6,10 +6,12 @@ use super::locality::follows;
 use super::model::Direction;
 use super::tree::{Role, Row, Tree};
 use crate::facts::scop::{Access, Scop, Statement};
+use crate::ir::words;
 use crate::isl::Result;
 use itertools::Itertools;
 
-/// Each takes 24 KiB of a thread's stack for `double`, and room in the first cache.
+pub const VECTORS_IN_A_ROW: i64 = 2;
+/// Each takes 16 KiB of a thread's stack, and room in the first cache.
 const MOST_PANELS: usize = 2;
 
 /// The parts that a statement's indices and accesses play.
@@ -17,6 +19,7 @@ pub struct Product<'a> {
     pub row: usize,
     pub term: usize,
     pub column: usize,
+    pub lane_bytes: i64,
     /// The accesses of the one cell that it writes.
     pub result: Vec<&'a Access>,
     /// For each operand that follows the term and the column, its accesses.
@@ -51,7 +54,19 @@ impl<'a> Product<'a> {
         let panels = shared.iter().map(|it| text(it)).unique();
         let panels =
             panels.map(|own| shared.iter().copied().filter(|it| text(it) == own).collect_vec()).collect_vec();
+        let lane_bytes = statement.lane_bytes?.try_into().ok()?;
+        // A vector stands for several columns at once, so nothing else may tell them apart.
+        let copied = result.iter().chain(&shared).filter_map(|it| it.spelling.as_ref()).collect_vec();
+        let rest = code
+            .char_indices()
+            .map(|(at, it)| if copied.iter().any(|it| it.bytes.contains(&at)) { ' ' } else { it });
+        let is_column_unused = !words(&rest.collect::<String>())
+            .contains(&&*scop.loops[*statement.loops.get(column)?].name)
+            && !statement.hidden_indices.contains(&column)
+            && statement.bindings.is_empty()
+            && operands.iter().all(|it| !follows(it, column) || follows(it, term));
         let suits = free.len() == 3
+            && is_column_unused
             && row != column
             && result.iter().all(is_one_cell)
             && result.iter().any(|it| it.write && it.certain)
@@ -59,13 +74,13 @@ impl<'a> Product<'a> {
             && !names(written, term)
             && shared.iter().all(|it| can_be_copied(it) && !names(it, row))
             && (1..=MOST_PANELS).contains(&panels.len());
-        suits.then_some(Self { row, term, column, result, panels })
+        suits.then_some(Self { row, term, column, lane_bytes, result, panels })
     }
 }
 
 impl<'a> Arranger<'_, 'a> {
     pub fn blocks(&self, group: &Group<'a>) -> Result<Option<Tree>> {
-        let (&[at], Some([rows, columns])) = (&group.statements[..], self.recipe.block) else {
+        let (&[at], Some([rows, vector_bytes])) = (&group.statements[..], self.recipe.block) else {
             return Ok(None);
         };
         let Some(product) = Product::of(self.model.scop, self.statement(at), &self.free(group, at)) else {
@@ -73,6 +88,7 @@ impl<'a> Arranger<'_, 'a> {
         };
         let [row, term, column] = [product.row, product.term, product.column]
             .map(|it| Self::plane_of(at, self.model.forwards(at, it)));
+        let columns = VECTORS_IN_A_ROW * vector_bytes / product.lane_bytes;
         for plane in [&row, &column] {
             if self.model.direction(&group.open, &Row::points(plane))? != Direction::Level {
                 return Ok(None);

@@ -91,7 +91,9 @@ impl<'e> Emitter<'e> {
             before.extend(matches!(scope, Tree::Statement(_)).then(|| format!("{declared};")));
             let Some(copy) = copy else { continue };
             let is_written = self.writes(at, temporary);
-            let copy = self.stand_in.clone().filter(|_| is_written).unwrap_or(copy);
+            let stand_in = self.stand_in.clone().filter(|_| is_written);
+            let (declared, copy) =
+                stand_in.map_or((declared, copy), |(ty, copy)| (format!("{ty} {}", temporary.name), copy));
             let first = self.scop.statements[at].accesses.iter().find(|it| it.array == temporary.array);
             before.push(if first.is_some_and(|it| it.read) {
                 format!("{declared} = {copy};")

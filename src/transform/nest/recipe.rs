@@ -14,7 +14,7 @@ pub struct Recipe {
     pub tile: i64,
     /// Copies to jam of the two loops around the innermost, from the inside out.
     pub jam: [usize; 2],
-    /// The rows and columns that a statement like a matrix product keeps in registers, if it is to.
+    /// The rows that a statement like a matrix product keeps in registers, if it is to, and the bytes of a vector.
     pub block: Option<[i64; 2]>,
     /// With fewer iterations than about this, the original nest runs.
     pub least_work: u64,
@@ -42,13 +42,10 @@ pub const JOININGS: &[&str] = &["one region", "fused"];
 
 const JAMS: [[usize; 2]; 4] = [[4, 2], [4, 1], [8, 1], [1, 1]];
 const TILES: [i64; 3] = [32, 16, 64];
-/// Twelve vectors of four `double`s, of the sixteen that AVX2 has. With a power of two for the columns, GCC would
-/// vectorize along the terms.
-const BLOCK: [i64; 2] = [4, 12];
-/// A multiple of both, with enough rows to pay for copying a panel.
+/// With two vectors to a row, these take twelve of the sixteen registers of AVX2.
+const BLOCK: [i64; 2] = [6, 32];
+/// A multiple of a block's sides, with enough rows to pay for copying a panel.
 const TILE_OF_BLOCKS: i64 = 96;
-/// So that a tile's copies of a temporary fit the stack.
-const BLOCKS_ALONG_A_TILE: i64 = 14;
 const LEAST_WORK: u64 = 10_000;
 
 impl Recipe {
@@ -80,7 +77,8 @@ impl Recipe {
 
     /// The side along the innermost loop, which has a start-up cost to spread.
     pub fn long_tile(&self) -> i64 {
-        self.block.map_or(self.panel_depth(), |[_, columns]| BLOCKS_ALONG_A_TILE * columns)
+        // With blocks, a longer one would leave too many copies of a temporary on the stack.
+        if self.block.is_some() { self.tile * 3 / 2 } else { self.panel_depth() }
     }
 
     pub fn panel_depth(&self) -> i64 {

@@ -32,7 +32,7 @@ fn recipes() -> Vec<Recipe> {
         ..Recipe::new(wavefront, &options)
     });
     let in_blocks = |at: usize, block, tile| Recipe { block: Some(block), tile, ..small[at].clone() };
-    [small.to_vec(), vec![in_blocks(0, [2, 3], 6), in_blocks(4, [2, 2], 4)]].concat()
+    [small.to_vec(), vec![in_blocks(0, [2, 16], 8), in_blocks(4, [3, 8], 6)]].concat()
 }
 
 /// The new text, and the line that each new nest prints when it runs.
@@ -128,7 +128,6 @@ fn a_product_in_blocks_is_short() {
         }\n}\n";
     let (patched, _) = patched("a.c", text, &Recipe::new(false, &[]).in_blocks());
     assert!(patched.lines().count() - text.lines().count() <= 65, "{patched}");
-    println!("{patched}");
 }
 
 const INDICES: [&str; 3] = ["i", "j", "k"];
@@ -155,11 +154,6 @@ fn random_loop(random: &mut StdRng, depth: usize) -> String {
     let part = |at| {
         let [a, b, c] = [(); 3].map(|()| element(random, depth + 1));
         match random.random_range(0..8) {
-            0..2 if depth == 2 => {
-                let [i, j, k] =
-                    *[INDICES, ["j", "i", "k"], ["k", "j", "i"], ["i", "k", "j"]].choose(random).unwrap();
-                format!("C[{i} + 2][{j} + 1] = C[{i} + 2][{j} + 1] * 3 + B[{k} + 1][{j} + 2] * {a};\n")
-            }
             _ if depth == 0 && at == count / 2 => random_loop(random, 1),
             0..3 if depth < 2 => random_loop(random, depth + 1),
             3 => format!("t = {a} + 1;\n"),

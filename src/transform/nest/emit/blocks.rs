@@ -4,7 +4,7 @@ use super::{Emitter, For, calls};
 use crate::facts::scop::Access;
 use crate::ir::words;
 use crate::isl::{Ast, Term};
-use crate::transform::nest::blocks::Product;
+use crate::transform::nest::blocks::{Product, VECTORS_IN_A_ROW};
 use crate::transform::nest::registers::Register;
 use crate::transform::nest::schedule::Mark;
 use crate::transform::nest::tree::Role;
@@ -26,7 +26,13 @@ pub struct Block<'e> {
     sizes: [i64; 3],
 }
 
-/// An array that stands in for some accesses.
+/// The names of a lane's type and a vector's. Both compilers let the first alias the second.
+struct Types {
+    number: String,
+    vector: String,
+}
+
+/// An array of vectors that stands in for some accesses.
 struct Copy<'e> {
     name: String,
     register: Register<'e>,
@@ -70,9 +76,9 @@ impl<'e> Emitter<'e> {
 
     pub fn blocks(&mut self, blocks: For<'e>, block: &Block<'e>, alone: bool) {
         self.scoped(alone, |this| {
-            let [_, depth, columns] = block.sizes;
+            let types = this.declare_vector(block);
             let panel = |accesses: &Vec<&'e Access>| {
-                this.declare_copy(block, register(accesses), "panel", [depth, columns])
+                this.declare_copy(block, &types.vector, register(accesses), "panel")
             };
             let panels = block.product.panels.iter().map(panel).collect_vec();
             let copied = this.fresh("copied");
@@ -80,7 +86,7 @@ impl<'e> Emitter<'e> {
             this.header(blocks, |this| {
                 let (firsts, test) = this.open_block(block);
                 this.braced(&format!("if ({test})"), |this| {
-                    this.whole_block(block, &firsts, &panels, &copied)
+                    this.whole_block(block, &types, &firsts, &panels, &copied)
                 });
                 this.lines.pop();
                 this.braced("} else", |this| this.code(blocks.body, None, true));
@@ -88,25 +94,40 @@ impl<'e> Emitter<'e> {
         });
     }
 
-    /// The type is that of an element, without its qualifiers.
+    /// Some element that these accesses spell, for its name and its type.
+    fn sample(&self, block: &Block<'e>, register: &Register<'e>) -> (String, String) {
+        match self.stored_copy(block.statement, block.values).filter(|_| register.written) {
+            Some((temporary, _)) => (temporary.name.clone(), quoted::type_of(temporary)),
+            None => {
+                let element =
+                    self.element(block.statement, register, &vec![Term::Number(0); block.values.len()]);
+                (words(&element).next().unwrap_or("value").to_owned(), format!("__typeof__({element})"))
+            }
+        }
+    }
+
+    /// Left to itself, GCC makes vectors of such a block only by luck.
+    fn declare_vector(&mut self, block: &Block<'e>) -> Types {
+        let (_, ty) = self.sample(block, &register(&block.product.result));
+        let (number, vector, lanes) =
+            (self.fresh("number"), self.fresh("vector"), block.sizes[COLUMNS] / VECTORS_IN_A_ROW);
+        self.line(&format!("typedef {ty} {number};"));
+        self.line(&format!(
+            "typedef {number} {vector} __attribute__((vector_size({lanes} * sizeof({number}))));"
+        ));
+        Types { number, vector }
+    }
+
     fn declare_copy(
         &mut self,
         block: &Block<'e>,
+        vector: &str,
         register: Register<'e>,
         suffix: &str,
-        [rows, columns]: [i64; 2],
     ) -> Copy<'e> {
-        let origin = vec![Term::Number(0); block.values.len()];
-        let (element, ty) = match self.stored_copy(block.statement, block.values).filter(|_| register.written)
-        {
-            Some((temporary, _)) => (temporary.name.clone(), quoted::type_of(temporary)),
-            None => {
-                let element = self.element(block.statement, &register, &origin);
-                (element.clone(), format!("__typeof__((__typeof__({element}))0)"))
-            }
-        };
-        let name = self.fresh(&format!("{}_{suffix}", words(&element).next().unwrap_or("value")));
-        self.line(&format!("{ty} {name}[{rows}][{columns}];"));
+        let name = self.fresh(&format!("{}_{suffix}", self.sample(block, &register).0));
+        let rows = block.sizes[if register.written { ROWS } else { TERMS }];
+        self.line(&format!("{vector} {name}[{rows}][{VECTORS_IN_A_ROW}];"));
         Copy { name, register }
     }
 
@@ -145,9 +166,16 @@ impl<'e> Emitter<'e> {
         )
     }
 
-    fn whole_block(&mut self, block: &Block<'e>, firsts: &[String; 3], panels: &[Copy<'e>], copied: &str) {
-        let (at, [height, _, width]) = (block.statement, block.sizes);
-        let sums = self.declare_copy(block, register(&block.product.result), "block", [height, width]);
+    fn whole_block(
+        &mut self,
+        block: &Block<'e>,
+        Types { number, vector }: &Types,
+        firsts: &[String; 3],
+        panels: &[Copy<'e>],
+        copied: &str,
+    ) {
+        let at = block.statement;
+        let sums = self.declare_copy(block, vector, register(&block.product.result), "block");
         // Rows and columns count from zero. GCC keeps no block in registers whose subscripts are differences.
         let from_zero = |value: &Term, axis: usize| {
             let own = block.loops[axis].iterator;
@@ -158,12 +186,15 @@ impl<'e> Emitter<'e> {
             )
         };
         let values = &block.values.iter().map(|it| from_zero(&from_zero(it, ROWS), COLUMNS)).collect_vec();
-        let cell = |this: &Self, copy: &Copy| {
+        // In the kernel, the last loop counts vectors.
+        let place = |this: &Self, copy: &Copy, in_kernel: bool| {
             let [row, term, column] =
                 block.loops.map(|it| this.names.get(it.iterator).cloned().unwrap_or_default());
             let row = if copy.register.written { row } else { format!("{term} - {}", firsts[TERMS]) };
-            format!("{}[{row}][{column}]", copy.name)
+            let row = format!("{}[{row}]", copy.name);
+            if in_kernel { format!("{row}[{column}]") } else { format!("(({number} *){row})[{column}]") }
         };
+        let cell = |this: &Self, copy: &Copy| place(this, copy, false);
         let original =
             |this: &Self, copy: &Copy| match this.stored_copy(at, values).filter(|_| copy.register.written) {
                 Some((_, stored)) => stored,
@@ -182,11 +213,15 @@ impl<'e> Emitter<'e> {
         self.nested(block, firsts, &[TERMS, ROWS, COLUMNS], true, &|this| {
             let is_stored = this.stored_copy(at, values).is_some();
             let replaced = |copy: &Copy| {
-                copy.register.spellings.iter().map(|it| (it.bytes.clone(), cell(this, copy))).collect_vec()
+                copy.register
+                    .spellings
+                    .iter()
+                    .map(|it| (it.bytes.clone(), place(this, copy, true)))
+                    .collect_vec()
             };
             let replacements =
                 panels.iter().chain((!is_stored).then_some(&sums)).flat_map(replaced).collect_vec();
-            this.stand_in = is_stored.then(|| cell(this, &sums));
+            this.stand_in = is_stored.then(|| (vector.to_owned(), place(this, &sums, true)));
             this.instance(at, values, &replacements, true);
             this.stand_in = None;
         });
@@ -205,7 +240,8 @@ impl<'e> Emitter<'e> {
         body: &dyn Fn(&mut Self),
     ) {
         let Some((&axis, inner)) = axes.split_first() else { return body(self) };
-        let (looped, size, taken) = (block.loops[axis], block.sizes[axis], self.taken.clone());
+        let (looped, taken) = (block.loops[axis], self.taken.clone());
+        let size = if kernel && axis == COLUMNS { VECTORS_IN_A_ROW } else { block.sizes[axis] };
         let name = if axis == TERMS { self.index_name(looped) } else { self.fresh(&self.stem(looped)) };
         let (first, test) = if axis == TERMS {
             (&*firsts[axis], self.test(&name, looped.last))

@@ -24,8 +24,8 @@ pub struct Emitter<'e> {
     /// For each storage, its array, unless it is a scalar under the user's own name.
     pub storage_names: Vec<Option<String>>,
     pub team: Option<Team>,
-    /// While it is set, the text that stands for the stored copy of the temporary that a statement writes.
-    pub stand_in: Option<String>,
+    /// While it is set, the type and the copy of the temporary that a statement writes.
+    pub stand_in: Option<(String, String)>,
     pub lines: Vec<String>,
     pub depth: usize,
 }
