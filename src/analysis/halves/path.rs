@@ -5,8 +5,9 @@ use crate::analysis::whole::Root;
 use crate::ir::{Type, VarId};
 use crate::isl::{Context, Set};
 use itertools::Itertools;
-use std::cell::Cell;
+use std::cell;
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 /// For one function. Past it, nothing more is proven.
 const MOST_QUESTIONS: u32 = 20_000;
@@ -53,14 +54,39 @@ impl Value {
     }
 }
 
+/// An integer in memory whose value is known.
+#[derive(Clone, PartialEq)]
+pub struct Cell {
+    pub base: Base,
+    pub bytes: Range<Poly>,
+    pub ty: Type,
+    pub value: Poly,
+    /// What has been written in its object since. It counts only where it lies apart from all of that.
+    pub later_stores: Vec<Range<Poly>>,
+    /// A scan may rely on it to stop.
+    pub is_a_sentinel: bool,
+}
+
 #[derive(Clone, Default, PartialEq)]
 pub struct Path {
     pub values: BTreeMap<VarId, Value>,
     /// None of them is negative.
     pub facts: Vec<Poly>,
+    pub cells: Vec<Cell>,
+    /// The calls of recursive functions that it has made, by their numbers.
+    pub recurrences: Vec<usize>,
 }
 
 impl Path {
+    /// The symbol as a value of this type. The limits of a signed one would only slow the solver.
+    pub fn limited(&mut self, symbol: AtomId, ty: Type) -> Value {
+        let (Some((least, most)), number) = (ty.limits(), Poly::from(symbol)) else { return Value::Unknown };
+        if least == 0 {
+            self.facts.extend([number.clone(), (-&number).plus(most)]);
+        }
+        Value::Number(number)
+    }
+
     pub fn learn(&mut self, fact: Poly) {
         if !self.facts.iter().any(|known| fact.lead_over(known).is_some_and(|lead| lead >= 0)) {
             self.facts.retain(|known| known.lead_over(&fact).is_none());
@@ -71,13 +97,13 @@ impl Path {
 
 pub struct Prover {
     context: Context,
-    symbols: Cell<u32>,
-    questions: Cell<u32>,
+    symbols: cell::Cell<u32>,
+    questions: cell::Cell<u32>,
 }
 
 impl Prover {
     pub fn new() -> Option<Self> {
-        Some(Self { context: Context::new().ok()?, symbols: Cell::new(0), questions: Cell::new(0) })
+        Some(Self { context: Context::new().ok()?, symbols: 0.into(), questions: 0.into() })
     }
 
     pub fn is_spent(&self) -> bool {
@@ -88,14 +114,9 @@ impl Prover {
         AtomId(self.symbols.replace(self.symbols.get() + 1))
     }
 
-    /// Any value of the type. The limits of a signed one would only slow the solver.
+    /// Any value of the type.
     pub fn any(&self, path: &mut Path, ty: Type) -> Value {
-        let Some((least, most)) = ty.limits() else { return Value::Unknown };
-        let number = Poly::from(self.symbol());
-        if least == 0 {
-            path.facts.extend([number.clone(), (-&number).plus(most)]);
-        }
-        Value::Number(number)
+        path.limited(self.symbol(), ty)
     }
 
     /// Whether the facts show that the value is not negative.
@@ -105,7 +126,16 @@ impl Prover {
         {
             return true;
         }
-        if self.is_spent() {
+        // No fact bounds it from below.
+        let is_free = |(factors, by): (&[AtomId], i128)| {
+            !factors.is_empty()
+                && !facts
+                    .iter()
+                    .flat_map(Poly::terms)
+                    .any(|it| it.0[..] == *factors && (it.1 > 0) == (by > 0))
+        };
+        if self.is_spent() || value.as_constant().is_some() || value.terms().any(|(it, by)| is_free((it, by)))
+        {
             return false;
         }
         self.questions.set(self.questions.get() + 1);

@@ -89,6 +89,11 @@ impl<'p> Walk<'_, 'p> {
             }
             (ExprKind::Cast(operand), [value]) => self.converted(&mut path, value, operand.ty, expr.ty),
             (ExprKind::Offset { stride, .. }, [pointer, index]) => self.moved(pointer, index, stride, 1),
+            (ExprKind::Distance { stride, .. }, [left, right]) if left.is_like(right) => {
+                let bytes = left.number().zip(right.number()).map(|(left, right)| left - right);
+                let count = bytes.zip(size(stride)).and_then(|(bytes, each)| bytes.divided_exactly(each));
+                count.map_or_else(|| self.prover.any(&mut path, expr.ty), Value::Number)
+            }
             (ExprKind::Container(part, _), [container]) => {
                 self.touch(&path, container, None, false)?;
                 match (part, container) {
@@ -139,13 +144,16 @@ impl<'p> Walk<'_, 'p> {
             return Some(value);
         }
         self.touch(path, address, bytes_of(place), false)?;
+        let setting = place.as_variable().and_then(|it| self.terms.settings.get(&it));
+        if let Some(known) = setting.map(|&it| Value::Number(it.into())).or(path.recall(address, place.ty)) {
+            return Some(known);
+        }
         // The summary may still follow a local pointer whose address is taken.
         let is_local = place.as_variable().is_some_and(|it| self.whole.program[it].owner().is_some());
-        Some(if place.ty == Type::Pointer && !is_local {
-            Value::Elsewhere
-        } else {
-            self.prover.any(path, place.ty)
-        })
+        let is_loaded = place.ty == Type::Pointer && !is_local;
+        let value = if is_loaded { Value::Elsewhere } else { self.prover.any(path, place.ty) };
+        path.remember(address, place.ty, &value);
+        Some(value)
     }
 
     fn store(&mut self, mut path: Path, expr: &Expr, address: &Value, value: &Value) -> Option<Outcomes> {
@@ -171,7 +179,11 @@ impl<'p> Walk<'_, 'p> {
         for (path, value) in &mut outcomes {
             match self.tracked(target) {
                 Some(variable) => _ = path.values.insert(variable, value.clone()),
-                None => self.touch(path, address, bytes_of(target), true)?,
+                None => {
+                    self.touch(path, address, bytes_of(target), true)?;
+                    path.overwrite(address, target.ty);
+                    path.remember(address, target.ty, value);
+                }
             }
             old.iter().for_each(|old| value.clone_from(old));
         }
@@ -180,10 +192,10 @@ impl<'p> Walk<'_, 'p> {
 
     fn moved(&mut self, pointer: &Value, index: &Value, stride: &Stride, sign: i128) -> Value {
         let Some(start) = pointer.number() else { return pointer.clone() };
-        let distance = match (stride, index) {
-            (Stride::Known { bytes, extents }, Value::Number(index)) if extents.is_empty() => {
-                self.strides.push((*bytes).into());
-                index.times(&(sign * i128::from(*bytes)).into())
+        let distance = match (size(stride), index) {
+            (Some(bytes), Value::Number(index)) => {
+                self.strides.push(bytes);
+                index.times(&(sign * bytes).into())
             }
             _ => None,
         };
@@ -268,7 +280,14 @@ impl<'p> Walk<'_, 'p> {
                 let lead = operands[0].number().zip(right.number()).filter(|_| operands[0].is_like(&right));
                 for (all, op) in found.iter_mut().zip([op, op.negated()]) {
                     match lead {
-                        Some((left, right)) => all.extend(self.where_it_holds(&path, op, left - right)),
+                        Some((left, right)) => {
+                            for mut path in self.where_it_holds(&path, op, left - right) {
+                                [left, right]
+                                    .into_iter()
+                                    .for_each(|it| self.prover.tell_from_sentinels(&mut path, it));
+                                all.push(path);
+                            }
+                        }
                         None => all.push(path.clone()),
                     }
                 }
@@ -297,4 +316,30 @@ impl<'p> Walk<'_, 'p> {
 
 fn bytes_of(place: &Expr) -> Option<Poly> {
     place.ty.size().map(|it| i128::from(it).into())
+}
+
+fn size(stride: &Stride) -> Option<i128> {
+    match stride {
+        Stride::Known { bytes, extents } if extents.is_empty() => Some((*bytes).into()),
+        _ => None,
+    }
+}
+
+/// The bytes of what the pointer points at, if the code counts with it.
+pub fn stride_of(code: Node, pointer: VarId) -> Option<i128> {
+    let (is_it, mut found) =
+        (|it: &Expr| matches!(&it.kind, ExprKind::Load(it) if it.as_variable() == Some(pointer)), None);
+    code.each_expr(&mut |expr| {
+        found = found.or(match &expr.kind {
+            ExprKind::Offset { pointer, stride, .. } if is_it(pointer) => size(stride),
+            ExprKind::Distance { left, right, stride } if is_it(left) || is_it(right) => size(stride),
+            ExprKind::Update { target, stride: Some(stride), .. }
+                if target.as_variable() == Some(pointer) =>
+            {
+                size(stride)
+            }
+            _ => None,
+        })
+    });
+    found.filter(|&it| it > 0)
 }

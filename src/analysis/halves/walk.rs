@@ -2,9 +2,10 @@
 //! gives `None` for code that it does not understand.
 
 use super::path::{Base, Path, Prover, Value};
-use crate::analysis::symbolic::Poly;
-use crate::analysis::whole::{Library, Root, Whole};
-use crate::ir::{Callee, Expr, ExprKind, Extent, FuncId, Stmt, StmtKind};
+use crate::analysis::symbolic::{AtomId, Poly};
+use crate::analysis::whole::{Library, Whole};
+use crate::ir::{Callee, Expr, ExprKind, Extent, FuncId, Stmt, StmtKind, Type, VarId};
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 const MOST_PATHS: usize = 48;
@@ -19,10 +20,25 @@ pub struct Use {
     pub bytes: Option<Range<Poly>>,
 }
 
-/// A call of the function by itself.
-pub struct Recurrence {
+/// A call of a recursive function: the one that is walked, or a helper.
+pub struct Recurrence<'p> {
+    pub call: &'p Expr,
+    pub callee: FuncId,
     pub facts: Vec<Poly>,
     pub arguments: Vec<Value>,
+    /// The numbers of those that its path has made before it.
+    pub earlier: Vec<usize>,
+}
+
+/// What a proof may rest on.
+#[derive(Default)]
+pub struct Terms {
+    /// Static integers that stay as they are throughout.
+    pub settings: BTreeMap<VarId, AtomId>,
+    /// About those.
+    pub facts: Vec<Poly>,
+    /// Ranges are sought for recursive helpers too.
+    pub follows_recursions: bool,
 }
 
 /// The paths that leave a statement, by where they go.
@@ -49,10 +65,13 @@ pub type Outcomes = Vec<(Path, Value)>;
 pub struct Walk<'a, 'p> {
     pub whole: &'p Whole<'p>,
     pub prover: &'a Prover,
+    pub terms: &'a Terms,
+    /// Only the recurrences are wanted, so a helper that gives no result is passed over.
+    pub skims: bool,
     /// The function first, and then the helpers that are being followed.
     pub calls: Vec<FuncId>,
     pub uses: Vec<Use>,
-    pub recurrences: Vec<Recurrence>,
+    pub recurrences: Vec<Recurrence<'p>>,
     /// Of the arrays that are indexed.
     pub strides: Vec<i128>,
     pub steps: usize,
@@ -168,25 +187,19 @@ impl<'p> Walk<'_, 'p> {
     pub fn call(&mut self, mut path: Path, call: &'p Expr, arguments: Vec<Value>) -> Option<Outcomes> {
         let ExprKind::Call { callee, arguments: written } = &call.kind else { return None };
         match callee {
-            Callee::Defined(function) if *function == self.calls[0] => {
-                self.recurrences.push(Recurrence { facts: path.facts.clone(), arguments });
-            }
-            &Callee::Defined(function) => {
-                let helper = &self.whole.program[function];
+            &Callee::Defined(callee) => {
+                let helper = &self.whole.program[callee];
                 (helper.enclosing.is_none() && helper.parameters.len() == arguments.len()).then_some(())?;
-                if !self.whole.calls.is_recursive(function) && self.calls.len() < DEEPEST_CALLS {
-                    return self.follow(path, function, arguments);
+                let is_followed = !self.whole.calls.is_recursive(callee) && self.calls.len() < DEEPEST_CALLS;
+                if is_followed
+                    && !(self.skims && call.ty == Type::Void && self.whole.effects(callee).has_loops)
+                {
+                    return self.follow(path, callee, arguments);
                 }
-                for touch in &self.whole.effects(function).touches {
-                    let address = match &touch.root {
-                        Root::Parameter(at) => arguments.get(*at)?.clone(),
-                        Root::Variable(_) => {
-                            Value::Address(Base { root: touch.root.clone(), in_storage: false }, 0.into())
-                        }
-                        Root::Reached(_) => continue,
-                    };
-                    self.touch_all(&path, &address, touch.write)?;
-                }
+                let (facts, earlier) = (path.facts.clone(), path.recurrences.clone());
+                path.recurrences.push(self.recurrences.len());
+                path.cells.clear();
+                self.recurrences.push(Recurrence { call, callee, facts, arguments, earlier });
             }
             Callee::External { .. } => match self.whole.library_call(callee, written) {
                 Library::Pure => {}
@@ -194,6 +207,12 @@ impl<'p> Walk<'_, 'p> {
                 Library::Aborts => return Some(Vec::new()),
                 Library::Blocked(_) => return None,
                 Library::Memory(memory) => {
+                    if self.whole.is_call_of(call, "swap")
+                        && self.swap(&mut path, written, &arguments).is_some()
+                    {
+                        return Some(vec![(path, Value::Unknown)]);
+                    }
+                    path.cells.clear();
                     for used in &memory.arguments {
                         let address = arguments.get(used.index)?;
                         // A container's method takes one element by its address.
@@ -216,6 +235,25 @@ impl<'p> Walk<'_, 'p> {
         }
         let result = self.prover.any(&mut path, call.ty);
         Some(vec![(path, result)])
+    }
+
+    /// `std::swap`. Does nothing, unless of two integers.
+    fn swap(&mut self, path: &mut Path, written: &[Expr], addresses: &[Value]) -> Option<()> {
+        let ([Expr { kind: ExprKind::AddressOf(place), .. }, _], [a, b]) = (written, addresses) else {
+            return None;
+        };
+        let (ty, size) = (place.ty, i128::from(place.ty.size()?));
+        (ty.limits().is_some() && addresses.iter().all(|it| matches!(it, Value::Address(..))))
+            .then_some(())?;
+        let values = [b, a].map(|it| path.recall(it, ty).unwrap_or(Value::Unknown));
+        for (address, value) in addresses.iter().zip(values) {
+            [false, true]
+                .into_iter()
+                .try_for_each(|write| self.touch(path, address, Some(size.into()), write))?;
+            path.overwrite(address, ty);
+            path.remember(address, ty, &value);
+        }
+        Some(())
     }
 
     fn follow(&mut self, mut path: Path, function: FuncId, arguments: Vec<Value>) -> Option<Outcomes> {

@@ -10,7 +10,7 @@ use crate::analysis::sites::{Site, Sites};
 use crate::analysis::symbolic::{Access, Event, Inlining, Setup};
 use crate::analysis::threads::judge_as_tasks;
 use crate::analysis::whole::{Threaded, Whole};
-use crate::analysis::{Options, refusal, surroundings, syntax};
+use crate::analysis::{Options, halves, refusal, surroundings, syntax};
 use crate::facts::*;
 use crate::ir::{Expr, ExprKind, FuncId, Function, Language, Node, Span, StmtKind, Type, VarId, short_name};
 use itertools::Itertools;
@@ -81,8 +81,11 @@ pub fn judge<'p>(whole: &'p Whole<'p>, sites: &Sites<'p>, function: FuncId, opti
     let mut judged = loops.iter().map(|it| fork_in_loop(&body, sites, it, &counted, options)).collect_vec();
     let rows = Finder { whole, function, is_wanted: &|_, callee| callee == function }.rows();
     let is_apart = |row: &&Row| !judged.iter().flatten().any(|it| it.holds(row) && it.refusals.is_empty());
-    let rows = rows.iter().filter(is_apart).flat_map(|it| forks_in_row(&body, it, &counted)).collect_vec();
-    judged.extend(rows);
+    let rows = rows.iter().filter(is_apart).collect_vec();
+    judged.extend(rows.iter().flat_map(|it| forks_in_row(&body, it, &counted)));
+    if !judged.iter().flatten().any(|it| it.refusals.is_empty()) {
+        judged.extend(forks_by_induction(&body, &rows).into_iter().map(Ok));
+    }
     let (forks, mut refusals) = best(judged);
     if forks.is_empty() && refusals.is_empty() {
         refusals.push(Refusal::uneditable(
@@ -149,6 +152,28 @@ fn forks_in_row<'p>(body: &Region<'p>, row: &Row<'p>, counted: &[VarId]) -> Vec<
     those(|_| false)
         .or_else(|| those(Obstacle::admits_a_guess))
         .unwrap_or_else(|| vec![Err(fork(row).refusals)])
+}
+
+/// A second try, for rows whose calls may meet by their summaries.
+fn forks_by_induction<'p>(body: &Region<'p>, rows: &[&Row<'p>]) -> Vec<Fork> {
+    let whole = body.whole;
+    let is_plain = |part: &Row<'p>| part.only_calls(whole) && part.judge(body, |_| true).0.is_empty();
+    let parts = |holds: &dyn Fn(&[Span]) -> bool| {
+        let is_proven = |part: &Row<'p>| {
+            (is_plain(part) && holds(&part.calls().map(|it| it.expr.span).collect_vec())).then_some(())
+        };
+        rows.iter().flat_map(|row| row.parts(is_proven)).map(|(part, ())| part).collect_vec()
+    };
+    let apart = (halves::may_have_halves(whole, body.function) && !parts(&|_| true).is_empty()).then(|| {
+        halves::calls_apart(whole, body.function, |apart| !parts(&|it| apart.holds_for(it)).is_empty())
+    });
+    let Some(apart) = apart.flatten() else { return Vec::new() };
+    let fork = |part: Row| Fork {
+        siblings: Some(part.written(whole)),
+        guard: apart.guard.clone(),
+        ..Fork::default()
+    };
+    parts(&|it| apart.holds_for(it)).into_iter().map(fork).collect()
 }
 
 /// `None` unless the start of a call can tell, whichever path it then takes.

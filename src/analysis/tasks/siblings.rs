@@ -213,6 +213,22 @@ impl<'p> Row<'p> {
         self.calls().all(|it| it.is_whole)
     }
 
+    /// Beside its calls, it only reads variables that those cannot reach.
+    pub fn only_calls(&self, whole: &Whole) -> bool {
+        let mut is_plain = self.calls().all(|it| it.is_whole && !it.is_used);
+        for Statement { stmt, calls } in &self.statements {
+            Node::Stmt(stmt).each_expr(&mut |expr| {
+                is_plain &= match &expr.kind {
+                    ExprKind::Load(place) => place.as_variable().is_some_and(|it| whole.is_out_of_reach(it)),
+                    ExprKind::Call { .. } => calls.iter().any(|it| std::ptr::eq(it.expr, expr)),
+                    ExprKind::Container(..) => false,
+                    _ => syntax::target(expr).is_none(),
+                }
+            });
+        }
+        is_plain
+    }
+
     /// Its longest stretches, from the start on, that the judge accepts.
     pub fn parts<T>(&self, mut judge: impl FnMut(&Self) -> Option<T>) -> Vec<(Self, T)> {
         let (mut found, mut start) = (Vec::new(), 0);

@@ -92,9 +92,33 @@ fn halves(random: &mut Random) -> String {
     )
 }
 
+/// A quicksort over two pointers. Wherever its scans run to, they stop at the fences that stand around the array.
+fn partition(random: &mut Random) -> String {
+    format!(
+        "static void order@(long *lo, long *hi) {{
+    if ({}) return;
+    long *i = lo, *j = hi, pivot = {};
+    while (i <= j) {{
+        while (*i {} pivot) i++;
+        while (*j > pivot) j--;
+        if (i <= j) {{ long kept = *i; *i++ = *j; *j-- = kept; }}
+    }}
+    {}
+    if (j < hi) order@(lo, j{});
+    if (i > lo) order@(i, hi);
+}}",
+        random.pick(&["lo >= hi", "hi - lo < 1", "hi - lo < 3"]),
+        random.pick(&["*lo", "*hi", "lo[(hi - lo) / 2]", "lo[(hi - lo) / 2]", "*lo / 2"]),
+        random.pick(&["<", "<", "<="]),
+        random.pick(&["", "", "spare@[0]++;", "if (lo[-1] > 0) lo[-1]--;", "if (*lo > 0) --*lo;"]),
+        random.pick(&["", "", " + (i - j == 1 && i < hi && i > lo)"]),
+    )
+}
+
 pub fn program(random: &mut Random) -> String {
-    let (definition, statements) = match random.between(0, 4) {
+    let (definition, statements) = match random.between(0, 5) {
         0..=2 => (halves(random), format!("whole(halve@(data@, 1, {}, 0));", random.between(2, 40))),
+        5 => (partition(random), "data@[0] = -1; data@[81] = 99; order@(data@ + 1, data@ + 80);".to_owned()),
         3 => (
             format!(
                 "static long search@(int *board, int row) {{
