@@ -61,6 +61,8 @@ pub struct Recursion {
     pub parameters: Vec<String>,
     pub has_a_result: bool,
     pub is_a_method: bool,
+    /// For a method that is defined outside its class, its declaration inside.
+    pub in_class: Option<(Location, Naming)>,
     /// Some call comes before its definition, or from another file.
     pub is_declared_elsewhere: bool,
     /// Each of its own calls that can be renamed.

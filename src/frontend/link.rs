@@ -303,6 +303,7 @@ impl Renamer<'_> {
         for mut function in object.symbols.into_iter().filter_map(|symbol| symbol.definition) {
             function.unit = unit_id;
             self.span(&mut function.span);
+            function.in_class.iter_mut().for_each(|it| self.span(it));
             function.parameters.iter_mut().for_each(|parameter| self.variable(parameter));
             function.enclosing = function.enclosing.and_then(|id| self.definition(id));
             function.body.rewrite(self);

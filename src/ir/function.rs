@@ -13,6 +13,8 @@ pub struct Function {
     pub key: String,
     pub unit: UnitId,
     pub span: Span,
+    /// For a method that is defined outside its class, its declaration inside.
+    pub in_class: Option<Span>,
     /// Its position among the unit's top-level declarations.
     pub position: u32,
     /// A method's first parameter is `this`.
@@ -57,6 +59,7 @@ impl Function {
             key,
             unit: UnitId(0),
             span,
+            in_class: None,
             position: 0,
             parameters,
             variadic: false,

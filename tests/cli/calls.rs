@@ -38,6 +38,18 @@ fn a_recursion_in_another_file_is_tuned_at_its_outermost_call() {
 }
 
 #[test]
+fn a_method_s_copies_are_declared_in_its_header() {
+    let header = "struct Tree {\n    long ways(int n) const;\n};\n";
+    let method =
+        "#include \"a.h\"\nlong Tree::ways(int n) const { return n < 2 ? n : ways(n - 1) + ways(n - 2); }\n";
+    let main = "#include \"a.h\"\nint main() { return Tree().ways(12) != 144; }\n";
+    let project = Project::new(&[("a.h", header), ("a.cpp", main), ("b.cpp", method)]);
+    project.pragmatist("annotate a.cpp b.cpp --loop a.cpp:2 --apply").succeeds();
+    assert!(project.read("a.h").contains("\n    long ways_on_threads(int n) const;\n"));
+    project.shell("c++ -Wall -Wextra -Werror -fopenmp a.cpp b.cpp && ./a.out").succeeds();
+}
+
+#[test]
 fn calls_in_a_row_are_tuned_as_sections() {
     let helper = "static int run(int n) { int sum = 0; for (int i = 0; i < n; i++) sum = cell(sum % 7 + 1); return sum; }";
     let main = "int main(int argc, char **argv) {\nint a = run(argc + 7);\nint b = run(argc + 8);\nprintf(\"%d %d\\n\", a, b);\n}";

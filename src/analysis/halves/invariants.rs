@@ -134,7 +134,13 @@ impl<'p> Walk<'_, 'p> {
     }
 
     /// Those that hold with the values that the variables have on the path, and with this value of another symbol.
-    fn holding(&self, path: &Path, moving: &[Moving], guesses: &[Poly], also: Option<(AtomId, Poly)>) -> Vec<Poly> {
+    fn holding(
+        &self,
+        path: &Path,
+        moving: &[Moving],
+        guesses: &[Poly],
+        also: Option<(AtomId, Poly)>,
+    ) -> Vec<Poly> {
         let units = moving.iter().map(|it| (it.symbol, it.units(path)));
         let values: HashMap<_, _> = units.chain(also.map(|(symbol, value)| (symbol, Some(value)))).collect();
         let holds = |guess: &&Poly| {

@@ -88,7 +88,7 @@ impl<'p> Finder<'_, 'p> {
         self.check_names(function, region, &layout)?;
         let regions =
             layout.loops.iter().map(|looped| LoopRegion::new(self.whole, function, looped)).collect_vec();
-        let parts = Parts::new(function, &layout, &regions);
+        let parts = Parts::new(function, &layout, &regions, false);
         let overlap = self.overlap(region, &layout, parts.as_ref());
         let mut stages = Vec::new();
         for (at, segment) in layout.segments.iter().enumerate() {

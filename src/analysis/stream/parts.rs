@@ -47,12 +47,19 @@ pub fn passing(carried: &Luggage, variable: VarId) -> Option<Passing> {
 }
 
 impl<'a, 'p> Parts<'a, 'p> {
-    pub fn new(function: FuncId, layout: &'a Layout<'p>, regions: &'a [LoopRegion<'p>]) -> Option<Self> {
+    pub fn new(
+        function: FuncId,
+        layout: &'a Layout<'p>,
+        regions: &'a [LoopRegion<'p>],
+        is_a_long_shot: bool,
+    ) -> Option<Self> {
         let (outer, inner) =
             regions.first().zip(regions.last()).filter(|_| regions.len() == layout.loops.len())?;
         let (renewed, viewed) = (renewal::renewed(inner), renewal::viewed(outer, layout));
-        let mut reach =
-            Reach::of(outer.whole, &Annotation { function, layout, renewed: &renewed, viewed: &viewed })?;
+        let mut reach = Reach::of(
+            outer.whole,
+            &Annotation { function, layout, renewed: &renewed, viewed: &viewed, is_a_long_shot },
+        )?;
         let traced: FxHashSet<_> = outer.trace.accesses.iter().map(|it| it.span_in_loop()).collect();
         reach.uses.iter_mut().for_each(|used| used.is_traced &= traced.contains(&used.at));
         Some(Self { layout, regions, outer, inner, viewed, reach })

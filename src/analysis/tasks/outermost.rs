@@ -37,10 +37,11 @@ pub fn calls<'p>(whole: &'p Whole<'p>, sites: &Sites<'p>, options: &Options) -> 
     judged.collect()
 }
 
-/// What follows the callee's definition is in sight.
+/// What follows the callee's definition, or its declaration in its class, is in sight.
 fn sees(caller: &Function, callee: &Function) -> bool {
     let is_in_its_class = caller.record.is_some() && caller.record == callee.record;
-    caller.span.file == callee.span.file && (is_in_its_class || callee.span.end <= caller.span.start)
+    callee.in_class.is_some()
+        || caller.span.file == callee.span.file && (is_in_its_class || callee.span.end <= caller.span.start)
 }
 
 /// A declaration in the caller's body would name a function that stands beside the callee.
@@ -50,6 +51,7 @@ fn can_declare(program: &Program, caller: &Function, callee: &Function) -> bool 
         |it: &Function| it.external_linkage && !it.name.contains("::") && !program.has_c_linkages(it);
     let is_alone = program.functions.iter().filter(|it| it.name == callee.name).count() == 1;
     is_alone
+        && !callee.instantiated
         && program.has_braces(&caller.body)
         && languages[0] == languages[1]
         && (languages[0] != Language::Cpp || is_global(caller) && is_global(callee))
@@ -70,7 +72,10 @@ fn entry<'p>(
         let arguments = syntax::calls_of(Node::Expr(call), callee).first().map_or(&[][..], |it| it.1);
         let is_read = judged.boards.iter().any(|&it| !copies::is_left_unread(whole, caller, arguments, it));
         let reasons = [
-            (naming.is_none(), "the call is written by a macro, or is the argument of one"),
+            (
+                naming.is_none(),
+                "the call gives template arguments, is written by a macro, or is the argument of one",
+            ),
             (program.takes_a_declared_default(call, own), recursion::DECLARED_DEFAULT),
             (
                 !sees(from, own) && !can_declare(program, from, own),

@@ -267,6 +267,14 @@ fn written(
         }
     });
     has_a_plain_result.then_some(()).ok_or("its result is an object that may not be assignable")?;
+    let is_alone = program.functions.iter().filter(|it| it.name == own.name).count() == 1;
+    if own.instantiated && !(is_alone && (heading.template.is_some() || own.record.is_some())) {
+        return Err("it is a template with overloads, or with parameters that a copy could not repeat");
+    }
+    let in_class = |span| match program.heading_in_class(own) {
+        Some(heading) => Ok((locate(program, span), heading.naming)),
+        None => Err("its declaration in its class cannot be copied"),
+    };
     let parameters = own.parameters.iter().map(|&it| program[it].name.clone());
     Ok(Recursion {
         name: short_name(own).to_owned(),
@@ -276,9 +284,10 @@ fn written(
         parameters: parameters.filter(|it| it != "this").collect(),
         has_a_result: result != Type::Void,
         is_a_method: own.record.is_some(),
+        in_class: own.in_class.map(in_class).transpose()?,
         is_declared_elsewhere: false,
         calls: namings
-            .ok_or("a macro writes one of its calls")?
+            .ok_or("a macro writes one of its calls, or one gives template arguments")?
             .into_iter()
             .sorted_by_key(|it| it.list)
             .dedup()
@@ -314,14 +323,11 @@ fn obstacle_to_copying(whole: &Whole, own: &Function) -> Option<&'static str> {
             program.written_function_names().iter().any(shows_its_name),
             "it may use its own name, which a copy would not have",
         ),
-        (
-            own.instantiated || own.enclosing.is_some(),
-            "it is a template or a lambda, which cannot be copied under another name",
-        ),
+        (own.enclosing.is_some(), "it is a lambda, which cannot be copied under another name"),
         (own.called_invisibly || own.variadic || own.constexpr, "it is virtual, variadic or constexpr"),
         (
             program.functions.iter().filter(|it| it.span == own.span).count() > 1 || !program.complete,
-            "several units may define it",
+            "several units may define it, or it is a template with several instantiations",
         ),
         (program[own.span.file].system, "it is in a system header"),
         (

@@ -185,6 +185,8 @@ impl<'u> Lowering<'u> {
             key: definition.usr(),
             unit: UnitId(0),
             span,
+            in_class: (definition.kind() == CXCursor_CXXMethod && definition.canonical() != definition)
+                .then(|| self.sources.span(definition.canonical())),
             position: self.position_of(span),
             parameters,
             variadic: definition.is_variadic() && definition.ty().kind() == CXType_FunctionProto,

@@ -27,6 +27,8 @@ pub struct Naming {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Heading {
     pub naming: Naming,
+    /// For a function template, its `template <...>`.
+    pub template: Option<Range<usize>>,
     pub is_static: bool,
     pub is_inline: bool,
     /// Where it is a number that is written in keywords.
@@ -37,6 +39,13 @@ pub struct Heading {
 static TOKENS: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(?s-u)"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\\n])+'|//[^\n]*|/\*.*?\*/|(\w*)\s*\(|\)"#)
         .expect("the pattern is valid")
+});
+
+/// The class before the name of a method.
+static QUALIFIER: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?-u)(?:\w+\s*::\s*)+\z").expect("the pattern is valid"));
+static TEMPLATE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?-u)\A(template\s*<\s*\w[\w\s,:=]*>)\s*\z").expect("the pattern is valid")
 });
 
 impl Program {
@@ -73,7 +82,9 @@ impl Program {
     /// The call leaves out an argument whose default stands on another declaration than the callee's definition.
     pub fn takes_a_declared_default(&self, call: &Expr, callee: &Function) -> bool {
         let ExprKind::Call { arguments, .. } = &call.kind else { return false };
-        let Some(naming) = self.naming_in_call(call, callee) else { return false };
+        // A copy of a method gets a copy of its declaration too.
+        let naming = self.naming_in_call(call, callee).filter(|_| callee.in_class.is_none());
+        let Some(naming) = naming else { return false };
         let list = Span { start: naming.list as u32, end: call.span.end - 1, ..call.span };
         let has_a_default = |parameter: VarId| {
             let name = self[parameter].span;
@@ -98,11 +109,34 @@ impl Program {
 
     /// `None` unless it is a result type, a name and parameters, so that a copy can follow it under another name.
     pub fn heading_of(&self, function: &Function) -> Option<Heading> {
-        let span = Span { end: function.body.span.start, ..function.span };
-        let text = self.text(span).filter(|_| function.span.contains(function.body.span))?;
+        let body = &function.body;
+        (function.span.contains(body.span) && self.has_braces(body) && self.is_terminated(body))
+            .then_some(())?;
+        self.heading(Span { end: body.span.start, ..function.span }, function)
+    }
+
+    /// The same for a method's declaration in its class, which must be all of a statement.
+    pub fn heading_in_class(&self, function: &Function) -> Option<Heading> {
+        let span = function.in_class.filter(|it| !self[it.file].system && !function.instantiated)?;
+        (self[span.file].bytes.get(span.end as usize) == Some(&b';')).then(|| self.heading(span, function))?
+    }
+
+    /// That which stands just before the text. Its parameters must be plain ones.
+    fn template_before(&self, span: Span) -> Option<Range<usize>> {
+        let before = self[span.file].bytes.get(..span.start as usize)?;
+        let start = before.windows(8).rposition(|it| it == b"template")?;
+        let is_in_a_comment = before[..start].rsplit(|&it| it == b'\n').next()?.contains(&b'/');
+        let length = TEMPLATE.captures(&before[start..]).filter(|_| !is_in_a_comment)?[1].len();
+        Some(start..start + length)
+    }
+
+    fn heading(&self, span: Span, function: &Function) -> Option<Heading> {
+        let text = self.text(span)?;
         let length = text.rfind(')')? + 1;
         let naming = self.naming(Span { end: span.start + length as u32, ..span }, function)?;
         let (before, after) = (&text[..naming.name.start - span.start as usize], &text[length..]);
+        let qualifier = QUALIFIER.find(before.as_bytes()).filter(|_| function.in_class.is_some());
+        let before = &before[..qualifier.map_or(before.len(), |it| it.start())];
         let is_among = |list: &str, word: &str| list.split(' ').contains(&word);
         let is_plain = before.ends_with(|it: char| it.is_whitespace() || it == '*')
             && !before.trim_end().ends_with("::")
@@ -110,13 +144,12 @@ impl Program {
                 .chars()
                 .all(|it| it.is_ascii_alphanumeric() || it.is_whitespace() || "_*:<>,".contains(it))
             && !words(before).any(|it| is_among(SPECIAL, it))
-            && after.split_whitespace().all(|it| is_among("const noexcept", it))
-            && self.has_braces(&function.body)
-            && self.is_terminated(&function.body);
+            && after.split_whitespace().all(|it| is_among("const noexcept", it));
         let result = before.split_whitespace().filter(|it| !is_among(STORAGE, it)).collect_vec();
         let is_a_number = !result.is_empty() && result.iter().all(|it| is_among(NUMBERS, it));
         is_plain.then(|| Heading {
             naming,
+            template: self.template_before(span).filter(|_| function.instantiated),
             is_static: words(before).contains(&"static"),
             is_inline: before.to_lowercase().contains("inline"),
             result: is_a_number.then(|| Quote::name(&result.join(" "))),

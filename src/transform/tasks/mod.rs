@@ -79,6 +79,7 @@ pub fn write<'a>(
                 elsewhere: [writer.copies(), writer.region(&entry, form)]
                     .into_iter()
                     .chain(declared)
+                    .chain(writer.members(&entry, source_of))
                     .chain(form.keeps_the_original_whole.then(|| writer.without_inlining()))
                     .collect(),
                 edit: edit(spliced(source, bytes, &[(name.clone(), entry.into())])),

@@ -1,7 +1,7 @@
 //! Writes what follows a recursive function: a copy that makes tasks, and a function that opens the region.
 
 use super::form::Form;
-use super::siblings::{Frame, Splice, at_once, spliced};
+use super::siblings::{Frame, Splice, at_once, past_a_comment, spliced};
 use crate::facts::{Board, Location, LoopFacts, Recursion, TaskLoop};
 use crate::ir::Naming;
 use crate::transform::c::Printer;
@@ -9,6 +9,7 @@ use crate::transform::layout::Layout;
 use crate::transform::parts::Parts;
 use crate::transform::{Choice, Edit, parallelize};
 use itertools::Itertools;
+use std::path::Path;
 
 /// A loop's branches are not counted. It is taken to have this many.
 const BRANCHES_OF_A_LOOP: usize = 8;
@@ -250,8 +251,27 @@ impl<'a> Writer<'a> {
     fn copy(&self, comment: &str, splices: &[Splice]) -> Vec<u8> {
         let Recursion { heading, is_a_method, definition, .. } = self.function;
         let storage = if heading.is_static || *is_a_method { "" } else { "static " };
-        let start = format!("/* {comment} */{}{}{storage}", self.layout.newline, self.layout.indent);
-        [start.as_bytes(), &spliced(self.source, &definition.bytes, splices)].concat()
+        let gap = format!("{}{}", self.layout.newline, self.layout.indent);
+        let template =
+            heading.template.iter().flat_map(|it| [&spliced(self.source, it, &[]), gap.as_bytes()].concat());
+        let (comment, own) =
+            (format!("/* {comment} */{gap}"), spliced(self.source, &definition.bytes, splices));
+        comment.bytes().chain(template).chain(storage.bytes()).chain(own).collect()
+    }
+
+    /// The declarations of the copy and of `entry`, for a method that is defined outside its class.
+    pub fn members<'s>(&self, entry: &str, source_of: &dyn Fn(&Path) -> &'s [u8]) -> Vec<Edit> {
+        let Some((Location { file, bytes, .. }, naming)) = &self.function.in_class else { return Vec::new() };
+        let source = source_of(file);
+        let Layout { newline, indent, .. } = Layout::around(source, bytes);
+        let end = past_a_comment(source, bytes.end + 1);
+        let declare = |splices: &[Splice]| {
+            let text =
+                [newline.as_bytes(), indent.as_bytes(), &spliced(source, bytes, splices), b";"].concat();
+            Edit { file: file.clone(), bytes: end..end, text }
+        };
+        let with_a_share = self.with_a_share(naming, &format!("int {}", self.share));
+        vec![declare(&with_a_share), declare(&[(naming.name.clone(), entry.into())])]
     }
 
     fn after_the_function(&self, definitions: &[Vec<u8>]) -> Edit {

@@ -34,6 +34,12 @@ pub fn spliced(source: &[u8], bytes: &Range<usize>, splices: &[Splice]) -> Vec<u
     [&text, source.get(done..bytes.end).unwrap_or_default()].concat()
 }
 
+/// The end of the line, if only a comment is left on it. New lines go there, so that the comment stays with its code.
+pub fn past_a_comment(source: &[u8], at: usize) -> usize {
+    let line = source.get(at..).unwrap_or_default().split(|&it| it == b'\n').next();
+    at + line.filter(|it| it.trim_ascii_start().starts_with(b"//")).map_or(0, |it| it.trim_ascii_end().len())
+}
+
 /// The text in place of the statements. `inner` are further changes to them.
 pub fn at_once(
     siblings: &Siblings,

@@ -1,6 +1,6 @@
 //! Writes a loop whose threads each carry one item at a time. Without OpenMP, the one thread never waits.
 
-use super::siblings::{Splice, spliced};
+use super::siblings::{Splice, past_a_comment, spliced};
 use crate::facts::{ItemVariable, LoopFacts, ParkedVariable, Stream};
 use crate::transform::layout::Layout;
 use crate::transform::parts::{Lines, Parts};
@@ -140,9 +140,7 @@ fn body(
     leaving.push(format!("pass_turn(&{turn});"));
     splices.push((stream.work.start..stream.work.start, before_a_statement(leaving)));
     let rest = source.get(stream.work.end..stream.body.end - 1).unwrap_or_default();
-    // A comment that ends the work's line stays there.
-    let line = rest.split(|&it| it == b'\n').next().filter(|it| it.trim_ascii_start().starts_with(b"//"));
-    let after_work = stream.work.end + line.map_or(0, |it| it.trim_ascii_end().len());
+    let after_work = past_a_comment(source, stream.work.end);
     let kept = (stream.work.end + rest.trim_ascii_end().len()).max(after_work);
 
     let (mut first, release) = parked.map_or((vec![wait], None), |it| through_the_window(it, names, parts));

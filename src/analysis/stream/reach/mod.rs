@@ -51,6 +51,8 @@ pub struct Annotation<'a, 'p> {
     pub renewed: &'a [VarId],
     /// References whose object is copied into the item.
     pub viewed: &'a [VarId],
+    /// It is seldom a stream, so its pointers are not worth following far.
+    pub is_a_long_shot: bool,
 }
 
 #[derive(Default)]

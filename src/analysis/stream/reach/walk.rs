@@ -13,6 +13,7 @@ use std::cell::Cell;
 const MOST_ACTIVATIONS: usize = 4000;
 /// How many stored places one run may look at.
 const MOST_WORK: usize = 3_000_000;
+const WORK_FOR_A_LONG_SHOT: usize = 100_000;
 /// The activation of statics, and of the region's own function.
 pub const HOME: Activation = 0;
 
@@ -114,7 +115,7 @@ fn run_with<'p>(
             .collect(),
         addressed: Vec::new(),
         most_activations,
-        work_left: Cell::new(MOST_WORK),
+        work_left: Cell::new(if region.is_a_long_shot { WORK_FOR_A_LONG_SHOT } else { MOST_WORK }),
     };
     let is_entry = |&id: &FuncId| {
         let is_exported = !whole.closed && program[id].external_linkage;

@@ -145,7 +145,7 @@ fn cut<'p>(
             .then_some(())
             .ok_or("the work of one item may write memory that the work of another uses")?;
         let layout = Layout { loops: vec![looped], segments, catches: false };
-        let parts = Parts::new(site.function, &layout, &*regions);
+        let parts = Parts::new(site.function, &layout, &*regions, !reads_input(whole, looped));
         judge::judge(&parts.ok_or("following its pointers takes too much work")?)
     };
     works.into_iter().fold(Err(String::new()), |earlier, work| earlier.or_else(|_| judged(work)))
