@@ -207,11 +207,6 @@ impl<'p> Walk<'_, 'p> {
                 Library::Aborts => return Some(Vec::new()),
                 Library::Blocked(_) => return None,
                 Library::Memory(memory) => {
-                    if self.whole.is_call_of(call, "swap")
-                        && self.swap(&mut path, written, &arguments).is_some()
-                    {
-                        return Some(vec![(path, Value::Unknown)]);
-                    }
                     path.cells.clear();
                     for used in &memory.arguments {
                         let address = arguments.get(used.index)?;
@@ -235,25 +230,6 @@ impl<'p> Walk<'_, 'p> {
         }
         let result = self.prover.any(&mut path, call.ty);
         Some(vec![(path, result)])
-    }
-
-    /// `std::swap`. Does nothing, unless of two integers.
-    fn swap(&mut self, path: &mut Path, written: &[Expr], addresses: &[Value]) -> Option<()> {
-        let ([Expr { kind: ExprKind::AddressOf(place), .. }, _], [a, b]) = (written, addresses) else {
-            return None;
-        };
-        let (ty, size) = (place.ty, i128::from(place.ty.size()?));
-        (ty.limits().is_some() && addresses.iter().all(|it| matches!(it, Value::Address(..))))
-            .then_some(())?;
-        let values = [b, a].map(|it| path.recall(it, ty).unwrap_or(Value::Unknown));
-        for (address, value) in addresses.iter().zip(values) {
-            [false, true]
-                .into_iter()
-                .try_for_each(|write| self.touch(path, address, Some(size.into()), write))?;
-            path.overwrite(address, ty);
-            path.remember(address, ty, &value);
-        }
-        Some(())
     }
 
     fn follow(&mut self, mut path: Path, function: FuncId, arguments: Vec<Value>) -> Option<Outcomes> {

@@ -6,6 +6,7 @@ mod outermost;
 mod recursion;
 mod rows;
 mod siblings;
+mod trees;
 
 use super::sites::{Site, Sites};
 use super::threads::uninstrumented::Uninstrumented;

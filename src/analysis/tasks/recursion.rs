@@ -2,6 +2,7 @@
 
 use super::copies::{self, FoundBoard};
 use super::siblings::{Finder, Row, check_in};
+use super::trees::Tree;
 use crate::analysis::control::Control;
 use crate::analysis::dependence::{Conditions, Expander};
 use crate::analysis::merge::obstacle_to_editing;
@@ -81,8 +82,8 @@ pub fn judge<'p>(whole: &'p Whole<'p>, sites: &Sites<'p>, function: FuncId, opti
     let mut judged = loops.iter().map(|it| fork_in_loop(&body, sites, it, &counted, options)).collect_vec();
     let rows = Finder { whole, function, is_wanted: &|_, callee| callee == function }.rows();
     let is_apart = |row: &&Row| !judged.iter().flatten().any(|it| it.holds(row) && it.refusals.is_empty());
-    let rows = rows.iter().filter(is_apart).collect_vec();
-    judged.extend(rows.iter().flat_map(|it| forks_in_row(&body, it, &counted)));
+    let (rows, tree) = (rows.iter().filter(is_apart).collect_vec(), Tree::of(whole, function));
+    judged.extend(rows.iter().flat_map(|it| forks_in_row(&body, it, &counted, tree.as_ref())));
     if !judged.iter().flatten().any(|it| it.refusals.is_empty()) {
         judged.extend(forks_by_induction(&body, &rows).into_iter().map(Ok));
     }
@@ -123,10 +124,18 @@ fn best(judged: Vec<Result<Fork, Vec<Refusal>>>) -> (Vec<Fork>, Vec<Refusal>) {
     }
 }
 
-fn forks_in_row<'p>(body: &Region<'p>, row: &Row<'p>, counted: &[VarId]) -> Vec<Result<Fork, Vec<Refusal>>> {
+fn forks_in_row<'p>(
+    body: &Region<'p>,
+    row: &Row<'p>,
+    counted: &[VarId],
+    tree: Option<&Tree>,
+) -> Vec<Result<Fork, Vec<Refusal>>> {
     let fork = |part: &Row<'p>| {
         let is_counted = |it: &Access| body.variable_of(it).is_some_and(|it| counted.contains(&it));
-        let (mut refusals, conditions) = part.judge(body, is_counted);
+        let has_subtrees = tree.is_some_and(|it| it.separates(part));
+        let is_in_a_subtree =
+            |it: &Access| has_subtrees && part.calls().any(|call| std::ptr::eq(call.expr, it.expr));
+        let (mut refusals, conditions) = part.judge(body, |it| is_counted(it) || is_in_a_subtree(it));
         let guard = test_at_entry(body, conditions);
         refusals.extend(guard.is_none().then(|| {
             let [written, touched] = [0, 1].map(|at| {

@@ -115,10 +115,39 @@ fn partition(random: &mut Random) -> String {
     )
 }
 
+/// A walk that writes a tree, which `plant` may give a shared child.
+fn tree(random: &mut Random) -> String {
+    format!(
+        "struct node@ {{ long value; struct node@ *left, *right, *up; }};
+static struct node@ *plant@(int depth, struct node@ *up) {{
+    struct node@ *node = (struct node@ *)calloc(1, sizeof *node);
+    node->up = up;
+    if (depth > 0) {{ node->left = plant@(depth - 1, node); node->right = {}; }}
+    return node;
+}}
+static long walk@(struct node@ *node, long gift) {{
+    if (!node) return 1;
+    node->value = churn(node->value + gift) % 1009;
+    long below = walk@(node->left, gift + 1) + 3 * walk@({});
+    {}
+    return (node->value + below) % 1009;
+}}",
+        random.pick(&["plant@(depth / 2, node)", "plant@(depth / 2, node)", "node->left"]),
+        random.pick(&["node->right, 2", "node->right, node->value", "node->left, 2"]),
+        random.pick(&[
+            "",
+            "node->value += below;",
+            "if (node->left) node->left->value++;",
+            "if (node->up) node->up->value++;"
+        ]),
+    )
+}
+
 pub fn program(random: &mut Random) -> String {
-    let (definition, statements) = match random.between(0, 5) {
+    let (definition, statements) = match random.between(0, 6) {
         0..=2 => (halves(random), format!("whole(halve@(data@, 1, {}, 0));", random.between(2, 40))),
         5 => (partition(random), "data@[0] = -1; data@[81] = 99; order@(data@ + 1, data@ + 80);".to_owned()),
+        6 => (tree(random), "whole(walk@(plant@(6, 0), 0));".to_owned()),
         3 => (
             format!(
                 "static long search@(int *board, int row) {{
