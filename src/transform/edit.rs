@@ -51,7 +51,8 @@ impl Sources {
         let rewrites = files.into_iter().map(|(file, edits)| {
             let conflict = || Conflict(file.clone());
             let (path, before) = self.0.get_key_value(file).ok_or_else(conflict)?;
-            Ok(Rewrite { path, before, after: splice(before, edits).ok_or_else(conflict)? })
+            let after = splice(before, &(0..before.len()), edits.map(|it| (&it.bytes, &it.text)));
+            Ok(Rewrite { path, before, after: after.ok_or_else(conflict)? })
         });
         rewrites.collect()
     }
@@ -74,19 +75,24 @@ impl Edit {
 
     /// The same change as these edits, which lie in order within `bytes`, made as one.
     pub fn spanning(file: &Path, bytes: Range<usize>, source: &[u8], edits: &[Edit]) -> Option<Self> {
-        let text = splice(source.get(..bytes.end)?, edits.iter())?.split_off(bytes.start);
+        let text = splice(source, &bytes, edits.iter().map(|it| (&it.bytes, &it.text)))?;
         Some(Self { file: file.to_owned(), bytes, text })
     }
 }
 
-fn splice<'a>(source: &[u8], edits: impl Iterator<Item = &'a Edit>) -> Option<Vec<u8>> {
-    let (mut result, mut copied) = (Vec::new(), 0);
-    for edit in edits {
-        result.extend_from_slice(source.get(copied..edit.bytes.start)?);
-        result.extend_from_slice(&edit.text);
-        copied = edit.bytes.end;
+/// These bytes of the source, with some ranges of them replaced. `None` unless those lie in order within them.
+pub(super) fn splice<'a>(
+    source: &[u8],
+    bytes: &Range<usize>,
+    changes: impl Iterator<Item = (&'a Range<usize>, &'a Vec<u8>)>,
+) -> Option<Vec<u8>> {
+    let (mut result, mut copied) = (Vec::new(), bytes.start);
+    for (replaced, text) in changes {
+        result.extend_from_slice(source.get(copied..replaced.start)?);
+        result.extend_from_slice(text);
+        copied = replaced.end;
     }
-    result.extend_from_slice(source.get(copied..)?);
+    result.extend_from_slice(source.get(copied..bytes.end)?);
     Some(result)
 }
 

@@ -1,6 +1,7 @@
 //! Writes calls that run at once: as tasks, or as the sections of a region.
 
 use crate::facts::{Branch, Siblings};
+use crate::transform::edit;
 use crate::transform::layout::Layout;
 use crate::transform::parts::Parts;
 use std::ops::Range;
@@ -23,15 +24,10 @@ pub fn spliced(source: &[u8], bytes: &Range<usize>, splices: &[Splice]) -> Vec<u
     let mut inside: Vec<_> =
         splices.iter().filter(|(it, _)| bytes.start <= it.start && it.end <= bytes.end).collect();
     inside.sort_by_key(|(it, _)| (it.start, it.end));
-    let (mut text, mut done) = (Vec::new(), bytes.start);
-    for (replaced, new) in inside {
-        // What a wider splice has replaced is gone.
-        if let Some(kept) = source.get(done..replaced.start) {
-            text.extend([kept, new].concat());
-            done = replaced.end;
-        }
-    }
-    [&text, source.get(done..bytes.end).unwrap_or_default()].concat()
+    // What a wider splice has replaced is gone.
+    let mut done = bytes.start;
+    inside.retain(|(it, _)| (done <= it.start).then(|| done = it.end).is_some());
+    edit::splice(source, bytes, inside.into_iter().map(|(it, text)| (it, text))).unwrap_or_default()
 }
 
 /// The end of the line, if only a comment is left on it. New lines go there, so that the comment stays with its code.

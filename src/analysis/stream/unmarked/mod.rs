@@ -148,7 +148,8 @@ fn cut<'p>(
         let parts = Parts::new(site.function, &layout, &*regions, !reads_input(whole, looped));
         judge::judge(&parts.ok_or("following its pointers takes too much work")?)
     };
-    works.into_iter().fold(Err(String::new()), |earlier, work| earlier.or_else(|_| judged(work)))
+    let mut why = String::new();
+    works.into_iter().find_map(|work| judged(work).map_err(|it| why = it).ok()).ok_or(why)
 }
 
 /// What stands against any cut.
