@@ -152,7 +152,9 @@ fn combine(program: &Program, id: LoopId, span: Span, function: &str, copies: &C
     let same_skipping = !has_unseen_copies && judgements().map(|judgement| &judgement.skippable).all_equal();
     let differing = Err("its units or instantiations may differ");
     let skippable = worst.skippable.take().map(|own| if same_skipping { own } else { differing });
-    let doubt = match (worst.verdict() <= Verdict::Guarded, &agreed) {
+    let is_swept = agreed.as_ref().is_some_and(|it| it.wavefront.is_some());
+    let is_proven = worst.verdict() <= Verdict::Guarded || is_swept;
+    let doubt = match (is_proven, &agreed) {
         (true, _)
             if copies.iter().any(|(site, _)| program.is_template_for_clients(&program[site.function])) =>
         {
@@ -168,7 +170,7 @@ fn combine(program: &Program, id: LoopId, span: Span, function: &str, copies: &C
         _ => None,
     };
     worst.plan = agreed.filter(|_| doubt.is_none());
-    if let Some(why) = doubt {
+    if let Some(why) = doubt.filter(|_| !is_swept) {
         worst.refusals = vec![Refusal::uneditable(why)];
     }
     worst.reductions.retain(|found| {
@@ -184,7 +186,13 @@ fn combine(program: &Program, id: LoopId, span: Span, function: &str, copies: &C
             copies.len()
         ));
     }
-    if worst.verdict() <= Verdict::Guarded && judgements().any(|judgement| judgement.rests_on_whole_program) {
+    if is_swept && doubt.is_none() {
+        notes.push(
+            "its dependences all lead onwards in both loops, so tiles of the nest can run as a wavefront"
+                .to_owned(),
+        );
+    }
+    if is_proven && judgements().any(|judgement| judgement.rests_on_whole_program) {
         notes.push("the proof uses what the whole program passes to this function; analyse again if you add a caller".to_owned());
     }
     if let Ok(Some(place)) = judgements().map(|judgement| &judgement.separable).all_equal_value() {

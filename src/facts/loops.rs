@@ -157,7 +157,7 @@ impl LoopFacts {
     }
 
     pub fn proven_plan(&self) -> Option<&Plan> {
-        self.plan.as_ref().filter(|_| self.refusals.is_empty())
+        self.plan.as_ref().filter(|it| self.refusals.is_empty() || it.wavefront.is_some())
     }
 }
 

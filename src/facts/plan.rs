@@ -45,6 +45,8 @@ pub struct Plan {
     /// Each thread takes one block of iterations, and their results are merged in the order of the blocks.
     pub in_order: bool,
     pub ordered: Option<OrderedPart>,
+    /// The iterations depend on each other, and this keeps their order.
+    pub wavefront: Option<Wavefront>,
     /// `None` where the input does not decide it, or it cannot be told before the loop.
     pub work: Option<Work>,
     /// The original may stand beside the parallel loop.
@@ -68,6 +70,7 @@ impl Plan {
     /// It needs more than reductions and clauses, in its body or around it.
     pub fn is_intricate(&self) -> bool {
         self.ordered.is_some()
+            || self.wavefront.is_some()
             || self.inspection.is_some()
             || !self.asserted.is_empty()
             || self.exits.is_some()
@@ -98,8 +101,21 @@ impl Plan {
     }
 
     pub fn schedules(&self) -> Schedules {
-        if self.in_order || self.ordered.is_some() { Schedules::Blocks } else { self.header.schedules }
+        if self.in_order || self.ordered.is_some() || self.wavefront.is_some() {
+            Schedules::Blocks
+        } else {
+            self.header.schedules
+        }
     }
+}
+
+/// The loop and the one that its body ends with, cut into tiles. Each tile runs after those above it and to its left.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Wavefront {
+    pub rows: UnitHeader,
+    pub columns: UnitHeader,
+    /// Statements before the inner loop that only a row's first tile runs. Each tile repeats the others.
+    pub row_starts: Vec<Range<usize>>,
 }
 
 /// Statements of the body that the iterations run in their order. It leaves no choice of a schedule.

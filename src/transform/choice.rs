@@ -25,6 +25,9 @@ pub struct Choice {
     /// An ordered part is a loop of its own, even where the iterations could take turns.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub split: bool,
+    /// A wavefront has more steps, of which fewer leave threads idle.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub narrow_strips: bool,
     /// The iterations are tasks of a region that is open already.
     #[serde(skip)]
     pub in_tasks: bool,

@@ -14,6 +14,7 @@ pub enum Setting {
     Simd(bool),
     RisingIndices(bool),
     Split(bool),
+    NarrowStrips(bool),
     Sharing(String, Sharing),
 }
 
@@ -25,6 +26,7 @@ impl Choice {
             Setting::Simd(on) => self.simd = *on,
             Setting::RisingIndices(on) => self.rising_indices = *on,
             Setting::Split(on) => self.split = *on,
+            Setting::NarrowStrips(on) => self.narrow_strips = *on,
             Setting::Sharing(name, sharing) => drop(self.sharing.insert(name.clone(), *sharing)),
         }
         self
@@ -83,6 +85,7 @@ pub fn decisions(facts: &LoopFacts) -> Vec<Decision> {
         depths.map(|depth| (format!("collapse {depth}"), Setting::Collapse(depth))).collect(),
         switch("simd", Setting::Simd, plan.simd),
         switch("split", Setting::Split, plan.ordered.iter().flat_map(|it| &it.split).any(|it| !it.is_needed)),
+        switch("narrow strips", Setting::NarrowStrips, plan.wavefront.is_some()),
         switch(
             "rising indices",
             Setting::RisingIndices,

@@ -32,6 +32,7 @@ pub mod tests;
 mod threshold;
 pub mod timers;
 pub mod vectors;
+mod wavefront;
 mod winner;
 
 pub use choice::*;

@@ -133,6 +133,7 @@ impl<'a> Parts<'a> {
                 None => Some("ordered schedule(dynamic)"),
             };
         }
+        plan.wavefront.iter().for_each(|wavefront| parts.sweep_in_tiles(wavefront, choice));
         plan.collections.iter().for_each(|collection| parts.collect(collection));
         plan.exits.iter().for_each(|exits| parts.put_off(exits));
         if choice.in_tasks {
@@ -354,6 +355,10 @@ impl<'a> Parts<'a> {
                 std::iter::once(words).chain(clauses.iter().map(String::as_str)).join(" ")
             )
         };
+        if plan.wavefront.is_some() {
+            let clauses = clauses.into_iter().chain(enough).collect_vec();
+            return (Some(line("parallel", &clauses)), "as a wavefront".to_owned());
+        }
         if self.has_region() {
             let lists = [("firstprivate", &self.copied), ("copyin", &self.copied_in)].into_iter();
             let copied = lists

@@ -273,7 +273,7 @@ impl<'p> Region<'p> {
             let about = [&about[2..], &[&location.offset, &location.size, &counter]].concat();
             encoder.assume(&relevant(&self.atoms, guards, &about), 1);
             facts.push(touches(&mut encoder, &location.offset, &location.size, 1));
-            facts.push(scope.formula(&[1, 0].map(|side| encoder.value(&counter, side))));
+            facts.push(scope.formula(&[1, 0].map(|side| encoder.value(&counter, side)), None));
         }
         for attempt in attempts {
             let Some((polys, first_own)) = self.renamed(attempt) else { continue };

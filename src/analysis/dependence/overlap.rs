@@ -55,6 +55,8 @@ struct Question<'a> {
     overlap: String,
     /// The two sides' iteration numbers.
     iterations: [String; 2],
+    /// The same in the inner loop that the scope names.
+    columns: Option<[String; 2]>,
     inner_iterations: Vec<String>,
     scope: Scope,
 }
@@ -66,7 +68,7 @@ impl Question<'_> {
     }
 
     fn running(&self) -> String {
-        format!("{} and {}", self.happen, self.scope.formula(&self.iterations))
+        format!("{} and {}", self.happen, self.scope.formula(&self.iterations, self.columns.as_ref()))
     }
 
     fn conflict(&self) -> String {
@@ -161,6 +163,12 @@ impl Region<'_> {
             inner_iterations
                 .extend(access.counters.iter().skip(1).map(|&inner| encoder.value(&inner.into(), side)));
         }
+        let columns = pair.scope.inner_loop().map(|inner| {
+            [(0, pair.write), (1, pair.other)].map(|(side, access)| match access.counters.contains(&inner) {
+                true => encoder.value(&inner.into(), side),
+                false => "-1".to_owned(),
+            })
+        });
         let (mut overlap, mut not_empty) = (Vec::new(), String::new());
         for (a, b) in pair.levels {
             let gap = &encoder.import(&b.offset, 1) - &encoder.import(&a.offset, 0);
@@ -175,6 +183,7 @@ impl Region<'_> {
             happen,
             overlap: overlap.join(" and "),
             iterations,
+            columns,
             inner_iterations,
             scope: pair.scope,
         }

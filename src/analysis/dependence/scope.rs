@@ -16,6 +16,9 @@ pub enum Scope {
     /// The write's iteration is the earlier one.
     WriteFirst,
     WriteLast,
+    /// Two different ones, of which the later is less far in the inner loop with this counter. What is not in that
+    /// loop comes before it.
+    Leftwards(AtomId),
 }
 
 impl Scope {
@@ -24,7 +27,7 @@ impl Scope {
         let (least, most) = (*distances.start(), *distances.end());
         least <= most
             && match self {
-                Self::Across => least < 0 || most > 0,
+                Self::Across | Self::Leftwards(_) => least < 0 || most > 0,
                 Self::Any => true,
                 Self::Within | Self::Once(_) => distances.contains(&0),
                 Self::WriteFirst => most > 0,
@@ -32,10 +35,17 @@ impl Scope {
             }
     }
 
-    /// In isl's notation, for the write's iteration `t` and the other's `u`.
-    pub fn formula(self, [t, u]: &[String; 2]) -> String {
+    pub fn inner_loop(self) -> Option<AtomId> {
+        if let Self::Leftwards(counter) = self { Some(counter) } else { None }
+    }
+
+    /// In isl's notation, for the write's iteration `t` and the other's `u`. `columns` are their places in the inner loop.
+    pub fn formula(self, [t, u]: &[String; 2], columns: Option<&[String; 2]>) -> String {
         match self {
-            Self::Across => format!("({t} < {u} or {u} < {t})"),
+            Self::Across | Self::Leftwards(_) => match columns {
+                Some([c, d]) => format!("(({t} < {u} and {d} < {c}) or ({u} < {t} and {c} < {d}))"),
+                None => format!("({t} < {u} or {u} < {t})"),
+            },
             Self::Any | Self::Within | Self::Once(_) => "0 = 0".to_owned(),
             Self::WriteFirst => format!("{t} < {u}"),
             Self::WriteLast => format!("{u} < {t}"),

@@ -176,8 +176,10 @@ impl<'p> Search<'_, 'p> {
     ) -> Vec<Tie> {
         let region = self.region;
         // Then two writes need only be compared one way round.
-        let is_mutual =
-            |a, b| scope(a, b) == scope(b, a) && matches!(scope(a, b), Some(Scope::Across | Scope::Any));
+        let is_mutual = |a, b| {
+            scope(a, b) == scope(b, a)
+                && matches!(scope(a, b), Some(Scope::Across | Scope::Any | Scope::Leftwards(_)))
+        };
         let writes = written
             .iter()
             .filter(|it| it.write)

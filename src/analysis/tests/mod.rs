@@ -5,6 +5,7 @@
 //! | `parallel` | proven with no run-time test |
 //! | `guarded` | proven, with a test or an inspection |
 //! | `safe` | `parallel` or `guarded` |
+//! | `swept` | it can run as a wavefront |
 //! | `unedited` | the same, but no edit can be written |
 //! | `missed` | safe, but not proven |
 //! | `depends` | anything but `parallel` |
@@ -83,6 +84,7 @@ fn meets(facts: &LoopFacts, label: &str) -> bool {
         "safe" => planned,
         "tasks" | "streamed" => facts.has_proven_tasks(),
         "untasked" => !facts.has_proven_tasks() && !facts.is_proven(),
+        "swept" => facts.proven_plan().is_some_and(|it| it.wavefront.is_some()),
         "unlisted" => false,
         "unedited" => facts.plan.is_none() && facts.verdict() <= Verdict::Guarded,
         "missed" => !planned,

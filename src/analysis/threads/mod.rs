@@ -28,6 +28,7 @@ mod switches;
 mod thread_private;
 pub mod uninstrumented;
 mod vectors;
+mod wavefront;
 
 pub use retries::Retries;
 pub use roles::Roles;
@@ -47,6 +48,7 @@ use itertools::Itertools;
 use overrun::Harmless;
 use planner::Planner;
 use reduction::{Kind, Proven};
+use wavefront::Grid;
 
 #[derive(Clone)]
 pub struct Judgement {
@@ -117,6 +119,7 @@ struct Arrangement<'a> {
     inspects: bool,
     collects: bool,
     in_tasks: Option<&'a [VarId]>,
+    grid: Option<&'a Grid<'a>>,
 }
 
 fn judge_with(
@@ -124,7 +127,7 @@ fn judge_with(
     control: &Result<Control, Refusal>,
     roles: &Roles,
     options: &Options,
-    Arrangement { ordered, exits, counting, inspects, collects, in_tasks }: Arrangement,
+    Arrangement { ordered, exits, counting, inspects, collects, in_tasks, grid }: Arrangement,
 ) -> Judgement {
     let is_ordered = |span: Span| {
         span.file == region.source.span.file && ordered.is_some_and(|part| part.holds(&span.range()))
@@ -159,9 +162,10 @@ fn judge_with(
     let expander = Expander::new(region);
     let mut planner = Planner::new(region, options, &counting, &expander, refusals);
     planner.plan.ordered = ordered.cloned();
+    grid.into_iter().for_each(|grid| planner.cut_into_tiles(grid));
     // A winner's values may be read again after the loop, when no thread's buffer is left.
     let rereads = roles.reductions.proven.iter().any(|it| matches!(it.kind, Kind::Winner { .. }));
-    let has_work_space = !rereads && exits.is_none() && in_tasks.is_none();
+    let has_work_space = !rereads && exits.is_none() && in_tasks.is_none() && grid.is_none();
     if has_work_space {
         planner.place_buffers(index);
     }
@@ -184,7 +188,7 @@ fn judge_with(
     if in_tasks.is_none() {
         planner.place_checks();
     }
-    planner.test_dependences(takes_turns);
+    planner.test_dependences(takes_turns, grid);
     let copies = roles::copied_bytes(region, roles, &planner.plan);
     planner.refusals.extend(surroundings::refusal(region.whole, region.function, code, copies));
     let Planner { mut plan, refusals, mut tests, .. } = planner;

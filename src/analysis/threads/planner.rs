@@ -6,6 +6,7 @@ use super::inspection::Inspector;
 use super::overrun::Harmless;
 use super::reduction::{Kind, Proven};
 use super::sharing::{STACK_ALLOWANCE, Usage};
+use super::wavefront::Grid;
 use crate::analysis::control::Counting;
 use crate::analysis::dependence::{Clause, Conditions, Conflict, Coverage, Expander, Scope, Tie};
 use crate::analysis::region::LoopRegion;
@@ -29,6 +30,8 @@ enum Destination {
     InTurn(AtomId),
     /// To the iteration's own part of the object with this base.
     OwnPart(AtomId),
+    /// To shared memory, from each tile of a row.
+    Repeated,
 }
 
 pub struct Planner<'a, 'p> {
@@ -205,6 +208,13 @@ impl<'a, 'p> Planner<'a, 'p> {
         }
     }
 
+    pub fn cut_into_tiles(&mut self, grid: &Grid) {
+        self.plan.wavefront = Some(grid.wavefront.clone());
+        self.limits.extend(grid.tests.iter().cloned());
+        // The inner loop's bounds are read before the nest.
+        self.needs_entry = true;
+    }
+
     fn has_index(&self) -> bool {
         self.accumulating.counting.entry.is_some()
     }
@@ -316,7 +326,7 @@ impl<'a, 'p> Planner<'a, 'p> {
             self.plan.winners.push(latest);
             Vec::new()
         } else if let (Some((read, Coverage::Undecided)), true) =
-            (usage.exposed, region.program[usage.variable].trivial)
+            (usage.exposed, region.program[usage.variable].trivial && self.plan.wavefront.is_none())
         {
             let write = usage
                 .accesses
@@ -354,7 +364,7 @@ impl<'a, 'p> Planner<'a, 'p> {
         })
     }
 
-    pub fn test_dependences(&mut self, takes_turns: impl Fn(&AccessId) -> bool) {
+    pub fn test_dependences(&mut self, takes_turns: impl Fn(&AccessId) -> bool, grid: Option<&Grid>) {
         let region = self.region;
         let runs_before =
             |id: &AccessId| region.trace[*id].phase == Phase::Init && self.plan.header.hoisted.is_some();
@@ -368,12 +378,14 @@ impl<'a, 'p> Planner<'a, 'p> {
             None if self.separated.contains(&region.trace[id].location.base) => {
                 Destination::OwnPart(region.trace[id].location.base)
             }
+            None if grid.is_some_and(|it| it.repeats(&region.trace[id])) => Destination::Repeated,
             None => Destination::Shared,
         };
         let scope = |first: Destination, second: Destination| match (first, second) {
+            (Destination::Repeated, _) | (_, Destination::Repeated) => Some(Scope::Any),
             _ if first == second && first != Destination::Shared => None,
             (Destination::Copy(_), _) | (_, Destination::Copy(_)) => Some(Scope::Any),
-            _ => Some(Scope::Across),
+            _ => Some(grid.map_or(Scope::Across, |it| Scope::Leftwards(it.columns))),
         };
         let (mut conflicts, mut guarded, mut conditions) = (Vec::new(), Vec::new(), Conditions::default());
         for tie in region.ties(&accesses, class, scope) {

@@ -5,7 +5,7 @@ use super::exits::Ending;
 use super::inspection::Inspector;
 use super::ordered::with_an_ordered_part;
 use super::switches::with_switches_off;
-use super::{Arrangement, Judgement, Roles, judge, judge_with, rewrites};
+use super::{Arrangement, Judgement, Roles, judge, judge_with, rewrites, wavefront};
 use crate::analysis::Options;
 use crate::analysis::control::Control;
 use crate::analysis::cost::{self, Model};
@@ -33,6 +33,10 @@ impl<'p> Retries<'_, 'p> {
     pub fn best(&self, plain: Judgement) -> Judgement {
         if let Some(exact) = self.with_the_same_calls(&plain) {
             return exact;
+        }
+        if let Some(swept) = self.as_a_wavefront(&plain) {
+            let Judgement { plan, rests_on_whole_program, .. } = swept;
+            return Judgement { plan, rests_on_whole_program, ..plain };
         }
         let Some(stateless) = self.stateless(&plain) else { return plain };
         let redraws = stateless.plan.as_ref().is_some_and(|it| it.streams.is_some());
@@ -235,6 +239,37 @@ impl<'p> Retries<'_, 'p> {
                 && (ending == Ending::Exit || plan.folds.is_empty())
         };
         judgement.plan.as_ref().is_some_and(is_simple).then_some(judgement)
+    }
+
+    /// Only where the inner loop cannot take threads either.
+    fn as_a_wavefront(&self, plain: &Judgement) -> Option<Judgement> {
+        let (region, control) = (self.region, self.control.as_ref().ok()?);
+        let is_a_dependence = |it: &Refusal| {
+            matches!(
+                it.obstacle,
+                Obstacle::Dependence(..)
+                    | Obstacle::Undecided(_)
+                    | Obstacle::UnsettledSharing(_)
+                    | Obstacle::SharedScratch { is_filled: false, .. }
+            )
+        };
+        let may_help = !plain.refusals.is_empty() && plain.refusals.iter().all(is_a_dependence);
+        let inner = wavefront::last_loop(region.source).filter(|_| may_help)?;
+        let inner_control = Control::of(region.whole, inner);
+        let inner = &LoopRegion::new(region.whole, region.function, inner);
+        let inner_roles = &Roles::of(inner);
+        let grid = region.grid((control, self.roles), inner, (inner_control.as_ref().ok()?, inner_roles))?;
+        (!judge(inner, &inner_control, inner_roles, self.options).refusals.is_empty()).then_some(())?;
+        let arrangement = Arrangement { grid: Some(&grid), ..Arrangement::default() };
+        let needs_only_clauses = |plan: &Plan| {
+            plan.has_a_plain_body()
+                && !plan.in_order
+                && plan.thread_private.is_empty()
+                && plan.reserved.is_empty()
+                && !plan.variables.iter().flat_map(|it| &it.options).any(|it| it.keeps_last())
+        };
+        self.proven(region, self.roles, plain, arrangement)
+            .filter(|it| it.plan.as_ref().is_some_and(needs_only_clauses))
     }
 
     fn tallied(&self, plain: &Judgement) -> Option<Judgement> {

@@ -8,6 +8,7 @@ mod calls;
 mod data;
 mod headers;
 mod integers;
+mod sweeps;
 
 use super::tests::patched;
 use itertools::Itertools;
@@ -64,8 +65,12 @@ fn program(seed: u64) -> String {
     let has_calls = seed / PROGRAMS_A_FILE % 6 == 5;
     let mut random = Random(StdRng::seed_from_u64(seed));
     let loops = [headers::program, data::program, arrangements::program][(seed % 3) as usize];
-    let text = if has_calls { calls::program(&mut random) } else { loops(&mut random) };
-    text.replace('@', &format!("_{seed}"))
+    let write = match seed % 10 {
+        _ if has_calls => calls::program,
+        9 => sweeps::program,
+        _ => loops,
+    };
+    write(&mut random).replace('@', &format!("_{seed}"))
 }
 
 fn file(seeds: &[u64]) -> String {

@@ -29,7 +29,7 @@ pub fn offer<'a>(
     (facts, cost): CostedLoop<'a>,
     vectorizable: &[&'a LoopFacts],
 ) -> Result<Transformation<'a>, LoopOutcome> {
-    if facts.verdict() == Verdict::Serial || facts.plan.is_none() {
+    if facts.verdict() == Verdict::Serial && !facts.is_proven() || facts.plan.is_none() {
         return Err(LoopOutcome::Blocked);
     }
     match obstacle(bench, (facts, cost), &Change::parallel(bench.codebase, facts, &Choice::default(), &[])) {
