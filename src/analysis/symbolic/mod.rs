@@ -8,6 +8,7 @@ mod alias;
 mod arithmetic;
 mod atom;
 mod calls;
+mod changing;
 mod checks;
 mod choice;
 mod code;
