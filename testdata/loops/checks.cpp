@@ -64,6 +64,20 @@ static void of_a_result(double *__restrict out, const double *in, const double *
         assert(bin >= 0 && bin < count);
         out[i] += bins[bin];
     }
+    for (int i = 0; i < n; i++) { // expect: parallel (what it checks is no bound on the index)
+        const int cell = i == count ? 0 : i % 2 ? i : 2 * count + i;
+        assert(cell < 9 * count);
+        out[i] += cell;
+    }
+    int around[3];
+    for (int i = 0; i < n; i++) { // expect: parallel (what it checks follows from no data)
+        for (int k = 0; k < 3; k++)
+            around[k] = (i + k) % n;
+        for (int k = 0; k < 3; k++) {
+            assert(around[k] >= 0);
+            out[i] += bins[around[k]];
+        }
+    }
     for (int i = 0; i < n; i++) { // expect: missed (a later subscript may be too large)
         int bin = (int)work(in[i]);
         assert(bin >= 0);

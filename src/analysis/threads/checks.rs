@@ -42,7 +42,9 @@ impl<'p> LoopRegion<'p> {
                     Some(tests) if tests.is_empty() => Reliance::Tested(tests),
                     // Each iteration fails it, if one does.
                     _ if is_always_made && !self.varies(&failure.poly) => Reliance::None,
-                    tests => tests.map_or(Reliance::Possible, Reliance::Tested),
+                    Some(tests) => Reliance::Tested(tests),
+                    None if self.is_a_choice(&failure.poly) => Reliance::None,
+                    None => Reliance::Possible,
                 };
             }
             match self.data_among(self.trace.sources([failure.term])).any(is_a_hazard) {
@@ -57,6 +59,13 @@ impl<'p> LoopRegion<'p> {
         let failure = self.atoms.not(&guard.poly);
         self.is_implied(guard)
             || self.trace.checks.iter().filter_map(|it| it.guards.last()).any(|it| it.poly == failure)
+    }
+
+    /// It looks at a value that branches have worked out, which says nothing of how far the counters may go.
+    fn is_a_choice(&self, condition: &Poly) -> bool {
+        let is_chosen =
+            |&it: &AtomId| matches!(self.atoms.get(it).kind, AtomKind::Select(..)) && self.varies(&it.into());
+        self.atoms.closure(condition).iter().any(is_chosen)
     }
 
     fn conjuncts(&self, condition: &Poly) -> Vec<Poly> {
@@ -100,7 +109,10 @@ impl<'p> LoopRegion<'p> {
     /// What differs from one iteration to the next.
     fn data_among<'a>(&'a self, reads: Vec<&'a Access>) -> impl Iterator<Item = Data> {
         let locations = reads.into_iter().filter(|it| !self.is_local(it)).map(|it| &it.location);
-        locations.filter(|it| self.varies(&(&it.offset + &it.base.into()))).map(|it| (it.base, it.ty))
+        let differs = |address: &Poly| {
+            self.is_by_data(address) || self.atoms.closure(address).contains(&self.run.counter)
+        };
+        locations.filter(move |it| differs(&(&it.offset + &it.base.into()))).map(|it| (it.base, it.ty))
     }
 
     /// It goes into an address, the count of a loop, a divisor, or a call that was not followed.
