@@ -14,7 +14,7 @@ use crate::ir::{
 };
 use itertools::Itertools;
 use std::cell::LazyCell;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 type Copies<'a, 'p> = Vec<(&'a Site<'p>, Judgement)>;
@@ -113,6 +113,7 @@ pub fn merge<'p>(whole: &Whole<'p>, sites: &Sites<'p>, judgements: Vec<Judgement
         facts.encloses = facts.encloses.into_iter().sorted().dedup().collect();
         loops.push(facts);
     }
+    turn_beside_wavefronts(&mut loops, &places);
     // An inner loop comes after its parent, so its own depth is settled first.
     for (at, (_, _, copies)) in places.iter().enumerate().rev() {
         let inner = copies
@@ -130,6 +131,19 @@ pub fn merge<'p>(whole: &Whole<'p>, sites: &Sites<'p>, judgements: Vec<Judgement
         }
     }
     loops
+}
+
+/// A falling loop would give each thread the rows that a wavefront in its function gives to another.
+fn turn_beside_wavefronts(loops: &mut [LoopFacts], places: &[(Span, &str, Copies)]) {
+    let function = |at: usize| (places[at].0.file, places[at].1);
+    let is_swept = |it: &LoopFacts| it.plan.as_ref().is_some_and(|it| it.wavefront.is_some());
+    let swept: HashSet<_> = loops.iter().positions(is_swept).map(function).collect();
+    for (at, facts) in loops.iter_mut().enumerate().filter(|(at, _)| swept.contains(&function(*at))) {
+        let upwards = places[at].2.iter().map(|(_, it)| &it.upwards).all_equal_value();
+        if let (Some(plan), Ok(upwards)) = (facts.plan.as_mut().filter(|it| !it.simd), upwards) {
+            plan.upwards = upwards.clone();
+        }
+    }
 }
 
 fn combine(program: &Program, id: LoopId, span: Span, function: &str, copies: &Copies) -> LoopFacts {

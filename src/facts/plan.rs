@@ -47,6 +47,8 @@ pub struct Plan {
     pub ordered: Option<OrderedPart>,
     /// The iterations depend on each other, and this keeps their order.
     pub wavefront: Option<Wavefront>,
+    /// A rising header in place of its falling one, so that each thread has the rows that a wavefront gives it.
+    pub upwards: Option<UnitHeader>,
     /// `None` where the input does not decide it, or it cannot be told before the loop.
     pub work: Option<Work>,
     /// The original may stand beside the parallel loop.
@@ -71,6 +73,7 @@ impl Plan {
     pub fn is_intricate(&self) -> bool {
         self.ordered.is_some()
             || self.wavefront.is_some()
+            || self.upwards.is_some()
             || self.inspection.is_some()
             || !self.asserted.is_empty()
             || self.exits.is_some()
@@ -91,6 +94,15 @@ impl Plan {
             && self.linear.is_empty()
             && self.copied_vectors.is_empty()
             && self.buffers.iter().all(|it| it.member.is_none() && it.is_last.is_none())
+    }
+
+    /// Any thread may run any iterations in any order, with nothing but clauses.
+    pub fn needs_only_clauses(&self) -> bool {
+        self.has_a_plain_body()
+            && !self.in_order
+            && self.thread_private.is_empty()
+            && self.reserved.is_empty()
+            && !self.variables.iter().flat_map(|it| &it.options).any(|it| it.keeps_last())
     }
 
     /// `own` are the bytes of the loop.

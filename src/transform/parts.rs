@@ -133,6 +133,7 @@ impl<'a> Parts<'a> {
                 None => Some("ordered schedule(dynamic)"),
             };
         }
+        plan.upwards.iter().for_each(|header| parts.turn_upwards(header));
         plan.wavefront.iter().for_each(|wavefront| parts.sweep_in_tiles(wavefront, choice));
         plan.collections.iter().for_each(|collection| parts.collect(collection));
         plan.exits.iter().for_each(|exits| parts.put_off(exits));

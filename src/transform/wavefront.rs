@@ -53,6 +53,19 @@ impl Parts<'_> {
         self.sequential = true;
     }
 
+    pub fn turn_upwards(&mut self, header: &UnitHeader) {
+        let test = self.c.print(&Expression::name(&header.index).binary(header.test, header.bound.clone()));
+        self.replace_header(header, &self.c.print(&header.start), &test);
+    }
+
+    fn replace_header(&mut self, header: &UnitHeader, start: &str, test: &str) {
+        let UnitHeader { index, index_type: ty, .. } = header;
+        let declared = if header.declares_index { format!("{ty} ") } else { String::new() };
+        let step = if header.rises { "++" } else { "--" };
+        let text = format!("for ({declared}{index} = {start}; {test}; {index}{step})");
+        self.edits.push((header.bytes.clone(), text.into()));
+    }
+
     /// Makes the loop run one of its equal parts, and gives the declarations of that part's ends.
     fn cut(&mut self, header: &UnitHeader, part: &str, parts: &str, surely_runs: bool) -> Lines {
         let UnitHeader { index, index_type: ty, test, bound, rises, .. } = header;
@@ -70,9 +83,7 @@ impl Parts<'_> {
             ),
         ]);
         let (sign, test) = if *rises { ('+', '<') } else { ('-', '>') };
-        let declared = if header.declares_index { format!("{ty} ") } else { String::new() };
-        let in_a_tile = format!("for ({declared}{index} = {from}; {index} {test} {to}; {index}{sign}{sign})");
-        self.edits.push((header.bytes.clone(), in_a_tile.into()));
+        self.replace_header(header, &from, &format!("{index} {test} {to}"));
         let end = |name: &str, part: &str| {
             let offset = self.cast(&ty.to_string(), &format!("({count} * {part} / {parts})"));
             format!("\tconst {ty} {name} = {first} {sign} {offset};")

@@ -17,7 +17,7 @@ static long mixed(long a, long b)
 static void relax(int rows, int columns)
 {
     int i, j, k;
-    long work[3];
+    long work[3], kept = 0;
     for (i = 1; i < rows - 1; i++) // expect: swept
         for (j = 1; j < columns - 1; j++)
             grid[i][j] = mixed(grid[i - 1][j] + grid[i][j - 1], grid[i + 1][j] + grid[i][j + 1]);
@@ -33,6 +33,13 @@ static void relax(int rows, int columns)
     for (i = 1; i <= rows - 1; ++i) // expect: swept (the columns fall)
         for (j = columns - 2; j >= 0; --j)
             grid[i][j] = mixed(grid[i - 1][j + 1], grid[i][j + 1]);
+    for (i = rows - 1; i >= 0; i--) // expect: parallel (it will rise, as the bands do)
+        for (j = 0; j < columns; j++)
+            grid[i][j] += i;
+    for (i = rows - 1; i >= 0; i--) // expect: parallel (it must fall, since its last value is kept)
+        for (j = 0; j < 2; j++)
+            kept = grid[i][j];
+    grid[0][0] += kept;
     for (k = 1; k < 9; k++) // expect: swept (three deep)
         for (i = 1; i < rows; i++)
             for (j = 1; j < 6; j++)

@@ -64,6 +64,8 @@ pub struct Judgement {
     /// A statement with most of the work, which could run in parallel in a loop of its own.
     pub separable: Option<Location>,
     pub awaits_streams: bool,
+    /// For a falling loop, a rising header that would do as well.
+    pub upwards: Option<UnitHeader>,
 }
 
 impl Judgement {
@@ -84,6 +86,7 @@ impl Judgement {
             skippable: None,
             separable: None,
             awaits_streams: false,
+            upwards: None,
         }
     }
 }
@@ -207,6 +210,7 @@ fn judge_with(
         skippable: None,
         separable: None,
         awaits_streams: false,
+        upwards: index.filter(|_| is_proven).and_then(|it| region.upwards(&counting, it, &plan)),
         refusals,
         run_time_tests: tests,
         rests_on_whole_program: is_proven

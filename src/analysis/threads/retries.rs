@@ -261,15 +261,8 @@ impl<'p> Retries<'_, 'p> {
         let grid = region.grid((control, self.roles), inner, (inner_control.as_ref().ok()?, inner_roles))?;
         (!judge(inner, &inner_control, inner_roles, self.options).refusals.is_empty()).then_some(())?;
         let arrangement = Arrangement { grid: Some(&grid), ..Arrangement::default() };
-        let needs_only_clauses = |plan: &Plan| {
-            plan.has_a_plain_body()
-                && !plan.in_order
-                && plan.thread_private.is_empty()
-                && plan.reserved.is_empty()
-                && !plan.variables.iter().flat_map(|it| &it.options).any(|it| it.keeps_last())
-        };
         self.proven(region, self.roles, plain, arrangement)
-            .filter(|it| it.plan.as_ref().is_some_and(needs_only_clauses))
+            .filter(|it| it.plan.as_ref().is_some_and(Plan::needs_only_clauses))
     }
 
     fn tallied(&self, plain: &Judgement) -> Option<Judgement> {

@@ -6,8 +6,8 @@ use crate::analysis::control::{Control, Counting, sole_start};
 use crate::analysis::region::LoopRegion;
 use crate::analysis::symbolic::{Access, AccessId, AtomId, AtomKind, LoopRun, Phase, Statement};
 use crate::analysis::syntax;
-use crate::facts::{Expression, UnitHeader, Wavefront};
-use crate::ir::{Expr, Loop, LoopKind, Stmt, StmtKind, Type, VarId};
+use crate::facts::{Expression, Plan, UnitHeader, Wavefront};
+use crate::ir::{BinaryOp, Expr, ExprKind, Loop, LoopKind, Stmt, StmtKind, Type, VarId};
 
 /// The outer loop goes through the rows, and the inner one through the columns.
 pub struct Grid<'p> {
@@ -66,6 +66,37 @@ impl<'p> LoopRegion<'p> {
         let entry = counting.entry.filter(|_| !inner_counting.tests.is_empty());
         let tests = entry.into_iter().chain(inner_counting.tests).collect();
         Some(Grid { wavefront, columns, tests, inner: inner.source })
+    }
+
+    /// The header that goes through a falling loop's indices from the least, if that is as safe to count.
+    pub(super) fn upwards(&self, counting: &Counting, index: VarId, plan: &Plan) -> Option<UnitHeader> {
+        let (header, ty) = (self.side(counting, index)?, self.program[index].ty);
+        let start = sole_start(self.source.init.as_ref()?, index)?;
+        let ExprKind::Binary(_, left, right) = &self.source.condition.as_ref()?.without_casts().kind else {
+            return None;
+        };
+        let first = &self.run.inductions.iter().find(|it| it.base == self.base_of(index))?.first;
+        let is_never_empty = !counting.tests.is_empty() || counting.header.not_empty.is_some();
+        let can_turn = header.test == BinaryOp::Ge
+            && !header.rises
+            && !self.wraps(ty)
+            && [start.without_casts(), left.without_casts(), right.without_casts()]
+                .iter()
+                .all(|it| it.ty == ty)
+            && self.atoms.interval(first).1 < ty.limits()?.1
+            && (is_never_empty || header.bound == Expression::Int(0))
+            && self.quote_outside(start, &[]).is_some()
+            && self.trace.checks.is_empty()
+            && plan.needs_only_clauses()
+            && !plan.is_intricate();
+        let UnitHeader { start, bound, .. } = header.clone();
+        can_turn.then_some(UnitHeader {
+            start: bound,
+            bound: start,
+            test: BinaryOp::Le,
+            rises: true,
+            ..header
+        })
     }
 
     fn side(&self, counting: &Counting, index: VarId) -> Option<UnitHeader> {
