@@ -11,7 +11,7 @@ use crate::facts::{Expression, UnitHeader, Wavefront};
 use crate::ir::BinaryOp;
 
 /// For each thread after the first. With `n` of them, the threads are idle for one step in `n + 1`.
-const WIDE_STRIPS: u32 = 8;
+const WIDE_STRIPS: u32 = 4;
 const NARROW_STRIPS: u32 = 32;
 
 impl Parts<'_> {
@@ -85,7 +85,13 @@ impl Parts<'_> {
         let (sign, test) = if *rises { ('+', '<') } else { ('-', '>') };
         self.replace_header(header, &from, &format!("{index} {test} {to}"));
         let end = |name: &str, part: &str| {
-            let offset = self.cast(&ty.to_string(), &format!("({count} * {part} / {parts})"));
+            // The lowest part is among the longer ones, as under a static schedule.
+            let share = if *rises {
+                format!("({count} * {part} + {parts} - 1)")
+            } else {
+                format!("{count} * {part}")
+            };
+            let offset = self.cast(&ty.to_string(), &format!("({share} / {parts})"));
             format!("\tconst {ty} {name} = {first} {sign} {offset};")
         };
         vec![end(&from, part), end(&to, &format!("({part} + 1)"))]
