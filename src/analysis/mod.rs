@@ -90,7 +90,7 @@ pub fn analyze(program: &Program, options: &Options) -> Analysis {
     stream::unmarked_streams(&whole, &sites, &model, &mut loops);
     tasks::add(&whole, &sites, &model, options, &mut loops);
     rivals::withhold(&whole, &sites, !pipelines.is_empty(), &mut loops);
-    if options.vectors {
+    if options.vectors || !pipelines.is_empty() {
         vectors::add(&whole, &sites, options.exact, &mut loops);
     }
     Analysis {

@@ -1,6 +1,6 @@
 //! What wider vectors and vector math may do for a loop.
 
-use crate::ir::Type;
+use crate::ir::{BinaryOp, Quote, Type};
 use std::ops::Range;
 use std::path::PathBuf;
 
@@ -14,6 +14,27 @@ pub struct Vectors {
     pub roots: Vec<Type>,
     /// The calls in it and its callees that may go to glibc's vector math.
     pub math: Vec<MathCall>,
+    pub invariants: Option<Invariants>,
+    /// No iteration writes what another uses, not even a variable that a clause could copy. It needs no guard.
+    pub is_independent: bool,
+}
+
+/// The addresses and whole numbers that every iteration loads anew. GCC leaves those in a `simd` loop with a reduction or
+/// a private variable, and then makes no vectors of it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Invariants {
+    /// The loop's test with its first index, under which they may be loaded before it.
+    pub entry: (Quote, BinaryOp, Quote),
+    pub loads: Vec<Invariant>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Invariant {
+    pub written: Quote,
+    /// It is a container, of which the address of the elements is meant.
+    pub is_a_container: bool,
+    /// In the loop's body.
+    pub uses: Vec<Range<usize>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -78,6 +99,8 @@ impl Vectors {
             (fusing(&own) == fusing(theirs))
                 .then(|| Host { may_fuse: own.may_fuse && theirs.may_fuse, ..own })
         });
+        self.is_independent &= other.is_independent;
+        self.invariants = self.invariants.take().filter(|it| Some(it) == other.invariants.as_ref());
         self.roots.retain(|it| other.roots.contains(it));
         self.math.retain(|it| other.math.contains(it));
     }

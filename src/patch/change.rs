@@ -3,6 +3,7 @@
 use crate::codebase::Codebase;
 use crate::facts::{LoopFacts, LoopId};
 use crate::transform::tasks::{self, Written};
+use crate::transform::vectors::Refinements;
 use crate::transform::{self, Choice, Edit};
 use itertools::Itertools;
 
@@ -43,23 +44,27 @@ impl Change {
 
     /// Threads for the loop, and `simd` for the `lanes` that run inside it.
     pub fn parallel(codebase: &Codebase, facts: &LoopFacts, choice: &Choice, lanes: &[&LoopFacts]) -> Self {
-        Self::parallel_with(codebase, facts, choice, lanes, &[])
+        Self::parallel_with(codebase, facts, choice, lanes, &Refinements::default())
     }
 
-    /// `renames` are edits in any of these loops, or in their callees.
     pub fn parallel_with(
         codebase: &Codebase,
         facts: &LoopFacts,
         choice: &Choice,
         lanes: &[&LoopFacts],
-        renames: &[Edit],
+        refinements: &Refinements,
     ) -> Self {
         let source = codebase.sources.bytes(&facts.location.file);
-        let (lanes, renames) =
-            if transform::admits_inner_edits(facts, choice) { (lanes, renames) } else { (&[][..], &[][..]) };
-        let (inside, mut elsewhere) = vectorized(codebase, facts, lanes, renames);
+        let none = Refinements::default();
+        let (lanes, refinements) = if transform::admits_inner_edits(facts, choice) {
+            (lanes, refinements)
+        } else {
+            (&[][..], &none)
+        };
+        let (inside, mut elsewhere) = vectorized(codebase, facts, lanes, refinements);
         elsewhere.extend(transform::edits_in_callees(facts, choice, &|it| codebase.sources.bytes(it)));
-        let mut edit = transform::parallelize(facts, choice, &inside, source);
+        let mut edit =
+            refinements.around(facts, transform::parallelize(facts, choice, &inside, source), source);
         if !facts.is_proven() {
             let indentation = source.get(edit.bytes.start..facts.location.bytes.start).unwrap_or_default();
             let crlf = source.windows(2).any(|pair| pair == b"\r\n");
@@ -98,9 +103,9 @@ impl Change {
         codebase: &Codebase,
         facts: &LoopFacts,
         lanes: &[&LoopFacts],
-        renames: &[Edit],
+        refinements: &Refinements,
     ) -> Option<Self> {
-        let (place, (inside, elsewhere)) = (&facts.location, vectorized(codebase, facts, lanes, renames));
+        let (place, (inside, elsewhere)) = (&facts.location, vectorized(codebase, facts, lanes, refinements));
         let start = inside.iter().fold(place.bytes.start, |start, edit| start.min(edit.bytes.start));
         let edit = Edit::spanning(
             &place.file,
@@ -128,11 +133,13 @@ fn vectorized(
     codebase: &Codebase,
     around: &LoopFacts,
     lanes: &[&LoopFacts],
-    renames: &[Edit],
+    refinements: &Refinements,
 ) -> (Vec<Edit>, Vec<Edit>) {
+    let renames = &refinements.renames;
     let edit = |facts: &&LoopFacts| {
         let own = renames.iter().filter(|it| it.lies_in(&facts.location)).cloned().collect_vec();
-        transform::parallelize(facts, &lanes_only(), &own, codebase.sources.bytes(&facts.location.file))
+        let source = codebase.sources.bytes(&facts.location.file);
+        refinements.around(facts, transform::parallelize(facts, &lanes_only(), &own, source), source)
     };
     let others = renames.iter().filter(|it| !lanes.iter().any(|lane| it.lies_in(&lane.location))).cloned();
     lanes

@@ -2,9 +2,9 @@
 
 use super::Change;
 use crate::codebase::Codebase;
-use crate::facts::{Host, LoopFacts, MathCall};
+use crate::facts::{Host, LoopFacts, MathCall, Plan};
 use crate::ir::words;
-use crate::transform::vectors::{self, Version, WIDE_MAIN};
+use crate::transform::vectors::{self, Refinements, Version, WIDE_MAIN};
 use crate::transform::{self, Choice, Edit};
 use itertools::Itertools;
 use std::path::Path;
@@ -102,16 +102,21 @@ impl<'a> VectorMath<'a> {
         choice: Option<&Choice>,
         lanes: &[&LoopFacts],
     ) -> Option<Change> {
-        let renames = lanes.iter().flat_map(|it| self.calls(it)).map(vectors::renamed).unique().collect_vec();
+        let mut refinements = Refinements::default();
+        refinements.renames.extend(lanes.iter().flat_map(|it| self.calls(it)).map(vectors::renamed).unique());
+        let by_gcc = lanes
+            .iter()
+            .filter(|it| Toolchain::of(codebase, &it.location.file).is_some_and(|it| !it.is_clang));
+        by_gcc.for_each(|it| refinements.load_invariants_first(it, |name| is_free(codebase, name)));
         let is_own = |it: &&LoopFacts| it.id == facts.id;
         let mut change = match choice {
             Some(choice) => {
                 let (own, inner): (Vec<_>, Vec<_>) = lanes.iter().copied().partition(is_own);
                 let choice = Choice { simd: choice.simd || !own.is_empty(), ..choice.clone() };
                 transform::admits_inner_edits(facts, &choice)
-                    .then(|| Change::parallel_with(codebase, facts, &choice, &inner, &renames))?
+                    .then(|| Change::parallel_with(codebase, facts, &choice, &inner, &refinements))?
             }
-            None => Change::lanes(codebase, facts, lanes, &renames)?,
+            None => Change::lanes(codebase, facts, lanes, &refinements)?,
         };
         let names =
             lanes.iter().flat_map(|it| self.calls(it)).map(|it| it.function.name()).unique().join(", ");
@@ -121,4 +126,20 @@ impl<'a> VectorMath<'a> {
         }
         Some(change)
     }
+}
+
+/// Lanes along a loop whose iterations each run a loop of their own.
+pub fn across_inner_loops(
+    codebase: &Codebase,
+    facts: &LoopFacts,
+    choice: Option<&Choice>,
+    outer: &[&LoopFacts],
+) -> Option<Change> {
+    let with_lanes = |facts: &LoopFacts| {
+        let plan = facts.plan.clone().map(|plan| Plan { simd: true, ..plan });
+        LoopFacts { plan, ..facts.clone() }
+    };
+    let outer = outer.iter().map(|it| with_lanes(it)).collect_vec();
+    let facts = outer.iter().find(|it| it.id == facts.id).unwrap_or(facts);
+    VectorMath::default().change(codebase, facts, choice, &outer.iter().collect_vec())
 }

@@ -1,8 +1,9 @@
 //! A file in standard C or C++: without `approx` directives and SPar attributes, and with its own line numbers.
 
+use super::layout::line_directive;
 use super::lines::keep_lines;
 use super::{Edit, perforate, stream};
-use crate::facts::{Analysis, Pipeline, Reason, Warning, WarningKind};
+use crate::facts::{Analysis, Location, LoopFacts, Pipeline, Reason, Warning, WarningKind};
 use itertools::Itertools;
 use std::ops::Range;
 use std::path::Path;
@@ -27,7 +28,7 @@ pub fn string_literal(bytes: &[u8]) -> String {
 
 impl Lowering<'_> {
     /// The file's name and these regions, each with its stages' replicas as C++.
-    pub fn regions(&self, regions: &[(&Pipeline, Vec<String>)]) -> Vec<Edit> {
+    pub fn regions(&self, analysis: &Analysis, regions: &[(&Pipeline, Vec<String>)]) -> Vec<Edit> {
         let needs_runtime = regions.iter().any(|(pipeline, _)| pipeline.carried.is_some());
         let interface =
             if needs_runtime { ["#line 1 \"<SPar interface>\"\n", stream::INTERFACE] } else { [""; 2] };
@@ -46,7 +47,29 @@ impl Lowering<'_> {
             bytes: self.source.len()..self.source.len(),
             text: format!("\n\n#line 1 \"<SPar runtime>\"\n{}", stream::runtime(&macros)).into_bytes(),
         });
-        std::iter::once(preamble).chain(lowered).chain(runtime).collect()
+        let stages = regions.iter().filter(|(it, _)| it.carried.is_some()).flat_map(|(it, _)| &it.stages);
+        let hints = stages.flat_map(|stage| self.independent_loops(analysis, &stage.location));
+        std::iter::once(preamble).chain(lowered).chain(hints).chain(runtime).collect()
+    }
+
+    /// In a stage, GCC no longer sees which vectors were allocated apart, and so would not vectorize as it did before.
+    fn independent_loops(&self, analysis: &Analysis, stage: &Location) -> Vec<Edit> {
+        // Perforation writes a loop anew.
+        let is_edited = analysis.approx_directives.iter().any(|it| it.location.file == stage.file);
+        let inside = analysis.loops.iter().filter(|it| {
+            it.location.file == stage.file
+                && stage.bytes.start < it.location.bytes.start
+                && it.location.bytes.end <= stage.bytes.end
+        });
+        let hint = |facts: &LoopFacts| {
+            let at = facts.location.bytes.start;
+            let text = format!(
+                "\n#ifndef __clang__\n#pragma GCC ivdep\n#endif\n{}",
+                line_directive(self.source, at)
+            );
+            Edit { file: stage.file.clone(), bytes: at..at, text: text.into() }
+        };
+        inside.filter(|it| it.vectors.is_independent && !is_edited).map(hint).collect()
     }
 
     /// The bytes that lowering rewrites, which no other edit may touch.
@@ -67,7 +90,7 @@ impl Lowering<'_> {
         let pipelines = analysis.pipelines.iter().filter(|pipeline| pipeline.location.file == self.file);
         let counted =
             pipelines.map(|it| (it, it.stages.iter().map(stream::replicas).collect())).collect_vec();
-        let mut edits = self.regions(&counted);
+        let mut edits = self.regions(analysis, &counted);
         edits.extend(others.iter().map(|edit| keep_lines(edit, self.source)));
         let directives =
             analysis.approx_directives.iter().filter(|it| it.location.file == self.file).collect_vec();

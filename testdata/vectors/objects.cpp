@@ -19,7 +19,7 @@ struct Field {
 
 double Field::energy() const {
     double sum = 0;
-    for (int i = 0; i < 99; i++) // expect: version exp
+    for (int i = 0; i < 99; i++) // expect: version exp invariants
         sum += std::exp(double(cells[i]) / (i + 1));
     return sum;
 }

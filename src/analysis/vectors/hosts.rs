@@ -23,11 +23,16 @@ pub struct Hosts<'a, 'p> {
 impl<'a, 'p> Hosts<'a, 'p> {
     pub fn new(whole: &'a Whole<'p>, delicate: Option<&Delicate>) -> Self {
         let program = whole.program;
-        let mut addressed = HashSet::new();
-        program.each_expr(&mut |_, expr| {
-            if let ExprKind::Function(Callee::Defined(function)) = expr.kind {
-                addressed.insert(function);
+        let (mut addressed, mut tried) = (HashSet::new(), HashSet::new());
+        program.each_expr(&mut |_, expr| match &expr.kind {
+            // A `try` names the functions that it calls.
+            ExprKind::Barrier(Barrier::Exception, named) => {
+                tried.extend(named.iter().map(std::ptr::from_ref))
             }
+            &ExprKind::Function(Callee::Defined(function)) if !tried.contains(&std::ptr::from_ref(expr)) => {
+                _ = addressed.insert(function)
+            }
+            _ => {}
         });
         let with_callers = |test: &dyn Fn(&Function) -> bool| {
             whole.calls.reaching(program.function_ids().filter(|&it| test(&program[it])))

@@ -1,12 +1,14 @@
 //! What wider vectors and vector math may do for each loop.
 
 mod hosts;
+mod invariants;
 mod math;
 
 use super::sites::{Site, Sites};
+use super::syntax;
 use super::whole::{Delicate, Whole};
-use crate::facts::{LoopFacts, ThreadState, Vectors};
-use crate::ir::{Callee, Expr, ExprKind};
+use crate::facts::{HeaderForm, LoopFacts, Plan, ThreadState, Vectors};
+use crate::ir::{Callee, Expr, ExprKind, LoopKind, VarId};
 use hosts::Hosts;
 use itertools::Itertools;
 use std::collections::HashMap;
@@ -25,9 +27,13 @@ pub fn add(whole: &Whole, sites: &Sites, exact: bool, loops: &mut [LoopFacts]) {
     let by_place: HashMap<_, _> = sites.loops.iter().into_group_map_by(place);
     for facts in loops.iter_mut().filter(|it| it.construct.is_a_loop()) {
         let has_lanes = facts.proven_plan().is_some_and(|plan| plan.simd);
+        let has_copies = has_lanes
+            && facts.plan.as_ref().is_some_and(|it| !it.folds.is_empty() || !it.variables.is_empty());
         let of_site = |site: &&Site| Vectors {
             computes: computes(whole, site),
             host: hosts.of(site.function),
+            invariants: has_copies.then(|| invariants::of(whole, site)).flatten(),
+            is_independent: is_independent(whole, site, facts),
             roots: if roots_are_pure && facts.encloses.is_empty() {
                 math::roots(whole, site.source)
             } else {
@@ -42,6 +48,42 @@ pub fn add(whole: &Whole, sites: &Sites, exact: bool, loops: &mut [LoopFacts]) {
         });
         facts.vectors = agreed.unwrap_or_default();
     }
+}
+
+/// An array or a struct of one iteration would be one in memory for all.
+fn is_independent(whole: &Whole, site: &Site, facts: &LoopFacts) -> bool {
+    let is_bare = |plan: &Plan| {
+        let header = plan.header.clone();
+        let bare = Plan {
+            max_collapse: plan.max_collapse,
+            simd: plan.simd,
+            work: plan.work.clone(),
+            can_be_copied: plan.can_be_copied,
+            header,
+            ..Plan::default()
+        };
+        *plan == bare && plan.header.form == HeaderForm::Canonical && plan.header.hoisted.is_none()
+    };
+    let looped = site.source;
+    let mut is_plain = facts.wrappable
+        && looped.kind == LoopKind::For
+        && facts.proven_plan().is_some_and(is_bare)
+        && syntax::labels(looped).is_empty();
+    if is_plain {
+        whole.each_expr_reached(looped.repeated(), &mut |expr| {
+            let is_own = |it: &VarId| {
+                whole.program[*it].owner().is_some_and(|owner| {
+                    owner != site.function || looped.span.contains(whole.program[*it].span)
+                })
+            };
+            is_plain &= expr
+                .as_variable()
+                .filter(is_own)
+                .is_none_or(|it| whole.program[it].ty.is_scalar() && whole.is_out_of_reach(it))
+                && !whole.may_allocate(expr)
+        });
+    }
+    is_plain && computes(whole, site)
 }
 
 fn computes(whole: &Whole, site: &Site) -> bool {

@@ -4,6 +4,7 @@
 use super::Quote;
 use crate::ir::{Expr, Program, Span, Stmt, StmtKind, Variable, is_identifier, words};
 use itertools::Itertools;
+use std::ops::Range;
 
 /// How an integer that the front end has folded is written.
 pub enum WrittenConstant {
@@ -58,5 +59,21 @@ impl Program {
     pub fn initializer_as_assignment(&self, variable: &Variable, value: &Expr) -> Option<Span> {
         let between = self.text(Span { start: variable.span.end, end: value.span.start, ..variable.span })?;
         (value.verbatim && between.trim() == "=").then_some(Span { start: variable.span.start, ..value.span })
+    }
+}
+
+impl Program {
+    /// What stands before the last subscript of an element, with its bytes.
+    pub fn subscripted(&self, element: &Expr) -> Option<(Range<usize>, Quote)> {
+        let text = self
+            .text(element.span)
+            .filter(|it| element.verbatim && it.ends_with(']') && !it.contains(['\n', '"', '\'']))?;
+        let mut depth = 0;
+        let length = text.rfind(|it| {
+            depth += i32::from(it == ']') - i32::from(it == '[');
+            depth == 0
+        })?;
+        let start = element.span.start as usize;
+        Some((start..start + length, Quote::name(&text[..length]))).filter(|_| length > 0)
     }
 }

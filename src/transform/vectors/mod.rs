@@ -1,7 +1,10 @@
 //! Writes what gives a loop wider vectors: a second version of its function, and declarations for the math library.
 
+mod lanes;
 #[cfg(test)]
 mod tests;
+
+pub use lanes::Refinements;
 
 use super::Edit;
 use super::c::name_of;

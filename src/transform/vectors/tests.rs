@@ -1,5 +1,5 @@
 //! Gives each labelled loop all that it may get, and compares the result with the original. A label lists `version`,
-//! `fused`, `roots` and the functions that go to vector math, or says `nothing`.
+//! `fused`, `roots`, `invariants` and the functions that go to vector math, or says `nothing`.
 
 use super::*;
 use crate::analysis::Options;
@@ -25,6 +25,7 @@ fn offered(facts: &LoopFacts) -> String {
         ("version", host.is_some()),
         ("fused", host.is_some_and(|it| it.may_fuse)),
         ("roots", !vectors.roots.is_empty()),
+        ("invariants", vectors.invariants.is_some()),
     ];
     let kinds = kinds.into_iter().filter(|it| it.1).map(|it| it.0.to_owned());
     let all = kinds.chain(vectors.math.iter().map(|it| it.function.name())).sorted().join(" ");
@@ -43,7 +44,11 @@ fn loops_are_offered_what_their_labels_say() {
             );
         }
         for (facts, _) in labelled(&name, &text, true) {
-            assert!(offered(&facts).split(' ').all(|it| ["nothing", "roots", "version"].contains(&it)));
+            assert!(
+                offered(&facts)
+                    .split(' ')
+                    .all(|it| ["nothing", "roots", "version", "invariants"].contains(&it))
+            );
         }
     }
     assert!(wrong.is_empty(), "{wrong:#?}");
@@ -55,12 +60,15 @@ fn patched(name: &str, text: &str, for_clang: bool) -> Vec<u8> {
     let (file, calls) = (&loops[0].location.file, loops.iter().flat_map(|it| &it.vectors.math).collect_vec());
     let mut edits = Vec::from_iter(declarations(file, &calls, source));
     for facts in &loops {
-        let (own, others): (Vec<_>, Vec<_>) =
-            facts.vectors.math.iter().map(renamed).partition(|it| it.lies_in(&facts.location));
+        let mut refinements = Refinements::default();
+        refinements.load_invariants_first(facts, |name| !text.contains(name));
+        let renames = facts.vectors.math.iter().map(renamed).chain(refinements.renames.clone());
+        let (own, others): (Vec<_>, Vec<_>) = renames.partition(|it| it.lies_in(&facts.location));
+        let choice = Choice { simd: true, ..Choice::default() };
         edits.extend(
             facts
                 .is_proven()
-                .then(|| parallelize(facts, &Choice { simd: true, ..Choice::default() }, &own, source)),
+                .then(|| refinements.around(facts, parallelize(facts, &choice, &own, source), source)),
         );
         edits.extend(others);
         edits.extend(facts.vectors.roots.iter().map(|&ty| pure_root(file, facts.cpp, ty, source)));
@@ -136,4 +144,26 @@ fn declarations_go_where_every_build_of_a_call_reads_them() {
     );
     assert_eq!(before("#ifdef B\n#include <b>\nint x;\n#endif\nexp"), None);
     assert_eq!(before("#include <a> /* one\ntwo */\nexp"), None);
+}
+
+#[test]
+fn only_iterations_that_share_no_memory_are_independent() {
+    let is_independent = |body: &str| {
+        let text = format!(
+            "double a[99], b[99], t;\nvoid f(double *p) {{ double sum = 0, u;\nfor (int i = 0; i < 90; i++) {{ {body} }}\nt = sum; }}"
+        );
+        analysed(&[("a.c", &text)], &Options { vectors: true, ..Options::default() }).loops[0]
+            .vectors
+            .is_independent
+    };
+    assert!(is_independent("double s = 0; for (int k = 0; k < 9; k++) s += b[i + k]; a[i] = s;"));
+    for twin in [
+        "sum += a[i];",
+        "u = b[i]; a[i] = u * u;",
+        "double w[2] = {b[i], 1}; a[i] = w[i % 2];",
+        "p[i] = b[i];",
+        "a[i + 1] = a[i];",
+    ] {
+        assert!(!is_independent(twin), "{twin}");
+    }
 }

@@ -8,7 +8,7 @@ use crate::tune::bench::Bench;
 use crate::tune::bench::profile::Profile;
 use crate::tune::findings::Findings;
 use crate::tune::pick::{Found, Pick};
-use crate::tune::techniques::widening::{self, Form, Group};
+use crate::tune::techniques::widening::{self, Form, Group, Lanes};
 use crate::tune::{Rejection, Trial};
 use itertools::Itertools;
 
@@ -64,10 +64,11 @@ pub fn widen(
     let groups = widening::offer(bench, profile, &found.greedy);
     let mut contests = groups.into_iter().map(|group| Contest::new(bench, group)).collect_vec();
     // What the best so far leads to. Lanes may pay only with the wider vectors, and those only with lanes.
-    let steps: [fn(Option<Form>) -> Form; 3] = [
-        |_| Form { lanes: false, fused: false },
-        |_| Form { lanes: true, fused: false },
-        |best| Form { lanes: best.is_some_and(|it| it.lanes), fused: true },
+    let steps: [fn(Option<Form>) -> Form; 4] = [
+        |_| Form { lanes: Lanes::AsPicked, fused: false },
+        |_| Form { lanes: Lanes::Innermost, fused: false },
+        |_| Form { lanes: Lanes::Outer, fused: false },
+        |best| Form { lanes: best.map_or(Lanes::AsPicked, |it| it.lanes), fused: true },
     ];
     for step in steps {
         contests.iter_mut().for_each(|it| it.enter(bench, step(it.best.form)));

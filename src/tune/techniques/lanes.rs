@@ -64,7 +64,7 @@ impl Technique for Lanes<'_> {
     }
 
     fn edit(&self, _options: &[usize]) -> Option<Change> {
-        Change::lanes(self.codebase, self.facts, &self.lanes, &[])
+        Change::lanes(self.codebase, self.facts, &self.lanes, &Default::default())
     }
 }
 

@@ -95,7 +95,7 @@ fn lower(bench: &Bench, regions: &[Pipeline], count: impl Fn(usize, usize, &Stag
     let lowered = files.into_iter().flat_map(|(file, regions)| {
         let (name, source) = (project.relative(file).to_string_lossy(), sources.bytes(file));
         Lowering { file, name: &name, source, threads: Some(bench.options.threads) }
-            .regions(&regions.collect_vec())
+            .regions(&bench.codebase.analysis, &regions.collect_vec())
     });
     lowered.collect()
 }

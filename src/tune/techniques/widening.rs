@@ -23,9 +23,17 @@ const LEAST_SHARE: f64 = 0.03;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Form {
-    /// Every hot loop that can take `simd` gets it, with vector math, and products run in blocks.
-    pub lanes: bool,
+    pub lanes: Lanes,
     pub fused: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lanes {
+    AsPicked,
+    /// Every hot loop that can take `simd` gets it, with vector math, and products run in blocks.
+    Innermost,
+    /// The loops around sums and recurrences get it.
+    Outer,
 }
 
 /// A pick, or a hot loop that the patch leaves as it is.
@@ -34,6 +42,7 @@ pub struct Region<'a> {
     /// The innermost hot loops that run in it and compute.
     kernels: Vec<&'a LoopFacts>,
     lanes: Vec<&'a LoopFacts>,
+    outer_lanes: Vec<&'a LoopFacts>,
     hosts: Vec<&'a Host>,
     /// Its loops restructured with blocks in registers, where they hold a product.
     in_blocks: Option<Pick>,
@@ -72,7 +81,7 @@ pub fn offer<'a>(bench: &Bench<'a>, profile: &Profile<'a>, picks: &[Pick]) -> Ve
                 saved_seconds: Some(0.0),
                 ..Pick::untimed(change)
             };
-            taken.extend(Change::lanes(codebase, facts, &[], &[]).map(unchanged));
+            taken.extend(Change::lanes(codebase, facts, &[], &Default::default()).map(unchanged));
         }
     }
     let mut groups: Vec<Vec<Region>> = Vec::new();
@@ -130,6 +139,7 @@ impl<'a> Region<'a> {
         let all = profile.hot.iter().copied().filter(|it| takes_lanes && runs_in_it(it)).collect_vec();
         Self {
             lanes: lanes::vectorizable(&all),
+            outer_lanes: all.iter().map(|(it, _)| *it).filter(|it| suits_outer_lanes(codebase, it)).collect(),
             in_blocks: in_blocks(bench, &pick),
             is_left_narrow,
             pick,
@@ -142,10 +152,17 @@ impl<'a> Region<'a> {
         let files = |it: &Self| -> Vec<&'a Path> {
             it.lanes.iter().flat_map(|it| &it.vectors.math).map(|it| &*it.file).collect()
         };
+        let loops = |it: &Self| it.lanes.iter().chain(&it.outer_lanes).map(|it| it.id).collect_vec();
         self.hosts.iter().any(|it| other.hosts.contains(it))
-            || self.lanes.iter().any(|own| other.lanes.iter().any(|it| it.id == own.id))
+            || loops(self).iter().any(|it| loops(other).contains(it))
             || files(self).iter().any(|it| files(other).contains(it))
     }
+}
+
+/// GCC vectorizes across one inner loop of a fixed count. One with independent iterations has lanes of its own.
+fn suits_outer_lanes(codebase: &Codebase, facts: &LoopFacts) -> bool {
+    let is_a_chain = |inner: &LoopFacts| inner.shape.trips.is_some() && !inner.vectors.is_independent;
+    facts.vectors.is_independent && matches!(facts.encloses[..], [inner] if is_a_chain(codebase.facts(inner)))
 }
 
 /// Blocks need the registers of AVX2, so the search itself would reject them.
@@ -178,13 +195,18 @@ impl Group<'_> {
     /// One of the region's picks in this form; with none, as it is.
     pub fn widened(&self, codebase: &Codebase, region: &Region, pick: &Pick, form: Option<Form>) -> Pick {
         let Some(form) = form else { return pick.clone() };
-        let pick = region.in_blocks.as_ref().filter(|_| form.lanes).unwrap_or(pick);
-        let has_lanes =
-            form.lanes && pick.recipe.is_none() && region.lanes.iter().any(|it| it.vectors.computes);
-        let facts = codebase.facts(pick.change.at);
-        let in_lanes = has_lanes
-            .then(|| self.math.change(codebase, facts, pick.choice.as_ref(), &region.lanes))
-            .flatten();
+        let pick = region.in_blocks.as_ref().filter(|_| form.lanes == Lanes::Innermost).unwrap_or(pick);
+        let (facts, choice) = (codebase.facts(pick.change.at), pick.choice.as_ref());
+        let in_lanes = match form.lanes {
+            _ if pick.recipe.is_some() => None,
+            Lanes::Innermost if region.lanes.iter().any(|it| it.vectors.computes) => {
+                self.math.change(codebase, facts, choice, &region.lanes)
+            }
+            Lanes::Outer if !region.outer_lanes.is_empty() => {
+                widening::across_inner_loops(codebase, facts, choice, &region.outer_lanes)
+            }
+            _ => None,
+        };
         let reorders = pick.reorders || in_lanes.is_some() || form.fused;
         let mut change = in_lanes.unwrap_or_else(|| pick.change.clone());
         let mut described = Vec::from_iter((!change.directive.is_empty()).then(|| change.directive.clone()));
