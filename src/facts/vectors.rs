@@ -56,6 +56,7 @@ pub struct Host {
 pub struct Main {
     pub name: Range<usize>,
     pub body: Range<usize>,
+    /// Empty for one without a name.
     pub parameters: Vec<String>,
     /// Only `main` may leave that out.
     pub ends_with_return: bool,

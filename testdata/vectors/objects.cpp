@@ -46,8 +46,10 @@ static void caught(Field &field) {
     }
 }
 
-int main() {
+int main(int argc, char **) {
     Field field;
+    for (int i = 0; i < 9; i++) // expect: version
+        field.cells[i] += argc;
     field.soften();
     caught(field);
     std::printf("%.12g %.3f\n", field.energy(), total(field.cells.data(), 99));

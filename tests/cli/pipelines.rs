@@ -133,3 +133,32 @@ fn the_runtime_s_headers_take_no_call_from_a_template() {
         assert_eq!((ran.status, ran.errors.contains("`std::reverse`")), (Some(0), is_taken), "{ran:#?}");
     }
 }
+
+#[test]
+fn a_stage_tells_gcc_which_of_its_loops_are_independent() {
+    let text = "#include <cstdio>
+#include <vector>
+int main() {
+    [[spar::ToStream]] for (int pulse = 0; pulse < 8; pulse++) {
+        std::vector<float> a(300, pulse), out(200);
+        [[spar::Stage, spar::Input(a, out), spar::Output(out), spar::Replicate(2)]] {
+            for (int r = 0; r < 200; r++) out[r] = a[r] + a[r + 100];
+            for (int s = 1; s < 200; s++) out[s] += out[s - 1];
+        }
+        [[spar::Stage, spar::Input(out)]] { std::printf(\"%g \", out[199]); }
+    }
+}
+";
+    let project = Project::new(&[("a.cpp", text)]);
+    project.pragmatist("lower a.cpp -o lowered.cpp -- -std=c++17").succeeds();
+    let lowered = project.read("lowered.cpp");
+    let marked: Vec<_> = lowered
+        .split("#pragma GCC ivdep")
+        .skip(1)
+        .filter_map(|it| it.split("for (int ").nth(1)?.get(..1))
+        .collect();
+    assert_eq!(marked, ["r"]);
+    project
+        .shell("g++ -std=c++17 -O3 lowered.cpp -ltbb && ./a.out")
+        .prints(&["0 400 800 1200 1600 2000 2400 2800"]);
+}

@@ -88,9 +88,7 @@ impl<'a, 'p> Hosts<'a, 'p> {
         let heading = program
             .heading_of(function)
             .filter(|it| it.result.as_ref().is_some_and(|it| it.mentions("int")))?;
-        let can_move = program.can_be_renamed(function)
-            && self.whole.calls.callers(id).is_empty()
-            && parameters.iter().all(|it| !it.is_empty());
+        let can_move = program.can_be_renamed(function) && self.whole.calls.callers(id).is_empty();
         let last = syntax::flattened(&function.body).pop();
         can_move.then(|| Main {
             name: heading.naming.name,

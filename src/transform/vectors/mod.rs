@@ -64,7 +64,8 @@ fn moved(host: &Host, main: &Main, source: &[u8]) -> Vec<Edit> {
         (false, Some(_)) => format!("{level}return 0;{newline}"),
         (false, None) => "return 0; ".to_owned(),
     };
-    let call = format!("{newline}{level}return {WIDE_MAIN}({});{newline}}}", main.parameters.join(", "));
+    let arguments = main.parameters.iter().map(|it| if it.is_empty() { "{}" } else { it }).join(", ");
+    let call = format!("{newline}{level}return {WIDE_MAIN}({});{newline}}}", arguments);
     let closing = [format!("{last}}}{newline}{newline}").as_bytes(), heading, call.as_bytes()].concat();
     vec![edit(main.name.clone(), WIDE_MAIN.into()), edit(end - 1..end, closing)]
 }
