@@ -98,7 +98,7 @@ impl Vectors {
         let fusing = |host: &Host| Host { may_fuse: false, ..host.clone() };
         self.host = self.host.take().zip(other.host.as_ref()).and_then(|(own, theirs)| {
             (fusing(&own) == fusing(theirs))
-                .then(|| Host { may_fuse: own.may_fuse && theirs.may_fuse, ..own })
+                .then_some(Host { may_fuse: own.may_fuse && theirs.may_fuse, ..own })
         });
         self.is_independent &= other.is_independent;
         self.invariants = self.invariants.take().filter(|it| Some(it) == other.invariants.as_ref());
