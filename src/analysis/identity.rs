@@ -26,6 +26,7 @@ impl LoopRegion<'_> {
         for pointer in self.stored_pointers().chain(self.pointers_as_numbers()) {
             shown.extend(self.objects_of(pointer, &objects));
         }
+        shown.extend(self.converted_in_callees(&objects));
         shown.extend(self.stored_in_bulk(&objects));
         shown.extend(self.given_to_containers(&objects));
         shown.extend(self.met_by_another_route(&objects));
@@ -79,7 +80,32 @@ impl LoopRegion<'_> {
     }
 
     fn stored_pointers(&self) -> impl Iterator<Item = TermId> {
-        self.lasting_writes().map(|it| it.value)
+        // Another member of a union may read it as a number.
+        let is_punned =
+            |it: &&Access| it.write && matches!(&it.expr.kind, ExprKind::Field(_, field) if field.in_union);
+        self.lasting_writes().chain(self.trace.accesses.iter().filter(is_punned)).map(|it| it.value)
+    }
+
+    /// The trace has no terms of a call that is not followed.
+    fn converted_in_callees(&self, objects: &[Object]) -> Vec<AtomId> {
+        let (pointers, mut converted) = (&self.whole.pointers, FxHashSet::default());
+        let mut has_callees = false;
+        for part in self.source.repeated() {
+            part.each_expr(&mut |it| has_callees |= self.whole.calls.targets(it).is_some());
+        }
+        if has_callees {
+            self.whole.each_expr_reached(self.source.repeated(), &mut |expr| match &expr.kind {
+                ExprKind::Cast(pointer)
+                    if pointer.ty == Type::Pointer && matches!(expr.ty, Type::Int { .. }) =>
+                {
+                    converted.insert(pointers.of(pointer));
+                }
+                _ => {}
+            });
+        }
+        let is_converted =
+            |it: &&Object| converted.iter().any(|targets| pointers.share_known_object(targets, &it.targets));
+        objects.iter().filter(is_converted).map(|it| it.owner).collect()
     }
 
     /// Those that are converted, or compared with one into another object.
@@ -187,9 +213,10 @@ impl LoopRegion<'_> {
             .filter(|it| !used.contains(&self.atoms.owner(it.base)));
         let in_bulk =
             older().filter(|it| self.is_bulk(it)).unique_by(|it| (&it.location.targets, it.location.deep));
-        let routes = unused
-            .map(|it| (it.base, it.targets.clone(), true))
-            .chain(in_bulk.map(|it| (it.location.base, self.held_at(it), it.location.deep)));
+        let routes =
+            unused.map(|it| (it.base, it.targets.clone(), true)).chain(in_bulk.map(|it| {
+                (it.location.base, self.held_at(it), matches!(it.expr.kind, ExprKind::Call { .. }))
+            }));
         let mut met = Vec::new();
         for (start, route, may_meet_buffers) in routes.unique() {
             // A short string points into itself.

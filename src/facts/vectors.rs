@@ -44,7 +44,7 @@ pub struct Host {
     pub file: PathBuf,
     /// Where an attribute may stand.
     pub start: usize,
-    pub is_template: bool,
+    pub is_cpp: bool,
     /// It has products to fuse with sums, and nothing turns on the last bits of those.
     pub may_fuse: bool,
     pub main: Option<Main>,

@@ -45,11 +45,11 @@ fn is_free(codebase: &Codebase, name: &str) -> bool {
         && codebase.sources.texts().all(|text| !words(&String::from_utf8_lossy(text)).contains(&name))
 }
 
-/// Empty where its compiler cannot build one.
+/// Empty where its compiler cannot build one. Clang 19 leaves out the inline functions that such a C++ function calls.
 pub fn second_version(codebase: &Codebase, host: &Host, fused: bool) -> Vec<Edit> {
     let is_able = |it: &Toolchain| {
         it.has_versions
-            && !(it.is_clang && host.is_template)
+            && !(it.is_clang && host.is_cpp)
             && (host.main.is_none() || is_free(codebase, WIDE_MAIN))
     };
     let version = |it: Toolchain| Version { for_clang: it.is_clang, fused: fused && host.may_fuse };

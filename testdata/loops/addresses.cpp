@@ -80,7 +80,34 @@ static void compared_out_of_sight() {
     std::printf("%g\n", a[1]);
 }
 
+static double *scratch;
+static int is_scratch(const double *p, int depth) { return depth ? is_scratch(p, depth - 1) : p == scratch; }
+static unsigned long number_of(const double *p, int depth) { return depth ? number_of(p, depth - 1) : (unsigned long)p; }
+
+static void seen_by_a_recursion() {
+    double *const work = scratch = new double[4];
+    for (int i = 0; i < N; i++) { // expect: depends
+        for (int k = 0; k < 4; k++) work[k] = std::sin(i + k);
+        a[i] = is_scratch(work, i % 3) ? work[3] : 0;
+    }
+    delete[] work;
+    double t;
+    const unsigned long known = (unsigned long)&t;
+    for (int i = 0; i < N; i++) { // expect: depends
+        t = std::sin(i);
+        a[i] += number_of(&t, i % 3) == known ? t : 0;
+    }
+    for (int i = 0; i < N; i++) { // expect: depends
+        union { const double *pointer; unsigned long number; } both;
+        t = std::sin(i);
+        both.pointer = &t;
+        a[i] += both.number == known ? t : 0;
+    }
+    std::printf("%g\n", a[1]);
+}
+
 int main() {
+    seen_by_a_recursion();
     through_a_choice();
     of_the_index();
     in_a_container();

@@ -33,13 +33,19 @@ Real total(const Real *values, int n) {
 }
 
 void checked(std::vector<float> &values) {
-    for (float &value : values) // expect: version
+    for (float &value : values) // expect: nothing (GCC 12 would let no handler see the exception)
         value += 1;
     if (values.size() > 5) throw std::runtime_error("too many");
 }
 
+void unchecked(std::vector<float> &values) {
+    for (float &value : values) // expect: version
+        value += 1;
+}
+
 static void caught(Field &field) {
     try {
+        unchecked(field.cells);
         checked(field.cells);
     } catch (const std::runtime_error &error) {
         std::puts(error.what());

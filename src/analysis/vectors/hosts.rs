@@ -3,7 +3,9 @@
 use crate::analysis::syntax;
 use crate::analysis::whole::{Delicate, Threaded, Whole};
 use crate::facts::{Host, Main};
-use crate::ir::{Barrier, BinaryOp, Callee, Expr, ExprKind, FuncId, Function, Node, StmtKind, Type, VarId};
+use crate::ir::{
+    Barrier, BinaryOp, Callee, Expr, ExprKind, FuncId, Function, Language, Node, StmtKind, Type, VarId,
+};
 use itertools::Itertools;
 use std::collections::{HashMap, HashSet};
 
@@ -70,13 +72,15 @@ impl<'a, 'p> Hosts<'a, 'p> {
             && !self.addressed.contains(&id)
             && !self.passing_vectors.contains(&id)
             && self.whole.outlining_fault(id, Threaded::Once(Node::Stmt(&function.body))).is_none()
+            // GCC 12 takes a function with several versions to throw nothing.
+            && !self.whole.may_throw_to_a_handler(id)
             && !has(function, is_single);
         let start = program.place_for_an_attribute(function).filter(|_| is_plain)?;
         Some(Host {
             name: function.name.clone(),
             file: program[function.span.file].path.clone(),
             start,
-            is_template: function.instantiated,
+            is_cpp: program[function.unit].language == Language::Cpp,
             may_fuse: self.fusable.contains(&id),
             main: if function.name == "main" { Some(self.main(id)?) } else { None },
         })

@@ -129,13 +129,13 @@ impl Finder<'_, '_> {
             ExprKind::Deref(pointer) => {
                 let ExprKind::Offset { pointer, index, .. } = &pointer.kind else { return None };
                 let ExprKind::Container(ContainerPart::Data, object) = &pointer.kind else { return None };
-                // In `v.data()[i]`, the address has a text of its own.
-                let is_plain = pointer.span == expr.span
-                    && self.is_steady(object)
-                    && !matches!(object.kind, ExprKind::Cast(_));
-                let (bytes, written) = program
-                    .subscripted(expr)
-                    .filter(|(it, _)| is_plain && it.end < index.span.start as usize)?;
+                let is_plain = self.is_steady(object) && !matches!(object.kind, ExprKind::Cast(_));
+                // In `v.data()[i]`, more than the container stands before the subscript.
+                let is_the_object = |it: &Range<usize>| {
+                    it.end == object.span.end as usize && it.end < index.span.start as usize
+                };
+                let (bytes, written) =
+                    program.subscripted(expr).filter(|(it, _)| is_plain && is_the_object(it))?;
                 (bytes, written, true)
             }
             ExprKind::Load(place) => {

@@ -44,8 +44,7 @@ fn catcher_at(function: &Function, above: Option<Catcher>, span: Span) -> Option
 impl Whole<'_> {
     /// The obstacle, if the library may throw from this call to something that catches. `place` leads to it in `function`.
     pub fn caught_exception(&self, function: FuncId, call: &Expr, place: Span) -> Option<SideEffect> {
-        let exceptions =
-            self.exceptions.get_or_init(|| Exceptions { catchers: self.catchers(), thrown: self.thrown() });
+        let exceptions = self.exceptions();
         let catcher = catcher_at(&self.program[function], exceptions.catchers[function.0 as usize], place)?;
         let Thrown { failure, span, name } = self.thrown_by(call, &exceptions.thrown)?;
         (catcher != Catcher::UnseenCaller || failure == Failure::BadArgument).then_some(SideEffect {
@@ -53,6 +52,32 @@ impl Whole<'_> {
             span,
             name,
         })
+    }
+
+    /// Whether an exception of any type may leave the function, and be caught.
+    pub fn may_throw_to_a_handler(&self, function: FuncId) -> bool {
+        let (mut throws, mut tries) = (false, false);
+        self.each_expr_reached([Node::Stmt(&self.program[function].body)], &mut |expr| {
+            throws |= match &expr.kind {
+                ExprKind::Barrier(barrier, _) => {
+                    matches!(barrier, Barrier::Exception | Barrier::NotUnderstood(_))
+                }
+                ExprKind::Call { callee: callee @ Callee::External { never_throws, .. }, arguments } => {
+                    !never_throws && self.library_call(callee, arguments) != Library::Pure
+                }
+                ExprKind::Call { .. } => self.calls.targets(expr).is_none(),
+                _ => false,
+            }
+        });
+        for caller in self.calls.reaching(self.calls.callers(function).iter().copied()) {
+            Node::Stmt(&self.program[caller].body)
+                .each_expr(&mut |it| tries |= matches!(it.kind, ExprKind::Barrier(Barrier::Exception, _)));
+        }
+        throws && (tries || self.exceptions().catchers[function.0 as usize].is_some())
+    }
+
+    fn exceptions(&self) -> &Exceptions {
+        self.exceptions.get_or_init(|| Exceptions { catchers: self.catchers(), thrown: self.thrown() })
     }
 
     fn catchers(&self) -> Vec<Option<Catcher>> {

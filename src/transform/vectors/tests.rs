@@ -72,7 +72,7 @@ fn patched(name: &str, text: &str, for_clang: bool) -> Vec<u8> {
         );
         edits.extend(others);
         edits.extend(facts.vectors.roots.iter().map(|&ty| pure_root(file, facts.cpp, ty, source)));
-        let host = facts.vectors.host.iter().filter(|it| !(for_clang && it.is_template));
+        let host = facts.vectors.host.iter().filter(|it| !(for_clang && it.is_cpp));
         edits.extend(
             host.flat_map(|it| second_version(it, Version { for_clang, fused: it.may_fuse }, source)),
         );
@@ -165,5 +165,18 @@ fn only_iterations_that_share_no_memory_are_independent() {
         "a[i + 1] = a[i];",
     ] {
         assert!(!is_independent(twin), "{twin}");
+    }
+}
+
+#[test]
+fn a_row_and_a_vector_are_each_loaded_once() {
+    let patch = patched("a.cpp", include_str!("../../../testdata/vectors/invariants.cpp"), false);
+    let patch = String::from_utf8(patch).unwrap();
+    for line in [
+        "const auto m_i_data = m[i].data();",
+        "sum += m_i_data[j] * x_data[j];",
+        "grid_cells_value[i * grid_width_value + j]",
+    ] {
+        assert!(patch.contains(line), "{patch}");
     }
 }
