@@ -60,3 +60,15 @@ fn parked_items_are_answered_before_more_input_comes() {
         done";
     assert_eq!(shell(&built(), talk), "50000000\n1\n2\n".repeat(2));
 }
+
+#[test]
+fn a_vector_that_the_sink_grows_is_not_parked() {
+    let has_a_window = |sink: &str| {
+        let text = DIGESTS
+            .replace("#include <string>", "#include <string>\n#include <vector>")
+            .replace("const long rounds", "std::vector<int> seen(1); seen.reserve(9); const long rounds")
+            .replace("std::cout << line", &format!("const int &first = seen[0]; {sink} std::cout << first"));
+        String::from_utf8(patched("a.cpp", &text, 1)).unwrap().contains("item_window")
+    };
+    assert!(has_a_window("") && !has_a_window("seen.push_back(1);"));
+}

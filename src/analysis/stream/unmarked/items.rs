@@ -4,8 +4,9 @@ use super::text;
 use crate::analysis::stream::naming::captures_in;
 use crate::analysis::stream::parts::Parts;
 use crate::analysis::stream::reach::{Object, Place};
+use crate::analysis::syntax;
 use crate::facts::{Carried, ItemVariable, ParkedVariable, Passing};
-use crate::ir::{Expr, Node, Replaced, VarId};
+use crate::ir::{Callee, Expr, ExprKind, Node, Replaced, Type, VarId};
 use itertools::Itertools;
 
 /// An item's copy of a variable lies on its thread's stack.
@@ -80,8 +81,37 @@ pub fn parked(parts: &Parts, named: &[VarId], own: &[VarId]) -> Option<Vec<Parke
         let is_plain = !is_special
             && !declared.over_aligned
             && declared.ty.size()? <= MOST_COPIED_BYTES
-            && (!makeup.is_array || declared.trivial && !makeup.is_const);
+            && (!makeup.is_array || declared.trivial && !makeup.is_const)
+            && (declared.trivial || !may_grow_in_the_sink(parts, id));
         is_plain.then_some(ParkedVariable { name: copy.name, is_array: makeup.is_array })
     };
     named.iter().map(parked).collect()
+}
+
+/// A copy of a container has no room reserved, on which the sink may count while it holds an element.
+fn may_grow_in_the_sink(parts: &Parts, variable: VarId) -> bool {
+    let (program, mut may_grow) = (parts.outer.program, false);
+    let only_reads = |callee: &Callee, at: usize| match callee {
+        Callee::External { read_only, name, .. } => {
+            read_only.contains(&(at as u32)) || name.ends_with("printf")
+        }
+        &Callee::Defined(id) => program[id]
+            .parameters
+            .get(at)
+            .is_some_and(|&it| program[it].reference && program[it].makeup.is_const),
+        Callee::Pointer(_) | Callee::Virtual { .. } => false,
+    };
+    for stmt in parts.layout.segments.iter().skip(1).flat_map(|sink| text::written(sink.stmts)) {
+        Node::Stmt(stmt).each_expr(&mut |expr| {
+            let ExprKind::Call { callee, arguments } = &expr.kind else { return };
+            // In a chain of `<<`, the first argument is the stream that the call before gave.
+            let is_lent = |it: &Expr| {
+                it.ty == Type::Pointer
+                    && !matches!(it.kind, ExprKind::Call { .. })
+                    && syntax::mentions(Node::Expr(it), variable)
+            };
+            may_grow |= arguments.iter().enumerate().any(|(at, it)| is_lent(it) && !only_reads(callee, at));
+        });
+    }
+    may_grow
 }
