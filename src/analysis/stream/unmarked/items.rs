@@ -93,7 +93,7 @@ fn may_grow_in_the_sink(parts: &Parts, variable: VarId) -> bool {
     let (program, mut may_grow) = (parts.outer.program, false);
     let only_reads = |callee: &Callee, at: usize| match callee {
         Callee::External { read_only, name, .. } => {
-            read_only.contains(&(at as u32)) || name.ends_with("printf")
+            read_only.contains(&(at as u32)) || name.ends_with("printf") || name.contains("operator<<")
         }
         &Callee::Defined(id) => program[id]
             .parameters
