@@ -3,7 +3,7 @@
 use super::model::{Model, Pairs, indices};
 use super::registers::{self, Register};
 use super::storage::{self, Storage};
-use super::tree::{Loop, Tree};
+use super::tree::{Loop, Role, Tree};
 use crate::isl::{Ast, Result};
 use itertools::Itertools;
 
@@ -113,8 +113,12 @@ impl<'t> Writer<'_, 't> {
 
     fn band(&mut self, looped: &'t Loop, pairs: &Pairs<'t>) -> Result<String> {
         self.path.push(looped);
+        // Too little time goes there to pay for more lines.
+        let is_an_edge = self.path.iter().any(|it| matches!(it.role, Role::Blocks { .. }));
         let registers = match looped.body {
-            Tree::Statement(at) => registers::find(self.model, at, &self.path, &pairs.among(&[at]))?,
+            Tree::Statement(at) if !is_an_edge => {
+                registers::find(self.model, at, &self.path, &pairs.among(&[at]))?
+            }
             _ => Vec::new(),
         };
         let body = self.node(&looped.body, pairs)?;
