@@ -127,6 +127,13 @@ static long twins(int n)
         for (int j = 1; j < n; j++)
             *at = grid[i][j] = mixed(grid[i - 1][j] + grid[i][j - 1], *at);
     }
+    for (int i = 1; i < n; i++) { // expect: missed (a row starts from the sum of the cells above)
+        edge[i] = edge[i - 1];
+        for (int j = 1; j < n; j++) {
+            grid[i][j] = mixed(grid[i - 1][j], grid[i][j - 1]);
+            edge[i] += grid[i][j];
+        }
+    }
     for (int i = 1; i < n; i++) { // expect: missed (a row starts from the end of the last)
         grid[i][0] = grid[i - 1][n - 1];
         for (int j = 1; j < n; j++)

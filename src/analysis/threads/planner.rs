@@ -32,6 +32,8 @@ enum Destination {
     OwnPart(AtomId),
     /// To shared memory, from each tile of a row.
     Repeated,
+    /// To shared memory, from the first tile of a row. In one hull with a cell's accesses, those would lose their column.
+    RowStart,
 }
 
 pub struct Planner<'a, 'p> {
@@ -379,11 +381,14 @@ impl<'a, 'p> Planner<'a, 'p> {
                 Destination::OwnPart(region.trace[id].location.base)
             }
             None if grid.is_some_and(|it| it.repeats(&region.trace[id])) => Destination::Repeated,
+            None if grid.is_some_and(|it| !region.trace[id].counters.contains(&it.columns)) => {
+                Destination::RowStart
+            }
             None => Destination::Shared,
         };
         let scope = |first: Destination, second: Destination| match (first, second) {
             (Destination::Repeated, _) | (_, Destination::Repeated) => Some(Scope::Any),
-            _ if first == second && first != Destination::Shared => None,
+            _ if first == second && !matches!(first, Destination::Shared | Destination::RowStart) => None,
             (Destination::Copy(_), _) | (_, Destination::Copy(_)) => Some(Scope::Any),
             _ => Some(grid.map_or(Scope::Across, |it| Scope::Leftwards(it.columns))),
         };

@@ -76,8 +76,8 @@ pub fn write<'a>(
                 Edit { file: file.clone(), bytes: at..at, text: text.into() }
             });
             Written {
-                elsewhere: [writer.copies(), writer.region(&entry, form)]
-                    .into_iter()
+                elsewhere: std::iter::once(writer.copies())
+                    .chain(writer.region(&entry, form))
                     .chain(declared)
                     .chain(writer.members(&entry, source_of))
                     .chain(form.keeps_the_original_whole.then(|| writer.without_inlining()))

@@ -7,6 +7,7 @@ use crate::ir::Naming;
 use crate::transform::c::Printer;
 use crate::transform::layout::Layout;
 use crate::transform::parts::Parts;
+use crate::transform::retouch::helper_for;
 use crate::transform::{Choice, Edit, parallelize};
 use itertools::Itertools;
 use std::path::Path;
@@ -175,7 +176,7 @@ impl<'a> Writer<'a> {
 
     /// The clause. A user who has asked for fewer threads than cores gets no more.
     fn spare_threads(&mut self, declarations: &mut Vec<String>) -> String {
-        let [threads, cores] = ["thread", "core"].map(|it| self.names.fresh(it, "count"));
+        let [threads, cores] = ["allowed_thread", "usable_core"].map(|it| self.names.fresh(it, "count"));
         declarations.extend([
             "/* A thread that waits for a task may take no other, so there are spare ones if all cores may be used. */".into(),
             format!("extern int {threads}(void) __asm__(\"omp_get_max_threads\");"),
@@ -184,7 +185,7 @@ impl<'a> Writer<'a> {
         format!(" num_threads({threads}() * ({threads}() == {cores}() ? {THREADS_FOR_A_CORE} : 1))")
     }
 
-    pub fn region(&mut self, name: &str, form @ Form { tasks, .. }: Form) -> Edit {
+    pub fn region(&mut self, name: &str, form @ Form { tasks, .. }: Form) -> Vec<Edit> {
         let (function, result) = (self.function, self.fresh("value"));
         let (share, mut lines) = (self.share.clone(), Vec::new());
         if function.has_a_result {
@@ -196,6 +197,12 @@ impl<'a> Writer<'a> {
         }
         let test = self.names.stack_test(&mut lines);
         let count = if form.has_spare_threads { self.spare_threads(&mut lines) } else { String::new() };
+        // In a template, GCC 12 drops the symbol that a declaration names.
+        let declared = lines.extract_if(.., |it| self.facts.cpp && it.starts_with("extern ")).collect_vec();
+        let outside = declared
+            .iter()
+            .map(|it| helper_for(&function.definition.file, &format!("{it}\n"), self.source))
+            .collect_vec();
         let keeps = if function.has_a_result { format!("{result} = ") } else { String::new() };
         lines.extend([
             format!("int {share} = 0;"),
@@ -237,7 +244,7 @@ impl<'a> Writer<'a> {
                 [&self.lines([format!("/* {comment} */"), self.declaration(name)])[..], &ty, &own[start..]]
                     .concat();
         }
-        self.after_the_function(&[text])
+        outside.into_iter().chain([self.after_the_function(&[text])]).collect()
     }
 
     fn call(&self, name: &str, first: Option<&String>) -> String {
