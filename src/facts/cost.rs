@@ -40,6 +40,8 @@ pub struct Shape {
     pub cost_is_guess: bool,
     /// Iterations may differ much in cost: triangular bounds, or inner loops that depend on data.
     pub imbalanced: bool,
+    /// Every iteration runs the same statements, and as often.
+    pub uniform: bool,
     /// The innermost loop steps through some array with a stride of more than one element.
     pub strided: bool,
     /// It calls an outside function, which often keeps a compiler from using vector lanes.

@@ -63,13 +63,6 @@ impl Pick {
         }
     }
 
-    /// Whether it is worth its larger edit, against these picks inside its region together.
-    pub fn beats(&self, inner: &[&Pick]) -> bool {
-        let saved: f64 = inner.iter().filter_map(|it| it.saved_seconds).sum();
-        let own = self.sequential_seconds - self.saved_seconds.unwrap_or_default();
-        self.sequential_seconds - saved > own * (1.0 + SMALLER_EDIT_MARGIN)
-    }
-
     /// The mean seconds of an entry in the original.
     pub fn grain(&self) -> f64 {
         self.sequential_seconds / self.entries.max(1) as f64
@@ -78,6 +71,13 @@ impl Pick {
     pub fn speedup(&self) -> Option<f64> {
         Some(self.sequential_seconds / (self.sequential_seconds - self.saved_seconds?))
     }
+}
+
+/// Whether the `outer` picks are worth their larger edits, against those inside their regions.
+pub fn beats(outer: &[&Pick], inner: &[&Pick]) -> bool {
+    let saved = |picks: &[&Pick]| picks.iter().filter_map(|it| it.saved_seconds).sum::<f64>();
+    let sequential: f64 = outer.iter().map(|it| it.sequential_seconds).sum();
+    sequential - saved(inner) > (sequential - saved(outer)) * (1.0 + SMALLER_EDIT_MARGIN)
 }
 
 /// The picks as the patch holds them. Each trial builds with OpenMP and the project's compiler, and none otherwise.

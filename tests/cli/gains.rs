@@ -104,3 +104,16 @@ fn an_original_that_fails_late_is_shown_and_the_budget_is_estimated() {
     let out = ran.complains(0, &["exited with status 3", "did not converge", "tuning will take about"]);
     assert!(out.contains("did not converge") && out.contains("Speedup"), "{out}");
 }
+
+#[test]
+fn loops_inside_a_pick_that_leaves_threads_idle_take_its_place() {
+    let source = "static int a[2][12];
+        static void fill(int *row, int n) {\nfor (int i = 0; i < n; i++)\nrow[i] = cell(i);\n}
+        static void add(int *row, int n) {\nfor (int i = 0; i < n; i++)\nrow[i] += cell(i);\n}
+        int main(void) {
+            for (int k = 0; k < 2; k++) { fill(a[k], 12); add(a[k], 12); }
+            printf(\"%d\\n\", a[0][3] + a[1][11]);\n}\n";
+    let project = Project::new(&[("a.c", &format!("{SLOW_CELL}{source}"))]);
+    project.pragmatist(THOROUGH).succeeds();
+    assert_eq!(changed_lines(&project), [8, 12]);
+}

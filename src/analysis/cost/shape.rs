@@ -2,7 +2,7 @@
 
 use super::Model;
 use crate::analysis::region::LoopRegion;
-use crate::analysis::symbolic::{AtomId, AtomKind, Poly};
+use crate::analysis::symbolic::{AtomId, AtomKind, Guard, Poly};
 use crate::facts::Shape;
 use crate::ir::{Callee, ExprKind, Node};
 
@@ -49,6 +49,10 @@ pub fn shape<'p>(region: &LoopRegion<'p>, model: &Model<'p>) -> Shape {
         shape.depth = shape.depth.max(u8::try_from(inner.outer.len() + 1).unwrap_or(u8::MAX));
         shape.imbalanced |= inner.leaves_early || inner.last.as_ref().is_none_or(|last| region.varies(last));
     }
+    let is_chosen = |guard: &Guard| guard.continues.is_none() && region.varies(&guard.poly);
+    shape.uniform = !shape.imbalanced
+        && !region.trace.has_unfollowed_calls
+        && !region.trace.accesses.iter().any(|it| it.guards.iter().any(is_chosen));
     Node::Stmt(&region.source.body).each_expr(&mut |expr| {
         shape.calls |= matches!(expr.kind, ExprKind::Call { callee: Callee::External { .. }, .. })
     });

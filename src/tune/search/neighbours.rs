@@ -7,7 +7,7 @@ use crate::trial::Error;
 use crate::tune::bench::Bench;
 use crate::tune::bench::profile::Profile;
 use crate::tune::findings::Findings;
-use crate::tune::pick::{Found, Pick};
+use crate::tune::pick::{self, Found, Pick};
 use crate::tune::techniques::{Transformation, join};
 use itertools::Itertools;
 
@@ -27,7 +27,7 @@ pub fn join_neighbours(
     explore_in_time(bench, findings, &mut nests, &[])?;
     for (greedy, fastest) in nests.iter().filter_map(Nest::picks) {
         let is_replaced = |pick: &Pick| bench.codebase.meet(&pick.loops, &greedy.loops);
-        if greedy.beats(&found.greedy.iter().filter(|it| is_replaced(it)).collect_vec()) {
+        if pick::beats(&[&greedy], &found.greedy.iter().filter(|it| is_replaced(it)).collect_vec()) {
             for (picks, new) in [(&mut found.greedy, &greedy), (&mut found.fastest, &fastest)] {
                 picks.retain(|pick| !is_replaced(pick));
                 picks.push(new.clone());

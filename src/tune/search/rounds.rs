@@ -9,16 +9,19 @@ use crate::trial::Error;
 use crate::tune::LoopOutcome;
 use crate::tune::bench::Bench;
 use crate::tune::findings::Findings;
-use crate::tune::pick::{Found, Pick};
+use crate::tune::pick::{self, Found, Pick};
 use crate::tune::techniques::Transformation;
 use itertools::Itertools;
 
 /// A nest below this share of all nests' time gets two runs, and then only those that others need.
 const MINOR_SHARE: f64 = 0.1;
 const RUNS_FOR_MINOR_NESTS: usize = 2;
+/// A pick that gives less for each thread leaves them idle.
+const BUSY_PER_THREAD: f64 = 0.7;
 
 /// Searches in rounds: loops that a round leaves free, beside or inside its losers, get the next. So
-/// do the loops of a restructured nest, whose directives together may match it with a smaller edit.
+/// do the loops of a restructured nest, whose directives together may match it with a smaller edit, and those inside
+/// a pick that leaves threads idle.
 pub fn search_in_rounds(
     bench: &mut Bench,
     findings: &mut Findings,
@@ -31,7 +34,8 @@ pub fn search_in_rounds(
         let mut nests = nest::group(&open, bench.options);
         explore_in_time(bench, findings, &mut nests, &found.greedy)?;
         nests.iter().for_each(|nest| picks.extend(close(bench, findings, nest, &mut open)));
-        let kept = picks.iter().filter(|(pick, _)| prevails(bench, pick, &picks));
+        let best = prevailing(bench, picks.iter().map(|(greedy, _)| greedy).collect());
+        let kept = picks.iter().filter(|(greedy, _)| best.iter().any(|&it| std::ptr::eq(it, greedy)));
         (found.greedy, found.fastest) = kept.cloned().unzip();
     }
     Ok(found)
@@ -75,31 +79,46 @@ fn close(
     }
     let (pick, _) = picks.as_ref()?;
     let chosen = bench.codebase.facts(pick.change.at);
+    // Alone, each of these has lost to the pick already.
+    let is_a_member = |it: &Transformation| nest.transformations.iter().any(|&own| std::ptr::eq(own, it));
+    let leaves_threads_idle =
+        pick.speedup().is_some_and(|it| it < BUSY_PER_THREAD * bench.options.threads as f64);
     let challenges = |transformation: &Transformation| {
         let within_reach = |speedup| {
             speedup * (1.0 - SMALLER_EDIT_MARGIN) <= transformation.technique.ceiling(bench.options.threads)
         };
-        pick.recipe.is_some()
+        (pick.recipe.is_some() || leaves_threads_idle)
             && transformation.is_directive()
             && chosen.encloses.contains(&transformation.facts.id)
-            && transformation.cost.seconds < pick.sequential_seconds * (1.0 - MINOR_SHARE)
+            && !transformation.facts.encloses.contains(&chosen.id)
+            && !(is_a_member(transformation)
+                && transformation.cost.seconds >= pick.sequential_seconds * (1.0 - MINOR_SHARE))
             && pick.speedup().is_some_and(within_reach)
     };
     open.retain(|transformation| !related(transformation.facts, chosen) || challenges(transformation));
     picks
 }
 
-/// A restructured nest and the directives inside it exclude each other.
-fn prevails(bench: &Bench, pick: &Pick, all: &[(Pick, Pick)]) -> bool {
-    let all = all.iter().map(|(greedy, _)| greedy);
+/// A pick and those inside it exclude each other. A function's loops may lie inside several picks.
+fn prevailing<'p>(bench: &Bench, picks: Vec<&'p Pick>) -> Vec<&'p Pick> {
     let holds = |outer: &Pick, inner: &Pick| {
-        outer.recipe.is_some() && bench.codebase.facts(outer.change.at).encloses.contains(&inner.change.at)
+        let [outer, inner] = [outer, inner].map(|it| bench.codebase.facts(it.change.at));
+        outer.encloses.contains(&inner.id) && !inner.encloses.contains(&outer.id)
     };
-    let stands = |outer: &Pick| {
-        let inner = all.clone().filter(|it| holds(outer, it)).collect_vec();
-        inner.iter().all(|it| it.saved_seconds.is_none()) || outer.beats(&inner)
+    let (inside, outermost): (Vec<&Pick>, Vec<&Pick>) =
+        picks.iter().partition(|pick| picks.iter().any(|outer| holds(outer, pick)));
+    if inside.is_empty() || outermost.is_empty() {
+        return outermost;
+    }
+    let mut inside = prevailing(bench, inside);
+    let stands = |outer: &&Pick| {
+        let inner = inside.iter().copied().filter(|it| holds(outer, it)).collect_vec();
+        let around = outermost.iter().copied().filter(|it| inner.iter().any(|held| holds(it, held)));
+        inner.iter().all(|it| it.saved_seconds.is_none()) || pick::beats(&around.collect_vec(), &inner)
     };
-    stands(pick) && !all.clone().any(|outer| holds(outer, pick) && stands(outer))
+    let standing = outermost.iter().copied().filter(stands).collect_vec();
+    inside.retain(|pick| !standing.iter().any(|outer| holds(outer, pick)));
+    [standing, inside].concat()
 }
 
 fn explore(

@@ -13,6 +13,9 @@ use crate::tune::{LoopOutcome, Rejection};
 pub const LEAST_GRAIN_SECONDS: f64 = 4e-6;
 /// The most that a directive can give for each thread, with caches that add up.
 pub const MOST_PER_THREAD: f64 = 1.1;
+/// A shorter entry may find its data where the loops before it have left them. Only blocks keep each part on its core,
+/// which the loop's own timer does not show.
+const CACHED_GRAIN_SECONDS: f64 = 0.02;
 
 struct Threads<'a> {
     codebase: &'a Codebase,
@@ -34,7 +37,9 @@ pub fn offer<'a>(
     }
     match obstacle(bench, (facts, cost), &Change::parallel(bench.codebase, facts, &Choice::default(), &[])) {
         Some(outcome) => Err(outcome),
-        None => Ok(Transformation::new((facts, cost), Threads::new(bench.codebase, facts, vectorizable))),
+        None => {
+            Ok(Transformation::new((facts, cost), Threads::new(bench.codebase, (facts, cost), vectorizable)))
+        }
     }
 }
 
@@ -62,10 +67,11 @@ pub fn obstacle(bench: &Bench, (facts, cost): CostedLoop, plainest: &Change) -> 
 }
 
 impl<'a> Threads<'a> {
-    fn new(codebase: &'a Codebase, facts: &'a LoopFacts, vectorizable: &[&'a LoopFacts]) -> Self {
+    fn new(codebase: &'a Codebase, (facts, cost): CostedLoop<'a>, vectorizable: &[&'a LoopFacts]) -> Self {
         let worth_deciding = |decision: &Decision| match decision[0].1 {
             // The race check vouches only for the iterations that it saw on different threads.
             Setting::Simd(_) | Setting::Collapse(_) => facts.is_proven(),
+            Setting::Schedule(_) => !facts.shape.uniform || cost.grain() > CACHED_GRAIN_SECONDS,
             _ => true,
         };
         let takes = |inner: &&LoopFacts| facts.is_proven() && facts.encloses.contains(&inner.id);
