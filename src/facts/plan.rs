@@ -86,6 +86,13 @@ impl Plan {
             || !self.reserved.is_empty()
     }
 
+    /// It may read memory before or after a write of the same iteration, where the original does the opposite.
+    pub fn moves_reads(&self) -> bool {
+        !self.winners.is_empty()
+            || self.exits.is_some()
+            || self.ordered.as_ref().is_some_and(|it| it.early.is_some())
+    }
+
     /// None of its clauses or copies changes the statements of the body.
     pub fn has_a_plain_body(&self) -> bool {
         let is_a_clause = |fold: &Fold| matches!(fold, Fold::Scalar(target, _) if target.stand_in.is_none());

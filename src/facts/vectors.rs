@@ -77,6 +77,8 @@ pub struct MathFunction {
     pub stem: &'static str,
     pub ty: Type,
     pub arguments: usize,
+    /// C++ chose the function for `float` by its arguments, and must choose anew if their type is changed.
+    pub is_overloaded: bool,
     /// The first glibc with a vector version is 2 and this.
     pub since: u32,
 }
@@ -88,7 +90,11 @@ impl MathFunction {
 
     /// What a patch calls it.
     pub fn vector_name(self) -> String {
-        format!("vector_{}", self.name())
+        if self.is_overloaded {
+            format!("vector_std_{}", self.stem)
+        } else {
+            format!("vector_{}", self.name())
+        }
     }
 }
 
@@ -103,6 +109,9 @@ impl Vectors {
         self.is_independent &= other.is_independent;
         self.invariants = self.invariants.take().filter(|it| Some(it) == other.invariants.as_ref());
         self.roots.retain(|it| other.roots.contains(it));
-        self.math.retain(|it| other.math.contains(it));
+        // One call that stays keeps the whole loop from vectors.
+        if self.math != other.math {
+            self.math.clear();
+        }
     }
 }

@@ -2,6 +2,7 @@
 #include <cassert>
 #include <cmath>
 #include <cstdio>
+#include <cstring>
 #include <vector>
 
 static double table[100];
@@ -92,6 +93,24 @@ static void of_a_result(double *__restrict out, const double *in, const double *
         int parts = (int)work(in[i]);
         assert(parts < count);
         out[i] += 700 / parts;
+    }
+    for (int i = 0; i < n; i++) { // expect: missed (a later length may be too great)
+        double copy[8] = {};
+        int length = 1 + (int)work(in[i]) % 7;
+        assert(length > 0);
+        std::memcpy(copy, bins, length * sizeof(double));
+        out[i] += copy[0];
+    }
+    for (int i = 0; i < n; i++) { // expect: parallel (it branches on what it has checked)
+        double level = work(in[i]);
+        assert(level > 0);
+        if (level > 2)
+            out[i] += bins[i];
+    }
+    for (int i = 0; i < n - 1; i++) { // expect: missed (the iteration before has checked what it branches on)
+        assert(work(in[i + 1]) < 9);
+        if (work(in[i]) > 9)
+            out[i] += bins[i + 1000];
     }
 }
 

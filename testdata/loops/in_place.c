@@ -22,8 +22,23 @@ static long noticing(long *to, const long *from, int n)
     return changed;
 }
 
+static long replaced_by_the_best(long *to, const long *from, int n)
+{
+    long best = -1, old = 0;
+    for (int i = 0; i < n; i++) { // expect: guarded (only apart, since the winner's value is read after the loop)
+        long value = i % 7;
+        if (value > best) {
+            best = value;
+            old = from[i];
+        }
+        to[i] = value;
+    }
+    return old;
+}
+
 int main(void)
 {
+    printf("%ld\n", replaced_by_the_best(x, x, N));
     step(x, x, N);
     step(y, x, N);
     printf("%ld\n", noticing(x, x, N));

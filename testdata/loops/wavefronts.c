@@ -150,6 +150,30 @@ static long twins(int n)
         for (int j = 1; j < n; j++)
             grid[i][j] = mixed(grid[i - 1][j] + first, grid[i][j - 1]);
     }
+    for (int i = 1; i < n; i++) { // expect: missed (an array of the row leads from cell to cell, for some sizes)
+        long ahead[2 * N] = {1, 1};
+        for (int j = 1; j < N; j++) {
+            grid[i][j] = mixed(grid[i - 1][j] + ahead[j], grid[i][j - 1]);
+            ahead[j + n - N + 1] = j;
+        }
+    }
+    long pair[2], counted = 0;
+    for (int i = 1; i < n; i++) { // expect: missed (so does one that the row fills first)
+        pair[0] = i;
+        pair[1] = 1;
+        for (int j = 1; j < n; j++) {
+            grid[i][j] = mixed(grid[i - 1][j] + pair[n - N + 1], grid[i][j - 1]);
+            pair[1] = j;
+        }
+    }
+    for (int i = 1; i < n; i++) { // expect: missed (each tile would read the sum anew)
+        long so_far = counted;
+        for (int j = 1; j < n; j++) {
+            grid[i][j] = mixed(grid[i - 1][j], grid[i][j - 1]);
+            counted = so_far + j;
+        }
+    }
+    printf("%ld\n", counted);
     for (int i = 1; i < n; i++) // expect: missed (no rectangle)
         for (int j = n - i; j < n; j++)
             grid[i][j] = mixed(grid[i - 1][j], grid[i][j - 1]);

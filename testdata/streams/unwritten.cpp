@@ -224,6 +224,12 @@ void copies()
         reused.assign(i, 0);
         [[spar::Stage]] { table[i] += reused.capacity(); }
     }
+    std::vector<long> roomy;
+    [](std::vector<long> &any) { any.reserve(9); }(roomy);
+    [[spar::ToStream]] for (int i = 0; i < 50; i++) { // expect: sequential, another capacity
+        roomy.assign(1, i);
+        [[spar::Stage, spar::Input(roomy)]] { long &first = roomy[0]; roomy.push_back(1); table[i] += first; }
+    }
     [[spar::ToStream]] for (int i = 0; i < 50; i++) { // expect: sequential, alignment
         alignas(64) char lanes[64] = {};
         [[spar::Stage]] { table[i] += reinterpret_cast<unsigned long>(lanes) % 64; }

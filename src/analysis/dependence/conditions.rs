@@ -68,6 +68,10 @@ impl Conditions {
         self.clauses.extend(clauses);
     }
 
+    pub fn forbid_equal_bases(&mut self) {
+        self.apart.iter_mut().for_each(|it| it.or_equal = None);
+    }
+
     pub fn is_empty(&self) -> bool {
         self.clauses.is_empty() && self.apart.is_empty()
     }

@@ -100,9 +100,17 @@ impl Parts<'_, '_> {
     fn counts_on_capacity(&self, variable: VarId) -> bool {
         let is_call_of =
             |expr: &Expr, method: &str| Name::used_by(expr).is_some_and(|it| it.is_cpp && it.last == method);
-        let mut is_reserved = false;
-        Node::Stmt(&self.outer.program[self.outer.function].body).each_expr(&mut |expr| {
-            is_reserved |= is_call_of(expr, "reserve") && syntax::mentions(Node::Expr(expr), variable);
+        let (whole, mut is_reserved) = (self.outer.whole, false);
+        let pointers = &whole.pointers;
+        let own = match whole.program[variable].reference {
+            true => pointers.load(&pointers.variable(variable)),
+            false => pointers.variable(variable),
+        };
+        whole.program.each_expr(&mut |_, expr| {
+            let ExprKind::Call { arguments, .. } = &expr.kind else { return };
+            is_reserved |= is_call_of(expr, "reserve")
+                && (syntax::mentions(Node::Expr(expr), variable)
+                    || arguments.first().is_none_or(|it| pointers.may_share_object(&pointers.of(it), &own)));
         });
         let may_grow = |expr: &Expr| matches!(expr.kind, ExprKind::Call { .. }) && is_reserved;
         let mut in_stages = self.uses(variable).filter(|it| it.part.is_stage());

@@ -162,7 +162,7 @@ impl Parts<'_, '_> {
 
     /// `own` is of the region's function. Even a checked call of the source leaves there what a stage has set.
     fn errno_read_afterwards(&self, own: &ErrnoUses) -> Option<Span> {
-        let (region, end) = (self.outer, self.outer.source.span.end);
+        let end = self.outer.source.span.end;
         self.reach.steps.iter().find(|it| it.part.is_stage() && name(it.expr).is_some())?;
         let follows = |&&(read, is_report): &&(Span, bool)| {
             let between = |it: &Span| end <= it.start && it.start < read.start;
@@ -170,11 +170,14 @@ impl Parts<'_, '_> {
                 && !own.resets.iter().any(between)
                 && !(is_report && own.calls.iter().any(between))
         };
-        let elsewhere = region.whole.thread_state(region.function, Threaded::Loop(region.source)).filter(
-            |(state, at)| {
-                *state == ThreadState::Errno && !self.reach.steps.iter().any(|step| step.expr.span == *at)
-            },
-        );
-        own.reads.iter().find(follows).map(|&(read, _)| read).or(elsewhere.map(|(_, read)| read))
+        own.reads.iter().find(follows).map(|&(read, _)| read).or_else(|| self.errno_read_outside())
+    }
+
+    /// By code outside the loop, of what any part may have set.
+    pub fn errno_read_outside(&self) -> Option<Span> {
+        let region = self.outer;
+        let (state, at) = region.whole.thread_state(region.function, Threaded::Loop(region.source))?;
+        (state == ThreadState::Errno && !self.reach.steps.iter().any(|step| step.expr.span == at))
+            .then_some(at)
     }
 }

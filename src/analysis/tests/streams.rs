@@ -105,3 +105,43 @@ fn an_item_is_parked_only_if_its_sink_can_run_on_copies() {
         assert_eq!(stream.parked.is_some(), is_parked, "{body}");
     }
 }
+
+#[test]
+fn a_failure_of_a_stream_keeps_its_errno() {
+    let sum = "while (fscanf(in, \"%ld\", &n) == 1) { long r = heavy(n); c += r; }";
+    for code in [COPY, sum] {
+        assert!(in_main("a.c", "", &format!("{code} if (ferror(in)) puts(\"failed\");")).has_proven_tasks());
+        assert!(!in_main("a.c", "", &format!("{code} if (ferror(in)) perror(\"in\");")).has_proven_tasks());
+    }
+    let flushed = format!("{COPY} if (fflush(out) || ferror(out)) perror(\"out\");");
+    assert!(!in_main("a.c", "", &flushed).has_proven_tasks());
+}
+
+#[test]
+fn only_the_source_may_fail_a_check_and_only_where_it_can_wait() {
+    for (parse, work, is_a_stream) in [
+        ("{ return std::stoi(s); }", "n", true),
+        ("{ return std::stoi(s); }", "line.substr(n).size()", false),
+        ("noexcept { return std::stoi(s); }", "n", false),
+        ("{ Loud loud; return std::stoi(s); }", "n", false),
+    ] {
+        let source = format!(
+            "{HEAD}#include <iostream>\n#include <string>\nstatic bool tells; struct Loud {{ ~Loud() {{ if (tells) abort(); else rand(); }} }};
+            static int parse(const std::string &s) {parse}\nint main() {{ std::string line;
+            while (std::getline(std::cin, line)) {{ int n = parse(line); long r = heavy({work}); std::cout << r; }} }}"
+        );
+        let facts = last_loop("a.cpp", &source);
+        assert_eq!(facts.has_proven_tasks(), is_a_stream, "{parse} {work}: {}", why_not(&facts));
+    }
+}
+
+#[test]
+fn a_recursion_may_fail_no_check_of_the_library() {
+    for (leaf, is_proven) in [("s.size()", true), ("std::stoi(s)", false), ("s.substr(n).size()", false)] {
+        let source = format!(
+            "#include <string>\nlong f(const std::string &s, int n) {{ if (n < 2) return {leaf}; return f(s, n - 1) + f(s, n - 2); }}
+            int main(int c, char **v) {{ std::string s = v[0]; return f(s, 30 + c); }}"
+        );
+        assert_eq!(last_loop("a.cpp", &source).has_proven_tasks(), is_proven, "{leaf}");
+    }
+}

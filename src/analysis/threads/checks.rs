@@ -47,7 +47,10 @@ impl<'p> LoopRegion<'p> {
                     None => Reliance::Possible,
                 };
             }
-            match self.data_among(self.trace.sources([failure.term])).any(is_a_hazard) {
+            let checked = self.trace.sources([failure.term]);
+            match self.data_among(checked.clone()).any(is_a_hazard)
+                || self.steers_unchecked(failure, &checked)
+            {
                 true => Reliance::Possible,
                 false => Reliance::None,
             }
@@ -115,7 +118,27 @@ impl<'p> LoopRegion<'p> {
         locations.filter(move |it| differs(&(&it.offset + &it.base.into()))).map(|it| (it.base, it.ty))
     }
 
-    /// It goes into an address, the count of a loop, a divisor, or a call that was not followed.
+    /// A branch on such data leads to an access that may fault, and the iteration has not checked those very values by then.
+    fn steers_unchecked(&self, failure: &Guard, checked: &[&Access]) -> bool {
+        let (trace, passed) = (&self.trace, self.atoms.not(&failure.poly));
+        let data: FxHashSet<Data> = self.data_among(checked.to_vec()).collect();
+        let is_always_made = |access: &Access| {
+            trace.accesses.iter().any(|it| it.location == access.location && it.is_unconditional())
+        };
+        let is_steered = |access: &Access| {
+            let branches =
+                access.guards.iter().filter(|it| it.continues.is_none() && !self.passes_a_check(it));
+            let mut reads = trace.sources(branches.map(|it| it.term));
+            if access.guards.iter().any(|it| it.poly == passed) {
+                reads.retain(|read| checked.iter().all(|it| it.location != read.location));
+            }
+            self.data_among(reads).any(|it| data.contains(&it))
+        };
+        let mut accesses = trace.accesses.iter().filter(|it| !it.is_unconditional() && !self.is_local(it));
+        !data.is_empty() && accesses.any(|it| is_steered(it) && !is_always_made(it) && !self.is_in_bounds(it))
+    }
+
+    /// It goes into an address, a length, the count of a loop, a divisor, or a call that was not followed.
     fn data_that_may_fault(&self) -> FxHashSet<Data> {
         let trace = &self.trace;
         let may_stray = |it: &&Access| {
@@ -125,7 +148,10 @@ impl<'p> LoopRegion<'p> {
         let counts = (trace.loops.iter())
             .filter(|run| !run.outer.is_empty() && run.last.as_ref().is_some_and(|it| self.is_by_data(it)))
             .filter_map(|run| trace.tests.get(&run.counter).copied());
-        let operands: FxHashSet<&Poly> = trace.traps.iter().flat_map(|it| &it.operands).collect();
+        let lengths = trace.accesses.iter().map(|it| &it.location.size).filter(|it| self.is_by_data(it));
+        let lengths = lengths.flat_map(|it| self.atoms.closure(it)).map(Poly::from).collect_vec();
+        let operands: FxHashSet<&Poly> =
+            trace.traps.iter().flat_map(|it| &it.operands).chain(&lengths).collect();
         let divisors = (trace.accesses.iter().map(|it| it.value))
             .chain(trace.term_ids().filter(|&it| trace[it].ty.is_integer()))
             .filter(|&it| operands.contains(&trace[it].poly));

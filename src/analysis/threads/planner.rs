@@ -361,7 +361,8 @@ impl<'a, 'p> Planner<'a, 'p> {
     fn private_copy(&self, usage: &Usage) -> Option<(Sharing, Vec<Clause>)> {
         let region = self.region;
         region.privatization(usage).map(|it| (it, Vec::new())).or_else(|| {
-            let (filled, needs) = region.usage_if_filled(usage)?;
+            // A tile has only a part of the row that would fill it.
+            let (filled, needs) = region.usage_if_filled(usage).filter(|_| self.plan.wavefront.is_none())?;
             Some((region.privatization(&filled)?, needs))
         })
     }
@@ -463,6 +464,9 @@ impl<'a, 'p> Planner<'a, 'p> {
     fn write_guard(&mut self, mut conditions: Conditions) -> Option<()> {
         let (region, counting, expander) =
             (self.region, self.accumulating.counting, self.accumulating.expander);
+        if self.plan.moves_reads() {
+            conditions.forbid_equal_bases();
+        }
         conditions.require(std::mem::take(&mut self.accumulating.needs));
         conditions.require(region.trace.assumed.iter().map(|room| vec![room.clone()]).collect());
         let mut guard = expander.conjunction(&conditions.into_clauses()?)?;

@@ -51,8 +51,8 @@ impl<'p> LoopRegion<'p> {
         let is_rectangular =
             self.has_fixed_bounds(inner.source, inner_control.index, self.trace.run(columns)?);
         let mut written = in_cells.iter().filter(|it| it.write);
-        let keeps_nothing = written
-            .all(|it| self.stays_in_its_cell(it, inner.source, inner_control.index, roles, inner_roles));
+        let keeps_nothing =
+            written.all(|it| self.stays_in_its_cell(it, inner, inner_control.index, roles, inner_roles));
         (is_rectangular && keeps_nothing && self.source.kind == LoopKind::For).then_some(())?;
         let mut row_starts = Vec::new();
         for statement in before.iter().filter(|it| !self.can_repeat(it, roles)) {
@@ -135,7 +135,7 @@ impl<'p> LoopRegion<'p> {
     fn stays_in_its_cell(
         &self,
         write: &Access,
-        inner: &Loop,
+        inner: &LoopRegion<'p>,
         index: VarId,
         roles: &Roles,
         inner_roles: &Roles,
@@ -145,9 +145,15 @@ impl<'p> LoopRegion<'p> {
         };
         let declared = &self.program[variable];
         let is_of_the_cell = self.is_local(write)
-            && (declared.owner() != Some(self.function) || inner.body.span.contains(declared.span));
-        is_of_the_cell
-            || inner_roles.usages.iter().filter(|it| it.variable == variable).all(|it| it.exposed.is_none())
+            && (declared.owner() != Some(self.function) || inner.source.body.span.contains(declared.span));
+        // No guard of the inner loop is written, so a tie that only a test would rule out counts too.
+        let has_no_ties = || {
+            let own =
+                inner.shared_accesses().filter(|&id| inner.variable_of(&inner.trace[id]) == Some(variable));
+            inner.carried(&Vec::from_iter(own)).next().is_none()
+        };
+        let usage = inner_roles.usages.iter().find(|it| it.variable == variable);
+        is_of_the_cell || usage.map_or_else(has_no_ties, |it| it.exposed.is_none())
     }
 
     fn writes_of(&self, statement: &Statement) -> impl Iterator<Item = &Access<'p>> {
@@ -177,7 +183,10 @@ impl<'p> LoopRegion<'p> {
             StmtKind::Declare(variable, _) => is_plain(variable),
             _ => matches!(statement.stmt.kind, StmtKind::Expr(_)),
         };
+        let mut accumulated =
+            roles.reductions.proven.iter().flat_map(|it| it.accumulators()).flat_map(|it| &it.accesses);
         is_simple
+            && !accumulated.any(|it| statement.accesses.contains(&it.0))
             && syntax::jump_out_of(statement.stmt).is_none()
             && self
                 .writes_of(statement)

@@ -73,6 +73,7 @@ fn vectorized(whole: &Whole, call: &Expr) -> Option<MathFunction> {
         stem,
         ty: call.ty,
         arguments: arguments.len(),
+        is_overloaded: name == stem && call.ty != Type::DOUBLE,
         since,
     })
 }

@@ -46,6 +46,14 @@ fn calls(call: &Expr, names: &str) -> bool {
     })
 }
 
+fn works_on_text(call: &Expr) -> bool {
+    let ExprKind::Call { callee, .. } = &call.kind else { return false };
+    let name = outside_name(call).filter(|_| callee.standard().is_some()).unwrap_or_default();
+    name.starts_with("basic_string::")
+        || name.starts_with("basic_string_view::")
+        || !name.contains("::") && (name.starts_with("str") || name.starts_with("sto"))
+}
+
 fn is_same_text(a: &Expr, b: &Expr, whole: &Whole) -> bool {
     let quote = |it| whole.program.quote(it);
     let mut has_effects = false;
@@ -131,9 +139,22 @@ impl<'w, 'p> Delicate<'w, 'p> {
             ExprKind::Call { arguments, .. } if calls(expr, OF_MAGNITUDES) && !is_a_whole_power(expr) => {
                 arguments.iter().take(1).for_each(|it| self.add(it, Need::Sign))
             }
+            ExprKind::Call { arguments, .. } if expr.ty.is_integer() && self.classifies(expr) => {
+                arguments.iter().for_each(|it| self.add_real(it))
+            }
             ExprKind::Call { .. } if self.may_look_at_numbers(expr) => self.add_operands(expr, Need::Bits),
             _ => {}
         }
+    }
+
+    /// As `isgreater` and `fpclassify` do. Other rounding makes no number a NaN, and none but the greatest infinite.
+    fn classifies(&self, call: &Expr) -> bool {
+        let ExprKind::Call { callee: callee @ Callee::External { .. }, arguments } = &call.kind else {
+            return false;
+        };
+        let name = outside_name(call).unwrap_or_default();
+        self.whole.library_call(callee, arguments) == Library::Pure
+            && !["isnan", "isinf", "finite"].iter().any(|it| name.contains(it))
     }
 
     /// As `memcmp`, `std::sort` and a `std::set` do.
@@ -163,7 +184,10 @@ impl<'w, 'p> Delicate<'w, 'p> {
             }
             ExprKind::Call { callee, arguments } => {
                 for &target in whole.calls.targets(expr).unwrap_or_default() {
-                    for (&parameter, argument) in whole.program[target].parameters.iter().zip(arguments) {
+                    let parameters = &whole.program[target].parameters;
+                    // What `va_arg` hands out is not followed.
+                    arguments.iter().skip(parameters.len()).for_each(|it| self.add(it, Need::Bits));
+                    for (&parameter, argument) in parameters.iter().zip(arguments) {
                         let need = may_hold_reals(argument.ty)
                             .then(|| self.need_at(Some(parameter), &whole.pointers.variable(parameter)));
                         need.flatten().into_iter().for_each(|need| self.add(argument, need));
@@ -185,7 +209,7 @@ impl<'w, 'p> Delicate<'w, 'p> {
     fn reached_by(&self, expr: &Expr) -> Vec<Targets> {
         let (pointers, mut reached) = (&self.whole.pointers, Vec::new());
         let name = outside_name(expr).unwrap_or_default();
-        if name.starts_with("basic_string") || name.starts_with("str") || name.starts_with("sto") {
+        if works_on_text(expr) {
             return reached;
         }
         Node::Expr(expr).each_child(&mut |child| match child {

@@ -16,6 +16,10 @@ use petgraph::Direction;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 const WORDS_ERRNO: &str = "perror err verr warn vwarn";
+/// They tell that some earlier call on a stream has failed.
+const STREAM_STATUS: &str =
+    "ferror ferror_unlocked feof feof_unlocked basic_ios::fail basic_ios::bad basic_ios::good
+    basic_ios::eof basic_ios::rdstate basic_ios::operator!";
 const EDOM: i128 = 33;
 const ERANGE: i128 = 34;
 /// No error, `ENOMEM`, `EINVAL`, `EOVERFLOW`, `EILSEQ`, and those two.
@@ -31,6 +35,8 @@ pub(super) struct Reads {
     before_report: Earlier,
     /// Messages that no test for a failure leads to, and that no other call comes before.
     before_bare_report: Earlier,
+    /// Reads in a function that asks a stream whether it has failed, which may have happened long before.
+    before_stream_report: Earlier,
     is_reset: bool,
     /// Its address is kept, so that any load may read it.
     kept: Option<Span>,
@@ -202,6 +208,13 @@ impl Reads {
         let surveys = tests.iter().filter(is_survey).copied().collect_vec();
         let reports = messages.iter().filter(|it| !tells_of_a_failure(it)).copied().collect_vec();
 
+        let function_of = |it: &Mention| it.step.map(|(function, _)| function);
+        let is_a_status = |it: &&Mention| it.is(STREAM_STATUS) || it.name == "basic_ios::operator bool";
+        let asking: FxHashSet<_> = mentions.iter().filter(is_a_status).filter_map(function_of).collect();
+        let asking = whole.calls.reachable(asking);
+        let follows_a_status = |it: &&Mention| function_of(it).is_some_and(|it| asking.contains(&it));
+        let stream_reports = messages.iter().chain(&tests).filter(follows_a_status).copied().collect_vec();
+
         let mut failing = FxHashSet::default();
         for &function in whole.calls.components.iter().flatten() {
             if always_passes(whole, function, |it| sets_errno(whole, &used, &failing, it)) {
@@ -215,13 +228,14 @@ impl Reads {
             before_message: Earlier::than(whole, &messages, &hides),
             before_report: Earlier::than(whole, if is_reset { &messages } else { &reports }, &is_assignment),
             before_bare_report: Earlier::than(whole, &reports, &hides),
+            before_stream_report: Earlier::than(whole, &stream_reports, &is_assignment),
             is_reset,
             kept: kept_address(whole),
         }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.before_test.is_empty() && self.before_message.is_empty()
+        self.before_test.is_empty() && self.before_message.is_empty() && self.before_stream_report.is_empty()
     }
 
     pub fn after(&self, whole: &Whole, function: FuncId, code: Threaded, work: &Work) -> Option<Span> {
@@ -239,6 +253,7 @@ impl Reads {
             .or_else(|| after(&self.before_test, may_fail))
             .or_else(|| after(&self.before_survey, may_fail))
             .or_else(|| after(&self.before_report, work.parses))
+            .or_else(|| after(&self.before_stream_report, work.uses_streams))
             .or_else(|| after(&self.before_bare_report, work.math_errors))
             .or_else(|| {
                 after(&self.before_message, work.conversion_errors || work.math_errors && self.is_reset)

@@ -1,7 +1,7 @@
 //! Calls that only print or draw a random number. Any thread may make them, as long as they keep their order.
 
 use super::Threaded;
-use super::library::MemoryUse;
+use super::library::{MemoryUse, Throws};
 use super::mentions::{Mention, listed, outside_name};
 use super::work::{Work, aborts};
 use super::{Library, Whole};
@@ -29,6 +29,7 @@ const TIES_A_STREAM: &str = "fmemopen open_memstream open_wmemstream fopencookie
 const DRAWS: &str = "rand random drand48 lrand48 mrand48";
 /// They put the state of `rand` and `random` into the program's memory.
 const LENDS_A_STATE: &str = "initstate setstate seed48";
+const PARSERS_THAT_THROW: &str = "stoi stol stoll stoul stoull stof stod stold";
 const EXITS: &str = "exit _exit _Exit quick_exit";
 const LENDS_A_BUFFER: &str = "setbuf setbuffer setvbuf";
 
@@ -64,14 +65,19 @@ impl Whole<'_> {
             if aborts(&self.library_call(callee, arguments), callee))
     }
 
-    /// An `assert`, an `abort` or an `at` that the code reaches.
+    /// An `assert`, an `abort`, or a check of the library such as that of `at` or `stoi`, that the code reaches.
     pub fn check_in<'a>(&'a self, code: impl IntoIterator<Item = Node<'a>>) -> Option<Span> {
         let mut found = None;
         self.each_expr_reached(code, &mut |expr| {
             let is_a_check = match &expr.kind {
                 ExprKind::Call { callee: callee @ Callee::External { name, .. }, arguments } => {
-                    name.trim_end_matches(SUMMARISED).ends_with("::at")
-                        || self.library_call(callee, arguments) == Library::Aborts
+                    let entry = self.outside.call(callee, arguments);
+                    let name = name.trim_end_matches(SUMMARISED);
+                    name.ends_with("::at")
+                        || name.ends_with("::substr")
+                        || listed(PARSERS_THAT_THROW, name.trim_start_matches("std::"))
+                        || entry.throws == Throws::ByAnyArgument
+                        || entry.library == Library::Aborts
                 }
                 kind => matches!(kind, ExprKind::Barrier(Barrier::Exception, _)),
             };

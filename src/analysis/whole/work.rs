@@ -3,6 +3,7 @@
 use super::Threaded;
 use super::mentions::{listed, outside_name};
 use super::{Library, Whole};
+use crate::facts::Block;
 use crate::ir::{BinaryOp, Callee, Expr, ExprKind, FuncId, Node, ON_NUMBERS, Type};
 use rustc_hash::FxHashSet;
 
@@ -40,6 +41,7 @@ pub(super) struct Work {
     /// It may ask for the class or case of a character.
     pub characters: bool,
     pub aborts: bool,
+    pub uses_streams: bool,
 }
 
 impl Work {
@@ -90,7 +92,9 @@ impl Work {
             parses,
             characters,
             aborts,
+            uses_streams,
         } = other;
+        self.uses_streams |= uses_streams;
         self.aborts |= aborts;
         self.floating_point |= floating_point;
         self.products |= products;
@@ -128,6 +132,7 @@ impl Work {
         self.parses |= PARSERS.iter().any(|stem| name.starts_with(stem));
         self.characters |= converts || !computes && CHARACTERS.iter().any(|stem| name.starts_with(stem));
         self.aborts |= aborts(&library, callee);
+        self.uses_streams |= matches!(library, Library::Blocked(Block::Io | Block::Unknown));
         self.conversion_errors |= converts || matches!(library, Library::Allocate | Library::Blocked(_));
     }
 }

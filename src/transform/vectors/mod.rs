@@ -10,15 +10,16 @@ use super::Edit;
 use super::c::name_of;
 use super::layout::Layout;
 use super::retouch::helper_for;
-use crate::facts::{Host, Main, MathCall};
+use crate::facts::{Host, Main, MathCall, MathFunction};
 use crate::ir::{Outline, Type};
 use itertools::Itertools;
 use std::path::Path;
 
 pub const WIDE_MAIN: &str = "wide_main";
 
-/// The loader chooses among the versions, before ThreadSanitizer is ready. A build for AVX needs no second one.
-const FOR_GCC: &str = "__GNUC__ >= 12 && defined(__x86_64__) && defined(__gnu_linux__) && !defined(__AVX__) && !defined(__SANITIZE_THREAD__)";
+/// The loader chooses among the versions, before ThreadSanitizer is ready, and in a static program before the stack
+/// protector is. A build for AVX needs no second one.
+const FOR_GCC: &str = "__GNUC__ >= 12 && defined(__x86_64__) && defined(__gnu_linux__) && !defined(__AVX__) && !defined(__SANITIZE_THREAD__) && !defined(__SSP_ALL__)";
 const FOR_CLANG: [&str; 2] = [
     "defined(__clang__) && defined(__x86_64__) && defined(__GLIBC__) && !defined(__AVX__)",
     "__clang_major__ >= 19 && !__has_feature(thread_sanitizer)",
@@ -94,12 +95,18 @@ pub fn declarations(file: &Path, calls: &[&MathCall], source: &[u8]) -> Option<E
     let functions =
         calls.iter().map(|it| it.function).unique().sorted_by_key(|it| it.vector_name()).collect_vec();
     let since = functions.iter().map(|it| it.since).max()?;
-    let declared = functions.iter().map(|&it| {
+    let overloads = |&it: &MathFunction| {
+        [it].into_iter().chain(it.is_overloaded.then_some(MathFunction { ty: Type::DOUBLE, ..it }))
+    };
+    let declared = functions.iter().flat_map(overloads).map(|it| {
         let (real, name) = (name_of(it.ty), it.name());
         let parameters = vec![real; it.arguments].join(", ");
         format!("{real} {}({parameters}) __asm__(\"{name}\") __attribute__((const, nothrow, simd(\"notinbranch\")));", it.vector_name())
     });
-    let plain = functions.iter().map(|&it| format!("#define {} __builtin_{}", it.vector_name(), it.name()));
+    let plain = functions.iter().map(|&it| match it.is_overloaded {
+        true => format!("#define {} std::{}", it.vector_name(), it.stem),
+        false => format!("#define {} __builtin_{}", it.vector_name(), it.name()),
+    });
     let opening = [
         "/* The vector versions of glibc are within 4 ulp, and may leave errno alone. */".to_owned(),
         format!(

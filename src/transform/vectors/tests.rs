@@ -82,9 +82,10 @@ fn patched(name: &str, text: &str, for_clang: bool) -> Vec<u8> {
 }
 
 /// Whether the patch is written for Clang, and how it is built.
-const BUILDS: [(bool, &str, &[&str]); 7] = [
+const BUILDS: [(bool, &str, &[&str]); 8] = [
     (false, "gcc", &["-O3", "-fopenmp"]),
     (false, "gcc", &["-O2", "-static"]),
+    (false, "gcc", &["-O2", "-static", "-fstack-protector-all"]),
     (false, "gcc", &["-fsanitize=thread"]),
     (false, "clang-19", &["-O2", "-fopenmp"]),
     (true, "clang-19", &["-O2", "-fopenmp"]),
@@ -144,6 +145,39 @@ fn declarations_go_where_every_build_of_a_call_reads_them() {
     );
     assert_eq!(before("#ifdef B\n#include <b>\nint x;\n#endif\nexp"), None);
     assert_eq!(before("#include <a> /* one\ntwo */\nexp"), None);
+}
+
+#[test]
+fn an_overloaded_call_follows_a_later_change_of_type() {
+    let text = "#include <cmath>\n#include <cstdio>\ntypedef float real;\nreal x[64] = {0.1f};\nint main() {\n\
+        for (int i = 0; i < 64; i++) // expect: exp\nx[i] = std::exp(x[i]);\nprintf(\"%.14f\", x[0]);\n}\n";
+    let patch = String::from_utf8(patched("a.cpp", text, false)).unwrap();
+    assert!(patch.contains("x[i] = vector_std_exp("), "{patch}");
+    let printed = |text: &str, compiler| {
+        let wider = text.replace("typedef float", "typedef double");
+        outputs(tempfile::tempdir().unwrap().path(), "a.cpp", wider.as_bytes(), compiler, &["-O2"])
+    };
+    for compiler in ["gcc", "clang-19"] {
+        assert_eq!(printed(text, compiler), printed(&patch, compiler));
+    }
+}
+
+#[test]
+fn numbers_that_unseen_code_or_a_union_may_look_at_keep_their_bits() {
+    let math_before = |after: &str| {
+        let text = format!(
+            "#include <math.h>\n#include <string.h>\nvoid store_field(double *);\nchar name[9];\nint any_of(int count, ...) {{ return count; }}\n\
+            static union {{ double real; long bits; }} x[64];\nint main() {{\n\
+            for (int i = 0; i < 64; i++) // expect: exp\nx[i].real = exp(x[i].real);\n{after}\n}}\n"
+        );
+        labelled("a.c", &text, false)[0].0.vectors.math.len()
+    };
+    assert_eq!(math_before("return strlen(name);"), 1);
+    assert_eq!(math_before("store_field(&x->real);"), 0);
+    assert_eq!(math_before("return x[3].bits & 1;"), 0);
+    assert_eq!(math_before("return isnan(x[3].real);"), 1);
+    assert_eq!(math_before("return isgreater(x[3].real, 1.0);"), 0);
+    assert_eq!(math_before("return any_of(1, x[3].real);"), 0);
 }
 
 #[test]

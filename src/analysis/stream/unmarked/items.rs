@@ -93,7 +93,8 @@ fn may_grow_in_the_sink(parts: &Parts, variable: VarId) -> bool {
     let (program, mut may_grow) = (parts.outer.program, false);
     let only_reads = |callee: &Callee, at: usize| match callee {
         Callee::External { read_only, name, .. } => {
-            read_only.contains(&(at as u32)) || name.ends_with("printf") || name.contains("operator<<")
+            let prints = name.ends_with("printf") || name.contains("operator<<");
+            read_only.contains(&(at as u32)) || prints && callee.standard().is_some()
         }
         &Callee::Defined(id) => program[id]
             .parameters

@@ -9,7 +9,7 @@ use crate::analysis::stream::waits::Waits;
 use crate::analysis::whole::{Threaded, WORKER_STACK_BYTES, Whole};
 use crate::analysis::{surroundings, syntax};
 use crate::facts::{Block, EffectKind, Stream};
-use crate::ir::{Barrier, Failure, Node, VarId};
+use crate::ir::{Barrier, Failure, FuncId, Loop, Node, VarId};
 use itertools::Itertools;
 
 const CONVERSIONS: &str =
@@ -86,7 +86,7 @@ pub fn judge(parts: &Parts) -> Result<Judged, String> {
 /// Nothing could tell that the source and the work run ahead of the sink.
 fn check_order(parts: &Parts) -> Result<(), String> {
     let (whole, reach) = (parts.outer.whole, &parts.reach);
-    let sink = parts.layout.segments.get(1).map_or(&[][..], |it| it.stmts);
+    let stages = parts.layout.segments.iter().flat_map(|it| it.stmts);
     if let Some(step) = reach.steps.iter().find(|it| !is_understood(whole, it)) {
         let call = whole.program.excerpt(step.at).unwrap_or_else(|| "a call".into());
         return Err(format!("another thread may not be able to run `{call}`"));
@@ -98,11 +98,31 @@ fn check_order(parts: &Parts) -> Result<(), String> {
             "the file that it reads may be the one that it writes",
         ),
         (
-            whole.check_in(sink.iter().map(Node::Stmt)).is_some(),
-            "the work of later items may rely on a check that follows the work",
+            whole.check_in(stages.map(Node::Stmt)).is_some(),
+            "later items may rely on a check in its work or after it",
+        ),
+        (parts.errno_read_outside().is_some(), "`errno` is read after it, and each thread has its own"),
+        (
+            minds_a_handler(whole, parts.outer.source),
+            "an exception could not wait for the earlier items unnoticed",
         ),
     ];
     reasons.into_iter().find(|it| it.0).map_or(Ok(()), |it| Err(it.1.into()))
+}
+
+/// The patch catches an exception to wait for the earlier items. None gets there past `noexcept`, and one that does
+/// runs destructors on its way.
+fn minds_a_handler(whole: &Whole, looped: &Loop) -> bool {
+    let mut callees = Vec::new();
+    whole.each_expr_reached(looped.repeated(), &mut |it| {
+        callees.extend(whole.calls.targets(it).unwrap_or_default())
+    });
+    let minds = |&id: &FuncId| {
+        let function = &whole.program[id];
+        function.noexcept && whole.check_in([Node::Stmt(&function.body)]).is_some()
+            || function.name.contains('~') && !whole.effects(id).side_effects.is_empty()
+    };
+    whole.check_in(looped.repeated()).is_some() && callees.iter().unique().any(minds)
 }
 
 /// Any thread may take the step, as long as it keeps its order.
