@@ -97,6 +97,7 @@ impl OtherBuild<'_> {
         if let Some(theirs) = alike.and_then(|twin| twin.plan.as_ref()).filter(|theirs| serves(plan, theirs))
         {
             plan.simd &= theirs.simd;
+            plan.is_right_on_one_thread &= theirs.is_right_on_one_thread;
             plan.max_collapse = plan.max_collapse.min(theirs.max_collapse);
             return;
         }
@@ -128,7 +129,13 @@ fn require(tests: &mut Vec<String>, test: &str) {
 /// The first plan's edit does all that the second's must.
 fn serves(own: &Plan, other: &Plan) -> bool {
     let own = if other.without_assertions() == *other { &own.without_assertions() } else { own };
-    let essence =
-        |plan: &Plan| Plan { guard: Vec::new(), simd: false, max_collapse: 1, work: None, ..plan.clone() };
+    let essence = |plan: &Plan| Plan {
+        guard: Vec::new(),
+        is_right_on_one_thread: false,
+        simd: false,
+        max_collapse: 1,
+        work: None,
+        ..plan.clone()
+    };
     essence(own) == essence(other) && other.guard.iter().all(|test| own.guard.contains(test))
 }

@@ -264,7 +264,15 @@ pub fn has_unseen_copies(program: &Program, span: Span, copies: &[&Site]) -> boo
 fn common_plan(plans: &[&Plan]) -> Option<Plan> {
     let unguarded = |plan: &Plan| {
         let folds = plan.folds.iter().map(without_its_type).collect();
-        Plan { guard: Vec::new(), simd: false, reorders: false, work: None, folds, ..plan.clone() }
+        Plan {
+            guard: Vec::new(),
+            is_right_on_one_thread: false,
+            simd: false,
+            reorders: false,
+            work: None,
+            folds,
+            ..plan.clone()
+        }
     };
     let shared = plans.iter().map(|plan| unguarded(plan)).all_equal_value().ok()?;
     let guard: Vec<Expression> = plans.iter().flat_map(|plan| plan.guard.clone()).unique().collect();
@@ -273,6 +281,7 @@ fn common_plan(plans: &[&Plan]) -> Option<Plan> {
     portable.then(|| Plan {
         guard,
         folds: plans[0].folds.clone(),
+        is_right_on_one_thread: plans.iter().all(|plan| plan.is_right_on_one_thread),
         simd: plans.iter().all(|plan| plan.simd),
         reorders: plans.iter().any(|plan| plan.reorders),
         work: plans.iter().map(|plan| plan.work.clone()).all_equal_value().ok().flatten(),

@@ -1,7 +1,7 @@
 //! Finds every loop, with the pragmas around it.
 
 use super::whole::Whole;
-use crate::facts::{APPROXIMATE_MARK, LoopFacts, LoopId, RESTRUCTURED_MARK};
+use crate::facts::{APPROXIMATE_MARK, GUARD_MARK, LoopFacts, LoopId, RESTRUCTURED_MARK};
 use crate::ir::inactive::Readings;
 use crate::ir::{
     Directive, Expr, ExprKind, FuncId, Loop, LoopKind, Node, Pragma, Program, Span, Stmt, StmtKind,
@@ -127,8 +127,11 @@ impl<'p> Finder<'_, 'p> {
     }
 }
 
-/// A restructured or perforated loop, or a parallel one with the original as its `else`.
+/// A restructured or perforated loop, or a parallel one with a guard: in its `if` clause, or with the original as its `else`.
 fn is_from_a_patch(program: &Program, stmt: &Stmt) -> bool {
+    if let StmtKind::Pragma(pragma, _) = &stmt.kind {
+        return program.follows_comment(pragma.span, GUARD_MARK);
+    }
     if let StmtKind::If(_, new, Some(original)) = &stmt.kind {
         let mut has_openmp = false;
         let is_a_loop = match &original.kind {

@@ -44,6 +44,9 @@ use std::path::PathBuf;
 
 /// The comments that open the blocks of a patch.
 pub const RESTRUCTURED_MARK: &str = "/* The nest after `else`, restructured:";
+/// Stands above a directive whose `if` clause holds a guard.
+pub const GUARD_MARK: &str =
+    "/* The loop stays on one thread where its iterations may touch the same memory. */";
 pub const APPROXIMATE_MARK: &str = "/* Approximate:";
 
 #[derive(Clone, Debug, Default)]

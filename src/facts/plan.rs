@@ -19,6 +19,8 @@ pub struct Plan {
     pub reorders: bool,
     /// Conditions that must all hold, in this order; else the original loop runs.
     pub guard: Vec<Expression>,
+    /// Where they do not, the parallel loop may run in its place, on one thread and with a static schedule.
+    pub is_right_on_one_thread: bool,
     /// Further ones, under which no `assert` fails. A build with `NDEBUG` skips them.
     pub asserted: Vec<Expression>,
     /// It comes after the guard, and belongs to it.

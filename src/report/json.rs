@@ -190,7 +190,7 @@ fn hot_loop(report: &Report, hot: &HotLoop) -> Value {
         LoopOutcome::Unproven => "unproven",
         LoopOutcome::NotRequested => "not-requested",
         LoopOutcome::TooFine(_) => "too-fine",
-        LoopOutcome::NoGain(_) | LoopOutcome::Outweighed(_) => "no-gain",
+        LoopOutcome::NoGain(_) | LoopOutcome::Outweighed(_) | LoopOutcome::TooBulky(_) => "no-gain",
         LoopOutcome::Rejected(_) => "rejected",
         LoopOutcome::NotTried => "not-tried",
     };

@@ -23,6 +23,7 @@ pub fn lines(report: &Report, tuning: &Tuning, style: Style) -> Vec<String> {
                     | LoopOutcome::Rejected(_)
                     | LoopOutcome::NoGain(_)
                     | LoopOutcome::Outweighed(_)
+                    | LoopOutcome::TooBulky(_)
                     | LoopOutcome::Displaced(_)
             )
             || costliest.iter().any(|blocked| blocked.facts.id == hot.id)
@@ -145,6 +146,9 @@ pub fn loop_outcome(report: &Report, hot: &HotLoop) -> String {
         }
         LoopOutcome::NoGain(speedup) => {
             format!("left: at best {speedup:.2}x for this {noun}, and no confirmed gain")
+        }
+        LoopOutcome::TooBulky(lines) => {
+            format!("left: it saves too little of the run to be worth {lines} more lines")
         }
         LoopOutcome::Outweighed(speedup) => {
             let own = speedup.map_or(String::new(), |speedup| format!("{speedup:.2}x for this {noun}, but "));

@@ -16,6 +16,14 @@ pub struct Edit {
     pub text: Vec<u8>,
 }
 
+impl Edit {
+    pub fn added_lines(&self, sources: &Sources) -> usize {
+        let count = |text: &[u8]| text.iter().filter(|&&it| it == b'\n').count();
+        count(&self.text)
+            .saturating_sub(count(sources.bytes(&self.file).get(self.bytes.clone()).unwrap_or_default()))
+    }
+}
+
 #[derive(Debug, thiserror::Error)]
 #[error("two edits of {0} overlap, or one lies outside it; this is a bug in pragmatist")]
 pub struct Conflict(PathBuf);

@@ -60,6 +60,28 @@ impl Layout {
         )
     }
 
+    /// A directive or a condition in lines that fit. They break before `&&` or a clause, and else before `||`.
+    pub fn wrapped(&self, depth: usize, text: &str) -> Vec<String> {
+        const WIDTH: usize = 116;
+        const LEAST_ROOM: usize = 60;
+        static BREAKS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+            [r" (&& |(if|\w*private|reduction|schedule)\()", r" \|\| "]
+                .map(|it| Regex::new(it).expect("the pattern is valid"))
+        });
+        let margin = format!("{}{}", self.indent, self.level.repeat(depth)).replace('\t', "    ").len();
+        let (room, mut rest, mut lines) = (WIDTH.saturating_sub(margin).max(LEAST_ROOM), text, Vec::new());
+        // A literal may hold such words too.
+        while rest.len() > room && !text.contains(['"', '\'', '\n']) {
+            let places = |it: &Regex| it.find_iter(rest.as_bytes()).map(|it| it.start()).collect::<Vec<_>>();
+            let fitting = BREAKS.iter().find_map(|it| places(it).into_iter().rfind(|&at| at <= room));
+            let Some(at) = fitting.or_else(|| BREAKS.iter().flat_map(places).min()) else { break };
+            lines.push(rest[..at].to_owned());
+            rest = &rest[at + 1..];
+        }
+        lines.push(rest.to_owned());
+        lines
+    }
+
     /// The text with its later lines moved in, unless white space there could be part of a literal.
     pub fn indented(&self, text: &[u8], depth: usize) -> Vec<u8> {
         if may_continue_a_literal(text) {

@@ -7,13 +7,13 @@
 //! the original loop, untouched
 //! ```
 //!
-//! Each layer appears only when the plan needs it. A guard is never an `if` clause, which would
-//! still make private copies and vectorize. A threshold is one, unless there is a guard that it can join.
+//! Each layer appears only when the plan needs it. A guard is an `if` clause only where the loop is right on one thread.
+//! A threshold is one, unless there is a guard that it can join.
 
 use super::layout::Layout;
 use super::parts::{Inspecting, Parts};
-use super::{Choice, Edit, retouch, scratch};
-use crate::facts::{Construct, Expression, Fold, Location, LoopFacts, Plan, Sharing};
+use super::{Choice, Edit, Schedule, retouch, scratch};
+use crate::facts::{Construct, Expression, Fold, GUARD_MARK, Location, LoopFacts, Plan, Sharing};
 use itertools::Itertools;
 use std::path::Path;
 
@@ -21,6 +21,7 @@ use std::path::Path;
 pub fn directive(facts: &LoopFacts, choice: &Choice) -> String {
     let Some(plan) = &facts.plan else { return String::new() };
     let parts = Parts::gather(facts, plan, choice, &[]);
+    let plan = &without_a_copy(plan, choice).unwrap_or_else(|| plan.clone());
     let guard = threshold_as_guard(plan, choice, &parts);
     let choice = Choice { threshold: choice.threshold.filter(|_| guard.is_none()), ..choice.clone() };
     let when =
@@ -29,6 +30,18 @@ pub fn directive(facts: &LoopFacts, choice: &Choice) -> String {
         (Some(region), own) => format!("{region} {}{when}", own.trim_start_matches("#pragma omp ")),
         (None, own) => own + &when,
     }
+}
+
+/// The plan without its guard, if an `if` clause can take that. Clang vectorizes the chunks of a dynamic schedule on
+/// trust, as both compilers do under `simd`.
+fn without_a_copy(plan: &Plan, choice: &Choice) -> Option<Plan> {
+    let keeps_its_order =
+        matches!(choice.schedule.among(plan.schedules()), Schedule::Blocks | Schedule::Static(_))
+            && !(choice.simd || choice.lanes_only || choice.in_tasks)
+            && choice.collapse <= 1;
+    let is_cheap = choice.threshold.is_none_or(|it| !it.keeps_the_original);
+    (plan.is_right_on_one_thread && keeps_its_order && is_cheap)
+        .then(|| Plan { guard: Vec::new(), ..plan.clone() })
 }
 
 /// The threshold's tests, where the original loop must run below it.
@@ -87,6 +100,11 @@ pub fn parallelize(facts: &LoopFacts, choice: &Choice, inner: &[Edit], source: &
     };
     let mut parts = Parts::gather(facts, plan, choice, source);
     parts.include(inner);
+    if let Some(bare) = without_a_copy(plan, choice).filter(|_| !plan.guard.is_empty()) {
+        parts.guard =
+            plan.guard.iter().filter(|&it| Some(it) != plan.header.not_empty.as_ref()).cloned().collect();
+        return write(facts, &bare, choice, &parts, source);
+    }
     let Some(tests) = threshold_as_guard(plan, choice, &parts) else {
         return write(facts, plan, choice, &parts, source);
     };
@@ -104,7 +122,7 @@ pub fn parallelize(facts: &LoopFacts, choice: &Choice, inner: &[Edit], source: &
 fn with_test_for_emptiness(plan: &Plan, choice: &Choice) -> Plan {
     let mut plan = plan.clone();
     let is_needed = !choice.lanes_only && choice.collapse.min(plan.max_collapse) <= 1 && plan.entry.is_none();
-    match plan.header.not_empty.take().filter(|_| is_needed) {
+    match plan.header.not_empty.take().filter(|it| is_needed && !plan.guard.contains(it)) {
         Some(test) if plan.has_a_fallback() && plan.header.hoisted.is_none() => plan.guard.push(test),
         Some(test) => (plan.entry, plan.header.idle) = (Some(test), None),
         None => {}
@@ -174,6 +192,18 @@ impl Writer<'_> {
         lines.iter().for_each(|line| self.line(line));
     }
 
+    fn directive(&mut self, text: &str) {
+        let lines = self.layout.wrapped(self.depth, text);
+        let last = lines.len() - 1;
+        for (at, line) in lines.iter().enumerate() {
+            self.line(&format!(
+                "{}{line}{}",
+                if at > 0 { "\t" } else { "" },
+                if at < last { " \\" } else { "" }
+            ));
+        }
+    }
+
     fn open(&mut self, text: &str) {
         self.line(text);
         self.depth += usize::from(self.indents);
@@ -211,12 +241,8 @@ impl Writer<'_> {
     }
 
     fn conjunction(&self, tests: &[Expression], parts: &Parts) -> String {
-        const WIDTH: usize = 90;
-        let tests = parts.c.conjunction(tests);
-        match tests.iter().map(String::len).sum::<usize>() > WIDTH {
-            true => tests.join(&format!("{}{}    && ", self.layout.newline, self.layout.indent)),
-            false => tests.join(" && "),
-        }
+        let lines = self.layout.wrapped(self.depth + 1, &parts.c.conjunction(tests).join(" && "));
+        lines.join(&format!("{}{}    ", self.layout.newline, self.layout.indent))
     }
 
     /// Gives the plan with the answer as its guard.
@@ -290,13 +316,16 @@ impl Writer<'_> {
     fn threads(&mut self, facts: &LoopFacts, plan: &Plan, choice: &Choice, parts: &Parts) {
         let (region, own) = parts.directives(plan, choice);
         if let Some(region) = &region {
-            self.line(region);
+            self.directive(region);
             self.open("{");
             self.lines(&parts.thread_locals);
             self.lines(&parts.thread_start);
         }
+        if !parts.guard.is_empty() {
+            self.line(GUARD_MARK);
+        }
         if !parts.sequential {
-            self.line(&own);
+            self.directive(&own);
         }
         self.the_loop(facts, plan, parts);
         if region.is_some() {

@@ -2,7 +2,7 @@
 
 use super::c::{Binding, Printer, name_of};
 use super::{Choice, Edit, Schedule};
-use crate::facts::{HeaderForm, LoopFacts, Plan, Sharing};
+use crate::facts::{Expression, HeaderForm, LoopFacts, Plan, Sharing};
 use crate::ir::{Quote, Type};
 use itertools::Itertools;
 use regex::bytes::Regex;
@@ -70,6 +70,8 @@ pub struct Parts<'a> {
     schedule: Option<&'static str>,
     /// What must hold for threads to start.
     conditions: Vec<String>,
+    /// Likewise, of a guard that needs no copy of the loop.
+    pub guard: Vec<Expression>,
     /// The loop gets no directive.
     pub sequential: bool,
 }
@@ -347,8 +349,12 @@ impl<'a> Parts<'a> {
         });
         let only = if simd { "parallel: " } else { "" };
         let threshold = choice.threshold.zip(plan.work.as_ref()).map(|(it, work)| it.tests(work));
-        let threshold = threshold.iter().flatten().map(|test| self.c.operand(test, Binding::Comparison));
-        let tests = threshold.chain(self.conditions.iter().cloned()).join(" && ");
+        let own = threshold.iter().flatten().chain(&self.guard).unique().cloned().collect_vec();
+        let own = match self.conditions.is_empty() {
+            true => self.c.conjunction(&own),
+            false => own.iter().map(|test| self.c.operand(test, Binding::Comparison)).collect(),
+        };
+        let tests = own.iter().chain(&self.conditions).join(" && ");
         let enough = (!tests.is_empty()).then(|| format!("if({only}{tests})"));
         let line = |words: &str, clauses: &[String]| {
             format!(

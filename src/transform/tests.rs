@@ -1,10 +1,10 @@
 //! Patches every fixture in several ways, and compares the result with the original under both compilers.
 
 use super::tasks::{self, Form};
-use super::{Choice, Threshold, admits_inner_edits, decisions, edits_in_callees, parallelize};
+use super::{Choice, Schedule, Threshold, admits_inner_edits, decisions, edits_in_callees, parallelize};
 use crate::analysis::Options;
 use crate::analysis::tests::{EIGEN, analysed, fixtures};
-use crate::facts::LoopFacts;
+use crate::facts::{GUARD_MARK, LoopFacts};
 use itertools::Itertools;
 use rayon::prelude::*;
 use std::fs;
@@ -276,7 +276,7 @@ fn a_guard_reads_no_element_of_an_empty_container() {
             for (int i = 0; i < n; i++) p[i] = v[i];\n for (int i = 0; i < n; i++) p[i] = w[i]; }\n\
         int main(int c, char **) { std::vector<int> v; std::valarray<int> w; f(v, w, c > 9 ? v.data() : c > 8 ? &w[0] : nullptr, 0); }";
     let (folder, patch) = (tempfile::tempdir().unwrap(), patched("a.cpp", source, 0));
-    assert_eq!(String::from_utf8_lossy(&patch).matches("} else").count(), 2);
+    assert_eq!(String::from_utf8_lossy(&patch).matches("long(p)").count(), 4);
     outputs(folder.path(), "a.cpp", &patch, "gcc", &["-fopenmp", "-D_GLIBCXX_ASSERTIONS"]);
 }
 
@@ -341,8 +341,54 @@ fn random_streams_are_asked_for_and_give_one_result_on_any_threads() {
 #[test]
 fn a_guard_leaves_the_original_loop_as_its_else() {
     let source =
-        "void f(int n, float *x, float *y)\n{\n    for (int i = 0; i < n; i++)\n        y[i] += x[i];\n}\n";
+        "void f(int *n, int *x, int *y)\n{\n    for (int i = 0; i < *n; i++)\n        y[i] += x[i];\n}\n";
     insta::assert_snapshot!(String::from_utf8(patched("a.c", source, 0)).unwrap());
+}
+
+#[test]
+fn a_guard_is_an_if_clause_only_where_one_thread_is_right() {
+    let dynamic = Choice { schedule: Schedule::Dynamic(4), ..Choice::default() };
+    for (body, choice, is_a_clause) in [
+        ("y[i] += x[i];", Choice::default(), true),
+        ("{ t = x[i]; y[i] = t; sum += t; }", Choice::default(), true),
+        ("y[i] += x[i];", dynamic, false),
+        ("y[i] += x[i];", Choice { simd: true, ..Choice::default() }, false),
+        ("{ y[i] += x[i]; *total += 1; }", Choice::default(), false),
+        ("{ if (x[i]) t = i; y[i] = 1; if (x[i]) sum += t; }", Choice::default(), false),
+        ("{ y[i] = 1; x[i] = 0; if (y[i]) t = i; sum += t; }", Choice::default(), false),
+        ("{ y[i] = x[i]; if (x[i] > most) most = x[i]; }", Choice::default(), false),
+        ("y[i] = x[i] + seen;", Choice::default(), false),
+    ] {
+        let source = format!(
+            "int seen; int f(int n, int *x, int *y, int *total) {{ int t = 0, sum = 0, most = 0;\nfor (int i = 0; i < n; i++) {body}\nreturn sum + most; }}"
+        );
+        let facts = analysed(&[("a.c", &source)], &Options::default()).loops.remove(0);
+        let text = String::from_utf8(parallelize(&facts, &choice, &[], source.as_bytes()).text).unwrap();
+        assert_eq!(text.contains(GUARD_MARK), is_a_clause, "{text}");
+        assert!(!facts.is_proven() || text.contains("} else") != is_a_clause, "{text}");
+    }
+}
+
+#[test]
+fn a_patched_guard_is_known_again() {
+    let source =
+        "void f(int n, float *x, float *y)\n{\n    for (int i = 0; i < n; i++)\n        y[i] += x[i];\n}\n";
+    let patch = String::from_utf8(patched("a.c", source, 0)).unwrap();
+    insta::assert_snapshot!(patch);
+    assert!(analysed(&[("a.c", &patch)], &Options::default()).dormant.is_empty());
+    assert!(!analysed(&[("a.c", &patch.replace(GUARD_MARK, ""))], &Options::default()).dormant.is_empty());
+}
+
+#[test]
+fn a_stencil_s_rows_need_one_test_of_their_range() {
+    let source = "void f(int n, int m, int row, double *out, const double *in) {\n\
+        for (int y = 1; y < n; y++) for (int x = 1; x < m; x++)\n\
+        out[y * row + x] = in[(y - 1) * row + x] + in[(y + 1) * row + x] + in[y * row + x + 1];\n}";
+    let facts = analysed(&[("a.c", source)], &Options::default()).loops.remove(0);
+    let text =
+        String::from_utf8(parallelize(&facts, &Choice::default(), &[], source.as_bytes()).text).unwrap();
+    assert_eq!((text.matches("||").count(), text.matches("(long)in").count()), (1, 2), "{text}");
+    assert!(text.lines().all(|it| it.len() <= 120), "{text}");
 }
 
 #[test]

@@ -147,6 +147,8 @@ pub enum LoopOutcome {
     NoGain(f64),
     /// It gains by its own timer, and the whole run is better without it.
     Outweighed(Option<f64>),
+    /// It saves too little of the run for the lines that it would add.
+    TooBulky(usize),
     Rejected(Rejection),
     NotTried,
 }

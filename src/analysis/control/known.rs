@@ -67,8 +67,9 @@ impl<'a, 'p> Known<'a, 'p> {
 
     fn variable(&self, variable: VarId) -> Option<Interval> {
         let whole = self.region.whole;
-        let assigned =
-            whole.range(variable).filter(|_| self.closed_world || !whole.range_needs_closed_world(variable));
+        let assigned = whole
+            .range_with_settings(variable)
+            .filter(|_| self.closed_world || !whole.range_needs_closed_world(variable));
         let limits = whole.program[variable].ty.limits()?;
         Some(assigned.iter().chain(self.variables.get(&variable)).copied().fold(limits, meet))
     }

@@ -1,6 +1,8 @@
 //! What a test just before a loop must find, for its accesses to stay apart.
 
-use crate::analysis::symbolic::{AtomId, Poly};
+use crate::analysis::symbolic::{AtomId, Monomial, Poly};
+use itertools::Itertools;
+use std::cmp::Reverse;
 
 /// More range tests than this are no cheap guard.
 const MOST_RANGE_TESTS: usize = 48;
@@ -39,6 +41,36 @@ pub fn simplified(clauses: Vec<Clause>) -> Vec<Clause> {
     kept
 }
 
+/// The clause without its cases for a stride that is not positive, which are rare and many. That only asks for more.
+fn for_positive_strides(clause: Clause, strides: &[Monomial]) -> Clause {
+    let sign = |value: &Poly| {
+        let signs = value
+            .terms()
+            .filter(|(it, _)| !it.is_empty())
+            .map(|(it, by)| strides.contains(it).then_some(by.signum()));
+        { signs }.all_equal_value().ok().flatten()
+    };
+    if let Some(sure) = clause.iter().find(|it| sign(it) == Some(1) && it.constant_term() >= -1) {
+        return vec![sure.clone()];
+    }
+    let is_likely = |it: &&Poly| sign(it) != Some(-1) || it.constant_term() > 0;
+    let likely = clause.iter().filter(is_likely).cloned().collect_vec();
+    if likely.is_empty() { clause } else { likely }
+}
+
+/// The negative and the positive part of a distance, if it is a constant plus multiples of the `sizes`, which are not negative.
+fn parts_by_sign(distance: &Poly, sizes: &[Poly]) -> Option<[Poly; 2]> {
+    let (mut rest, mut parts) = (distance.clone(), [Poly::default(), Poly::default()]);
+    for size in sizes {
+        let (leading, by) = size.terms().max_by_key(|(it, _)| it.len())?;
+        let own = rest.terms().find(|(it, _)| *it == leading).map_or(0, |(_, own)| own);
+        let (part, multiple) = (&mut parts[usize::from(own > 0)], size.times(&(own / by).into())?);
+        (*part, rest) = (&*part + &multiple, &rest - &multiple);
+    }
+    let rest = rest.as_constant()?;
+    Some([parts[0].plus(rest.min(0)), parts[1].plus(rest.max(0))])
+}
+
 /// Absolute addresses; `end` is one past the last byte.
 #[derive(Clone)]
 pub struct Extent {
@@ -53,6 +85,18 @@ impl Extent {
         let distances = other.start.lead_over(&self.start).zip(other.end.lead_over(&self.end));
         let Some((earlier, later)) = distances.filter(|_| self.base == other.base) else { return false };
         (self.start, self.end) = (self.start.plus(earlier.min(0)), self.end.plus(later.max(0)));
+        true
+    }
+
+    /// Likewise where they lie rows apart, as those of a stencil do. The guard must show that no size is negative.
+    fn absorb_rows(&mut self, other: &Extent, sizes: &[Poly]) -> bool {
+        let grown = || {
+            let [earlier, _] = parts_by_sign(&(&other.start - &self.start), sizes)?;
+            let [_, later] = parts_by_sign(&(&other.end - &self.end), sizes)?;
+            Some((&self.start + &earlier, &self.end + &later))
+        };
+        let Some(ends) = (self.base == other.base).then(grown).flatten() else { return false };
+        (self.start, self.end) = ends;
         true
     }
 }
@@ -81,21 +125,28 @@ impl Conditions {
         self.apart.extend(other.apart);
     }
 
-    /// Each range widened to take in its near neighbours, so that a stencil needs one test.
-    pub fn into_clauses(self) -> Option<Vec<Clause>> {
+    /// Each range widened to take in its near neighbours, so that a stencil needs one test. `strides` are the values
+    /// that subscripts multiply their counters by.
+    pub fn into_clauses(self, strides: &[Monomial]) -> Option<Vec<Clause>> {
+        let clauses = self.clauses.into_iter().map(|it| for_positive_strides(it, strides));
+        let clauses = simplified(clauses.collect());
+        let is_a_size = |it: &&Poly| {
+            it.as_constant().is_none()
+                && it.terms().all(|(factors, by)| factors.is_empty() || by > 0 && strides.contains(factors))
+        };
+        let degree = |it: &Poly| Reverse(it.terms().map(|(factors, _)| factors.len()).max());
+        let sizes = clauses.iter().filter_map(|it| it.iter().exactly_one().ok()).filter(is_a_size);
+        let sizes = sizes.cloned().sorted_by_key(degree).collect_vec();
         let mut hulls: Vec<Extent> = Vec::new();
-        for extent in self.apart.iter().flat_map(|it| &it.extents) {
-            if !hulls.iter_mut().any(|hull| hull.absorb(extent)) {
-                hulls.push(extent.clone());
-            }
-            if hulls.len() > 2 * MOST_RANGE_TESTS {
-                return None;
-            }
-        }
-        let hull_of = |extent: &Extent| hulls.iter().position(|hull| hull.clone().absorb(extent));
+        let mut hull_of = |extent: &Extent| {
+            let known =
+                hulls.iter_mut().position(|hull| hull.absorb(extent) || hull.absorb_rows(extent, &sizes));
+            hulls.extend(known.is_none().then(|| extent.clone()));
+            known.or(Some(hulls.len() - 1)).filter(|&it| it < 2 * MOST_RANGE_TESTS)
+        };
         let mut pairs: Vec<([usize; 2], Option<&Poly>)> = Vec::new();
         for Apart { extents: [a, b], or_equal } in &self.apart {
-            let (a, b) = hull_of(a).zip(hull_of(b))?;
+            let (a, b) = (hull_of(a)?, hull_of(b)?);
             match pairs.iter_mut().find(|(known, _)| *known == [a.min(b), a.max(b)]) {
                 Some((_, known)) => *known = known.filter(|_| or_equal.is_some()),
                 None => pairs.push(([a.min(b), a.max(b)], or_equal.as_ref())),
@@ -105,6 +156,6 @@ impl Conditions {
             let apart = [&hulls[b].start - &hulls[a].end, &hulls[a].start - &hulls[b].end];
             or_equal.cloned().into_iter().chain(apart).collect()
         });
-        (pairs.len() <= MOST_RANGE_TESTS).then(|| simplified(self.clauses).into_iter().chain(tests).collect())
+        (pairs.len() <= MOST_RANGE_TESTS).then(|| clauses.into_iter().chain(tests).collect())
     }
 }

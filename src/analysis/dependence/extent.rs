@@ -3,8 +3,9 @@
 use super::conditions::{Clause, Extent};
 use super::expand::Expander;
 use crate::analysis::region::Region;
-use crate::analysis::symbolic::{Access, AtomId, AtomKind, MemoryLocation, Poly, UNBOUNDED};
+use crate::analysis::symbolic::{Access, AtomId, AtomKind, MemoryLocation, Monomial, Poly, UNBOUNDED};
 use crate::ir::{Class, ContainerPart, Type, VarId};
+use itertools::Itertools;
 
 /// An atom with a range no wider than this is bounded by it.
 const NARROW: i128 = 1 << 16;
@@ -28,6 +29,18 @@ impl Region<'_> {
         let (start, end) = touched.or_else(|| Some((0.into(), self.object_size(location)?)))?;
         let extent = Extent { base: location.base, start: &base + &start, end: &base + &end };
         (expander.can_read(&extent.start) && expander.can_read(&extent.end)).then_some(extent)
+    }
+
+    /// The products of values from before the loop that subscripts multiply a counter by.
+    pub fn strides(&self) -> Vec<Monomial> {
+        let rates = self
+            .trace
+            .accesses
+            .iter()
+            .flat_map(|it| it.counters.iter().map(|&own| it.location.offset.factor(own).0));
+        let factors =
+            rates.unique().flat_map(|it| it.terms().map(|(factors, _)| factors.clone()).collect_vec());
+        factors.filter(|it| !it.is_empty()).unique().collect()
     }
 
     /// The offsets that the access stays between.

@@ -129,7 +129,7 @@ impl<'p> Region<'p> {
     }
 
     /// The bases of the loads that decide a path or an address.
-    fn steering_bases(&self) -> &FxHashSet<AtomId> {
+    pub fn steering_bases(&self) -> &FxHashSet<AtomId> {
         self.steering_bases.get_or_init(|| {
             let trace = &self.trace;
             let paths =

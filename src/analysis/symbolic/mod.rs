@@ -35,5 +35,5 @@ pub use atom::{AtomKind, Atoms, GREATEST_POWER, Interval, Notes, UNBOUNDED};
 pub use code::Code;
 pub use executor::{Inlining, Setup, SideEffects, execute};
 pub use naming::{is_nameable, is_repeatable};
-pub use poly::{AtomId, Poly};
+pub use poly::{AtomId, Monomial, Poly};
 pub use trace::*;

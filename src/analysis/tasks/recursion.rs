@@ -189,7 +189,7 @@ fn forks_by_induction<'p>(body: &Region<'p>, rows: &[&Row<'p>]) -> Vec<Fork> {
 fn test_at_entry(body: &Region, mut conditions: Conditions) -> Option<Vec<Expression>> {
     conditions.require(body.trace.assumed.iter().map(|room| vec![room.clone()]).collect());
     let expander = Expander::new(body);
-    expander.conjunction(&conditions.into_clauses()?).filter(|_| !expander.needs_an_iteration.get())
+    expander.conjunction(&conditions.into_clauses(&[])?).filter(|_| !expander.needs_an_iteration.get())
 }
 
 fn fork_in_loop<'p>(

@@ -8,6 +8,7 @@ mod buffers;
 mod checks;
 mod collections;
 mod exits;
+mod fallback;
 mod head;
 mod inspection;
 mod leftovers;

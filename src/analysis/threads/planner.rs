@@ -450,6 +450,19 @@ impl<'a, 'p> Planner<'a, 'p> {
                 .collect();
             self.tests.push(Reason { code: "run-time-test", message, labels, help: None });
         }
+        let tested = guarded
+            .iter()
+            .flat_map(|&(write, other)| [write, other].map(|id| region.trace[id].location.base));
+        let counting = self.accumulating.counting;
+        self.plan.is_right_on_one_thread = self.limits.is_empty()
+            && self.bounds.is_empty()
+            && self.accumulating.needs.is_empty()
+            && !(self.needs_entry || counting.tests_last)
+            && region.is_right_on_one_thread(
+                &self.plan,
+                &tested.collect(),
+                &self.groups.keys().copied().collect_vec(),
+            );
         if self.write_guard(conditions).is_none() && counted && !is_refused {
             self.refusals.push(Obstacle::Untestable.at(region.program, region.source.span, "this loop"));
         }
@@ -469,7 +482,7 @@ impl<'a, 'p> Planner<'a, 'p> {
         }
         conditions.require(std::mem::take(&mut self.accumulating.needs));
         conditions.require(region.trace.assumed.iter().map(|room| vec![room.clone()]).collect());
-        let mut guard = expander.conjunction(&conditions.into_clauses()?)?;
+        let mut guard = expander.conjunction(&conditions.into_clauses(&region.strides())?)?;
         if !guard.is_empty() && self.tests.is_empty() {
             let quotes = guard.iter().flat_map(Expression::parts).filter_map(|part| match part {
                 Expression::Quote(quote) => Some(quote),
@@ -510,9 +523,6 @@ impl<'a, 'p> Planner<'a, 'p> {
             self.plan.entry = None;
         }
         self.plan.guard = self.limits.iter().chain(&guard).chain(&self.bounds).cloned().unique().collect();
-        if self.plan.header.not_empty.as_ref().is_some_and(|it| self.plan.guard.contains(it)) {
-            self.plan.header.not_empty = None;
-        }
         Some(())
     }
 }

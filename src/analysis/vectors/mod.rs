@@ -59,6 +59,7 @@ fn is_independent(whole: &Whole, site: &Site, facts: &LoopFacts) -> bool {
             simd: plan.simd,
             work: plan.work.clone(),
             can_be_copied: plan.can_be_copied,
+            is_right_on_one_thread: plan.is_right_on_one_thread,
             header,
             ..Plan::default()
         };

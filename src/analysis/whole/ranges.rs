@@ -1,4 +1,4 @@
-//! Intervals for integer variables that are assigned once.
+//! Intervals for integer variables that are assigned once, and for statics that are only ever assigned.
 
 use super::Whole;
 use crate::ir::{BinaryOp, Callee, Expr, ExprKind, FuncId, Storage, Type, UnaryOp, VarId};
@@ -12,16 +12,24 @@ pub struct Range {
     low: i128,
     high: i128,
     needs_closed_world: bool,
+    /// It follows from a static that the program sets as it runs.
+    is_a_setting: bool,
 }
 
 impl Range {
     fn new((low, high): (i128, i128)) -> Self {
-        Self { low, high, needs_closed_world: false }
+        Self { low, high, needs_closed_world: false, is_a_setting: false }
     }
 
     fn join(self, other: Self) -> Self {
         let needs_closed_world = self.needs_closed_world || other.needs_closed_world;
-        Self { low: self.low.min(other.low), high: self.high.max(other.high), needs_closed_world }
+        let is_a_setting = self.is_a_setting || other.is_a_setting;
+        Self {
+            low: self.low.min(other.low),
+            high: self.high.max(other.high),
+            needs_closed_world,
+            is_a_setting,
+        }
     }
 
     /// After conversion to an integer type, which may wrap.
@@ -34,6 +42,12 @@ impl Range {
 impl Whole<'_> {
     /// An interval, narrower than its type, that holds every value of a variable that is assigned once.
     pub fn range(&self, variable: VarId) -> Option<(i128, i128)> {
+        self.range_with_settings(variable)
+            .filter(|_| self.ranges[variable.0 as usize].is_some_and(|it| !it.is_a_setting))
+    }
+
+    /// Users change such settings, so no test of a dependence is left out for their values.
+    pub fn range_with_settings(&self, variable: VarId) -> Option<(i128, i128)> {
         self.ranges[variable.0 as usize].map(|range| (range.low, range.high))
     }
 
@@ -122,6 +136,16 @@ impl Evaluator<'_, '_> {
                 };
                 range.needs_closed_world |= variable.storage == Storage::Global && !variable.constant;
                 Some(range)
+            }
+            Storage::Static | Storage::Global if variable.defined => {
+                let needs_closed_world = variable.storage == Storage::Global;
+                let zero = Range { needs_closed_world, is_a_setting: true, ..Range::new((0, 0)) };
+                whole.usage[id].writes.iter().try_fold(zero, |all, write| match &write.kind {
+                    ExprKind::Assign { target, value } if target.as_variable() == Some(id) => {
+                        Some(all.join(self.expr(value)?))
+                    }
+                    _ => None,
+                })
             }
             _ => None,
         }

@@ -238,6 +238,27 @@ fn ranges() {
 }
 
 #[test]
+fn ranges_of_settings() {
+    check(
+        "a.c",
+        |whole| {
+            whole
+                .range_with_settings(variable(whole, "n"))
+                .zip(Some(whole.range(variable(whole, "n")).is_some()))
+        },
+        &[
+            (Some(((0, 3), false)), "static int n; void f(int k) { n = 1; if (k) n = 3; }"),
+            (Some(((-2, 1), false)), "static int n = -2; void f(void) { n = 1; }"),
+            (None, "static int n; void f(int k) { n = 1; if (k) n = k; }"),
+            (None, "static int n; void f(void) { n = 1; n--; }"),
+            (None, "static int n; void f(void) { n = n - 1; }"),
+            (None, "static int n; int *f(void) { n = 1; return &n; }"),
+            (None, "int n; void f(void) { n = 1; }"),
+        ],
+    );
+}
+
+#[test]
 fn definitions() {
     check(
         "a.c",

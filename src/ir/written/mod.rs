@@ -177,6 +177,13 @@ impl Program {
         first.is_some_and(|line| line.starts_with(start.as_bytes()))
     }
 
+    /// The last line before the code, `#if`s aside, is this comment.
+    pub fn follows_comment(&self, code: Span, comment: &str) -> bool {
+        let before = self[code.file].bytes.get(..code.start as usize).unwrap_or_default();
+        let mut lines = before.rsplit(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
+        lines.find(|line| !line.is_empty() && !line.starts_with(b"#if")) == Some(comment.as_bytes())
+    }
+
     /// Only white space and comments lie between them. A preprocessor line leaves no statement there.
     pub fn are_adjacent(&self, first: Span, second: Span) -> bool {
         let between = self[first.file].bytes.get(first.end as usize..second.start as usize);

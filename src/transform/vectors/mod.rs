@@ -19,7 +19,8 @@ pub const WIDE_MAIN: &str = "wide_main";
 
 /// The loader chooses among the versions, before ThreadSanitizer is ready, and in a static program before the stack
 /// protector is. A build for AVX needs no second one.
-const FOR_GCC: &str = "__GNUC__ >= 12 && defined(__x86_64__) && defined(__gnu_linux__) && !defined(__AVX__) && !defined(__SANITIZE_THREAD__) && !defined(__SSP_ALL__)";
+const FOR_GCC: &str = "__GNUC__ >= 12 && defined(__x86_64__) && defined(__gnu_linux__) && !defined(__AVX__) \\\n    \
+    && !defined(__SANITIZE_THREAD__) && !defined(__SSP_ALL__)";
 const FOR_CLANG: [&str; 2] = [
     "defined(__clang__) && defined(__x86_64__) && defined(__GLIBC__) && !defined(__AVX__)",
     "__clang_major__ >= 19 && !__has_feature(thread_sanitizer)",
@@ -40,7 +41,7 @@ pub fn second_version(host: &Host, version: Version, source: &[u8]) -> Vec<Edit>
     let attribute = format!("{}__attribute__((target_clones(\"{target}\", \"default\")))", layout.indent);
     let lines = tests
         .iter()
-        .map(|it| format!("#if {it}"))
+        .map(|it| format!("#if {}", it.replace('\n', layout.newline)))
         .chain([attribute])
         .chain(tests.iter().map(|_| "#endif".into()));
     let lines =

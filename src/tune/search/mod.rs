@@ -9,6 +9,7 @@ mod nest;
 pub mod pipelines;
 mod rounds;
 mod sequential;
+mod size;
 mod widen;
 
 pub use cause::why_nothing_was_found;
@@ -48,6 +49,7 @@ pub fn search(
         Err(Error::OutOfTime | Error::Interrupted) => {}
         other => other?,
     }
+    size::leave_out_the_bulky(bench, &mut findings.outcomes, &mut found);
     if accuracy.is_none() && !bench.options.pragmas_only && !rounds::reaches_target(bench, &found.greedy) {
         widen::widen(bench, findings, profile, &mut found)?;
     }
