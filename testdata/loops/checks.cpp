@@ -114,6 +114,31 @@ static void of_a_result(double *__restrict out, const double *in, const double *
     }
 }
 
+struct Node {
+    Node *next;
+    double value;
+};
+
+static void before_the_body(double *__restrict out, const std::vector<double> &in, Node *first, const int *columns)
+{
+    for (size_t i = in.size() - 1; i-- > 0;) // expect: safe
+        out[i] += work(in[i]);
+    for (size_t i = in.size() - 1; i-- > 0;) // expect: missed (a dry run would not end for an empty vector)
+        out[i] += work(in.at(i));
+    for (Node *node = first; node; node = node->next) // expect: safe
+        node->value += 1;
+    for (Node *node = first; node; node = node->next) { // expect: missed (the links would be followed unchecked)
+        assert(node->value >= 0);
+        node->value += 1;
+    }
+    static double cells[9][9];
+    for (int i = 1; i < 9; i++) { // expect: missed (a wavefront would read the bound unchecked)
+        assert(columns);
+        for (int j = 1; j < *columns; j++)
+            cells[i][j] = cells[i - 1][j] + cells[i][j - 1] + 1;
+    }
+}
+
 int main(int count, char **)
 {
     const int n = 59 + count;
@@ -127,6 +152,8 @@ int main(int count, char **)
     of_the_input(out.data(), in.data(), list, start, n);
     of_the_index(out, in, n, 99 + count);
     of_a_result(out.data(), in.data(), table, list, n, 99 + count);
+    Node last = {nullptr, 1}, first = {&last, 2};
+    before_the_body(out.data(), in, &first, &count);
     for (double value : out)
         std::printf("%.6f\n", value);
 }

@@ -264,6 +264,9 @@ impl<'p> Control<'p> {
         if region.source.kind == LoopKind::Do || !self.other_steps.is_empty() {
             return Err("it does more than walk a list");
         }
+        if region.whole.may_end_the_program(region.source) {
+            return Err("a check in its body may be what keeps it from following a bad link");
+        }
         let test = quote(region, region.source.condition.as_ref().ok_or(FROM_A_MACRO)?)?;
         let cursor = region.program[self.index].name.clone();
         let form = HeaderForm::List { cursor, test, step: quote(region, self.step)? };

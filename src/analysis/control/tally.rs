@@ -16,6 +16,8 @@ impl LoopRegion<'_> {
         let (source, program) = (self.source, self.program);
         let test =
             source.condition.as_ref().filter(|_| matches!(source.kind, LoopKind::For | LoopKind::While))?;
+        // A check in the body may be all that ends it.
+        (!self.whole.may_end_the_program(source)).then_some(())?;
         let stepped = |access: &Access| {
             let induction = self.run.inductions.iter().find(|it| it.base == access.location.base)?;
             let variable = self.trace.variable(induction.base).filter(|&it| program[it].ty.is_scalar())?;

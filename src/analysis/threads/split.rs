@@ -46,6 +46,9 @@ impl LoopRegion<'_> {
         let (program, source) = (self.program, self.source);
         let header = self.unit_header(&control.check(self).ok()?, control.index).filter(|it| it.rises)?;
         let span = Span { start: part.bytes.start as u32, end: part.bytes.end as u32, ..source.span };
+        // A whole block would run before the first of its checks.
+        let rest = self.statements_of_body().iter().filter(|it| it.span.end > span.start);
+        self.whole.check_in(rest.map(Node::Stmt)).is_none().then_some(())?;
         let mut ends_a_life = false;
         Node::Stmt(&source.body).each_stmt(&mut |it| {
             ends_a_life |= matches!(it.kind, StmtKind::Deferred(_)) && !span.contains(it.span)

@@ -7,7 +7,7 @@ use crate::analysis::region::LoopRegion;
 use crate::analysis::symbolic::{Access, AccessId, AtomId, AtomKind, LoopRun, Phase, Statement};
 use crate::analysis::syntax;
 use crate::facts::{Expression, Plan, UnitHeader, Wavefront};
-use crate::ir::{BinaryOp, Expr, ExprKind, Loop, LoopKind, Stmt, StmtKind, Type, VarId};
+use crate::ir::{BinaryOp, Expr, ExprKind, Loop, LoopKind, Node, Stmt, StmtKind, Type, VarId};
 
 /// The outer loop goes through the rows, and the inner one through the columns.
 pub struct Grid<'p> {
@@ -54,6 +54,8 @@ impl<'p> LoopRegion<'p> {
         let keeps_nothing =
             written.all(|it| self.stays_in_its_cell(it, inner, inner_control.index, roles, inner_roles));
         (is_rectangular && keeps_nothing && self.source.kind == LoopKind::For).then_some(())?;
+        // The inner loop's bounds are read before the nest, and so before any check of them.
+        self.whole.check_in(before.iter().map(|it| Node::Stmt(it.stmt))).is_none().then_some(())?;
         let mut row_starts = Vec::new();
         for statement in before.iter().filter(|it| !self.can_repeat(it, roles)) {
             self.can_start_a_row(statement, roles).then(|| row_starts.push(statement.stmt.span.range()))?;
