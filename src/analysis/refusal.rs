@@ -3,8 +3,8 @@
 use super::dependence::{Conflict, Doubt};
 use super::region::Region;
 use super::symbolic::{Access, Event};
-use crate::facts::{Block, EffectKind, Ends, Hazard, Obstacle, Refusal};
-use crate::ir::{Class, Program, Type, VarId};
+use crate::facts::{Block, EffectKind, Ends, Hazard, Obstacle, Refusal, Shared};
+use crate::ir::{Class, Program, Type};
 
 pub fn of_event(program: &Program, event: &Event) -> Refusal {
     match event {
@@ -18,28 +18,47 @@ pub fn of_event(program: &Program, event: &Event) -> Refusal {
         }
         Event::OpenMp(span) => Obstacle::HoldsOpenMp.at(program, *span, "here"),
         Event::Effect(effect, call) => {
-            let own =
-                Obstacle::Effect(effect.kind.clone(), effect.name.clone()).at(program, effect.span, "here");
+            let obstacle = match &effect.kind {
+                EffectKind::Call(Block::Unknown) if effect.lacks_source => {
+                    Obstacle::CallWithoutSource(effect.name.clone())
+                }
+                kind => Obstacle::Effect(kind.clone(), effect.name.clone()),
+            };
+            let own = obstacle.at(program, effect.span, "here");
             call.iter().fold(own, |refusal, &call| refusal.and_at(program, call, "reached through this call"))
         }
     }
 }
 
-/// Neighbours in a `std::vector<bool>` share a word.
-fn packs_bits(region: &Region, access: &Access) -> bool {
-    let is_packed =
-        |it: VarId| matches!(region.program[it].class, Class::Vector { number: Some(Type::Bool), .. });
-    region.named_variable(access).is_some_and(is_packed)
+fn kind_of(region: &Region, access: &Access) -> Shared {
+    let Some(variable) = region.named_variable(access).map(|it| &region.program[it]) else {
+        return Shared::Other;
+    };
+    match variable.class {
+        // Its neighbours share a word.
+        Class::Vector { number: Some(Type::Bool), .. } => Shared::Bits,
+        Class::Vector { .. } => Shared::Vector,
+        _ if !variable.makeup.is_array
+            && variable.ty != Type::Pointer
+            && variable.makeup.standard_class().ends_with("_engine") =>
+        {
+            Shared::Generator
+        }
+        _ => Shared::Other,
+    }
 }
 
 pub fn of_conflict(region: &Region, conflict: &Conflict) -> Refusal {
     let (write, other) = (&region.trace[conflict.write], &region.trace[conflict.other]);
     let ends = Ends { written: region.describe(write), touched: region.describe(other) };
+    let kind = kind_of(region, write);
     let obstacle = match conflict.doubt {
-        Doubt::Subscript | Doubt::Undecided if packs_bits(region, write) => {
-            Obstacle::SharedContainer(ends.written)
+        Doubt::Subscript | Doubt::Undecided if matches!(kind, Shared::Bits | Shared::Generator) => {
+            Obstacle::SharedContainer(ends.written, kind)
         }
-        Doubt::Certain { .. } if write.location.deep => Obstacle::SharedContainer(ends.written),
+        Doubt::Certain { .. } if write.location.deep || kind == Shared::Generator => {
+            Obstacle::SharedContainer(ends.written, kind)
+        }
         Doubt::Certain { .. } if other.write => Obstacle::Dependence(Hazard::Output, ends),
         Doubt::Certain { write_first: true, .. } => Obstacle::Dependence(Hazard::Flow, ends),
         Doubt::Certain { write_first: false, .. } => Obstacle::Dependence(Hazard::Anti, ends),

@@ -56,6 +56,8 @@ pub enum Command {
     Analyze(Analyze),
     /// Write a patch from the analysis and the cost model alone
     Annotate(Annotate),
+    /// Say what the code of a reason means, with an example; without one, list the codes
+    Explain { code: Option<String> },
     /// Turn `approx` directives and SPar attributes into standard C or C++
     Lower(Lower),
     /// Print the path of the Clang plugin, which is built on first use
@@ -294,6 +296,9 @@ pub struct Analyze {
     /// Show the terms of each reduction's and suspect's score
     #[arg(long)]
     pub explain: bool,
+    /// List every loop, also in a large project
+    #[arg(long)]
+    pub all: bool,
 }
 
 #[derive(Args)]

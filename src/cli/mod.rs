@@ -53,6 +53,7 @@ fn run(command: Command) -> Outcome {
         }
         Command::Analyze(arguments) => analyze(&arguments),
         Command::Annotate(arguments) => annotate(&arguments),
+        Command::Explain { code } => tools::explain(code.as_deref()),
         Command::Lower(arguments) => lower(&arguments),
         Command::Plugin { clang } => tools::plugin(clang.as_deref()),
         Command::Cc(arguments) => Ok(compile::launch(&arguments.line, &arguments.compiling.request())?),
@@ -99,7 +100,11 @@ fn analyze(arguments: &Analyze) -> Outcome {
     // Other builds change no verdict, only the edits, which SARIF alone carries.
     let builds = if matches!(arguments.common.format, Format::Sarif) { Builds::All } else { Builds::Own };
     let codebase = load(&arguments.common, builds, &arguments.common.analysis())?;
-    print_analysis(&codebase, arguments.common.format, Style { explain: arguments.explain, ..style() })?;
+    print_analysis(
+        &codebase,
+        arguments.common.format,
+        Style { explain: arguments.explain, lists_all: arguments.all || arguments.explain, ..style() },
+    )?;
     Ok(status(&codebase))
 }
 
@@ -212,7 +217,7 @@ fn status(codebase: &Codebase) -> ExitCode {
 }
 
 fn style() -> Style {
-    Style { color: io::stdout().is_terminal() && env::var_os("NO_COLOR").is_none(), explain: false }
+    Style { color: io::stdout().is_terminal() && env::var_os("NO_COLOR").is_none(), ..Style::default() }
 }
 
 /// A reader that leaves early, as `head` does, is no failure.

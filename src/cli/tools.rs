@@ -1,9 +1,9 @@
 //! The commands that serve a build or an installation, and analyse no project of their own.
 
 use super::arguments::{Arguments, FromPlugin};
-use super::{Outcome, print};
+use super::{Outcome, Usage, print};
 use crate::compile::{self, Answer, Clang, Request};
-use crate::doctor;
+use crate::{doctor, report};
 use clap::{CommandFactory, Parser};
 use itertools::Itertools;
 use std::env;
@@ -36,6 +36,17 @@ pub fn serve_plugin() -> Outcome {
                 .replace("'--", "'");
             Answer::error(format!("{fault}; the plugin takes {PLUGIN_ARGUMENTS}")).for_plugin(Path::new(""))
         }
+    })?;
+    Ok(ExitCode::SUCCESS)
+}
+
+pub fn explain(code: Option<&str>) -> Outcome {
+    let codes = report::sections().map(|(code, _)| code).sorted().collect_vec();
+    let unknown =
+        |code| Usage(format!("no reason has the code `{code}`; the codes are {}", codes.join(", ")));
+    print(match code {
+        Some(code) => report::explanation(code).ok_or_else(|| unknown(code))?,
+        None => codes.join("\n") + "\n",
     })?;
     Ok(ExitCode::SUCCESS)
 }

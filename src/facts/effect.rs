@@ -8,6 +8,14 @@ pub struct SideEffect {
     /// The innermost culprit.
     pub span: Span,
     pub name: String,
+    /// It is a call of a function that the program declares itself, and does not define.
+    pub lacks_source: bool,
+}
+
+impl SideEffect {
+    pub fn new(kind: EffectKind, span: Span, name: String) -> Self {
+        Self { kind, span, name, lacks_source: false }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

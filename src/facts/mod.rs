@@ -1,5 +1,6 @@
 //! What the analysis hands on, as plain data. Nothing here knows how a fact was found.
 
+mod advice;
 pub mod affine;
 mod calls;
 mod cost;
@@ -20,6 +21,8 @@ pub mod scop;
 mod streamed;
 mod vectors;
 
+#[cfg(test)]
+pub use advice::Advice;
 pub use calls::*;
 pub use cost::*;
 pub use effect::*;

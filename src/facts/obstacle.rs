@@ -1,5 +1,6 @@
 //! Every reason to refuse a loop, with its verdict, message and remedy.
 
+use super::advice::Advice;
 use super::effect::{Block, Catcher, EffectKind, Outlining, ThreadState};
 use super::location::{Location, locate};
 use super::reason::Reason;
@@ -41,10 +42,20 @@ pub struct Ends {
     pub touched: String,
 }
 
+/// The kind of an object that iterations share.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shared {
+    Bits,
+    Vector,
+    /// Of random numbers.
+    Generator,
+    Other,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Obstacle {
     Dependence(Hazard, Ends),
-    SharedContainer(String),
+    SharedContainer(String, Shared),
     IndexChanged(String),
     /// Two calls use the same memory, surely or perhaps.
     CallsMeet(Ends, bool),
@@ -55,6 +66,8 @@ pub enum Obstacle {
     /// With the name of what has it.
     Effect(EffectKind, String),
 
+    /// The program declares this function itself, and no unit defines it.
+    CallWithoutSource(String),
     MayAlias(Ends),
     UnknownSubscript(Ends),
     Undecided(Ends),
@@ -112,12 +125,12 @@ impl Refusal {
 
     pub fn reason(&self) -> Reason {
         let (code, message, help) = self.obstacle.wording();
-        Reason { code, message, labels: self.labels.clone(), help: help.map(str::to_owned) }
+        Reason { code, message, labels: self.labels.clone(), help: help.map(|it| it.text().to_owned()) }
     }
 }
 
 /// The stable name of an obstacle's kind, its message and its remedy.
-type Wording = (&'static str, String, Option<&'static str>);
+type Wording = (&'static str, String, Option<Advice>);
 
 impl Obstacle {
     pub fn at(self, program: &Program, span: Span, label: impl Into<String>) -> Refusal {
@@ -131,7 +144,7 @@ impl Obstacle {
                 Verdict::Serial
             }
             Self::Dependence(..)
-            | Self::SharedContainer(_)
+            | Self::SharedContainer(..)
             | Self::IndexChanged(_)
             | Self::EarlyExit(_)
             | Self::CallsMeet(_, true)
@@ -154,6 +167,7 @@ impl Obstacle {
         match self {
             Self::Effect(kind, _) => kind.is_unseen(),
             Self::MayAlias(_)
+            | Self::CallWithoutSource(_)
             | Self::CallsMeet(_, false)
             | Self::UnknownSubscript(_)
             | Self::Undecided(_)
@@ -171,18 +185,27 @@ impl Obstacle {
             Self::Dependence(Hazard::Anti, Ends { touched, .. }) => (
                 "anti-dependence",
                 format!("`{touched}` is read before a later iteration overwrites it"),
-                Some("write the results to a second array"),
+                Some(Advice::ReadACopy),
             ),
             Self::Dependence(Hazard::Output, Ends { written, .. }) => {
                 ("output-dependence", format!("several iterations write the same `{written}`"), None)
             }
-            Self::SharedContainer(written) => (
-                "shared-container",
-                format!("every iteration changes the same object in `{written}`"),
-                Some(
-                    "size a container before the loop and assign by index; `vector<bool>` packs its elements, so use `vector<char>`",
-                ),
-            ),
+            Self::SharedContainer(written, kind) => {
+                let advice = match kind {
+                    Shared::Bits => Some(Advice::BytesForBits),
+                    Shared::Vector => Some(Advice::AssignByIndex),
+                    Shared::Generator => Some(Advice::DrawFirst),
+                    Shared::Other => None,
+                };
+                (
+                    "shared-container",
+                    format!("every iteration changes the same object in `{written}`"),
+                    advice,
+                )
+            }
+            Self::CallWithoutSource(name) => {
+                ("unknown-call", format!("the effects of `{name}` are not known"), Some(Advice::DeclareConst))
+            }
             Self::CallsMeet(Ends { written, touched }, true) if written == touched => {
                 ("calls-meet", format!("several calls use `{written}`, and one of them writes it"), None)
             }
@@ -191,11 +214,9 @@ impl Obstacle {
                 format!("`{touched}` and `{written}` use the same memory, and one of them writes it"),
                 None,
             ),
-            Self::CallsMeet(Ends { written, touched }, false) => (
-                "calls-meet",
-                format!("`{written}` may write memory that `{touched}` uses"),
-                Some("if the calls never meet, pass --speculate to have them race-checked"),
-            ),
+            Self::CallsMeet(Ends { written, touched }, false) => {
+                ("calls-meet", format!("`{written}` may write memory that `{touched}` uses"), None)
+            }
             Self::Chain => {
                 ("chain", "each call makes at most one further call, and waits for it".into(), None)
             }
@@ -205,25 +226,23 @@ impl Obstacle {
             Self::EarlyExit(keyword) => (
                 "early-exit",
                 format!("`{keyword}` ends the loop early, so later iterations must not run"),
-                Some("if the remaining iterations are harmless, set a flag and test it after the loop"),
+                Some(Advice::LeaveAfterwards),
             ),
             Self::Effect(kind, name) => of_effect(kind, name),
             Self::MayAlias(Ends { written, touched }) if written == touched => (
                 "may-alias",
                 format!("`{written}` may be the same memory in two iterations"),
-                Some("give each row or object an allocation of its own, or index one flat array"),
+                Some(Advice::Vouch),
             ),
             Self::MayAlias(Ends { written, touched }) => (
                 "may-alias",
                 format!("`{written}` may overlap `{touched}`, and no test before the loop can tell"),
-                Some("if they never overlap, declare the pointers `restrict`"),
+                Some(Advice::Restrict),
             ),
             Self::UnknownSubscript(Ends { written, touched }) => (
                 "unknown-subscript",
                 format!("which element `{written}` and `{touched}` touch depends on data"),
-                Some(
-                    "if no two iterations meet, mark the loop with `#pragma neuromp` to have it race-checked",
-                ),
+                Some(Advice::Vouch),
             ),
             Self::Undecided(Ends { written, touched }) => {
                 ("undecided", format!("`{written}` and `{touched}` could not be shown to stay apart"), None)
@@ -238,25 +257,23 @@ impl Obstacle {
                 format!(
                     "each iteration writes `{name}` before it reads it, but all of them use the same memory"
                 ),
-                Some(
-                    "give each iteration its own: declare it inside the loop, and pass it to the functions that use it",
-                ),
+                Some(Advice::PassWorkSpace),
             ),
             Self::UnsettledSharing(read) | Self::SharedScratch { name: read, .. } => (
                 "unsettled-sharing",
                 format!("`{read}` may or may not be overwritten before it is read"),
-                Some("if it is scratch space, declare it inside the loop"),
+                Some(Advice::DeclareInside),
             ),
             Self::ReliesOnACheck => (
                 "relied-on-check",
                 "a later iteration could crash on the data before an earlier one has failed this check of it"
                     .into(),
-                Some("check the data before the loop; for an `assert`, analyse a build with `-DNDEBUG`"),
+                Some(Advice::CheckBothSides),
             ),
             Self::NotCounted(why) => (
                 "not-counted",
                 format!("the iterations cannot be counted beforehand: {why}"),
-                Some("write it as `for (i = start; i < end; i += step)`"),
+                Some(Advice::CountWithAnInteger),
             ),
             Self::Entered => ("entered", "a `goto` jumps into the loop".into(), None),
             Self::Unsupported(what) => ("unsupported", (*what).into(), None),
@@ -268,7 +285,7 @@ impl Obstacle {
             Self::ReductionNotRewritable { name, why } => (
                 "reduction-not-rewritable",
                 format!("`{name}` is a reduction, but {why}"),
-                Some("accumulate in a local variable of this function"),
+                Some(Advice::SumLocally),
             ),
             Self::Reorders(name) => {
                 ("exact", format!("`--exact` forbids reordering the floating-point work on `{name}`"), None)
@@ -281,28 +298,30 @@ impl Obstacle {
     }
 }
 
+const DRAWS: &str = "rand random drand48 lrand48 mrand48";
+const CLOCKS: &str = "clock time gettimeofday clock_gettime timespec_get now omp_get_wtime";
+
 fn of_effect(kind: &EffectKind, name: &str) -> Wording {
     match kind {
         EffectKind::Call(Block::Io) => (
             "io",
             format!("`{name}` does input or output, which must keep its order"),
-            Some("store the results in the loop, and read or print them in a loop of their own"),
+            Some(Advice::PrintApart),
         ),
         EffectKind::Call(Block::HiddenState) => (
             "hidden-state",
             format!("`{name}` keeps state between calls"),
-            name.contains("rand").then_some("use a generator that is seeded from the loop's index"),
+            [(DRAWS, Advice::DrawFirst), (CLOCKS, Advice::TimeOutside)]
+                .into_iter()
+                .find(|(names, _)| names.split(' ').any(|it| name.rsplit("::").next() == Some(it)))
+                .map(|(_, advice)| advice),
         ),
         EffectKind::Call(Block::Exit) => {
             ("early-exit", format!("`{name}` leaves the loop, so later iterations must not run"), None)
         }
-        EffectKind::Call(Block::Unknown) => (
-            "unknown-call",
-            format!("the effects of `{name}` are not known"),
-            Some(
-                "add its source to the compilation database, or declare it with `--pure NAME` if it has no effects",
-            ),
-        ),
+        EffectKind::Call(Block::Unknown) => {
+            ("unknown-call", format!("the effects of `{name}` are not known"), None)
+        }
         EffectKind::Throws(catcher) => {
             let who = match catcher {
                 Catcher::Handler => "a handler of the program",
@@ -312,7 +331,7 @@ fn of_effect(kind: &EffectKind, name: &str) -> Wording {
             (
                 "exception",
                 format!("`{name}` may throw to {who}, and no exception can leave a parallel loop"),
-                Some("allocate before the loop, or declare its function `noexcept`"),
+                Some(Advice::Noexcept),
             )
         }
         EffectKind::ThreadLocal => ("thread-local", format!("each thread would see its own `{name}`"), None),
@@ -322,11 +341,9 @@ fn of_effect(kind: &EffectKind, name: &str) -> Wording {
         EffectKind::Barrier(Barrier::Assembly) => {
             ("assembly", "inline assembly may have any effect".into(), None)
         }
-        EffectKind::Barrier(Barrier::Exception) => (
-            "exception",
-            "an exception may leave the loop".into(),
-            Some("check the input before the loop, and use `[]` in place of `at()`"),
-        ),
+        EffectKind::Barrier(Barrier::Exception) => {
+            ("exception", "an exception may leave the loop".into(), Some(Advice::ThrowAfterwards))
+        }
         EffectKind::Barrier(Barrier::Atomic) => {
             ("atomic", "the result may depend on the order of atomic operations".into(), None)
         }
@@ -337,119 +354,83 @@ fn of_effect(kind: &EffectKind, name: &str) -> Wording {
 }
 
 fn of_thread_state(state: ThreadState) -> Wording {
-    let (why, help) = match state {
-        ThreadState::Errno => (
-            "`errno` is read after it, and each thread has its own",
-            "set `errno = 0` after the loop, or test the results instead",
-        ),
-        ThreadState::FloatingPointFlags => (
-            "the floating-point flags are read after it, and each thread has its own",
-            "test the results with `isfinite` instead",
-        ),
-        ThreadState::FloatingPointMode => (
-            "the program sets a floating-point mode, which threads that already run would not follow",
-            "set the mode once, at the start of `main`",
-        ),
-        ThreadState::Locale => (
-            "the program sets a locale for one thread, which other threads would not follow",
-            "use `setlocale`",
-        ),
-        ThreadState::CharacterTables => (
-            "the program changes the locale, and threads that already run would keep their character classes",
-            "set the locale once, at the start of `main`",
-        ),
-        ThreadState::Process => (
-            "the process must still have one thread when it makes this later call",
-            "start child processes before the loop first runs",
-        ),
-        ThreadState::SignalMask => (
-            "the signal mask changes after it, and its threads would keep the old one",
-            "set the mask once, before the loop first runs",
-        ),
-        ThreadState::SignalHandler => {
-            ("a signal handler may `longjmp` out of it", "let the handler set a flag instead")
+    let why = match state {
+        ThreadState::Errno => "`errno` is read after it, and each thread has its own",
+        ThreadState::FloatingPointFlags => {
+            "the floating-point flags are read after it, and each thread has its own"
         }
-        ThreadState::HandlerMask => (
-            "a signal handler holds other signals back while it works, and the loop's threads would take them",
-            "let the handler set a flag instead",
-        ),
-        ThreadState::AbortHandler => (
-            "it may abort, and the handler of `SIGABRT` would then run while other iterations go on",
-            "check the data before the loop",
-        ),
-        ThreadState::ProgramBreak => (
-            "the program moves its break after it, and so may the OpenMP runtime as it allocates",
-            "get the memory from `malloc` or `mmap`",
-        ),
-        ThreadState::InsideHandler => {
-            ("a signal handler may run it, and cannot start threads", "let the handler set a flag instead")
+        ThreadState::FloatingPointMode => {
+            "the program sets a floating-point mode, which threads that already run would not follow"
         }
-        ThreadState::PageFaults => (
-            "a handler of page faults may run at any access, and threads would run it at once",
-            "make the pages accessible before the loop, without a handler",
-        ),
-        ThreadState::MainThreadExit => (
-            "the main thread ends on its own, and idle workers would keep the process alive",
-            "join the other threads and return from `main`",
-        ),
-        ThreadState::Cancellation => (
-            "the program may cancel the thread that runs it, and its other threads would go on",
-            "let the thread test a flag instead",
-        ),
-        ThreadState::InheritedTeam => (
-            "it may run in a child process, where threads that a library has started are gone",
-            "let the child call `exec`, from a program of its own",
-        ),
-        ThreadState::Limits => (
-            "the program sets a limit on its own process, which more threads may exceed",
-            "set the limit from outside, with room for the threads",
-        ),
-        ThreadState::Stack => (
-            "the program chooses the size of a stack, and a thread of the loop may have too little",
-            "leave the stack's size to `ulimit -s`",
-        ),
-        ThreadState::LargeThreadLocals => (
-            "large thread-local variables come off each worker's stack, which may leave too little",
-            "keep large buffers on the heap",
-        ),
-        ThreadState::FullStack => (
-            "its private copies may not fit a stack that already holds megabytes",
-            "make the large local arrays `static`, or keep them on the heap",
-        ),
+        ThreadState::Locale => {
+            "the program sets a locale for one thread, which other threads would not follow"
+        }
+        ThreadState::CharacterTables => {
+            "the program changes the locale, and threads that already run would keep their character classes"
+        }
+        ThreadState::Process => "the process must still have one thread when it makes this later call",
+        ThreadState::SignalMask => "the signal mask changes after it, and its threads would keep the old one",
+        ThreadState::SignalHandler => "a signal handler may `longjmp` out of it",
+        ThreadState::HandlerMask => {
+            "a signal handler holds other signals back while it works, and the loop's threads would take them"
+        }
+        ThreadState::AbortHandler => {
+            "it may abort, and the handler of `SIGABRT` would then run while other iterations go on"
+        }
+        ThreadState::ProgramBreak => {
+            "the program moves its break after it, and so may the OpenMP runtime as it allocates"
+        }
+        ThreadState::InsideHandler => "a signal handler may run it, and cannot start threads",
+        ThreadState::PageFaults => {
+            "a handler of page faults may run at any access, and threads would run it at once"
+        }
+        ThreadState::MainThreadExit => {
+            "the main thread ends on its own, and idle workers would keep the process alive"
+        }
+        ThreadState::Cancellation => {
+            "the program may cancel the thread that runs it, and its other threads would go on"
+        }
+        ThreadState::InheritedTeam => {
+            "it may run in a child process, where threads that a library has started are gone"
+        }
+        ThreadState::Limits => "the program sets a limit on its own process, which more threads may exceed",
+        ThreadState::Stack => {
+            "the program chooses the size of a stack, and a thread of the loop may have too little"
+        }
+        ThreadState::LargeThreadLocals => {
+            "large thread-local variables come off each worker's stack, which may leave too little"
+        }
+        ThreadState::FullStack => "its private copies may not fit a stack that already holds megabytes",
     };
-    ("thread-state", why.into(), Some(help))
+    let advice = match state {
+        ThreadState::Errno => Some(Advice::ResetErrno),
+        ThreadState::FloatingPointFlags => Some(Advice::TestResults),
+        _ => None,
+    };
+    ("thread-state", why.into(), advice)
 }
 
 fn of_outlining(fault: Outlining) -> Wording {
-    let (why, help) = match fault {
-        Outlining::OwnRuntime => (
-            "the program defines a function of the OpenMP runtime, which a directive would call",
-            "put the definition under `#ifndef _OPENMP`",
-        ),
-        Outlining::Instrumented => (
-            "the compiler adds calls to a hook of the program, which threads would run at once",
-            "analyse a build without instrumentation or wrappers",
-        ),
-        Outlining::LosesTarget => (
-            "a parallel body does not keep a function's `target` attribute, so its products would round differently",
-            "choose the instruction set with a flag, such as `-mfma`",
-        ),
-        Outlining::LosesExemption => (
-            "a parallel body does not keep a function's exemption from a sanitizer",
-            "move the loop's body into a function that has the attribute",
-        ),
-        Outlining::BeforeTheRuntime => (
-            "the loader may run it to resolve an `ifunc`, before the OpenMP runtime is ready",
-            "move the loop out of the resolver",
-        ),
-        Outlining::ExcessPrecision => (
-            "this build keeps more bits of a real number in a register than in memory, so any edit may change a comparison",
-            "build with `-mfpmath=sse`",
-        ),
-        Outlining::NeedsTarget => (
-            "a parallel body does not keep a function's `target` attribute, which its vectors or intrinsics need",
-            "choose the instruction set with a flag, such as `-mavx2`",
-        ),
+    let why = match fault {
+        Outlining::OwnRuntime => {
+            "the program defines a function of the OpenMP runtime, which a directive would call"
+        }
+        Outlining::Instrumented => {
+            "the compiler adds calls to a hook of the program, which threads would run at once"
+        }
+        Outlining::LosesTarget => {
+            "a parallel body does not keep a function's `target` attribute, so its products would round differently"
+        }
+        Outlining::LosesExemption => "a parallel body does not keep a function's exemption from a sanitizer",
+        Outlining::BeforeTheRuntime => {
+            "the loader may run it to resolve an `ifunc`, before the OpenMP runtime is ready"
+        }
+        Outlining::ExcessPrecision => {
+            "this build keeps more bits of a real number in a register than in memory, so any edit may change a comparison"
+        }
+        Outlining::NeedsTarget => {
+            "a parallel body does not keep a function's `target` attribute, which its vectors or intrinsics need"
+        }
     };
-    ("not-editable", why.into(), Some(help))
+    ("not-editable", why.into(), None)
 }

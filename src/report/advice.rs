@@ -1,9 +1,10 @@
 //! What to change next: the blocked loops that cost the most.
 
 use super::Report;
-use crate::facts::{LoopFacts, Verdict};
-use crate::tune::{HotLoop, LoopOutcome, Tuning};
+use crate::facts::{Hazard, LoopFacts, Obstacle};
+use crate::tune::{Conclusion, HotLoop, LoopOutcome, Tuning};
 use itertools::Itertools;
+use std::cmp::Reverse;
 
 const MOST_SHOWN: usize = 5;
 const LEAST_SHARE: f64 = 0.02;
@@ -17,14 +18,28 @@ pub struct Blocked<'a> {
 }
 
 impl Blocked<'_> {
-    pub fn remedy(&self) -> String {
-        let first = self.facts.reasons().into_iter().next().and_then(|reason| reason.help);
-        first.unwrap_or_else(|| String::from(match self.facts.verdict() {
-            _ if !self.facts.construct.is_a_loop() => "make its calls independent: each returns its result, and writes only its own part",
-            Verdict::Serial => "each iteration needs an earlier one, so this takes another algorithm, or threads in a loop around it",
-            Verdict::Unknown => "if its iterations are independent, name it with --loop to have it race-checked",
-            _ => "write it as a plain loop of a function, where a directive can stand",
-        }))
+    pub fn remedy(&self, report: &Report) -> Option<String> {
+        let mut hot = report.tuning.iter().flat_map(|it| &it.hot_loops);
+        let can_be_tried =
+            hot.any(|it| it.id == self.facts.id && matches!(it.outcome, LoopOutcome::Unproven));
+        let help = self.facts.reasons().into_iter().next()?.help;
+        help.or_else(|| {
+            can_be_tried.then(|| "pass --speculate, which tries it under a race check".to_owned())
+        })
+    }
+
+    /// The speedup of the whole run, if this took all the threads too.
+    pub fn gain(&self, report: &Report) -> Option<f64> {
+        let tuning = report.tuning.filter(|it| it.threads > 1)?;
+        let now = match &tuning.conclusion {
+            Conclusion::Faster(whole) | Conclusion::LoopsFaster { whole, .. } => {
+                1.0 / whole.estimate.max(1.0)
+            }
+            _ => 1.0,
+        };
+        // The share is of another run than the speedup.
+        let own = self.share?.min(now);
+        Some(1.0 / (now - own + own / tuning.threads as f64))
     }
 }
 
@@ -45,29 +60,61 @@ pub fn costliest<'a>(report: &Report<'a>) -> Vec<Blocked<'a>> {
             .map(|facts| Blocked { facts, share: None })
             .collect();
     };
-    let blocked = tuning
-        .hot_loops
-        .iter()
-        .filter(|hot| matches!(hot.outcome, LoopOutcome::Blocked | LoopOutcome::Unproven));
-    let shares = blocked.map(|hot| (codebase.facts(hot.id), share_of_its_own(report, tuning, hot)));
-    let ranked = shares.filter(|&(_, share)| share >= LEAST_SHARE).sorted_by(|a, b| b.1.total_cmp(&a.1));
+    let shares = tuning.hot_loops.iter().filter(|hot| is_blocked(report, hot));
+    let shares = shares.map(|hot| (codebase.facts(hot.id), share_of_its_own(report, tuning, hot)));
+    let outermost_first = shares
+        .filter(|&(_, share)| share >= LEAST_SHARE)
+        .sorted_by_key(|(facts, _)| Reverse(facts.encloses.len()));
+    let mut found: Vec<(&LoopFacts, f64)> = Vec::new();
+    for (facts, share) in outermost_first {
+        // The share of a loop around it holds this one's.
+        if !found.iter().any(|(outer, _)| outer.encloses.contains(&facts.id) && !stands_apart(outer, facts)) {
+            found.push((facts, share));
+        }
+    }
+    let ranked = found.into_iter().sorted_by(|a, b| b.1.total_cmp(&a.1));
     ranked.take(MOST_SHOWN).map(|(facts, share)| Blocked { facts, share: Some(share) }).collect()
 }
 
-/// Without what is parallel already, and without blocked loops that it calls: every loop up to `main` would
+/// Wider vectors alone free no loop.
+fn is_blocked(report: &Report, hot: &HotLoop) -> bool {
+    let facts = report.codebase.facts(hot.id);
+    match hot.outcome {
+        LoopOutcome::Chosen(_) => {
+            !facts.is_proven() && report.change_at(hot.id).is_some_and(|it| !it.starts_threads())
+        }
+        ref other => matches!(other, LoopOutcome::Blocked | LoopOutcome::Unproven),
+    }
+}
+
+/// Each step needs the one before, as in a loop over time. Only the loops inside it can be freed.
+fn takes_steps(facts: &LoopFacts) -> bool {
+    facts.refusals.iter().any(|it| matches!(it.obstacle, Obstacle::Dependence(Hazard::Flow, _)))
+}
+
+/// Of two blocked loops. An inner one that takes steps is no obstacle of its own, while the outer one might be freed.
+fn stands_apart(outer: &LoopFacts, inner: &LoopFacts) -> bool {
+    takes_steps(outer) || inner.function != outer.function && !takes_steps(inner)
+}
+
+/// Without what is parallel already, and without the loops that it calls or steps through: every loop up to `main` would
 /// rank first on their account.
 fn share_of_its_own(report: &Report, tuning: &Tuning, hot: &HotLoop) -> f64 {
     let facts = |hot: &HotLoop| report.codebase.facts(hot.id);
     let counts_apart = |inner: &&HotLoop| {
-        let is_blocked = matches!(inner.outcome, LoopOutcome::Blocked | LoopOutcome::Unproven);
-        let is_elsewhere =
-            facts(inner).function != facts(hot).function || facts(hot).verdict() == Verdict::Serial;
-        facts(hot).encloses.contains(&inner.id)
-            && (matches!(inner.outcome, LoopOutcome::Chosen(_)) || is_blocked && is_elsewhere)
+        let is_apart = match is_blocked(report, inner) {
+            true => stands_apart(facts(hot), facts(inner)),
+            false => matches!(inner.outcome, LoopOutcome::Chosen(_)) || takes_steps(facts(hot)),
+        };
+        facts(hot).encloses.contains(&inner.id) && is_apart
     };
     let inside = tuning.hot_loops.iter().filter(counts_apart).collect_vec();
     let outermost = inside.iter().filter(|inner| {
-        !inside.iter().any(|it| it.share > inner.share && facts(it).encloses.contains(&inner.id))
+        let is_around = |it: &HotLoop| {
+            facts(it).encloses.contains(&inner.id)
+                && (!facts(inner).encloses.contains(&it.id) || it.id < inner.id)
+        };
+        !inside.iter().any(|it| is_around(it))
     });
     hot.share - outermost.map(|inner| inner.share).sum::<f64>()
 }

@@ -14,6 +14,8 @@ pub struct Style {
     pub color: bool,
     /// Show the terms of each score.
     pub explain: bool,
+    /// Show every loop of a large project.
+    pub lists_all: bool,
 }
 
 /// Whole lines of one file, with labelled ranges in them.

@@ -1,6 +1,7 @@
 //! Results as JSON. Every field here is promised: add to them, and change none within a schema.
 
 use super::pipeline::{prediction, with_measurements};
+use super::projection::{CORES, Projection};
 use super::{Report, tuning};
 use crate::codebase::Codebase;
 use crate::facts::{Construct, Location, LoopFacts, Pipeline, Reason, Warning};
@@ -146,6 +147,10 @@ fn tuning_results(report: &Report, results: &Tuning) -> Value {
         "hot_loops": results.hot_loops.iter().map(|hot| hot_loop(report, hot)).collect_vec(),
         "notes": results.notes,
         "scaling": results.scaling.iter().map(|(threads, speedup)| json!({"threads": threads, "speedup": speedup})).collect_vec(),
+        "projection": Projection::of(report, results).map(|it| {
+            let bounds = CORES.map(|cores| json!({"cores": cores, "most_speedup": it.bound(cores)}));
+            json!({"serial_share": it.serial_share, "bounds": bounds})
+        }),
         "interrupted": results.interrupted,
         "trials": results.trials.iter().map(|it| trial(report.codebase, it)).collect_vec(),
         "approximation": results.approximated.as_ref().map(|it| approximation(report.codebase, it)),

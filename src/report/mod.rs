@@ -5,15 +5,20 @@ mod diagnostic;
 mod html;
 mod json;
 mod pipeline;
+mod projection;
+mod reasons;
 mod sarif;
+mod summary;
 mod text;
 mod tuning;
 
 pub use diagnostic::Style;
 pub use html::html;
 pub use json::{SCHEMA, json};
+pub use reasons::{explanation, sections};
 pub use sarif::sarif;
-pub use text::{analysis, complaint, summary};
+pub use summary::summary;
+pub use text::{analysis, complaint};
 
 use crate::codebase::Codebase;
 use crate::facts::{LoopFacts, LoopId, Verdict};

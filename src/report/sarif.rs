@@ -1,6 +1,6 @@
 //! Results as SARIF 2.1.0, for editors and code review.
 
-use super::{Report, verdict_name};
+use super::{Report, reasons, verdict_name};
 use crate::codebase::Codebase;
 use crate::facts::{Location, LoopFacts, Reason, Verdict, Warning};
 use crate::patch;
@@ -9,19 +9,23 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use itertools::Itertools;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+use std::collections::HashMap;
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 const ROOT: &str = "ROOT";
+/// The only one that GitHub reads.
+const FINGERPRINT: &str = "primaryLocationLineHash";
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
 pub fn sarif(report: &Report) -> String {
     let codebase = report.codebase;
     let warnings = codebase.analysis.warnings.iter().map(|it| warning(codebase, it));
-    let results = codebase.listed().map(|facts| one_loop(report, facts)).chain(warnings).collect_vec();
-    let rules =
-        results.iter().filter_map(|result| result["ruleId"].as_str()).unique().map(|id| json!({"id": id}));
+    let mut results = codebase.listed().map(|facts| one_loop(report, facts)).chain(warnings).collect_vec();
+    number_the_alike(&mut results);
+    let rules = results.iter().filter_map(|result| result["ruleId"].as_str()).unique().map(rule);
     let failures = codebase.failures.iter().map(|failure| {
         let place = json!({"physicalLocation": {"artifactLocation": artifact(codebase, &failure.source)}});
         json!({"level": "error", "message": message(&failure.message), "locations": [place]})
@@ -29,7 +33,7 @@ pub fn sarif(report: &Report) -> String {
     let run = json!({
         "tool": {"driver": {"name": "pragmatist", "version": env!("CARGO_PKG_VERSION"), "rules": rules.collect_vec()}},
         "invocations": [{"executionSuccessful": codebase.failures.is_empty(), "toolExecutionNotifications": failures.collect_vec()}],
-        "originalUriBaseIds": {ROOT: {"uri": format!("file://{}", uri(&codebase.project.root.join("")))}},
+        "originalUriBaseIds": {ROOT: {"uri": format!("file://{}", uri(&top(codebase).join("")))}},
         "columnKind": "unicodeCodePoints",
         "results": results,
     });
@@ -37,6 +41,41 @@ pub fn sarif(report: &Report) -> String {
         "{:#}\n",
         json!({"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]})
     )
+}
+
+fn rule(code: &str) -> Value {
+    let meaning = reasons::meaning(code).unwrap_or_else(|| code.to_owned());
+    let (text, markdown) = (reasons::explanation(code), reasons::section(code));
+    json!({
+        "id": code,
+        "shortDescription": message(meaning.split_inclusive(". ").next().unwrap_or_default().trim_end()),
+        "fullDescription": message(&meaning),
+        "help": {"text": text.as_ref().unwrap_or(&meaning), "markdown": markdown.unwrap_or(&meaning)},
+    })
+}
+
+/// It follows the first line's words, so that it outlasts edits elsewhere in the file.
+fn fingerprint(codebase: &Codebase, place: &Location) -> String {
+    let text = codebase.sources.bytes(&place.file).get(place.bytes.clone()).unwrap_or_default();
+    let line = text.iter().take_while(|&&it| it != b'\n').filter(|it| !it.is_ascii_whitespace());
+    BASE64_STANDARD.encode(&Sha256::digest(line.copied().collect_vec())[..12])
+}
+
+fn number_the_alike(results: &mut [Value]) {
+    let mut seen: HashMap<String, usize> = HashMap::new();
+    for result in results {
+        let file = result["locations"][0]["physicalLocation"]["artifactLocation"].to_string();
+        let own = &mut result["partialFingerprints"][FINGERPRINT];
+        let count = seen.entry(format!("{file}{own}")).or_default();
+        *count += 1;
+        *own = format!("{}:{count}", own.as_str().unwrap_or_default()).into();
+    }
+}
+
+/// GitHub takes paths from the top of the repository, which may lie above the project.
+fn top(codebase: &Codebase) -> &Path {
+    let root = &codebase.project.root;
+    root.ancestors().find(|it| it.join(".git").exists()).unwrap_or(root)
 }
 
 /// With a patch, the fixes are its changes. With none, each safe loop offers the cost model's directive.
@@ -97,6 +136,7 @@ fn result(
         "message": message(text),
         "locations": [{"physicalLocation": physical(place)}],
         "relatedLocations": related.collect_vec(),
+        "partialFingerprints": {FINGERPRINT: fingerprint(codebase, place)},
         "fixes": Vec::from_iter(fix),
     })
 }
@@ -138,9 +178,9 @@ fn message(text: &str) -> Value {
 }
 
 fn artifact(codebase: &Codebase, file: &Path) -> Value {
-    match codebase.project.relative(file) {
-        outside if outside.is_absolute() => json!({"uri": format!("file://{}", uri(outside))}),
-        inside => json!({"uri": uri(inside), "uriBaseId": ROOT}),
+    match file.strip_prefix(top(codebase)) {
+        Err(_) => json!({"uri": format!("file://{}", uri(file))}),
+        Ok(inside) => json!({"uri": uri(inside), "uriBaseId": ROOT}),
     }
 }
 

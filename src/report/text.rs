@@ -1,7 +1,7 @@
 //! Results for a terminal.
 
 use super::diagnostic::{self, Style, reasons};
-use super::{Patch, Report, counted, describe, heading, indent, pipeline, tuning, verdict_name};
+use super::{Patch, Report, advice, counted, heading, indent, pipeline, verdict_name};
 use crate::codebase::Codebase;
 use crate::facts::{LoopFacts, Reason, ScoreTerm, Verdict};
 use crate::project::OpenMpSwitch;
@@ -9,46 +9,59 @@ use crate::transform::repaired;
 use crate::tune::BINDING;
 use annotate_snippets::Level;
 use itertools::Itertools;
+use std::cmp::Reverse;
+
+/// With more loops than this, an overview stands for them.
+const FEW_LOOPS: usize = 100;
+const MOST_CODES: usize = 6;
 
 /// Every loop's verdict and reasons, then the warnings and a tally.
 pub fn analysis(codebase: &Codebase, style: Style) -> String {
-    let loops = codebase.listed().map(|facts| {
+    let report = Report { codebase, patch: None, tuning: None };
+    let is_long = !style.lists_all && codebase.listed().count() > FEW_LOOPS;
+    let loops = codebase.listed().filter(|_| !is_long).map(|facts| {
         let heading = format!("{}: {}", heading(codebase, facts), verdict_name(facts.verdict()));
         [heading]
             .into_iter()
             .chain(details(codebase, facts, style).iter().map(|text| indent(text)))
             .join("\n")
     });
-    let pipelines = pipeline::tables(&Report { codebase, patch: None, tuning: None }, style);
-    loops.chain(pipelines).chain(warnings(codebase, style)).chain([tally(codebase)]).join("\n") + "\n"
+    let (pipelines, overview) = (pipeline::tables(&report, style), is_long.then(|| overview(&report)));
+    loops
+        .chain(pipelines)
+        .chain(warnings(codebase, style))
+        .chain(overview.into_iter().flatten())
+        .chain([tally(codebase)])
+        .join("\n")
+        + "\n"
 }
 
-/// What the patch holds, and what to do with it.
-pub fn summary(report: &Report, style: Style) -> String {
-    let codebase = report.codebase;
-    let mut lines = warnings(codebase, style).chain(pipeline::tables(report, style)).collect_vec();
-    if let Some(tuning) = report.tuning {
-        lines.extend(tuning::lines(report, tuning, style));
-    } else {
-        lines.extend(report.changes().iter().map(|change| {
-            format!("{}\n{}", heading(codebase, codebase.facts(change.at)), indent(&describe(change)))
-        }));
-        lines.extend(withheld(codebase, style));
-        lines.push(tally(codebase));
-    }
-    lines.extend(report.patch.iter().map(|patch| next_step(report, patch)));
-    lines.join("\n") + "\n"
+/// The commonest reasons, and the costliest refused loops.
+fn overview(report: &Report) -> Vec<String> {
+    let refused = report.codebase.listed().filter(|it| !it.is_proven() && !it.has_proven_tasks());
+    let counts = refused.filter_map(|it| Some(it.reasons().first()?.code)).counts();
+    let commonest =
+        counts.into_iter().sorted_by_key(|&(code, count)| (Reverse(count), code)).take(MOST_CODES);
+    let codes = commonest.map(|(code, count)| format!("{count:6}  {code}")).join("\n");
+    let blocked = advice::costliest(report).iter().map(|it| obstacle(report, it)).join("\n");
+    let parts =
+        [("The commonest reasons", codes), ("The costliest refused loops, by the cost model", blocked)];
+    let parts =
+        parts.into_iter().filter(|it| !it.1.is_empty()).map(|(title, rows)| format!("{title}:\n{rows}\n"));
+    parts.chain(["--all lists every loop, and `pragmatist explain CODE` explains a reason.".into()]).collect()
 }
 
-/// Each reason once, under the loops that it holds back.
-fn withheld(codebase: &Codebase, style: Style) -> Vec<String> {
-    let loops = codebase.withheld.iter().sorted().map(|&id| codebase.facts(id)).collect_vec();
-    let alike = loops.chunk_by(|first, second| first.reasons().first() == second.reasons().first());
-    let told = alike.map(|loops| {
-        let headings = loops.iter().map(|facts| format!("{}: left as it is", heading(codebase, facts)));
-        headings.chain(reasons(codebase, loops[0], style).take(1).map(|why| indent(&why))).join("\n")
+pub(super) fn obstacle(report: &Report, blocked: &advice::Blocked) -> String {
+    let (codebase, facts) = (report.codebase, blocked.facts);
+    let share = blocked.share.map_or("    ".to_owned(), |it| format!("{:3.0}%", 100.0 * it));
+    let cause = facts.reasons().into_iter().next().map(|reason| {
+        let place = reason.labels.first().map(|(at, _)| format!(", at {}", codebase.place(at)));
+        format!("{}{} [{}]", reason.message, place.unwrap_or_default(), reason.code)
     });
-    told.collect()
+    let remedy = blocked.remedy(report).map(|it| format!("To free it, {it}."));
+    let gain = blocked.gain(report).map(|it| format!("Freed, it could bring the whole run to {it:.1}x."));
+    let lines = cause.into_iter().chain(remedy).chain(gain).map(|it| format!("\n      {it}")).join("");
+    format!("{share}  {}{lines}", heading(codebase, facts))
 }
 
 /// A reason that points at its own place.

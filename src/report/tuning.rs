@@ -1,72 +1,10 @@
 //! The results of tuning, in words.
 
-use super::{Report, Style, advice, counted, describe, diagnostic, heading, indent, verdict_name};
+use super::{Report, counted, describe, verdict_name};
 use crate::codebase::Codebase;
-use crate::facts::{LoopFacts, why_no_stream};
 use crate::transform::perforate::EXACT_MACRO;
 use crate::tune::{Approximated, Conclusion, HotLoop, Interval, LoopOutcome, Measure, NoGain, Tuning};
 use itertools::Itertools;
-
-/// With more hot loops than this, the summary has only those that were tried or block the most.
-const FEW_LOOPS: usize = 15;
-
-/// Each hot loop with what became of it, the notes, and the conclusion.
-pub fn lines(report: &Report, tuning: &Tuning, style: Style) -> Vec<String> {
-    let codebase = report.codebase;
-    let mut lines = Vec::new();
-    let costliest = advice::costliest(report);
-    let is_telling = |hot: &&HotLoop| {
-        tuning.hot_loops.len() <= FEW_LOOPS
-            || matches!(
-                hot.outcome,
-                LoopOutcome::Chosen(_)
-                    | LoopOutcome::Rejected(_)
-                    | LoopOutcome::NoGain(_)
-                    | LoopOutcome::Outweighed(_)
-                    | LoopOutcome::TooBulky(_)
-                    | LoopOutcome::Displaced(_)
-            )
-            || costliest.iter().any(|blocked| blocked.facts.id == hot.id)
-    };
-    for hot in tuning.hot_loops.iter().filter(is_telling) {
-        let facts = codebase.facts(hot.id);
-        let mut block = vec![loop_outcome(report, hot)];
-        match hot.outcome {
-            LoopOutcome::Displaced(_) => continue,
-            LoopOutcome::Blocked if repeats_its_parent(report, tuning, facts) => continue,
-            LoopOutcome::Blocked | LoopOutcome::Unproven => {
-                block.extend(diagnostic::reasons(codebase, facts, style).take(1));
-                block.extend(why_no_stream(&facts.notes).map(|note| format!("note: {note}")))
-            }
-            // Wider vectors alone do not tell why it has no threads.
-            LoopOutcome::Chosen(_)
-                if report.change_at(hot.id).is_some_and(|it| !it.starts_threads()) && !facts.is_proven() =>
-            {
-                block.extend(diagnostic::reasons(codebase, facts, style).take(1))
-            }
-            LoopOutcome::Chosen(_) => block.extend(facts.notes.iter().map(|note| format!("note: {note}"))),
-            _ => {}
-        }
-        if let (LoopOutcome::Blocked | LoopOutcome::NoGain(_), Err(why), 2..) =
-            (&hot.outcome, &facts.nest, facts.shape.depth)
-        {
-            block.push(format!("note: its nest cannot be restructured: {why}"));
-        }
-        if let Some(Err(why)) =
-            facts.skippable.as_ref().filter(|_| !repeats_its_parent(report, tuning, facts))
-        {
-            block.push(format!("note: it cannot be perforated: {why}"));
-        }
-        let heading = format!("{:.0}% of the time: {}", hot.share * 100.0, heading(codebase, facts));
-        lines.push(format!("{heading}\n{}\n", indent(&block.join("\n"))));
-    }
-    let others = tuning.hot_loops.iter().filter(|hot| !is_telling(hot)).count();
-    lines.extend((others > 0).then(|| format!("The reports have {}.", counted(others, "more hot loop"))));
-    lines.extend(tuning.approximated.iter().map(front));
-    lines.extend(tuning.notes.iter().map(|note| format!("note: {note}")));
-    lines.extend([effort(tuning), conclusion(codebase, tuning)]);
-    lines
-}
 
 pub fn effort(tuning: &Tuning) -> String {
     let effort = tuning.effort;
@@ -93,7 +31,7 @@ pub fn measure_name(measure: &Measure) -> &'static str {
     }
 }
 
-fn front(approximated: &Approximated) -> String {
+pub fn front(approximated: &Approximated) -> String {
     let optimal = approximated.front.iter().filter(|point| approximated.is_optimal(point));
     let rows = optimal
         .sorted_by(|a, b| a.speedup.total_cmp(&b.speedup))
@@ -101,7 +39,7 @@ fn front(approximated: &Approximated) -> String {
     let table = Some(rows.collect::<String>()).filter(|rows| !rows.is_empty());
     let table =
         table.map(|rows| format!("Speed against error, from single runs:\n{rows}")).unwrap_or_default();
-    format!("{table}{}\n", accuracy(approximated))
+    format!("{table}{}", accuracy(approximated))
 }
 
 pub fn accuracy(approximated: &Approximated) -> String {
@@ -116,12 +54,18 @@ pub fn accuracy(approximated: &Approximated) -> String {
     }
 }
 
-/// Whether the summary already gives this loop's reason for the loop around it.
-fn repeats_its_parent(report: &Report, tuning: &Tuning, facts: &LoopFacts) -> bool {
-    let mut blocked = tuning.hot_loops.iter().filter(|hot| matches!(hot.outcome, LoopOutcome::Blocked));
-    let message = |facts: &LoopFacts| facts.reasons().first().map(|reason| reason.message.clone());
-    blocked
-        .any(|hot| Some(hot.id) == facts.parent && message(report.codebase.facts(hot.id)) == message(facts))
+/// Of a chosen loop, in a few words.
+pub fn gain(report: &Report, hot: &HotLoop) -> String {
+    let change = report.change_at(hot.id);
+    let speedup = if let LoopOutcome::Chosen(Some(speedup)) = hot.outcome { Some(speedup) } else { None };
+    let remarks = [
+        (change.is_some_and(|it| !it.starts_threads()), "without threads"),
+        (change.is_some_and(|it| !it.proven), "tested on this workload, not proven"),
+        (change.is_some_and(|it| it.approximate), "approximate"),
+        (report.codebase.facts(hot.id).draws_anew(), "with other random numbers, so the numbers change"),
+    ];
+    let speed = speedup.map_or("changed".to_owned(), |it| format!("{it:.2}x"));
+    [&*speed].into_iter().chain(remarks.into_iter().filter(|it| it.0).map(|it| it.1)).join(", ")
 }
 
 pub fn loop_outcome(report: &Report, hot: &HotLoop) -> String {

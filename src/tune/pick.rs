@@ -35,7 +35,6 @@ pub struct Pick {
     /// The loops that its edit replaces, in order.
     pub loops: Vec<LoopId>,
     pub reorders: bool,
-    pub starts_threads: bool,
     pub entries: u64,
     pub sequential_seconds: f64,
     /// `None` when it had no trial.
@@ -49,7 +48,6 @@ impl Pick {
     pub fn untimed(change: Change) -> Self {
         let (race_check_change, (choice, saved_seconds)) = (change.clone(), (None, None));
         Self {
-            starts_threads: change.starts_threads(),
             entries: 0,
             loops: vec![change.at],
             change,

@@ -16,15 +16,17 @@ fn the_page_tells_the_whole_run_and_keeps_text_as_text() {
         "× faster",
         "interval",
         "&lt; img",
+        "What to change next",
+        "&lt;b&gt;.c:10",
+        "print them in a loop of their own",
         "Where the time goes",
+        "<a class=changed",
+        "With the patch",
         "The search",
         "Speed against threads",
         "The patch",
         "Source",
         "&lt;script&gt;",
-        "What to change next",
-        "&lt;b&gt;.c:10",
-        "print them in a loop of their own",
     ];
     parts.iter().fold(&page[..], |rest, part| {
         rest.split_once(part).unwrap_or_else(|| panic!("no `{part}` in:\n{rest}")).1
@@ -92,4 +94,62 @@ fn the_fixes_in_sarif_are_the_patch() {
                 && refused["locations"][0]["physicalLocation"]["region"]["startLine"] == 3
         );
     }
+}
+
+#[test]
+fn sarif_has_rules_and_lasting_fingerprints_and_starts_at_the_repository() {
+    let source = "void f(int *a) {\nfor (int i = 1; i < 9; i++) a[i] = a[i - 1] * a[i];\nfor (int i = 1; i < 9; i++) a[i] = a[i - 1] * a[i];\n}";
+    let project = Project::new(&[(".git/HEAD", ""), ("part/a.c", source)]);
+    let run = || {
+        let text = project.shell("cd part && $PRAGMATIST analyze --root . --format sarif a.c").succeeds();
+        serde_json::from_str::<Value>(&text).unwrap()["runs"][0].take()
+    };
+    let (before, prints) =
+        (run(), |run: &Value| [0, 1].map(|at| run["results"][at]["partialFingerprints"].clone()));
+    assert_eq!(
+        before["results"][0]["locations"][0]["physicalLocation"]["artifactLocation"]["uri"],
+        "part/a.c"
+    );
+    assert_eq!(
+        before["tool"]["driver"]["rules"][0]["shortDescription"]["text"],
+        "An iteration reads what an earlier one wrote, as each step of a simulation does."
+    );
+    project.write("part/a.c", format!("int more;\n{source}"));
+    assert_eq!(prints(&before), prints(&run()));
+    assert_ne!(prints(&before)[0], prints(&before)[1]);
+}
+
+#[test]
+fn the_summary_starts_with_the_result_and_names_each_obstacle_once() {
+    let project = Project::slow(&format!(
+        "{SQUARES}\nfor (int step = 0; step < 2; step++) {{ a[0] += a[1]; a[1] *= a[0];
+        for (double x = 0; x < 2; x += 0.5)\nfor (double y = 0; y < 1; y += 0.5)\na[2] += cell(x + y); }}"
+    ));
+    let out = project.pragmatist(&format!("a.c {TUNE}").replace("1.5", "1.3")).succeeds();
+    assert!(out.starts_with("Speedup") && out.lines().count() <= 24, "{out}");
+    for (part, count) in [
+        ("a.c:10", 0),
+        ("a.c:11 in main", 1),
+        ("a.c:12", 0),
+        ("count with an integer", 1),
+        ("As a projection", 1),
+    ] {
+        assert_eq!(out.matches(part).count(), count, "{part}: {out}");
+    }
+    let projection = &project.tuning()["projection"];
+    assert!(
+        projection["bounds"][1]["most_speedup"].as_f64()
+            < projection["serial_share"].as_f64().map(f64::recip)
+    );
+}
+
+#[test]
+fn a_large_project_gets_an_overview_and_a_code_its_explanation() {
+    let loops = "for (int i = 1; i < 9; i++) a[i] *= a[i - 1];\n".repeat(120);
+    let project = Project::new(&[("a.c", &format!("void f(int *a) {{\n{loops}}}"))]);
+    let overview = project.pragmatist("analyze a.c").succeeds();
+    assert!(overview.contains("120  flow-dependence") && overview.lines().count() < 24, "{overview}");
+    assert_eq!(project.pragmatist("analyze --all a.c").succeeds().matches("in f: serial").count(), 120);
+    project.pragmatist("explain io").prints(&["must keep their order", "+    b[i] = sqrt(a[i]);"]);
+    project.pragmatist("explain oi").complains(2, &["no reason has the code `oi`", "flow-dependence"]);
 }

@@ -65,7 +65,7 @@ impl<'p> Executor<'p, '_> {
                 Callee::Virtual { name, .. } => name.clone(),
                 _ => "a function pointer".to_owned(),
             };
-            self.obstacle(SideEffect { kind: EffectKind::Call(Block::Unknown), span: expr.span, name });
+            self.obstacle(SideEffect::new(EffectKind::Call(Block::Unknown), expr.span, name));
             return self.escape(&values, expr);
         };
         if targets.iter().any(|&target| self.whole.effects(target).opens_parallel_region) {
@@ -165,7 +165,7 @@ impl<'p> Executor<'p, '_> {
         if is_hidden && !self.atoms.is_local(place.location.base) {
             let what = "the destructor that a `std::shared_ptr` or a `std::function` may run";
             let kind = EffectKind::Barrier(Barrier::NotUnderstood(what.into()));
-            self.obstacle(SideEffect { kind, span: place.expr.span, name: String::new() });
+            self.obstacle(SideEffect::new(kind, place.expr.span, String::new()));
         }
     }
 

@@ -160,11 +160,11 @@ impl<'p> Executor<'p, '_> {
             }
             ExprKind::Barrier(barrier, operands) => {
                 let operands = self.values(operands);
-                self.obstacle(SideEffect {
-                    kind: EffectKind::Barrier(barrier.clone()),
-                    span: expr.span,
-                    name: String::new(),
-                });
+                self.obstacle(SideEffect::new(
+                    EffectKind::Barrier(barrier.clone()),
+                    expr.span,
+                    String::new(),
+                ));
                 self.escape(&operands, expr)
             }
         }

@@ -93,7 +93,7 @@ impl<'p> Executor<'p, '_> {
             ExprKind::Variable(variable) => {
                 if self.program[*variable].thread_local {
                     let name = self.program[*variable].name.clone();
-                    self.obstacle(SideEffect { kind: EffectKind::ThreadLocal, span: place.span, name });
+                    self.obstacle(SideEffect::new(EffectKind::ThreadLocal, place.span, name));
                 }
                 // A copy that takes the variable's name does not take its qualified name.
                 if place.qualified {
@@ -192,7 +192,7 @@ impl<'p> Executor<'p, '_> {
         if self.whole.pointers.may_be_displaced(&place.location.targets) {
             let what = "an object that keeps its own address, and is passed, returned or listed by value";
             let kind = EffectKind::Barrier(Barrier::NotUnderstood(what.into()));
-            self.obstacle(SideEffect { kind, span: place.expr.span, name: String::new() });
+            self.obstacle(SideEffect::new(kind, place.expr.span, String::new()));
         }
         let bytes = constant_bytes(&place.location);
         let access = Access {

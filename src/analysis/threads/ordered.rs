@@ -81,7 +81,8 @@ fn is_about_order(refusal: &Refusal) -> bool {
         refusal.obstacle,
         Obstacle::Effect(EffectKind::Call(Block::Io | Block::HiddenState | Block::Unknown), _)
             | Obstacle::Dependence(..)
-            | Obstacle::SharedContainer(_)
+            | Obstacle::CallWithoutSource(_)
+            | Obstacle::SharedContainer(..)
             | Obstacle::UnknownSubscript(_)
             | Obstacle::Undecided(_)
             | Obstacle::Reorders(_)

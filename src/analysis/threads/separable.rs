@@ -23,7 +23,7 @@ pub fn separable<'p>(
 ) -> Option<Location> {
     let is_about_order = |refusal: &Refusal| match &refusal.obstacle {
         Obstacle::Effect(kind, _) => kind.is_ordered(),
-        other => matches!(other, Obstacle::Dependence(..) | Obstacle::SharedContainer(_)),
+        other => matches!(other, Obstacle::Dependence(..) | Obstacle::SharedContainer(..)),
     };
     let statements = &region.trace.statements;
     if refusals.is_empty()

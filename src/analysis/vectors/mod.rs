@@ -11,7 +11,6 @@ use crate::facts::{HeaderForm, LoopFacts, Plan, ThreadState, Vectors};
 use crate::ir::{Callee, Expr, ExprKind, LoopKind, VarId};
 use hosts::Hosts;
 use itertools::Itertools;
-use std::collections::HashMap;
 
 pub fn add(whole: &Whole, sites: &Sites, exact: bool, loops: &mut [LoopFacts]) {
     let minds_the_unit = |(state, _): &(ThreadState, _)| {
@@ -23,8 +22,8 @@ pub fn add(whole: &Whole, sites: &Sites, exact: bool, loops: &mut [LoopFacts]) {
     // Code out of sight may do anything with a value.
     let delicate = (!exact && whole.closed).then(|| Delicate::of(whole));
     let (mut hosts, roots_are_pure) = (Hosts::new(whole, delicate.as_ref()), math::roots_are_pure(whole));
-    let place = |site: &&Site| (whole.program[site.source.span.file].path.clone(), site.source.span.range());
-    let by_place: HashMap<_, _> = sites.loops.iter().into_group_map_by(place);
+    let by_id =
+        sites.with_ids(whole.program, loops).into_iter().map(|(site, id)| (id, site)).into_group_map();
     for facts in loops.iter_mut().filter(|it| it.construct.is_a_loop()) {
         let has_lanes = facts.proven_plan().is_some_and(|plan| plan.simd);
         let has_copies = has_lanes
@@ -41,7 +40,7 @@ pub fn add(whole: &Whole, sites: &Sites, exact: bool, loops: &mut [LoopFacts]) {
             },
             math: delicate.iter().filter(|_| has_lanes).flat_map(|it| math::calls(whole, it, site)).collect(),
         };
-        let readings = by_place.get(&(facts.location.file.clone(), facts.location.bytes.clone()));
+        let readings = by_id.get(&facts.id);
         let agreed = readings.into_iter().flatten().map(of_site).reduce(|mut all, other| {
             all.restrict(&other);
             all

@@ -146,6 +146,10 @@ impl<'p> Whole<'p> {
         };
         Some(SideEffect {
             kind,
+            lacks_source: matches!(
+                expr.kind,
+                ExprKind::Call { callee: Callee::External { system: false, .. }, .. }
+            ),
             span: expr.span,
             name: name.trim_end_matches(crate::ir::SUMMARISED).to_owned(),
         })
@@ -460,7 +464,7 @@ impl<'a, 'p: 'a> Collector<'a, 'p> {
         if summary.touches.len() >= TOUCH_LIMIT {
             let name = self.whole.program[self.function].name.clone();
             let kind = EffectKind::Barrier(Barrier::NotUnderstood("a function with too many effects".into()));
-            summary.effects.add(&SideEffect { kind, span, name });
+            summary.effects.add(&SideEffect::new(kind, span, name));
             summary.opaque = true;
             return;
         }

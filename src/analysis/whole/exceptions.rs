@@ -47,11 +47,11 @@ impl Whole<'_> {
         let exceptions = self.exceptions();
         let catcher = catcher_at(&self.program[function], exceptions.catchers[function.0 as usize], place)?;
         let Thrown { failure, span, name } = self.thrown_by(call, &exceptions.thrown)?;
-        (catcher != Catcher::UnseenCaller || failure == Failure::BadArgument).then_some(SideEffect {
-            kind: EffectKind::Throws(catcher),
+        (catcher != Catcher::UnseenCaller || failure == Failure::BadArgument).then_some(SideEffect::new(
+            EffectKind::Throws(catcher),
             span,
             name,
-        })
+        ))
     }
 
     /// Whether an exception of any type may leave the function, and be caught.

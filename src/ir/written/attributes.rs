@@ -7,7 +7,6 @@ use crate::ir::{Function, Outline, Program, Span};
 /// They may clash with a second version of the function, or mean that its heading is not all here.
 const SPECIAL: &str =
     "__attribute__ __attribute __declspec constexpr consteval virtual requires try asm __asm__";
-const OWN_NAME: [&str; 3] = ["__func__", "__FUNCTION__", "__PRETTY_FUNCTION__"];
 
 impl Program {
     /// The first byte after any template parameters. `None` for a heading that a macro writes, or that has attributes.
@@ -39,7 +38,7 @@ impl Program {
         let in_macros = self.names_in_macros();
         directives.all(|(at, name)| {
             !is_conditional(name) || outline.conditionals.iter().any(|it| it.lines().contains(&at))
-        }) && !OWN_NAME.iter().any(|name| self.may_name(function, function.span, name, &in_macros))
+        }) && !super::OWN_NAME.iter().any(|name| self.may_name(function, function.span, name, &in_macros))
     }
 }
 

@@ -18,6 +18,9 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::LazyLock;
 
+/// By these a function asks for its own name.
+const OWN_NAME: [&str; 3] = ["__func__", "__FUNCTION__", "__PRETTY_FUNCTION__"];
+
 /// A piece of the user's text, for an edit to copy or a message to show.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Quote {
@@ -244,7 +247,7 @@ impl Program {
         let is_written = |name: &&str| {
             self.files.iter().any(|file| file.bytes.windows(name.len()).any(|word| word == name.as_bytes()))
         };
-        ["__func__", "__FUNCTION__", "__PRETTY_FUNCTION__"].into_iter().filter(is_written).collect()
+        OWN_NAME.into_iter().filter(is_written).collect()
     }
 
     /// Where the user's files use what no macro can redirect, since a default argument evaluates it.

@@ -2,6 +2,7 @@
 
 use super::chart::{Chart, Dot};
 use super::{Report, bar, escape, link, verdict};
+use crate::report::projection;
 use crate::report::tuning::{accuracy, conclusion, effort, loop_outcome};
 use crate::tune::{Conclusion, LoopOutcome, Tuning};
 use itertools::Itertools;
@@ -18,6 +19,7 @@ pub fn headline(report: &Report, tuning: &Tuning) -> String {
     let sentences = [conclusion(report.codebase, tuning)]
         .into_iter()
         .chain(tuning.approximated.iter().map(accuracy))
+        .chain(projection::sentence(report, tuning))
         .chain([effort(tuning)]);
     format!("<p class=figure>{figure}<p class=prose>{}<ul>{notes}</ul>\n", escape(&{ sentences }.join("\n")))
 }
@@ -39,7 +41,7 @@ pub fn profile(report: &Report, tuning: &Tuning) -> String {
         return rows;
     }
     format!(
-        "<h2>Where the time goes</h2><table><tr><th>of the original, inner loops included<th>loop<th>verdict<th>outcome\n{rows}</table>\n"
+        "<table><tr><th>of the original, inner loops included<th>loop<th>verdict<th>outcome\n{rows}</table>\n"
     )
 }
 

@@ -2,6 +2,7 @@
 //! none of it goes into an attribute.
 
 mod chart;
+mod flame;
 mod measurements;
 mod source;
 
@@ -49,6 +50,15 @@ polyline { fill: none; stroke: var(--mark); stroke-width: 2 }
 .strong { fill: var(--mark) }
 .weak { fill: #8889 }
 ol li { margin-bottom: .8rem }
+.flame, .flame div { display: flex; flex-wrap: wrap; align-content: flex-start; min-width: 0 }
+.flame { margin-bottom: 1rem }
+.flame a { flex: 0 0 100%; box-sizing: border-box; overflow: hidden; white-space: nowrap; text-overflow: ellipsis; text-indent: .3rem;
+  font-size: .8rem; line-height: 1.7; color: inherit; text-decoration: none; box-shadow: inset 0 0 0 1px Canvas; background: #8884 }
+.flame .changed, .key .changed { background: #1f8a4c77 }
+.flame .blocked, .key .blocked { background: #cc3f3666 }
+.flame .left, .key .left { background: #d9930066 }
+.key span { padding: 0 .4rem; background: #8884 }
+.beside { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(26rem, 100%), 1fr)); gap: .5rem }
 </style>
 <h1>pragmatist report</h1>
 "#;
@@ -60,11 +70,14 @@ pub fn html(report: &Report) -> String {
     let steps = std::iter::once(text::tally(codebase))
         .chain(report.patch.iter().map(|patch| text::next_step(report, patch)));
     page += &format!("<pre>{}</pre>\n", escape(&{ steps }.join("\n")));
-    page.extend(
-        report
-            .tuning
-            .map(|tuning| measurements::profile(report, tuning) + &measurements::charts(report, tuning)),
-    );
+    page += &next_steps(report);
+    if let Some(tuning) = report.tuning {
+        page.extend([
+            flame::graphs(report, tuning),
+            measurements::profile(report, tuning),
+            measurements::charts(report, tuning),
+        ]);
+    }
     let failures = codebase.failures.iter().map(|it| {
         format!("{} was not analysed: {}", codebase.project.relative(&it.source).display(), it.message)
     });
@@ -73,7 +86,7 @@ pub fn html(report: &Report) -> String {
     page += &section("Pipeline stages", &escape(&pipeline::tables(report, Style::default()).join("\n\n")));
     let diff = String::from_utf8_lossy(report.patch.as_ref().map_or(&[], |patch| patch.diff));
     page += &section("The patch", &diff.lines().map(diff_line).join("\n"));
-    page + &source::files(report) + &next_steps(report)
+    page + &source::files(report)
 }
 
 /// Empty with nothing to show.
@@ -88,12 +101,15 @@ fn next_steps(report: &Report) -> String {
             blocked.share.map(|it| format!(", {:.0}% of the time", 100.0 * it)).unwrap_or_default(),
         );
         let why = &facts.reasons().into_iter().next().map(|reason| reason.message).unwrap_or_default();
+        let remedy = blocked.remedy(report).map(|it| format!("<br><b>To free it,</b> {}.", escape(&it)));
+        let gain =
+            blocked.gain(report).map(|it| format!("<br>Freed, it could bring the whole run to {it:.1}×."));
         format!(
-            "<li>{} {}{share}<br>{}<br><b>To free it:</b> {}\n",
+            "<li>{} {}{share}<br>{}{}\n",
             link(report.codebase, facts),
             verdict(facts),
             escape(why),
-            escape(&blocked.remedy())
+            remedy.into_iter().chain(gain).join("")
         )
     });
     let body = match (items.collect::<String>(), report.tuning) {

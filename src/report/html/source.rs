@@ -74,13 +74,31 @@ fn listing(report: &Report, loops: &[&LoopFacts]) -> String {
 fn judgement(report: &Report, facts: &LoopFacts) -> String {
     let change = report.change_at(facts.id).map(describe);
     let gist = change.or(facts.reasons().first().map(|reason| reason.message.clone())).unwrap_or_default();
-    let details = text::details(report.codebase, facts, Style::default()).join("\n");
+    let mut details = text::details(report.codebase, facts, Style::default());
+    if !facts.is_proven() {
+        let nest = facts.nest.as_ref().err().filter(|_| facts.shape.depth > 1);
+        details.extend(nest.map(|why| format!("note: its nest cannot be restructured: {why}")));
+    }
+    details.extend(
+        facts
+            .skippable
+            .iter()
+            .filter_map(|it| it.as_ref().err())
+            .map(|why| format!("note: it cannot be perforated: {why}")),
+    );
+    let details = details.join("\n");
     let details = if details.is_empty() { "Its iterations are independent." } else { &details };
+    let is_hot = report.tuning.is_some_and(|it| it.hot_loops.iter().any(|hot| hot.id == facts.id));
+    let patched = report
+        .change_at(facts.id)
+        .map(|it| format!("<pre class=added>{}</pre>", escape(&String::from_utf8_lossy(&it.edit.text))));
     format!(
-        "<details class=loop><summary id=loop{}>{} {}</summary><pre>{}</pre></details>",
+        "<details class=loop{}><summary id=loop{}>{} {}</summary><div class=beside><pre>{}</pre>{}</div></details>",
+        if is_hot { " open" } else { "" },
         facts.id.0,
         verdict(facts),
         escape(&gist),
-        escape(details)
+        escape(details),
+        patched.unwrap_or_default()
     )
 }

@@ -104,13 +104,7 @@ pub fn mentions(term: &Term, name: &str) -> bool {
 
 /// The term, `amount` iterations later in the loop over `iterator`.
 pub fn shifted(term: &Term, iterator: &str, amount: i64) -> Term {
-    match term {
-        Term::Name(name) if name == iterator => plus(term.clone(), amount),
-        Term::Apply(operator, operands) => {
-            Term::Apply(*operator, operands.iter().map(|it| shifted(it, iterator, amount)).collect())
-        }
-        _ => term.clone(),
-    }
+    replaced(term, iterator, &plus(Term::Name(iterator.into()), amount))
 }
 
 pub fn replaced(term: &Term, iterator: &str, by: &Term) -> Term {

@@ -43,7 +43,7 @@ impl Confirmation<'_, '_> {
     /// Empty unless some pick starts threads often, and the budget has room.
     pub(super) fn alternate(&mut self, picks: &[Pick]) -> Result<Effects, Error> {
         let is_in_doubt = |pick: &&Pick| {
-            pick.starts_threads
+            pick.change.starts_threads()
                 && pick.entries >= LEAST_ENTRIES
                 && pick.grain() < LONGEST_GRAIN_SECONDS
                 && pick.sequential_seconds < MOST_SHARE * self.bench.baseline.seconds

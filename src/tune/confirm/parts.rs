@@ -68,7 +68,7 @@ impl Confirmation<'_, '_> {
         if is_due(self, best)
             && may_gain
             && self.bench.baseline.may_bind
-            && best.picks.iter().any(|pick| pick.starts_threads)
+            && best.picks.iter().any(|pick| pick.change.starts_threads())
         {
             let bound = Contender { is_bound: true, ratios: Vec::new(), ..best.clone() };
             match self.time_rounds(vec![best.clone(), bound])? {
@@ -101,7 +101,7 @@ impl Confirmation<'_, '_> {
         let (larger, smaller) = ranked.split_at(ranked.len() / 2);
         let parts = [
             those(&|pick| effects.get(&pick.change.at).is_none_or(|it| it.estimate > 1.0)),
-            those(&|pick| !pick.starts_threads || pick.grain() >= COARSE_GRAIN_SECONDS),
+            those(&|pick| !pick.change.starts_threads() || pick.grain() >= COARSE_GRAIN_SECONDS),
             larger.to_vec(),
             ranked.iter().skip(1).cloned().collect(),
             ranked.iter().take(1).cloned().collect(),

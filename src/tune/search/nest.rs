@@ -190,7 +190,6 @@ impl<'a> Nest<'a> {
             (self.transformations[candidate.subspace], self.learner.speedup(candidate));
         let change = transformation.technique.edit(&candidate.options)?;
         Some(Pick {
-            starts_threads: change.starts_threads(),
             entries: transformation.cost.entries,
             change,
             race_check_change: transformation.technique.race_check_change(&candidate.options)?,

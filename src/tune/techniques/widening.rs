@@ -121,7 +121,7 @@ impl<'a> Region<'a> {
             Some(*nearest)
         };
         let is_outlined = |it: &&LoopFacts| {
-            pick.starts_threads
+            pick.change.starts_threads()
                 && it.function == codebase.facts(pick.change.at).function
                 && Toolchain::of(codebase, &it.location.file).is_some_and(|it| it.is_clang && it.has_versions)
         };
@@ -134,8 +134,9 @@ impl<'a> Region<'a> {
             .unique_by(|it| (&it.file, it.start))
             .collect();
         // New loops have their own lanes, and tasks none.
-        let takes_lanes =
-            pick.recipe.is_none() && pick.change.proven && (pick.choice.is_some() || !pick.starts_threads);
+        let takes_lanes = pick.recipe.is_none()
+            && pick.change.proven
+            && (pick.choice.is_some() || !pick.change.starts_threads());
         let all = profile.hot.iter().copied().filter(|it| takes_lanes && runs_in_it(it)).collect_vec();
         Self {
             lanes: lanes::vectorizable(&all),
@@ -181,7 +182,6 @@ fn in_blocks(bench: &Bench, pick: &Pick) -> Option<Pick> {
     (is_deep && rewriter.benefits(recipe.clone())?.blocks).then_some(())?;
     let change = rewriter.change(recipe.clone(), title)?;
     Some(Pick {
-        starts_threads: change.starts_threads(),
         race_check_change: change.clone(),
         change,
         choice: None,

@@ -1,0 +1,113 @@
+//! Follows each piece of advice on its example.
+
+use super::*;
+use crate::analysis::Options;
+use crate::analysis::tests::analysed;
+use crate::facts::{Advice, LoopFacts};
+use crate::transform::tests::outputs;
+use itertools::Itertools;
+use rayon::prelude::*;
+use regex::Regex;
+
+const HEAD: &str = "#include <algorithm>\n#include <cassert>\n#include <cerrno>\n#include <cfenv>\n#include <cmath>
+#include <cstdio>\n#include <cstdlib>\n#include <cstring>\n#include <ctime>\n#include <stdexcept>\n#include <vector>
+enum { N = 100 };\ndouble a[N], b[N];
+static double work(double x) { for (int k = 0; k < 20; k++) x = sqrt(x * x + k); return x; }\n";
+/// The analysis does not see this, as it would not see a library.
+const REST: &str = "double vendor_curve(double x) { return x * x; }
+int main() { for (int i = 0; i < N; i++) a[i] = i; example(); }\n";
+
+struct Example {
+    code: &'static str,
+    advice: String,
+    /// Before and after.
+    sources: [String; 2],
+}
+
+fn examples() -> Vec<Example> {
+    let block = Regex::new(r"(?s)> ([^\n]*)\n\n```diff\n(.*?)```").unwrap();
+    let source = |diff: &str, other: char| {
+        let text = diff.lines().filter(|it| !it.starts_with(other)).map(|it| &it[1..]).join("\n");
+        let text =
+            if text.contains("void example") { text } else { format!("void example() {{\n{text}\n}}") };
+        format!("{HEAD}{text}\n")
+    };
+    let of_section = |(code, text)| {
+        let example = |it: regex::Captures| Example {
+            code,
+            advice: it[1].to_owned(),
+            sources: ['+', '-'].map(|other| source(&it[2], other)),
+        };
+        block.captures_iter(text).map(example).collect_vec()
+    };
+    sections().flat_map(of_section).collect()
+}
+
+fn marked_loop(source: &str) -> LoopFacts {
+    let line = source.lines().position(|it| it.ends_with("// here")).unwrap() as u32 + 1;
+    analysed(&[("a.cpp", source)], &Options::default())
+        .loops
+        .into_iter()
+        .find(|it| it.location.line == line)
+        .unwrap()
+}
+
+fn fault(Example { code, advice, sources }: &Example) -> Option<String> {
+    let [before, after] = sources.each_ref().map(|it| marked_loop(it));
+    let reason = before.reasons().into_iter().next();
+    let told = reason.as_ref().filter(|_| !before.is_proven()).map(|it| (it.code, it.help.as_ref()));
+    if told != Some((code, Some(advice))) {
+        return Some(format!("{code}, {advice}: at first {:?}", reason.map(|it| (it.code, it.message))));
+    }
+    if !after.is_proven() && !(after.marked && after.plan.is_some() && after.uncheckable.is_none()) {
+        return Some(format!("{code}, {advice}: then {:?}", after.reasons().first().map(|it| &it.message)));
+    }
+    let printed = |it: &String| {
+        outputs(tempfile::tempdir().unwrap().path(), "a.cpp", format!("{it}{REST}").as_bytes(), "gcc", &[])
+    };
+    (printed(&sources[0]) != printed(&sources[1])).then(|| format!("{code}, {advice}: another output"))
+}
+
+#[test]
+fn advice_frees_its_example_and_keeps_the_output() {
+    let examples = examples();
+    for advice in Advice::ALL {
+        assert!(examples.iter().any(|it| it.advice == advice.text()), "{advice:?} has no example");
+    }
+    let pool = rayon::ThreadPoolBuilder::new().stack_size(64 << 20).build().unwrap();
+    let faults: Vec<String> = pool.install(|| examples.par_iter().filter_map(fault).collect());
+    assert!(faults.is_empty(), "{faults:#?}");
+}
+
+#[test]
+fn advice_is_not_given_where_it_would_not_help() {
+    for (body, advice) in [
+        ("gettimeofday(&now, 0);", Some(Advice::TimeOutside)),
+        ("b[i] = engine();", Some(Advice::DrawFirst)),
+        ("b[i] = getline(&line, &room, stdin);", None),
+        ("qsort(a, N, sizeof *a, order);", None),
+        ("b[i] = table.at(i); if (b[i] < 0) throw 1;", Some(Advice::ThrowAfterwards)),
+    ] {
+        let source = format!(
+            "{HEAD}#include <map>\n#include <random>\n#include <sys/time.h>\nint order(const void *, const void *);
+            void f(std::map<int, double> &table) {{ timeval now; std::mt19937 engine; char *line = 0; size_t room = 0;
+            for (int i = 0; i < N; i++) {{ {body} }} // here\n}}"
+        );
+        let help = marked_loop(&source).reasons().remove(0).help;
+        let is_harmless = |it: &String| it == Advice::PrintApart.text();
+        assert_eq!(help.filter(|it| !is_harmless(it)).as_deref(), advice.map(Advice::text), "{body}");
+    }
+}
+
+#[test]
+fn every_code_has_a_section() {
+    let code =
+        Regex::new(r#"(?:code: |\(\s*)"([a-z]+(?:-[a-z]+)*)",\s*(?:message|format!|why|"|\(\*)"#).unwrap();
+    let found =
+        code.captures_iter(include_str!("../../facts/obstacle.rs")).map(|it| it[1].to_owned()).collect_vec();
+    assert!(found.len() > 30, "{found:?}");
+    assert_eq!(found.iter().filter(|it| section(it).is_none()).collect_vec(), [""; 0]);
+    assert!(
+        explanation("io").is_some_and(|it| it.contains("To free such a loop, store") && !it.contains("```"))
+    );
+}
