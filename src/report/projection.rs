@@ -1,7 +1,9 @@
 //! What the measured serial share allows on more cores, by Amdahl's law.
 
 use super::Report;
-use crate::tune::{LoopOutcome, Tuning};
+use crate::codebase::related;
+use crate::facts::{Construct, LoopId};
+use crate::tune::{HotLoop, LoopOutcome, Tuning};
 
 pub const CORES: [usize; 2] = [8, 64];
 
@@ -18,9 +20,12 @@ impl Projection {
     pub fn of(report: &Report, tuning: &Tuning) -> Option<Self> {
         let mut own = Self { serial_share: 1.0, parallel_work: 0.0 };
         for hot in &tuning.hot_loops {
-            let LoopOutcome::Chosen(speedup) = hot.outcome else { continue };
+            let Some((at, speedup)) = replaced_by(report, tuning, hot) else { continue };
             let left = hot.share / speedup?;
-            if report.change_at(hot.id)?.starts_threads() {
+            // A few calls in a row have no use for more cores.
+            if report.change_at(at)?.starts_threads()
+                && report.codebase.facts(at).construct != Construct::Calls
+            {
                 own.serial_share -= hot.share;
                 own.parallel_work += left * tuning.threads as f64;
             } else {
@@ -32,6 +37,22 @@ impl Projection {
 
     pub fn bound(&self, cores: usize) -> f64 {
         1.0 / (self.serial_share + self.parallel_work / cores as f64)
+    }
+}
+
+/// The change that takes this loop's place, with its speedup. It may be that of a loop before it.
+pub fn replaced_by(report: &Report, tuning: &Tuning, hot: &HotLoop) -> Option<(LoopId, Option<f64>)> {
+    let at = match hot.outcome {
+        LoopOutcome::Displaced(by) => {
+            let [own, first] = [hot.id, by].map(|it| report.codebase.facts(it));
+            (!related(own, first) && own.function == first.function && own.parent == first.parent)
+                .then_some(by)?
+        }
+        _ => hot.id,
+    };
+    match tuning.hot_loops.iter().find(|it| it.id == at)?.outcome {
+        LoopOutcome::Chosen(speedup) => Some((at, speedup)),
+        _ => None,
     }
 }
 

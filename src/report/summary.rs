@@ -45,14 +45,16 @@ fn loops(report: &Report, results: &Tuning) -> Vec<String> {
     };
     let changed = by_share().filter(|hot| matches!(hot.outcome, LoopOutcome::Chosen(_)));
     let changed = changed.map(|hot| row(hot, tuning::gain(report, hot))).collect();
-    let was_tried = |hot: &&HotLoop| {
-        use LoopOutcome::{NoGain, Outweighed, Rejected, TooBulky, TooFine};
+    let is_left = |hot: &&HotLoop| {
+        use LoopOutcome::{NoGain, NotRequested, NotTried, Outweighed, Rejected, TooBulky, TooFine};
         let holds_a_change = |id| report.change_at(id).is_some();
-        matches!(hot.outcome, Rejected(_) | NoGain(_) | Outweighed(_) | TooBulky(_) | TooFine(_))
-            && !report.codebase.facts(hot.id).encloses.iter().copied().any(holds_a_change)
+        matches!(
+            hot.outcome,
+            Rejected(_) | NoGain(_) | Outweighed(_) | TooBulky(_) | TooFine(_) | NotRequested | NotTried
+        ) && !report.codebase.facts(hot.id).encloses.iter().copied().any(holds_a_change)
     };
     let left =
-        by_share().filter(was_tried).sorted_by_key(|hot| !matches!(hot.outcome, LoopOutcome::Rejected(_)));
+        by_share().filter(is_left).sorted_by_key(|hot| !matches!(hot.outcome, LoopOutcome::Rejected(_)));
     let left = left.map(|hot| row(hot, tuning::loop_outcome(report, hot))).collect();
     let blocked = advice::costliest(report).iter().map(|it| text::obstacle(report, it)).collect();
     let parts = [

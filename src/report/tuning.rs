@@ -58,7 +58,9 @@ pub fn accuracy(approximated: &Approximated) -> String {
 pub fn gain(report: &Report, hot: &HotLoop) -> String {
     let change = report.change_at(hot.id);
     let speedup = if let LoopOutcome::Chosen(Some(speedup)) = hot.outcome { Some(speedup) } else { None };
+    let rewrite = change.and_then(|it| it.directive.split(';').next()).filter(|it| !it.starts_with('#'));
     let remarks = [
+        (rewrite.is_some(), rewrite.unwrap_or_default()),
         (change.is_some_and(|it| !it.starts_threads()), "without threads"),
         (change.is_some_and(|it| !it.proven), "tested on this workload, not proven"),
         (change.is_some_and(|it| it.approximate), "approximate"),

@@ -357,6 +357,7 @@ fn a_guard_is_an_if_clause_only_where_one_thread_is_right() {
         ("{ if (x[i]) t = i; y[i] = 1; if (x[i]) sum += t; }", Choice::default(), false),
         ("{ y[i] = 1; x[i] = 0; if (y[i]) t = i; sum += t; }", Choice::default(), false),
         ("{ y[i] = x[i]; if (x[i] > most) most = x[i]; }", Choice::default(), false),
+        ("{ int old = y[i]; x[i] = old + 1; sum += 1; if (y[i] != old) sum = 0; }", Choice::default(), false),
         ("y[i] = x[i] + seen;", Choice::default(), false),
     ] {
         let source = format!(

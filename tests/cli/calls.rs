@@ -54,7 +54,8 @@ fn calls_in_a_row_are_tuned_as_sections() {
     let helper = "static int run(int n) { int sum = 0; for (int i = 0; i < n; i++) sum = cell(sum % 7 + 1); return sum; }";
     let main = "int main(int argc, char **argv) {\nint a = run(argc + 7);\nint b = run(argc + 8);\nprintf(\"%d %d\\n\", a, b);\n}";
     let project = Project::new(&[("a.c", &format!("{SLOW_CELL}{helper}\n{main}\n"))]);
-    project.pragmatist(&format!("a.c {TUNE}")).prints(&["a row of calls", "parallel sections", "Speedup"]);
+    project.pragmatist(&format!("a.c {TUNE}")).prints(&["a row of calls", "Speedup"]);
+    assert!(project.patch().contains("parallel sections"));
 }
 
 #[test]

@@ -96,7 +96,7 @@ fn no_macro_rewrites_the_words_of_an_edit() {
 fn a_counter_is_not_copied() {
     for (parameters, count) in [("int *to, int *from", 0), ("int *restrict to, int *from", 1)] {
         let source = format!(
-            "#define NEXT __COUNTER__\n#define ID NEXT\nvoid f({parameters}) {{\nfor (int i = 0; i < 999; i++) to[i] = from[i] + ID;\n}}\n"
+            "#define NEXT __COUNTER__\n#define ID NEXT\nvoid f({parameters}) {{\nfor (int i = 0; i < 999; i++) if (from[i]) to[i] = ID;\n}}\n"
         );
         let project = Project::new(&[("a.c", &source)]);
         let said = project.pragmatist("annotate --all a.c").succeeds();

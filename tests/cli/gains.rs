@@ -122,9 +122,9 @@ fn loops_inside_a_pick_that_leaves_threads_idle_take_its_place() {
 fn a_small_gain_is_not_worth_a_long_copy() {
     let tuned = |filler: &str| {
         let project = Project::slow(&format!(
-            "{{ {SQUARES} }}\nint b[3];\nfor (int i = argc - 1; i < argc + 1; i++) {{{filler}\nb[i] = cell(i); }}
-            usleep(600000); printf(\"%d\\n\", b[1]);"
-        ).replace("int b[3];", "int *b = malloc(99);"));
+            "{{ {SQUARES} }}\nint *b = malloc(99), low = argc - 1, high = atoi(\"2\");
+            for (int i = low; i < high; i++) {{{filler}\nb[i] = cell(i); }}\nusleep(600000); printf(\"%d\\n\", b[1]);"
+        ));
         project.pragmatist(THOROUGH).succeeds()
     };
     assert!(tuned(&"\n;".repeat(80)).contains("too little of the run"));

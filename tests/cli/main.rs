@@ -24,6 +24,7 @@ mod reports;
 mod sources;
 mod stored;
 mod tuning;
+mod tutorial;
 mod vectors;
 
 use serde_json::Value;

@@ -31,6 +31,12 @@ fn the_page_tells_the_whole_run_and_keeps_text_as_text() {
     parts.iter().fold(&page[..], |rest, part| {
         rest.split_once(part).unwrap_or_else(|| panic!("no `{part}` in:\n{rest}")).1
     });
+    let browser = "chromium --headless $([ $(id -u) = 0 ] && echo --no-sandbox) --disable-gpu --disable-quic --no-first-run \
+        --disable-background-networking --disable-component-update --disable-sync --user-data-dir=browser";
+    let shown = project.shell(&format!("{browser} --dump-dom pragmatist.out/report.html")).succeeds();
+    let links = regex::Regex::new(r##"<a class="\w+" href="#(loop\d+)""##).unwrap();
+    assert!(links.is_match(&shown) && !shown.contains("<script") && !shown.contains("<img"), "{shown}");
+    assert!(links.captures_iter(&shown).all(|it| shown.contains(&format!("<summary id=\"{}\">", &it[1]))));
     assert!(["<script", "<img", "<b>.c", "http:"].iter().all(|markup| !page.contains(markup)));
     assert_eq!(
         project.tuning()["scaling"].as_array().unwrap().iter().map(|it| &it["threads"]).collect::<Vec<_>>(),

@@ -109,7 +109,7 @@ impl<'p> Region<'p> {
     }
 
     /// After a write through the other base, a read may be taken to give what an access to the same bytes has met.
-    fn rereads(&self, base: AtomId, other: AtomId) -> bool {
+    pub fn rereads(&self, base: AtomId, other: AtomId) -> bool {
         let through =
             |base| self.trace.accesses.iter().enumerate().filter(move |(_, it)| it.location.base == base);
         let may_follow = |&(at, read): &(usize, &Access)| {

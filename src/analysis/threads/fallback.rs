@@ -9,14 +9,16 @@ use crate::facts::{Fold, HeaderForm, Operator, Plan, Sharing};
 use rustc_hash::FxHashSet;
 
 impl LoopRegion<'_> {
-    /// `tested` are the bases of the accesses that the guard keeps apart, and `copied` the accesses to private copies.
+    /// `pairs` are the bases of the accesses that the guard keeps apart, and `copied` the accesses to private copies.
     pub(super) fn is_right_on_one_thread(
         &self,
         plan: &Plan,
-        tested: &FxHashSet<AtomId>,
+        pairs: &[[AtomId; 2]],
         copied: &[AccessId],
     ) -> bool {
-        let trace = &self.trace;
+        let (trace, tested) = (&self.trace, pairs.iter().flatten().copied().collect::<FxHashSet<_>>());
+        // Two reads that are taken for one value may cancel, and leave no sign of what they decide.
+        let may_cancel = |&[a, b]: &[AtomId; 2]| self.rereads(a, b) || self.rereads(b, a);
         let is_a_sum = |it: &Fold| matches!(it, Fold::Scalar(_, Operator::Sum));
         let has_only_clauses = plan.needs_only_clauses()
             && !plan.is_intricate()
@@ -48,8 +50,9 @@ impl LoopRegion<'_> {
         let bases: FxHashSet<AtomId> = copied.iter().map(|&id| trace[id].location.base).collect();
         has_only_clauses
             && is_complete
+            && !pairs.iter().any(may_cancel)
             && trace.accesses.iter().filter(|it| tested.contains(&it.location.base)).all(is_plain_data)
-            && bases.is_disjoint(tested)
+            && bases.is_disjoint(&tested)
             && bases.into_iter().all(|it| is_a_fold(it) || is_always_set(it))
     }
 }

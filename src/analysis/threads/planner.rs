@@ -450,9 +450,8 @@ impl<'a, 'p> Planner<'a, 'p> {
                 .collect();
             self.tests.push(Reason { code: "run-time-test", message, labels, help: None });
         }
-        let tested = guarded
-            .iter()
-            .flat_map(|&(write, other)| [write, other].map(|id| region.trace[id].location.base));
+        let tested =
+            guarded.iter().map(|&(write, other)| [write, other].map(|id| region.trace[id].location.base));
         let counting = self.accumulating.counting;
         self.plan.is_right_on_one_thread = self.limits.is_empty()
             && self.bounds.is_empty()
@@ -460,7 +459,7 @@ impl<'a, 'p> Planner<'a, 'p> {
             && !(self.needs_entry || counting.tests_last)
             && region.is_right_on_one_thread(
                 &self.plan,
-                &tested.collect(),
+                &tested.unique().collect_vec(),
                 &self.groups.keys().copied().collect_vec(),
             );
         if self.write_guard(conditions).is_none() && counted && !is_refused {

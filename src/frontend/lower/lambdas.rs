@@ -1,11 +1,11 @@
 //! Lambdas. A lambda's body names the enclosing function's variables, or hidden copies of them.
 
-use super::build::{not_understood, sequence, stmt, unspecified};
+use super::build::{made, not_understood, sequence, stmt, unspecified};
 use super::types::object_type;
 use super::{Lowering, is_function, layout};
 use crate::frontend::clang::{Cursor, Relation, Trait, Ty};
 use crate::frontend::syntax::Node;
-use crate::ir::{Expr, FuncId, Span, Stmt, StmtKind, Type, VarId};
+use crate::ir::{Expr, ExprKind, FuncId, Span, Stmt, StmtKind, Type, VarId};
 use clang_sys::*;
 use itertools::Itertools;
 use std::collections::HashMap;
@@ -42,6 +42,19 @@ fn closure_of(function: Cursor<'_>) -> Option<Cursor<'_>> {
         .filter(|class| class.kind() == CXCursor_ClassDecl && class.name().starts_with("(lambda"))
 }
 
+fn call_operators(class: Cursor<'_>) -> impl Iterator<Item = Cursor<'_>> {
+    class.related(Relation::Members).into_iter().filter(|it| it.name() == "operator()")
+}
+
+/// Its call operator, or each instantiation of that.
+fn bodies_of(class: Cursor<'_>) -> Vec<Cursor<'_>> {
+    let instances = call_operators(class).flat_map(|operator| match is_function(operator) {
+        true => vec![operator],
+        false => operator.related(Relation::Specializations),
+    });
+    instances.filter(|it| it.has(Trait::HasBody)).collect()
+}
+
 impl<'u> Lowering<'u> {
     pub(super) fn is_lambda(&self, function: Cursor<'u>) -> bool {
         closure_of(function).is_some()
@@ -59,11 +72,17 @@ impl<'u> Lowering<'u> {
         span: Span,
         out: &mut Vec<Stmt>,
     ) -> Option<FuncId> {
-        let closure = self.closures.get(&closure_of(function)?)?.clone();
+        let class = closure_of(function)?;
+        let closure = self.closures.get(&class)?.clone();
         (self.frame.this, self.frame.captures) = (closure.this, closure.captures);
         if !closure.understood || function.name() != "operator()" {
+            // Whoever gets the pointer may call the lambda with any arguments.
+            let is_converted = function.kind() == CXCursor_ConversionFunction;
+            let bodies = bodies_of(class).into_iter().filter(|_| is_converted);
+            let handed_out =
+                bodies.map(|it| made(ExprKind::Function(self.callee(it)), Type::Pointer, span)).collect();
             out.push(
-                not_understood("this lambda's captures or conversion", Vec::new(), Type::Void, span)
+                not_understood("this lambda's captures or conversion", handed_out, Type::Void, span)
                     .statement(),
             );
         }
@@ -102,15 +121,8 @@ impl<'u> Lowering<'u> {
             }
         }
         self.closures.insert(class, closure);
-        for operator in class.related(Relation::Members).into_iter().filter(|it| it.name() == "operator()") {
-            let instances = if is_function(operator) {
-                vec![operator]
-            } else {
-                operator.related(Relation::Specializations)
-            };
-            self.patterns.extend((!is_function(operator)).then_some(operator));
-            instances.into_iter().filter(|it| it.has(Trait::HasBody)).for_each(|it| _ = self.symbol(it));
-        }
+        self.patterns.extend(call_operators(class).filter(|&it| !is_function(it)));
+        bodies_of(class).into_iter().for_each(|it| _ = self.symbol(it));
         sequence(stmts, unspecified(Vec::new(), object_type(node.ty()), node.span))
     }
 

@@ -1,7 +1,7 @@
 //! Where the time goes, before and after: each loop as a bar under the loop that runs it.
 
 use super::{Report, escape};
-use crate::report::{advice, heading};
+use crate::report::{advice, heading, projection};
 use crate::tune::{HotLoop, LoopOutcome, Tuning};
 use itertools::Itertools;
 
@@ -10,6 +10,8 @@ const KEY: &str = "<p class=key><span class=changed>changed</span> <span class=b
 
 struct Bar<'a> {
     hot: &'a HotLoop,
+    /// Where the patch replaces it.
+    speedup: Option<f64>,
     inside: Vec<Bar<'a>>,
 }
 
@@ -23,7 +25,7 @@ impl Bar<'_> {
     }
 
     fn speedup(&self, around: f64) -> f64 {
-        if let LoopOutcome::Chosen(Some(own)) = self.hot.outcome { own } else { around }
+        self.speedup.unwrap_or(around)
     }
 }
 
@@ -35,7 +37,11 @@ fn bars<'a>(report: &Report, tuning: &'a Tuning) -> Vec<Bar<'a>> {
         let is_inside =
             |it: &mut Bar| facts(hot).encloses.contains(&it.hot.id) && it.hot.share <= 1.05 * hot.share;
         let inside = outermost.extract_if(.., is_inside).collect();
-        outermost.push(Bar { hot, inside });
+        outermost.push(Bar {
+            hot,
+            speedup: projection::replaced_by(report, tuning, hot).and_then(|it| it.1),
+            inside,
+        });
     }
     outermost
 }
@@ -54,6 +60,7 @@ fn row(
         let (id, own) = (bar.hot.id, share(bar));
         let class = match bar.hot.outcome {
             LoopOutcome::Chosen(_) => "changed",
+            _ if bar.speedup.is_some() => "changed",
             _ if blocked.iter().any(|it| it.facts.id == id) => "blocked",
             LoopOutcome::Blocked | LoopOutcome::Unproven | LoopOutcome::Displaced(_) => "other",
             _ => "left",
