@@ -50,6 +50,20 @@ fn state_that_belongs_to_one_thread() {
 }
 
 #[test]
+fn a_caller_that_the_linker_or_the_loader_finds() {
+    let shift = "void f(int *x, int k) { for (int i = 0; i < 9; i++) x[i + k] = x[i] + 1; }";
+    let main = "int a[99]; int main(void) { f(a, 0); @ }";
+    let table =
+        format!("static {shift}\n@ static void (*const entry)(int *, int) = f;\n{}", main.replace('@', ""));
+    assert_spoils("a.c", &table, ["", "__attribute__((section(\"steps\"), used))"]);
+    let by_name = "((void (*)(int *, int))dlsym(0, \"f\"))(a, 1);";
+    assert_spoils("a.c", &format!("#include <dlfcn.h>\n{shift}\n{main}"), ["", by_name]);
+    let setting =
+        "@ static int k; int a[99]; int main(void) { for (int i = 0; i < 9; i++) a[i + k] = a[i] + 1; }";
+    assert_spoils("a.c", setting, ["", "__attribute__((section(\"settings\")))"]);
+}
+
+#[test]
 fn a_second_name_for_an_array() {
     let program =
         "int a[99]; extern int b[99] @; void f(void) { for (int i = 0; i < 9; i++) b[i + 1] = a[i]; }";

@@ -168,3 +168,15 @@ fn components(callees: &[Vec<FuncId>]) -> Vec<Vec<FuncId>> {
     let components = petgraph::algo::kosaraju_scc(&graph);
     components.into_iter().map(|nodes| nodes.into_iter().map(|node| graph[node]).collect()).collect()
 }
+
+/// Such a program may find its own functions and variables by name, or load code that does.
+pub(super) fn loads_symbols(program: &Program) -> bool {
+    let mut found = false;
+    program.each_expr(&mut |_, expr| {
+        if let ExprKind::Call { callee, .. } | ExprKind::Function(callee) = &expr.kind {
+            found |= matches!(callee, Callee::External { name, .. }
+                if ["dlopen", "dlmopen", "dlsym", "dlvsym"].contains(&name.as_str()));
+        }
+    });
+    found
+}

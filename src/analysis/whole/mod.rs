@@ -57,7 +57,7 @@ use std::sync::{Arc, OnceLock};
 
 pub struct Whole<'p> {
     pub program: &'p Program,
-    /// Every unit was parsed and there is exactly one `main`, so every call site is known.
+    /// Every unit was parsed, there is exactly one `main` and nothing is loaded by name, so every call site is known.
     pub closed: bool,
     pub calls: CallGraph,
     pub pointers: PointsTo,
@@ -107,7 +107,7 @@ impl<'p> Whole<'p> {
     /// `pure` names outside functions that only read what their arguments point at.
     pub fn new(program: &'p Program, pure: &[String]) -> Self {
         let mains = program.functions.iter().filter(|function| calls::is_main(function)).count();
-        let closed = program.complete && !program.partial && mains == 1;
+        let closed = program.complete && !program.partial && mains == 1 && !calls::loads_symbols(program);
         let outside = library::Outside::new(program, pure);
         let usage = usage::Usage::new(program);
         let flows: Vec<_> = program.functions.iter().map(flow::Flow::new).collect();

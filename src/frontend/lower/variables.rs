@@ -162,6 +162,10 @@ impl<'u> Lowering<'u> {
         *key = if external { Some(definition.symbol()) } else { shared_local.then(|| definition.usr()) };
         variable.storage = if external { Storage::Global } else { Storage::Static };
         variable.weak = gives_way;
+        // The linker makes a table of a section, which the program may walk from its start.
+        variable.named_out_of_sight |= ["section", "used", "retain"]
+            .iter()
+            .any(|name| [definition, definition.canonical()].iter().any(|it| it.has_attribute(name)));
         variable.defined = !gives_way
             && (definition.is_definition() || local && !external || definition.initializer().is_some());
         if definition.initializer().is_none() || definition.is_in_system_header() {

@@ -59,7 +59,8 @@ fn fault(Example { code, advice, sources }: &Example) -> Option<String> {
     if told != Some((code, Some(advice))) {
         return Some(format!("{code}, {advice}: at first {:?}", reason.map(|it| (it.code, it.message))));
     }
-    if !after.is_proven() && !(after.marked && after.plan.is_some() && after.uncheckable.is_none()) {
+    let is_tried = after.marked && after.plan.is_some() && after.uncheckable.is_none();
+    if !(after.is_proven() || is_tried) {
         return Some(format!("{code}, {advice}: then {:?}", after.reasons().first().map(|it| &it.message)));
     }
     let printed = |it: &String| {
@@ -85,11 +86,11 @@ fn advice_is_not_given_where_it_would_not_help() {
         ("gettimeofday(&now, 0);", Some(Advice::TimeOutside)),
         ("b[i] = engine();", Some(Advice::DrawFirst)),
         ("b[i] = getline(&line, &room, stdin);", None),
-        ("qsort(a, N, sizeof *a, order);", None),
-        ("b[i] = table.at(i); if (b[i] < 0) throw 1;", Some(Advice::ThrowAfterwards)),
+        ("b[i] = system(\"true\");", None),
+        ("b[i] = table.at(i);", Some(Advice::Noexcept)),
     ] {
         let source = format!(
-            "{HEAD}#include <map>\n#include <random>\n#include <sys/time.h>\nint order(const void *, const void *);
+            "{HEAD}#include <map>\n#include <random>\n#include <sys/time.h>\n
             void f(std::map<int, double> &table) {{ timeval now; std::mt19937 engine; char *line = 0; size_t room = 0;
             for (int i = 0; i < N; i++) {{ {body} }} // here\n}}"
         );
