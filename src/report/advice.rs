@@ -8,6 +8,8 @@ use std::cmp::Reverse;
 
 const MOST_SHOWN: usize = 5;
 const LEAST_SHARE: f64 = 0.02;
+/// A loop with less of its time to itself only drives others, as that in `main` does.
+const LEAST_OWN_PART: f64 = 0.2;
 /// Assumed for a count that is only known at run time.
 const UNKNOWN_TRIPS: u64 = 100;
 
@@ -61,10 +63,11 @@ pub fn costliest<'a>(report: &Report<'a>) -> Vec<Blocked<'a>> {
             .collect();
     };
     let shares = tuning.hot_loops.iter().filter(|hot| is_blocked(report, hot));
-    let shares = shares.map(|hot| (codebase.facts(hot.id), share_of_its_own(report, tuning, hot)));
-    let outermost_first = shares
-        .filter(|&(_, share)| share >= LEAST_SHARE)
-        .sorted_by_key(|(facts, _)| Reverse(facts.encloses.len()));
+    let shares = shares.filter_map(|hot| {
+        let own = share_of_its_own(report, tuning, hot);
+        (own >= LEAST_SHARE.max(LEAST_OWN_PART * hot.share)).then(|| (codebase.facts(hot.id), own))
+    });
+    let outermost_first = shares.sorted_by_key(|(facts, _)| Reverse(facts.encloses.len()));
     let mut found: Vec<(&LoopFacts, f64)> = Vec::new();
     for (facts, share) in outermost_first {
         // The share of a loop around it holds this one's.
@@ -104,7 +107,10 @@ fn share_of_its_own(report: &Report, tuning: &Tuning, hot: &HotLoop) -> f64 {
     let counts_apart = |inner: &&HotLoop| {
         let is_apart = match is_blocked(report, inner) {
             true => stands_apart(facts(hot), facts(inner)),
-            false => matches!(inner.outcome, LoopOutcome::Chosen(_)) || takes_steps(facts(hot)),
+            false => {
+                matches!(inner.outcome, LoopOutcome::Chosen(_) | LoopOutcome::TooBulky(_))
+                    || takes_steps(facts(hot))
+            }
         };
         facts(hot).encloses.contains(&inner.id) && is_apart
     };

@@ -55,7 +55,9 @@ fn loops(report: &Report, results: &Tuning) -> Vec<String> {
     };
     let left =
         by_share().filter(is_left).sorted_by_key(|hot| !matches!(hot.outcome, LoopOutcome::Rejected(_)));
-    let left = left.map(|hot| row(hot, tuning::loop_outcome(report, hot))).collect();
+    let left = left
+        .map(|hot| row(hot, tuning::loop_outcome(report, hot).trim_start_matches("left: ").to_owned()))
+        .collect();
     let blocked = advice::costliest(report).iter().map(|it| text::obstacle(report, it)).collect();
     let parts = [
         ("Changed, with each one's share of the original's time", changed, MOST_CHANGES),

@@ -59,7 +59,7 @@ pub(super) fn obstacle(report: &Report, blocked: &advice::Blocked) -> String {
         format!("{}{} [{}]", reason.message, place.unwrap_or_default(), reason.code)
     });
     let remedy = blocked.remedy(report).map(|it| format!("To free it, {it}."));
-    let gain = blocked.gain(report).map(|it| format!("Freed, it could bring the whole run to {it:.1}x."));
+    let gain = blocked.gain(report).map(|it| format!("Freed, it could bring the whole run to {it:.2}x."));
     let lines = cause.into_iter().chain(remedy).chain(gain).map(|it| format!("\n      {it}")).join("");
     format!("{share}  {}{lines}", heading(codebase, facts))
 }

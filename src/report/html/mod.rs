@@ -103,7 +103,7 @@ fn next_steps(report: &Report) -> String {
         let why = &facts.reasons().into_iter().next().map(|reason| reason.message).unwrap_or_default();
         let remedy = blocked.remedy(report).map(|it| format!("<br><b>To free it,</b> {}.", escape(&it)));
         let gain =
-            blocked.gain(report).map(|it| format!("<br>Freed, it could bring the whole run to {it:.1}×."));
+            blocked.gain(report).map(|it| format!("<br>Freed, it could bring the whole run to {it:.2}×."));
         format!(
             "<li>{} {}{share}<br>{}{}\n",
             link(report.codebase, facts),
