@@ -40,7 +40,8 @@ fn without_a_copy(plan: &Plan, choice: &Choice) -> Option<Plan> {
             && !(choice.simd || choice.lanes_only || choice.in_tasks)
             && choice.collapse <= 1;
     let is_cheap = choice.threshold.is_none_or(|it| !it.keeps_the_original);
-    (plan.is_right_on_one_thread && keeps_its_order && is_cheap)
+    // A plan may have grown since it was judged, as by a header that runs the other way.
+    (plan.is_right_on_one_thread && !plan.is_intricate() && keeps_its_order && is_cheap)
         .then(|| Plan { guard: Vec::new(), ..plan.clone() })
 }
 

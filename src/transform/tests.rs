@@ -371,6 +371,18 @@ fn a_guard_is_an_if_clause_only_where_one_thread_is_right() {
 }
 
 #[test]
+fn a_loop_that_is_turned_upwards_keeps_the_original_for_a_failed_guard() {
+    let source = "static double u[40][40];\nvoid f(int n, double *x, double *y) {\n\
+        for (int i = n - 1; i >= 0; i--) for (int k = 0; k < 4; k++) y[4 * i + k] += x[4 * i + k];\n\
+        for (int i = 1; i < 40; i++) for (int j = 1; j < 40; j++) u[i][j] = u[i - 1][j] + u[i][j - 1];\n}";
+    let facts = analysed(&[("a.c", source)], &Options::default()).loops.remove(0);
+    assert!(facts.plan.as_ref().is_some_and(|it| it.upwards.is_some() && it.is_right_on_one_thread));
+    let text =
+        String::from_utf8(parallelize(&facts, &Choice::default(), &[], source.as_bytes()).text).unwrap();
+    assert!(text.contains("} else") && !text.contains(GUARD_MARK), "{text}");
+}
+
+#[test]
 fn a_patched_guard_is_known_again() {
     let source =
         "void f(int n, float *x, float *y)\n{\n    for (int i = 0; i < n; i++)\n        y[i] += x[i];\n}\n";
