@@ -74,7 +74,11 @@ fn tune(arguments: &Tune) -> Outcome {
         vectors: !approximate && !arguments.pragmas_only,
         ..arguments.common.analysis()
     };
-    let mut codebase = load(&arguments.common, Builds::All, &wanted)?;
+    let mut codebase = examine(
+        Project { link_flags: options.setup.link_flags.clone(), ..project_of(&arguments.common)? },
+        Builds::All,
+        &wanted,
+    )?;
     codebase.check_lowering();
     let target = match tune::program(&codebase, &options) {
         Err(error @ tune::Error::SeveralPrograms(_)) => return Err(Usage(error.to_string()).into()),
@@ -147,6 +151,10 @@ fn lower(arguments: &Lower) -> Outcome {
 }
 
 fn load(common: &Common, builds: Builds, options: &analysis::Options) -> Outcome<Codebase> {
+    examine(project_of(common)?, builds, options)
+}
+
+fn project_of(common: &Common) -> Outcome<Project> {
     let mut project = Project::load(&common.input(), common.root.as_deref())?;
     for path in project.exclude(&common.exclude)? {
         let fault = format!("exclude {path} matches nothing in {}", project.root.display());
@@ -156,7 +164,7 @@ fn load(common: &Common, builds: Builds, options: &analysis::Options) -> Outcome
             None => return Err(Usage(format!("--{fault}")).into()),
         }
     }
-    examine(project, builds, options)
+    Ok(project)
 }
 
 fn examine(project: Project, builds: Builds, options: &analysis::Options) -> Outcome<Codebase> {

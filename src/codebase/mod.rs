@@ -6,7 +6,7 @@ use crate::analysis::{self, OtherBuild};
 use crate::facts::{Analysis, Dormant, Location, LoopFacts, LoopId, Reason, Refusal};
 use crate::frontend::{Parse, ParseFailure, Parser, Request, Variant, rival_lines};
 use crate::ir::{Macro, Program, Redirection};
-use crate::project::{Answers, CompileLine, NOTHING, Project, Unit};
+use crate::project::{Answers, CompileLine, Link, NOTHING, Project, Unit};
 use crate::transform::Sources;
 use itertools::Itertools;
 use std::collections::HashSet;
@@ -89,16 +89,18 @@ impl Codebase {
         builds: Builds,
         analyze: impl Fn(&mut Program) -> Analysis + Send + Sync,
     ) -> Result<Self, Error> {
-        let requests = requests(&project);
+        let links = project.links();
+        let (requests, prebuilt) = (requests(&project, &links), project.prebuilt(&links));
         // Code in another language may call anything.
         let has_other_languages = project.units.iter().any(|unit| unit.language.is_none());
-        let analyze = |program: &mut Program| {
-            program.partial |= has_other_languages;
-            analyze(program)
-        };
         let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build()?;
         Ok(pool.install(|| {
-            let parser = Parser::default();
+            let analyze = |program: &mut Program| {
+                program.partial |=
+                    has_other_languages || project.links_unread_code(&prebuilt, &program.undefined);
+                analyze(program)
+            };
+            let parser = Parser::beside(prebuilt.symbols.clone());
             let Parse { mut program, parsed, variants, mut failures } =
                 parser.program(&requests, builds == Builds::All);
             let mut analysis = analyze(&mut program);
@@ -229,11 +231,10 @@ fn keep_to_the_project(project: &Project, facts: &mut LoopFacts) {
     }
 }
 
-fn requests(project: &Project) -> Vec<Request> {
-    let links = project.links();
-    let libraries = project.library_units(&links);
+fn requests(project: &Project, links: &[Link]) -> Vec<Request> {
+    let libraries = project.library_units(links);
     let redirections = project
-        .redirected_symbols(&links)
+        .redirected_symbols(links)
         .into_iter()
         .map(|(from, to)| Redirection { from, to })
         .collect_vec();

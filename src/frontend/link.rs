@@ -36,6 +36,8 @@ pub struct Symbol {
     pub displaced: bool,
     /// Code that the IR does not show may call it.
     pub is_called_unseen: bool,
+    /// The linker's name, if another unit or a library beside the platform's must define it.
+    pub needed: Option<String>,
 }
 
 impl Symbol {
@@ -49,6 +51,7 @@ impl Symbol {
             overrides: Vec::new(),
             displaced: false,
             is_called_unseen: false,
+            needed: None,
         }
     }
 }
@@ -109,15 +112,19 @@ fn empty_twins(objects: &mut [Object]) {
     }
 }
 
-pub fn link(mut objects: Vec<Object>, complete: bool) -> Program {
+pub fn link(mut objects: Vec<Object>, complete: bool, prebuilt: &HashSet<String>) -> Program {
     objects.iter_mut().for_each(Object::settle_library);
     empty_twins(&mut objects);
     let partial = objects.iter().any(|object| !object.unit.unread_functions.is_empty());
-    let mut program = Program { complete, partial, ..Program::default() };
+    let mut program = Program { complete, partial, undefined: undefined(&objects), ..Program::default() };
     let exported = objects.iter().filter(|object| object.unit.library).flat_map(|object| &object.variables);
     let exported: HashSet<_> = exported.filter_map(|(key, _)| key.clone()).collect();
     for (key, variable) in objects.iter_mut().flat_map(|object| &mut object.variables) {
         variable.exported = key.as_ref().is_some_and(|key| exported.contains(key));
+        variable.named_out_of_sight |= key.as_ref().is_some_and(|key| prebuilt.contains(key));
+    }
+    for symbol in objects.iter_mut().flat_map(|object| &mut object.symbols) {
+        symbol.is_called_unseen |= symbol.key.as_ref().is_some_and(|key| prebuilt.contains(key));
     }
     let redirected = find_redirected(&mut objects);
     mark_unseen_calls(&mut objects);
@@ -142,6 +149,12 @@ pub fn link(mut objects: Vec<Object>, complete: bool) -> Program {
     }
     program.mentions.sort();
     program
+}
+
+fn undefined(objects: &[Object]) -> Vec<String> {
+    let symbols = || objects.iter().flat_map(|object| &object.symbols);
+    let defined: HashSet<_> = symbols().filter(|it| it.definition.is_some()).flat_map(|it| &it.key).collect();
+    symbols().flat_map(|it| &it.needed).filter(|it| !defined.contains(it)).unique().cloned().collect()
 }
 
 /// One unit may define what a library calls in another.

@@ -32,7 +32,7 @@ use itertools::Itertools;
 use link::Object;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock};
 
@@ -90,11 +90,17 @@ pub struct Parse<'a> {
 pub struct Parser {
     workers: worker::Workers,
     answers: Mutex<HashMap<CompileLine, Arc<Asked>>>,
+    /// The symbols that code without a source has.
+    prebuilt: HashSet<String>,
 }
 
 type Asked = OnceLock<Option<Arc<Answers>>>;
 
 impl Parser {
+    pub fn beside(prebuilt: HashSet<String>) -> Self {
+        Self { prebuilt, ..Self::default() }
+    }
+
     /// With `variants`, also as other builds read it, where that differs.
     pub fn program<'a>(&self, requests: &'a [Request], variants: bool) -> Parse<'a> {
         let run = |request| match self.parse(request) {
@@ -108,7 +114,12 @@ impl Parser {
         variants.iter_mut().flat_map(|it| &mut it.program).for_each(|it| it.complete = failures.is_empty());
         self.workers.dismiss();
         let (parsed, objects) = parsed.into_iter().unzip();
-        Parse { program: link::link(objects, failures.is_empty()), parsed, variants, failures }
+        Parse {
+            program: link::link(objects, failures.is_empty(), &self.prebuilt),
+            parsed,
+            variants,
+            failures,
+        }
     }
 
     /// The compiler is asked once about each line.
@@ -198,5 +209,5 @@ pub fn parse_snippets_with(files: &[(&str, &str)], more_flags: &[&str]) -> Progr
         let request = Request::new(folder.path().join(name), line);
         on_big_stack(|| translate(&request, None)).unwrap_or_else(|message| panic!("{name}: {message}"))
     });
-    link::link(objects.collect(), true)
+    link::link(objects.collect(), true, &HashSet::new())
 }

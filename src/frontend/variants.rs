@@ -129,7 +129,8 @@ impl Variation {
             Outcome::Differs(object) => Some(*object),
             Outcome::Unreadable => None,
         });
-        let program = objects.collect::<Option<Vec<_>>>().map(|objects| link::link(objects, true));
+        let program =
+            objects.collect::<Option<Vec<_>>>().map(|objects| link::link(objects, true, &parser.prebuilt));
         Some(self.described(parser, units, program))
     }
 

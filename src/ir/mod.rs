@@ -79,6 +79,8 @@ pub struct Program {
     pub complete: bool,
     /// Units that were not given may be linked with these, such as those in other languages.
     pub partial: bool,
+    /// The symbols of the functions that it uses and that neither a unit nor the platform's headers supply.
+    pub undefined: Vec<String>,
 }
 
 impl Program {

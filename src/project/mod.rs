@@ -7,6 +7,7 @@ mod exclude;
 mod library;
 mod link;
 mod openmp;
+mod prebuilt;
 mod precompiled;
 mod redirections;
 mod root;
@@ -73,6 +74,8 @@ pub struct Project {
     pub excluded: GlobSet,
     /// Present where CMake or Meson wrote the database.
     pub configured: Option<Configured>,
+    /// What the user adds to the link.
+    pub link_flags: Vec<String>,
 }
 
 impl Project {
@@ -96,14 +99,21 @@ impl Project {
         if !holds_the_top && !units.iter().any(|unit| unit.source.starts_with(&root)) {
             return Err(Error::RootWithoutSources(root));
         }
-        Ok(Self { root, current, units, excluded: GlobSet::empty(), configured })
+        Ok(Self { root, current, units, excluded: GlobSet::empty(), configured, link_flags: Vec::new() })
     }
 
     /// One compile, seen alone. Any of its files may be edited.
     pub fn of_unit(unit: Unit) -> Self {
         let (current, mut units) = (unit.directory.clone(), vec![unit]);
         wrapper::see_through(&mut units);
-        Self { root: "/".into(), current, units, excluded: GlobSet::empty(), configured: None }
+        Self {
+            root: "/".into(),
+            current,
+            units,
+            excluded: GlobSet::empty(),
+            configured: None,
+            link_flags: Vec::new(),
+        }
     }
 
     /// Empty unless CMake or Meson tells them.

@@ -144,3 +144,32 @@ fn a_file_name_may_be_in_latin_1() {
     project.tunes_both_ways("p", &format!("-p build {TUNE}"));
     both_patches_build(&project, "cmake --build build");
 }
+
+/// `main` passes two arrays, and the library, if it is built with `CALLS_BACK`, one that overlaps itself.
+#[test]
+fn a_prebuilt_library_may_call_the_program_by_name() {
+    let main = "void start(void);\nvoid shift(double *to, const double *from, int n) {
+        for (int i = 0; i < n; i++) to[i] = from[i] + 1;\n}
+        int main(void) { static double a[99], b[99]; shift(a, b, 99); start(); return a[1]; }\n";
+    let library = "void shift(double *, const double *, int);\nvoid start(void) {
+        #ifdef CALLS_BACK\nstatic double a[100]; shift(a + 1, a, 99);\n#endif\n}\n";
+    let project = Project::new(&[("p/a.c", main), ("lib.c", library), ("empty.c", "int filler;\n")]);
+    let build = "cc -shared -fPIC lib.c -o libquiet.so && cc -c -fPIC -DCALLS_BACK lib.c && ar rc libloud.a lib.o \
+        && cc -shared lib.o -o libdeep.so \
+        && cc -shared empty.c -o libfront.so -L. -Wl,--no-as-needed -ldeep -Wl,-rpath,$PWD";
+    project.shell(build).succeeds();
+    for (flags, verdict) in [
+        ("-L . -lquiet", "parallel"),
+        ("libquiet.so", "parallel"),
+        ("-L. -lloud", "guarded"),
+        ("libdeep.so", "guarded"),
+        ("-L. -lquiet -lfront", "guarded"),
+        ("-L. -lquiet -rdynamic", "guarded"),
+        ("-L. -lquiet -Wl,-E", "guarded"),
+        ("", "guarded"),
+    ] {
+        let report = project.pragmatist(&format!("analyze --format json p/a.c -- {flags}")).succeeds();
+        let report: serde_json::Value = serde_json::from_str(&report).unwrap();
+        assert_eq!(report["loops"][0]["verdict"], verdict, "{flags}");
+    }
+}

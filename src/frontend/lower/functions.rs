@@ -110,7 +110,15 @@ impl<'u> Lowering<'u> {
                 let classes = function.parent().zip(method.parent());
                 classes.is_none_or(|(derived, base)| members::base_offset(derived.ty(), base.ty()) != Some(0))
             });
+        let is_needed = function.definition().is_none()
+            && !function.is_pure_virtual()
+            && function.template().is_none()
+            && !function.has(Trait::Implicit)
+            && !function.has(Trait::Stateless)
+            && !function.is_defaulted()
+            && (standard::is_of_a_vendor(function) || !standard::is_system(function));
         self.symbols[id.0 as usize] = Symbol {
+            needed: is_needed.then(|| function.symbol()),
             is_called_unseen: self.symbols[id.0 as usize].is_called_unseen,
             key: linked.then(|| function.symbol()),
             definition: None,

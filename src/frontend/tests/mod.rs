@@ -21,7 +21,8 @@ fn translate_c(text: &str, flags: &[&str]) -> Result<Program, String> {
     std::fs::write(&source, text).unwrap();
     let flags = flags.iter().map(|&flag| flag.to_owned()).collect();
     let request = Request::new(source, CompileLine::new(folder.path(), "gcc", flags, false));
-    on_big_stack(|| translate(&request, None)).map(|object| link::link(vec![object], true))
+    on_big_stack(|| translate(&request, None))
+        .map(|object| link::link(vec![object], true, &Default::default()))
 }
 
 fn loops(program: &Program) -> Vec<&Loop> {
