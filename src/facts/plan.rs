@@ -169,6 +169,8 @@ pub struct HandedOn {
     pub ty: Quote,
     /// Where the body declares it, whether it is `const`.
     pub declared_const: Option<bool>,
+    /// An array of them would run a constructor that the original does not.
+    pub has_a_constructor: bool,
 }
 
 /// A plain `for` header that moves an integer by one, in the parts from which another can be written.
@@ -490,6 +492,8 @@ pub struct ArrayFold {
     pub places: Vec<Range<usize>>,
     /// Where each update's statement starts, in the loop or in a function of its file.
     pub updates: Vec<usize>,
+    /// The element in each update, where a copy that grows can stand in for an array of unknown length. Else empty.
+    pub elements: Vec<Range<usize>>,
 }
 
 /// What the name of an array of accumulators stands for.

@@ -123,7 +123,9 @@ impl Learner {
 
     /// The best of a subspace near the lead, with one novel action.
     fn novel(&self) -> Option<Candidate> {
-        let near = self.ranked().take_while(|(_, record)| record.speedup() >= self.lead() * HOPELESS);
+        // With no winner yet, an untried action may be all that even a slow candidate lacks.
+        let least = if self.lead() > 1.0 { self.lead() * HOPELESS } else { 0.0 };
+        let near = self.ranked().take_while(|(_, record)| record.speedup() >= least);
         let leaders =
             near.map(|(it, _)| it).unique_by(|it| it.subspace).filter(|it| self.may_win(it.subspace));
         let mut steps = leaders.flat_map(|leader| space::around(&self.subspaces, leader.clone()));

@@ -4,7 +4,7 @@ use crate::codebase::Codebase;
 use crate::facts::{LoopFacts, LoopId};
 use crate::transform::tasks::{self, Written};
 use crate::transform::vectors::Refinements;
-use crate::transform::{self, Choice, Edit};
+use crate::transform::{self, Choice, Edit, timers};
 use itertools::Itertools;
 
 const UNPROVEN: &[u8] = b"/* Tested for races on one workload, not proven. */";
@@ -31,6 +31,12 @@ impl Change {
 
     pub fn starts_threads(&self) -> bool {
         self.edits().any(|edit| String::from_utf8_lossy(&edit.text).contains("#pragma omp parallel"))
+    }
+
+    /// For a trial, under the timer of this slot.
+    pub fn timed(&self, codebase: &Codebase, slot: usize) -> Self {
+        let edit = timers::around_edit(slot, self.edit.clone(), codebase.facts(self.at).construct);
+        Self { edit, ..self.clone() }
     }
 
     /// It sets the replicas of a SPar region.

@@ -59,21 +59,25 @@ impl Parts<'_> {
         let Block { header, from } = self.run_in_blocks(&split.header, Lengths::Fixed(split.iterations));
         let source = self.source;
         let text = |start: usize, end: usize| source.get(start..end).unwrap_or_default();
-        let mut element = |about: &str, ty: &str| {
-            let array = self.fresh(about, "block");
+        let mut element = |about: &str, ty: &str, has_a_constructor: bool| {
+            let [array, slot] = ["block", "slot"].map(|it| self.fresh(about, it));
+            let (ty, member) = match has_a_constructor {
+                true => (format!("union {slot} {{ {ty} value; {slot}() {{}} }}"), ".value"),
+                false => (ty.to_owned(), ""),
+            };
             self.before.push(format!("{ty} {array}[{}];", split.iterations));
-            format!("{array}[{} - {from}]", split.header.index)
+            format!("{array}[{} - {from}]{member}", split.header.index)
         };
         let (mut stores, mut second) = (Vec::new(), vec![format!("{header} {{")]);
-        for HandedOn { name, ty, declared_const } in &split.handed_on {
-            let kept = element(name, &ty.to_string());
+        for HandedOn { name, ty, declared_const, has_a_constructor } in &split.handed_on {
+            let kept = element(name, &ty.to_string(), *has_a_constructor);
             stores.push(format!("{kept} = {name};").into_bytes());
             let declared = declared_const.map(|it| format!("{}{ty} ", if it { "const " } else { "" }));
             second.push(format!("\t{}{name} = {kept};", declared.unwrap_or_default()));
         }
         let mut statements = text(part.bytes.start, part.bytes.end).to_vec();
         if let Some(call) = &part.early {
-            let kept = element(&call_name(source, &call.bytes), name_of(call.ty));
+            let kept = element(&call_name(source, &call.bytes), name_of(call.ty), false);
             stores.push(
                 [format!("{kept} = ").as_bytes(), text(call.bytes.start, call.bytes.end), b";"].concat(),
             );

@@ -28,6 +28,9 @@ pub struct Choice {
     /// A wavefront has more steps, of which fewer leave threads idle.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub narrow_strips: bool,
+    /// In place of atomic updates, each thread adds to a copy that grows as it is needed.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub growing_copies: bool,
     /// The iterations are tasks of a region that is open already.
     #[serde(skip)]
     pub in_tasks: bool,

@@ -1,7 +1,7 @@
 //! The legal choices for a loop, and the cost model's pick among them.
 
 use super::threshold::WORTH_THREADS;
-use super::{Choice, Schedule, Threshold};
+use super::{Choice, Schedule, Threshold, growing};
 use crate::facts::{Fold, LoopFacts, Part, Sharing};
 
 /// At least two options, the default first, each with a name that is the same for every loop.
@@ -15,6 +15,7 @@ pub enum Setting {
     RisingIndices(bool),
     Split(bool),
     NarrowStrips(bool),
+    GrowingCopies(bool),
     Sharing(String, Sharing),
 }
 
@@ -27,6 +28,7 @@ impl Choice {
             Setting::RisingIndices(on) => self.rising_indices = *on,
             Setting::Split(on) => self.split = *on,
             Setting::NarrowStrips(on) => self.narrow_strips = *on,
+            Setting::GrowingCopies(on) => self.growing_copies = *on,
             Setting::Sharing(name, sharing) => drop(self.sharing.insert(name.clone(), *sharing)),
         }
         self
@@ -86,6 +88,7 @@ pub fn decisions(facts: &LoopFacts) -> Vec<Decision> {
         switch("simd", Setting::Simd, plan.simd),
         switch("split", Setting::Split, plan.ordered.iter().flat_map(|it| &it.split).any(|it| !it.is_needed)),
         switch("narrow strips", Setting::NarrowStrips, plan.wavefront.is_some()),
+        switch("growing copies", Setting::GrowingCopies, growing::arrays(plan).next().is_some()),
         switch(
             "rising indices",
             Setting::RisingIndices,

@@ -11,6 +11,7 @@ mod edit;
 mod exits;
 #[cfg(test)]
 mod generated;
+mod growing;
 mod inspection;
 mod layout;
 mod lines;

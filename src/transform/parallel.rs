@@ -12,7 +12,7 @@
 
 use super::layout::Layout;
 use super::parts::{Inspecting, Parts};
-use super::{Choice, Edit, Schedule, retouch, scratch};
+use super::{Choice, Edit, Schedule, growing, retouch, scratch};
 use crate::facts::{Construct, Expression, Fold, GUARD_MARK, Location, LoopFacts, Plan, Sharing};
 use itertools::Itertools;
 use std::path::Path;
@@ -26,6 +26,7 @@ pub fn directive(facts: &LoopFacts, choice: &Choice) -> String {
     let choice = Choice { threshold: choice.threshold.filter(|_| guard.is_none()), ..choice.clone() };
     let when =
         guard.map_or(String::new(), |tests| format!(", where {}", parts.c.conjunction(&tests).join(" && ")));
+    let when = if choice.growing_copies { when + ", with copies that grow" } else { when };
     match parts.directives(plan, &choice) {
         (Some(region), own) => format!("{region} {}{when}", own.trim_start_matches("#pragma omp ")),
         (None, own) => own + &when,
@@ -86,7 +87,9 @@ pub fn edits_in_callees<'a>(
     let atomics = atomics.filter(|at| !bytes.contains(at));
     let atomics = atomics.map(|&at| Edit { file: file.clone(), bytes: at..at, text: atomic(source, at) });
     let declarations = plan.thread_private.iter().map(|it| scratch::thread_private(file, it, source));
-    retouch::elsewhere(facts, plan, source_of).into_iter().chain(declarations).chain(atomics).collect()
+    let helpers = growing::helpers(plan, choice).map(|text| retouch::helper_for(file, &text, source));
+    let retouches = retouch::elsewhere(facts, plan, source_of);
+    retouches.into_iter().chain(helpers).chain(declarations).chain(atomics).collect()
 }
 
 fn atomic(source: &[u8], statement: usize) -> Vec<u8> {

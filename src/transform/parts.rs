@@ -67,7 +67,7 @@ pub struct Parts<'a> {
     /// A thread must take its iterations in order.
     pub monotonic: bool,
     /// The clause, where the plan leaves no choice of it.
-    schedule: Option<&'static str>,
+    schedule: Option<String>,
     /// What must hold for threads to start.
     conditions: Vec<String>,
     /// Likewise, of a guard that needs no copy of the loop.
@@ -128,11 +128,14 @@ impl<'a> Parts<'a> {
                 Some(split) => parts.split_off(part, split),
                 None => parts.keep_in_order(part),
             }
+            let is_heavy = split.is_some_and(|it| !it.is_needed);
             parts.schedule = match split {
-                Some(_) if facts.shape.imbalanced => Some("schedule(dynamic, 8)"),
-                Some(_) => Some("schedule(static)"),
-                None if part.head.is_some() => Some("schedule(dynamic)"),
-                None => Some("ordered schedule(dynamic)"),
+                Some(_) if facts.shape.imbalanced => {
+                    Some(format!("schedule(dynamic{})", if is_heavy { "" } else { ", 8" }))
+                }
+                Some(_) => Some("schedule(static)".into()),
+                None if part.head.is_some() => Some("schedule(dynamic)".into()),
+                None => Some("ordered schedule(dynamic)".into()),
             };
         }
         plan.upwards.iter().for_each(|header| parts.turn_upwards(header));
@@ -207,7 +210,7 @@ impl<'a> Parts<'a> {
     }
 
     fn take_turns(&mut self) {
-        self.schedule = Some("schedule(static)");
+        self.schedule = Some("schedule(static)".into());
         let [count, turn] = ["count", "turn"].map(|suffix| self.fresh("thread", suffix));
         self.before.push(format!("int {count} = 0;"));
         self.thread_locals.push(format!("int {turn};"));
@@ -339,7 +342,7 @@ impl<'a> Parts<'a> {
         }
         let order = if self.monotonic { "monotonic: " } else { "" };
         clauses.extend(match choice.schedule.among(plan.schedules()) {
-            _ if self.schedule.is_some() => self.schedule.map(str::to_owned),
+            _ if self.schedule.is_some() => self.schedule.clone(),
             Schedule::Blocks => None,
             Schedule::Static(chunk) => Some(format!("schedule(static, {})", chunk.max(1))),
             Schedule::Dynamic(0 | 1) => Some(format!("schedule({order}dynamic)")),

@@ -134,6 +134,7 @@ impl Parts<'_> {
                     self.list(format!("reduction({}:", array.operator.symbol()), &array.name)
                 }
                 Sharing::HeapCopies => self.heap_copies(array),
+                _ if choice.growing_copies && !array.elements.is_empty() => self.add_to_a_growing_copy(array),
                 _ => self.atomics.extend(&array.updates),
             },
             Fold::Record { name, trivial, members } => self.record(name, *trivial, members),

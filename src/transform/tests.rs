@@ -339,6 +339,40 @@ fn random_streams_are_asked_for_and_give_one_result_on_any_threads() {
 }
 
 #[test]
+fn random_streams_give_the_same_numbers_in_turns_and_in_a_split() {
+    let source = "#include <cstdio>\n#include <cstdlib>\n\
+        struct Sum { double value; Sum() : value(0) {} };\n\
+        static int walk(int at) { return at == 0 || at == 8 ? 0 : 1 + walk(at + (rand() % 2 ? 1 : -1)); }\n\
+        int main() {\nfor (int i = 0; i < 5000; i++) {\n\
+            Sum sum; for (int k = 0; k < 99; k++) sum.value += walk(4);\nprintf(\"%g \", sum.value);\n} }";
+    let (folder, options) =
+        (tempfile::tempdir().unwrap(), Options { random_streams: true, ..Options::default() });
+    let [in_turns, split] = [0, 1].map(|variant| patched_under(&options, "a.cpp", source, variant));
+    assert!(String::from_utf8_lossy(&split).contains("union sum_slot"));
+    let run = |text: &[u8]| outputs(folder.path(), "a.cpp", text, "gcc", &["-fopenmp"]);
+    assert_eq!(run(&in_turns), run(&split));
+}
+
+#[test]
+fn copies_that_grow_replace_atomics_where_the_array_is_older_than_the_iteration() {
+    for (update, grows) in [
+        ("sums[to[i]] += i;", true),
+        ("sums[to[i]]++;", true),
+        ("rows[to[i]][to[i + 1]] += i;", false),
+        ("add(sums, to[i]);", false),
+        ("bits[to[i]] |= 1;", false),
+    ] {
+        let source = format!(
+            "#include <stdlib.h>\nstatic int to[1000];\nstatic void add(double *sums, int at) {{\nsums[at] += 1;\n}}\n\
+            void f(double *restrict sums, double **restrict rows, int *restrict bits) {{\n\
+            for (int i = 0; i < 999; i++) {{\n{update}\n}}\n}}"
+        );
+        let text = String::from_utf8(patched("a.c", &source, 1)).unwrap();
+        assert_eq!(text.contains("in_double_part(&sums_part, &sums["), grows, "{text}");
+    }
+}
+
+#[test]
 fn a_guard_leaves_the_original_loop_as_its_else() {
     let source =
         "void f(int *n, int *x, int *y)\n{\n    for (int i = 0; i < *n; i++)\n        y[i] += x[i];\n}\n";

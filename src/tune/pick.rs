@@ -14,12 +14,14 @@ use itertools::Itertools;
 pub struct Found {
     pub greedy: Vec<Pick>,
     pub fastest: Vec<Pick>,
+    /// Candidates that by their own timers gained nothing, or too little for their size.
+    pub spare: Vec<Pick>,
 }
 
 impl Found {
     /// A patch without a rival.
     pub fn only(picks: Vec<Pick>) -> Self {
-        Self { greedy: picks.clone(), fastest: picks }
+        Self { greedy: picks.clone(), fastest: picks, spare: Vec::new() }
     }
 }
 

@@ -83,13 +83,11 @@ impl LoopRegion<'_> {
         if retouches.iter().any(|it| matches!(it.kind, RetouchKind::Draw(_))) {
             let index = counting.order.as_ref().map(|it| it.index.clone())?;
             let is_hidden = syntax::declared_variables(source).iter().any(|&it| program[it].name == index);
-            let can_begin = plan.ordered.as_ref().is_none_or(|part| {
-                program.has_braces(&source.body)
-                    && part.head.is_none()
-                    && part.split.as_ref().is_none_or(|it| !it.is_needed)
-            });
+            let can_begin = plan
+                .ordered
+                .as_ref()
+                .is_none_or(|part| program.has_braces(&source.body) && part.head.is_none());
             (can_begin && !is_hidden && plan.exits.is_none() && source.algorithm().is_none()).then_some(())?;
-            plan.ordered.iter_mut().for_each(|part| part.split = None);
             plan.streams = Some(index);
         }
         plan.retouches.extend(retouches);

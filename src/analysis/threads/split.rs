@@ -5,12 +5,13 @@ use crate::analysis::control::Control;
 use crate::analysis::region::LoopRegion;
 use crate::analysis::syntax;
 use crate::facts::{HandedOn, OrderedPart, Plan, Sharing, Split};
-use crate::ir::{Class, Node, Span, Stmt, StmtKind, VarId};
+use crate::ir::{Class, Node, Span, Stmt, StmtKind, Type, VarId};
 use itertools::Itertools;
 
 /// What the numbers of a block may take from the stack.
 const MOST_BYTES: u64 = 32 << 10;
 const MOST_NUMBERS: usize = 6;
+const MOST_RECORD_BYTES: u64 = 256;
 
 /// The clauses of the first loop must hand nothing on from block to block, and hide nothing from the second.
 pub(super) fn suits(plan: &Plan, split: &Split) -> bool {
@@ -71,6 +72,7 @@ impl LoopRegion<'_> {
             name: it.name.clone(),
             ty: it.quote_type(),
             declared_const: source.span.contains(it.span).then_some(it.constant),
+            has_a_constructor: !it.trivial,
         });
         let handed_on = handed_on.collect_vec();
         // Without a statement of its own, the first loop would have no body.
@@ -80,7 +82,7 @@ impl LoopRegion<'_> {
         )
     }
 
-    /// The variables that the part uses and the rest declares or writes. `None` unless all are plain numbers.
+    /// The variables that the part uses and the rest declares or writes. `None` unless all are plain numbers or records.
     fn inputs_of_part(&self, part: &OrderedPart, span: Span, index: VarId) -> Option<Vec<VarId>> {
         let (program, source) = (self.program, self.source);
         let in_the_rest =
@@ -118,6 +120,27 @@ impl LoopRegion<'_> {
             texts.iter().any(|text| text.as_ref().is_none_or(|text| text.mentions(&program[it].name)))
                 || program[it].constant && self.whole.names_in_macros().contains(&program[it].name)
         };
-        (inputs.iter().all(is_a_number) && !left_behind.any(may_be_named)).then_some(inputs)
+        let can_be_kept = |it: &VarId| is_a_number(it) || is_inner(*it) && self.is_a_plain_record(*it);
+        (inputs.iter().all(can_be_kept) && !left_behind.any(may_be_named)).then_some(inputs)
+    }
+
+    /// A small struct of numbers, such as a colour, whose copy is as good as itself.
+    fn is_a_plain_record(&self, variable: VarId) -> bool {
+        let declared = &self.program[variable];
+        let mut accesses =
+            self.trace.accesses.iter().filter(|it| self.atoms.variable(it.location.base) == Some(variable));
+        declared.class == Class::Other
+            && matches!(
+                declared.ty,
+                Type::Aggregate { size: Some(1..=MOST_RECORD_BYTES), holds_pointers: false, has_real_lanes: false }
+            )
+            && declared.owner().is_some()
+            && declared.plain_copies
+            && declared.holdings.exact.assigned
+            && !(declared.reference || declared.hidden || declared.decomposed)
+            && !(declared.aligned || declared.over_aligned)
+            // Clang spells a type without a name as `(unnamed struct at ...)`.
+            && !declared.type_name.contains('(')
+            && accesses.next().is_some_and(|it| !self.has_an_identity(it.location.base))
     }
 }

@@ -1,6 +1,7 @@
 //! What every phase measures with: the lab, the original to compare with, the trial log and the clock.
 
 pub mod accuracy;
+pub mod alternation;
 mod baseline;
 mod budget;
 pub mod profile;

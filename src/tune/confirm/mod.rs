@@ -1,12 +1,12 @@
 //! The finished patch, built and run as the user will, checked, and timed against the original.
 
-mod alternation;
 mod parts;
 mod rounds;
 mod verdict;
 
 use super::bench::Bench;
 use super::bench::accuracy::Accuracy;
+use super::bench::alternation;
 use super::findings::Outcomes;
 use super::pick::{self, Found, Pick};
 use super::{Conclusion, LoopOutcome, Rejection};
@@ -195,6 +195,16 @@ impl Confirmation<'_, '_> {
             scaling.push((threads, self.bench.baseline.speedup_of(&run)));
         }
         Ok(Ok(()))
+    }
+
+    /// Empty unless some pick starts threads often, and the budget has room.
+    fn alternate(&mut self, picks: &[Pick]) -> Result<alternation::Effects, Error> {
+        let (doubted, others): (Vec<_>, Vec<_>) =
+            picks.iter().partition(|it| alternation::suits(self.bench, it));
+        if doubted.is_empty() || picks.len() == 1 || !self.has_time_for(1.5) {
+            return Ok(alternation::Effects::new());
+        }
+        alternation::alternate(self.bench, &doubted, &others)
     }
 
     /// The safer or smaller of the two patches goes first.

@@ -1,11 +1,11 @@
 //! The part of a patch that passes, or that gains, when the whole does not.
 
-use super::alternation::Effects;
 use super::rounds::Contender;
 use super::verdict::{LEAST_GAIN, LEAST_SAVED_SHARE, falls_short, saved_seconds};
 use super::{Check, Checked, Confirmation, Failure};
 use crate::trial::Error;
 use crate::tune::Conclusion;
+use crate::tune::bench::alternation::Effects;
 use crate::tune::pick::Pick;
 use itertools::Itertools;
 

@@ -2,8 +2,7 @@
 
 use super::nest::Nest;
 use crate::learn::{Candidate, Observation};
-use crate::patch::{Change, edits};
-use crate::transform::timers;
+use crate::patch::edits;
 use crate::trial::{Conditions, Error, Executable, Exit, Mode, Recipe, Run, Setting, Stop, Watch};
 use crate::tune::bench::Bench;
 use crate::tune::bench::trial_log::{self, Gain};
@@ -126,9 +125,7 @@ fn prepare(
         let place =
             bench.codebase.place(&nests[entry.nest].transformations[entry.candidate.subspace].facts.location);
         bench.lab.journal.note(&format!("{place}: {}", entry.directive));
-        let change = entry.attempt.change.clone();
-        let construct = bench.codebase.facts(change.at).construct;
-        timed.push(Change { edit: timers::around_edit(slot, change.edit, construct), ..change });
+        timed.push(entry.attempt.change.timed(bench.codebase, slot));
     }
     let executable =
         match bench.lab.build(&Recipe { edits: edits(&timed), mode: Mode::Instrumented { openmp: true } }) {

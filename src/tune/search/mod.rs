@@ -2,6 +2,7 @@
 
 mod approximate;
 mod cause;
+mod company;
 mod compose;
 mod measure;
 mod neighbours;
@@ -50,6 +51,10 @@ pub fn search(
         other => other?,
     }
     size::leave_out_the_bulky(bench, &mut findings.outcomes, &mut found);
+    match company::take_in_spares(bench, &mut found) {
+        Err(Error::OutOfTime | Error::Interrupted) => {}
+        other => other?,
+    }
     if accuracy.is_none() && !bench.options.pragmas_only && !rounds::reaches_target(bench, &found.greedy) {
         widen::widen(bench, findings, profile, &mut found)?;
     }

@@ -17,6 +17,8 @@ const MOST_OF_A_SIZE: usize = 4;
 const SURE_GRAIN_SECONDS: f64 = 2e-4;
 /// A safer schedule that falls below this share of another's speed lost by more than luck.
 const LEAST_SHARE_OF_SAFER: f64 = 0.7;
+/// Below this speedup, no gain of the loops around it makes up for a loop's threads.
+const NEAR_MISS: f64 = 0.6;
 
 pub struct Nest<'a> {
     /// Its outermost loop.
@@ -147,6 +149,14 @@ impl<'a> Nest<'a> {
         let fastest = self.learner.fastest_of(greedy.subspace)?;
         let safer = self.safer(&greedy).map(Box::new);
         Some((Pick { safer, ..self.pick(&greedy)? }, self.pick(&fastest)?))
+    }
+
+    /// The fastest candidate of the smallest form that lost, but not by much.
+    pub fn near_miss(&self) -> Option<Pick> {
+        let fastest = (0..self.transformations.len()).filter_map(|at| self.learner.fastest_of(at));
+        let near = fastest.filter(|it| self.learner.speedup(it) > Some(NEAR_MISS));
+        let proven = near.filter(|it| self.transformations[it.subspace].technique.is_proven());
+        proven.filter_map(|it| self.pick(&it)).find(|it| it.change.starts_threads())
     }
 
     /// An even loop that runs again and again finds its data in each core's cache only under fixed blocks.

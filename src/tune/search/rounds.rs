@@ -34,6 +34,7 @@ pub fn search_in_rounds(
         let mut nests = nest::group(&open, bench.options);
         explore_in_time(bench, findings, &mut nests, &found.greedy)?;
         nests.iter().for_each(|nest| picks.extend(close(bench, findings, nest, &mut open)));
+        found.spare.extend(nests.iter().filter(|it| it.picks().is_none()).filter_map(Nest::near_miss));
         let best = prevailing(bench, picks.iter().map(|(greedy, _)| greedy).collect());
         let kept = picks.iter().filter(|(greedy, _)| best.iter().any(|&it| std::ptr::eq(it, greedy)));
         (found.greedy, found.fastest) = kept.cloned().unzip();

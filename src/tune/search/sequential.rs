@@ -55,6 +55,7 @@ pub fn discount_drift(
         }
         for lost in picks.extract_if(.., |pick| pick.saved_seconds.is_some_and(|it| it <= 0.0)) {
             outcomes.insert(lost.change.at, LoopOutcome::NoGain(lost.speedup().unwrap_or(1.0)));
+            found.spare.push(lost);
         }
     }
     Ok(())

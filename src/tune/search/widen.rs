@@ -2,7 +2,6 @@
 //! form for every group, under timers.
 
 use crate::patch::{self, Change, edits};
-use crate::transform::timers;
 use crate::trial::{Error, Mode, Recipe, Setting};
 use crate::tune::bench::Bench;
 use crate::tune::bench::profile::Profile;
@@ -202,11 +201,7 @@ fn try_rivals(bench: &mut Bench, findings: &mut Findings, contests: &mut [Contes
 fn run(bench: &mut Bench, mut contenders: Vec<&mut Contender>) -> Result<Result<f64, Rejection>, Error> {
     bench.begin("widen");
     let (codebase, changes) = (bench.codebase, contenders.iter().flat_map(|it| &it.changes));
-    let timed = changes.enumerate().map(|(slot, change)| Change {
-        edit: timers::around_edit(slot, change.edit.clone(), codebase.facts(change.at).construct),
-        ..change.clone()
-    });
-    let timed = timed.collect_vec();
+    let timed = changes.enumerate().map(|(slot, change)| change.timed(codebase, slot)).collect_vec();
     let executable =
         match bench.lab.build(&Recipe { edits: edits(&timed), mode: Mode::Instrumented { openmp: true } }) {
             Err(Error::Build(message)) => return Ok(Err(Rejection::Build(message))),

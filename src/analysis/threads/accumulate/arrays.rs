@@ -107,6 +107,8 @@ impl Accumulating<'_, '_> {
         if options.is_empty() {
             return Err("neither private copies nor atomic updates can be written for it");
         }
+        let may_grow = alone && operator == Operator::Sum && options == [Sharing::Atomic];
+        let elements = may_grow.then(|| self.elements_for_a_growing_copy(accumulator)).flatten();
         Ok(ArrayFold {
             name,
             element,
@@ -116,7 +118,22 @@ impl Accumulating<'_, '_> {
             holder,
             places: places.unwrap_or_default(),
             updates: updates.unwrap_or_default(),
+            elements: elements.unwrap_or_default(),
         })
+    }
+
+    /// The copy is added to the array after the loop, so the array must be older than the iteration.
+    fn elements_for_a_growing_copy(&self, accumulator: &Accumulator) -> Option<Vec<Range<usize>>> {
+        let (region, model) = (self.region, &self.region.trace[accumulator.model].location);
+        let element = |access: &Access| {
+            let is_bit_field =
+                matches!(&access.expr.kind, ExprKind::Field(_, it) if it.bit_field_run.is_some());
+            (access.call.is_none() && access.expr.verbatim && !is_bit_field).then_some(access.expr.span)
+        };
+        let spans = self.accesses(accumulator).map(element).collect::<Option<Vec<_>>>()?;
+        let is_plain = matches!(model.ty, Type::Float { bits: 32 | 64 } | Type::Int { bits: 32, .. });
+        (is_plain && !region.varies(&model.base.into()) && region.source.algorithm().is_none())
+            .then(|| spans.iter().map(|it| it.range()).unique().collect())
     }
 
     /// Where the accesses name the array, if a thread's copy can take its place in each.
@@ -193,9 +210,16 @@ impl Accumulating<'_, '_> {
                 _ => {}
             });
         }
+        // Clang takes no atomic update inside another, and a copy that grows would move under the outer one.
+        let holds_another =
+            |outer: &Expr| statements.iter().any(|it| it.span != outer.span && outer.span.contains(it.span));
         let statement = |access: &Access| {
             let updates = |expr: &&&Expr| matches!(&expr.kind, ExprKind::Update { target, .. } if std::ptr::eq(&**target, access.expr));
-            statements.iter().find(updates).map(|expr| expr.span.start as usize)
+            statements
+                .iter()
+                .find(updates)
+                .filter(|it| !holds_another(it))
+                .map(|expr| expr.span.start as usize)
         };
         Some(
             self.accesses(accumulator)

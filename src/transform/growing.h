@@ -1,0 +1,49 @@
+#ifndef HAVE_$_PART
+#define HAVE_$_PART
+/* A thread's own part of the sums in an array. It grows to cover the elements that the thread adds to.
+   Where it cannot grow, it holds one more element at a time. */
+struct $_part { unsigned long start, bytes; @ *sums, *waiting, spare; };
+static __inline__ void add_$_atomically(@ *element, @ sum)
+{
+    if (sum != 0) {
+        #pragma omp atomic
+        *element += sum;
+    }
+}
+__attribute__((__noinline__)) static @ *grow_$_part(struct $_part *part, @ *element)
+{
+    const unsigned long at = (unsigned long)element, room = (part->bytes / 16 + 64) * 8;
+    const unsigned long old = part->sums ? part->start : at, start = at < old ? at - room : old;
+    const unsigned long bytes = (at < old ? old + part->bytes : at + room) - start;
+    const int fits = bytes <= 256UL << 20 && (at - old) % sizeof *element == 0;
+    @ *const sums = fits ? (@ *)__builtin_calloc(bytes, 1) : 0;
+    if (!sums) {
+        add_$_atomically(part->waiting, part->spare);
+        part->waiting = element;
+        part->spare = 0;
+        return &part->spare;
+    }
+    if (part->sums)
+        __builtin_memcpy(sums + (old - start) / sizeof *sums, part->sums, part->bytes);
+    __builtin_free(part->sums);
+    part->start = start;
+    part->bytes = bytes;
+    part->sums = sums;
+    return sums + (at - start) / sizeof *sums;
+}
+static __inline__ @ *in_$_part(struct $_part *part, @ *element)
+{
+    const unsigned long at = (unsigned long)element - part->start;
+    if (at < part->bytes && at % sizeof *element == 0)
+        return part->sums + at / sizeof *element;
+    return grow_$_part(part, element);
+}
+static void merge_$_part(struct $_part *part)
+{
+    unsigned long at;
+    for (at = 0; at < part->bytes; at += sizeof *part->sums)
+        add_$_atomically((@ *)(part->start + at), part->sums[at / sizeof *part->sums]);
+    add_$_atomically(part->waiting, part->spare);
+    __builtin_free(part->sums);
+}
+#endif

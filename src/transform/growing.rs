@@ -1,0 +1,44 @@
+//! Sums in an array of unknown length. Each thread adds to a copy of just the stretch that it has met so far.
+
+use super::Choice;
+use super::c::name_of;
+use super::parts::Parts;
+use crate::facts::{ArrayFold, Fold, Plan};
+use itertools::Itertools;
+
+/// `@` stands for the type of an element, and `$` for that as a word.
+const HELPER: &str = include_str!("growing.h");
+
+pub fn arrays(plan: &Plan) -> impl Iterator<Item = &ArrayFold> {
+    plan.folds.iter().filter_map(|fold| match fold {
+        Fold::Array(array) if !array.elements.is_empty() => Some(array),
+        _ => None,
+    })
+}
+
+fn word(array: &ArrayFold) -> String {
+    name_of(array.element).replace(' ', "_")
+}
+
+pub fn helpers(plan: &Plan, choice: &Choice) -> impl Iterator<Item = String> {
+    let helper = |array: &ArrayFold| HELPER.replace('@', name_of(array.element)).replace('$', &word(array));
+    arrays(plan).filter(|_| choice.growing_copies).map(helper).unique()
+}
+
+impl Parts<'_> {
+    pub(super) fn add_to_a_growing_copy(&mut self, array: &ArrayFold) {
+        let (word, own) = (word(array), self.fresh(&array.name, "part"));
+        self.thread_locals.push(format!("struct {word}_part {own} = {{0, 0, 0, 0, 0}};"));
+        self.thread_end.push(format!("merge_{word}_part(&{own});"));
+        for element in &array.elements {
+            let rest = self.source.get(element.end..).unwrap_or_default().trim_ascii_start();
+            // A `++` after it would bind before a `*`.
+            let (star, end) =
+                if rest.starts_with(b"+=") || rest.starts_with(b"-=") { ("*", ")") } else { ("", ")[0]") };
+            self.edits.extend([
+                (element.start..element.start, format!("{star}in_{word}_part(&{own}, &").into()),
+                (element.end..element.end, end.into()),
+            ]);
+        }
+    }
+}
