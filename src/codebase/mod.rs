@@ -96,8 +96,9 @@ impl Codebase {
         let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build()?;
         Ok(pool.install(|| {
             let analyze = |program: &mut Program| {
-                program.partial |=
-                    has_other_languages || project.links_unread_code(&prebuilt, &program.undefined);
+                program.partial |= has_other_languages
+                    || project.links_unread_code(&prebuilt, &program.undefined)
+                    || prebuilt.may_override && program.has_virtual_calls();
                 analyze(program)
             };
             let parser = Parser::beside(prebuilt.symbols.clone());

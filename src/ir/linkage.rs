@@ -33,6 +33,14 @@ impl Program {
         others.into_iter().chain(globals).sorted().dedup().cloned().collect()
     }
 
+    pub fn has_virtual_calls(&self) -> bool {
+        let mut found = false;
+        self.each_expr(&mut |_, expr| {
+            found |= matches!(expr.kind, ExprKind::Call { callee: Callee::Virtual { .. }, .. })
+        });
+        found
+    }
+
     /// The user's functions and globals that it uses, and that none of its units defines.
     pub fn outside_names(&self) -> HashSet<String> {
         let mut found = HashSet::new();

@@ -1,7 +1,8 @@
 //! The libraries and objects on the link lines that the database does not build. Their code may use the program's
 //! functions and variables by name, as LAPACK calls `xerbla_`.
 
-use super::{Link, Project, tool_path};
+use super::unit::{is_library, normalized};
+use super::{Link, Project, Unit, tool_path};
 use itertools::Itertools;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -10,39 +11,51 @@ use std::process::Command;
 /// What these may call in a program is modelled elsewhere.
 const PLATFORM: &str = "c m mvec pthread dl rt util stdc++ c++ c++abi gcc gcc_s gomp omp atomic quadmath";
 const PLATFORM_FILES: [&str; 2] = ["libc.so.6", "libm.so.6"];
-const EXPORTING_FLAGS: [&str; 4] = ["-rdynamic", "-E", "--export-dynamic", "-export-dynamic"];
+/// How the linker's options begin that export no name. Any other may let a library look one up as it runs.
+const HARMLESS_OPTIONS: &str = "-l -L -R -rpath --rpath -z -O -s -B -( -) --start-group --end-group --as-needed
+    --no- --whole-archive --gc-sections --enable-new-dtags --disable-new-dtags --allow-shlib-undefined --build-id
+    --hash-style --sort-common --push-state --pop-state --wrap --defsym";
 
 #[derive(Default)]
 pub struct Prebuilt {
     /// Each that they use or define. The program's definition takes the place of a library's.
     pub symbols: HashSet<String>,
-    /// The program exports every name to them, and they may look any up while it runs.
-    sees_every_name: bool,
+    /// One that the lines name is in C++, and may derive from the program's classes.
+    pub may_override: bool,
+    /// One cannot be found or read, or the program may export names that none of them lists.
+    is_in_doubt: bool,
 }
 
+#[derive(PartialEq, Eq, Hash, Clone)]
 struct Line<'a> {
     tool: &'a str,
     directory: &'a Path,
-    words: &'a [String],
+    /// With the options for the linker unwrapped.
+    words: Vec<&'a str>,
+    may_export: bool,
 }
 
 impl Project {
     pub fn prebuilt(&self, links: &[Link]) -> Prebuilt {
-        let of_units = self.units.iter().map(|it| (&*it.compiler, &*it.directory, &it.link_flags[..]));
-        let given = self.units.first().map(|it| (&*it.compiler, &*self.current, &self.link_flags[..]));
-        let of_links = links.iter().map(|it| (&*it.tool, &*it.directory, &it.words[..]));
-        let lines = of_units.chain(given).chain(of_links).unique();
-        let lines = lines.map(|(tool, directory, words)| Line { tool, directory, words }).collect_vec();
-        let objects = self.units.iter().filter_map(|it| it.object.as_ref());
-        let built: HashSet<_> = objects.chain(links.iter().map(|it| &it.output)).collect();
-        let named = lines.iter().flat_map(Line::files).filter(|it| !built.contains(it)).unique();
-        let files = named.flat_map(with_what_it_loads).filter(|it| !is_of_the_platform(it)).unique();
-        let files = files.collect_vec();
-        let words = self.units.iter().flat_map(|it| &it.flags).chain(lines.iter().flat_map(|it| it.words));
-        let mut flags = words.filter(|it| it.starts_with("-Wl,") || *it != "-E").flat_map(|it| it.split(','));
+        let of_units =
+            self.units.iter().map(|it| Line::of_unit(it, it.link_flags.iter().chain(&it.linked_objects)));
+        let given = self.units.first().map(|it| Line::new(&it.compiler, &self.current, &self.link_flags));
+        let of_links = links.iter().map(|it| Line::new(&it.tool, &it.directory, &it.words));
+        let lines = of_units.chain(given).chain(of_links).unique().collect_vec();
+        let objects = self.units.iter().flat_map(Unit::possible_objects);
+        let built: HashSet<_> = objects.chain(links.iter().map(|it| it.output.clone())).collect();
+        let named =
+            lines.iter().flat_map(Line::files).filter(|it| it.as_ref().is_none_or(|it| !built.contains(it)));
+        let named = named.unique().collect_vec();
+        let loaded = named.iter().flatten().flat_map(|it| loaded_by(it)).filter(|it| !named.contains(it));
+        let read = |file: &Option<PathBuf>| symbols_of(file.as_ref()?);
+        let [direct, indirect] =
+            [named.clone(), loaded.unique().collect()].map(|files| files.iter().map(read).collect_vec());
         Prebuilt {
-            sees_every_name: !files.is_empty() && flags.any(|it| EXPORTING_FLAGS.contains(&it)),
-            symbols: files.iter().flat_map(|file| symbols_of(file)).collect(),
+            may_override: direct.iter().flatten().flatten().any(|it| it.starts_with("_Z")),
+            is_in_doubt: direct.iter().chain(&indirect).any(Option::is_none)
+                || !named.is_empty() && lines.iter().any(|it| it.may_export),
+            symbols: direct.into_iter().chain(indirect).flatten().flatten().collect(),
         }
     }
 
@@ -50,51 +63,91 @@ impl Project {
     pub fn links_unread_code(&self, prebuilt: &Prebuilt, undefined: &[String]) -> bool {
         let missing = undefined.iter().filter(|it| !prebuilt.symbols.contains(*it)).collect_vec();
         let is_all_libc = || {
-            let Some(unit) = self.units.first() else { return false };
-            let line = Line { tool: &unit.compiler, directory: &unit.directory, words: &[] };
-            let files = PLATFORM_FILES.iter().filter_map(|name| line.find(name));
-            let supplied: HashSet<_> = files.flat_map(|file| symbols_of(&file)).collect();
+            let line = self.units.first().map(|unit| Line::of_unit(unit, []));
+            let files = PLATFORM_FILES.iter().filter_map(|name| line.as_ref()?.ask_the_compiler(name));
+            let supplied: HashSet<_> = files.filter_map(|file| symbols_of(&file)).flatten().collect();
             missing.iter().all(|it| supplied.contains(*it))
         };
-        prebuilt.sees_every_name || !missing.is_empty() && !is_all_libc()
+        prebuilt.is_in_doubt || !missing.is_empty() && !is_all_libc()
     }
 }
 
-impl Line<'_> {
-    fn files(&self) -> Vec<PathBuf> {
-        let libraries =
-            self.values("-l").filter(|name| !is_listed(name)).flat_map(|name| match name.strip_prefix(':') {
+impl Unit {
+    /// Without `-o`, a compiler names the object after the source.
+    fn possible_objects(&self) -> impl Iterator<Item = PathBuf> {
+        let implied = self.named_source.file_name().map(|it| self.directory.join(it).with_extension("o"));
+        self.object.clone().into_iter().chain(implied.map(|it| normalized(&it)))
+    }
+}
+
+impl<'a> Line<'a> {
+    fn of_unit(unit: &'a Unit, words: impl IntoIterator<Item = &'a String>) -> Self {
+        Self::new(&unit.compiler, &unit.directory, words)
+    }
+
+    fn new(tool: &'a str, directory: &'a Path, given: impl IntoIterator<Item = &'a String>) -> Self {
+        let (mut given, mut words, mut may_export) = (given.into_iter(), Vec::new(), false);
+        while let Some(word) = given.next() {
+            let for_the_linker = match word.strip_prefix("-Wl,") {
+                Some(list) => list.split(',').collect(),
+                None if word == "-Xlinker" => Vec::from_iter(given.next().map(String::as_str)),
+                None if word == "-rdynamic" || word == "-export-dynamic" => vec!["--export-dynamic"],
+                None => {
+                    words.push(word.as_str());
+                    continue;
+                }
+            };
+            let is_harmless =
+                |it: &str| HARMLESS_OPTIONS.split_whitespace().any(|start| it.starts_with(start));
+            may_export |= for_the_linker.iter().any(|it| it.starts_with(['-', '@']) && !is_harmless(it));
+            words.extend(for_the_linker);
+        }
+        Self { tool, directory, words, may_export }
+    }
+
+    /// Those beside the platform's, with `None` for one that is not found.
+    fn files(&self) -> Vec<Option<PathBuf>> {
+        let library = |name: &str| {
+            let names = match name.strip_prefix(':') {
                 Some(file) => vec![file.to_owned()],
                 None => vec![format!("lib{name}.so"), format!("lib{name}.a")],
-            });
-        let is_binary = |word: &&String| {
-            !word.starts_with('-')
-                && ([".a", ".so", ".o"].iter().any(|it| word.ends_with(it)) || word.contains(".so."))
+            };
+            let folders = self.values("-L").map(|folder| self.directory.join(folder));
+            let given =
+                folders.cartesian_product(&names).map(|(folder, name)| normalized(&folder.join(name)));
+            let given = given.filter(|it| it.exists()).map(Some).collect_vec();
+            if !given.is_empty() || is_listed(name) {
+                return given;
+            }
+            vec![names.iter().find_map(|name| self.ask_the_compiler(name))]
         };
-        let paths = self.words.iter().filter(is_binary).map(|it| self.directory.join(it));
-        libraries
-            .filter_map(|name| self.find(&name))
-            .chain(paths.map(|it| super::unit::normalized(&it)))
-            .collect()
+        let paths =
+            self.words.iter().filter(|it| is_library(it) || !it.starts_with('-') && it.ends_with(".o"));
+        let paths = paths.map(|it| Some(normalized(&self.directory.join(it))));
+        let files = self.values("-l").flat_map(library).chain(paths);
+        files.filter(|it| it.as_ref().is_none_or(|it| !self.is_of_the_platform(it))).collect()
     }
 
     /// Those of a flag that is joined to its value or stands before it.
-    fn values<'a>(&'a self, flag: &'a str) -> impl Iterator<Item = &'a str> {
-        let value = move |(at, word): (usize, &'a String)| match word.strip_prefix(flag)? {
-            "" => self.words.get(at + 1).map(String::as_str),
+    fn values(&self, flag: &'static str) -> impl Iterator<Item = &'a str> + Clone {
+        let value = move |(at, word): (usize, &&'a str)| match word.strip_prefix(flag)? {
+            "" => self.words.get(at + 1).copied(),
             joined => Some(joined),
         };
         self.words.iter().enumerate().filter_map(value)
     }
 
-    fn find(&self, name: &str) -> Option<PathBuf> {
-        let by_the_compiler = || {
-            let mut ask = Command::new(tool_path(self.tool, self.directory));
-            Some(PathBuf::from(printed(ask.arg(format!("-print-file-name={name}"))).trim()))
-                .filter(|it| it.is_absolute())
-        };
-        let mut given = self.values("-L").map(|folder| self.directory.join(folder).join(name));
-        given.find(|it| it.exists()).map(|it| super::unit::normalized(&it)).or_else(by_the_compiler)
+    fn ask_the_compiler(&self, name: &str) -> Option<PathBuf> {
+        let mut ask = Command::new(tool_path(self.tool, self.directory));
+        Some(PathBuf::from(printed(ask.arg(format!("-print-file-name={name}")))?.trim()))
+            .filter(|it| it.is_absolute())
+    }
+
+    /// A project may have a `libutil.a` of its own.
+    fn is_of_the_platform(&self, file: &Path) -> bool {
+        let name = file.file_name().unwrap_or_default().to_string_lossy();
+        let real = |path: &Path| path.canonicalize().ok();
+        has_a_listed_name(&name) && self.ask_the_compiler(&name).is_some_and(|own| real(&own) == real(file))
     }
 }
 
@@ -102,28 +155,30 @@ fn is_listed(name: &str) -> bool {
     PLATFORM.split(' ').contains(&name)
 }
 
-fn is_of_the_platform(file: &Path) -> bool {
-    let name = file.file_name().unwrap_or_default().to_string_lossy();
-    name.strip_prefix("lib").and_then(|it| it.split('.').next()).is_some_and(is_listed)
+fn has_a_listed_name(file: &str) -> bool {
+    file.strip_prefix("lib").and_then(|it| it.split('.').next()).is_some_and(is_listed)
 }
 
 fn is_shared(file: &Path) -> bool {
     file.extension().is_none_or(|it| it != "a" && it != "o")
 }
 
-fn with_what_it_loads(file: PathBuf) -> Vec<PathBuf> {
-    let listed = if is_shared(&file) { printed(Command::new("ldd").arg(&file)) } else { String::new() };
-    let loaded = listed.lines().filter_map(|line| line.split_once(" => ")?.1.rsplit_once(" (0x"));
-    loaded.map(|(path, _)| path.into()).chain([file]).collect()
-}
-
-fn symbols_of(file: &Path) -> Vec<String> {
+/// With `None` for one that only the program's own search path would find.
+fn loaded_by(file: &Path) -> Vec<Option<PathBuf>> {
     let listed =
-        printed(Command::new("nm").args(["-P", if is_shared(file) { "-D" } else { "-g" }]).arg(file));
-    listed.lines().filter_map(|line| line.split([' ', '@']).next()).map(String::from).collect()
+        is_shared(file).then(|| printed(Command::new("ldd").arg(file))).flatten().unwrap_or_default();
+    let needed = listed.lines().filter_map(|line| line.trim().split_once(" => "));
+    let others = needed.filter(|(name, _)| !(has_a_listed_name(name) && name.contains(".so.")));
+    others.map(|(_, place)| Some(place.rsplit_once(" (0x")?.0.into())).collect()
 }
 
-/// A file that cannot be read supplies no symbol, so a program that needs one of it counts as open.
-fn printed(command: &mut Command) -> String {
-    command.output().map(|it| String::from_utf8_lossy(&it.stdout).into_owned()).unwrap_or_default()
+fn symbols_of(file: &Path) -> Option<Vec<String>> {
+    let listed =
+        printed(Command::new("nm").args(["-P", if is_shared(file) { "-D" } else { "-g" }]).arg(file))?;
+    Some(listed.lines().filter_map(|line| line.split([' ', '@']).next()).map(String::from).collect())
+}
+
+fn printed(command: &mut Command) -> Option<String> {
+    let output = command.output().ok().filter(|it| it.status.success())?;
+    Some(String::from_utf8_lossy(&output.stdout).into_owned())
 }

@@ -60,6 +60,8 @@ pub struct Unit {
     pub flags: Vec<String>,
     /// What a line that also links gave to the linker.
     pub link_flags: Vec<String>,
+    /// The objects on such a line. Trials leave them out, since most have entries of their own.
+    pub linked_objects: Vec<String>,
     /// `None` for what is built but not analysed, such as assembly.
     pub language: Option<Language>,
     /// What `-o` names.
@@ -89,7 +91,7 @@ impl Unit {
         let source = resolve(named_source.clone());
         let mut language = Language::of_file(file)
             .map(|language| if file_name(&compiler).contains("++") { Language::Cpp } else { language });
-        let (mut flags, mut link_flags) = (Vec::new(), Vec::new());
+        let (mut flags, mut link_flags, mut linked_objects) = (Vec::new(), Vec::new(), Vec::new());
         while let Some(word) = words.next() {
             let among = |names: &[&str]| names.contains(&word.as_str());
             let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| word.starts_with(prefix));
@@ -118,6 +120,8 @@ impl Unit {
                 flags.extend(["-x".to_owned(), name]);
             } else if word.starts_with('-') || !is_input(&word, &directory, &source) {
                 flags.push(word);
+            } else if word.ends_with(".o") {
+                linked_objects.push(word);
             }
         }
         let makes_an_object = only_compiles
@@ -130,6 +134,7 @@ impl Unit {
             compiler,
             flags,
             link_flags,
+            linked_objects,
             language,
             object,
             target,
@@ -203,7 +208,7 @@ fn names_a_processor(name: &str) -> bool {
     name == "host" || name.contains(|c: char| c.is_ascii_uppercase())
 }
 
-fn is_library(word: &str) -> bool {
+pub(super) fn is_library(word: &str) -> bool {
     !word.starts_with('-') && (word.ends_with(".a") || word.ends_with(".so") || word.contains(".so."))
 }
 

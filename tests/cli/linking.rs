@@ -156,7 +156,9 @@ fn a_prebuilt_library_may_call_the_program_by_name() {
     let project = Project::new(&[("p/a.c", main), ("lib.c", library), ("empty.c", "int filler;\n")]);
     let build = "cc -shared -fPIC lib.c -o libquiet.so && cc -c -fPIC -DCALLS_BACK lib.c && ar rc libloud.a lib.o \
         && cc -shared lib.o -o libdeep.so \
-        && cc -shared empty.c -o libfront.so -L. -Wl,--no-as-needed -ldeep -Wl,-rpath,$PWD";
+        && cc -shared empty.c -o libfront.so -L. -Wl,--no-as-needed -ldeep -Wl,-rpath,$PWD \
+        && cc -shared empty.c -o liblost.so -L. -Wl,--no-as-needed -ldeep \
+        && cp libloud.a libutil.a && echo 'GROUP(libloud.a)' > libscript.so";
     project.shell(build).succeeds();
     for (flags, verdict) in [
         ("-L . -lquiet", "parallel"),
@@ -166,10 +168,39 @@ fn a_prebuilt_library_may_call_the_program_by_name() {
         ("-L. -lquiet -lfront", "guarded"),
         ("-L. -lquiet -rdynamic", "guarded"),
         ("-L. -lquiet -Wl,-E", "guarded"),
+        ("-L. -lquiet -Xlinker -E", "guarded"),
+        ("-L. -lquiet -Wl,--dynamic-list=names", "guarded"),
+        ("-Wl,-L. -Wl,-rpath,/lib,-z,now -lquiet -lm -lpthread", "parallel"),
+        ("-L. -lquiet -Wl,--start-group,-lloud,--end-group", "guarded"),
+        ("-L. -lquiet lib.o", "guarded"),
+        ("-L. -lquiet -lutil", "guarded"),
+        ("-L. -lquiet -lscript", "guarded"),
+        ("-L. -lquiet -llost", "guarded"),
+        ("-L. -lquiet -labsent", "guarded"),
         ("", "guarded"),
     ] {
         let report = project.pragmatist(&format!("analyze --format json p/a.c -- {flags}")).succeeds();
         let report: serde_json::Value = serde_json::from_str(&report).unwrap();
         assert_eq!(report["loops"][0]["verdict"], verdict, "{flags}");
+    }
+}
+
+#[test]
+fn a_prebuilt_library_in_cpp_may_override_a_method() {
+    let base = "struct Base { virtual double at(int i) { return i; } };\n";
+    let main = "extern \"C\" Base *make();\nint main() { static double a[99]; Base own, *made = make(), *used = made ? made : &own;
+        for (int i = 0; i < 99; i++) a[i] = used->at(i);\nreturn a[1]; }\n";
+    let derived = "struct Counting : Base { int calls = 0; double at(int) { return calls++; } };
+        extern \"C\" Base *make() { return new Counting; }\n";
+    let project = Project::new(&[
+        ("p/a.cpp", &format!("{base}{main}")),
+        ("derived.cpp", &format!("{base}{derived}")),
+        ("plain.c", "void *make(void) { return 0; }\n"),
+    ]);
+    project.shell("c++ -c derived.cpp && cc -c plain.c").succeeds();
+    for (object, is_proven) in [("plain.o", true), ("derived.o", false)] {
+        let report = project.pragmatist(&format!("analyze --format json p/a.cpp -- {object}")).succeeds();
+        let report: serde_json::Value = serde_json::from_str(&report).unwrap();
+        assert_eq!(report["loops"][0]["verdict"] != "unknown", is_proven, "{report}");
     }
 }
