@@ -22,16 +22,19 @@ impl Learner {
     /// What to measure next; `None` at convergence.
     pub fn propose(&mut self) -> Option<Candidate> {
         let all =
-            space::every_candidate(&self.subspaces).take(MOST_LISTED).filter(|it| !self.held.contains(it));
+            || space::every_candidate(&self.subspaces).take(MOST_LISTED).filter(|it| self.is_on_offer(it));
         let next = match self.search {
             Search::Q => self.explore(),
-            Search::Random => all.filter(|it| !self.records.contains_key(it)).choose(&mut self.random),
+            Search::Random => {
+                let untried = all().filter(|it| !self.knows(it)).collect_vec();
+                untried.into_iter().choose(&mut self.random)
+            }
             Search::Exhaustive => {
                 let near = self.lead() * HOPELESS;
                 let is_open = |it: &Record| {
                     it.wants(if it.speedup() >= near { EXHAUSTIVE_SAMPLES } else { SAMPLES_OF_A_CONTENDER })
                 };
-                let open = all.filter(|it| self.records.get(it).is_none_or(is_open));
+                let open = all().filter(|it| self.records.get(it).is_none_or(is_open));
                 open.min_by_key(|it| self.records.get(it).map(|record| record.samples.len()))
             }
         };
@@ -174,7 +177,7 @@ impl Learner {
         let first_subspace =
             distinct().find(|(candidate, _)| candidate.subspace == 0 && lead < 1.0 / HOPELESS);
         let measured = close.chain(smallest).chain(first_subspace).map(|(candidate, _)| candidate.clone());
-        let mut contenders = self.greedy().into_iter().chain(measured).filter(|it| !self.held.contains(it));
+        let mut contenders = self.greedy().into_iter().chain(measured).filter(|it| self.is_on_offer(it));
         contenders.find(|it| self.records.get(it).is_some_and(|it| it.wants(SAMPLES_OF_A_CONTENDER)))
     }
 }

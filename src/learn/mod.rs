@@ -84,6 +84,8 @@ pub struct Learner {
     free: BTreeMap<Candidate, Option<Candidate>>,
     /// Candidates whose runs are under way.
     held: Vec<Candidate>,
+    /// Subspaces that are not to be proposed for now.
+    closed: Vec<usize>,
     random: StdRng,
 }
 
@@ -100,6 +102,7 @@ impl Learner {
             records: BTreeMap::new(),
             free: BTreeMap::new(),
             held: Vec::new(),
+            closed: Vec::new(),
             random,
         };
         learner.replay();
@@ -139,8 +142,17 @@ impl Learner {
         self.held.clear();
     }
 
+    /// Keeps these subspaces from being proposed, in place of those that were.
+    pub fn close(&mut self, subspaces: Vec<usize>) {
+        self.closed = subspaces;
+    }
+
+    fn is_on_offer(&self, candidate: &Candidate) -> bool {
+        !self.held.contains(candidate) && !self.closed.contains(&candidate.subspace)
+    }
+
     fn is_new(&self, candidate: &Candidate) -> bool {
-        !self.knows(candidate) && !self.held.contains(candidate)
+        !self.knows(candidate) && self.is_on_offer(candidate)
     }
 
     /// Takes at each step the first action that keeps the end within the margin of the best. `None` leaves

@@ -17,6 +17,11 @@ pub struct Edit {
 }
 
 impl Edit {
+    /// It only adds definitions, which a macro keeps from standing twice.
+    pub fn is_a_helper(&self) -> bool {
+        self.bytes.is_empty() && self.text.trim_ascii_start().starts_with(b"#ifndef")
+    }
+
     pub fn added_lines(&self, sources: &Sources) -> usize {
         let count = |text: &[u8]| text.iter().filter(|&&it| it == b'\n').count();
         count(&self.text)

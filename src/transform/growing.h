@@ -10,34 +10,6 @@ static __inline__ void add_$_atomically(@ *element, @ sum)
         *element += sum;
     }
 }
-__attribute__((__noinline__)) static @ *grow_$_part(struct $_part *part, @ *element)
-{
-    const unsigned long at = (unsigned long)element, room = (part->bytes / 16 + 64) * 8;
-    const unsigned long old = part->sums ? part->start : at, start = at < old ? at - room : old;
-    const unsigned long bytes = (at < old ? old + part->bytes : at + room) - start;
-    const int fits = bytes <= 256UL << 20 && (at - old) % sizeof *element == 0;
-    @ *const sums = fits ? (@ *)__builtin_calloc(bytes, 1) : 0;
-    if (!sums) {
-        add_$_atomically(part->waiting, part->spare);
-        part->waiting = element;
-        part->spare = 0;
-        return &part->spare;
-    }
-    if (part->sums)
-        __builtin_memcpy(sums + (old - start) / sizeof *sums, part->sums, part->bytes);
-    __builtin_free(part->sums);
-    part->start = start;
-    part->bytes = bytes;
-    part->sums = sums;
-    return sums + (at - start) / sizeof *sums;
-}
-static __inline__ @ *in_$_part(struct $_part *part, @ *element)
-{
-    const unsigned long at = (unsigned long)element - part->start;
-    if (at < part->bytes && at % sizeof *element == 0)
-        return part->sums + at / sizeof *element;
-    return grow_$_part(part, element);
-}
 static void merge_$_part(struct $_part *part)
 {
     unsigned long at;
@@ -45,5 +17,32 @@ static void merge_$_part(struct $_part *part)
         add_$_atomically((@ *)(part->start + at), part->sums[at / sizeof *part->sums]);
     add_$_atomically(part->waiting, part->spare);
     __builtin_free(part->sums);
+}
+__attribute__((__noinline__, __cold__)) static @ *grow_$_part(struct $_part *part, @ *element)
+{
+    const unsigned long at = (unsigned long)element, room = part->bytes + 65536;
+    const unsigned long old = part->bytes ? part->start : at, start = at < old ? at - room : old;
+    const unsigned long bytes = (at < old ? old + part->bytes : at + room) - start;
+    /* The old copy goes first, so that the allocator can use its memory again. */
+    if (bytes <= 256UL << 20 && (at - old) % sizeof *element == 0) {
+        merge_$_part(part);
+        part->spare = 0;
+        part->start = start;
+        part->sums = (@ *)__builtin_calloc(bytes, 1);
+        part->bytes = part->sums ? bytes : 0;
+        if (part->sums)
+            return part->sums + (at - start) / sizeof *element;
+    }
+    add_$_atomically(part->waiting, part->spare);
+    part->waiting = element;
+    part->spare = 0;
+    return &part->spare;
+}
+static __inline__ @ *in_$_part(struct $_part *part, @ *element)
+{
+    const unsigned long at = (unsigned long)element - part->start;
+    if (at < part->bytes && at % sizeof *element == 0)
+        return part->sums + at / sizeof *element;
+    return grow_$_part(part, element);
 }
 #endif

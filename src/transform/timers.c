@@ -52,9 +52,31 @@ static void alternate(volatile struct pragmatist_timer *timer, __UINT64_TYPE__ e
     __UINT64_TYPE__ block = entry / timer->block;
     if (block <= 64 && entry % timer->block == 0)
         timer->block_starts[block] = now();
-    timer->saved_threads = omp_get_max_threads();
-    if (block < 64 && !(timer->pattern >> block & 1))
+    timer->present_block = block < 64 ? block : 63;
+    timer->saved_threads = 0;
+    if (block < 64 && !(timer->pattern >> block & 1) && omp_set_num_threads) {
+        timer->saved_threads = omp_get_max_threads();
         omp_set_num_threads(1);
+    }
+}
+
+/* Which of several versions of a loop runs this entry: the one whose pattern has the entry's block. */
+WEAK int pragmatist_turn(int first, int count)
+{
+    volatile struct pragmatist_slot *slots = pragmatist_board + first;
+    __UINT64_TYPE__ entries = 0, block, length = timer_of(slots)->block;
+    int turn;
+    for (turn = 0; turn < count; turn++) {
+        if (slots[turn].active)
+            return turn;
+        entries += slots[turn].entries;
+    }
+    block = length ? entries / length : 0;
+    for (turn = count - 1; turn > 0; turn--)
+        if (timer_of(slots + turn)->pattern >> (block < 64 ? block : 63) & 1)
+            break;
+    timer_of(slots + turn)->entries_of_others = entries - slots[turn].entries;
+    return turn;
 }
 
 /* Only the outermost entry is timed, should the loop recur or run on several threads. */
@@ -71,8 +93,8 @@ WEAK volatile struct pragmatist_slot *pragmatist_start(int number, double work)
         timer->saved_chunk = chunk;
         omp_set_schedule((int)timer->schedule, (int)timer->chunk);
     }
-    if (timer->block && omp_set_num_threads)
-        alternate(timer, slot->entries);
+    if (timer->block)
+        alternate(timer, slot->entries + timer->entries_of_others);
     /* An unsigned count that has wrapped around is none. */
     timer->work = work >= 1 && work < 1e18 ? (__UINT64_TYPE__)work : 0;
     timer->sizes[timer->work ? 64 - __builtin_clzll(timer->work) : 0] += 1;
@@ -91,13 +113,14 @@ WEAK void pragmatist_stop(volatile struct pragmatist_slot **entered)
     slot->started = 0;
     took = started ? now() - started : 0;
     slot->nanoseconds = slot->nanoseconds + took;
+    timer->block_nanoseconds[timer->present_block] += took;
     if (timer->work > timer->most_work || (timer->work == timer->most_work && took < timer->most_nanoseconds)) {
         timer->most_work = timer->work;
         timer->most_nanoseconds = took;
     }
     if (timer->schedule && omp_set_schedule)
         omp_set_schedule((int)timer->saved_schedule, (int)timer->saved_chunk);
-    if (timer->block && omp_set_num_threads)
+    if (timer->saved_threads)
         omp_set_num_threads((int)timer->saved_threads);
 }
 

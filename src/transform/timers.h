@@ -15,11 +15,13 @@ struct pragmatist_slot {
 struct pragmatist_timer {
     __UINT64_TYPE__ schedule, chunk, block, pattern, most_work, most_nanoseconds, work;
     __UINT64_TYPE__ saved_schedule, saved_chunk, saved_threads, sizes[64], block_starts[65];
+    __UINT64_TYPE__ block_nanoseconds[64], entries_of_others, present_block;
 };
 
 extern struct pragmatist_slot *pragmatist_board;
 volatile struct pragmatist_slot *pragmatist_start(int number, double work);
 void pragmatist_stop(volatile struct pragmatist_slot **slot);
+int pragmatist_turn(int first, int count);
 void pragmatist_reseed(void);
 
 /* Marks only store, so that a tiny loop that runs millions of times keeps its speed. */

@@ -54,6 +54,25 @@ pub fn around_edit(slot: usize, edit: Edit, construct: Construct) -> Edit {
     Edit { text: [opening.as_bytes(), b"\n", &edit.text, closing.as_bytes()].concat(), ..edit }
 }
 
+/// Several edits of one loop, each under a timer of its own from the `first` slot on. An entry runs one of them.
+pub fn in_turns(first: usize, edits: &[&Edit]) -> Option<Edit> {
+    let start = edits.iter().map(|it| it.bytes.start).min()?;
+    let mut text =
+        format!("{{ const int pragmatist_turn_{first} = pragmatist_turn({first}, {});", edits.len())
+            .into_bytes();
+    for (turn, &edit) in edits.iter().enumerate() {
+        let test = if turn + 1 < edits.len() {
+            format!("if (pragmatist_turn_{first} == {turn})")
+        } else {
+            String::new()
+        };
+        text.extend(format!(" {} {test} ", if turn > 0 { "else" } else { "" }).bytes());
+        text.extend(around_edit(first + turn, edit.clone(), Construct::Loop).text);
+    }
+    text.extend(b" }");
+    Some(Edit { file: edits[0].file.clone(), bytes: start..edits[0].bytes.end, text })
+}
+
 fn block(probe: &Probe, slot: usize, construct: Construct) -> [String; 2] {
     let start = match probe {
         Probe::Mark => format!("PRAGMATIST_MARK({slot})"),

@@ -18,7 +18,8 @@ const SLOT_WORDS: usize = 8;
 const MOST_WORK: usize = 4;
 const SIZES: usize = 10;
 const BLOCK_STARTS: usize = SIZES + BLOCKS;
-const TIMER_WORDS: usize = BLOCK_STARTS + BLOCKS + 1;
+const BLOCK_TIMES: usize = BLOCK_STARTS + BLOCKS + 1;
+const TIMER_WORDS: usize = BLOCK_TIMES + BLOCKS + 2;
 /// With this share of a loop's samples in entries that outlast two of them, its mean entry misleads.
 const LONG_SHARE: f64 = 0.25;
 const LEAST_TELLING_HITS: u32 = 4;
@@ -27,9 +28,9 @@ const LEAST_TELLING_HITS: u32 = 4;
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Setting {
     pub schedule: Option<Schedule>,
-    /// The entries in each block; zero unless the loop alternates between threads and none.
+    /// The entries in each block; zero where blocks are not told apart.
     pub block: u64,
-    /// A bit for each block that has threads.
+    /// A bit for each block that has threads, or that is this version's turn.
     pub pattern: u64,
 }
 
@@ -48,6 +49,8 @@ pub struct Slot {
     pub sizes: Vec<u64>,
     /// From the start of each block to that of the next, whatever the program did meanwhile.
     pub block_seconds: Vec<f64>,
+    /// Inside the timer, in each block.
+    pub seconds_by_block: Vec<f64>,
 }
 
 impl Slot {
@@ -66,6 +69,8 @@ impl Slot {
             .zip_longest(&next.sizes)
             .map(|it| it.map_any(|&a| a, |&b| b).reduce(|a, b| a + b))
             .collect();
+        self.seconds_by_block.resize(next.seconds_by_block.len(), 0.0);
+        self.seconds_by_block.iter_mut().zip(&next.seconds_by_block).for_each(|(sum, it)| *sum += it);
         if next.block_seconds.len() > self.block_seconds.len() {
             self.block_seconds = next.block_seconds;
         }
@@ -140,7 +145,7 @@ impl Board {
             let is_long = f64::from(long_hits) >= LONG_SHARE * f64::from(hits);
             let samples_an_entry =
                 (f64::from(hits) / entries.max(1) as f64).max(f64::from(u8::from(is_long)));
-            let starts = timer[BLOCK_STARTS..].iter().take_while(|&&start| start != 0);
+            let starts = timer[BLOCK_STARTS..BLOCK_TIMES].iter().take_while(|&&start| start != 0);
             Slot {
                 entries,
                 hits,
@@ -148,6 +153,7 @@ impl Board {
                 seconds: seconds(finished) + running,
                 largest: (timer[MOST_WORK], seconds(timer[MOST_WORK + 1])),
                 sizes: timer[SIZES..BLOCK_STARTS].to_vec(),
+                seconds_by_block: timer[BLOCK_TIMES..][..BLOCKS].iter().map(|&it| seconds(it)).collect(),
                 block_seconds: starts
                     .tuple_windows()
                     .map(|(start, &end)| seconds(end.saturating_sub(*start)))

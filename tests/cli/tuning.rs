@@ -201,3 +201,21 @@ fn a_repeated_even_loop_leaves_fixed_blocks_only_if_the_confirmation_agrees() {
     assert!(tied.contains("omp parallel for") && !tied.contains("schedule("), "{tied}");
     assert!(patch("{exe} wins").contains("schedule(dynamic"));
 }
+
+#[test]
+fn a_long_workload_tries_several_candidates_in_one_run_and_stops_at_a_clear_gain() {
+    let project = Project::slow(
+        "int a[16] = {0};
+        for (int step = 0; step < 26; step++) {
+            for (int i = 0; i < 16; i++) a[i] += i < 8 ? nap(i) : 1;
+            printf(\"%d\\n\", a[3]);
+        }",
+    );
+    let said = project.pragmatist("a.c --pure nap --link-flags nap.c --threads 4 --pragmas-only").succeeds();
+    // A second patch, if there is one, gets three.
+    assert!(said.contains(", 2 pairs of runs") || said.contains(", 3 pairs of runs"), "{said}");
+    assert!(project.patch().contains("schedule("), "{}", project.patch());
+    let first = project.shell("cat $(ls pragmatist.out/trials/*search* | head -1)").succeeds();
+    assert_eq!(first.matches("OMP_NUM_THREADS=").count(), 1, "{first}");
+    assert!(first.matches("x for its nest").count() >= 2, "{first}");
+}

@@ -74,6 +74,10 @@ impl<'a> Bench<'a> {
         Ok(Self { codebase, options, requested, lab, baseline, log, races, hurried: false, progress })
     }
 
+    pub fn is_frugal(&self) -> bool {
+        budget::is_frugal(self.options, self.baseline.seconds)
+    }
+
     /// Where no loop is requested, all are.
     pub fn may_change(&self, id: LoopId) -> bool {
         self.requested.is_empty() || self.requested.contains(&id)

@@ -5,7 +5,7 @@ use super::timers::instrument;
 use crate::codebase::Codebase;
 use crate::facts::{LoopFacts, LoopId};
 use crate::transform::timers::Probe;
-use crate::trial::{Conditions, Error, Mode, Recipe, Run, Setting, Watch};
+use crate::trial::{BLOCKS, Conditions, Error, Mode, Recipe, Run, Setting, Watch};
 use crate::tune::Rejection;
 use itertools::Itertools;
 use std::collections::BTreeMap;
@@ -29,6 +29,11 @@ pub struct Cost {
 }
 
 impl Cost {
+    /// The entries in each of the blocks that a timer tells apart.
+    pub fn block(self) -> u64 {
+        self.entries.div_ceil(BLOCKS as u64)
+    }
+
     /// The seconds from entry to exit, which must pay for starting the threads.
     pub fn grain(self) -> f64 {
         (self.seconds / self.entries.max(1) as f64).max(self.long_grain)

@@ -1,6 +1,7 @@
 //! The unpatched program, with probes around its loops.
 
 use super::Bench;
+use super::profile::CostedLoop;
 use crate::facts::{LoopFacts, LoopId};
 use crate::transform::timers::{self, Probe};
 use crate::transform::work_of;
@@ -26,15 +27,18 @@ pub fn instrument(
 /// One run. Empty if the timers spoil it.
 pub fn time_loops<'f>(
     bench: &mut Bench,
-    loops: impl Iterator<Item = &'f LoopFacts>,
+    loops: impl Iterator<Item = CostedLoop<'f>>,
 ) -> Result<BTreeMap<LoopId, Slot>, Error> {
-    let loops = loops.sorted_by_key(|it| it.id).dedup_by(|a, b| a.id == b.id).collect_vec();
+    let (loops, costs): (Vec<_>, Vec<_>) =
+        loops.unique_by(|(facts, _)| facts.id).sorted_by_key(|(facts, _)| facts.id).unzip();
     if loops.is_empty() {
         return Ok(BTreeMap::new());
     }
     bench.begin("timers");
     let executable = instrument(bench, &loops, |facts| Probe::Timer(work_of(facts)))?;
-    let run = bench.lab.run(&executable, &bench.with_slots(vec![Setting::default(); loops.len()]))?;
+    let settings =
+        costs.iter().map(|cost| Setting { schedule: None, block: cost.block(), pattern: u64::MAX });
+    let run = bench.lab.run(&executable, &bench.with_slots(settings.collect()))?;
     if run.exits != bench.baseline.exits {
         return Ok(BTreeMap::new());
     }

@@ -181,7 +181,11 @@ impl Confirmation<'_, '_> {
 
     /// One run on 1, 2, 4 and so on, for the report. A lowered pipeline has its threads written in.
     fn time_fewer_threads(&mut self, winner: &Contender, scaling: &mut Vec<(usize, f64)>) -> Checked<()> {
-        let planned = if matches!(self.check, Check::Lowered(_)) { 0 } else { self.bench.options.threads };
+        let planned = if matches!(self.check, Check::Lowered(_)) || self.bench.is_frugal() {
+            0
+        } else {
+            self.bench.options.threads
+        };
         self.bench.begin("scaling");
         for threads in std::iter::successors(Some(1), |it| Some(2 * it)).take_while(|&it| it < planned) {
             if self.bench.lab.seconds_left() < 2.0 * self.bench.baseline.seconds {
@@ -226,6 +230,13 @@ impl Confirmation<'_, '_> {
         Ok(())
     }
 
+    /// Never empty.
+    fn other_thread_counts(&self) -> Vec<usize> {
+        let is_short_of_time = self.bench.lab.seconds_left() < self.bench.baseline.seconds * EXPECTED_RUNS;
+        let others = OTHER_THREAD_COUNTS.into_iter().filter(|&it| it != self.bench.options.threads);
+        others.take(if is_short_of_time { 1 } else { 2 }).collect()
+    }
+
     /// Builds the patch and checks its output: on `threads`, or else on other counts than the planned one.
     fn admit(&mut self, picks: &[Pick], threads: Option<usize>) -> Checked<Contender> {
         self.bench.begin("check");
@@ -243,17 +254,15 @@ impl Confirmation<'_, '_> {
             }
             other => other?,
         };
-        let checks =
-            if self.bench.lab.seconds_left() < self.bench.baseline.seconds * EXPECTED_RUNS { 1 } else { 2 };
-        let others = OTHER_THREAD_COUNTS
-            .into_iter()
-            .filter(|&threads| threads != self.bench.options.threads)
-            .take(checks);
         let mut first = None;
-        for threads in threads.map_or_else(|| others.collect(), |given| vec![given]) {
+        for threads in threads.map_or_else(|| self.other_thread_counts(), |given| vec![given]) {
             let run = self.bench.lab.run(&executable, &self.bench.baseline.crowded_conditions(threads))?;
             if let Some(rejection) = self.judge(&run)?.or_else(|| self.depends_on_threads(&run, &mut first)) {
                 return Ok(Err(Failure { rejection, threads: Some(threads) }));
+            }
+            // More threads than cores have made it slow, and still more would cost many runs' time.
+            if self.bench.is_frugal() && first.is_none() && run.seconds > self.bench.baseline.seconds {
+                break;
             }
         }
         if self.bench.options.check_races

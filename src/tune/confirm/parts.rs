@@ -80,7 +80,7 @@ impl Confirmation<'_, '_> {
             if !is_due(self, best) {
                 break;
             }
-            let Ok(part) = self.admit(&part, None)? else { continue };
+            let Ok(part) = self.admit(&part, Some(self.other_thread_counts()[0]))? else { continue };
             let part = Contender { is_bound: best.is_bound, ..part };
             let incumbent = self.gains(best).then(|| best.clone());
             match self.time_rounds(incumbent.into_iter().chain([part]).collect())? {
@@ -100,7 +100,7 @@ impl Confirmation<'_, '_> {
             |keep: &dyn Fn(&Pick) -> bool| ranked.iter().filter(|pick| keep(pick)).cloned().collect_vec();
         let (larger, smaller) = ranked.split_at(ranked.len() / 2);
         let parts = [
-            those(&|pick| effects.get(&pick.change.at).is_none_or(|it| it.estimate > 1.0)),
+            those(&|pick| effects.get(&pick.change.at).is_none_or(|it| it.estimate * LEAST_GAIN > 1.0)),
             those(&|pick| !pick.change.starts_threads() || pick.grain() >= COARSE_GRAIN_SECONDS),
             larger.to_vec(),
             ranked.iter().skip(1).cloned().collect(),

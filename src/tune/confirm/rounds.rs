@@ -1,6 +1,6 @@
 //! The original and one or two patches, run by turns.
 
-use super::verdict::{LEAST_GAIN, LEAST_PAIRS, is_clearly_faster};
+use super::verdict::{CLEAR_GAIN, LEAST_GAIN, LEAST_PAIRS, is_clearly_faster};
 use super::{Checked, Confirmation, Failure};
 use crate::trial::{Conditions, Error, Executable};
 use crate::tune::Interval;
@@ -53,7 +53,8 @@ impl Confirmation<'_, '_> {
             let is_clear = |it: Interval| {
                 it.pairs >= LEAST_PAIRS && (it.low > LEAST_GAIN || it.estimate < 1.0 / LEAST_GAIN)
             };
-            let is_over = |it: Interval| is_clear(it) || it.pairs >= MOST_PAIRS;
+            let is_plain = |it: Interval| self.bench.is_frugal() && it.pairs >= 2 && it.low >= CLEAR_GAIN;
+            let is_over = |it: Interval| is_clear(it) || is_plain(it) || it.pairs >= MOST_PAIRS;
             if contenders.len() == 1 && contenders[0].interval().is_some_and(is_over) {
                 break;
             }

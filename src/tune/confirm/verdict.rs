@@ -10,7 +10,7 @@ pub const LEAST_PAIRS: usize = 5;
 pub const LEAST_GAIN: f64 = 1.02;
 const LEAST_GAIN_IN_FEW_PAIRS: f64 = 1.1;
 /// With this much in all, a narrow win in one of few pairs is taken for noise.
-const CLEAR_GAIN: f64 = 1.3;
+pub const CLEAR_GAIN: f64 = 1.3;
 /// Timers alone carry a patch only if its loops gain this much, and that saves this share of the run.
 const CLEAR_LOOP_GAIN: f64 = 1.3;
 pub const LEAST_SAVED_SHARE: f64 = 0.03;

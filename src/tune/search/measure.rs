@@ -1,13 +1,15 @@
-//! A trial of the search: one candidate of each nest, built and run under timers, and told to its learner.
+//! A trial of the search: one or several candidates of each nest, built and run under timers, and told to its learner.
 
 use super::nest::Nest;
+use super::turns;
 use crate::learn::{Candidate, Observation};
-use crate::patch::edits;
-use crate::trial::{Conditions, Error, Executable, Exit, Mode, Recipe, Run, Setting, Stop, Watch};
+use crate::patch::{Change, edits};
+use crate::transform::timers;
+use crate::trial::{Conditions, Error, Executable, Exit, Mode, Recipe, Run, Setting, Slot, Stop, Watch};
 use crate::tune::bench::Bench;
 use crate::tune::bench::trial_log::{self, Gain};
 use crate::tune::findings::Findings;
-use crate::tune::techniques::Attempt;
+use crate::tune::techniques::{Attempt, Transformation};
 use crate::tune::{Rejection, Trial};
 use itertools::Itertools;
 
@@ -15,6 +17,10 @@ use itertools::Itertools;
 const LOST_FACTOR: f64 = 1.5;
 const LOST_SLACK_SECONDS: f64 = 0.02;
 const LEAST_SECONDS: f64 = 1e-9;
+/// How many proposals are looked through for those that can share a run.
+const MOST_PROPOSALS: usize = 12;
+/// A leader that is slower than before by more than this does not just show a slow machine.
+const MOST_DRIFT: f64 = 2.0;
 
 /// One nest's part in a trial.
 #[derive(Clone)]
@@ -39,43 +45,77 @@ impl Entry {
 /// Each entry's seconds; `None` where a stopped run left no answer.
 type Measured = Result<Vec<Option<f64>>, Rejection>;
 
+/// What the nest tries in the next run: its next candidate, and others that can take turns with it. The best so far
+/// joins them as a yardstick.
+pub fn next_entries(
+    bench: &mut Bench,
+    findings: &mut Findings,
+    at: usize,
+    nest: &mut Nest,
+) -> Result<Vec<Entry>, Error> {
+    let first = next_proposal(bench, findings, at, nest)?;
+    let leader = nest.learner.greedy().and_then(|it| entry(bench, at, nest, it, false));
+    let Some(first) = first else { return Ok(Vec::from_iter(leader)) };
+    let transformation = nest.transformations[first.candidate.subspace];
+    let (most, mut entries) = (turns::most(transformation), vec![first]);
+    let admit = |entries: &mut Vec<Entry>, new: Entry| {
+        let fits = |it: &Entry| {
+            it.attempt != new.attempt && turns::can_be_shared(&it.attempt.change, &new.attempt.change)
+        };
+        if entries.len() < most && entries.iter().all(fits) {
+            entries.push(new);
+        }
+    };
+    leader.into_iter().for_each(|it| admit(&mut entries, it));
+    nest.learner
+        .close(nest.transformations.iter().positions(|it| it.loops != transformation.loops).collect());
+    for _ in 0..MOST_PROPOSALS {
+        if entries.len() == most {
+            break;
+        }
+        let Some(next) = next_proposal(bench, findings, at, nest)? else { break };
+        admit(&mut entries, next);
+    }
+    nest.learner.close(Vec::new());
+    while entries.len() > 1 && !turns::are_fair(&transformation.blocks, entries.len()) {
+        entries.pop();
+    }
+    Ok(entries)
+}
+
 /// The nest's next candidate that the trial log has no answer for.
-pub fn next_entry(
+fn next_proposal(
     bench: &mut Bench,
     findings: &mut Findings,
     at: usize,
     nest: &mut Nest,
 ) -> Result<Option<Entry>, Error> {
-    loop {
-        let proposal = nest.propose();
-        let proposed = proposal.is_some();
-        let entry = proposal.or_else(|| nest.learner.greedy()).and_then(|candidate| {
-            let transformation = nest.transformations[candidate.subspace];
-            let (attempt, change) = transformation
-                .technique
-                .attempt(&candidate.options)
-                .zip(transformation.technique.edit(&candidate.options))?;
-            // Without the threshold, which each run of the command measures anew.
-            let code = trial_log::code(
-                bench.codebase,
-                transformation.technique.race_check_change(&candidate.options)?.edits(),
-                attempt.schedule,
-            );
-            let (directive, sequential_seconds) =
-                (change.directive, transformation.cost.seconds.max(LEAST_SECONDS));
-            Some(Entry { nest: at, proposed, candidate, attempt, directive, sequential_seconds, code })
-        });
-        let Some(new) = entry.as_ref().filter(|_| proposed) else { return Ok(entry) };
-        match bench.log.recall(&new.code) {
-            Some(known) => {
-                record(bench, findings, nest, new, known.map(|gain| new.sequential_seconds / gain.speedup))?
-            }
-            None => {
-                nest.learner.hold(&new.candidate);
-                return Ok(entry);
-            }
-        }
+    while let Some(new) = nest.propose().and_then(|it| entry(bench, at, nest, it, true)) {
+        let Some(known) = bench.log.recall(&new.code) else {
+            nest.learner.hold(&new.candidate);
+            return Ok(Some(new));
+        };
+        record(bench, findings, nest, &new, known.map(|gain| new.sequential_seconds / gain.speedup))?;
     }
+    Ok(None)
+}
+
+fn entry(bench: &Bench, at: usize, nest: &Nest, candidate: Candidate, proposed: bool) -> Option<Entry> {
+    let Transformation { technique, cost, .. } = nest.transformations[candidate.subspace];
+    let (attempt, directive) =
+        (technique.attempt(&candidate.options)?, technique.edit(&candidate.options)?.directive);
+    // Without the threshold, which each run of the command measures anew.
+    let code = trial_log::code(
+        bench.codebase,
+        technique.race_check_change(&candidate.options)?.edits(),
+        attempt.schedule,
+    );
+    let sequential_seconds = cost.seconds.max(LEAST_SECONDS);
+    Some(Entry { nest: at, proposed, candidate, attempt, directive, sequential_seconds, code })
+}
+
+fn by_nest(entries: &[Entry]) -> impl Iterator<Item = &[Entry]> {
+    entries.chunk_by(|a, b| a.nest == b.nest)
 }
 
 pub fn try_together(
@@ -90,7 +130,7 @@ pub fn try_together(
     let mut runs = bench.lab.run_together(&ready)?.into_iter();
     for (entries, built) in trials.iter().zip(&built) {
         let measured = match built {
-            Ok(_) => read(bench, entries, &runs.next().unwrap_or_default())?,
+            Ok(_) => read(bench, nests, entries, &runs.next().unwrap_or_default())?,
             Err(rejection) => Err(rejection.clone()),
         };
         match (measured, &entries[..]) {
@@ -120,12 +160,26 @@ fn prepare(
     nests: &[Nest],
     entries: &[Entry],
 ) -> Result<Result<(Executable, Conditions), Rejection>, Error> {
-    let mut timed = Vec::new();
-    for (slot, entry) in entries.iter().enumerate() {
-        let place =
-            bench.codebase.place(&nests[entry.nest].transformations[entry.candidate.subspace].facts.location);
-        bench.lab.journal.note(&format!("{place}: {}", entry.directive));
-        timed.push(entry.attempt.change.timed(bench.codebase, slot));
+    let (mut timed, mut settings) = (Vec::new(), Vec::new());
+    for own in by_nest(entries) {
+        let Transformation { facts, cost, .. } =
+            nests[own[0].nest].transformations[own[0].candidate.subspace];
+        let place = bench.codebase.place(&facts.location);
+        own.iter().for_each(|entry| bench.lab.journal.note(&format!("{place}: {}", entry.directive)));
+        let (first, changes) = (settings.len(), own.iter().map(|it| &it.attempt.change).collect_vec());
+        let together = timers::in_turns(first, &changes.iter().map(|it| &it.edit).collect_vec());
+        timed.push(match together.filter(|_| own.len() > 1) {
+            Some(edit) => {
+                let elsewhere = changes.iter().flat_map(|it| it.elsewhere.clone()).collect();
+                Change { edit, elsewhere, ..changes[0].clone() }
+            }
+            None => changes[0].timed(bench.codebase, first),
+        });
+        settings.extend(own.iter().enumerate().map(|(turn, entry)| Setting {
+            schedule: entry.attempt.schedule,
+            block: cost.block(),
+            pattern: turns::pattern(turn, own.len()),
+        }));
     }
     let executable =
         match bench.lab.build(&Recipe { edits: edits(&timed), mode: Mode::Instrumented { openmp: true } }) {
@@ -135,24 +189,48 @@ fn prepare(
     // A loser is borne for a while, as long as the run may still teach something about the others.
     let seconds = entries.iter().map(|entry| entry.proposed.then(|| entry.limit())).collect();
     let watch = Watch::Limits { seconds, patience: bench.baseline.seconds / 2.0 };
-    let schedules = entries
-        .iter()
-        .map(|entry| Setting { schedule: entry.attempt.schedule, ..Setting::default() })
-        .collect();
-    Ok(Ok((executable, Conditions { watch, ..bench.with_slots(schedules) })))
+    Ok(Ok((executable, Conditions { watch, ..bench.with_slots(settings) })))
 }
 
-fn read(bench: &mut Bench, entries: &[Entry], run: &Run) -> Result<Measured, Error> {
+fn read(bench: &mut Bench, nests: &[Nest], entries: &[Entry], run: &Run) -> Result<Measured, Error> {
     if run.exits.contains(&Exit::Stopped(Stop::Lost)) {
         let timed = entries.iter().zip(&run.slots);
         return Ok(Ok(timed
             .map(|(entry, slot)| (slot.seconds > entry.limit()).then_some(slot.seconds))
             .collect()));
     }
-    let unseen = run.slots.iter().any(|slot| slot.entries == 0);
-    let unseen = unseen.then(|| Rejection::Unchecked("the changed loop never ran".into()));
-    let rejection = bench.judge(run)?.or(unseen);
-    Ok(rejection.map_or_else(|| Ok(run.slots.iter().map(|slot| Some(slot.seconds)).collect()), Err))
+    let unseen = || Rejection::Unchecked("the changed loop never ran".into());
+    if let Some(rejection) = bench.judge(run)?.or(run.slots.iter().any(|slot| slot.entries == 0).then(unseen))
+    {
+        return Ok(Err(rejection));
+    }
+    let (mut slots, mut seconds) = (run.slots.iter(), Vec::new());
+    for own in by_nest(entries) {
+        let slots = slots.by_ref().take(own.len()).collect_vec();
+        let Some(taken) = seconds_taken(&nests[own[0].nest], own, &slots) else { return Ok(Err(unseen())) };
+        seconds.extend(taken.into_iter().map(Some));
+    }
+    Ok(Ok(seconds))
+}
+
+/// What each of a nest's candidates would have taken for all entries, on the machine as the leader knew it.
+fn seconds_taken(nest: &Nest, entries: &[Entry], slots: &[&Slot]) -> Option<Vec<f64>> {
+    if let [only] = slots {
+        return Some(vec![only.seconds]);
+    }
+    let whole = |(turn, (entry, slot)): (usize, (&Entry, &&Slot))| {
+        let original = &nest.transformations[entry.candidate.subspace].blocks;
+        let share =
+            turns::share_taken(original, &slot.seconds_by_block, turns::pattern(turn, entries.len()))?;
+        Some(share * entry.sequential_seconds)
+    };
+    let seconds: Vec<f64> = entries.iter().zip(slots).enumerate().map(whole).collect::<Option<_>>()?;
+    let leader = nest.learner.greedy().and_then(|leader| {
+        let at = entries.iter().position(|it| it.candidate == leader)?;
+        Some(seconds[at] / nest.seconds_of(&leader)?)
+    });
+    let drift = leader.unwrap_or(1.0).clamp(1.0, MOST_DRIFT);
+    Some(seconds.iter().map(|it| it / drift).collect())
 }
 
 fn log_and_record(

@@ -11,6 +11,7 @@ pub mod pipelines;
 mod rounds;
 mod sequential;
 mod size;
+mod turns;
 mod widen;
 
 pub use cause::why_nothing_was_found;

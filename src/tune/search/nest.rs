@@ -104,6 +104,12 @@ impl<'a> Nest<'a> {
         speedup(self.seconds(), self.transformations[candidate.subspace], seconds)
     }
 
+    /// What the candidate's region takes, by its runs so far.
+    pub fn seconds_of(&self, candidate: &Candidate) -> Option<f64> {
+        let saved = self.seconds() * (1.0 - 1.0 / self.learner.speedup(candidate)?);
+        Some(self.transformations[candidate.subspace].cost.seconds - saved).filter(|&it| it > 0.0)
+    }
+
     /// The learner's next candidate that can be written, and is no other's code.
     pub fn propose(&mut self) -> Option<Candidate> {
         loop {

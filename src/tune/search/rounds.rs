@@ -1,7 +1,7 @@
 //! The search among timed transformations. Each run tries one candidate of every nest, each under its
 //! own timer.
 
-use super::measure::{Entry, next_entry, try_together};
+use super::measure::{Entry, next_entries, try_together};
 use super::nest::{self, Nest};
 use crate::codebase::related;
 use crate::learn::SMALLER_EDIT_MARGIN;
@@ -135,7 +135,7 @@ fn explore(
             let entries: Vec<_> = nests
                 .iter_mut()
                 .enumerate()
-                .map(|(at, nest)| next_entry(bench, findings, at, nest))
+                .map(|(at, nest)| next_entries(bench, findings, at, nest))
                 .flatten_ok()
                 .try_collect()?;
             let needs_a_run = |entry: &Entry| {

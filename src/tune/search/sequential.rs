@@ -5,15 +5,19 @@ use crate::tune::LoopOutcome;
 use crate::tune::bench::timers::time_loops;
 use crate::tune::bench::{Bench, threshold};
 use crate::tune::findings::Outcomes;
-use crate::tune::pick::Found;
+use crate::tune::pick::{Found, Pick};
 use crate::tune::techniques::Transformation;
+
+/// No drift of the machine makes a loop seem this much faster.
+const BEYOND_DRIFT: f64 = 1.3;
 
 /// Replaces the sampled times of the loops by those of the timers that trials will use, and measures their
 /// thresholds.
 pub fn time_sequentially(bench: &mut Bench, transformations: &mut [Transformation]) -> Result<(), Error> {
     let one_trial = bench.baseline.build_seconds + bench.baseline.seconds;
-    for run in 0..(bench.lab.seconds_left() / one_trial / 5.0).min(2.0) as usize {
-        let slots = time_loops(bench, transformations.iter().map(|it| it.facts))?;
+    let most = if bench.is_frugal() { 1.0 } else { 2.0 };
+    for run in 0..(bench.lab.seconds_left() / one_trial / 5.0).min(most) as usize {
+        let slots = time_loops(bench, transformations.iter().map(|it| (it.facts, it.cost)))?;
         for transformation in transformations.iter_mut() {
             let Some(slot) = slots
                 .get(&transformation.facts.id)
@@ -21,6 +25,7 @@ pub fn time_sequentially(bench: &mut Bench, transformations: &mut [Transformatio
             else {
                 continue;
             };
+            transformation.blocks.clone_from(&slot.seconds_by_block);
             transformation.cost.seconds = slot.seconds;
             transformation.technique.set_threshold(threshold::measured(
                 slot,
@@ -40,12 +45,11 @@ pub fn discount_drift(
     transformations: &[Transformation],
     found: &mut Found,
 ) -> Result<(), Error> {
-    if found.greedy.iter().all(|pick| pick.saved_seconds.is_none())
-        || bench.baseline.seconds_with_openmp.is_none()
-    {
+    let is_clear = |pick: &Pick| pick.speedup().is_none_or(|it| bench.is_frugal() && it > BEYOND_DRIFT);
+    if found.greedy.iter().all(is_clear) || bench.baseline.seconds_with_openmp.is_none() {
         return Ok(());
     }
-    let slots = time_loops(bench, transformations.iter().map(|it| it.facts))?;
+    let slots = time_loops(bench, transformations.iter().map(|it| (it.facts, it.cost)))?;
     for picks in [&mut found.greedy, &mut found.fastest] {
         for pick in picks.iter_mut() {
             let now: Option<f64> = pick.loops.iter().map(|id| Some(slots.get(id)?.seconds)).sum();

@@ -117,12 +117,14 @@ pub struct Transformation<'a> {
     pub loops: Vec<LoopId>,
     /// Of the region in the original.
     pub cost: Cost,
+    /// Its seconds there in each block of entries. Empty unless they were timed.
+    pub blocks: Vec<f64>,
     pub technique: Box<dyn Timed + 'a>,
 }
 
 impl<'a> Transformation<'a> {
     fn new((facts, cost): CostedLoop<'a>, technique: impl Timed + 'a) -> Self {
-        Self { facts, loops: vec![facts.id], cost, technique: Box::new(technique) }
+        Self { facts, loops: vec![facts.id], cost, blocks: Vec::new(), technique: Box::new(technique) }
     }
 
     /// It shares the loop among threads, as the loop stands.

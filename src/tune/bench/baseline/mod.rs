@@ -4,6 +4,7 @@ mod incidental;
 
 pub use incidental::{Cause, FAST_CLOCK};
 
+use super::budget::is_frugal;
 use crate::trial::{self, Conditions, Executable, Exit, Expected, Lab, Mode, Recipe, Run, Spread};
 use crate::tune::{Error, Options, Rejection};
 use incidental::CAUSES;
@@ -112,8 +113,9 @@ impl Baseline {
 
     /// Runs it again, as the budget allows.
     pub fn repeat(&mut self, lab: &mut Lab, options: &Options) -> Result<(), Error> {
-        for share in AFFORDABLE_SHARES {
-            if self.seconds > lab.seconds_left() * share {
+        for (run, share) in AFFORDABLE_SHARES.into_iter().enumerate() {
+            let is_steady = run > 0 && self.expected.describe_masks().is_empty();
+            if self.seconds > lab.seconds_left() * share || is_steady && is_frugal(options, self.seconds) {
                 break;
             }
             let again = lab
