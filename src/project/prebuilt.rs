@@ -47,15 +47,23 @@ impl Project {
         let named =
             lines.iter().flat_map(Line::files).filter(|it| it.as_ref().is_none_or(|it| !built.contains(it)));
         let named = named.unique().collect_vec();
-        let loaded = named.iter().flatten().flat_map(|it| loaded_by(it)).filter(|it| !named.contains(it));
+        let is_of_the_platform = |file: &PathBuf| lines.first().is_some_and(|it| it.is_of_the_platform(file));
+        let loaded = named.iter().flatten().flat_map(|it| loaded_by(it)).unique();
+        let loaded = loaded.filter(|it| !named.contains(it) && !it.as_ref().is_some_and(is_of_the_platform));
         let read = |file: &Option<PathBuf>| symbols_of(file.as_ref()?);
         let [direct, indirect] =
-            [named.clone(), loaded.unique().collect()].map(|files| files.iter().map(read).collect_vec());
+            [named.clone(), loaded.collect()].map(|files| files.iter().map(read).collect_vec());
         Prebuilt {
             may_override: direct.iter().flatten().flatten().any(|it| it.starts_with("_Z")),
             is_in_doubt: direct.iter().chain(&indirect).any(Option::is_none)
                 || !named.is_empty() && lines.iter().any(|it| it.may_export),
-            symbols: direct.into_iter().chain(indirect).flatten().flatten().collect(),
+            symbols: direct
+                .into_iter()
+                .chain(indirect)
+                .flatten()
+                .flatten()
+                .flat_map(with_complete_forms)
+                .collect(),
         }
     }
 
@@ -167,9 +175,29 @@ fn is_shared(file: &Path) -> bool {
 fn loaded_by(file: &Path) -> Vec<Option<PathBuf>> {
     let listed =
         is_shared(file).then(|| printed(Command::new("ldd").arg(file))).flatten().unwrap_or_default();
-    let needed = listed.lines().filter_map(|line| line.trim().split_once(" => "));
-    let others = needed.filter(|(name, _)| !(has_a_listed_name(name) && name.contains(".so.")));
-    others.map(|(_, place)| Some(place.rsplit_once(" (0x")?.0.into())).collect()
+    // One that is needed by its path has no arrow, and the kernel's has no path.
+    let places = listed.lines().filter_map(|line| match line.split_once(" => ") {
+        Some((_, place)) => Some(place),
+        None => Some(line.trim()).filter(|it| it.contains('/')),
+    });
+    places.map(|place| Some(place.rsplit_once(" (0x")?.0.into())).collect()
+}
+
+/// A constructor or destructor has several symbols in the Itanium ABI, of which Clang tells only `C1` or `D1`.
+fn with_complete_forms(symbol: String) -> Vec<String> {
+    let forms = [("C2", "C1"), ("CI2", "CI1"), ("D0", "D1"), ("D2", "D1")];
+    let replaced = |(form, complete): (&'static str, &'static str)| {
+        let symbol = symbol.as_str();
+        symbol
+            .match_indices(form)
+            .map(move |(at, _)| [&symbol[..at], complete, &symbol[at + form.len()..]].concat())
+    };
+    forms
+        .into_iter()
+        .filter(|_| symbol.starts_with("_Z"))
+        .flat_map(replaced)
+        .chain([symbol.clone()])
+        .collect()
 }
 
 fn symbols_of(file: &Path) -> Option<Vec<String>> {

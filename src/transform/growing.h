@@ -21,7 +21,8 @@ static void merge_$_part(struct $_part *part)
 __attribute__((__noinline__, __cold__)) static @ *grow_$_part(struct $_part *part, @ *element)
 {
     const unsigned long at = (unsigned long)element, room = part->bytes + 65536;
-    const unsigned long old = part->bytes ? part->start : at, start = at < old ? at - room : old;
+    const unsigned long old = part->bytes ? part->start : at, below = at > room ? at - room : at % sizeof *element;
+    const unsigned long start = at < old ? below : old;
     const unsigned long bytes = (at < old ? old + part->bytes : at + room) - start;
     /* The old copy goes first, so that the allocator can use its memory again. */
     if (bytes <= 256UL << 20 && (at - old) % sizeof *element == 0) {

@@ -42,3 +42,32 @@ impl Parts<'_> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::transform::tests::outputs;
+
+    /// Static data lies within a few megabytes of address zero in a program that is not position independent.
+    #[test]
+    fn a_copy_does_not_grow_past_address_zero() {
+        let main = "#include <stdio.h>
+            static double sums[4 << 20];
+            int main(void) {
+                struct double_part part = {0, 0, 0, 0, 0};
+                double total = 0;
+                for (int i = (4 << 20) - 1; i >= 0; i -= 512) {
+                    *in_double_part(&part, &sums[i]) += 1;
+                    if (part.start > (unsigned long)&sums[i]) return 1;
+                }
+                merge_double_part(&part);
+                for (int i = 0; i < 4 << 20; i++) total += sums[i];
+                printf(\"%g\", total);
+                return 0;
+            }";
+        let text = super::HELPER.replace(['@', '$'], "double") + main;
+        let folder = tempfile::tempdir().unwrap();
+        let printed =
+            outputs(folder.path(), "a.c", text.as_bytes(), "gcc", &["-fopenmp", "-fno-pie", "-no-pie"]);
+        assert_eq!(printed[0], "8192");
+    }
+}

@@ -20,6 +20,15 @@ struct Counted {
     Counted &operator=(const Counted &) = default;
 };
 struct View { const double *first; };
+struct Doubling {
+    double value;
+    template <class Other> Doubling &operator=(Other &&other) { value = 2 * other.value; return *this; }
+};
+struct Cached {
+    mutable double value;
+    double get() const { return value; }
+    double get() { return -value; }
+};
 
 static double total;
 
@@ -46,6 +55,15 @@ int main(int argc, char **)
         const Pair pair = {std::sin(i) * std::cos(i), std::exp(-1e-3 * i)};
         seen[i] = &pair;
         total = total / 2 + pair.low + (seen[i] == &pair);
+    }
+    for (int i = 0; i < n; i++) { // expect: missed (storing it would run the template)
+        Doubling doubling = {std::sin(i) * std::cos(i) * std::exp(-1e-3 * i)};
+        total = total / 2 + doubling.value;
+    }
+    std::printf("%.17g\n", total);
+    for (int i = 0; i < n; i++) { // expect: guarded
+        const Cached cached = {std::sin(i) * std::cos(i) * std::exp(-1e-3 * i)};
+        total = total / 2 + cached.get();
     }
     std::printf("%.17g\n", total);
 }

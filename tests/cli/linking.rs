@@ -158,6 +158,9 @@ fn a_prebuilt_library_may_call_the_program_by_name() {
         && cc -shared lib.o -o libdeep.so \
         && cc -shared empty.c -o libfront.so -L. -Wl,--no-as-needed -ldeep -Wl,-rpath,$PWD \
         && cc -shared empty.c -o liblost.so -L. -Wl,--no-as-needed -ldeep \
+        && cc -shared empty.c -o libbypath.so -Wl,--no-as-needed $PWD/libdeep.so \
+        && cc -shared lib.o -o libutil.so.2 \
+        && cc -shared empty.c -o libown.so -L. -Wl,--no-as-needed -l:libutil.so.2 -Wl,-rpath,$PWD \
         && cp libloud.a libutil.a && echo 'GROUP(libloud.a)' > libscript.so";
     project.shell(build).succeeds();
     for (flags, verdict) in [
@@ -166,6 +169,8 @@ fn a_prebuilt_library_may_call_the_program_by_name() {
         ("-L. -lloud", "guarded"),
         ("libdeep.so", "guarded"),
         ("-L. -lquiet -lfront", "guarded"),
+        ("-L. -lquiet -lbypath", "guarded"),
+        ("-L. -lquiet -lown", "guarded"),
         ("-L. -lquiet -rdynamic", "guarded"),
         ("-L. -lquiet -Wl,-E", "guarded"),
         ("-L. -lquiet -Xlinker -E", "guarded"),
@@ -202,5 +207,26 @@ fn a_prebuilt_library_in_cpp_may_override_a_method() {
         let report = project.pragmatist(&format!("analyze --format json p/a.cpp -- {object}")).succeeds();
         let report: serde_json::Value = serde_json::from_str(&report).unwrap();
         assert_eq!(report["loops"][0]["verdict"] != "unknown", is_proven, "{report}");
+    }
+}
+
+#[test]
+fn a_prebuilt_library_may_construct_a_base_of_the_program() {
+    let base = "struct Base { Base(double *to, const double *from, int n); };\nextern \"C\" void start();\n";
+    let main = "Base::Base(double *to, const double *from, int n) {
+        for (int i = 0; i < n; i++) to[i] = from[i] + 1;\n}
+        int main() { static double a[99], b[99]; Base base(a, b, 99); start(); return a[1]; }\n";
+    let derived = "static double a[100];\nstruct Derived : Base { Derived() : Base(a + 1, a, 99) {} };
+        void start() { Derived(); }\n";
+    let project = Project::new(&[
+        ("p/a.cpp", &format!("{base}{main}")),
+        ("derived.cpp", &format!("{base}{derived}")),
+        ("plain.cpp", &format!("{base}void start() {{}}\n")),
+    ]);
+    project.shell("c++ -c derived.cpp plain.cpp").succeeds();
+    for (object, verdict) in [("plain.o", "parallel"), ("derived.o", "guarded")] {
+        let report = project.pragmatist(&format!("analyze --format json p/a.cpp -- {object}")).succeeds();
+        let report: serde_json::Value = serde_json::from_str(&report).unwrap();
+        assert_eq!(report["loops"][0]["verdict"], verdict, "{object}");
     }
 }

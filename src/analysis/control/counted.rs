@@ -97,11 +97,13 @@ impl<'p> Control<'p> {
         }
         // Clang works out `start - step` as an `unsigned`, and widens that for a bound of 64 bits. GCC converts the
         // bound to the index's type, so the tests that its count needs make that conversion safe.
-        let narrows_bound = rises
+        let clang_widens = rises
             && declared.ty.common(amount.ty) == (Type::Int { bits: 32, signed: false })
             && declared.ty.is_integer()
             && bound.ty.size() == Some(8)
             && induction.step.as_constant() != Some(1);
+        // G++ compares a narrow index with nothing but an `int`. The bound is known to fit.
+        let narrows_bound = clang_widens || declared.ty.size() < Some(4) && bound.ty != Type::INT;
         let end = limit.clone().plus(-lead);
         let written_plainly = lead == 0
             && !narrows_bound

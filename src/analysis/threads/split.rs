@@ -71,7 +71,7 @@ impl LoopRegion<'_> {
         let handed_on = inputs.iter().map(|&it| &program[it]).map(|it| HandedOn {
             name: it.name.clone(),
             ty: it.quote_type(),
-            declared_const: source.span.contains(it.span).then_some(it.constant),
+            declared_const: source.span.contains(it.span).then_some(it.makeup.is_const),
             has_a_constructor: !it.trivial,
         });
         let handed_on = handed_on.collect_vec();

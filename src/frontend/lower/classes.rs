@@ -56,6 +56,11 @@ pub fn is_constructor_template(member: Cursor<'_>) -> bool {
     member.kind() == CXCursor_FunctionTemplate && member.instantiated_kind() == CXCursor_Constructor
 }
 
+/// It may be a better match than the copy assignment.
+pub fn is_assignment_template(member: Cursor<'_>) -> bool {
+    member.kind() == CXCursor_FunctionTemplate && member.name() == "operator="
+}
+
 pub fn is_union(ty: Ty<'_>) -> bool {
     ty.declaration().is_some_and(|record| record.kind() == CXCursor_UnionDecl)
 }

@@ -58,11 +58,9 @@ pub fn suits_every_clause(ty: Ty<'_>, cpp: bool) -> bool {
         let constructors: Vec<_> = members.iter().filter(|it| it.kind() == CXCursor_Constructor).collect();
         let defaults: Vec<_> = constructors.iter().filter(|it| it.is_default_constructor()).collect();
         let can_be_made = constructors.is_empty() || matches!(defaults[..], [only] if is_usable(**only));
-        let competes =
-            |member: &Cursor<'_>| member.kind() == CXCursor_FunctionTemplate && member.name() == "operator=";
         can_be_made
             && has_usable_copy(class, |it| it.is_copy_assignment())
-            && !members.iter().any(competes)
+            && !members.iter().copied().any(classes::is_assignment_template)
             && can_be_assigned(class)
     };
     classes::is_trivial(ty) && has_plain_copies(ty) && holds_throughout(ty, &permits)

@@ -31,7 +31,9 @@ pub fn of_class<'u>(ty: Ty<'u>, members: &[Cursor<'u>], parts: Exactness) -> Exa
     Exactness {
         copied,
         moved: if moves { parts.moved && is_exact(Cursor::is_move_constructor) } else { copied },
-        assigned: parts.assigned && is_exact(Cursor::is_copy_assignment),
+        assigned: parts.assigned
+            && is_exact(Cursor::is_copy_assignment)
+            && !members.iter().any(|&it| classes::is_assignment_template(it)),
     }
 }
 

@@ -53,6 +53,11 @@ const STATEMENTS: &[&str] = &[
     "long term = churn(churn(i + flag)); sum = (sum * 3 + term) % 101; out@[i] = sum;",
     "drawn = churn(churn(list[i])); if (last < 0 || drawn % 7 > last % 7) last = drawn;",
     "{ long *own = (long *)malloc(8 * (flag + 1)); if (!own) exit(2); own[flag] = churn(i); out@[i] += own[flag]; free(own); }",
+    "heap[list[i] % 9] += churn(i);",
+    "heap[list[i] % 9] -= churn(i); if (i & 1) heap[list[i + 1] % 7 + flag]++;",
+    "heap[list[i] % 9] += churn(heap[flag]);",
+    "struct totals kept = {grind(i), 0.5 * i, 1}; sum = (sum * 3 + kept.count + (long)kept.low) % 101;",
+    "{ struct totals kept = {grind(i), 0, 1}; kept.count += sum; sum = kept.count % 101; }",
     "out@[i] += (long)lgamma(list[i] + 1.5);",
 ];
 
@@ -64,11 +69,12 @@ fn list(random: &mut Random) -> String {
 }
 
 pub fn program(random: &mut Random) -> String {
-    let body = (0..random.pick(&[1, 1, 2])).map(|_| random.pick(STATEMENTS)).join("\n        ");
+    let body = (0..random.pick(&[1, 1, 2])).map(|_| random.pick(STATEMENTS)).unique().join("\n        ");
     let (header, list, table) = (random.pick(HEADERS), list(random), list(random));
     let [n, flag, wanted] =
         [random.pick(&[0, 1, 17, LENGTH, LENGTH]), random.between(0, 2), random.between(0, 50)];
     let kept = random.pick(&["", "", "whole(scratch@[1]);", "whole(heap[1]);", "whole(i);"]);
+    let sums = if body.contains("heap[list") { "bytes(heap, sizeof heap);" } else { "" };
     format!(
         "/* program */
 static long out@[300], found@[100], scratch@[4];
@@ -93,7 +99,7 @@ static void run@(void) {{
     static const int list[] = {{{list}}};
     long heap[9] = {{0}};
     whole(kernel@(list, hide({n}), hide({flag}), hide({wanted}), heap));
-    bytes(out@, sizeof out@); bytes(found@, sizeof found@);
+    bytes(out@, sizeof out@); bytes(found@, sizeof found@); {sums}
 }}
 "
     )
