@@ -13,7 +13,9 @@ mod ir;
 mod isl;
 #[cfg(test)]
 mod layers;
-mod learn;
+/// For `scripts/replay.rs`.
+#[doc(hidden)]
+pub mod learn;
 mod patch;
 mod project;
 mod report;

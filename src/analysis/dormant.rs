@@ -47,6 +47,7 @@ pub fn find(whole: &Whole, sites: &Sites, judgements: &[Judgement], exact: bool)
             | Mark::BorrowingPointer
             | Mark::UnseenTarget
             | Mark::VendorCall
+            | Mark::TakenName
             | Mark::UninstantiatedApprox => None,
         })
     });

@@ -177,7 +177,7 @@ pub struct Tune {
     /// Stop searching at this speedup
     #[arg(long, value_name = "X", value_parser = at_least(1.0), help_heading = "Search")]
     target_speedup: Option<f64>,
-    /// The seed of the search
+    /// The seed of --search random
     #[arg(long, value_name = "N", default_value_t = 0, help_heading = "Search")]
     seed: u64,
     /// How candidates are chosen
@@ -324,7 +324,7 @@ pub struct Common {
     #[arg(last = true)]
     flags: Vec<String>,
     /// The folder that the patch applies from [default: the current one if it holds the sources, else
-    /// their common parent]
+    /// the top of the project]
     #[arg(long, value_name = "DIR")]
     pub root: Option<PathBuf>,
     /// Neither edit nor list the loops under this path, absolute or from the root, which may hold * and ** (repeatable)

@@ -94,7 +94,7 @@ fn tune(arguments: &Tune) -> Outcome {
     let tuning = tune::tune(&codebase, target, &options, &out)?;
     let status = deliver(&codebase, &tuning.changes, Some(&tuning), &out, &arguments.patching, format);
     if let Some(path) = &arguments.policy {
-        options.policy.learn(&tuning.lessons);
+        options.policy.learn(&tuning.surveys.concat());
         store::replace(path, store::to_json(Policy::SCHEMA, &options.policy).as_bytes())?;
     }
     status
@@ -188,6 +188,10 @@ fn deliver(
     let rewrites = codebase.sources.rewrite(&patch::edits(changes))?;
     let diff = transform::diff(&rewrites, &codebase.project.root);
     out.write(store::PATCH, &diff)?;
+    if let Some(small) = tuning.and_then(|it| it.small.as_ref()) {
+        let rewrites = codebase.sources.rewrite(&patch::edits(&small.changes))?;
+        out.write(store::SMALL_PATCH, &transform::diff(&rewrites, &codebase.project.root))?;
+    }
     let openmp =
         changes.iter().any(|change| !change.is_pipeline(codebase)).then(|| codebase.project.openmp_switch());
     if let Some(OpenMpSwitch::Edit { file, before, after }) = &openmp {

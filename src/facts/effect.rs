@@ -103,6 +103,7 @@ pub enum ThreadState {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outlining {
     OwnRuntime,
+    TakenName,
     Instrumented,
     LosesTarget,
     NeedsTarget,

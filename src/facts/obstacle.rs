@@ -241,7 +241,10 @@ impl Obstacle {
             ),
             Self::UnknownSubscript(Ends { written, touched }) => (
                 "unknown-subscript",
-                format!("which element `{written}` and `{touched}` touch depends on data"),
+                match written == touched {
+                    true => format!("which element of `{written}` is touched depends on data"),
+                    false => format!("which element `{written}` and `{touched}` touch depends on data"),
+                },
                 Some(Advice::Vouch),
             ),
             Self::Undecided(Ends { written, touched }) => {
@@ -414,6 +417,9 @@ fn of_outlining(fault: Outlining) -> Wording {
     let why = match fault {
         Outlining::OwnRuntime => {
             "the program defines a function of the OpenMP runtime, which a directive would call"
+        }
+        Outlining::TakenName => {
+            "the program has its own use for a name of the C library, which a patch or the OpenMP runtime would call"
         }
         Outlining::Instrumented => {
             "the compiler adds calls to a hook of the program, which threads would run at once"

@@ -87,6 +87,8 @@ pub enum Mark {
     VendorCall,
     /// A weak declaration of a function of the OpenMP runtime, which is null without it.
     WeakRuntimeName,
+    /// A definition with the name of a function of libc that a patch or the OpenMP runtime calls.
+    TakenName,
     /// A directive in a coroutine, whose code is not lowered.
     UnseenDirective,
     /// A `std::shared_ptr` may get a target that is not its own allocation.

@@ -112,6 +112,11 @@ impl Holdings {
 }
 
 impl Variable {
+    /// It holds the length of a variable-length array.
+    pub fn is_extent(&self) -> bool {
+        self.hidden && self.name.contains("extent")
+    }
+
     /// For the declaration of a copy that can be assigned.
     pub fn quote_type(&self) -> Quote {
         Quote::name(self.type_name.trim_start_matches("const "))

@@ -1,12 +1,14 @@
 //! What there is to choose from in one nest.
 
+use super::Records;
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 
 /// The candidates of one technique on one loop. Earlier subspaces are smaller edits.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Subspace {
     /// The action that picks it. Subspaces of one kind share what a policy has learned.
-    pub kind: &'static str,
+    pub kind: String,
     /// What its loop is like, such as `stride: long`.
     pub features: Vec<String>,
     /// Each with its actions, which are named alike for every loop. Earlier actions are smaller edits.
@@ -14,10 +16,29 @@ pub struct Subspace {
     /// The speedup of the nest that its best candidate is likely to give.
     pub likely_best: f64,
     /// The speedup of the nest that this subspace cannot be expected to pass.
+    #[serde(deserialize_with = "null_as_infinity")]
     pub ceiling: f64,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+/// JSON writes infinity so.
+fn null_as_infinity<'a, D: serde::Deserializer<'a>>(from: D) -> Result<f64, D::Error> {
+    Ok(Option::deserialize(from)?.unwrap_or(f64::INFINITY))
+}
+
+/// What the search of one nest has found.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Survey {
+    pub subspaces: Vec<Subspace>,
+    pub records: Records,
+}
+
+impl Survey {
+    pub fn candidates(&self) -> impl Iterator<Item = Candidate> {
+        every_candidate(&self.subspaces)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Candidate {
     pub subspace: usize,
     /// An action for each decision.
@@ -31,15 +52,13 @@ pub fn every_candidate(subspaces: &[Subspace]) -> impl Iterator<Item = Candidate
     })
 }
 
-/// The anchor, and each candidate that differs from it in one decision.
-pub fn around(subspaces: &[Subspace], anchor: Candidate) -> Vec<Candidate> {
-    let mut found = vec![anchor.clone()];
-    for (decision, actions) in subspaces[anchor.subspace].decisions.iter().enumerate() {
-        for option in (0..actions.len()).filter(|&option| option != anchor.options[decision]) {
+/// Each candidate that differs from the anchor in one decision, with that decision.
+pub fn around(subspace: &Subspace, anchor: &Candidate) -> impl Iterator<Item = (usize, Candidate)> {
+    subspace.decisions.iter().enumerate().flat_map(move |(decision, actions)| {
+        (0..actions.len()).filter(move |&option| option != anchor.options[decision]).map(move |option| {
             let mut neighbour = anchor.clone();
             neighbour.options[decision] = option;
-            found.push(neighbour);
-        }
-    }
-    found
+            (decision, neighbour)
+        })
+    })
 }

@@ -1,43 +1,47 @@
-//! The Q-table: a row for each state met, a column for each action.
+//! The Q-table. It is tile-coded: a move in a state falls into a few coarse tiles, and its value is their mean. So a
+//! state never met before still draws on each trait that it shares with others.
 
-use ndarray::{Array1, Array2};
-use std::collections::HashMap;
-use std::hash::Hash;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 
-const LEARNING_RATE: f64 = 0.5;
-pub const DISCOUNT: f64 = 0.95;
+/// Keeps a well-trained table able to follow a new machine.
+const LEAST_LEARNING_RATE: f64 = 0.002;
+/// No run gains more, whatever a file says.
+const MOST_VALUE: f64 = 10.0;
 
-pub struct Table<State> {
-    rows: HashMap<State, usize>,
-    /// `None` for an action never taken, which must not pass for a good or a bad one.
-    values: Array2<Option<f64>>,
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Table(BTreeMap<String, Tile>);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+struct Tile {
+    /// The logarithm of the factor by which the nest gains.
+    value: f64,
+    visits: u32,
 }
 
-impl<State: Clone + Eq + Hash> Table<State> {
-    pub fn new(actions: usize) -> Self {
-        Self { rows: HashMap::new(), values: Array2::default((0, actions)) }
+impl Tile {
+    fn value(self) -> f64 {
+        self.value.clamp(-MOST_VALUE, MOST_VALUE)
+    }
+}
+
+impl Table {
+    /// `None` when none of the tiles was ever met.
+    pub fn value(&self, tiles: &[String]) -> Option<f64> {
+        let known = tiles.iter().filter_map(|name| self.0.get(name));
+        let (sum, count) = known.fold((0.0, 0.0), |(sum, count), tile| (sum + tile.value(), count + 1.0));
+        (count > 0.0).then(|| sum / count)
     }
 
-    /// The actions taken from a state, in order, with their values.
-    pub fn tried(&self, state: &State) -> impl Iterator<Item = (usize, f64)> + use<'_, State> {
-        let row = self.rows.get(state).into_iter().flat_map(|&row| self.values.row(row));
-        row.enumerate().filter_map(|(action, value)| Some((action, (*value)?)))
-    }
-
-    pub fn best(&self, state: &State) -> Option<f64> {
-        self.tried(state).map(|(_, value)| value).reduce(f64::max)
-    }
-
-    /// Q(s,a) <- (1-α) Q(s,a) + α (r + γ max Q(s',a'))
-    pub fn update(&mut self, state: &State, action: usize, reward: f64, next: &State) {
-        let target = reward + DISCOUNT * self.best(next).unwrap_or_default();
-        let row = *self.rows.entry(state.clone()).or_insert_with(|| {
-            let blank = Array1::default(self.values.ncols());
-            self.values.push_row(blank.view()).expect("the row has the table's width");
-            self.values.nrows() - 1
-        });
-        let value = &mut self.values[(row, action)];
-        *value = Some((1.0 - LEARNING_RATE) * value.unwrap_or_default() + LEARNING_RATE * target);
+    /// Q ← Q + α (target − Q)
+    pub fn update(&mut self, tiles: &[String], target: f64) {
+        for name in tiles {
+            let tile = self.0.entry(name.clone()).or_default();
+            tile.visits = tile.visits.saturating_add(1);
+            let rate = f64::from(tile.visits).recip().max(LEAST_LEARNING_RATE);
+            // Rounding keeps the file readable.
+            tile.value = ((tile.value() + rate * (target - tile.value())) * 1e6).round() / 1e6;
+        }
     }
 }
 
@@ -46,11 +50,18 @@ mod tests {
     use super::*;
 
     #[test]
-    fn updates_follow_the_rule() {
-        let mut table = Table::new(2);
-        table.update(&"middle", 1, 2.0, &"end");
-        table.update(&"start", 0, 0.0, &"middle");
-        assert_eq!(table.tried(&"middle").collect::<Vec<_>>(), [(1, 1.0)]);
-        assert_eq!(table.best(&"start"), Some(0.5 * 0.95));
+    fn a_move_is_worth_the_mean_of_its_known_tiles() {
+        let (mut table, [a, b, c]) = (Table::default(), ["a", "b", "c"].map(String::from));
+        table.update(&[a.clone(), b.clone()], 1.0);
+        table.update(std::slice::from_ref(&a), 0.0);
+        assert_eq!((table.value(&[a, b, c.clone()]), table.value(&[c])), (Some(0.75), None));
+    }
+
+    #[test]
+    fn wild_values_in_a_file_stay_numbers() {
+        let wild = r#"{"a": {"value": -1e308, "visits": 4294967295}}"#;
+        let mut table: Table = serde_json::from_str(wild).unwrap();
+        table.update(&["a".into()], 1.0);
+        assert_eq!(table.value(&["a".into()]), Some(-9.978));
     }
 }

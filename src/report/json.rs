@@ -8,7 +8,9 @@ use crate::facts::{Construct, Location, LoopFacts, Pipeline, Reason, Warning};
 use crate::patch::Receipt;
 use crate::store;
 use crate::transform::repaired;
-use crate::tune::{Approximated, BINDING, Conclusion, HotLoop, LoopOutcome, Measured, Point, Trial, Tuning};
+use crate::tune::{
+    Approximated, BINDING, Conclusion, HotLoop, Interval, LoopOutcome, Measured, Point, Trial, Tuning,
+};
 use itertools::Itertools;
 use serde_json::{Value, json};
 use std::path::Path;
@@ -132,14 +134,17 @@ fn tuning_results(report: &Report, results: &Tuning) -> Value {
         | Conclusion::OpenMpRejected(_)
         | Conclusion::Unfounded(_) => ("rejected", None),
     };
-    let speedup = interval.map(|it| {
-        json!({"estimate": it.estimate, "low": it.low, "high": it.high, "confidence": it.confidence, "pairs": it.pairs})
+    let speedup = |it: &Interval| json!({"estimate": it.estimate, "low": it.low, "high": it.high, "confidence": it.confidence, "pairs": it.pairs});
+    let small = results.small.as_ref().zip(report.patch.as_ref()).map(|(small, patch)| {
+        let file = patch.path.with_file_name(store::SMALL_PATCH);
+        json!({"file": file.to_string_lossy(), "loops": small.changes.len(), "speedup": speedup(&small.speedup)})
     });
     let effort = results.effort;
     json!({
         "conclusion": conclusion,
         "message": tuning::conclusion(report.codebase, results),
-        "speedup": speedup,
+        "speedup": interval.map(speedup),
+        "small_patch": small,
         "threads": results.threads,
         "environment": if results.needs_binding { json!({BINDING.0: BINDING.1}) } else { json!({}) },
         "openmp_alone": results.openmp_alone,
@@ -153,6 +158,7 @@ fn tuning_results(report: &Report, results: &Tuning) -> Value {
         }),
         "interrupted": results.interrupted,
         "trials": results.trials.iter().map(|it| trial(report.codebase, it)).collect_vec(),
+        "surveys": results.is_exhaustive.then_some(&results.surveys),
         "approximation": results.approximated.as_ref().map(|it| approximation(report.codebase, it)),
         "candidates": effort.candidates,
         "builds": effort.builds,

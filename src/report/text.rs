@@ -5,8 +5,9 @@ use super::{Patch, Report, advice, counted, heading, indent, pipeline, verdict_n
 use crate::codebase::Codebase;
 use crate::facts::{LoopFacts, Reason, ScoreTerm, Verdict};
 use crate::project::OpenMpSwitch;
+use crate::store::SMALL_PATCH;
 use crate::transform::repaired;
-use crate::tune::BINDING;
+use crate::tune::{self, BINDING};
 use annotate_snippets::Level;
 use itertools::Itertools;
 use std::cmp::Reverse;
@@ -142,6 +143,15 @@ pub(super) fn next_step(report: &Report, patch: &Patch) -> String {
         true => vec![format!("Changed {loops} in the sources, as {path} shows.\nNow {build}.")],
         false => vec![format!("{path} changes {loops}. Apply it, then {build}:"), apply(patch.path)],
     };
+    if let Some(small) = report.tuning.and_then(|it| it.small.as_ref()) {
+        let [few, many] = [&small.changes, patch.changes].map(|it| tune::lines(codebase, it));
+        lines.push(format!(
+            "For {:.2}x with {} in place of {many}, apply this to the original sources instead:\n{}",
+            small.speedup.estimate,
+            counted(few, "added line"),
+            apply(&patch.path.with_file_name(SMALL_PATCH))
+        ));
+    }
     lines.extend(
         patch.build_patch().map(|file| format!("This turns OpenMP on in your build:\n{}", apply(&file))),
     );

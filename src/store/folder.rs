@@ -11,12 +11,13 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 pub const PATCH: &str = "changes.patch";
+pub const SMALL_PATCH: &str = "small.patch";
 pub const BUILD_PATCH: &str = "build.patch";
 pub const REPORT_JSON: &str = "report.json";
 pub const REPORT_HTML: &str = "report.html";
 pub const TRIAL_LOG: &str = "trials.jsonl";
 pub const SCRATCH: &str = ".pragmatist-scratch";
-const RESULTS: [&str; 4] = [PATCH, BUILD_PATCH, REPORT_JSON, REPORT_HTML];
+const RESULTS: [&str; 5] = [PATCH, SMALL_PATCH, BUILD_PATCH, REPORT_JSON, REPORT_HTML];
 const PREVIOUS: &str = "previous";
 const LOGS: &str = "trials";
 const LOCK: &str = ".pragmatist-lock";
@@ -64,13 +65,15 @@ impl OutputFolder {
         let mut listed = Vec::new();
         (&*self.lock).read_to_end(&mut listed)?;
         let listed: HashSet<_> = String::from_utf8_lossy(&listed).lines().map(str::to_owned).collect();
-        // Format 1 kept no list, and had these names to itself.
-        let unlisted = used_before && listed.is_empty();
+        // Format 1 kept no list, and had to itself all these names but two.
+        let unlisted = |name: &str| {
+            used_before && listed.is_empty() && !name.ends_with(SMALL_PATCH) && !name.ends_with(BUILD_PATCH)
+        };
         let entry_now = |name: &str| {
             let file = Some(self.path.join(name)).filter(|file| !file.is_symlink())?;
             fs::read(file).ok().map(|bytes| entry(name, &bytes))
         };
-        let is_ours = |name: &str| entry_now(name).is_some_and(|it| unlisted || listed.contains(&it));
+        let is_ours = |name: &str| entry_now(name).is_some_and(|it| unlisted(name) || listed.contains(&it));
         let remove_ours =
             |name: &str| if is_ours(name) { fs::remove_file(self.path.join(name)) } else { Ok(()) };
 

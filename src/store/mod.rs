@@ -6,7 +6,9 @@ mod log;
 mod private;
 
 pub use files::{Rewrite, check_writable, replace, rewrite_all};
-pub use folder::{BUILD_PATCH, OutputFolder, PATCH, REPORT_HTML, REPORT_JSON, SCRATCH, TRIAL_LOG};
+pub use folder::{
+    BUILD_PATCH, OutputFolder, PATCH, REPORT_HTML, REPORT_JSON, SCRATCH, SMALL_PATCH, TRIAL_LOG,
+};
 pub use log::Log;
 pub use private::{PrivateFolder, remove_tree};
 

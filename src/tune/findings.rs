@@ -4,7 +4,7 @@ use super::pick::Pick;
 use super::{Effort, LoopOutcome, Measured, Point, Trial};
 use crate::codebase::Codebase;
 use crate::facts::{LoopFacts, LoopId};
-use crate::learn::Lesson;
+use crate::learn::Survey;
 use std::collections::HashMap;
 
 pub type Outcomes = HashMap<LoopId, LoopOutcome>;
@@ -16,7 +16,7 @@ pub struct Findings {
     pub notes: Vec<String>,
     pub effort: Effort,
     pub trials: Vec<Trial>,
-    pub lessons: Vec<Lesson>,
+    pub surveys: Vec<Vec<Survey>>,
     pub front: Vec<Point>,
     pub pipelines: Vec<Measured>,
 }

@@ -12,6 +12,7 @@ use super::techniques::{self, replicas};
 use super::{Approximated, Conclusion, Effort, Error, HotLoop, Options, Tuning};
 use crate::codebase::Codebase;
 use crate::facts::{Dormant, Reason};
+use crate::learn::Search;
 use crate::patch::replicas::replicate;
 use crate::store::{self, OutputFolder};
 use crate::trial::{self, Target};
@@ -205,6 +206,7 @@ fn results(
     let total_seconds = options.started.elapsed().as_secs_f64();
     Tuning {
         changes: changes.into_iter().sorted_by_key(|change| change.at).collect(),
+        small: selection.small.filter(|_| !picks.is_empty()),
         conclusion,
         threads: options.threads,
         baseline_seconds: baseline.seconds,
@@ -222,6 +224,7 @@ fn results(
         openmp_alone: baseline.openmp_alone,
         interrupted,
         trials: findings.trials,
-        lessons: findings.lessons,
+        surveys: findings.surveys,
+        is_exhaustive: options.search == Search::Exhaustive,
     }
 }

@@ -16,12 +16,14 @@ pub struct Found {
     pub fastest: Vec<Pick>,
     /// Candidates that by their own timers gained nothing, or too little for their size.
     pub spare: Vec<Pick>,
+    /// The greedy picks without wider vectors, and a directive in place of a restructured nest where one gains.
+    pub plain: Vec<Pick>,
 }
 
 impl Found {
     /// A patch without a rival.
     pub fn only(picks: Vec<Pick>) -> Self {
-        Self { greedy: picks.clone(), fastest: picks, spare: Vec::new() }
+        Self { greedy: picks.clone(), fastest: picks, ..Self::default() }
     }
 }
 
@@ -43,6 +45,8 @@ pub struct Pick {
     pub saved_seconds: Option<f64>,
     /// The same loop with another schedule, where that is the safer bet.
     pub safer: Option<Box<Pick>>,
+    /// Of a restructured nest, the best directive on one of its loops.
+    pub plainer: Option<Box<Pick>>,
 }
 
 impl Pick {
@@ -60,6 +64,7 @@ impl Pick {
             sequential_seconds: 0.0,
             saved_seconds,
             safer: None,
+            plainer: None,
         }
     }
 
@@ -71,6 +76,11 @@ impl Pick {
     pub fn speedup(&self) -> Option<f64> {
         Some(self.sequential_seconds / (self.sequential_seconds - self.saved_seconds?))
     }
+}
+
+/// The lines that the changes add to the sources.
+pub fn lines<'c>(codebase: &Codebase, changes: impl IntoIterator<Item = &'c Change>) -> usize {
+    patch::edits(changes).iter().map(|it| it.added_lines(&codebase.sources)).sum()
 }
 
 /// Whether the `outer` picks are worth their larger edits, against those inside their regions.

@@ -2,7 +2,7 @@
 
 use super::{ErrorBudget, Interval};
 use crate::facts::LoopId;
-use crate::learn::Lesson;
+use crate::learn::Survey;
 use crate::patch::Change;
 use serde::{Deserialize, Serialize};
 use std::fmt;
@@ -10,6 +10,7 @@ use std::fmt;
 pub struct Tuning {
     /// Empty unless the conclusion is a gain.
     pub changes: Vec<Change>,
+    pub small: Option<SmallPatch>,
     pub conclusion: Conclusion,
     pub threads: usize,
     pub baseline_seconds: f64,
@@ -20,8 +21,10 @@ pub struct Tuning {
     pub effort: Effort,
     /// In the order measured.
     pub trials: Vec<Trial>,
-    /// For the policy.
-    pub lessons: Vec<Lesson>,
+    /// The nests of each round of the search.
+    pub surveys: Vec<Vec<Survey>>,
+    /// The search tried every candidate.
+    pub is_exhaustive: bool,
     /// Present under `--max-error`.
     pub approximated: Option<Approximated>,
     pub pipelines: Vec<Measured>,
@@ -33,6 +36,12 @@ pub struct Tuning {
     pub openmp_alone: Option<f64>,
     /// Ctrl-C cut it short.
     pub interrupted: bool,
+}
+
+/// What can be applied in place of a much larger patch.
+pub struct SmallPatch {
+    pub changes: Vec<Change>,
+    pub speedup: Interval,
 }
 
 /// A SPar region's times in the sequential program.

@@ -33,6 +33,8 @@ static long nested(int n, long start)
     return first + second;
 }
 
+static long stepped(int n, long row[n++]) { return n < 3 ? n : stepped(n - 2, row) + stepped(n - 3, row); }
+
 static long factorial(int n) { return n ? n * factorial(n - 1) : 1; }
 
 static long visits;
@@ -206,6 +208,7 @@ int main(void)
     shown(4); // expect: serial
     extremes(v, 50, &low, &high); // expect: tasks
     summed(12, &sum); // expect: untasked
+    printf("%ld\n", stepped(16, memo)); // expect: untasked (each wrapper would step `n` again)
     printf("%ld\n", later(17)); // expect: tasks
     printf("%ld %d %d %ld\n", visits, low, high, sum);
     return 0;

@@ -45,6 +45,16 @@ static void rounded(void)
     printf("%.12f %.12f %.12f\n", stored, compared, both);
 }
 
+static void counted_in_reals(void)
+{
+    long wide = 16777200, narrow = wide;
+    for (int i = 0; i < N; i++) // expect: rewritten wide
+        wide += 1.0;
+    for (int i = 0; i < N; i++) // expect: none (a `float` stops counting)
+        narrow += 1.0f;
+    printf("%ld %ld\n", wide, narrow);
+}
+
 int truth(int ok)
 {
     for (int i = 0; i < N; i++) // expect: rewritten ok (and 5 stays 5)
@@ -113,6 +123,7 @@ int main(void)
     x[2] = 99, x[60] = NAN, x[65] = 4, v[2] = v[65] = 1;
     nan_taken();
     rounded();
+    counted_in_reals();
     printf("%d\n", truth(five));
     skipped_and_converted();
     bins_of_another_long();

@@ -130,3 +130,31 @@ fn a_small_gain_is_not_worth_a_long_copy() {
     assert!(tuned(&"\n;".repeat(80)).contains("too little of the run"));
     assert!(!tuned("").contains("too little of the run"));
 }
+
+#[test]
+fn a_large_patch_has_a_small_one_beside_it() {
+    let steps = "        x = (x * 3 + 1) % 1000;\n".repeat(30);
+    let source = format!(
+        "{SLOW_CELL}static void add(int *total, const int *in, int n) {{
+    for (int i = 0; i < n; i++) {{\n        int x = cell(i) + in[i];\n{steps}        *total += x;\n    }}\n}}
+int main(int argc, char **argv) {{\n{SQUARES}\nadd(a + 15 * argc, a, 14 + argc);\nprintf(\"%d\\n\", a[15]);\n}}\n"
+    );
+    let project = Project::new(&[("a.c", &source)]);
+    project.pragmatist(THOROUGH).prints(&["changes 2 loops", "with 1 added line in place of", "small.patch"]);
+    let tuning = project.tuning();
+    assert!(tuning["small_patch"]["speedup"]["estimate"].as_f64() < tuning["speedup"]["estimate"].as_f64());
+    let run = "gcc -fopenmp a.c nap.c && ./a.out";
+    let original = project.shell(run).succeeds();
+    assert_eq!(
+        project.shell(&format!("patch -sp1 < pragmatist.out/small.patch && {run}")).succeeds(),
+        original
+    );
+    assert_eq!(project.read("a.c").matches("#pragma omp").count(), 1);
+
+    project.write("a.c", source.replace(&steps, ""));
+    project.pragmatist(THOROUGH).prints(&["changes 2 loops"]);
+    assert!(
+        project.tuning()["small_patch"].is_null()
+            && !project.path().join("pragmatist.out/small.patch").exists()
+    );
+}

@@ -125,6 +125,35 @@ fn sarif_has_rules_and_lasting_fingerprints_and_starts_at_the_repository() {
     assert_ne!(prints(&before)[0], prints(&before)[1]);
 }
 
+/// The crate `serde-sarif` carries the standard's schema.
+fn sarif_schema() -> std::path::PathBuf {
+    let mut cargo = std::process::Command::new(env!("CARGO"));
+    let listed = cargo.args(["metadata", "--locked", "--format-version=1"]).output().unwrap();
+    let metadata: Value = serde_json::from_slice(&listed.stdout).unwrap();
+    let package =
+        metadata["packages"].as_array().unwrap().iter().find(|it| it["name"] == "serde-sarif").unwrap();
+    std::path::Path::new(package["manifest_path"].as_str().unwrap()).with_file_name("src/schema.json")
+}
+
+#[test]
+fn sarif_is_valid_by_its_schema() {
+    let project = Project::slow(&format!(
+        "{SQUARES}\nfor (int i = 1; i < 9; i++) a[i] *= a[i - 1];\nfor (int i = 0; i < 9; i++) a[a[i] & 7] = i;"
+    ));
+    project.write("broken.c", "int f( {");
+    project.write(
+        "racy.c",
+        "void f(int *a) {\n#pragma omp parallel for\nfor (int i = 1; i < 9; i++) a[i] *= a[i - 1];\n}",
+    );
+    project.write("schema.json", std::fs::read(sarif_schema()).unwrap());
+    let validate = "/usr/bin/python3 -m jsonschema -i out.sarif schema.json";
+    for command in ["analyze a.c broken.c racy.c", "annotate --all a.c", &format!("a.c {TUNE}")] {
+        project.shell(&format!("$PRAGMATIST {command} --format sarif > out.sarif; {validate}")).succeeds();
+    }
+    project.write("out.sarif", project.read("out.sarif").replace("\"ruleId\"", "\"ruleName\""));
+    project.shell(validate).complains(1, &["ruleName"]);
+}
+
 #[test]
 fn the_summary_starts_with_the_result_and_names_each_obstacle_once() {
     let project = Project::slow(&format!(

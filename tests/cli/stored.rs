@@ -75,3 +75,12 @@ fn apply_refuses_a_read_only_file_and_still_reports() {
     assert_eq!(project.read("a.c"), before);
     assert!(project.read("pragmatist.out/report.json").contains("\"applied\": false"));
 }
+
+#[test]
+fn an_output_folder_of_format_1_keeps_the_users_files_of_later_names() {
+    let project = from_format_1();
+    let names = ["pragmatist.out/small.patch", "pragmatist.out/build.patch"];
+    names.iter().for_each(|name| project.write(name, "mine"));
+    project.pragmatist("annotate a.c").succeeds();
+    assert_eq!(names.map(|name| project.read(&format!("{name}.kept-1"))), ["mine"; 2]);
+}

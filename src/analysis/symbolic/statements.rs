@@ -26,7 +26,11 @@ impl<'p> Executor<'p, '_> {
             }
             StmtKind::Declare(variable, initializers) => {
                 self.declare(*variable);
-                self.values(initializers);
+                let values = self.values(initializers);
+                // Strides and sizes use a length out of the trace's sight.
+                if self.program[*variable].is_extent() {
+                    values.into_iter().for_each(|length| self.sink(length));
+                }
             }
             StmtKind::Deferred(call) => self.deferred(call),
             StmtKind::If(..) => self.branches(stmt),

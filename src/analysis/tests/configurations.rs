@@ -47,6 +47,37 @@ fn a_runtime_of_the_programs_own() {
 }
 
 #[test]
+fn a_name_that_a_patch_or_the_runtime_calls() {
+    let proves = |file: &str, own: &str| {
+        let item = "int item(int i) { return i; }";
+        is_proven(&[("a.c", &format!("{item}\n{MAIN}")), (file, own)])
+    };
+    for own in [
+        "static long freed;",
+        "static int open[9];",
+        "int getpid(void);",
+        "int f(int free) { int calloc = free; return calloc; }",
+    ] {
+        assert!(proves("b.c", own), "{own}");
+    }
+    for own in [
+        "static long free;",
+        "int open[9];",
+        "int getpid(void) { return 7; }",
+        "static int getrlimit(int x) { return x; }",
+        "int omp_get_thread_num;",
+        "int mine __asm__(\"free\");",
+    ] {
+        assert!(!proves("b.c", own), "{own}");
+    }
+    assert!(proves(
+        "b.cpp",
+        "namespace own { int open; } struct File { static int close; void read() {} }; void sleep(File) {}"
+    ));
+    assert!(!proves("b.cpp", "double close[9];"));
+}
+
+#[test]
 fn hooks_of_an_instrumented_build() {
     let proves = |hook: &str, instrumented| {
         let source = format!(

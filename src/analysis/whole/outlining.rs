@@ -4,7 +4,7 @@ use super::Threaded;
 use super::Whole;
 use super::work::Work;
 use crate::facts::Outlining;
-use crate::ir::{FuncId, Function, Replaced, Span};
+use crate::ir::{FuncId, Function, Mark, Replaced, Span};
 use rustc_hash::FxHashMap;
 use std::collections::HashSet;
 
@@ -35,6 +35,8 @@ impl Faults {
             }
             _ => None,
         });
+        let mut marks = program.units.iter().flat_map(|unit| &unit.marks);
+        let taken = marks.find(|it| it.0 == Mark::TakenName).map(|it| (Outlining::TakenName, it.1));
         let mut fusing = FxHashMap::default();
         for id in program.function_ids().filter(|&id| program[id].chooses_fusing) {
             fusing.extend(whole.calls.reachable([id]).into_iter().map(|it| (it, heading(&program[id]))));
@@ -47,7 +49,7 @@ impl Faults {
             program[program[id].unit].resolvers.iter().any(is_named)
         };
         Self {
-            everywhere,
+            everywhere: everywhere.or(taken),
             fusing,
             resolving: whole.calls.reachable(program.function_ids().filter(resolves)),
             has_excess_precision: program.units.iter().any(|unit| unit.has_excess_precision),

@@ -16,7 +16,7 @@ pub struct Steering {
 
 impl Steering {
     pub fn of(whole: &Whole) -> Self {
-        let is_extent = |id: &VarId| whole.program[*id].hidden && whole.program[*id].name.contains("extent");
+        let is_extent = |id: &VarId| whole.program[*id].is_extent();
         let mut steering =
             Self { variables: whole.program.variable_ids().filter(is_extent).collect(), ..Self::default() };
         loop {

@@ -90,6 +90,12 @@ impl<'u> Ty<'u> {
         }
     }
 
+    /// Whether it is a variable-length array or leads to one, even behind `typeof`.
+    pub fn is_variably_modified(self) -> bool {
+        let mut levels = std::iter::successors(Some(self.canonical()), |level| level.pointee());
+        levels.any(|level| level.kind() == CXType_VariableArray)
+    }
+
     /// For a pointer to a method, the method's type.
     pub fn method(self) -> Option<Self> {
         let is_member = self.kind() == CXType_MemberPointer;

@@ -1,6 +1,6 @@
 //! What a definition means to the linker and the code generator, beyond its body.
 
-use super::{Lowering, is_function, is_pattern, is_record, names};
+use super::{Lowering, is_function, is_pattern, is_record, names, taken};
 use crate::frontend::clang::{Cursor, Ty};
 use crate::frontend::syntax::{Node, weak_names};
 use crate::ir::{Mark, Redirection, Replaced};
@@ -12,7 +12,7 @@ use std::sync::LazyLock;
 const MALLOC: &[&str] =
     &["malloc", "calloc", "aligned_alloc", "memalign", "valloc", "free", "realloc", "posix_memalign"];
 const BLOCK_OPERATIONS: &[&str] = &["memcpy", "memmove", "memset", "memcmp"];
-const OPENMP_PREFIXES: &[&str] = &["omp_get_", "omp_set_", "omp_in_", "GOMP_", "__kmp"];
+pub const OPENMP_PREFIXES: &[&str] = &["omp_get_", "omp_set_", "omp_in_", "GOMP_", "__kmp"];
 /// No directive calls these.
 const OPENMP_CLOCKS: &[&str] = &["omp_get_wtime", "omp_get_wtick", "omp_set_lock", "omp_set_nest_lock"];
 const INSTRUMENTATION_PREFIXES: &[&str] = &["__cyg_profile_func_", "__sanitizer_cov_", "__fentry__"];
@@ -145,6 +145,9 @@ impl<'u> Lowering<'u> {
                     named_by(&ALIAS, declaration).map(|to| Redirection { from: declaration.symbol(), to }),
                 );
                 self.unit.resolvers.extend(named_by(&IFUNC, declaration));
+            }
+            if is_linked && taken::takes_a_needed_name(declaration) {
+                self.unit.marks.push((Mark::TakenName, self.sources.span(declaration)));
             }
             let is_of_the_runtime = |name: &String| OPENMP_PREFIXES.iter().any(|it| name.starts_with(it));
             if !self.weak_names.is_empty()

@@ -162,8 +162,8 @@ impl<'u> Lowering<'u> {
                 unspecified(operands.into_iter().collect(), object_type(ty), node.span)
             }
             CXCursor_CompoundLiteralExpr => match node.last_operand() {
-                Some(list) => self.temporary(ty, list),
-                None => self.unknown("a compound literal", node),
+                Some(list) if !ty.is_variably_modified() => self.temporary(ty, list),
+                _ => self.unknown("a compound literal", node),
             },
             CXCursor_InitListExpr | CXCursor_CXXParenListInitExpr if object_type(ty).is_scalar() => {
                 self.braced_value(ty, node)
@@ -417,7 +417,17 @@ impl<'u> Lowering<'u> {
             let evaluated = Some(self.expr(operand)).filter(has_effects);
             return sequence(evaluated.map(Expr::statement).into_iter().collect(), size);
         }
-        unspecified(operands.into_iter().map(|operand| self.value(operand)).collect(), Type::SIZE, span)
+        unspecified(operands.into_iter().map(|part| self.without_effects(part)).collect(), Type::SIZE, span)
+    }
+
+    /// An expression in a type. libclang lists some twice, and some that never run, so it may have no effect.
+    pub(super) fn without_effects(&mut self, part: &Node<'u>) -> Expr {
+        let value = self.value(part);
+        if has_effects(&value) {
+            self.unknown("a side effect in a variable-length type", part)
+        } else {
+            value
+        }
     }
 
     fn is_a_variable(&self, declaration: Cursor<'u>) -> bool {

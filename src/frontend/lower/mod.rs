@@ -46,6 +46,7 @@ mod signature;
 mod smart_pointers;
 mod standard;
 mod stmt;
+mod taken;
 mod types;
 mod unseen;
 mod variables;

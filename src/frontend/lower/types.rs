@@ -187,17 +187,19 @@ impl<'u> Lowering<'u> {
         parameter: bool,
     ) -> Vec<Stmt> {
         let levels = || std::iter::successors(Some(written), |level| level.pointee());
-        if !levels().any(|level| level.kind() == CXType_VariableArray) {
+        let shows_a_length = levels().any(|level| level.kind() == CXType_VariableArray);
+        if !shows_a_length && !written.is_variably_modified() {
             return Vec::new();
         }
         let sized = |level: &Ty<'u>| matches!(level.kind(), CXType_ConstantArray | CXType_VariableArray);
         let levels: Vec<_> = levels().enumerate().filter(|(_, level)| sized(level)).collect();
-        if levels.len() != lengths.len() {
-            return lengths.iter().map(|length| self.value(length).statement()).collect();
+        if !shows_a_length || levels.len() != lengths.len() {
+            return lengths.iter().map(|length| self.without_effects(length).statement()).collect();
         }
         let mut stmts = Vec::new();
         for ((depth, level), length) in levels.into_iter().zip(lengths.iter().rev()) {
-            let value = self.value(length);
+            // A patch may repeat a parameter list in a function that forwards to this one.
+            let value = if parameter { self.without_effects(length) } else { self.value(length) };
             let unused = parameter && depth == 0;
             if value.as_int().is_some() && level.canonical().kind() == CXType_ConstantArray
                 || unused && (value.as_int().is_some() || value.loaded_variable().is_some())

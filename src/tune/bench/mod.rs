@@ -78,6 +78,11 @@ impl<'a> Bench<'a> {
         budget::is_frugal(self.options, self.baseline.seconds)
     }
 
+    /// What the original takes by the clock that judges the patch.
+    pub fn measured_seconds(&self) -> f64 {
+        self.baseline.seconds * self.baseline.measured_share
+    }
+
     /// Where no loop is requested, all are.
     pub fn may_change(&self, id: LoopId) -> bool {
         self.requested.is_empty() || self.requested.contains(&id)

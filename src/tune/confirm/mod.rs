@@ -2,6 +2,7 @@
 
 mod parts;
 mod rounds;
+mod small;
 mod verdict;
 
 use super::bench::Bench;
@@ -9,7 +10,7 @@ use super::bench::accuracy::Accuracy;
 use super::bench::alternation;
 use super::findings::Outcomes;
 use super::pick::{self, Found, Pick};
-use super::{Conclusion, LoopOutcome, Rejection};
+use super::{Conclusion, LoopOutcome, Rejection, SmallPatch};
 use crate::patch::edits;
 use crate::transform::Edit;
 use crate::trial::{Error, Expected, Mode, Recipe, Run};
@@ -45,11 +46,19 @@ pub struct Selection {
     pub needs_binding: bool,
     /// Of an approximate patch, the largest in any run.
     pub error: Option<f64>,
+    pub small: Option<SmallPatch>,
 }
 
 impl Selection {
     pub fn empty(conclusion: Conclusion) -> Self {
-        Self { picks: Vec::new(), conclusion, scaling: Vec::new(), needs_binding: false, error: None }
+        Self {
+            picks: Vec::new(),
+            conclusion,
+            scaling: Vec::new(),
+            needs_binding: false,
+            error: None,
+            small: None,
+        }
     }
 }
 
@@ -127,7 +136,8 @@ impl Confirmation<'_, '_> {
             let interrupted = crate::trial::is_interrupted();
             return if interrupted { Err(Error::Interrupted) } else { Ok(Ok(Selection::empty(conclusion))) };
         }
-        let mut scaling = Vec::new();
+        let small = self.offer_a_small_patch(&mut winner, &found.plain)?;
+        let (conclusion, mut scaling) = (self.conclusion_of(&winner)?, Vec::new());
         match self.time_fewer_threads(&winner, &mut scaling) {
             Ok(Ok(())) | Err(Error::OutOfTime | Error::Interrupted) => {}
             Ok(Err(failure)) => return Ok(Err(failure)),
@@ -140,7 +150,7 @@ impl Confirmation<'_, '_> {
         }
         scaling.extend(winner.interval().map(|whole| (self.bench.options.threads, whole.estimate)));
         let (needs_binding, error) = (winner.is_bound, self.largest_error);
-        Ok(Ok(Selection { picks: winner.picks, conclusion, scaling, needs_binding, error }))
+        Ok(Ok(Selection { picks: winner.picks, conclusion, scaling, needs_binding, error, small }))
     }
 
     /// `None` when the run is as the original's, or for an approximate patch near enough.

@@ -9,7 +9,7 @@ use crate::tune::pick::Pick;
 
 const MOST_PAIRS: usize = 15;
 /// A second patch gets this many rounds to beat the first.
-const RIVAL_ROUNDS: usize = 3;
+pub const RIVAL_ROUNDS: usize = 3;
 
 #[derive(Clone)]
 pub struct Contender {
@@ -63,7 +63,7 @@ impl Confirmation<'_, '_> {
     }
 
     /// The original runs first and last by turns, so that a drift of the machine favours neither side.
-    fn time_round(&mut self, contenders: &mut [Contender], round: usize) -> Checked<()> {
+    pub(super) fn time_round(&mut self, contenders: &mut [Contender], round: usize) -> Checked<()> {
         let threads = self.bench.options.threads;
         let time_original = |Bench { lab, baseline, .. }: &mut Bench| {
             lab.run(&baseline.executable, &baseline.conditions(threads)).map(|run| run.measure())

@@ -50,7 +50,7 @@ pub fn approximate(
             Err(Error::OutOfTime) => findings.effort.converged = false,
             other => other?,
         }
-        findings.effort.candidates += round.learner.measured();
+        findings.effort.candidates += round.learner.records.measured().len();
         let Some(winner) =
             bench.keeping(-overtime, |bench| round.sound_winner(bench, &mut findings.notes))?
         else {
@@ -100,7 +100,7 @@ impl<'a, 'r> Round<'a, 'r> {
         options: &Options,
     ) -> Self {
         let subspaces = offered.iter().map(|it| it.subspace_beyond(to_beat, options.threads)).collect();
-        let learner = Learner::new(subspaces, &options.policy, options.search, options.seed);
+        let learner = Learner::new(subspaces, 1.0, &options.policy, options.search, options.seed);
         Self { exact, taken, to_beat, offered, learner, verdicts: Vec::new() }
     }
 
@@ -121,18 +121,20 @@ impl<'a, 'r> Round<'a, 'r> {
         findings: &mut Findings,
         accuracy: &mut Accuracy,
     ) -> Result<(), Error> {
-        while let Some(candidate) = self.learner.propose() {
-            let known = self.learner.knows(&candidate);
+        while let Some(candidate) = self.learner.propose_alone(&bench.options.policy) {
+            let known = self.learner.records.knows(&candidate);
             let Some((added, changes)) =
                 self.changes(bench.codebase, &candidate).filter(|_| known || !self.is_settled(&candidate))
             else {
-                self.learner.equate(&candidate, None);
+                self.learner.records.equate(&candidate, None);
                 continue;
             };
             let outcome = time_whole(bench, accuracy, &changes)?;
             let fine = outcome.as_ref().ok().filter(|gain| accuracy.allows(gain.error));
             let speedup = fine.map(|gain| gain.speedup);
-            self.learner.observe(&candidate, speedup.map_or(Observation::Failed, Observation::Speedup));
+            self.learner
+                .records
+                .observe(&candidate, speedup.map_or(Observation::Failed, Observation::speedup));
             self.verdicts.push((candidate, speedup.is_some()));
             let approximate = changes.iter().filter(|change| change.approximate);
             let place = |change: &Change| bench.codebase.place(&bench.codebase.facts(change.at).location);
@@ -155,9 +157,10 @@ impl<'a, 'r> Round<'a, 'r> {
         notes: &mut Vec<String>,
     ) -> Result<Option<Perforated<'a>>, Error> {
         for _ in 0..MOST_SANITIZER_RUNS {
-            let gains =
-                |it: &Candidate| self.learner.speedup(it) > Some(self.to_beat * (1.0 + SMALLER_EDIT_MARGIN));
-            let Some(candidate) = self.learner.greedy().filter(gains) else { break };
+            let gains = |it: &Candidate| {
+                self.learner.records.speedup(it) > Some(self.to_beat * (1.0 + SMALLER_EDIT_MARGIN))
+            };
+            let Some(candidate) = self.learner.records.greedy().filter(gains) else { break };
             let Some((winner, changes)) = self.changes(bench.codebase, &candidate) else { break };
             bench.begin("sanitize");
             let fault =
@@ -170,7 +173,7 @@ impl<'a, 'r> Round<'a, 'r> {
             let (place, perforation) =
                 (bench.codebase.place(&winner.facts.location), winner.approximation.perforation);
             notes.push(format!("{perforation} at {place} was dropped: {fault}"));
-            self.learner.observe(&candidate, Observation::Failed);
+            self.learner.records.observe(&candidate, Observation::Failed);
         }
         Ok(None)
     }

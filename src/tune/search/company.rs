@@ -29,7 +29,9 @@ pub fn take_in_spares(bench: &mut Bench, found: &mut Found) -> Result<(), Error>
     let effects = alternation::alternate(bench, &doubted, &found.greedy.iter().collect_vec())?;
     let is_worth_it = |spare: &&Pick| {
         let effect = effects.get(&spare.change.at);
-        effect.is_some_and(|&it| pays(it, spare.speedup().unwrap_or(0.0), size::least_share(bench, spare)))
+        effect.is_some_and(|&it| {
+            pays(it, spare.speedup().unwrap_or(0.0), size::least_share(bench, &spare.change))
+        })
     };
     let paying = doubted.into_iter().filter(is_worth_it).cloned().collect_vec();
     found.greedy.extend_from_slice(&paying);

@@ -1,7 +1,7 @@
 //! A trial of the search: one or several candidates of each nest, built and run under timers, and told to its learner.
 
 use super::nest::Nest;
-use super::turns;
+use super::{size, turns};
 use crate::learn::{Candidate, Observation};
 use crate::patch::{Change, edits};
 use crate::transform::timers;
@@ -26,11 +26,14 @@ const MOST_DRIFT: f64 = 2.0;
 #[derive(Clone)]
 pub struct Entry {
     pub nest: usize,
-    /// False for a settled nest, which runs its pick and is measured again for free.
-    pub proposed: bool,
+    /// The share of the patched run that trying it is expected to save. `None` for a nest's pick so far, which is
+    /// measured again for free.
+    pub worth: Option<f64>,
     candidate: Candidate,
     attempt: Attempt,
     directive: String,
+    /// The share of the patched run that its lines must save.
+    price: f64,
     sequential_seconds: f64,
     /// Its name in the trial log.
     code: String,
@@ -54,7 +57,7 @@ pub fn next_entries(
     nest: &mut Nest,
 ) -> Result<Vec<Entry>, Error> {
     let first = next_proposal(bench, findings, at, nest)?;
-    let leader = nest.learner.greedy().and_then(|it| entry(bench, at, nest, it, false));
+    let leader = nest.learner.records.greedy().and_then(|it| entry(bench, at, nest, it, None));
     let Some(first) = first else { return Ok(Vec::from_iter(leader)) };
     let transformation = nest.transformations[first.candidate.subspace];
     let (most, mut entries) = (turns::most(transformation), vec![first]);
@@ -90,7 +93,9 @@ fn next_proposal(
     at: usize,
     nest: &mut Nest,
 ) -> Result<Option<Entry>, Error> {
-    while let Some(new) = nest.propose().and_then(|it| entry(bench, at, nest, it, true)) {
+    while let Some(proposal) = nest.propose(&bench.options.policy)
+        && let Some(new) = entry(bench, at, nest, proposal.candidate, Some(proposal.worth))
+    {
         let Some(known) = bench.log.recall(&new.code) else {
             nest.learner.hold(&new.candidate);
             return Ok(Some(new));
@@ -100,10 +105,10 @@ fn next_proposal(
     Ok(None)
 }
 
-fn entry(bench: &Bench, at: usize, nest: &Nest, candidate: Candidate, proposed: bool) -> Option<Entry> {
+fn entry(bench: &Bench, at: usize, nest: &Nest, candidate: Candidate, worth: Option<f64>) -> Option<Entry> {
     let Transformation { technique, cost, .. } = nest.transformations[candidate.subspace];
-    let (attempt, directive) =
-        (technique.attempt(&candidate.options)?, technique.edit(&candidate.options)?.directive);
+    let (attempt, change) = (technique.attempt(&candidate.options)?, technique.edit(&candidate.options)?);
+    let (price, directive) = (size::least_share(bench, &change), change.directive);
     // Without the threshold, which each run of the command measures anew.
     let code = trial_log::code(
         bench.codebase,
@@ -111,7 +116,7 @@ fn entry(bench: &Bench, at: usize, nest: &Nest, candidate: Candidate, proposed: 
         attempt.schedule,
     );
     let sequential_seconds = cost.seconds.max(LEAST_SECONDS);
-    Some(Entry { nest: at, proposed, candidate, attempt, directive, sequential_seconds, code })
+    Some(Entry { nest: at, worth, candidate, attempt, directive, price, sequential_seconds, code })
 }
 
 fn by_nest(entries: &[Entry]) -> impl Iterator<Item = &[Entry]> {
@@ -146,7 +151,7 @@ pub fn try_together(
             }
             // Only a run alone can tell which of them is at fault.
             (Err(_), _) => {
-                for entry in entries.iter().filter(|entry| entry.proposed) {
+                for entry in entries.iter().filter(|entry| entry.worth.is_some()) {
                     try_together(bench, findings, nests, &[vec![entry.clone()]])?;
                 }
             }
@@ -187,7 +192,7 @@ fn prepare(
             other => other?,
         };
     // A loser is borne for a while, as long as the run may still teach something about the others.
-    let seconds = entries.iter().map(|entry| entry.proposed.then(|| entry.limit())).collect();
+    let seconds = entries.iter().map(|entry| entry.worth.map(|_| entry.limit())).collect();
     let watch = Watch::Limits { seconds, patience: bench.baseline.seconds / 2.0 };
     Ok(Ok((executable, Conditions { watch, ..bench.with_slots(settings) })))
 }
@@ -225,7 +230,7 @@ fn seconds_taken(nest: &Nest, entries: &[Entry], slots: &[&Slot]) -> Option<Vec<
         Some(share * entry.sequential_seconds)
     };
     let seconds: Vec<f64> = entries.iter().zip(slots).enumerate().map(whole).collect::<Option<_>>()?;
-    let leader = nest.learner.greedy().and_then(|leader| {
+    let leader = nest.learner.records.greedy().and_then(|leader| {
         let at = entries.iter().position(|it| it.candidate == leader)?;
         Some(seconds[at] / nest.seconds_of(&leader)?)
     });
@@ -269,7 +274,9 @@ fn record(
     let (directive, speedup) = (entry.directive.clone(), outcome.as_ref().ok().copied());
     findings.trials.push(Trial { at: transformation.facts.id, nest: nest.root, directive, speedup });
     match outcome {
-        Ok(speedup) => nest.learner.observe(candidate, Observation::Speedup(speedup)),
+        Ok(speedup) => {
+            nest.learner.records.observe(candidate, Observation::Measured { speedup, price: entry.price })
+        }
         Err(rejection) => nest.reject(candidate, rejection),
     }
     Ok(())

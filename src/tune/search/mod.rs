@@ -56,6 +56,7 @@ pub fn search(
         Err(Error::OutOfTime | Error::Interrupted) => {}
         other => other?,
     }
+    found.plain = found.greedy.iter().map(|pick| pick.plainer.as_deref().unwrap_or(pick).clone()).collect();
     if accuracy.is_none() && !bench.options.pragmas_only && !rounds::reaches_target(bench, &found.greedy) {
         widen::widen(bench, findings, profile, &mut found)?;
     }

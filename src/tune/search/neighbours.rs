@@ -23,7 +23,7 @@ pub fn join_neighbours(
         timed.or(profile.costs.get(id).copied())
     };
     let joins = join::offer(bench, cost_of, &found.greedy);
-    let mut nests = joins.iter().map(|it| Nest::new(it.facts.id, vec![it], bench.options)).collect_vec();
+    let mut nests = joins.iter().map(|it| Nest::new(it.facts.id, vec![it], bench)).collect_vec();
     explore_in_time(bench, findings, &mut nests, &[])?;
     for (greedy, fastest) in nests.iter().filter_map(Nest::picks) {
         let is_replaced = |pick: &Pick| bench.codebase.meet(&pick.loops, &greedy.loops);

@@ -2,11 +2,12 @@
 
 use crate::codebase::related;
 use crate::facts::LoopId;
-use crate::learn::{Candidate, Learner, Observation};
+use crate::learn::{Candidate, Learner, Observation, Policy, Proposal};
 use crate::transform::Schedule;
+use crate::tune::bench::Bench;
 use crate::tune::pick::Pick;
 use crate::tune::techniques::{Attempt, Standing, Transformation};
-use crate::tune::{LoopOutcome, Options, Rejection};
+use crate::tune::{LoopOutcome, Rejection};
 use itertools::Itertools;
 use std::cmp::Reverse;
 use std::collections::HashMap;
@@ -34,7 +35,7 @@ pub struct Nest<'a> {
 
 /// Groups transformations so that no loop of one nest runs inside a loop of another, and one run can try
 /// them all. A loop that two nests reach is left for a later round.
-pub fn group<'a>(transformations: &[&'a Transformation<'a>], options: &Options) -> Vec<Nest<'a>> {
+pub fn group<'a>(transformations: &[&'a Transformation<'a>], bench: &Bench) -> Vec<Nest<'a>> {
     let mut roots: Vec<&Transformation> = Vec::new();
     let outermost_first = transformations
         .iter()
@@ -56,7 +57,7 @@ pub fn group<'a>(transformations: &[&'a Transformation<'a>], options: &Options) 
         let sizes = members.sorted_by_key(size).chunk_by(size);
         let transformations =
             sizes.into_iter().flat_map(|(_, alike)| alike.take(MOST_OF_A_SIZE)).collect_vec();
-        Nest::new(root.facts.id, transformations, options)
+        Nest::new(root.facts.id, transformations, bench)
     };
     roots.iter().map(nest).collect()
 }
@@ -71,7 +72,8 @@ fn speedup(nest_seconds: f64, transformation: &Transformation, seconds: f64) -> 
 }
 
 impl<'a> Nest<'a> {
-    pub fn new(root: LoopId, transformations: Vec<&'a Transformation<'a>>, options: &Options) -> Self {
+    pub fn new(root: LoopId, transformations: Vec<&'a Transformation<'a>>, bench: &Bench) -> Self {
+        let options = bench.options;
         let subspace = |transformation: &&Transformation| {
             let is_around = |other: &&Transformation| {
                 other.is_directive() && other.facts.encloses.contains(&transformation.facts.id)
@@ -88,6 +90,7 @@ impl<'a> Nest<'a> {
         let seed = options.seed.wrapping_add(root.0 as u64);
         let learner = Learner::new(
             transformations.iter().map(subspace).collect(),
+            (longest(&transformations) / bench.measured_seconds()).min(1.0),
             &options.policy,
             options.search,
             seed,
@@ -106,41 +109,45 @@ impl<'a> Nest<'a> {
 
     /// What the candidate's region takes, by its runs so far.
     pub fn seconds_of(&self, candidate: &Candidate) -> Option<f64> {
-        let saved = self.seconds() * (1.0 - 1.0 / self.learner.speedup(candidate)?);
+        let saved = self.seconds() * (1.0 - 1.0 / self.learner.records.speedup(candidate)?);
         Some(self.transformations[candidate.subspace].cost.seconds - saved).filter(|&it| it > 0.0)
     }
 
     /// The learner's next candidate that can be written, and is no other's code.
-    pub fn propose(&mut self) -> Option<Candidate> {
+    pub fn propose(&mut self, policy: &Policy) -> Option<Proposal> {
         loop {
-            let candidate = self.learner.propose()?;
-            if self.learner.knows(&candidate) {
-                return Some(candidate);
+            let Proposal { candidate, worth } = self.learner.propose(policy)?;
+            if self.learner.records.knows(&candidate) {
+                return Some(Proposal { candidate, worth });
             }
             let Some(attempt) =
                 self.transformations[candidate.subspace].technique.attempt(&candidate.options)
             else {
-                self.learner.equate(&candidate, None);
+                self.learner.records.equate(&candidate, None);
                 continue;
             };
-            match self.attempts.iter().find(|(known, first)| *known == attempt && self.learner.knows(first)) {
-                Some((_, first)) => self.learner.equate(&candidate, Some(first)),
+            match self
+                .attempts
+                .iter()
+                .find(|(known, first)| *known == attempt && self.learner.records.knows(first))
+            {
+                Some((_, first)) => self.learner.records.equate(&candidate, Some(first)),
                 None => {
                     self.attempts.push((attempt, candidate.clone()));
-                    return Some(candidate);
+                    return Some(Proposal { candidate, worth });
                 }
             }
         }
     }
 
     pub fn reject(&mut self, candidate: &Candidate, rejection: Rejection) {
-        self.learner.observe(candidate, Observation::Failed);
+        self.learner.records.observe(candidate, Observation::Failed);
         self.rejections.entry(candidate.subspace).or_insert(rejection);
     }
 
     /// The greedy walk, and the fastest candidate measured.
     pub fn picks(&self) -> Option<(Pick, Pick)> {
-        if self.learner.measured() == 0 {
+        if self.learner.records.measured().len() == 0 {
             let is_sure = |start: &Candidate| {
                 let transformation = self.transformations[start.subspace];
                 transformation.technique.is_proven()
@@ -150,17 +157,29 @@ impl<'a> Nest<'a> {
             let untried = self.learner.starts().filter(is_sure).find_map(|start| self.pick(&start))?;
             return Some((untried.clone(), untried));
         }
-        let greedy = self.learner.greedy()?;
+        let greedy = self.learner.records.greedy()?;
         // On another loop, it could clash with what a later round adds beside the greedy one.
-        let fastest = self.learner.fastest_of(greedy.subspace)?;
-        let safer = self.safer(&greedy).map(Box::new);
-        Some((Pick { safer, ..self.pick(&greedy)? }, self.pick(&fastest)?))
+        let fastest = self.learner.records.fastest_of(greedy.subspace)?;
+        let [safer, plainer] = [self.safer(&greedy), self.plainer(&greedy)].map(|it| it.map(Box::new));
+        Some((Pick { safer, plainer, ..self.pick(&greedy)? }, self.pick(&fastest)?))
+    }
+
+    /// It stays within the restructured loops, so it cannot clash with another pick.
+    fn plainer(&self, greedy: &Candidate) -> Option<Pick> {
+        let (records, whole) = (&self.learner.records, self.transformations[greedy.subspace]);
+        whole.technique.recipe(&greedy.options)?;
+        self.pick(&records.best_among(|it| {
+            let own = self.transformations[it.subspace];
+            own.is_directive()
+                && (own.facts.id == whole.facts.id || whole.facts.encloses.contains(&own.facts.id))
+                && records.speedup(it) > Some(1.0)
+        })?)
     }
 
     /// The fastest candidate of the smallest form that lost, but not by much.
     pub fn near_miss(&self) -> Option<Pick> {
-        let fastest = (0..self.transformations.len()).filter_map(|at| self.learner.fastest_of(at));
-        let near = fastest.filter(|it| self.learner.speedup(it) > Some(NEAR_MISS));
+        let fastest = (0..self.transformations.len()).filter_map(|at| self.learner.records.fastest_of(at));
+        let near = fastest.filter(|it| self.learner.records.speedup(it) > Some(NEAR_MISS));
         let proven = near.filter(|it| self.transformations[it.subspace].technique.is_proven());
         proven.filter_map(|it| self.pick(&it)).find(|it| it.change.starts_threads())
     }
@@ -180,17 +199,19 @@ impl<'a> Nest<'a> {
             }
             _ => return None,
         };
-        let least = (self.learner.speedup(greedy)? * LEAST_SHARE_OF_SAFER).max(1.0);
+        let least = (self.learner.records.speedup(greedy)? * LEAST_SHARE_OF_SAFER).max(1.0);
         let safer = self
             .learner
+            .records
             .best_among(|it| it.subspace == greedy.subspace && schedule(it).is_some_and(is_safer))?;
-        self.pick(&safer).filter(|_| self.learner.speedup(&safer) > Some(least))
+        self.pick(&safer).filter(|_| self.learner.records.speedup(&safer) > Some(least))
     }
 
     /// What the trials of each transformation came to, chosen or not.
     pub fn outcomes(&self) -> impl Iterator<Item = (&'a Transformation<'a>, LoopOutcome)> {
         self.transformations.iter().enumerate().map(|(index, &transformation)| {
-            let speedup = self.learner.fastest_of(index).and_then(|fastest| self.pick(&fastest)?.speedup());
+            let speedup =
+                self.learner.records.fastest_of(index).and_then(|fastest| self.pick(&fastest)?.speedup());
             let outcome = match (speedup, self.rejections.get(&index)) {
                 (Some(speedup), Some(_)) if speedup > 1.0 => LoopOutcome::NoGain(speedup),
                 (_, Some(rejection)) => LoopOutcome::Rejected(rejection.clone()),
@@ -203,7 +224,7 @@ impl<'a> Nest<'a> {
 
     fn pick(&self, candidate: &Candidate) -> Option<Pick> {
         let (transformation, speedup) =
-            (self.transformations[candidate.subspace], self.learner.speedup(candidate));
+            (self.transformations[candidate.subspace], self.learner.records.speedup(candidate));
         let change = transformation.technique.edit(&candidate.options)?;
         Some(Pick {
             entries: transformation.cost.entries,
@@ -216,6 +237,7 @@ impl<'a> Nest<'a> {
             sequential_seconds: transformation.cost.seconds,
             saved_seconds: speedup.map(|speedup| self.seconds() * (1.0 - 1.0 / speedup)),
             safer: None,
+            plainer: None,
         })
     }
 }

@@ -104,8 +104,8 @@ fn explore(
         other => other?,
     };
     let subspace = replicas.subspace(Vec::new(), options.threads as f64, f64::INFINITY);
-    let mut learner = Learner::new(vec![subspace], &options.policy, options.search, options.seed);
-    while let Some(candidate) = learner.propose()
+    let mut learner = Learner::new(vec![subspace], 1.0, &options.policy, options.search, options.seed);
+    while let Some(candidate) = learner.propose_alone(&options.policy)
         && let Some(tried) = replicas.edit(&candidate.options)
     {
         let (directive, environment) =
@@ -114,11 +114,11 @@ fn explore(
             Ok(gain) => gain.speedup,
             Err(rejection) => return Ok(Some(rejection)),
         };
-        learner.observe(&candidate, Observation::Speedup(speedup));
+        learner.records.observe(&candidate, Observation::speedup(speedup));
         let trial = |at| Trial { at, nest: at, directive, speedup: Some(speedup) };
         findings.trials.extend(feeder(codebase, &tried[0]).map(trial));
-        findings.effort.candidates = learner.measured();
-        if let Some(best) = learner.greedy().and_then(|best| replicas.edit(&best.options)) {
+        findings.effort.candidates = learner.records.measured().len();
+        if let Some(best) = learner.records.greedy().and_then(|best| replicas.edit(&best.options)) {
             *regions = best;
         }
     }

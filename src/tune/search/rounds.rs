@@ -1,10 +1,10 @@
 //! The search among timed transformations. Each run tries one candidate of every nest, each under its
 //! own timer.
 
-use super::measure::{Entry, next_entries, try_together};
+use super::measure::{next_entries, try_together};
 use super::nest::{self, Nest};
 use crate::codebase::related;
-use crate::learn::SMALLER_EDIT_MARGIN;
+use crate::learn::{self, Learner, PRICE_OF_A_RUN, SMALLER_EDIT_MARGIN};
 use crate::trial::Error;
 use crate::tune::LoopOutcome;
 use crate::tune::bench::Bench;
@@ -13,9 +13,10 @@ use crate::tune::pick::{self, Found, Pick};
 use crate::tune::techniques::Transformation;
 use itertools::Itertools;
 
-/// A nest below this share of all nests' time gets two runs, and then only those that others need.
-const MINOR_SHARE: f64 = 0.1;
-const RUNS_FOR_MINOR_NESTS: usize = 2;
+/// A loop that holds this share of another's time is as good as the same.
+const NEARLY_ALL: f64 = 0.9;
+/// A long run must be expected to gain this many times as much as a short one.
+const FRUGAL_FACTOR: f64 = 3.0;
 /// A pick that gives less for each thread leaves them idle.
 const BUSY_PER_THREAD: f64 = 0.7;
 
@@ -31,7 +32,7 @@ pub fn search_in_rounds(
     let (mut picks, mut found) = (Vec::new(), Found::default());
     findings.effort.converged = true;
     while !open.is_empty() && findings.effort.converged && !reaches_target(bench, &found.greedy) {
-        let mut nests = nest::group(&open, bench.options);
+        let mut nests = nest::group(&open, bench);
         explore_in_time(bench, findings, &mut nests, &found.greedy)?;
         nests.iter().for_each(|nest| picks.extend(close(bench, findings, nest, &mut open)));
         found.spare.extend(nests.iter().filter(|it| it.picks().is_none()).filter_map(Nest::near_miss));
@@ -52,10 +53,9 @@ pub fn explore_in_time(
         Err(Error::OutOfTime | Error::Interrupted) => findings.effort.converged = false,
         other => other?,
     }
-    for nest in nests {
-        findings.effort.candidates += nest.learner.measured();
-        findings.lessons.extend(nest.learner.lessons());
-    }
+    let learners = nests.iter().map(|nest| &nest.learner);
+    findings.effort.candidates += learners.clone().map(|it| it.records.measured().len()).sum::<usize>();
+    findings.surveys.push(learners.map(Learner::survey).collect());
     Ok(())
 }
 
@@ -93,7 +93,7 @@ fn close(
             && chosen.encloses.contains(&transformation.facts.id)
             && !transformation.facts.encloses.contains(&chosen.id)
             && !(is_a_member(transformation)
-                && transformation.cost.seconds >= pick.sequential_seconds * (1.0 - MINOR_SHARE))
+                && transformation.cost.seconds >= pick.sequential_seconds * NEARLY_ALL)
             && pick.speedup().is_some_and(within_reach)
     };
     open.retain(|transformation| !related(transformation.facts, chosen) || challenges(transformation));
@@ -128,8 +128,10 @@ fn explore(
     nests: &mut [Nest],
     settled: &[Pick],
 ) -> Result<(), Error> {
-    let minor_seconds = nests.iter().map(Nest::seconds).reduce(f64::max).unwrap_or_default() * MINOR_SHARE;
-    for runs in 0.. {
+    let price = PRICE_OF_A_RUN * if bench.is_frugal() { FRUGAL_FACTOR } else { 1.0 };
+    let saved = settled.iter().filter_map(|pick| pick.saved_seconds).sum::<f64>() / bench.measured_seconds();
+    loop {
+        learn::set_stakes(nests.iter_mut().map(|nest| &mut nest.learner.records), saved);
         let mut trials = Vec::new();
         while trials.len() < bench.options.jobs {
             let entries: Vec<_> = nests
@@ -138,12 +140,7 @@ fn explore(
                 .map(|(at, nest)| next_entries(bench, findings, at, nest))
                 .flatten_ok()
                 .try_collect()?;
-            let needs_a_run = |entry: &Entry| {
-                let nest = &nests[entry.nest];
-                let minor = nest.seconds() < minor_seconds && nest.learner.measured() > 0;
-                entry.proposed && (runs < RUNS_FOR_MINOR_NESTS || !minor)
-            };
-            if !entries.iter().any(needs_a_run) {
+            if entries.iter().filter_map(|entry| entry.worth).sum::<f64>() < price {
                 break;
             }
             trials.push(entries);

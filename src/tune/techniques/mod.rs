@@ -40,7 +40,7 @@ pub trait Technique {
     fn edit(&self, options: &[usize]) -> Option<Self::Edit>;
 
     fn subspace(&self, features: Vec<String>, likely_best: f64, ceiling: f64) -> Subspace {
-        Subspace { kind: self.name(), features, decisions: self.decisions(), likely_best, ceiling }
+        Subspace { kind: self.name().to_owned(), features, decisions: self.decisions(), likely_best, ceiling }
     }
 }
 

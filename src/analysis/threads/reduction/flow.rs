@@ -301,11 +301,12 @@ impl<'a, 'p> Flows<'a, 'p> {
     }
 
     /// A conversion may not drop bits of the accumulator. An integer one may become a real only to have
-    /// whole numbers added, as in `count += 1.0`: a fraction would be cut off at each step.
+    /// whole numbers added, as in `count += 1.0`: a fraction would be cut off at each step, and a `float`
+    /// stops counting at 2^24.
     fn converted(&self, operand: TermId, to: Type) -> Flow {
         let flow @ Flow::Partial(operator, read) = self.of(operand) else { return self.of(operand) };
         let keeps = match (self.model.map(|model| model.location.ty), to) {
-            (Some(Type::Int { bits: 32.., signed: true }), Type::Float { .. })
+            (Some(Type::Int { bits: 32.., signed: true }), Type::Float { bits: 64.. })
                 if operator.is_none_or(|operator| operator == Operator::Sum) =>
             {
                 return Flow::Partial(Some(Operator::Sum), read);
