@@ -112,6 +112,11 @@ impl Holdings {
 }
 
 impl Variable {
+    /// Clang spells a type without a name as `(unnamed struct at ...)`.
+    pub fn has_a_named_type(&self) -> bool {
+        !self.type_name.contains('(')
+    }
+
     /// It holds the length of a variable-length array.
     pub fn is_extent(&self) -> bool {
         self.hidden && self.name.contains("extent")

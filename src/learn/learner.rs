@@ -1,10 +1,10 @@
 //! The search of one nest: which candidate its next run is spent on.
 
-use super::moves::{HOPELESS, Move, State};
+use super::moves::{Move, State};
 use super::policy::Policy;
-use super::records::Records;
+use super::records::{HOPELESS, Records, Survey};
 use super::shares::{Prior, Shares};
-use super::space::{self, Candidate, Subspace, Survey};
+use super::space::{self, Candidate, Subspace};
 use itertools::Itertools;
 use rand::SeedableRng;
 use rand::rngs::StdRng;

@@ -15,9 +15,10 @@ mod space;
 mod table;
 #[cfg(test)]
 mod tests;
+mod training;
 
 pub use learner::{Learner, PRICE_OF_A_RUN, Proposal, Search, set_stakes};
 pub use policy::Policy;
-pub use records::{Observation, Records, SMALLER_EDIT_MARGIN};
+pub use records::{Observation, Records, SMALLER_EDIT_MARGIN, Survey};
 pub use replay::Replay;
-pub use space::{Candidate, Subspace, Survey};
+pub use space::{Candidate, Subspace};

@@ -3,7 +3,7 @@
 //! A subspace is started at the policy's favourite. After that, its fastest candidate is its anchor, which may run
 //! again, or with one decision changed. Policy files store the names of the tiles.
 
-use super::records::{Records, SMALLER_EDIT_MARGIN};
+use super::records::{HOPELESS, Records, SMALLER_EDIT_MARGIN};
 use super::shares::Prior;
 use super::space::{self, Candidate, Subspace};
 use super::table::Table;
@@ -11,8 +11,6 @@ use itertools::Itertools;
 
 /// What a move that nothing is known of is taken to be worth, so that it gets its run.
 const UNTRIED: f64 = 0.05;
-/// No one decision makes up for so slow an anchor, once another candidate gains.
-pub const HOPELESS: f64 = 0.7;
 const MOST_COUNTED: usize = 6;
 
 pub struct Move {

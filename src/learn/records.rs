@@ -1,12 +1,14 @@
 //! What the runs of one nest's candidates have shown, and which candidate that speaks for.
 
-use super::Candidate;
+use super::space::{Candidate, Subspace, every_candidate};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 /// An earlier action, which is a smaller edit, wins unless a later one is this much better.
 pub const SMALLER_EDIT_MARGIN: f64 = 0.05;
+/// No one decision makes up for a candidate below this share of the best, once another candidate gains.
+pub const HOPELESS: f64 = 0.7;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Observation {
@@ -140,6 +142,19 @@ impl Records {
     pub(super) fn most(&self, wanted: impl Fn(&Candidate) -> bool) -> Option<f64> {
         let all = self.run.keys().chain(self.free.keys());
         all.filter(|it| wanted(it)).filter_map(|it| self.speedup(it)).reduce(f64::max)
+    }
+}
+
+/// What the search of one nest has found.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Survey {
+    pub subspaces: Vec<Subspace>,
+    pub records: Records,
+}
+
+impl Survey {
+    pub fn candidates(&self) -> impl Iterator<Item = Candidate> {
+        every_candidate(&self.subspaces)
     }
 }
 

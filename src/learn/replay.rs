@@ -1,18 +1,13 @@
-//! A search that takes its measurements from a survey in place of runs, and the Q-learning that this makes cheap.
+//! A search that takes its measurements from a survey in place of runs.
 
-use super::learner::{Learner, PRICE_OF_A_RUN, Search};
+use super::learner::{Learner, Search};
 use super::moves::Move;
 use super::policy::Policy;
-use super::records::Observation;
-use super::shares::Shares;
-use super::space::{Candidate, Survey};
-use super::table::Table;
-use itertools::Itertools;
+use super::records::{Observation, Survey};
+use super::space::Candidate;
 use rand::Rng;
 use rand::seq::IndexedRandom;
 
-const DISCOUNT: f64 = 0.5;
-const EXPLORATION: f64 = 0.25;
 /// A survey's machine was quiet, and a user's need not be. This share of the replayed runs is slowed by that factor.
 const DISTURBED: f64 = 0.05;
 const DISTURBANCE: f64 = 0.5;
@@ -21,7 +16,7 @@ const PRICE_OF_A_CLAUSE: f64 = 0.01;
 
 #[derive(Clone)]
 pub struct Replay<'a> {
-    survey: &'a Survey,
+    pub(super) survey: &'a Survey,
     pub learner: Learner,
 }
 
@@ -52,7 +47,7 @@ impl<'a> Replay<'a> {
     }
 
     /// The logarithm of what the search's present choice is really worth.
-    fn merit(&self) -> f64 {
+    pub(super) fn merit(&self) -> f64 {
         let merit = self.learner.records.greedy().and_then(|it| {
             let clauses = it.options.iter().filter(|&&option| option > 0).count();
             Some(self.survey.records.merit(&it)?.ln() - PRICE_OF_A_CLAUSE * clauses as f64)
@@ -61,43 +56,12 @@ impl<'a> Replay<'a> {
     }
 
     /// The moves that cost a run.
-    fn moves(&mut self) -> Vec<Move> {
+    pub(super) fn moves(&mut self) -> Vec<Move> {
         loop {
             let moves = self.learner.moves();
             if !moves.iter().fold(false, |any, it| self.settle(&it.candidate) | any) {
                 return moves;
             }
         }
-    }
-}
-
-/// One search of the survey, from which the table learns. The survey tells what every move would have brought, so
-/// each is updated, and not only the one that is taken.
-pub(super) fn episode(survey: &Survey, shares: &Shares, table: &mut Table, random: &mut impl Rng) {
-    let mut learner =
-        Learner::from_shares(survey.subspaces.clone(), survey.records.share, shares, Search::Q, 0);
-    learner.records.rest = survey.records.rest;
-    let mut state = Replay { survey, learner };
-    loop {
-        let (moves, merit) = (state.moves(), state.merit());
-        let mut outcomes = Vec::new();
-        for chosen in &moves {
-            let mut next = state.clone();
-            next.run(&chosen.candidate, random);
-            // What could be run anyway is no credit to this move.
-            let is_opened = |it: &Move| {
-                it.candidate == chosen.candidate || moves.iter().all(|old| old.candidate != it.candidate)
-            };
-            let opened = next.moves().into_iter().filter(is_opened).filter_map(|it| table.value(&it.tiles));
-            let target = next.merit() - merit + DISCOUNT * opened.fold(0.0, f64::max);
-            outcomes.push((chosen.value(table), next));
-            table.update(&chosen.tiles, target);
-        }
-        let Some(best) = outcomes.iter().position_max_by(|a, b| a.0.total_cmp(&b.0)) else { return };
-        let explores = random.random_bool(EXPLORATION);
-        if !explores && outcomes[best].0 < PRICE_OF_A_RUN / 10.0 {
-            return;
-        }
-        state = outcomes.swap_remove(if explores { random.random_range(0..outcomes.len()) } else { best }).1;
     }
 }

@@ -3,8 +3,8 @@
 //! Each feature of a loop has a row of its own, and an action's value is the mean over the loop's rows. A row
 //! counts for more the more its loops agreed.
 
-use super::moves::HOPELESS;
-use super::space::{Subspace, Survey};
+use super::records::{HOPELESS, Survey};
+use super::space::Subspace;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;

@@ -1,6 +1,5 @@
 //! What there is to choose from in one nest.
 
-use super::Records;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
@@ -23,19 +22,6 @@ pub struct Subspace {
 /// JSON writes infinity so.
 fn null_as_infinity<'a, D: serde::Deserializer<'a>>(from: D) -> Result<f64, D::Error> {
     Ok(Option::deserialize(from)?.unwrap_or(f64::INFINITY))
-}
-
-/// What the search of one nest has found.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Survey {
-    pub subspaces: Vec<Subspace>,
-    pub records: Records,
-}
-
-impl Survey {
-    pub fn candidates(&self) -> impl Iterator<Item = Candidate> {
-        every_candidate(&self.subspaces)
-    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

@@ -86,8 +86,9 @@ fn the_table_learns_whether_changes_are_worth_their_runs() {
             (trials.len().max(runs), learner.records.lead().min(least))
         })
     };
+    let untrained = converge(one(), &Policy::default(), Search::Q, program(1.0, 0)).1.len();
     assert_eq!(runs_and_speedup(2.0).1, 3.0);
-    assert!(runs_and_speedup(1.0).0 <= 2);
+    assert!(2 * runs_and_speedup(1.0).0 <= untrained, "{untrained}");
 }
 
 #[test]

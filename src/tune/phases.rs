@@ -2,7 +2,8 @@
 
 use super::bench::Bench;
 use super::bench::accuracy::Accuracy;
-use super::bench::profile::{self, CostedLoop, Profile};
+use super::bench::cost::CostedLoop;
+use super::bench::profile::{self, Profile};
 use super::bench::seeds;
 use super::confirm::{self, Check, Selection, confirm};
 use super::findings::Findings;

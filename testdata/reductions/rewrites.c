@@ -173,7 +173,7 @@ static void counted_in_reals(int n)
     long count = 0, cut = 0, scaled = 1;
     for (int i = 0; i < n; i++) { // expect: rewritten count (only whole numbers are added)
         count += 1.0;
-        count -= (float)(key[i] > 50);
+        count -= (double)(key[i] > 50);
     }
     for (int i = 0; i < n; i++) // expect: none (the fraction is cut off towards zero at each step)
         cut += key[i] - 49.5;

@@ -132,15 +132,18 @@ impl LoopRegion<'_> {
         declared.class == Class::Other
             && matches!(
                 declared.ty,
-                Type::Aggregate { size: Some(1..=MOST_RECORD_BYTES), holds_pointers: false, has_real_lanes: false }
+                Type::Aggregate {
+                    size: Some(1..=MOST_RECORD_BYTES),
+                    holds_pointers: false,
+                    has_real_lanes: false
+                }
             )
             && declared.owner().is_some()
             && declared.plain_copies
             && declared.holdings.exact.assigned
             && !(declared.reference || declared.hidden || declared.decomposed)
             && !(declared.aligned || declared.over_aligned)
-            // Clang spells a type without a name as `(unnamed struct at ...)`.
-            && !declared.type_name.contains('(')
+            && declared.has_a_named_type()
             && accesses.next().is_some_and(|it| !self.has_an_identity(it.location.base))
     }
 }

@@ -1,6 +1,7 @@
 //! What a definition means to the linker and the code generator, beyond its body.
 
-use super::{Lowering, is_function, is_pattern, is_record, names, taken};
+use super::taken::{OPENMP_PREFIXES, takes_a_needed_name};
+use super::{Lowering, is_function, is_pattern, is_record, names};
 use crate::frontend::clang::{Cursor, Ty};
 use crate::frontend::syntax::{Node, weak_names};
 use crate::ir::{Mark, Redirection, Replaced};
@@ -12,7 +13,6 @@ use std::sync::LazyLock;
 const MALLOC: &[&str] =
     &["malloc", "calloc", "aligned_alloc", "memalign", "valloc", "free", "realloc", "posix_memalign"];
 const BLOCK_OPERATIONS: &[&str] = &["memcpy", "memmove", "memset", "memcmp"];
-pub const OPENMP_PREFIXES: &[&str] = &["omp_get_", "omp_set_", "omp_in_", "GOMP_", "__kmp"];
 /// No directive calls these.
 const OPENMP_CLOCKS: &[&str] = &["omp_get_wtime", "omp_get_wtick", "omp_set_lock", "omp_set_nest_lock"];
 const INSTRUMENTATION_PREFIXES: &[&str] = &["__cyg_profile_func_", "__sanitizer_cov_", "__fentry__"];
@@ -146,7 +146,7 @@ impl<'u> Lowering<'u> {
                 );
                 self.unit.resolvers.extend(named_by(&IFUNC, declaration));
             }
-            if is_linked && taken::takes_a_needed_name(declaration) {
+            if is_linked && takes_a_needed_name(declaration) && replaced_by(declaration).is_none() {
                 self.unit.marks.push((Mark::TakenName, self.sources.span(declaration)));
             }
             let is_of_the_runtime = |name: &String| OPENMP_PREFIXES.iter().any(|it| name.starts_with(it));

@@ -1,10 +1,10 @@
 //! Names of the C library that a patch or the OpenMP runtime calls, and that the program has given to something of its own.
 
-use super::attributes::{self, OPENMP_PREFIXES};
 use super::{is_function, is_pattern};
 use crate::frontend::clang::Cursor;
 use clang_sys::*;
 
+pub const OPENMP_PREFIXES: &[&str] = &["omp_get_", "omp_set_", "omp_in_", "GOMP_", "__kmp"];
 /// What a patch calls without a header. Within its unit, even a static name takes such a call.
 const OF_PATCHES: &str = "abort calloc free getrlimit lgamma_r lgammaf_r lgammal_r malloc memcmp memcpy
     memmove memset realloc sched_yield usleep";
@@ -30,8 +30,6 @@ pub fn takes_a_needed_name(declaration: Cursor<'_>) -> bool {
     // The symbol is dear to ask for, and only an attribute makes it another plain name.
     (declaration.has_attributes() || is_needed(&declaration.name()))
         && !is_pattern(declaration)
-        && (declaration.kind() == CXCursor_VarDecl
-            || declaration.definition() == Some(declaration)
-                && attributes::replaced_by(declaration).is_none())
+        && (declaration.kind() == CXCursor_VarDecl || declaration.definition() == Some(declaration))
         && is_needed(&declaration.symbol())
 }

@@ -4,6 +4,7 @@ pub mod accuracy;
 pub mod alternation;
 mod baseline;
 mod budget;
+pub mod cost;
 pub mod profile;
 mod races;
 pub mod seeds;

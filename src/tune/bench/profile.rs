@@ -1,11 +1,12 @@
 //! Where the original spends its time.
 
 use super::Bench;
+use super::cost::{Cost, CostedLoop};
 use super::timers::instrument;
 use crate::codebase::Codebase;
 use crate::facts::{LoopFacts, LoopId};
 use crate::transform::timers::Probe;
-use crate::trial::{BLOCKS, Conditions, Error, Mode, Recipe, Run, Setting, Watch};
+use crate::trial::{Conditions, Error, Mode, Recipe, Run, Setting, Watch};
 use crate::tune::Rejection;
 use itertools::Itertools;
 use std::collections::BTreeMap;
@@ -17,30 +18,6 @@ const WANTED_SAMPLES: f64 = 1000.0;
 const SHORTEST_INTERVAL: f64 = 1e-4;
 /// An inner loop with less work than this is not marked: the compiler would unroll it away.
 const TINY_WORK: u64 = 400;
-
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Cost {
-    /// Of the whole run, with the loops inside it.
-    pub share: f64,
-    pub entries: u64,
-    pub seconds: f64,
-    /// Of the entries that hold much of its time, where many tiny ones would hide them in the mean.
-    pub long_grain: f64,
-}
-
-impl Cost {
-    /// The entries in each of the blocks that a timer tells apart.
-    pub fn block(self) -> u64 {
-        self.entries.div_ceil(BLOCKS as u64)
-    }
-
-    /// The seconds from entry to exit, which must pay for starting the threads.
-    pub fn grain(self) -> f64 {
-        (self.seconds / self.entries.max(1) as f64).max(self.long_grain)
-    }
-}
-
-pub type CostedLoop<'a> = (&'a LoopFacts, Cost);
 
 pub struct Profile<'a> {
     /// Of each loop that ran.

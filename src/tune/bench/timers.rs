@@ -1,7 +1,7 @@
 //! The unpatched program, with probes around its loops.
 
 use super::Bench;
-use super::profile::CostedLoop;
+use super::cost::CostedLoop;
 use crate::facts::{LoopFacts, LoopId};
 use crate::transform::timers::{self, Probe};
 use crate::transform::work_of;

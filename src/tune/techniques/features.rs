@@ -2,7 +2,7 @@
 
 use crate::facts::LoopFacts;
 use crate::transform::nest::Benefits;
-use crate::tune::bench::profile::Cost;
+use crate::tune::bench::cost::Cost;
 
 fn class(value: f64, [low, high]: [f64; 2], names: [&'static str; 3]) -> &'static str {
     names[usize::from(value >= low) + usize::from(value >= high)]

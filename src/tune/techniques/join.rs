@@ -6,7 +6,7 @@ use crate::facts::{LoopId, Neighbours};
 use crate::patch::Change;
 use crate::transform::nest::{self, Benefits, Recipe};
 use crate::tune::bench::Bench;
-use crate::tune::bench::profile::Cost;
+use crate::tune::bench::cost::Cost;
 use crate::tune::pick::Pick;
 use itertools::Itertools;
 

@@ -4,7 +4,7 @@ use super::{EditSize, Technique, Timed, Transformation};
 use crate::codebase::Codebase;
 use crate::facts::LoopFacts;
 use crate::patch::Change;
-use crate::tune::bench::profile::CostedLoop;
+use crate::tune::bench::cost::CostedLoop;
 use itertools::Itertools;
 
 /// A shorter loop does not pay for filling the lanes and adding them up.

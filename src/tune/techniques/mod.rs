@@ -15,7 +15,7 @@ pub mod widening;
 pub use features::Standing;
 pub use offer::offer;
 
-use super::bench::profile::{Cost, CostedLoop};
+use super::bench::cost::{Cost, CostedLoop};
 use crate::facts::{LoopFacts, LoopId};
 use crate::learn::Subspace;
 use crate::patch::Change;

@@ -8,7 +8,7 @@ use crate::learn::Subspace;
 use crate::transform::perforate::{Approximation, Kind, Perforation};
 use crate::transform::{self, Choice};
 use crate::tune::bench::Bench;
-use crate::tune::bench::profile::{Cost, CostedLoop};
+use crate::tune::bench::cost::{Cost, CostedLoop};
 use crate::tune::pick::Pick;
 use itertools::Itertools;
 use std::cmp::Reverse;

@@ -8,7 +8,7 @@ use crate::patch::Change;
 use crate::transform::Sources;
 use crate::transform::nest::{self, Benefits, Recipe, Restructured};
 use crate::tune::bench::Bench;
-use crate::tune::bench::profile::{Cost, CostedLoop};
+use crate::tune::bench::cost::{Cost, CostedLoop};
 use itertools::Itertools;
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;

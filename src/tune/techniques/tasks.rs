@@ -8,7 +8,7 @@ use crate::patch::Change;
 use crate::transform::tasks::Form;
 use crate::tune::LoopOutcome;
 use crate::tune::bench::Bench;
-use crate::tune::bench::profile::CostedLoop;
+use crate::tune::bench::cost::CostedLoop;
 
 struct Calls<'a> {
     codebase: &'a Codebase,

@@ -6,7 +6,7 @@ use crate::facts::{LoopFacts, Verdict};
 use crate::patch::{self, Change};
 use crate::transform::{self, Choice, Decision, Schedule, Setting, Threshold};
 use crate::tune::bench::Bench;
-use crate::tune::bench::profile::CostedLoop;
+use crate::tune::bench::cost::CostedLoop;
 use crate::tune::{LoopOutcome, Rejection};
 
 /// Starting and joining threads takes a microsecond or two, so shorter entries cannot gain.
