@@ -7,6 +7,7 @@ mod copying;
 mod cost;
 mod dependence;
 mod dormant;
+mod fusing;
 mod halves;
 mod identity;
 mod idle;
@@ -88,6 +89,9 @@ pub fn analyze(program: &Program, options: &Options) -> Analysis {
     let dormant = dormant::find(&whole, &sites, &judgements, options.exact);
     let mut loops = merge::merge(&whole, &sites, judgements);
     stream::unmarked_streams(&whole, &sites, &model, &mut loops);
+    if options.exact {
+        fusing::withhold(&whole, &sites, &mut loops);
+    }
     tasks::add(&whole, &sites, &model, options, &mut loops);
     rivals::withhold(&whole, &sites, !pipelines.is_empty(), &mut loops);
     if options.vectors || !pipelines.is_empty() {

@@ -24,7 +24,7 @@ pub fn find<'p>(whole: &'p Whole<'p>, sites: &Sites<'p>, loops: &[LoopFacts]) ->
         let own = *facts.get(&(&program[span.file].path, &span.range()))?;
         // An affine loop around them is restructured as a whole.
         let is_free = own.parent.is_none_or(|parent| loops[parent.0].nest.is_err())
-            && own.nest != Err(super::rivals::SHARES)
+            && ![Err(super::rivals::SHARES), Err(super::fusing::FUSES)].contains(&own.nest)
             && !has_unseen_copies(program, span, &[site])
             && obstacle_to_editing(whole, sites, site, true, false).is_none();
         is_free.then_some((span, (site, own)))

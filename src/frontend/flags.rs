@@ -98,6 +98,7 @@ pub struct Flags {
     pub instrumented: bool,
     pub follows_rounding_mode: bool,
     pub has_excess_precision: bool,
+    pub fuses_products: bool,
     pub is_half_finite: bool,
     /// Only one thread initialises a static local.
     pub has_safe_statics: bool,
@@ -183,6 +184,11 @@ impl Flags {
                 it.front_end.iter().filter(|word| FINITE_MATH.contains(&word.as_str())).unique().count() == 1
             }),
             has_excess_precision: answers.is_some_and(Answers::has_excess_precision),
+            fuses_products: answers.is_some_and(Answers::has_fused_multiply_add)
+                && given
+                    .iter()
+                    .rfind(|word| word.starts_with("-ffp-contract="))
+                    .is_none_or(|it| !it.ends_with("=off")),
             openmp_macros: answers
                 .iter()
                 .flat_map(|it| &it.openmp_macros)

@@ -49,6 +49,8 @@ pub struct Unit {
     pub follows_rounding_mode: bool,
     /// Real numbers have more bits in registers than in memory.
     pub has_excess_precision: bool,
+    /// The compiler may round a product and a sum as one.
+    pub fuses_products: bool,
     /// Clang takes it that there is no NaN, or no infinity, but not both. No macro tells which.
     pub is_half_finite: bool,
     /// The macros that `-fopenmp` defines or changes.
@@ -57,6 +59,8 @@ pub struct Unit {
     pub redirections: Vec<Redirection>,
     /// One of its files has an attribute that turns ThreadSanitizer off, perhaps for a sanitized build alone.
     pub may_evade_sanitizer: bool,
+    /// It tells the compiler how some pointer is aligned, which a copy from `malloc` would not be.
+    pub promises_alignment: bool,
     /// A system header that is not the toolchain's names `NDEBUG`.
     pub has_vendor_assertions: bool,
     /// The symbols of the functions that the loader calls for an `ifunc`.

@@ -7,10 +7,18 @@ use std::collections::HashSet;
 /// As macros, they would change a copy of the user's text and the edit's own in different ways.
 const KEYWORDS: &str =
     "if else for while do int long short char unsigned signed float double void const static sizeof";
+const LASTING_PRAGMAS: [&str; 6] =
+    ["pack", "push_macro", "pop_macro", "scalar_storage_order", "ms_struct", "poison"];
 
 /// Why `new` cannot stand in place of `old`.
 pub fn clash<'a>(old: &[u8], new: &[u8], macros: impl Iterator<Item = &'a Macro>) -> Option<String> {
+    let only_precedes = new.trim_ascii_end().ends_with(old.trim_ascii());
     let (old, new) = (Outline::of(old).lines, Outline::of(new).lines);
+    let times = |lines: &[Line], line: &Line| lines.iter().filter(|it| it.text == line.text).count();
+    let is_disturbed = |line: &&Line| !only_precedes || times(&old, line) != times(&new, line);
+    if let Some(line) = old.iter().filter(|it| has_a_lasting_effect(it)).find(is_disturbed) {
+        return Some(format!("the edit would repeat `{}`, or move code across it", line.text));
+    }
     let kept: HashSet<_> = old.iter().map(|line| &line.text).collect();
     let added =
         new.iter().filter(|line| !kept.contains(&line.text) && line.condition().is_none()).collect_vec();
@@ -40,6 +48,14 @@ pub fn clash<'a>(old: &[u8], new: &[u8], macros: impl Iterator<Item = &'a Macro>
     })
 }
 
+/// It changes how the text after it is read.
+fn has_a_lasting_effect(line: &Line) -> bool {
+    let is_a_pragma = line.pragma().is_some() || line.text.contains("_Pragma");
+    line.changed_macro().is_some()
+        || line.includes()
+        || is_a_pragma && LASTING_PRAGMAS.iter().any(|name| line.text.contains(name))
+}
+
 /// The words of a directive that are OpenMP's own, and none of the user's names or expressions.
 fn words_of_openmp(line: &Line) -> Vec<&str> {
     let Some(text) = line.pragma().and_then(|pragma| pragma.strip_prefix("omp")) else { return Vec::new() };
@@ -65,6 +81,23 @@ fn words_of_openmp(line: &Line) -> Vec<&str> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_line_with_a_lasting_effect_is_neither_repeated_nor_crossed() {
+        let lines =
+            ["#undef K", "# define K 2", "#include \"k.h\"", "#pragma pack(1)", "#pragma GCC unroll 2"];
+        for (at, line) in lines.into_iter().enumerate() {
+            let old = format!("for (i = 0; i < n; i++) {{\n{line}\nb[i] = K;\n}}");
+            let edits = [
+                format!("#pragma omp simd\n{old}"),
+                format!("if (g)\n{old}\nelse {old}"),
+                format!("{old}\ni = n;"),
+            ];
+            let clashes =
+                edits.map(|new| clash(old.as_bytes(), new.as_bytes(), std::iter::empty()).is_some());
+            assert_eq!(clashes, [false, at < 4, at < 4], "{line}");
+        }
+    }
 
     #[test]
     fn only_the_edit_s_own_words_clash() {

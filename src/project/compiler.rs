@@ -100,6 +100,12 @@ impl Answers {
             .is_some_and(|method| !["0", "16", "32"].contains(&method.trim()))
     }
 
+    pub fn has_fused_multiply_add(&self) -> bool {
+        ["__FP_FAST_FMA", "__FMA__", "__FMA4__", "__ARM_FEATURE_FMA"]
+            .iter()
+            .any(|it| self.macros.contains_key(*it))
+    }
+
     /// A constant such as `0.1` is a `float`.
     pub fn has_single_constants(&self) -> bool {
         let last = self.front_end.iter().rfind(|word| word.ends_with("single-precision-constant"));

@@ -373,3 +373,29 @@ fn a_vendor_s_header_may_follow_the_build() {
     assert!(added("NDEBUG").starts_with("#ifdef NDEBUG"));
     assert_eq!(added("__clang__"), "");
 }
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn an_exact_patch_stores_no_product_that_the_compiler_would_fuse() {
+    let source = "double x[999], y[999];
+static double far(double v) { for (int k = 0; k < 900; k++) v = v * 0.77 + 0.1; return v * v; }
+static double tree(int n, double v) { return n < 2 ? v : tree(n - 1, v) * 0.7 - tree(n - 2, v); }
+int main(void) {
+for (int i = 1; i < 999; i++) y[i] = far(x[i]) - y[i - 1];
+y[0] = tree(30, y[9]);
+}";
+    let project = Project::new(&[("a.c", source)]);
+    for (options, is_edited) in [
+        ("-- -mfma", true),
+        ("--exact", true),
+        ("--exact -- -mfma -ffp-contract=off", true),
+        ("--exact -- -mfma", false),
+    ] {
+        project.pragmatist(&format!("annotate --all a.c {options}")).succeeds();
+        assert_eq!(
+            ["omp parallel for", "omp task"].map(|it| project.patch().contains(it)),
+            [is_edited; 2],
+            "{options}"
+        );
+    }
+}

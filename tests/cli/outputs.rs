@@ -116,9 +116,12 @@ fn random_streams_are_asked_for_and_do_not_depend_on_the_threads() {
         for (int i = 0; i < 16; i++) all += hits[i];
         printf(\"%ld\\n\", all);",
     );
-    project.pragmatist(&format!("a.c {TUNE}")).prints(&["--random-streams"]);
+    // Only an object shows that the linked code draws no numbers itself.
+    project.shell("cc -c nap.c").succeeds();
+    let tune = TUNE.replace("nap.c", "nap.o");
+    project.pragmatist(&format!("a.c {tune}")).prints(&["--random-streams"]);
     assert_eq!(project.patch(), "");
-    project.pragmatist(&format!("a.c {TUNE} --random-streams --apply")).prints(&["Speedup", "6 seeds"]);
+    project.pragmatist(&format!("a.c {tune} --random-streams --apply")).prints(&["Speedup", "6 seeds"]);
     let totals = "cc -fopenmp a.c nap.c && for n in 1 2 5; do OMP_NUM_THREADS=$n ./a.out; done | sort -u";
     let total: f64 = project.shell(totals).succeeds().trim().parse().unwrap();
     assert!((total - 80_000.0).abs() < 2000.0, "{total}");

@@ -8,10 +8,13 @@ mod rows;
 mod siblings;
 mod trees;
 
+use super::fusing::FUSES;
 use super::sites::{Site, Sites};
 use super::threads::uninstrumented::Uninstrumented;
+use super::whole::Threaded;
 use super::whole::Whole;
 use super::{Options, cost};
+use crate::facts::Refusal;
 use crate::facts::{LoopFacts, LoopId, locate};
 use crate::ir::{FuncId, Language, Node, Span};
 use itertools::Itertools;
@@ -48,6 +51,8 @@ pub fn add<'p>(
         let cpp = program[function.unit].language == Language::Cpp;
         let place = Place::new(whole, id, it.function, it.span, it.code.iter().copied());
         let is_a_guess = it.tasks.is_some() && !it.refusals.is_empty();
+        let fuses = |&code: &Node| whole.may_fuse_products(Threaded::Once(code));
+        let is_inexact = options.exact && it.tasks.is_some() && it.code.iter().any(fuses);
         let reached = || whole.calls.reachable(place.callees.iter().copied());
         loops.push(LoopFacts {
             uncheckable: is_a_guess
@@ -63,6 +68,9 @@ pub fn add<'p>(
             taken_names: Arc::clone(whole.names_in_macros()),
             ..LoopFacts::new(id, it.construct, locate(program, it.span), &function.name, cpp)
         });
+        if is_inexact {
+            loops[id.0].withhold(Refusal::uneditable(FUSES).reason());
+        }
         places.push(place);
     }
     relate(whole, &places, first, loops);

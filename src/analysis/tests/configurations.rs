@@ -335,6 +335,23 @@ fn a_half_precision_key_has_excess_precision() {
 }
 
 #[test]
+fn a_promise_of_alignment_rules_out_copies_on_the_heap() {
+    let proves = |ty: &str, own: &str| {
+        let source = format!(
+            "#include <stdlib.h>\ntypedef double *{ty} row; double y[99];
+            int main(int m, char **words) {{ double *t = aligned_alloc(32, 32 * m);
+            for (int i = 0; i < 99; i++) {{ row q = {own}; for (int k = 0; k < 4 * m; k++) q[k] = i; y[i] = q[0]; }}
+            free(t); }}"
+        );
+        is_proven(&[("a.c", &source)])
+    };
+    assert!(proves("", "t"));
+    assert!(
+        !proves("", "__builtin_assume_aligned(t, 32)") && !proves("__attribute__((align_value(32)))", "t")
+    );
+}
+
+#[test]
 fn an_exemption_from_a_sanitizer() {
     let proves = |attribute: &str| {
         let body = "for (int i = 0; i < 99; i++) x[i] = i;";

@@ -153,10 +153,9 @@ impl<'p> LoopRegion<'p> {
     }
 
     fn counts_on_alignment(&self) -> bool {
-        let mut found = false;
+        let mut found = self.whole.is_promised_alignment();
         self.whole.each_expr_reached(self.source.repeated(), &mut |it| {
-            found |= self.whole.is_call_of(it, "assume_aligned")
-                || it.as_variable().is_some_and(|it| self.program[it].over_aligned)
+            found |= it.as_variable().is_some_and(|it| self.program[it].over_aligned)
         });
         found
     }

@@ -62,6 +62,14 @@ fn heading(function: &Function) -> Span {
 }
 
 impl Whole<'_> {
+    pub fn is_promised_alignment(&self) -> bool {
+        self.program.units.iter().any(|unit| unit.promises_alignment)
+    }
+
+    pub fn may_fuse_products(&self, code: Threaded) -> bool {
+        self.program.units.iter().any(|unit| unit.fuses_products) && Work::of(self, code).products
+    }
+
     pub fn outlining_fault(&self, function: FuncId, code: Threaded) -> Option<(Outlining, Span)> {
         let fusing = self.outlining.fusing.get(&function).filter(|_| Work::of(self, code).products);
         let (own, span) = (&self.program[function], code.span());

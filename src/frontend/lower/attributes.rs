@@ -27,6 +27,9 @@ static ALIAS: LazyLock<Option<Regex>> =
 static IFUNC: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r#"\bifunc\("([^"]+)""#).ok());
 static UNSANITIZED: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r"(?-u)no_sanitize\w*\W*thread|disable_sanitizer_instrumentation").ok());
+static ALIGNMENT: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    Regex::new(r"(?-u)assume_aligned|align_value|__builtin_assume\b|\bassume\s*\(|\bomp\b.*\baligned\s*\(|(::|,)\s*Aligned\d*\s*[,>]").ok()
+});
 /// A target that may have other fused instructions than the unit's.
 static FUSING_TARGET: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(r#"target(_clones|_version)?\("[^)]*(fma|fpmath|avx512|avx10|xop|arch=|no-)"#).ok()
@@ -114,6 +117,12 @@ impl<'u> Lowering<'u> {
     pub(super) fn heed_sanitizer_exemptions(&mut self) {
         let files = UNSANITIZED.as_ref().map(|it| self.sources.files_matching(it, |_, system| !system));
         self.unit.may_evade_sanitizer = files.is_none_or(|files| !files.is_empty());
+    }
+
+    /// The tree shows neither an attribute of a type nor a dormant directive.
+    pub(super) fn heed_promises_of_alignment(&mut self) {
+        let files = ALIGNMENT.as_ref().map(|it| self.sources.files_matching(it, |_, system| !system));
+        self.unit.promises_alignment = files.is_none_or(|files| !files.is_empty());
     }
 
     /// Any declaration may make a name weak or an alias, and so may a pragma, before or after the definition.

@@ -150,10 +150,12 @@ pub fn lower_unit(parsed: &Parsed, request: &Request, flags: &Flags) -> Result<O
             instrumented: flags.instrumented,
             follows_rounding_mode: flags.follows_rounding_mode,
             has_excess_precision: flags.has_excess_precision,
+            fuses_products: flags.fuses_products,
             is_half_finite: flags.is_half_finite,
             openmp_macros: flags.openmp_macros.clone(),
             redirections: request.redirections.clone(),
             may_evade_sanitizer: false,
+            promises_alignment: false,
             has_vendor_assertions: false,
             resolvers: Vec::new(),
             marks: Vec::new(),
@@ -191,6 +193,7 @@ pub fn lower_unit(parsed: &Parsed, request: &Request, flags: &Flags) -> Result<O
     lowering.heed_fenv_access();
     lowering.heed_vendor_switches();
     lowering.heed_sanitizer_exemptions();
+    lowering.heed_promises_of_alignment();
     lowering.note_decltypes();
     lowering.review_patterns();
     if let Some(place) = lowering.sources.too_deep() {

@@ -98,6 +98,7 @@ impl Accumulating<'_, '_> {
         // `malloc` would not align a copy as the type promises.
         let length =
             length.filter(|_| region.named_variable(model).is_none_or(|it| !region.program[it].over_aligned));
+        let length = length.filter(|_| !region.whole.is_promised_alignment());
         options.extend(length.is_some().then_some(Sharing::HeapCopies));
         let updates = self.atomic_updates(accumulator).filter(|_| element.size() <= Some(8));
         // An atomic update that may not be aligned needs a further library.
