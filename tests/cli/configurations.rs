@@ -391,7 +391,7 @@ y[0] = tree(30, y[9]);
         ("--exact -- -mfma -ffp-contract=off", true),
         ("--exact -- -mfma", false),
     ] {
-        project.pragmatist(&format!("annotate --all a.c {options}")).succeeds();
+        project.pragmatist(&format!("annotate --loop a.c:5 --loop a.c:6 a.c {options}")).succeeds();
         assert_eq!(
             ["omp parallel for", "omp task"].map(|it| project.patch().contains(it)),
             [is_edited; 2],

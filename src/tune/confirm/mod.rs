@@ -234,7 +234,7 @@ impl Confirmation<'_, '_> {
         let safer = harmless.map(|pick| pick.safer.as_deref().unwrap_or(pick).clone()).collect_vec();
         if !safer.is_empty() && changes(&safer) != changes(&found.greedy) {
             contenders.splice(..0, self.admit(&safer, None)?.ok());
-        } else if changes(&found.fastest) != changes(&found.greedy) {
+        } else if !self.bench.is_frugal() && changes(&found.fastest) != changes(&found.greedy) {
             contenders.extend(self.admit(&found.fastest, None)?.ok());
         }
         Ok(())

@@ -11,6 +11,8 @@ use itertools::Itertools;
 /// A few lines that do no harm here are taken, since they gain wherever the cores share no cache.
 const SMALL_PRICE: f64 = 0.005;
 const TIE: f64 = 0.9;
+/// So are a few lines that likely gain this much for the whole run, though one run cannot prove it.
+const LIKELY_GAIN: f64 = 1.02;
 
 /// Adds those spare picks to the patch that speed the whole run up in the company of the others.
 pub fn take_in_spares(bench: &mut Bench, found: &mut Found) -> Result<(), Error> {
@@ -41,8 +43,8 @@ pub fn take_in_spares(bench: &mut Bench, found: &mut Found) -> Result<(), Error>
 
 /// `price` is the share of the run that its lines must save.
 fn pays(whole: Interval, own_speedup: f64, price: f64) -> bool {
-    let is_a_tie = price <= SMALL_PRICE && own_speedup >= TIE;
-    is_a_tie && whole.high > 1.0 || whole.low > 1.0 && whole.estimate > 1.0 + price
+    let is_promising = own_speedup >= TIE && whole.high > 1.0 || whole.estimate > LIKELY_GAIN;
+    price <= SMALL_PRICE && is_promising || whole.low > 1.0 && whole.estimate > 1.0 + price
 }
 
 #[cfg(test)]
@@ -56,5 +58,7 @@ mod tests {
         assert!(pays(unclear, 0.95, 0.001) && !pays(harmful, 0.95, 0.001));
         assert!(!pays(unclear, 0.7, 0.001) && pays(helpful, 0.7, 0.001));
         assert!(!pays(unclear, 1.5, 0.03) && pays(helpful, 1.5, 0.03));
+        let likely = Interval::of(&[0.98, 1.1]).unwrap();
+        assert!(pays(likely, 0.7, 0.001) && !pays(likely, 0.7, 0.01));
     }
 }

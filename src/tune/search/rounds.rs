@@ -16,7 +16,7 @@ use itertools::Itertools;
 /// A loop that holds this share of another's time is as good as the same.
 const NEARLY_ALL: f64 = 0.9;
 /// A long run must be expected to gain this many times as much as a short one.
-const FRUGAL_FACTOR: f64 = 3.0;
+const FRUGAL_FACTOR: f64 = 6.0;
 /// A pick that gives less for each thread leaves them idle.
 const BUSY_PER_THREAD: f64 = 0.7;
 
