@@ -19,11 +19,11 @@ pub struct Style {
 }
 
 /// Whole lines of one file, with labelled ranges in them.
-struct Excerpt<'a> {
+struct Excerpt {
     origin: String,
     first_line: usize,
     text: String,
-    labels: Vec<(Range<usize>, &'a str)>,
+    labels: Vec<(Range<usize>, String)>,
 }
 
 pub fn reasons(codebase: &Codebase, facts: &LoopFacts, style: Style) -> impl Iterator<Item = String> {
@@ -69,7 +69,7 @@ pub fn render(
 }
 
 /// `None` when the file's text is not at hand.
-fn excerpt<'a>(codebase: &Codebase, places: &[(&Location, &'a str)]) -> Option<Excerpt<'a>> {
+fn excerpt(codebase: &Codebase, places: &[(&Location, &str)]) -> Option<Excerpt> {
     let first = places.iter().map(|(place, _)| place).min_by_key(|place| place.bytes.start)?;
     let last = places.iter().map(|(place, _)| place.bytes.start).max()?;
     let source = codebase.sources.bytes(&first.file);
@@ -84,10 +84,16 @@ fn excerpt<'a>(codebase: &Codebase, places: &[(&Location, &'a str)]) -> Option<E
         let range = offset(place.bytes.start)..offset(end);
         text.get(range.clone()).map(|_| (range, label))
     });
+    let labels: Vec<_> = labels.collect::<Option<_>>()?;
+    // The renderer would print two labels of one range over each other.
+    let together = |range: Range<usize>| {
+        let own = labels.iter().filter(|(at, label)| *at == range && !label.is_empty());
+        (range.clone(), own.map(|it| it.1).unique().join(", "))
+    };
     Some(Excerpt {
         origin: codebase.project.relative(&first.file).display().to_string(),
         first_line: first.line as usize,
-        labels: labels.collect::<Option<_>>()?,
+        labels: labels.iter().map(|it| it.0.clone()).unique().map(together).collect(),
         text,
     })
 }

@@ -157,7 +157,7 @@ pub(super) fn next_step(report: &Report, patch: &Patch) -> String {
     );
     if let Some(OpenMpSwitch::Lines(own)) = patch.openmp {
         lines.push(format!(
-            "Add -fopenmp here, and wherever else your build compiles or links:\n{}",
+            "Add -fopenmp to each line of your build that compiles or links, such as:\n{}",
             indent(&own.join("\n"))
         ));
     }

@@ -188,3 +188,10 @@ fn a_large_project_gets_an_overview_and_a_code_its_explanation() {
     project.pragmatist("explain io").prints(&["must keep their order", "+    b[i] = sqrt(a[i]);"]);
     project.pragmatist("explain oi").complains(2, &["no reason has the code `oi`", "flow-dependence"]);
 }
+
+#[test]
+fn two_labels_of_one_place_are_both_readable() {
+    let source = "double f(double x) {\nfor (int i = 0; i < 9; i++)\nx += 1 / x;\nreturn x; }";
+    let shown = Project::new(&[("a.c", source)]).pragmatist("analyze a.c").succeeds();
+    assert!(shown.contains("written here") && shown.contains("read here"), "{shown}");
+}

@@ -74,7 +74,7 @@ fn stages(program: &Program, looped: Span, Judged { stream, inputs }: &Judged, i
         listed("Output", of_sink),
         listed("Input", of_sink),
     );
-    let message = "it is a stream: items take their source and their sink in turn, and do their work at once";
+    let message = "it is a stream: iterations begin and end in turn, and do the work between at once";
     Reason {
         labels: vec![(locate(program, work), "the work, which holds no state".to_owned())],
         help: is_cpp.then_some(help),
