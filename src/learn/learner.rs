@@ -14,6 +14,8 @@ use rand::seq::IteratorRandom;
 pub const PRICE_OF_A_RUN: f64 = 0.005;
 /// A move that is worth less to its nest does not even join a run that others pay for.
 const LEAST_VALUE: f64 = 0.001;
+/// What the smallest edit of a losing nest is taken to be worth: about what two threads give.
+const PLAINEST_VALUE: f64 = 0.5;
 /// With fewer, the best of many close candidates is just the luckiest.
 const EXHAUSTIVE_SAMPLES: usize = 3;
 /// A sharing for each of many variables would make a list of every candidate endless.
@@ -119,8 +121,18 @@ impl Learner {
         valued.min_by(|a, b| rank(b).total_cmp(&rank(a))).map(|(value, candidate)| (candidate, value))
     }
 
+    /// The policy's choices may be all that made a nest lose, so it is not given up before its smallest edit has run.
+    fn plainest_after_losses(&self) -> Option<Candidate> {
+        let plainest = Candidate { subspace: 0, options: vec![0; self.subspaces.first()?.decisions.len()] };
+        let has_lost = self.records.measured().len() > 0 && self.records.greedy().is_none();
+        (has_lost && !self.records.knows(&plainest) && self.is_on_offer(&plainest)).then_some(plainest)
+    }
+
     /// What to measure next; `None` when nothing is left that could gain.
     pub fn propose(&mut self, policy: &Policy) -> Option<Proposal> {
+        if let Some(candidate) = self.plainest_after_losses().filter(|_| self.search == Search::Q) {
+            return Some(Proposal { candidate, worth: PLAINEST_VALUE * self.records.stake() });
+        }
         let all = space::every_candidate(&self.subspaces).take(MOST_LISTED).filter(|it| self.is_on_offer(it));
         let candidate = match self.search {
             Search::Q => {

@@ -216,6 +216,14 @@ fn the_built_in_policy_being_wrong_about_a_loop_does_not_cost_its_gain() {
 }
 
 #[test]
+fn a_minor_nest_that_loses_still_tries_its_smallest_edit() {
+    let policy = shipped();
+    let mut learner = Learner::new(subspaces("plain"), 0.02, &policy, Search::Q, 0);
+    learner.records.observe(&Candidate { subspace: 0, options: vec![2, 1, 1, 0] }, Observation::speedup(1.0));
+    assert_eq!(learner.propose_alone(&policy), Some(Candidate { subspace: 0, options: vec![0; 4] }));
+}
+
+#[test]
 fn a_file_without_a_table_gets_the_built_in_one() {
     let policy: Policy = serde_json::from_str(r#"{"states": {}}"#).unwrap();
     assert!(policy.moves == shipped().moves && policy.moves != Policy::default().moves);

@@ -94,14 +94,20 @@ pub fn outputs(folder: &Path, name: &str, text: &[u8], compiler: &str, flags: &[
             .contains(&"-fsanitize=thread")
             .then_some(("OMP_TOOL_LIBRARIES", "/usr/lib/llvm-19/lib/libarcher.so"));
         let ran = Command::new(folder.join("program")).envs(settings).envs(archer).output().unwrap();
-        assert!(
-            ran.status.success(),
-            "{compiler} {name} {flags:?}: {}",
-            String::from_utf8_lossy(&ran.stderr)
-        );
+        let said = String::from_utf8_lossy(&ran.stderr);
+        let is_sound =
+            ran.status.success() || ran.status.code() == Some(66) && blames_only_the_runtime(&said);
+        assert!(is_sound, "{compiler} {name} {flags:?}: {said}");
         String::from_utf8(ran.stdout).unwrap()
     };
     ["3", "7"].map(run).into()
+}
+
+/// libomp reuses a finished task's record from a pool of its own, out of ThreadSanitizer's sight.
+fn blames_only_the_runtime(reports: &str) -> bool {
+    let pool = regex::Regex::new(r"Location is heap block.*\n.*#0 malloc.*\n.*#1 .*libomp\.so").unwrap();
+    let in_the_pool = pool.find_iter(reports).count();
+    in_the_pool > 0 && in_the_pool == reports.matches("SUMMARY: ThreadSanitizer").count()
 }
 
 pub fn assert_same(expected: &str, got: &str, context: &str) {
