@@ -128,6 +128,10 @@ impl Range {
         if self.op != BinaryOp::Ne && (bound.1 <= first || bound.0 > last) {
             return Err("its test has the same outcome for every value of the index");
         }
+        // Clang takes such a loop for empty.
+        if self.op == BinaryOp::Ne && !self.rises && !keeps_order && written_bound.1 > limits.1 {
+            return Err("its signed index may fall below zero to meet an unsigned bound");
+        }
         if step.0 > HUGE_STEP {
             return Err("its step is too large for the OpenMP runtimes");
         }
