@@ -129,7 +129,8 @@ impl Range {
             return Err("its test has the same outcome for every value of the index");
         }
         // Clang takes such a loop for empty.
-        if self.op == BinaryOp::Ne && !self.rises && !keeps_order && written_bound.1 > limits.1 {
+        let is_a_natural_index = (0..=limits.1).contains(&written_bound.1);
+        if self.op == BinaryOp::Ne && !self.rises && !keeps_order && !is_a_natural_index {
             return Err("its signed index may fall below zero to meet an unsigned bound");
         }
         if step.0 > HUGE_STEP {

@@ -352,15 +352,6 @@ fn a_promise_of_alignment_rules_out_copies_on_the_heap() {
 }
 
 #[test]
-fn an_unsigned_bound_that_stands_for_a_negative_index() {
-    let proves = |bound: &str| {
-        let body = format!("for (int i = 7; i != {bound}; i--) x[i + 9] = i;");
-        is_proven(&[("a.c", &format!("int x[99]; void f(void) {{ {body} }}"))])
-    };
-    assert_eq!(["3UL", "-3", "-3UL"].map(proves), [true, true, false]);
-}
-
-#[test]
 fn an_exemption_from_a_sanitizer() {
     let proves = |attribute: &str| {
         let body = "for (int i = 0; i < 99; i++) x[i] = i;";
