@@ -123,7 +123,7 @@ impl Learner {
 
     /// The policy's choices may be all that made a nest lose, so it is not given up before its smallest edit has run.
     fn plainest_after_losses(&self) -> Option<Candidate> {
-        let plainest = Candidate { subspace: 0, options: vec![0; self.subspaces.first()?.decisions.len()] };
+        let plainest = Candidate::plainest(0, self.subspaces.first()?);
         let has_lost = self.records.measured().len() > 0 && self.records.greedy().is_none();
         (has_lost && !self.records.knows(&plainest) && self.is_on_offer(&plainest)).then_some(plainest)
     }

@@ -80,7 +80,7 @@ impl State<'_> {
     /// the policy has never met get one each.
     fn start(&self) -> Option<Move> {
         let favourite = Candidate { subspace: self.at, options: self.prior.favourite() };
-        let plainest = Candidate { subspace: self.at, options: vec![0; favourite.options.len()] };
+        let plainest = Candidate::plainest(self.at, self.subspace);
         let has_failed = self.tried() > 0;
         let is_open = |decision: usize, option: usize| {
             !has_failed || self.tried() == 1 && favourite == plainest || !self.prior.knows(decision, option)

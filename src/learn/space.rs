@@ -31,6 +31,13 @@ pub struct Candidate {
     pub options: Vec<usize>,
 }
 
+impl Candidate {
+    /// The smallest edit of the subspace with this number.
+    pub fn plainest(at: usize, subspace: &Subspace) -> Self {
+        Self { subspace: at, options: vec![0; subspace.decisions.len()] }
+    }
+}
+
 pub fn every_candidate(subspaces: &[Subspace]) -> impl Iterator<Item = Candidate> {
     subspaces.iter().enumerate().flat_map(|(index, subspace)| {
         let options = subspace.decisions.iter().map(|actions| 0..actions.len());

@@ -165,3 +165,7 @@ fn described(codebase: &Codebase, lanes: &[&LoopFacts]) -> impl Iterator<Item = 
 pub fn edits<'a>(changes: impl IntoIterator<Item = &'a Change>) -> Vec<Edit> {
     changes.into_iter().flat_map(Change::edits).unique().cloned().collect()
 }
+
+pub fn added_lines<'c>(codebase: &Codebase, changes: impl IntoIterator<Item = &'c Change>) -> usize {
+    edits(changes).iter().map(|it| it.added_lines(&codebase.sources)).sum()
+}

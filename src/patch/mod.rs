@@ -11,7 +11,7 @@ mod vocabulary;
 pub mod widening;
 
 pub use annotate::{annotate, suggested};
-pub use change::{Change, edits};
+pub use change::{Change, added_lines, edits};
 pub use delivery::{clash, finished};
 pub use receipt::{Receipt, Stale, digest, digests};
 pub use rehearsal::Build;

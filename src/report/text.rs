@@ -4,10 +4,11 @@ use super::diagnostic::{self, Style, reasons};
 use super::{Patch, Report, advice, counted, heading, indent, pipeline, verdict_name};
 use crate::codebase::Codebase;
 use crate::facts::{LoopFacts, Reason, ScoreTerm, Verdict};
+use crate::patch::added_lines;
 use crate::project::OpenMpSwitch;
 use crate::store::SMALL_PATCH;
 use crate::transform::repaired;
-use crate::tune::{self, BINDING};
+use crate::tune::BINDING;
 use annotate_snippets::Level;
 use itertools::Itertools;
 use std::cmp::Reverse;
@@ -144,7 +145,7 @@ pub(super) fn next_step(report: &Report, patch: &Patch) -> String {
         false => vec![format!("{path} changes {loops}. Apply it, then {build}:"), apply(patch.path)],
     };
     if let Some(small) = report.tuning.and_then(|it| it.small.as_ref()) {
-        let [few, many] = [&small.changes, patch.changes].map(|it| tune::lines(codebase, it));
+        let [few, many] = [&small.changes, patch.changes].map(|it| added_lines(codebase, it));
         lines.push(format!(
             "For {:.2}x with {} in place of {many}, apply this to the original sources instead:\n{}",
             small.speedup.estimate,

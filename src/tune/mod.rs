@@ -18,6 +18,5 @@ pub use error::Error;
 pub use interval::Interval;
 pub use options::{ErrorBudget, Measure, Options};
 pub use phases::tune;
-pub use pick::lines;
 pub use program::program;
 pub use results::*;

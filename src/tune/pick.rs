@@ -78,11 +78,6 @@ impl Pick {
     }
 }
 
-/// The lines that the changes add to the sources.
-pub fn lines<'c>(codebase: &Codebase, changes: impl IntoIterator<Item = &'c Change>) -> usize {
-    patch::edits(changes).iter().map(|it| it.added_lines(&codebase.sources)).sum()
-}
-
 /// Whether the `outer` picks are worth their larger edits, against those inside their regions.
 pub fn beats(outer: &[&Pick], inner: &[&Pick]) -> bool {
     let saved = |picks: &[&Pick]| picks.iter().filter_map(|it| it.saved_seconds).sum::<f64>();

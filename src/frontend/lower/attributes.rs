@@ -115,14 +115,16 @@ pub fn ranges_that_need_target(function: &Node<'_>) -> Vec<Range<u32>> {
 impl<'u> Lowering<'u> {
     /// The tree would not do: such an attribute often stands in a branch that only a sanitized build takes.
     pub(super) fn heed_sanitizer_exemptions(&mut self) {
-        let files = UNSANITIZED.as_ref().map(|it| self.sources.files_matching(it, |_, system| !system));
-        self.unit.may_evade_sanitizer = files.is_none_or(|files| !files.is_empty());
+        self.unit.may_evade_sanitizer = self.own_text_may_match(&UNSANITIZED);
     }
 
     /// The tree shows neither an attribute of a type nor a dormant directive.
     pub(super) fn heed_promises_of_alignment(&mut self) {
-        let files = ALIGNMENT.as_ref().map(|it| self.sources.files_matching(it, |_, system| !system));
-        self.unit.promises_alignment = files.is_none_or(|files| !files.is_empty());
+        self.unit.promises_alignment = self.own_text_may_match(&ALIGNMENT);
+    }
+
+    fn own_text_may_match(&mut self, pattern: &Option<Regex>) -> bool {
+        pattern.as_ref().is_none_or(|it| !self.sources.files_matching(it, |_, system| !system).is_empty())
     }
 
     /// Any declaration may make a name weak or an alias, and so may a pragma, before or after the definition.

@@ -5,9 +5,7 @@ use super::types::{object_type, value_type};
 use super::{Lowering, is_function, layout, parts, scopes};
 use crate::frontend::clang::{Constant, Cursor, Trait, Ty};
 use crate::frontend::syntax::Node;
-use crate::ir::{
-    Barrier, BinaryOp, Class, Expr, ExprKind, METHOD_POINTER, Rewriter, Span, Stride, Type, VarId,
-};
+use crate::ir::{Barrier, Class, Expr, ExprKind, METHOD_POINTER, Rewriter, Span, Type, VarId};
 use clang_sys::*;
 
 /// How far default arguments and default member initialisers are expanded within each other.
@@ -399,34 +397,6 @@ impl<'u> Lowering<'u> {
                 let known = constant(node).or(null).filter(|_| unevaluated);
                 known.unwrap_or_else(|| self.unknown("an expression that libclang does not show", node))
             }
-        }
-    }
-
-    /// `sizeof` of a variable-length array.
-    fn variable_size(&mut self, node: &Node<'u>) -> Expr {
-        let (operands, span) = (node.operands(), node.span);
-        if let [operand] = operands.as_slice()
-            && operand.ty().is_array()
-            && let Stride::Known { bytes, extents } = self.size_as_stride(operand.ty())
-        {
-            let lengths =
-                extents.iter().map(|&extent| self.place_of(extent, span).loaded().converted(Type::SIZE));
-            let size = lengths.fold(int(bytes.into(), Type::SIZE, span), |size, length| {
-                build::binary(BinaryOp::Mul, size, length, Type::SIZE)
-            });
-            let evaluated = Some(self.expr(operand)).filter(has_effects);
-            return sequence(evaluated.map(Expr::statement).into_iter().collect(), size);
-        }
-        unspecified(operands.into_iter().map(|part| self.without_effects(part)).collect(), Type::SIZE, span)
-    }
-
-    /// An expression in a type. libclang lists some twice, and some that never run, so it may have no effect.
-    pub(super) fn without_effects(&mut self, part: &Node<'u>) -> Expr {
-        let value = self.value(part);
-        if has_effects(&value) {
-            self.unknown("a side effect in a variable-length type", part)
-        } else {
-            value
         }
     }
 

@@ -30,6 +30,7 @@ mod holdings;
 mod hooks;
 mod lambdas;
 mod layout;
+mod lengths;
 mod libc;
 mod library;
 mod lists;

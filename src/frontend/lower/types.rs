@@ -1,10 +1,9 @@
 //! Clang's types as the IR sees them, and the strides of pointers.
 
-use super::build::{self, bytes, stmt};
+use super::build::bytes;
 use super::{Lowering, members, memo, names};
 use crate::frontend::clang::{Cursor, Ty};
-use crate::frontend::syntax::Node;
-use crate::ir::{Class, Stmt, StmtKind, Stride, Type};
+use crate::ir::{Class, Stride, Type};
 use clang_sys::*;
 use regex::Regex;
 use std::sync::LazyLock;
@@ -176,41 +175,5 @@ impl<'u> Lowering<'u> {
             }
             _ => Stride::Unknown,
         }
-    }
-
-    /// Evaluates the lengths that are written in a variably modified type into hidden variables.
-    /// libclang lists them innermost first. A parameter's outermost length is never needed.
-    pub(super) fn declare_extents(
-        &mut self,
-        written: Ty<'u>,
-        lengths: &[&Node<'u>],
-        parameter: bool,
-    ) -> Vec<Stmt> {
-        let levels = || std::iter::successors(Some(written), |level| level.pointee());
-        let shows_a_length = levels().any(|level| level.kind() == CXType_VariableArray);
-        if !shows_a_length && !written.is_variably_modified() {
-            return Vec::new();
-        }
-        let sized = |level: &Ty<'u>| matches!(level.kind(), CXType_ConstantArray | CXType_VariableArray);
-        let levels: Vec<_> = levels().enumerate().filter(|(_, level)| sized(level)).collect();
-        if !shows_a_length || levels.len() != lengths.len() {
-            return lengths.iter().map(|length| self.without_effects(length).statement()).collect();
-        }
-        let mut stmts = Vec::new();
-        for ((depth, level), length) in levels.into_iter().zip(lengths.iter().rev()) {
-            // A patch may repeat a parameter list in a function that forwards to this one.
-            let value = if parameter { self.without_effects(length) } else { self.value(length) };
-            let unused = parameter && depth == 0;
-            if value.as_int().is_some() && level.canonical().kind() == CXType_ConstantArray
-                || unused && (value.as_int().is_some() || value.loaded_variable().is_some())
-            {
-                continue;
-            }
-            let (extent, place) = self.hidden("extent", Type::INDEX, length.span);
-            let store = build::assign(place, value.converted(Type::INDEX));
-            stmts.push(stmt(StmtKind::Declare(extent, vec![store]), length.span));
-            self.extents.push((level.canonical(), extent));
-        }
-        stmts
     }
 }

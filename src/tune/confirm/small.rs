@@ -3,8 +3,9 @@
 use super::rounds::{Contender, RIVAL_ROUNDS};
 use super::{Checked, Confirmation};
 use crate::learn::SMALLER_EDIT_MARGIN;
+use crate::patch::added_lines;
 use crate::trial::Error;
-use crate::tune::pick::{self, Pick, lines};
+use crate::tune::pick::{self, Pick};
 use crate::tune::{Conclusion, Interval, SmallPatch};
 use itertools::Itertools;
 
@@ -41,9 +42,9 @@ impl Confirmation<'_, '_> {
 
     fn most_for_few_lines(&self, large: &[Pick], plain: &[Pick]) -> Vec<Pick> {
         let codebase = self.bench.codebase;
-        let all = lines(codebase, large.iter().map(|it| &it.change));
+        let all = added_lines(codebase, large.iter().map(|it| &it.change));
         let mut room = if all >= LARGE_LINES { all / SHRINKAGE } else { return Vec::new() };
-        let size = |pick: &Pick| lines(codebase, [&pick.change]).max(1);
+        let size = |pick: &Pick| added_lines(codebase, [&pick.change]).max(1);
         let worth = |pick: &Pick| pick.saved_seconds.unwrap_or_default() / size(pick) as f64;
         let kept = plain.iter().filter(|it| large.iter().any(|own| codebase.meet(&own.loops, &it.loops)));
         let fits = |pick: &&Pick| room.checked_sub(size(pick)).map(|left| room = left).is_some();
