@@ -14,7 +14,8 @@ pub fn withhold(whole: &Whole, sites: &Sites, loops: &mut [LoopFacts]) {
             continue;
         }
         let facts = &mut loops[id.0];
-        facts.nest = facts.nest.clone().and(Err(FUSES));
+        // Even a loop that is no nest could be joined with its neighbour.
+        facts.nest = Err(FUSES);
         let stores = |plan: &Plan| plan.ordered.is_some() || plan.exits.is_some();
         if facts.tasks.is_some() || facts.plan.as_ref().is_some_and(stores) {
             facts.withhold(Refusal::uneditable(FUSES).reason());

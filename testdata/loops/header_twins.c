@@ -129,12 +129,21 @@ static void lists(void)
     printf("%d %d\n", nodes[5].value, nodes[N - 1].value);
 }
 
+void down_to_unsigned(int first)
+{
+    for (int i = first; i != 3UL; i--) // expect: safe
+        out[i] += i;
+    for (int i = first; i != -3UL; i--) // expect: safe (it is tallied, since Clang would take it for empty)
+        out[i + 9] += i;
+}
+
 int main(int argc, char **argv)
 {
     for (int i = 0; i < N + 8; i++)
         in[i] = i * 37 % 97;
     strided(0, N, 4 * argc), strided(0, 0, argc - 1), strided(51, 3, -argc), show();
     casts(9, 100 * argc), casts(argc, -argc), show();
+    down_to_unsigned(70 * argc), show();
     wide(), steered(100 * argc), show();
     printf("%d\n", spelled(100 * argc)), lists(), show();
     return 0;

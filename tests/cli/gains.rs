@@ -122,8 +122,8 @@ fn loops_inside_a_pick_that_leaves_threads_idle_take_its_place() {
 fn a_small_gain_is_not_worth_a_long_copy() {
     let tuned = |filler: &str| {
         let project = Project::slow(&format!(
-            "{{ {SQUARES} }}\nint *b = malloc(99), low = argc - 1, high = atoi(\"16\");
-            for (int i = low; i < high; i++) {{{filler}\nb[i] = i % 9 == 1 ? cell(i) : i; }}\nusleep(600000); printf(\"%d\\n\", b[1]);"
+            "{{ {SQUARES} }}\nint *b = malloc(99), low = argc - 1, high = atoi(\"2\");
+            for (int i = low; i < high; i++) {{{filler}\nb[i] = cell(i); }}\nusleep(600000); printf(\"%d\\n\", b[1]);"
         ));
         project.pragmatist(THOROUGH).succeeds()
     };

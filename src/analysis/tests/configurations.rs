@@ -352,6 +352,19 @@ fn a_promise_of_alignment_rules_out_copies_on_the_heap() {
 }
 
 #[test]
+fn exact_loops_are_not_joined_where_products_are_fused() {
+    let source = "double a[99], b[99]; void f(void) {
+        for (int i = 0; i < 99; i++) a[i] *= b[i];
+        for (int i = 0; i < 99; i++) b[i] += a[i]; }";
+    let joins = |(exact, fuses)| {
+        let mut program = parse_snippets(&[("a.c", source)]);
+        program.units[0].fuses_products = fuses;
+        !analyze(&program, &Options { exact, neighbours: true, ..Options::default() }).neighbours.is_empty()
+    };
+    assert_eq!([(true, false), (false, true), (true, true)].map(joins), [true, true, false]);
+}
+
+#[test]
 fn an_exemption_from_a_sanitizer() {
     let proves = |attribute: &str| {
         let body = "for (int i = 0; i < 99; i++) x[i] = i;";
