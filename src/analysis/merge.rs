@@ -87,7 +87,8 @@ pub fn merge<'p>(whole: &Whole<'p>, sites: &Sites<'p>, judgements: Vec<Judgement
                 .extend(inner.into_iter().chain(called.copied()).filter(|&id: &LoopId| id != facts.id));
             facts.parent =
                 site.parent.and_then(|parent| ids.get(&parent).copied()).filter(|&parent| parent != facts.id);
-            facts.marked |= site.pragmas.iter().any(|pragma| pragma.is_marker());
+            facts.marked |= site.pragmas.iter().any(|pragma| pragma.is_marker() && !pragma.vouches());
+            facts.vouched |= site.pragmas.iter().any(|pragma| pragma.vouches());
             facts.wrappable &= site.source.verbatim
                 && site.pragmas.iter().all(|pragma| pragma.is_marker())
                 && site.constructs.is_empty()

@@ -15,6 +15,7 @@ mod merge;
 mod neighbours;
 mod nest;
 mod perforate;
+mod promises;
 mod refusal;
 mod region;
 mod rivals;
@@ -110,6 +111,7 @@ pub fn analyze(program: &Program, options: &Options) -> Analysis {
         threads,
         mains: mains.chain(unread_mains).map(|unit| unit.source.clone()).collect(),
         dormant,
+        promises: promises::gather(&whole),
     }
 }
 

@@ -3,7 +3,7 @@
 use super::dependence::{Conflict, Doubt};
 use super::region::Region;
 use super::symbolic::{Access, Event};
-use crate::facts::{Block, EffectKind, Ends, Hazard, Obstacle, Refusal, Shared};
+use crate::facts::{Advice, Block, EffectKind, Ends, Hazard, Obstacle, Refusal, Shared, Signature};
 use crate::ir::{Class, Program, Type};
 
 pub fn of_event(program: &Program, event: &Event) -> Refusal {
@@ -18,15 +18,27 @@ pub fn of_event(program: &Program, event: &Event) -> Refusal {
         }
         Event::OpenMp(span) => Obstacle::HoldsOpenMp.at(program, *span, "here"),
         Event::Effect(effect, call) => {
-            let obstacle = match &effect.kind {
-                EffectKind::Call(Block::Unknown) if effect.lacks_source => {
-                    Obstacle::CallWithoutSource(effect.name.clone())
+            let own = match (&effect.kind, effect.lacks_source) {
+                (EffectKind::Call(Block::Unknown), Some(signature)) => {
+                    without_source(program, &effect.name, signature)
                 }
-                kind => Obstacle::Effect(kind.clone(), effect.name.clone()),
+                (kind, _) => Obstacle::Effect(kind.clone(), effect.name.clone()).into(),
             };
-            let own = obstacle.at(program, effect.span, "here");
+            let own = own.and_at(program, effect.span, "here");
             call.iter().fold(own, |refusal, &call| refusal.and_at(program, call, "reached through this call"))
         }
+    }
+}
+
+/// `const` on a function that reads through a pointer would mislead the compiler too.
+fn without_source(program: &Program, name: &str, signature: Signature) -> Refusal {
+    let advising = |advice| Refusal::from(Obstacle::CallWithoutSource(name.to_owned(), advice));
+    match signature {
+        Signature::Computes(Some(declared)) => {
+            advising(Advice::DeclareConst).amending(program, declared, "__attribute__((const))")
+        }
+        Signature::Computes(None) | Signature::Reads => advising(Advice::PassPure),
+        Signature::Other => advising(Advice::AddSource),
     }
 }
 
@@ -52,6 +64,11 @@ pub fn of_conflict(region: &Region, conflict: &Conflict) -> Refusal {
     let (write, other) = (&region.trace[conflict.write], &region.trace[conflict.other]);
     let ends = Ends { written: region.describe(write), touched: region.describe(other) };
     let kind = kind_of(region, write);
+    let pointers =
+        region.aliasing.restrictable(&write.location, &other.location).map(|it| &region.program[it]);
+    let restrictable = { pointers }
+        .find(|it| !it.restrict && region.program.follows_a_star(it.span))
+        .filter(|_| matches!(conflict.doubt, Doubt::Aliasing) && ends.written != ends.touched);
     let obstacle = match conflict.doubt {
         Doubt::Subscript | Doubt::Undecided if matches!(kind, Shared::Bits | Shared::Generator) => {
             Obstacle::SharedContainer(ends.written, kind)
@@ -62,7 +79,7 @@ pub fn of_conflict(region: &Region, conflict: &Conflict) -> Refusal {
         Doubt::Certain { .. } if other.write => Obstacle::Dependence(Hazard::Output, ends),
         Doubt::Certain { write_first: true, .. } => Obstacle::Dependence(Hazard::Flow, ends),
         Doubt::Certain { write_first: false, .. } => Obstacle::Dependence(Hazard::Anti, ends),
-        Doubt::Aliasing => Obstacle::MayAlias(ends),
+        Doubt::Aliasing => Obstacle::MayAlias(ends, restrictable.is_some()),
         Doubt::Subscript => Obstacle::UnknownSubscript(ends),
         Doubt::Scratch { is_filled } => Obstacle::SharedScratch { name: ends.touched, is_filled },
         Doubt::OverLimit => Obstacle::SolverLimit,
@@ -75,7 +92,10 @@ pub fn of_conflict(region: &Region, conflict: &Conflict) -> Refusal {
         _ => "written here".to_owned(),
     };
     let shown = [(write, &*written_here), (other, if other.write { "written here" } else { "read here" })];
-    showing(region, obstacle, &shown[..if conflict.write == conflict.other { 1 } else { 2 }])
+    let refusal = showing(region, obstacle, &shown[..if conflict.write == conflict.other { 1 } else { 2 }]);
+    restrictable
+        .into_iter()
+        .fold(refusal, |it, pointer| it.amending(region.program, pointer.span, "__restrict"))
 }
 
 /// Labels each access, and the call in the region that reaches it.

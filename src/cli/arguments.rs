@@ -15,6 +15,8 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+const DATABASES: [&str; 2] = ["compile_commands.json", "build/compile_commands.json"];
+
 /// Turns a sequential C or C++ project into a small, safe, measured OpenMP patch.
 #[derive(Parser)]
 #[command(name = "pragmatist", version, arg_required_else_help = true)]
@@ -314,14 +316,14 @@ pub struct Annotate {
 
 #[derive(Args)]
 pub struct Common {
-    /// The compilation database, or its folder
+    /// The compilation database, or its folder [default: the current folder, or else build]
     #[arg(short = 'p', long, value_name = "PATH", conflicts_with_all = ["files", "flags"])]
     compile_commands: Option<PathBuf>,
     /// Source files, in place of a database
-    #[arg(value_name = "FILE", required_unless_present = "compile_commands")]
+    #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
     /// Compiler flags for those files
-    #[arg(last = true)]
+    #[arg(last = true, requires = "files")]
     flags: Vec<String>,
     /// The folder that the patch applies from [default: the current one if it holds the sources, else
     /// the top of the project]
@@ -383,11 +385,13 @@ impl Common {
         analysis::Options { exact, random_streams, pure: self.pure.clone(), ..self.planning.options() }
     }
 
-    pub fn input(&self) -> Input {
-        match &self.compile_commands {
-            Some(path) => Input::Database(path.clone()),
-            None => Input::Files { sources: self.files.clone(), flags: self.flags.clone() },
+    /// `None` where none is named, and no database is at hand.
+    pub fn input(&self) -> Option<Input> {
+        if !self.files.is_empty() {
+            return Some(Input::Files { sources: self.files.clone(), flags: self.flags.clone() });
         }
+        let at_hand = || DATABASES.into_iter().map(PathBuf::from).find(|it| it.is_file());
+        self.compile_commands.clone().or_else(at_hand).map(Input::Database)
     }
 }
 

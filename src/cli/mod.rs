@@ -74,8 +74,11 @@ fn tune(arguments: &Tune) -> Outcome {
         vectors: !approximate && !arguments.pragmas_only,
         ..arguments.common.analysis()
     };
+    let is_built_plainly =
+        options.setup.build.is_none() && matches!(arguments.common.input(), Some(Input::Files { .. }));
+    let link_flags = options.setup.link_flags.clone();
     let mut codebase = examine(
-        Project { link_flags: options.setup.link_flags.clone(), ..project_of(&arguments.common)? },
+        Project { link_flags, is_built_plainly, ..project_of(&arguments.common)? },
         Builds::All,
         &wanted,
     )?;
@@ -155,7 +158,9 @@ fn load(common: &Common, builds: Builds, options: &analysis::Options) -> Outcome
 }
 
 fn project_of(common: &Common) -> Outcome<Project> {
-    let mut project = Project::load(&common.input(), common.root.as_deref())?;
+    let no_input = "there is no compile_commands.json here or in build\nhelp: name it with --compile-commands, or name the source files";
+    let input = common.input().ok_or_else(|| Usage(no_input.into()))?;
+    let mut project = Project::load(&input, common.root.as_deref())?;
     for path in project.exclude(&common.exclude)? {
         let fault = format!("exclude {path} matches nothing in {}", project.root.display());
         // A file may name a folder that only some checkouts have.

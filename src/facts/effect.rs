@@ -9,12 +9,22 @@ pub struct SideEffect {
     pub span: Span,
     pub name: String,
     /// It is a call of a function that the program declares itself, and does not define.
-    pub lacks_source: bool,
+    pub lacks_source: Option<Signature>,
+}
+
+/// What a function without source could be promised to be, going by its types.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Signature {
+    /// It gives a value for values. With the name in its declaration.
+    Computes(Option<Span>),
+    /// It gives a value, and its pointers are all to `const`.
+    Reads,
+    Other,
 }
 
 impl SideEffect {
     pub fn new(kind: EffectKind, span: Span, name: String) -> Self {
-        Self { kind, span, name, lacks_source: false }
+        Self { kind, span, name, lacks_source: None }
     }
 }
 

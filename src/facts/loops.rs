@@ -56,6 +56,8 @@ pub struct LoopFacts {
     pub tasks: Option<Tasks>,
     /// `#pragma neuromp` stands above it.
     pub marked: bool,
+    /// `#pragma neuromp independent` does.
+    pub vouched: bool,
     pub shape: Shape,
     /// It and the loops inside it as an affine nest, which may be restructured whatever its verdict.
     pub nest: Result<Scop, Unsuited>,
@@ -70,6 +72,8 @@ pub struct LoopFacts {
     pub uncheckable: Option<String>,
     /// It would be proven if each iteration drew from a random stream of its own.
     pub awaits_streams: bool,
+    /// For a stream, the advice after which a directive would do.
+    pub shortcut: Option<String>,
 }
 
 /// Tests for `#if` that an edit must stand under. They all hold in the project's own build.
@@ -110,6 +114,7 @@ impl LoopFacts {
             construct,
             tasks: None,
             marked: false,
+            vouched: false,
             shape: Shape::default(),
             nest: Err("it is no loop"),
             skippable: None,
@@ -118,6 +123,7 @@ impl LoopFacts {
             taken_names: Arc::default(),
             uncheckable: None,
             awaits_streams: false,
+            shortcut: None,
         }
     }
 
@@ -142,8 +148,14 @@ impl LoopFacts {
             .iter()
             .sorted_by_key(|it| Reverse((it.obstacle.verdict(), it.obstacle.is_evident())));
         let tests = self.run_time_tests.iter().filter(|_| self.refusals.is_empty()).cloned();
-        let of_verdict = refusals.map(Refusal::reason).chain(tests).unique_by(|it| it.message.clone());
-        self.withheld.iter().cloned().chain(of_verdict.take(MOST_REASONS)).collect()
+        let mut of_verdict: Vec<Reason> = Vec::new();
+        for reason in refusals.map(Refusal::reason).chain(tests) {
+            match of_verdict.iter_mut().find(|it| it.message == reason.message) {
+                Some(first) => first.also_at(reason),
+                None => of_verdict.push(reason),
+            }
+        }
+        self.withheld.iter().cloned().chain(of_verdict.into_iter().take(MOST_REASONS)).collect()
     }
 
     /// It has a plan that needs no race check.

@@ -14,6 +14,7 @@ mod operator;
 mod perforation;
 mod pipeline;
 mod plan;
+mod promise;
 mod reason;
 mod replicas;
 mod retouch;
@@ -21,7 +22,6 @@ pub mod scop;
 mod streamed;
 mod vectors;
 
-#[cfg(test)]
 pub use advice::Advice;
 pub use calls::*;
 pub use cost::*;
@@ -35,6 +35,7 @@ pub use operator::*;
 pub use perforation::*;
 pub use pipeline::*;
 pub use plan::*;
+pub use promise::*;
 pub use reason::Reason;
 pub use replicas::bottleneck;
 pub use retouch::{Retouch, RetouchKind};
@@ -69,6 +70,7 @@ pub struct Analysis {
     /// The source of each unit that defines `main`.
     pub mains: Vec<PathBuf>,
     pub dormant: Vec<Dormant>,
+    pub promises: Promises,
 }
 
 /// Code that only `-fopenmp` turns on, and that may change the results.

@@ -67,12 +67,15 @@ pub enum Obstacle {
     Effect(EffectKind, String),
 
     /// The program declares this function itself, and no unit defines it.
-    CallWithoutSource(String),
-    MayAlias(Ends),
+    CallWithoutSource(String, Advice),
+    /// With whether `restrict` on a pointer would settle it.
+    MayAlias(Ends, bool),
     UnknownSubscript(Ends),
     Undecided(Ends),
     SolverLimit,
     UnsettledSharing(String),
+    /// Some iterations add to this variable, none sets it, and its value is used.
+    Running(String),
     /// Iterations use the same memory, and no value is known to pass between them.
     SharedScratch {
         name: String,
@@ -103,11 +106,13 @@ pub enum Obstacle {
 pub struct Refusal {
     pub obstacle: Obstacle,
     pub labels: Vec<(Location, String)>,
+    /// A line as it would read after the advice.
+    pub amended: Option<(Location, String)>,
 }
 
 impl From<Obstacle> for Refusal {
     fn from(obstacle: Obstacle) -> Self {
-        Self { obstacle, labels: Vec::new() }
+        Self { obstacle, labels: Vec::new(), amended: None }
     }
 }
 
@@ -123,9 +128,22 @@ impl Refusal {
         self
     }
 
+    /// The advice is to put this word before a declared name.
+    pub fn amending(self, program: &Program, name: Span, word: &str) -> Self {
+        Self {
+            amended: program.line_with_before(name, word).map(|line| (locate(program, name), line)),
+            ..self
+        }
+    }
+
     pub fn reason(&self) -> Reason {
-        let (code, message, help) = self.obstacle.wording();
-        Reason { code, message, labels: self.labels.clone(), help: help.map(|it| it.text().to_owned()) }
+        let (code, message, advice) = self.obstacle.wording();
+        let amended = self.amended.as_ref().map_or(String::new(), |(at, line)| {
+            let file = at.file.file_name().unwrap_or_default().display();
+            format!(", so that {file}:{} reads `{line}`", at.line)
+        });
+        let help = advice.map(|it| format!("{}{amended}", it.text()));
+        Reason { code, message, labels: self.labels.clone(), help }
     }
 }
 
@@ -157,7 +175,7 @@ impl Obstacle {
     pub fn is_evident(&self) -> bool {
         match self {
             Self::Effect(kind, _) => !kind.is_unseen(),
-            Self::SharedScratch { .. } => true,
+            Self::SharedScratch { .. } | Self::Running(_) => true,
             _ => self.verdict() == Verdict::Serial,
         }
     }
@@ -166,8 +184,8 @@ impl Obstacle {
     pub fn admits_a_guess(&self) -> bool {
         match self {
             Self::Effect(kind, _) => kind.is_unseen(),
-            Self::MayAlias(_)
-            | Self::CallWithoutSource(_)
+            Self::MayAlias(..)
+            | Self::CallWithoutSource(..)
             | Self::CallsMeet(_, false)
             | Self::UnknownSubscript(_)
             | Self::Undecided(_)
@@ -191,20 +209,18 @@ impl Obstacle {
                 ("output-dependence", format!("several iterations write the same `{written}`"), None)
             }
             Self::SharedContainer(written, kind) => {
-                let advice = match kind {
-                    Shared::Bits => Some(Advice::BytesForBits),
-                    Shared::Vector => Some(Advice::AssignByIndex),
-                    Shared::Generator => Some(Advice::DrawFirst),
-                    Shared::Other => None,
+                let (what, advice) = match kind {
+                    Shared::Bits => {
+                        ("a word that holds other iterations' bits too", Some(Advice::BytesForBits))
+                    }
+                    Shared::Vector => ("the same vector", Some(Advice::AssignByIndex)),
+                    Shared::Generator => ("the same random generator", Some(Advice::DrawFirst)),
+                    Shared::Other => ("the same object", None),
                 };
-                (
-                    "shared-container",
-                    format!("every iteration changes the same object in `{written}`"),
-                    advice,
-                )
+                ("shared-container", format!("every iteration changes {what} in `{written}`"), advice)
             }
-            Self::CallWithoutSource(name) => {
-                ("unknown-call", format!("the effects of `{name}` are not known"), Some(Advice::DeclareConst))
+            Self::CallWithoutSource(name, advice) => {
+                ("unknown-call", format!("the effects of `{name}` are not known"), Some(*advice))
             }
             Self::CallsMeet(Ends { written, touched }, true) if written == touched => {
                 ("calls-meet", format!("several calls use `{written}`, and one of them writes it"), None)
@@ -229,15 +245,15 @@ impl Obstacle {
                 Some(Advice::LeaveAfterwards),
             ),
             Self::Effect(kind, name) => of_effect(kind, name),
-            Self::MayAlias(Ends { written, touched }) if written == touched => (
+            Self::MayAlias(Ends { written, touched }, _) if written == touched => (
                 "may-alias",
                 format!("`{written}` may be the same memory in two iterations"),
                 Some(Advice::Vouch),
             ),
-            Self::MayAlias(Ends { written, touched }) => (
+            Self::MayAlias(Ends { written, touched }, restricts) => (
                 "may-alias",
                 format!("`{written}` may overlap `{touched}`, and no test before the loop can tell"),
-                Some(Advice::Restrict),
+                Some(if *restricts { Advice::Restrict } else { Advice::Vouch }),
             ),
             Self::UnknownSubscript(Ends { written, touched }) => (
                 "unknown-subscript",
@@ -266,6 +282,13 @@ impl Obstacle {
                 "unsettled-sharing",
                 format!("`{read}` may or may not be overwritten before it is read"),
                 Some(Advice::DeclareInside),
+            ),
+            Self::Running(name) => (
+                "flow-dependence",
+                format!(
+                    "`{name}` moves on from where earlier iterations left it, by steps that are not known"
+                ),
+                None,
             ),
             Self::ReliesOnACheck => (
                 "relied-on-check",

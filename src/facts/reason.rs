@@ -2,6 +2,8 @@
 
 use super::location::Location;
 
+const MOST_PLACES: usize = 4;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Reason {
     /// A stable name for the kind of reason, such as `flow-dependence`.
@@ -17,5 +19,15 @@ impl Reason {
     /// How a patch changes code that could not run in parallel as it stands.
     pub fn rewrite(message: String) -> Self {
         Self { code: "rewrite", message, labels: Vec::new(), help: None }
+    }
+
+    /// Takes in a reason with the same message. Only single places add up: pairs would mix their ends.
+    pub fn also_at(&mut self, other: Self) {
+        if let [place] = other.labels.as_slice()
+            && self.labels.len() < MOST_PLACES
+            && self.labels.iter().all(|(at, label)| *label == place.1 && *at != place.0)
+        {
+            self.labels.push(place.clone());
+        }
     }
 }

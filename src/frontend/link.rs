@@ -275,6 +275,11 @@ fn resolve_calls(objects: &[Object], renamings: &mut [Renaming], redirected: &Re
     for (object, renaming) in objects.iter().zip(renamings) {
         let symbols = object.symbols.iter().zip(&renaming.definitions);
         renaming.callees = symbols.map(|(symbol, &own)| resolve(symbol, own, object.unit.library)).collect();
+        for callee in &mut renaming.callees {
+            if let Callee::External { declared: Some(name), .. } = callee {
+                name.file = renaming.files[name.file.0 as usize];
+            }
+        }
     }
 }
 

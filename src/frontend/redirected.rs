@@ -50,6 +50,7 @@ impl Redirected {
             standard: None,
             read_only: Vec::new(),
             unmodelled: None,
+            declared: None,
         })
     }
 

@@ -14,6 +14,11 @@ impl Pragma {
         self.text.starts_with("neuromp")
     }
 
+    /// The user's word that the iterations of the loop below are independent. It leaves other loops in the search.
+    pub fn vouches(&self) -> bool {
+        words(&self.text).take(2).eq(["neuromp", "independent"])
+    }
+
     pub fn mentions(&self, name: &str) -> bool {
         words(&self.text).any(|word| word == name)
     }

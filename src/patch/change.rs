@@ -7,8 +7,6 @@ use crate::transform::vectors::Refinements;
 use crate::transform::{self, Choice, Edit, timers};
 use itertools::Itertools;
 
-const UNPROVEN: &[u8] = b"/* Tested for races on one workload, not proven. */";
-
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Change {
     /// The loop that it is reported under.
@@ -69,13 +67,7 @@ impl Change {
         };
         let (inside, mut elsewhere) = vectorized(codebase, facts, lanes, refinements);
         elsewhere.extend(transform::edits_in_callees(facts, choice, &|it| codebase.sources.bytes(it)));
-        let mut edit =
-            refinements.around(facts, transform::parallelize(facts, choice, &inside, source), source);
-        if !facts.is_proven() {
-            let indentation = source.get(edit.bytes.start..facts.location.bytes.start).unwrap_or_default();
-            let crlf = source.windows(2).any(|pair| pair == b"\r\n");
-            edit.text = [indentation, UNPROVEN, if crlf { b"\r\n" } else { b"\n" }, &edit.text].concat();
-        }
+        let edit = refinements.around(facts, transform::parallelize(facts, choice, &inside, source), source);
         let streams = facts
             .draws_anew()
             .then(|| "a random stream for each iteration, so the numbers change".to_owned());
@@ -95,12 +87,9 @@ impl Change {
 
     /// For a recursion, with this many tasks for each thread, or for calls in a row.
     pub fn tasks(codebase: &Codebase, facts: &LoopFacts, options: &[usize]) -> Option<Self> {
-        let Written { mut edit, elsewhere, directive } =
+        let Written { edit, elsewhere, directive } =
             tasks::write(facts, options, &|it| codebase.sources.bytes(it))?;
         let proven = facts.has_proven_tasks();
-        if !proven {
-            edit.text = [UNPROVEN, b" ", &edit.text].concat();
-        }
         Some(Self { at: facts.id, edit, elsewhere, directive, proven, approximate: false })
     }
 

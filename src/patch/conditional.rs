@@ -8,15 +8,15 @@ use crate::transform::Edit;
 use itertools::Itertools;
 
 impl Change {
-    /// Kept out of the builds that its proofs do not cover. With `hides_directives`, a build without OpenMP sees
-    /// no directive.
+    /// With its assumptions named, and kept out of the builds that its proofs do not cover. With `hides_directives`,
+    /// a build without OpenMP sees no directive.
     pub fn conditional(&self, codebase: &Codebase, hides_directives: bool) -> Self {
         let finish = |edit: &Edit| {
             let (source, tests) = (codebase.sources.bytes(&edit.file), self.tests(codebase, edit));
             under(edit, source, tests, hides_directives)
         };
         Self {
-            edit: finish(&self.edit),
+            edit: finish(&self.commented_edit(codebase)),
             elsewhere: self.elsewhere.iter().map(finish).collect(),
             ..self.clone()
         }

@@ -1,6 +1,7 @@
 //! Choices to a patch and its receipt. Nothing here runs the program.
 
 mod annotate;
+mod assumptions;
 mod change;
 mod conditional;
 mod delivery;

@@ -76,6 +76,8 @@ pub struct Project {
     pub configured: Option<Configured>,
     /// What the user adds to the link.
     pub link_flags: Vec<String>,
+    /// Its units and these flags are all there is to its build.
+    pub is_built_plainly: bool,
 }
 
 impl Project {
@@ -99,7 +101,15 @@ impl Project {
         if !holds_the_top && !units.iter().any(|unit| unit.source.starts_with(&root)) {
             return Err(Error::RootWithoutSources(root));
         }
-        Ok(Self { root, current, units, excluded: GlobSet::empty(), configured, link_flags: Vec::new() })
+        Ok(Self {
+            root,
+            current,
+            units,
+            excluded: GlobSet::empty(),
+            configured,
+            link_flags: Vec::new(),
+            is_built_plainly: false,
+        })
     }
 
     /// One compile, seen alone. Any of its files may be edited.
@@ -113,6 +123,7 @@ impl Project {
             excluded: GlobSet::empty(),
             configured: None,
             link_flags: Vec::new(),
+            is_built_plainly: false,
         }
     }
 

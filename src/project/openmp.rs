@@ -3,6 +3,7 @@
 use super::{BuildSystem, Language, Project, Unit};
 use itertools::Itertools;
 use regex::bytes::Regex;
+use std::borrow::Cow;
 use std::fs;
 use std::path::PathBuf;
 
@@ -17,6 +18,17 @@ pub enum OpenMpSwitch {
     },
     /// Lines that need `-fopenmp` added, each with its place where it has one.
     Lines(Vec<String>),
+    /// The whole build of sources that were named on the command line.
+    Command(String),
+}
+
+/// For a shell. Most flags hold `=`, which needs no quotes there.
+fn command_line<'w>(words: impl Iterator<Item = &'w str>) -> Option<String> {
+    let quoted = |word: &'w str| match shlex::try_quote(&word.replace('=', "-")).ok()? {
+        Cow::Borrowed(_) if word.starts_with('-') => Some(word.into()),
+        _ => shlex::try_quote(word).ok(),
+    };
+    Some(words.map(quoted).collect::<Option<Vec<Cow<str>>>>()?.join(" "))
 }
 
 fn pattern(text: &str) -> Regex {
@@ -28,7 +40,30 @@ impl Project {
         if self.units.iter().all(|unit| unit.language.is_none() || unit.has_openmp()) {
             return OpenMpSwitch::AlreadyOn;
         }
-        self.edit_of_the_build().unwrap_or_else(|| OpenMpSwitch::Lines(self.lines_with_flags()))
+        let exact = self.edit_of_the_build().or_else(|| self.whole_build().map(OpenMpSwitch::Command));
+        exact.unwrap_or_else(|| OpenMpSwitch::Lines(self.lines_with_flags()))
+    }
+
+    /// `None` unless one line compiles them all.
+    fn whole_build(&self) -> Option<String> {
+        let lines = self.units.iter().map(|unit| (&unit.compiler, &unit.flags));
+        let (compiler, flags) = { lines }.all_equal_value().ok().filter(|_| self.is_built_plainly)?;
+        let level = flags.iter().rposition(|it| it.starts_with("-O"));
+        let flags = flags.iter().enumerate().filter(|(at, it)| !it.starts_with("-O") || Some(*at) == level);
+        let sources = self
+            .units
+            .iter()
+            .map(|it| it.named_source.strip_prefix(&self.current).unwrap_or(&it.named_source).to_str());
+        let sources: Vec<&str> = sources.collect::<Option<_>>()?;
+        let compiling =
+            [compiler].into_iter().chain(flags.map(|it| it.1)).map(String::as_str).chain(["-fopenmp"]);
+        let libraries = self
+            .link_flags
+            .iter()
+            .chain(&self.units[0].link_flags)
+            .map(String::as_str)
+            .filter(|&it| it != "-lm");
+        command_line(compiling.chain(sources).chain(libraries).chain(["-lm"]))
     }
 
     /// `names` are those of C and C++.
@@ -88,7 +123,7 @@ impl Project {
         });
         let source = self.relative(&unit.source).to_string_lossy();
         let words = [&unit.compiler].into_iter().chain(&unit.flags).map(String::as_str).chain([&*source]);
-        found.unwrap_or_else(|| shlex::try_join(words).into_iter().collect())
+        found.unwrap_or_else(|| command_line(words).into_iter().collect())
     }
 }
 

@@ -72,7 +72,7 @@ fn one_loop(report: &Report, facts: &LoopFacts) -> Value {
         fields["kind"] = json!(if facts.construct == Construct::Recursion { "recursion" } else { "row" });
     }
     if let Some(change) = report.change_at(facts.id) {
-        fields["change"] = json!({"directive": change.directive, "proven": change.proven, "approximate": change.approximate});
+        fields["change"] = json!({"directive": change.directive, "proven": change.proven, "approximate": change.approximate, "assumes": change.assumptions(codebase)});
     }
     at(codebase, &facts.location, fields)
 }
@@ -150,7 +150,7 @@ fn tuning_results(report: &Report, results: &Tuning) -> Value {
         "openmp_alone": results.openmp_alone,
         "baseline_seconds": results.baseline_seconds,
         "hot_loops": results.hot_loops.iter().map(|hot| hot_loop(report, hot)).collect_vec(),
-        "notes": results.notes,
+        "notes": results.notes.iter().chain(&results.masks).collect_vec(),
         "scaling": results.scaling.iter().map(|(threads, speedup)| json!({"threads": threads, "speedup": speedup})).collect_vec(),
         "projection": Projection::of(report, results).map(|it| {
             let bounds = CORES.map(|cores| json!({"cores": cores, "most_speedup": it.bound(cores)}));

@@ -59,8 +59,11 @@ pub fn replaced_by(report: &Report, tuning: &Tuning, hot: &HotLoop) -> Option<(L
 pub fn sentence(report: &Report, tuning: &Tuning) -> Option<String> {
     let projection = Projection::of(report, tuning).filter(|_| tuning.threads < CORES[1])?;
     let [few, many] = CORES.map(|it| format!("{:.1}x on {it}", projection.bound(it)));
-    let share = 100.0 * projection.serial_share;
+    let share = match 100.0 * projection.serial_share {
+        ..1.0 => "Under 1".to_owned(),
+        share => format!("{share:.0}"),
+    };
     Some(format!(
-        "{share:.0}% of the original's time stays on one thread. As a projection, that allows at most {few} cores and {many}."
+        "{share}% of the original's time stays on one thread. As a projection, expect at most {few} cores and {many}."
     ))
 }

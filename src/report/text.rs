@@ -56,11 +56,23 @@ fn overview(report: &Report) -> Vec<String> {
 pub(super) fn obstacle(report: &Report, blocked: &advice::Blocked) -> String {
     let (codebase, facts) = (report.codebase, blocked.facts);
     let share = blocked.share.map_or("    ".to_owned(), |it| format!("{:3.0}%", 100.0 * it));
-    let cause = facts.reasons().into_iter().next().map(|reason| {
-        let place = reason.labels.first().map(|(at, _)| format!(", at {}", codebase.place(at)));
-        format!("{}{} [{}]", reason.message, place.unwrap_or_default(), reason.code)
+    let reasons = facts.reasons();
+    let cause = reasons.first().map(|reason| {
+        let alike = reason.labels.iter().take_while(|it| it.1 == reason.labels[0].1);
+        let places = alike.map(|(at, _)| codebase.place(at)).unique().join(" and ");
+        format!(
+            "{}{}{places} [{}]",
+            reason.message,
+            if places.is_empty() { "" } else { ", at " },
+            reason.code
+        )
     });
     let remedy = blocked.remedy(report).map(|it| format!("To free it, {it}."));
+    let others = reasons.iter().skip(1).filter(|it| it.help != reasons[0].help || it.help.is_none());
+    let others = others.map(|it| format!("[{}]", it.code)).unique().join(", ");
+    let remedy = remedy
+        .into_iter()
+        .chain((!others.is_empty()).then(|| format!("It has further reasons too: {others}.")));
     let gain = blocked.gain(report).map(|it| format!("Freed, it could bring the whole run to {it:.2}x."));
     let lines = cause.into_iter().chain(remedy).chain(gain).map(|it| format!("\n      {it}")).join("");
     format!("{share}  {}{lines}", heading(codebase, facts))
@@ -147,7 +159,7 @@ pub(super) fn next_step(report: &Report, patch: &Patch) -> String {
     if let Some(small) = report.tuning.and_then(|it| it.small.as_ref()) {
         let [few, many] = [&small.changes, patch.changes].map(|it| added_lines(codebase, it));
         lines.push(format!(
-            "For {:.2}x with {} in place of {many}, apply this to the original sources instead:\n{}",
+            "For {:.2}x with {} in place of {many}, apply only this one:\n{}",
             small.speedup.estimate,
             counted(few, "added line"),
             apply(&patch.path.with_file_name(SMALL_PATCH))
@@ -156,11 +168,13 @@ pub(super) fn next_step(report: &Report, patch: &Patch) -> String {
     lines.extend(
         patch.build_patch().map(|file| format!("This turns OpenMP on in your build:\n{}", apply(&file))),
     );
-    if let Some(OpenMpSwitch::Lines(own)) = patch.openmp {
-        lines.push(format!(
+    match patch.openmp {
+        Some(OpenMpSwitch::Lines(own)) => lines.push(format!(
             "Add -fopenmp to each line of your build that compiles or links, such as:\n{}",
             indent(&own.join("\n"))
-        ));
+        )),
+        Some(OpenMpSwitch::Command(command)) => lines.push(format!("This builds it:\n  {command}")),
+        _ => {}
     }
     if report.tuning.is_some_and(|it| it.needs_binding) {
         lines.push(format!(

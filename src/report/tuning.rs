@@ -3,7 +3,9 @@
 use super::{Report, counted, describe, verdict_name};
 use crate::codebase::Codebase;
 use crate::transform::perforate::EXACT_MACRO;
-use crate::tune::{Approximated, Conclusion, HotLoop, Interval, LoopOutcome, Measure, NoGain, Tuning};
+use crate::tune::{
+    Approximated, Conclusion, HotLoop, Interval, LoopOutcome, Measure, NoGain, Rejection, Tuning,
+};
 use itertools::Itertools;
 
 pub fn effort(tuning: &Tuning) -> String {
@@ -59,15 +61,37 @@ pub fn gain(report: &Report, hot: &HotLoop) -> String {
     let change = report.change_at(hot.id);
     let speedup = if let LoopOutcome::Chosen(Some(speedup)) = hot.outcome { Some(speedup) } else { None };
     let rewrite = change.and_then(|it| it.directive.split(';').next()).filter(|it| !it.starts_with('#'));
+    let facts = report.codebase.facts(hot.id);
+    let has = |clause| rewrite.is_none() && change.is_some_and(|it| it.directive.contains(clause));
     let remarks = [
         (rewrite.is_some(), rewrite.unwrap_or_default()),
+        (
+            has("schedule(dynamic") || has("schedule(guided"),
+            "free threads take the next iterations (schedule)",
+        ),
+        (has("schedule(static,"), "threads take iterations in turn (schedule)"),
+        (has(" simd"), "with vector instructions (simd)"),
         (change.is_some_and(|it| !it.starts_threads()), "without threads"),
         (change.is_some_and(|it| !it.proven), "tested on this workload, not proven"),
         (change.is_some_and(|it| it.approximate), "approximate"),
-        (report.codebase.facts(hot.id).draws_anew(), "with other random numbers, so the numbers change"),
+        (facts.draws_anew(), "with other random numbers, so the numbers change"),
     ];
     let speed = speedup.map_or("changed".to_owned(), |it| format!("{it:.2}x"));
-    [&*speed].into_iter().chain(remarks.into_iter().filter(|it| it.0).map(|it| it.1)).join(", ")
+    let own = [&*speed].into_iter().chain(remarks.into_iter().filter(|it| it.0).map(|it| it.1)).join(", ");
+    let shortcut = facts.shortcut.iter().map(|advice| format!("For a much shorter patch, {advice}."));
+    [own].into_iter().chain(shortcut).join("\n")
+}
+
+/// A wrong result may come from a false promise.
+fn doubted_promises(report: &Report, hot: &HotLoop, rejection: &Rejection) -> String {
+    let codebase = report.codebase;
+    let promises = codebase.analysis.promises.within(&codebase.facts(hot.id).location);
+    match rejection {
+        Rejection::Output(_) | Rejection::Exit(_) if !promises.is_empty() => {
+            format!("\nhelp: its proof relies on your word that {}", promises.iter().join(", and that "))
+        }
+        _ => String::new(),
+    }
 }
 
 pub fn loop_outcome(report: &Report, hot: &HotLoop) -> String {
@@ -97,10 +121,14 @@ pub fn loop_outcome(report: &Report, hot: &HotLoop) -> String {
             format!("left: it saves too little of the run to be worth {lines} more lines")
         }
         LoopOutcome::Outweighed(speedup) => {
-            let own = speedup.map_or(String::new(), |speedup| format!("{speedup:.2}x for this {noun}, but "));
+            let own = speedup
+                .filter(|&it| it > 1.0)
+                .map_or(String::new(), |speedup| format!("{speedup:.2}x for this {noun}, but "));
             format!("left: {own}whole runs are better without it")
         }
-        LoopOutcome::Rejected(rejection) => format!("rejected: {rejection}"),
+        LoopOutcome::Rejected(rejection) => {
+            format!("rejected: {rejection}{}", doubted_promises(report, hot, rejection))
+        }
         LoopOutcome::NotTried => "left: the search ended before its turn".into(),
     }
 }

@@ -1,4 +1,7 @@
 /* Linked into instrumented trials. Every symbol is weak, since a project's build may link it twice. */
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
 #include "pragmatist_timers.h"
 
 #include <fcntl.h>

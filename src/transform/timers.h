@@ -23,6 +23,8 @@ volatile struct pragmatist_slot *pragmatist_start(int number, double work);
 void pragmatist_stop(volatile struct pragmatist_slot **slot);
 int pragmatist_turn(int first, int count);
 void pragmatist_reseed(void);
+__UINT64_TYPE__ pragmatist_watch(int number, int loops);
+void pragmatist_watched(int number, __UINT64_TYPE__ before, const void *result);
 
 /* Marks only store, so that a tiny loop that runs millions of times keeps its speed. */
 static __inline__ __attribute__((always_inline)) volatile struct pragmatist_slot *pragmatist_enter(int number)
@@ -46,6 +48,12 @@ static __inline__ __attribute__((always_inline)) void pragmatist_leave(volatile 
         pragmatist_start(n, work)
 #define PRAGMATIST_END(n, end) \
     do { volatile struct pragmatist_slot *pragmatist_ended = pragmatist_board + n; end(&pragmatist_ended); } while (0)
+
+#ifdef __cplusplus
+#define PRAGMATIST_AUTO auto
+#else
+#define PRAGMATIST_AUTO __auto_type
+#endif
 
 #ifdef __cplusplus
 }

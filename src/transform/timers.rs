@@ -8,7 +8,7 @@ use std::cmp::Reverse;
 pub const HEADER_NAME: &str = "pragmatist_timers.h";
 pub const HEADER: &str = include_str!("timers.h");
 pub const SEED_VARIABLE: &str = "PRAGMATIST_RESEED";
-pub const RUNTIME: &str = include_str!("timers.c");
+pub const RUNTIME: &str = concat!(include_str!("timers.c"), include_str!("watch.c"));
 
 #[derive(Clone)]
 pub enum Probe {
@@ -46,6 +46,25 @@ pub fn around_loops(loops: &[Probed]) -> Vec<Edit> {
     closings.reverse();
     // Where one loop ends at the first byte of the next, its brace must come first.
     [closings, openings].concat()
+}
+
+/// Marks the loops, and watches the calls that run inside them. After the loops' slots, each call has one that
+/// counts it, and one that counts how often it changed static memory.
+pub fn watching(loops: &[Probed], calls: &[&Location]) -> Vec<Edit> {
+    let (mut closings, mut openings) = (Vec::new(), Vec::new());
+    for (at, call) in calls.iter().enumerate().sorted_by_key(|(_, it)| Reverse(it.bytes.len())) {
+        let (slot, marks) = (loops.len() + 2 * at, loops.len());
+        let insert =
+            |at: usize, text: String| Edit { file: call.file.clone(), bytes: at..at, text: text.into() };
+        let before = format!("const __UINT64_TYPE__ pragmatist_before = pragmatist_watch({slot}, {marks});");
+        let after = format!("pragmatist_watched({slot}, pragmatist_before, &pragmatist_result);");
+        openings.push(insert(
+            call.bytes.start,
+            format!("(__extension__ ({{ {before} PRAGMATIST_AUTO pragmatist_result = "),
+        ));
+        closings.insert(0, insert(call.bytes.end, format!("; {after} pragmatist_result; }}))")));
+    }
+    [closings, around_loops(loops), openings].concat()
 }
 
 /// Times an edit whose text is one expression, or one statement, which may start with a directive.

@@ -6,11 +6,11 @@ use super::bench::cost::CostedLoop;
 use super::bench::profile::{self, Profile};
 use super::bench::seeds;
 use super::confirm::{self, Check, Selection, confirm};
-use super::findings::Findings;
+use super::findings::{Findings, Outcomes};
 use super::pick::{self, Found, Pick};
 use super::search::{self, pipelines};
-use super::techniques::{self, replicas};
-use super::{Approximated, Conclusion, Effort, Error, HotLoop, Options, Tuning};
+use super::techniques::{self, Transformation, replicas};
+use super::{Approximated, Conclusion, Effort, Error, HotLoop, LoopOutcome, Options, Tuning};
 use crate::codebase::Codebase;
 use crate::facts::{Dormant, Reason};
 use crate::learn::Search;
@@ -123,7 +123,8 @@ fn tune_loops<'a>(
     profile: &Profile<'a>,
     mut accuracy: Option<&mut Accuracy>,
 ) -> Result<Selection, trial::Error> {
-    let offered = techniques::offer(bench, profile, &mut findings.outcomes);
+    let mut offered = techniques::offer(bench, profile, &mut findings.outcomes);
+    drop_false_promises(bench, &mut offered, &mut findings.outcomes)?;
     if bench.options.check_races || offered.iter().any(|it| !it.technique.is_proven()) {
         bench.set_up_race_checker()?;
     }
@@ -151,6 +152,24 @@ fn tune_loops<'a>(
     } else {
         Ok(Selection::empty(search::why_nothing_was_found(bench.codebase, profile, findings)))
     }
+}
+
+fn drop_false_promises(
+    bench: &mut Bench,
+    offered: &mut Vec<Transformation>,
+    outcomes: &mut Outcomes,
+) -> Result<(), trial::Error> {
+    let codebase = bench.codebase;
+    let loops = offered.iter().flat_map(|it| &it.loops).unique().map(|&id| codebase.facts(id)).collect_vec();
+    let broken = bench.watch_pure_functions(&loops)?;
+    for facts in loops {
+        let own = codebase.analysis.promises.within(&facts.location);
+        if let Some((_, rejection)) = broken.iter().find(|(promise, _)| own.contains(&promise)) {
+            outcomes.insert(facts.id, LoopOutcome::Rejected(rejection.clone()));
+            offered.retain(|it| !it.loops.contains(&facts.id));
+        }
+    }
+    Ok(())
 }
 
 fn what_streams_would_gain(bench: &Bench, profile: &Profile) -> Option<String> {
@@ -204,6 +223,7 @@ fn results(
         share: cost.share,
         outcome: findings.outcome(codebase, facts, &picks),
     };
+    let promised = bench.promises.notes(changes.iter().map(|it| (it.at, it.promises(codebase))));
     let total_seconds = options.started.elapsed().as_secs_f64();
     Tuning {
         changes: changes.into_iter().sorted_by_key(|change| change.at).collect(),
@@ -212,7 +232,8 @@ fn results(
         threads: options.threads,
         baseline_seconds: baseline.seconds,
         hot_loops: hot.iter().map(hot_loop).collect(),
-        notes: [baseline.notes(), findings.notes].concat(),
+        notes: [baseline.notes(), findings.notes, promised].concat(),
+        masks: baseline.expected.describe_masks(),
         effort: Effort { builds: lab.builds(), runs: lab.runs(), total_seconds, ..findings.effort },
         approximated: options.error_budget.clone().map(|budget| Approximated {
             budget,

@@ -16,8 +16,10 @@ pub struct Tuning {
     pub baseline_seconds: f64,
     /// In order of position.
     pub hot_loops: Vec<HotLoop>,
-    /// What the user should know about the measurements, such as masked output.
+    /// What the user should know about the measurements.
     pub notes: Vec<String>,
+    /// Each way in which output was allowed to differ.
+    pub masks: Vec<String>,
     pub effort: Effort,
     /// In the order measured.
     pub trials: Vec<Trial>,
@@ -173,6 +175,8 @@ pub enum Rejection {
     /// Over the budget.
     Error(f64),
     Unchecked(String),
+    /// What the user promised, and what was seen instead.
+    Promise(String),
 }
 
 impl fmt::Display for Rejection {
@@ -187,6 +191,7 @@ impl fmt::Display for Rejection {
             ),
             Self::Error(error) => write!(out, "its error of {:.2}% is over the budget", error * 100.0),
             Self::Race(summary) => write!(out, "ThreadSanitizer found a {summary}"),
+            Self::Promise(broken) => write!(out, "you promised that {broken}"),
             Self::Unchecked(why) => write!(out, "it cannot be checked: {why}"),
         }
     }

@@ -19,6 +19,7 @@ mod linking;
 mod outputs;
 mod patches;
 mod pipelines;
+mod promises;
 mod races;
 mod reports;
 mod sources;

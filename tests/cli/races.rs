@@ -34,13 +34,17 @@ fn a_race_that_leaves_the_output_alone_is_caught() {
 }
 
 #[test]
-fn check_races_catches_a_false_promise_of_purity() {
+fn check_races_catches_a_race_in_a_proven_loop() {
     let project = Project::slow(
         "int a[16]; int count(int);
         for (int i = 0; i < 16; i++) a[i] = count(cell(i));
         printf(\"%d\\n\", a[5]);",
     );
-    project.write("count.c", "int calls;\nint count(int n) { calls++; return n; }\n");
+    // The promise is broken on the heap, which no watch of static variables sees.
+    let count = "void *malloc(unsigned long); static int *calls;
+        __attribute__((constructor)) static void start(void) { calls = malloc(4); }
+        int count(int n) { ++*calls; return n; }\n";
+    project.write("count.c", count);
     let tune = format!("a.c {TUNE} --pure count --link-flags count.c --check-races");
     project.pragmatist(&tune).prints(&["rejected", "data race"]);
     assert_eq!(project.patch(), "");

@@ -195,3 +195,44 @@ fn two_labels_of_one_place_are_both_readable() {
     let shown = Project::new(&[("a.c", source)]).pragmatist("analyze a.c").succeeds();
     assert!(shown.contains("written here") && shown.contains("read here"), "{shown}");
 }
+
+#[test]
+fn the_printed_commands_build_the_patched_program() {
+    let project = Project::slow(SQUARES);
+    let printed = project.pragmatist(&format!("a.c {TUNE} -- -O3 '-DTITLE=a b' -DN=1")).succeeds();
+    let commands: Vec<_> =
+        printed.lines().filter(|it| it.starts_with("  patch") || it.starts_with("  cc")).collect();
+    assert_eq!(commands[1], "  cc -O3 '-DTITLE=a b' -DN=1 -fopenmp a.c nap.c -lm");
+    assert_eq!(
+        project.shell(&format!("set -e\n{}\n./a.out", commands.join("\n"))).succeeds().lines().last(),
+        Some("234")
+    );
+}
+
+#[test]
+fn a_summary_with_much_to_say_fits_one_screen() {
+    let name = "an_array_with_a_name_that_is_long_enough_to_wrap_the_lines_that_quote_it";
+    let part = format!(
+        "for (int i = 0; i < 4; i++) {name}[i] = cell(i);
+        for (int i = 0; i < 4; i++) {{ {name}[i + 1] = cell(i) + {name}[i] % 2 * clock() * 0; }}
+        printf(\"%d at %ld\\n\", {name}[4], (long)clock());\n"
+    );
+    let project = Project::slow(&format!("int {name}[9];\n{}", part.repeat(7)));
+    let printed = project.pragmatist(&format!("a.c {TUNE}")).succeeds();
+    let height: usize = printed.lines().map(|it| it.len().div_ceil(120).max(1)).sum();
+    assert!(
+        height <= 40 && printed.contains("In the way") && printed.contains(" more\n"),
+        "{height}:\n{printed}"
+    );
+}
+
+#[test]
+fn a_database_at_hand_needs_no_flag() {
+    let project = Project::slow(SQUARES);
+    project.pragmatist("analyze").complains(2, &["no compile_commands.json", "--compile-commands"]);
+    project.write(
+        "build/compile_commands.json",
+        r#"[{"directory": "..", "file": "a.c", "command": "cc -c a.c"}]"#,
+    );
+    project.pragmatist("analyze --pure nap").prints(&["a.c:8 in main: parallel"]);
+}

@@ -194,10 +194,15 @@ impl<'p> Aliasing<'p> {
             || is_owned_by(b.base, a.base)
             || self.cannot_hold(a.base, b.base)
             || self.cannot_hold(b.base, a.base)
-            || self.is_restricted(a.base, b.base)
-            || self.is_restricted(b.base, a.base)
             || self.types_differ(a, b)
         {
+            return true;
+        }
+        let may_share = || self.whole.pointers.may_share_object(&a.targets, &b.targets);
+        if let Some(pointer) = self.restrictable(a, b).find(|&it| self.whole.program[it].restrict) {
+            if may_share() {
+                self.whole.note_a_use_of_restrict(self.code.span(), pointer);
+            }
             return true;
         }
         let rotate_apart = || match (self.pointer_variable(a.base), self.pointer_variable(b.base)) {
@@ -212,7 +217,7 @@ impl<'p> Aliasing<'p> {
             }
             _ => false,
         };
-        let apart = !self.whole.pointers.may_share_object(&a.targets, &b.targets) || rotate_apart();
+        let apart = !may_share() || rotate_apart();
         self.used_points_to.set(self.used_points_to.get() || apart);
         apart
     }
@@ -256,15 +261,15 @@ impl<'p> Aliasing<'p> {
         }
     }
 
-    fn is_restricted(&self, base: AtomId, other: AtomId) -> bool {
-        let program = self.whole.program;
-        let Some(restricted) = self.pointer_variable(base) else { return false };
-        program[restricted].restrict
-            && program[restricted].owner() == Some(self.function)
-            && (self.is_identified(other)
-                || self
-                    .pointer_variable(other)
-                    .is_some_and(|pointer| !self.whole.may_derive_from(self.function, pointer, restricted)))
+    /// The function's own pointers that keep the two apart if they are `restrict`.
+    pub fn restrictable(&self, a: &MemoryLocation, b: &MemoryLocation) -> impl Iterator<Item = VarId> {
+        [(a.base, b.base), (b.base, a.base)].into_iter().filter_map(|(base, other)| {
+            let own = self.pointer_variable(base)?;
+            let is_unrelated = |it: VarId| !self.whole.may_derive_from(self.function, it, own);
+            (self.whole.program[own].owner() == Some(self.function)
+                && (self.is_identified(other) || self.pointer_variable(other).is_some_and(is_unrelated)))
+            .then_some(own)
+        })
     }
 
     /// C's rule that an object is accessed by its own type. It is not trusted where the program

@@ -13,7 +13,7 @@ use crate::analysis::region::LoopRegion;
 use crate::analysis::symbolic::{Access, AccessId, AtomId, Phase};
 use crate::analysis::{Options, refusal, syntax};
 use crate::facts::*;
-use crate::ir::{BinaryOp, Class, Span, Type, VarId};
+use crate::ir::{BinaryOp, Class, ExprKind, Span, Type, VarId};
 use itertools::Itertools;
 use std::collections::{HashMap, HashSet};
 
@@ -337,7 +337,13 @@ impl<'a, 'p> Planner<'a, 'p> {
                 .find(|access| access.write)
                 .unwrap_or(&region.trace[read]);
             let read = &region.trace[read];
-            let obstacle = Obstacle::UnsettledSharing(region.describe(read));
+            let moves_on =
+                |it: &Access| matches!(it.assignment.map(|it| &it.kind), Some(ExprKind::Update { .. }));
+            let mut writes = usage.accesses.iter().map(|&id| &region.trace[id]).filter(|it| it.write);
+            let obstacle = match region.program[usage.variable].ty.is_scalar() && writes.all(moves_on) {
+                true => Obstacle::Running(name.clone()),
+                false => Obstacle::UnsettledSharing(region.describe(read)),
+            };
             self.refusals.push(refusal::showing(
                 region,
                 obstacle,

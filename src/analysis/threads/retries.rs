@@ -132,7 +132,7 @@ impl<'p> Retries<'_, 'p> {
                 matches!(
                     it.obstacle,
                     Obstacle::UnknownSubscript(_)
-                        | Obstacle::MayAlias(_)
+                        | Obstacle::MayAlias(..)
                         | Obstacle::Undecided(_)
                         | Obstacle::Dependence(..)
                 )
@@ -250,6 +250,7 @@ impl<'p> Retries<'_, 'p> {
                 Obstacle::Dependence(..)
                     | Obstacle::Undecided(_)
                     | Obstacle::UnsettledSharing(_)
+                    | Obstacle::Running(_)
                     | Obstacle::SharedScratch { is_filled: false, .. }
             )
         };

@@ -4,7 +4,7 @@ use super::library::Library;
 use super::origin::{Origin, Origins, Tracer};
 use super::pointers::Reach;
 use super::{Targets, Whole};
-use crate::facts::{Block, EffectKind, SideEffect};
+use crate::facts::{Block, EffectKind, SideEffect, Signature};
 use crate::ir::{
     Barrier, Callee, Expr, ExprKind, Extent, FuncId, Node, Ownership, Span, Stmt, StmtKind, Type, VarId,
 };
@@ -146,10 +146,7 @@ impl<'p> Whole<'p> {
         };
         Some(SideEffect {
             kind,
-            lacks_source: matches!(
-                expr.kind,
-                ExprKind::Call { callee: Callee::External { system: false, .. }, .. }
-            ),
+            lacks_source: signature_without_source(expr),
             span: expr.span,
             name: name.trim_end_matches(crate::ir::SUMMARISED).to_owned(),
         })
@@ -517,4 +514,26 @@ impl<'a, 'p: 'a> Collector<'a, 'p> {
         }
         summary
     }
+}
+
+fn signature_without_source(call: &Expr) -> Option<Signature> {
+    let ExprKind::Call { callee: Callee::External { system: false, read_only, declared, .. }, arguments } =
+        &call.kind
+    else {
+        return None;
+    };
+    let is_plain = |ty: Type| !matches!(ty, Type::Void | Type::Aggregate { holds_pointers: true, .. });
+    let pointers =
+        (0..).zip(arguments).filter(|(_, it)| it.ty == Type::Pointer).map(|it| it.0).collect::<Vec<u32>>();
+    Some(match pointers.as_slice() {
+        _ if call.ty == Type::Pointer
+            || !is_plain(call.ty)
+            || !arguments.iter().all(|it| is_plain(it.ty)) =>
+        {
+            Signature::Other
+        }
+        [] => Signature::Computes(*declared),
+        all if all.iter().all(|it| read_only.contains(it)) => Signature::Reads,
+        _ => Signature::Other,
+    })
 }

@@ -91,6 +91,7 @@ pub struct Whole<'p> {
     loosely_typed: HashSet<FuncId>,
     distinct: distinct::Answers,
     memos: Vec<Memo>,
+    uses_of_restrict: restrict::Uses,
     names_in_macros: OnceLock<Arc<BTreeSet<String>>>,
 }
 
@@ -158,6 +159,7 @@ impl<'p> Whole<'p> {
             loosely_typed,
             distinct: distinct::Answers::default(),
             names_in_macros: OnceLock::new(),
+            uses_of_restrict: restrict::Uses::default(),
             memos: program.variables.iter().map(|_| Memo::default()).collect(),
         };
         whole.summarize();

@@ -1,10 +1,22 @@
 //! Which pointers may be based on a `restrict` pointer, and so may alias it after all.
 
 use super::Whole;
-use crate::ir::{Expr, ExprKind, FuncId, Node, Type, VarId};
+use crate::ir::{Expr, ExprKind, FuncId, Node, Span, Type, VarId};
 use rustc_hash::FxHashSet;
+use std::sync::{Mutex, PoisonError};
+
+/// Each piece of code in which only `restrict` has kept a pointer apart from another, with that pointer.
+pub(super) type Uses = Mutex<FxHashSet<(Span, VarId)>>;
 
 impl Whole<'_> {
+    pub fn note_a_use_of_restrict(&self, code: Span, pointer: VarId) {
+        self.uses_of_restrict.lock().unwrap_or_else(PoisonError::into_inner).insert((code, pointer));
+    }
+
+    pub fn uses_of_restrict(&self) -> FxHashSet<(Span, VarId)> {
+        self.uses_of_restrict.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
     /// Whether `pointer`'s value may be based on `restricted`, anywhere in the function.
     pub fn may_derive_from(&self, function: FuncId, pointer: VarId, restricted: VarId) -> bool {
         // Callers may have derived anything from a pointer that is not this call's own.

@@ -76,6 +76,8 @@ impl<'u> Lowering<'u> {
                 .then(|| if has_summary { Standard::default() } else { self.survey(function) }.into()),
             read_only,
             unmodelled: None,
+            declared: (!standard::is_system(function) && function.definition().is_none())
+                .then(|| self.sources.name_span(function)),
         }
     }
 

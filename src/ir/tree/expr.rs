@@ -151,6 +151,8 @@ pub enum Callee {
         read_only: Vec<u32>,
         /// For a library's function that has a body, what is not understood in it.
         unmodelled: Option<String>,
+        /// Its name, where the program declares it itself.
+        declared: Option<Span>,
     },
     /// A call through a function pointer.
     Pointer(Box<Expr>),
@@ -241,6 +243,7 @@ impl Callee {
             standard: None,
             read_only: Vec::new(),
             unmodelled: None,
+            declared: None,
         }
     }
 

@@ -18,6 +18,8 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::LazyLock;
 
+const LONGEST_SHOWN_LINE: usize = 200;
+
 /// By these a function asks for its own name.
 const OWN_NAME: [&str; 3] = ["__func__", "__FUNCTION__", "__PRETTY_FUNCTION__"];
 
@@ -95,6 +97,21 @@ impl Program {
     /// The same, borrowed.
     pub fn short_excerpt(&self, span: Span) -> Option<&str> {
         self.text(span).filter(|text| !text.is_empty() && !text.contains('\n'))
+    }
+
+    /// For a message, the line of a declared name with a word before that name.
+    pub fn line_with_before(&self, name: Span, word: &str) -> Option<String> {
+        let (before, after) = self[name.file].bytes.split_at_checked(name.start as usize)?;
+        let ends = |byte: &u8| b"\r\n".contains(byte);
+        let parts = [before.rsplit(ends).next()?, word.as_bytes(), b" ", after.split(ends).next()?];
+        let line = String::from_utf8_lossy(&parts.concat()).split_whitespace().collect::<Vec<_>>().join(" ");
+        (line.len() <= LONGEST_SHOWN_LINE).then_some(line)
+    }
+
+    /// It is declared as `T *name`, and neither as an array nor through a `typedef`.
+    pub fn follows_a_star(&self, name: Span) -> bool {
+        let before = self[name.file].bytes.get(..name.start as usize).unwrap_or_default().trim_ascii_end();
+        before.strip_suffix(b"const").unwrap_or(before).trim_ascii_end().ends_with(b"*")
     }
 
     /// The name stands there alone: in no parentheses, behind no macro, and unqualified.

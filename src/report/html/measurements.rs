@@ -15,7 +15,7 @@ pub fn headline(report: &Report, tuning: &Tuning) -> String {
         Conclusion::LoopsFaster { loops, .. } => format!("Loops {loops:.2}× faster"),
         _ => "No gain".to_owned(),
     };
-    let notes = tuning.notes.iter().map(|note| format!("<li>{}", escape(note))).join("");
+    let notes = tuning.notes.iter().chain(&tuning.masks).map(|note| format!("<li>{}", escape(note))).join("");
     let sentences = [conclusion(report.codebase, tuning)]
         .into_iter()
         .chain(tuning.approximated.iter().map(accuracy))

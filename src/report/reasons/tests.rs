@@ -14,8 +14,10 @@ const HEAD: &str = "#include <algorithm>\n#include <cassert>\n#include <cerrno>\
 enum { N = 100 };\ndouble a[N], b[N];
 static double work(double x) { for (int k = 0; k < 20; k++) x = sqrt(x * x + k); return x; }\n";
 /// The analysis does not see this, as it would not see a library.
-const REST: &str = "double vendor_curve(double x) { return x * x; }
-int main() { for (int i = 0; i < N; i++) a[i] = i; example(); }\n";
+const VENDOR: &str = "double vendor_curve(double x) { return x * x; }
+double vendor_sum(const double *from, int count) { return count ? from[0] + vendor_sum(from + 1, count - 1) : 0; }
+void vendor_store(double *to, double x) { *to = x; }\n";
+const MAIN: &str = "int main() { for (int i = 0; i < N; i++) a[i] = i; example(); }\n";
 
 struct Example {
     code: &'static str,
@@ -45,26 +47,40 @@ fn examples() -> Vec<Example> {
 
 fn marked_loop(source: &str) -> LoopFacts {
     let line = source.lines().position(|it| it.ends_with("// here")).unwrap() as u32 + 1;
-    analysed(&[("a.cpp", source)], &Options::default())
-        .loops
-        .into_iter()
-        .find(|it| it.location.line == line)
-        .unwrap()
+    let words =
+        source.lines().filter_map(|it| it.strip_prefix("// pragmatist ")).flat_map(|it| it.split(' '));
+    let pure = words.clone().skip_while(|&it| it != "--pure").skip(1).map(String::from).collect();
+    let vendor = { words }.contains(&"vendor.cpp").then_some(("vendor.cpp", VENDOR));
+    let files = [("a.cpp", source)].into_iter().chain(vendor).collect_vec();
+    let loops = analysed(&files, &Options { pure, ..Options::default() }).loops;
+    loops.into_iter().find(|it| it.location.line == line).unwrap()
 }
 
 fn fault(Example { code, advice, sources }: &Example) -> Option<String> {
     let [before, after] = sources.each_ref().map(|it| marked_loop(it));
     let reason = before.reasons().into_iter().next();
-    let told = reason.as_ref().filter(|_| !before.is_proven()).map(|it| (it.code, it.help.as_ref()));
-    if told != Some((code, Some(advice))) {
+    let help = reason.as_ref().and_then(|it| it.help.clone()).unwrap_or_default();
+    let (told, line) = help.split_once(", so that ").unwrap_or((&help, ""));
+    let edits_a_declaration = [Advice::Restrict, Advice::DeclareConst].iter().any(|it| it.text() == advice);
+    let names_the_new_line = |(at, text)| line == format!("a.cpp:{} reads `{text}`", at + 1);
+    if edits_a_declaration != sources[1].lines().enumerate().any(names_the_new_line) {
+        return Some(format!("{code}, {advice}: it says {line}"));
+    }
+    if before.is_proven() || reason.as_ref().map(|it| it.code) != Some(code) || told != advice {
         return Some(format!("{code}, {advice}: at first {:?}", reason.map(|it| (it.code, it.message))));
     }
-    let is_tried = after.marked && after.plan.is_some() && after.uncheckable.is_none();
+    let is_tried = after.vouched && after.plan.is_some() && after.uncheckable.is_none();
     if !(after.is_proven() || is_tried) {
         return Some(format!("{code}, {advice}: then {:?}", after.reasons().first().map(|it| &it.message)));
     }
     let printed = |it: &String| {
-        outputs(tempfile::tempdir().unwrap().path(), "a.cpp", format!("{it}{REST}").as_bytes(), "gcc", &[])
+        outputs(
+            tempfile::tempdir().unwrap().path(),
+            "a.cpp",
+            format!("{it}{VENDOR}{MAIN}").as_bytes(),
+            "gcc",
+            &[],
+        )
     };
     (printed(&sources[0]) != printed(&sources[1])).then(|| format!("{code}, {advice}: another output"))
 }
@@ -88,16 +104,28 @@ fn advice_is_not_given_where_it_would_not_help() {
         ("b[i] = getline(&line, &room, stdin);", None),
         ("b[i] = system(\"true\");", None),
         ("b[i] = table.at(i);", Some(Advice::Noexcept)),
+        // `__restrict` on a member would settle nothing.
+        ("pair->to[i] = pair->from[i * i % 7 + int(a[i])];", Some(Advice::Vouch)),
+        ("for (int k = 0; k < 3; k++) if (a[i] > k) b[filled++] = b[0] + k;", None),
     ] {
         let source = format!(
             "{HEAD}#include <map>\n#include <random>\n#include <sys/time.h>\n
-            void f(std::map<int, double> &table) {{ timeval now; std::mt19937 engine; char *line = 0; size_t room = 0;
+            struct Pair {{ double *to, *from; }};
+            void f(std::map<int, double> &table, Pair *pair) {{ int filled = 0; timeval now; std::mt19937 engine; char *line = 0; size_t room = 0;
             for (int i = 0; i < N; i++) {{ {body} }} // here\n}}"
         );
         let help = marked_loop(&source).reasons().remove(0).help;
         let is_harmless = |it: &String| it == Advice::PrintApart.text();
         assert_eq!(help.filter(|it| !is_harmless(it)).as_deref(), advice.map(Advice::text), "{body}");
     }
+}
+
+#[test]
+fn a_reason_names_each_call_that_causes_it() {
+    let source = format!(
+        "{HEAD}void f() {{\nfor (int i = 0; i < N; i++) {{ // here\na[i] = rand();\nb[i] = rand(); }} }}"
+    );
+    assert_eq!(marked_loop(&source).reasons()[0].labels.iter().map(|it| it.0.line).unique().count(), 2);
 }
 
 #[test]

@@ -205,7 +205,8 @@ impl Expected {
             let own = own.into_iter().filter(|(holds, _)| *holds).map(|(_, what)| format!("{name} {what}"));
             own.chain(part.text.describe(&self.rules, name, &part.bytes)).collect_vec()
         };
-        let mut sentences = self.parts.iter().flat_map(describe).collect_vec();
+        let mut sentences =
+            self.parts.iter().sorted_by_key(|it| !it.1.is_uncompared()).flat_map(describe).collect_vec();
         let more = sentences.split_off(sentences.len().min(MOST_SENTENCES)).len();
         sentences
             .extend((more > 0).then(|| format!("there are {more} more such masks in the program's output")));

@@ -6,6 +6,7 @@ mod baseline;
 mod budget;
 pub mod cost;
 pub mod profile;
+mod promises;
 mod races;
 pub mod seeds;
 pub mod threshold;
@@ -21,6 +22,7 @@ use crate::store::OutputFolder;
 use crate::trial::{self, Conditions, Lab, Run, Setting, Target};
 use budget::Estimate;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use promises::PromiseChecks;
 use races::RaceChecks;
 use std::io::{self, Write};
 use std::time::{Duration, Instant};
@@ -41,6 +43,7 @@ pub struct Bench<'a> {
     pub baseline: Baseline,
     pub log: TrialLog,
     races: RaceChecks,
+    pub promises: PromiseChecks,
     /// The work went on after a Ctrl-C.
     hurried: bool,
     progress: ProgressBar,
@@ -71,8 +74,19 @@ impl<'a> Bench<'a> {
         });
         progress.set_prefix(format!(" of {}", humantime::format_duration(budget)));
         baseline.repeat(&mut lab, options)?;
-        let races = RaceChecks::default();
-        Ok(Self { codebase, options, requested, lab, baseline, log, races, hurried: false, progress })
+        let (races, promises) = (RaceChecks::default(), PromiseChecks::default());
+        Ok(Self {
+            codebase,
+            options,
+            requested,
+            lab,
+            baseline,
+            log,
+            races,
+            promises,
+            hurried: false,
+            progress,
+        })
     }
 
     pub fn is_frugal(&self) -> bool {

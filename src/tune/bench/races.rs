@@ -14,8 +14,10 @@ pub struct RaceChecks {
 
 impl Bench<'_> {
     pub fn set_up_race_checker(&mut self) -> Result<(), trial::Error> {
-        self.begin("self-test");
-        self.races.checker = Some(self.lab.race_checker()?);
+        if self.races.checker.is_none() {
+            self.begin("self-test");
+            self.races.checker = Some(self.lab.race_checker()?);
+        }
         Ok(())
     }
 

@@ -264,6 +264,11 @@ impl Confirmation<'_, '_> {
             }
             other => other?,
         };
+        // Before the output is compared, so that a false promise is named as the cause.
+        let for_races = picks.iter().map(|pick| &pick.race_check_change).collect_vec();
+        if let Some(rejection) = self.bench.check_restrict(&for_races, expected_seconds(self.bench))? {
+            return Ok(Err(Failure { rejection, threads: None }));
+        }
         let mut first = None;
         for threads in threads.map_or_else(|| self.other_thread_counts(), |given| vec![given]) {
             let run = self.bench.lab.run(&executable, &self.bench.baseline.crowded_conditions(threads))?;
@@ -276,8 +281,7 @@ impl Confirmation<'_, '_> {
             }
         }
         if self.bench.options.check_races
-            && let Some(rejection) =
-                self.bench.check_races(edits(picks.iter().map(|pick| &pick.race_check_change)))?
+            && let Some(rejection) = self.bench.check_races(edits(for_races))?
         {
             return Ok(Err(Failure { rejection, threads: None }));
         }

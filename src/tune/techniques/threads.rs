@@ -51,7 +51,7 @@ pub fn obstacle(bench: &Bench, (facts, cost): CostedLoop, plainest: &Change) -> 
         LoopOutcome::NotRequested
     } else if !requested && cost.grain() < LEAST_GRAIN_SECONDS {
         LoopOutcome::TooFine(cost.grain())
-    } else if is_guess && !requested && !bench.options.speculate {
+    } else if is_guess && !requested && !facts.vouched && !bench.options.speculate {
         if facts.uncheckable.is_some() { LoopOutcome::Blocked } else { LoopOutcome::Unproven }
     } else if let Some(why) = &facts.uncheckable {
         LoopOutcome::Rejected(Rejection::Unchecked(why.clone()))

@@ -50,6 +50,8 @@ pub fn find<'p>(whole: &'p Whole<'p>, sites: &Sites<'p>, model: &Model<'p>, loop
         let facts = &mut loops[id.0];
         match outcome {
             Ok(judged) => {
+                facts.shortcut =
+                    facts.refusals.iter().map(|it| it.reason().help).all_equal_value().ok().flatten();
                 facts.run_time_tests = vec![stages(whole.program, site.source.span, &judged, facts.cpp)];
                 (facts.refusals, facts.tasks) = (Vec::new(), Some(Tasks::Stream(judged.stream)));
                 facts.notes.clear();

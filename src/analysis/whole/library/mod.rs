@@ -91,11 +91,21 @@ pub(super) struct Entry {
     pub throws: Throws,
     /// For a known function that is blocked, what the analysis does not model.
     pub unmodelled: Option<String>,
+    /// Only the user's word says what it does.
+    pub is_promised: bool,
 }
 
 impl Entry {
     pub fn new(library: Library, flow: PointerFlow) -> Self {
-        Self { library, flow, occasions: &[], uses_heap: false, throws: Throws::Never, unmodelled: None }
+        Self {
+            library,
+            flow,
+            occasions: &[],
+            uses_heap: false,
+            throws: Throws::Never,
+            unmodelled: None,
+            is_promised: false,
+        }
     }
 
     /// One that gets its memory from `operator new`.
@@ -199,9 +209,10 @@ impl Outside {
         } else if *system && (name.starts_with("omp_") || table::RESOLVER_STATE.contains(&name.as_str())) {
             Entry::new(Library::Blocked(Block::HiddenState), PointerFlow::Inspects)
         } else if *stateless && read_only.is_empty() {
-            Entry::new(Library::Pure, PointerFlow::Inspects)
+            Entry { is_promised: !system, ..Entry::new(Library::Pure, PointerFlow::Inspects) }
         } else if *stateless || self.pure.contains(name) {
-            Entry::new(table::reads(0..ARGUMENT_LIMIT), PointerFlow::Inspects)
+            let is_promised = !(*stateless && *system);
+            Entry { is_promised, ..Entry::new(table::reads(0..ARGUMENT_LIMIT), PointerFlow::Inspects) }
         } else {
             Entry {
                 unmodelled: unmodelled.as_ref().map(|what| format!("{what} inside `{name}`")),
@@ -351,5 +362,9 @@ impl Whole<'_> {
     /// a class holding pointers by value, are blocked.
     pub fn library_call(&self, callee: &Callee, arguments: &[Expr]) -> Library {
         self.outside.call(callee, arguments).library
+    }
+
+    pub fn is_promised_pure(&self, callee: &Callee) -> bool {
+        self.outside.entry(callee).is_promised
     }
 }

@@ -49,6 +49,7 @@ pub fn standard_function(name: String, standard: Option<Standard>, read_only: &[
         standard,
         read_only,
         unmodelled: None,
+        declared: None,
     }
 }
 

@@ -175,7 +175,7 @@ impl Baseline {
         let unchecked = (!self.expected.is_checkable()).then(|| {
             "the program prints and writes nothing that can be checked, so only proven loops were considered".into()
         });
-        self.failure.iter().cloned().chain(self.expected.describe_masks()).chain(unchecked).collect()
+        self.failure.iter().cloned().chain(unchecked).collect()
     }
 }
 
