@@ -4,7 +4,7 @@ use super::advice::Advice;
 use super::effect::{Block, Catcher, EffectKind, Outlining, ThreadState};
 use super::location::{Location, locate};
 use super::reason::Reason;
-use crate::ir::{Barrier, Program, Span};
+use crate::ir::{Barrier, Program, Span, is_listed};
 use serde::Serialize;
 
 /// Ordered from best to worst.
@@ -106,8 +106,8 @@ pub enum Obstacle {
 pub struct Refusal {
     pub obstacle: Obstacle,
     pub labels: Vec<(Location, String)>,
-    /// A line as it would read after the advice.
-    pub amended: Option<(Location, String)>,
+    /// Which line the advice changes, and how it then reads.
+    pub amended: Option<Box<str>>,
 }
 
 impl From<Obstacle> for Refusal {
@@ -130,18 +130,17 @@ impl Refusal {
 
     /// The advice is to put this word before a declared name.
     pub fn amending(self, program: &Program, name: Span, word: &str) -> Self {
-        Self {
-            amended: program.line_with_before(name, word).map(|line| (locate(program, name), line)),
-            ..self
-        }
+        let at = locate(program, name);
+        let file = at.file.file_name().unwrap_or_default().display();
+        let amended = program
+            .line_with_before(name, word)
+            .map(|line| format!("{file}:{} reads `{line}`", at.line).into());
+        Self { amended, ..self }
     }
 
     pub fn reason(&self) -> Reason {
         let (code, message, advice) = self.obstacle.wording();
-        let amended = self.amended.as_ref().map_or(String::new(), |(at, line)| {
-            let file = at.file.file_name().unwrap_or_default().display();
-            format!(", so that {file}:{} reads `{line}`", at.line)
-        });
+        let amended = self.amended.as_ref().map_or(String::new(), |it| format!(", so that {it}"));
         let help = advice.map(|it| format!("{}{amended}", it.text()));
         Reason { code, message, labels: self.labels.clone(), help }
     }
@@ -339,7 +338,7 @@ fn of_effect(kind: &EffectKind, name: &str) -> Wording {
             format!("`{name}` keeps state between calls"),
             [(DRAWS, Advice::DrawFirst), (CLOCKS, Advice::TimeOutside)]
                 .into_iter()
-                .find(|(names, _)| names.split(' ').any(|it| name.rsplit("::").next() == Some(it)))
+                .find(|(names, _)| is_listed(names, name.rsplit("::").next().unwrap_or(name)))
                 .map(|(_, advice)| advice),
         ),
         EffectKind::Call(Block::Exit) => {

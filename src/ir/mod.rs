@@ -39,7 +39,7 @@ pub use types::*;
 pub use unit::*;
 pub use variable::*;
 pub use walk::Node;
-pub use words::{is_identifier, split_list, words};
+pub use words::{is_identifier, is_listed, split_list, words};
 pub use written::{Heading, Naming, Quote, WrittenConstant, short_name};
 
 use serde::{Deserialize, Serialize};

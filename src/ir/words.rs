@@ -24,3 +24,9 @@ pub fn binds_tightly(text: &str) -> bool {
     let plain = text.replace("->", ".").replace("()", "");
     plain.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || "_.[]".contains(c))
 }
+
+/// Whether the name is in a list of names with white space between them.
+pub fn is_listed(list: &str, name: &str) -> bool {
+    // Most names are in no list, and a search of the text tells that sooner.
+    list.contains(name) && list.split_ascii_whitespace().any(|it| it == name)
+}

@@ -1,6 +1,6 @@
 //! Macros of the project that would rewrite the words that an edit adds.
 
-use crate::ir::{Line, Macro, Outline, words};
+use crate::ir::{Line, Macro, Outline, is_listed, words};
 use itertools::Itertools;
 use std::collections::HashSet;
 
@@ -41,8 +41,7 @@ pub fn clash<'a>(old: &[u8], new: &[u8], macros: impl Iterator<Item = &'a Macro>
         if !fresh.contains(word) || *takes_arguments && !is_applied(word) {
             return None;
         }
-        let is_not_copied =
-            *names_itself || !before.contains_key(word) || KEYWORDS.split(' ').contains(&word);
+        let is_not_copied = *names_itself || !before.contains_key(word) || is_listed(KEYWORDS, word);
         (of_openmp.contains(&word) || !system && is_not_copied)
             .then(|| format!("the edit needs the word `{name}`, which is a macro here"))
     })

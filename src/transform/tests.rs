@@ -454,3 +454,43 @@ fn a_thread_s_copy_of_an_array_is_neither_misaligned_nor_far_too_long() {
     let image = "void f(double *restrict image, const unsigned @ *y) {\nfor (int i = 0; i < 999; i++)\nimage[y[i] * 256] += i;\n}";
     assert!(has_copies(&image.replace('@', "char")) && !has_copies(&image.replace('@', "short")));
 }
+
+#[test]
+fn a_thread_s_copy_of_an_array_does_not_break_a_promise_of_alignment() {
+    let has_copies = |promise: &str| {
+        let source = format!(
+            "static double cells[1 << 18];\nvoid f(const int *at) {{\nfor (int i = 0; i < 999999; i++)\ncells[at[i]] += i;\n}}
+            double *g(double *p) {{ return {promise}; }}"
+        );
+        String::from_utf8(patched("a.c", &source, 0)).unwrap().contains("malloc")
+    };
+    assert!(has_copies("p") && !has_copies("__builtin_assume_aligned(p, 32)"));
+}
+
+#[test]
+fn a_thread_s_own_buffer_is_not_copied_again_as_a_constant() {
+    let source =
+        "#include <stdlib.h>\nstatic double *row; static double sums[99];\nint main(int n, char **words) {
+        row = malloc(8 * n);
+        for (int i = 0; i < 99; i++) {
+            for (int k = 0; k < n; k++) row[k] = i * k;
+            for (int k = 0; k < n; k++) sums[i] += row[k] * row[n - 1 - k];
+        }
+        return sums[7] > 9; }";
+    let patch = patched("a.c", source, 1);
+    assert!(String::from_utf8_lossy(&patch).contains("firstprivate(row)"));
+    outputs(tempfile::tempdir().unwrap().path(), "a.c", &patch, "gcc", &["-fopenmp"]);
+}
+
+#[test]
+fn a_split_runs_no_block_ahead_of_a_check() {
+    let is_split = |check: &str| {
+        let source = format!(
+            "#include <assert.h>\n#include <math.h>\ndouble upto[9001];\nvoid f(int n) {{ double total = 0;
+            for (int k = 0; k < n; k++) {{ const double step = pow(sin(k), 2); total += step; {check} upto[k] = total; }} }}"
+        );
+        let plan = analysed(&[("a.c", &source)], &Options::default()).loops.remove(0).plan;
+        plan.and_then(|it| it.ordered?.split).is_some()
+    };
+    assert!(is_split("") && !is_split("assert(total < 99);"));
+}

@@ -2,10 +2,10 @@
 
 use super::naming::segment_of;
 use super::parts::{Luggage, Parts, passing};
-use super::reach::{Name, Object, Part, Step, Use, bound, is_listed};
+use super::reach::{Name, Object, Part, Step, Use, bound};
 use crate::analysis::syntax;
 use crate::facts::{Passing, Reason};
-use crate::ir::{ExprKind, Node, VarId};
+use crate::ir::{ExprKind, Node, VarId, is_listed};
 use itertools::Itertools;
 
 const WEAK_POINTERS: &str = "weak_ptr __weak_ptr";

@@ -1,10 +1,10 @@
 //! Locks that one thread may take twice. While the region's caller holds one, a stage would wait for it for ever.
 
 use super::layout::Layout;
-use super::reach::{Name, Step, is_listed};
+use super::reach::{Name, Step};
 use crate::analysis::region::LoopRegion;
 use crate::facts::{Block, EffectKind};
-use crate::ir::{Expr, ExprKind, FuncId, Node, Span};
+use crate::ir::{Expr, ExprKind, FuncId, Node, Span, is_listed};
 
 const RECURSIVE_CLASSES: &str = "recursive_mutex recursive_timed_mutex";
 const GUARDS: &str = "lock_guard unique_lock scoped_lock";

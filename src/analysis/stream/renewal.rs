@@ -2,12 +2,12 @@
 
 use super::layout::Layout;
 use super::naming::{named_in_stages, variable_of};
-use super::reach::{Name, bound, is_listed, is_unseen};
+use super::reach::{Name, bound, is_unseen};
 use crate::analysis::region::LoopRegion;
 use crate::analysis::symbolic::{Access, AtomKind, Phase};
 use crate::analysis::whole::Library;
 use crate::facts::Block;
-use crate::ir::{ExprKind, Type, VarId};
+use crate::ir::{ExprKind, Type, VarId, is_listed};
 use itertools::Itertools;
 
 const REPLACING: &str = "operator= assign clear reset getline strcpy strncpy sprintf snprintf";

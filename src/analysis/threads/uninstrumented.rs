@@ -2,7 +2,7 @@
 
 use crate::analysis::whole::{Library, Whole};
 use crate::facts::Block;
-use crate::ir::{Barrier, Callee, Expr, ExprKind, FuncId, Node};
+use crate::ir::{Barrier, Callee, Expr, ExprKind, FuncId, Node, is_listed};
 use std::collections::HashSet;
 
 /// The library functions that write through a pointer, and that ThreadSanitizer puts its own in place of.
@@ -54,9 +54,7 @@ fn described(whole: &Whole, expr: &Expr) -> Option<String> {
             let is_seen = match whole.library_call(callee, arguments) {
                 Library::Blocked(block) => block != Block::Unknown,
                 Library::Memory(memory) if memory.arguments.iter().any(|used| used.write) => {
-                    is_template
-                        || name.starts_with("operator ")
-                        || INTERCEPTED.split(' ').any(|it| it == name)
+                    is_template || name.starts_with("operator ") || is_listed(INTERCEPTED, name)
                 }
                 _ => true,
             };

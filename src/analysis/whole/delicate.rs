@@ -1,11 +1,13 @@
 //! The real values whose last bits may decide something, so that no edit may round them in another way.
 
-use super::mentions::{listed, outside_name};
+use super::mentions::outside_name;
 use super::steering::targets_of;
 use super::usage::named_variable;
 use super::{Library, Targets, Whole, key};
 use crate::facts::Block;
-use crate::ir::{Barrier, BinaryOp, Callee, Expr, ExprKind, FuncId, Node, Stmt, StmtKind, Type, VarId};
+use crate::ir::{
+    Barrier, BinaryOp, Callee, Expr, ExprKind, FuncId, Node, Stmt, StmtKind, Type, VarId, is_listed,
+};
 use rustc_hash::FxHashMap;
 
 /// They have steps, or a domain with two edges.
@@ -42,7 +44,7 @@ pub struct Delicate<'w, 'p> {
 
 fn calls(call: &Expr, names: &str) -> bool {
     outside_name(call).is_some_and(|name| {
-        listed(names, name) || name.strip_suffix(['f', 'l']).is_some_and(|stem| listed(names, stem))
+        is_listed(names, name) || name.strip_suffix(['f', 'l']).is_some_and(|stem| is_listed(names, stem))
     })
 }
 
@@ -163,8 +165,9 @@ impl<'w, 'p> Delicate<'w, 'p> {
         let name = outside_name(call).unwrap_or_default();
         let is_of_a_sequence = !name.contains("::") || name.starts_with("vector::");
         let stem = name.split('<').next().and_then(|it| it.rsplit("::").next()).unwrap_or_default();
-        let only_moves =
-            is_of_a_sequence && listed(MOVING, stem) && callee.standard().is_none_or(|it| !it.reinterprets);
+        let only_moves = is_of_a_sequence
+            && is_listed(MOVING, stem)
+            && callee.standard().is_none_or(|it| !it.reinterprets);
         self.whole.calls.targets(call).is_none()
             && !only_moves
             && !matches!(

@@ -2,7 +2,7 @@
 
 use super::flow::{Event, Step};
 use super::{Whole, key};
-use crate::ir::{Callee, Expr, ExprKind, FuncId};
+use crate::ir::{Callee, Expr, ExprKind, FuncId, is_listed};
 use rustc_hash::FxHashSet;
 
 /// The function that gives the address of `errno`.
@@ -18,7 +18,7 @@ pub(super) struct Mention<'p> {
 
 impl<'p> Mention<'p> {
     pub fn is(&self, names: &str) -> bool {
-        listed(names, self.name)
+        is_listed(names, self.name)
     }
 
     pub fn argument(&self, index: usize) -> Option<&'p Expr> {
@@ -48,10 +48,6 @@ impl<'p> Mention<'p> {
         self.is("setrlimit setrlimit64") && self.may_pass(whole, 0, resource)
             || self.is("prlimit prlimit64") && self.may_pass(whole, 1, resource) && !self.passes_null(2)
     }
-}
-
-pub(super) fn listed(names: &str, name: &str) -> bool {
-    names.split_whitespace().any(|candidate| candidate == name)
 }
 
 fn name_of(callee: &Callee) -> Option<&str> {

@@ -2,14 +2,14 @@
 
 use super::Threaded;
 use super::library::{MemoryUse, Throws};
-use super::mentions::{Mention, listed, outside_name};
+use super::mentions::{Mention, outside_name};
 use super::work::{Work, aborts};
 use super::{Library, Whole};
 use crate::analysis::syntax;
 use crate::facts::{Block, EffectKind, SideEffect};
 use crate::ir::{
     ArgumentUse, Barrier, Callee, Expr, ExprKind, Extent, Failure, Loop, Node, SUMMARISED, Span, Stmt,
-    StmtKind, Type, Variable,
+    StmtKind, Type, Variable, is_listed,
 };
 
 /// With the place of the stream among the arguments.
@@ -35,7 +35,7 @@ const LENDS_A_BUFFER: &str = "setbuf setbuffer setvbuf";
 
 pub(super) fn has_plain_streams(whole: &Whole, mentions: &[Mention]) -> bool {
     let ties = |it: &Mention| {
-        listed(TIES_A_STREAM, it.name.rsplit("::").next().unwrap_or_default())
+        is_listed(TIES_A_STREAM, it.name.rsplit("::").next().unwrap_or_default())
             || it.is(LENDS_A_STATE)
             || it.is(LENDS_A_BUFFER) && !it.passes_null(1)
     };
@@ -75,7 +75,7 @@ impl Whole<'_> {
                     let name = name.trim_end_matches(SUMMARISED);
                     name.ends_with("::at")
                         || name.ends_with("::substr")
-                        || listed(PARSERS_THAT_THROW, name.trim_start_matches("std::"))
+                        || is_listed(PARSERS_THAT_THROW, name.trim_start_matches("std::"))
                         || entry.throws == Throws::ByAnyArgument
                         || entry.library == Library::Aborts
                 }
@@ -91,7 +91,7 @@ impl Whole<'_> {
         matches!(
             &call.kind,
             ExprKind::Call { callee: Callee::External { system: true, standard: Some(_), .. }, .. }
-        ) && outside_name(call).is_some_and(|name| listed(names, name))
+        ) && outside_name(call).is_some_and(|name| is_listed(names, name))
     }
 
     pub fn may_allocate(&self, call: &Expr) -> bool {
@@ -102,7 +102,8 @@ impl Whole<'_> {
 
     /// Unlike a `longjmp`, which has the same kind.
     pub fn exits(effect: &SideEffect) -> bool {
-        effect.kind == EffectKind::Call(Block::Exit) && listed(EXITS, effect.name.trim_start_matches("std::"))
+        effect.kind == EffectKind::Call(Block::Exit)
+            && is_listed(EXITS, effect.name.trim_start_matches("std::"))
     }
 
     pub fn is_exit(&self, call: &Expr) -> bool {
@@ -167,7 +168,7 @@ impl Whole<'_> {
             return None;
         };
         let name = outside_name(call).filter(|_| self.has_plain_streams && standard.hooks.is_empty())?;
-        let &(_, stream) = PRINTERS.iter().find(|(names, _)| listed(names, name))?;
+        let &(_, stream) = PRINTERS.iter().find(|(names, _)| is_listed(names, name))?;
         // A shift of a `valarray` has the same name.
         if name == "operator<<" && call.ty != Type::Pointer {
             return None;

@@ -2,12 +2,12 @@
 
 use super::Threaded;
 use super::earlier::Earlier;
-use super::mentions::{Mention, listed, outside_name};
+use super::mentions::{Mention, outside_name};
 use super::signals::Signals;
 use super::work::Work;
 use super::{Whole, errno};
 use crate::facts::{Block, EffectKind, ThreadState};
-use crate::ir::{Callee, Expr, ExprKind, FuncId, Mark, Node, Span};
+use crate::ir::{Callee, Expr, ExprKind, FuncId, Mark, Node, Span, is_listed};
 use itertools::Itertools;
 use nix::libc;
 use std::cell::OnceCell;
@@ -223,7 +223,7 @@ impl Whole<'_> {
             (Some(targets), _) => targets.iter().any(|target| self.summaries[target.0 as usize].opaque),
             (None, ExprKind::Call { callee: Callee::External { system, .. }, .. }) if *system => {
                 let name = outside_name(call).unwrap_or_default();
-                let is_known = [SETS_MODE, READS_FLAGS].iter().any(|names| listed(names, name));
+                let is_known = [SETS_MODE, READS_FLAGS].iter().any(|names| is_listed(names, name));
                 !is_known
                     && self.side_effect_of(call).is_some_and(|it| it.kind == EffectKind::Call(Block::Unknown))
             }

@@ -1,10 +1,10 @@
 //! What a loop does that the state of a thread bears on.
 
 use super::Threaded;
-use super::mentions::{listed, outside_name};
+use super::mentions::outside_name;
 use super::{Library, Whole};
 use crate::facts::Block;
-use crate::ir::{BinaryOp, Callee, Expr, ExprKind, FuncId, Node, ON_NUMBERS, Type};
+use crate::ir::{BinaryOp, Callee, Expr, ExprKind, FuncId, Node, ON_NUMBERS, Type, is_listed};
 use rustc_hash::FxHashSet;
 
 /// On real numbers they have no errors.
@@ -123,7 +123,7 @@ impl Work {
             expr.ty.uses_reals() || name == "ilogb" || arguments.iter().any(|it| it.ty.uses_reals());
         let by_value = arguments.iter().all(|it| it.ty != Type::Pointer);
         let stems = [name, name.strip_suffix(['f', 'l']).unwrap_or(name)];
-        let is_exact = by_value && stems.iter().any(|stem| listed(EXACT_MATH, stem));
+        let is_exact = by_value && stems.iter().any(|stem| is_listed(EXACT_MATH, stem));
         let converts = CONVERSIONS.iter().any(|stem| name.starts_with(stem));
         self.floating_point |= computes || library != Library::Pure && name.contains("::");
         self.products |= computes && !is_exact;

@@ -3,7 +3,7 @@
 
 use super::{classes, may_hold_state, members, names};
 use crate::frontend::clang::{Cursor, Ty};
-use crate::ir::Exactness;
+use crate::ir::{Exactness, is_listed};
 use clang_sys::*;
 use std::collections::HashSet;
 
@@ -153,7 +153,7 @@ impl<'a, 'u> Transfer<'a, 'u> {
                         of(inner.first().map(|&it| operands(it)).unwrap_or_default().first())
                     }
                     "operator*" | "operator[]" => of(arguments.first()),
-                    _ if constructs && arguments.len() == 1 || PASSING_ON.split(' ').any(|it| it == name) => {
+                    _ if constructs && arguments.len() == 1 || is_listed(PASSING_ON, &name) => {
                         of(arguments.first())
                     }
                     _ => Root::Other,
@@ -231,8 +231,7 @@ impl<'a, 'u> Transfer<'a, 'u> {
                     classes::is_copier(it) && it.kind() == CXCursor_Constructor
                         || it.is_in_system_header() && it.kind() == CXCursor_Constructor
                 };
-                callee.is_some_and(is_quiet)
-                    || PASSING_ON.split(' ').chain(HARMLESS.split(' ')).any(|it| it == name)
+                callee.is_some_and(is_quiet) || [PASSING_ON, HARMLESS].iter().any(|it| is_listed(it, &name))
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use super::{classes, exactness, members, memo, names};
 use crate::frontend::clang::{Cursor, Trait, Ty};
-use crate::ir::{Exactness, Holdings, Makeup};
+use crate::ir::{Exactness, Holdings, Makeup, is_listed};
 use clang_sys::*;
 
 /// Library classes that refer to nothing but what their template arguments do, beside the plain owners.
@@ -94,7 +94,7 @@ fn together<'u>(parts: impl IntoIterator<Item = Ty<'u>>, open: &mut Vec<Ty<'u>>)
 }
 
 fn standard_class<'u>(ty: Ty<'u>, name: &str, open: &mut Vec<Ty<'u>>) -> Holdings {
-    let is = |list: &str| list.split_whitespace().any(|listed| listed == name);
+    let is = |list: &str| is_listed(list, name);
     let is_owner = classes::is_plain_owner(ty);
     let parts =
         if is_owner || is(HOLDERS) { together(ty.template_arguments(), open) } else { Holdings::UNKNOWN };

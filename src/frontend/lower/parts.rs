@@ -2,7 +2,7 @@
 
 use super::{is_pattern, members, names, standard, types};
 use crate::frontend::clang::{Cursor, Ty};
-use crate::ir::{Occasion, Type};
+use crate::ir::{Occasion, Type, is_listed};
 use clang_sys::*;
 
 /// A type with more parts than this is not modelled.
@@ -55,7 +55,7 @@ pub fn family(ty: Ty<'_>) -> Option<Family> {
     ];
     // A struct of libc, such as `div_t`, is a class like the program's own.
     let simple = name.split_once("::")?.1;
-    let listed = families.iter().find(|(names, _)| names.split_whitespace().any(|it| it == simple));
+    let listed = families.iter().find(|(names, _)| is_listed(names, simple));
     Some(match types::object_type(ty) {
         Type::Pointer => Family::Iterator,
         _ if simple == "reverse_iterator" => Family::Iterator,

@@ -1,6 +1,7 @@
 //! Which declarations belong to the C and C++ libraries. A name proves nothing: any header may have a `log`.
 
 use crate::frontend::clang::{Cursor, Ty};
+use crate::ir::is_listed;
 use clang_sys::*;
 use itertools::Itertools;
 use std::path::{Path, PathBuf};
@@ -98,7 +99,7 @@ pub fn goes_by_name(function: Cursor<'_>, is_opaque: impl Fn(Ty<'_>) -> bool) ->
         && MATHEMATICAL_HEADERS.iter().any(|name| header.ends_with(name))
         && !function.name().starts_with("operator");
     // Their bodies save and restore `errno`, which would look like a read of it.
-    let parses = class.is_none() && PARSERS.split(' ').any(|it| it == function.name());
+    let parses = class.is_none() && is_listed(PARSERS, &function.name());
     !is_cpp_header(&header)
         || is_mathematics
         || parses

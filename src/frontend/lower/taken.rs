@@ -2,6 +2,7 @@
 
 use super::{is_function, is_pattern};
 use crate::frontend::clang::Cursor;
+use crate::ir::is_listed;
 use clang_sys::*;
 
 pub const OPENMP_PREFIXES: &[&str] = &["omp_get_", "omp_set_", "omp_in_", "GOMP_", "__kmp"];
@@ -21,11 +22,11 @@ const PREFIXES_OF_RUNTIMES: [&str; 4] = ["pthread_", "sem_init", "sem_post", "se
 
 pub fn takes_a_needed_name(declaration: Cursor<'_>) -> bool {
     let is_needed = |name: &str| {
-        let is_among = |list: &str| list.split_ascii_whitespace().any(|it| it == name);
         let begins = |prefixes: &[&str]| prefixes.iter().any(|it| name.starts_with(it));
-        is_among(OF_PATCHES)
+        is_listed(OF_PATCHES, name)
             || !is_function(declaration) && begins(OPENMP_PREFIXES)
-            || (is_among(OF_RUNTIMES) || begins(&PREFIXES_OF_RUNTIMES)) && declaration.has_external_linkage()
+            || (is_listed(OF_RUNTIMES, name) || begins(&PREFIXES_OF_RUNTIMES))
+                && declaration.has_external_linkage()
     };
     // The symbol is dear to ask for, and only an attribute makes it another plain name.
     (declaration.has_attributes() || is_needed(&declaration.name()))

@@ -3,7 +3,7 @@
 use super::build::bytes;
 use super::{Lowering, members, memo, names};
 use crate::frontend::clang::{Cursor, Ty};
-use crate::ir::{Class, Stride, Type};
+use crate::ir::{Class, Stride, Type, is_listed};
 use clang_sys::*;
 use regex::Regex;
 use std::sync::LazyLock;
@@ -14,7 +14,7 @@ const CURSORS: &str = "_Rb_tree_iterator _Rb_tree_const_iterator _List_iterator 
     __detail::_Node_const_iterator __detail::_Node_iterator_base";
 
 fn is_cursor(name: &str) -> bool {
-    name.strip_prefix("std::").is_some_and(|name| CURSORS.split_whitespace().any(|it| it == name))
+    name.strip_prefix("std::").is_some_and(|name| is_listed(CURSORS, name))
 }
 
 /// The type of an object. `ty` is canonical.

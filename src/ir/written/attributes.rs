@@ -1,6 +1,7 @@
 //! Where a definition can take an attribute.
 
 use super::short_name;
+use crate::ir::words::is_listed;
 use crate::ir::words::words;
 use crate::ir::{Function, Outline, Program, Span};
 
@@ -21,7 +22,7 @@ impl Program {
             .next()
             .is_some_and(|lead| words(&String::from_utf8_lossy(lead)).any(|it| it == "target_clones"));
         let is_plain = words(heading).any(|it| it == name)
-            && !words(heading).any(|it| SPECIAL.split(' ').any(|special| special == it))
+            && !words(heading).any(|it| is_listed(SPECIAL, it))
             && !heading.contains(['#', '\\'])
             && !heading.contains("[[")
             && self.has_braces(&function.body);

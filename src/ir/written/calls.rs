@@ -1,7 +1,7 @@
 //! How calls and the headings of functions are spelt.
 
 use super::Quote;
-use crate::ir::words::words;
+use crate::ir::words::{is_listed, words};
 use crate::ir::{Expr, ExprKind, FileId, Function, Outline, Program, Span, VarId};
 use itertools::Itertools;
 use regex::bytes::Regex;
@@ -137,16 +137,15 @@ impl Program {
         let (before, after) = (&text[..naming.name.start - span.start as usize], &text[length..]);
         let qualifier = QUALIFIER.find(before.as_bytes()).filter(|_| function.in_class.is_some());
         let before = &before[..qualifier.map_or(before.len(), |it| it.start())];
-        let is_among = |list: &str, word: &str| list.split(' ').contains(&word);
         let is_plain = before.ends_with(|it: char| it.is_whitespace() || it == '*')
             && !before.trim_end().ends_with("::")
             && before
                 .chars()
                 .all(|it| it.is_ascii_alphanumeric() || it.is_whitespace() || "_*:<>,".contains(it))
-            && !words(before).any(|it| is_among(SPECIAL, it))
-            && after.split_whitespace().all(|it| is_among("const noexcept", it));
-        let result = before.split_whitespace().filter(|it| !is_among(STORAGE, it)).collect_vec();
-        let is_a_number = !result.is_empty() && result.iter().all(|it| is_among(NUMBERS, it));
+            && !words(before).any(|it| is_listed(SPECIAL, it))
+            && after.split_whitespace().all(|it| is_listed("const noexcept", it));
+        let result = before.split_whitespace().filter(|it| !is_listed(STORAGE, it)).collect_vec();
+        let is_a_number = !result.is_empty() && result.iter().all(|it| is_listed(NUMBERS, it));
         is_plain.then(|| Heading {
             naming,
             template: self.template_before(span).filter(|_| function.instantiated),

@@ -72,3 +72,11 @@ fn a_vector_that_the_sink_grows_is_not_parked() {
     };
     assert!(has_a_window("") && !has_a_window("seen.push_back(1);"));
 }
+
+#[test]
+fn an_item_whose_container_grows_in_the_sink_is_not_parked() {
+    let grows = DIGESTS
+        .replace("        std::cout << line", "        line.push_back('!');\n        std::cout << line");
+    let patch = String::from_utf8(patched("a.cpp", &grows, 1)).unwrap();
+    assert!(patch.contains("#pragma omp") && !patch.contains("park_item(&"), "{patch}");
+}

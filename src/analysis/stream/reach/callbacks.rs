@@ -1,10 +1,10 @@
 //! The user's code that a library runs: closures, functions, operators, constructors and destructors.
 
 use super::library::{Call, all};
-use super::library_table::{DROPPING_METHODS, SMART_POINTERS, is_listed};
+use super::library_table::{DROPPING_METHODS, SMART_POINTERS};
 use super::place::{Place, Places, Use};
 use super::walk::{HOME, Walker, code, is_lambda};
-use crate::ir::{Barrier, Expr, FuncId, VarId};
+use crate::ir::{Barrier, Expr, FuncId, VarId, is_listed};
 use itertools::Itertools;
 
 /// An algorithm passes no more than this many arguments to a function.

@@ -3,12 +3,12 @@
 use super::library::Call;
 use super::library_table::{
     DESCRIPTOR, FILE_CHANGERS, FILE_READERS, FILES, Name, STANDARD_ERROR, STANDARD_INPUT, STANDARD_OUTPUT,
-    is_listed, standard_stream,
+    standard_stream,
 };
 use super::place::{Object, Place, Places, Use, digest};
 use super::walk::Walker;
 use crate::analysis::whole::Whole;
-use crate::ir::{Callee, Expr, ExprKind, Node, Program, Type};
+use crate::ir::{Callee, Expr, ExprKind, Node, Program, Type, is_listed};
 use itertools::Itertools;
 use nix::fcntl::OFlag;
 

@@ -1,11 +1,11 @@
 //! Variables that the program only declares, such as `signgam`, and the outside calls that may set them.
 
-use super::library_table::{Name, is_listed, is_unseen, standard_stream};
+use super::library_table::{Name, is_unseen, standard_stream};
 use super::place::{Object, Place, Use};
 use super::walk::{HOME, Walker};
 use crate::analysis::whole::Library;
 use crate::facts::Block;
-use crate::ir::{Expr, ExprKind, VarId};
+use crate::ir::{Expr, ExprKind, VarId, is_listed};
 
 /// Variables of the C library, and the functions that set them.
 const SETTERS: [(&str, &str); 4] = [

@@ -2,10 +2,10 @@
 //! later uses that memory.
 
 use super::library::{Call, all};
-use super::library_table::{changes_argument, is_listed};
+use super::library_table::changes_argument;
 use super::place::{Object, Place, Places, Use};
 use super::walk::{Walker, code};
-use crate::ir::Type;
+use crate::ir::{Type, is_listed};
 use itertools::Itertools;
 
 /// They leave their argument in a state of the library.

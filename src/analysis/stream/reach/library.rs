@@ -4,7 +4,7 @@ use super::library_table::*;
 use super::place::{Object, Place, Places, Use};
 use super::walk::{HOME, Walker};
 use crate::analysis::whole::{Library, Whole};
-use crate::ir::{Callee, Expr, ExprKind, Standard, Type, VarId};
+use crate::ir::{Callee, Expr, ExprKind, Standard, Type, VarId, is_listed};
 
 /// In places looked at.
 const WORK_OF_A_CALL: usize = 10;

@@ -3,7 +3,7 @@
 use super::place::Object;
 use crate::analysis::whole::{Library, Whole};
 use crate::facts::Block;
-use crate::ir::{Callee, Expr, ExprKind, Makeup, Node, Program};
+use crate::ir::{Callee, Expr, ExprKind, Makeup, Node, Program, is_listed};
 
 pub const STANDARD_INPUT: Object = Object::Library("the standard input");
 pub const STANDARD_OUTPUT: Object = Object::Library("the standard output");
@@ -125,10 +125,6 @@ const READING_FUNCTIONS: &str = "for_each for_each_n accumulate reduce transform
 /// They change only the range at this argument.
 const FILLERS: [(&str, usize); 1] =
     [("copy copy_n copy_if copy_backward partial_sum adjacent_difference", 2)];
-
-pub fn is_listed(list: &str, name: &str) -> bool {
-    !name.is_empty() && list.contains(name) && list.split_whitespace().any(|listed| listed == name)
-}
 
 /// An outside function, by the parts of its name.
 #[derive(Clone, Copy)]

@@ -20,7 +20,7 @@ pub use files::may_read_what_it_writes;
 pub use handlers::Caught;
 pub use library::bound;
 pub use library_table::{
-    Name, TIED_BUFFER, changes_argument, is_for_streaming, is_listed, is_unseen, transferred_bytes,
+    Name, TIED_BUFFER, changes_argument, is_for_streaming, is_unseen, transferred_bytes,
 };
 pub use place::{Object, Part, Place, Use};
 

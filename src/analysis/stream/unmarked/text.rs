@@ -3,10 +3,9 @@
 use crate::analysis::region::LoopRegion;
 use crate::analysis::sites::Site;
 use crate::analysis::stream::layout::Segment;
-use crate::analysis::stream::reach::is_listed;
 use crate::analysis::syntax;
 use crate::analysis::whole::Whole;
-use crate::ir::{ExprKind, Loop, LoopKind, Node, Program, Span, Stmt, StmtKind, VarId};
+use crate::ir::{ExprKind, Loop, LoopKind, Node, Program, Span, Stmt, StmtKind, VarId, is_listed};
 use itertools::Itertools;
 use std::ops::Range;
 

@@ -5,7 +5,7 @@ use super::{Entry, Library, MemoryUse, PointerFlow, Throws};
 use crate::facts::Block;
 use crate::ir::Occasion::*;
 use crate::ir::Occasion::{self};
-use crate::ir::{ArgumentUse, BY_REFERENCE, Extent, ON_NUMBERS, Type};
+use crate::ir::{ArgumentUse, BY_REFERENCE, Extent, ON_NUMBERS, Type, is_listed};
 use rustc_hash::FxHashMap;
 use std::sync::LazyLock;
 
@@ -63,10 +63,6 @@ const SHRINKING_METHODS: &str =
     "pop_back pop_front pop clear swap erase remove remove_if reverse sort unique splice";
 /// They throw for a position, a key or a text.
 const CHECKING: &str = "at substr compare replace copy stoi stol stoll stoul stoull stof stod stold";
-
-fn listed(names: &str, name: &str) -> bool {
-    names.split_whitespace().any(|candidate| candidate == name)
-}
 
 const fn read(index: usize, extent: Extent) -> ArgumentUse {
     ArgumentUse { index, read: true, write: false, extent, ty: Type::Void }
@@ -211,7 +207,7 @@ pub fn find(name: &str, read_only: &[u32], returns_this: bool) -> Option<Entry> 
         return Some(Entry::new(Library::Blocked(Block::HiddenState), PointerFlow::Inspects));
     }
     let unqualified = unqualified?;
-    if listed(ON_CONTAINERS, unqualified) {
+    if is_listed(ON_CONTAINERS, unqualified) {
         let operands = (0..2)
             .flat_map(|index| deep(if read_only.contains(&(index as u32)) { read } else { update }, index));
         let entry =
@@ -219,7 +215,7 @@ pub fn find(name: &str, read_only: &[u32], returns_this: bool) -> Option<Entry> 
         return Some(match unqualified {
             "swap" => Entry { flow: PointerFlow::Escapes, ..entry },
             "to_string" | "operator+" => entry.allocating(),
-            _ if listed(CHECKING, unqualified) => Entry { throws: Throws::ByAnyArgument, ..entry },
+            _ if is_listed(CHECKING, unqualified) => Entry { throws: Throws::ByAnyArgument, ..entry },
             _ => entry,
         });
     }
@@ -228,7 +224,7 @@ pub fn find(name: &str, read_only: &[u32], returns_this: bool) -> Option<Entry> 
         return Some(Entry { occasions: &[Comparing], ..Entry::new(Library::Pure, PointerFlow::Borrows) });
     }
     let (class, name) = unqualified.split_once("::")?;
-    if listed(IO_CLASSES, class) {
+    if is_listed(IO_CLASSES, class) {
         let flow = if matches!(name, "operator<<" | "operator>>") {
             PointerFlow::Inspects
         } else {
@@ -242,17 +238,17 @@ pub fn find(name: &str, read_only: &[u32], returns_this: bool) -> Option<Entry> 
 /// A container touches only itself and what its arguments reach, and writes only through those that are not `const`
 /// ([res.on.data.races]).
 fn method(class: &str, name: &str, read_only: &[u32], returns_this: bool) -> Option<Entry> {
-    let is_ordered = listed(ORDERED, class);
+    let is_ordered = is_listed(ORDERED, class);
     // The others hand out parts that no container owns, or call what they are given.
-    let keeps_the_rule = !listed("extract apply target target_type", name);
-    if !(is_ordered || listed(SEQUENCES, class)) || !keeps_the_rule {
+    let keeps_the_rule = !is_listed("extract apply target target_type", name);
+    if !(is_ordered || is_listed(SEQUENCES, class)) || !keeps_the_rule {
         return None;
     }
-    let reading = read_only.contains(&0) || listed(OBSERVERS, name) || name == "operator[]" && !is_ordered;
+    let reading = read_only.contains(&0) || is_listed(OBSERVERS, name) || name == "operator[]" && !is_ordered;
     let this = if reading { read(0, Extent::Container) } else { update(0, Extent::Container) };
     let others = (1..ARGUMENT_LIMIT)
         .flat_map(|index| deep(if read_only.contains(&(index as u32)) { read } else { update }, index));
-    let compares = is_ordered || listed("remove remove_if sort unique merge", name);
+    let compares = is_ordered || is_listed("remove remove_if sort unique merge", name);
     let occasions: &[Occasion] = match (reading, compares) {
         (true, false) => &[Converting],
         (true, true) => &[Comparing],
@@ -261,13 +257,14 @@ fn method(class: &str, name: &str, read_only: &[u32], returns_this: bool) -> Opt
     };
     let flow = PointerFlow::Method { returns_this, keeps_addresses: false };
     let entry = Entry { occasions, ..Entry::new(memory([this].into_iter().chain(others)), flow) };
-    let is_checked = listed(CHECKING, name) || class == "basic_string" && matches!(name, "insert" | "erase");
+    let is_checked =
+        is_listed(CHECKING, name) || class == "basic_string" && matches!(name, "insert" | "erase");
     Some(match reading {
         _ if is_checked => {
             Entry { uses_heap: !reading || name == "substr", throws: Throws::ByAnyArgument, ..entry }
         }
         true => entry,
-        false if name.starts_with('~') || listed(SHRINKING_METHODS, name) => {
+        false if name.starts_with('~') || is_listed(SHRINKING_METHODS, name) => {
             Entry { uses_heap: true, ..entry }
         }
         false => entry.allocating(),

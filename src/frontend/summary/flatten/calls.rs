@@ -3,7 +3,7 @@
 use super::{Done, Flattener};
 use crate::frontend::summary::bodies::FIRST_LIBRARY_ID;
 use crate::frontend::summary::code::{Op, Reach, Reg, Target};
-use crate::ir::{Callee, Expr, ExprKind, Extent, Failure, FuncId, Summary, Type};
+use crate::ir::{Callee, Expr, ExprKind, Extent, Failure, FuncId, Summary, Type, is_listed};
 
 const ABORTING: &str =
     "abort __assert_fail __assert_rtn trap unreachable std::terminate std::__glibcxx_assert_fail";
@@ -112,7 +112,7 @@ impl Flattener<'_> {
         let conduct = &mut self.out.code.conduct;
         let plain = name.strip_prefix("std::").filter(|it| !it.contains("::")).unwrap_or(name);
         match (plain, arguments) {
-            _ if ABORTING.split(' ').any(|it| it == name || it == plain) => conduct.aborts = true,
+            _ if is_listed(ABORTING, name) || is_listed(ABORTING, plain) => conduct.aborts = true,
             ("__throw_bad_alloc", _) => conduct.throws = conduct.throws.max(Some(Failure::Exhaustion)),
             _ if plain.starts_with("__throw") => conduct.throws = Some(Failure::BadArgument),
             (_, [size, ..]) if ALLOCATING.contains(&plain) => {
