@@ -146,6 +146,7 @@ impl LoopFacts {
         let refusals = self
             .refusals
             .iter()
+            .filter(|it| !self.refusals.iter().any(|call| it.follows_from(call)))
             .sorted_by_key(|it| Reverse((it.obstacle.verdict(), it.obstacle.is_evident())));
         let tests = self.run_time_tests.iter().filter(|_| self.refusals.is_empty()).cloned();
         let mut of_verdict: Vec<Reason> = Vec::new();

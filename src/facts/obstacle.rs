@@ -138,6 +138,17 @@ impl Refusal {
         Self { amended, ..self }
     }
 
+    /// It only says that this call, whose effects are not known, may write what it is given.
+    pub fn follows_from(&self, call: &Self) -> bool {
+        use Obstacle::{CallWithoutSource, Effect, MayAlias, Undecided, UnknownSubscript, UnsettledSharing};
+        matches!(call.obstacle, CallWithoutSource(..) | Effect(EffectKind::Call(Block::Unknown), _))
+            && matches!(
+                self.obstacle,
+                MayAlias(..) | UnknownSubscript(_) | Undecided(_) | UnsettledSharing(_)
+            )
+            && self.labels.first().zip(call.labels.first()).is_some_and(|(own, its)| own.0 == its.0)
+    }
+
     pub fn reason(&self) -> Reason {
         let (code, message, advice) = self.obstacle.wording();
         let amended = self.amended.as_ref().map_or(String::new(), |it| format!(", so that {it}"));

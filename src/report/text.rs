@@ -16,6 +16,7 @@ use std::cmp::Reverse;
 /// With more loops than this, an overview stands for them.
 const FEW_LOOPS: usize = 100;
 const MOST_CODES: usize = 6;
+const MOST_FURTHER_REASONS: usize = 2;
 
 /// Every loop's verdict and reasons, then the warnings and a tally.
 pub fn analysis(codebase: &Codebase, style: Style) -> String {
@@ -57,25 +58,23 @@ pub(super) fn obstacle(report: &Report, blocked: &advice::Blocked) -> String {
     let (codebase, facts) = (report.codebase, blocked.facts);
     let share = blocked.share.map_or("    ".to_owned(), |it| format!("{:3.0}%", 100.0 * it));
     let reasons = facts.reasons();
-    let cause = reasons.first().map(|reason| {
-        let alike = reason.labels.iter().take_while(|it| it.1 == reason.labels[0].1);
-        let places = alike.map(|(at, _)| codebase.place(at)).unique().join(" and ");
-        format!(
-            "{}{}{places} [{}]",
-            reason.message,
-            if places.is_empty() { "" } else { ", at " },
-            reason.code
-        )
-    });
-    let remedy = blocked.remedy(report).map(|it| format!("To free it, {it}."));
-    let others = reasons.iter().skip(1).filter(|it| it.help != reasons[0].help || it.help.is_none());
-    let others = others.map(|it| format!("[{}]", it.code)).unique().join(", ");
-    let remedy = remedy
-        .into_iter()
-        .chain((!others.is_empty()).then(|| format!("It has further reasons too: {others}.")));
+    let cause = reasons.first().map(|it| with_its_places(codebase, it));
+    // One that the same advice removes is no news.
+    let others =
+        reasons.iter().unique_by(|it| (it.code, &it.help)).skip(1).take(MOST_FURTHER_REASONS).map(|it| {
+            let help = it.help.as_ref().map(|help| format!(": {help}"));
+            format!("Also, {}{}.", with_its_places(codebase, it), help.unwrap_or_default())
+        });
+    let remedy = blocked.remedy(report).map(|it| format!("To free it, {it}.")).into_iter().chain(others);
     let gain = blocked.gain(report).map(|it| format!("Freed, it could bring the whole run to {it:.2}x."));
     let lines = cause.into_iter().chain(remedy).chain(gain).map(|it| format!("\n      {it}")).join("");
     format!("{share}  {}{lines}", heading(codebase, facts))
+}
+
+fn with_its_places(codebase: &Codebase, reason: &Reason) -> String {
+    let alike = reason.labels.iter().take_while(|it| it.1 == reason.labels[0].1);
+    let places = alike.map(|(at, _)| codebase.place(at)).unique().join(" and ");
+    format!("{}{}{places} [{}]", reason.message, if places.is_empty() { "" } else { ", at " }, reason.code)
 }
 
 /// A reason that points at its own place.

@@ -129,6 +129,18 @@ fn a_reason_names_each_call_that_causes_it() {
 }
 
 #[test]
+fn what_an_unknown_call_may_write_is_no_reason_of_its_own() {
+    let codes = |statement: &str| {
+        let source = format!(
+            "{HEAD}double mix(const double *);\nvoid f() {{ double parts[2] = {{1, 2}};\nfor (int i = 0; i < N; i++) {{ // here\n{statement} }} }}"
+        );
+        marked_loop(&source).reasons().iter().map(|it| it.code).collect_vec()
+    };
+    assert_eq!(codes("b[i] = mix(parts);"), ["unknown-call"]);
+    assert_eq!(codes("b[int(a[i])] = mix(0);"), ["unknown-call", "unknown-subscript"]);
+}
+
+#[test]
 fn every_code_has_a_section() {
     let code =
         Regex::new(r#"(?:code: |\(\s*)"([a-z]+(?:-[a-z]+)*)",\s*(?:message|format!|why|"|\(\*)"#).unwrap();

@@ -75,8 +75,12 @@ fn a_vector_that_the_sink_grows_is_not_parked() {
 
 #[test]
 fn an_item_whose_container_grows_in_the_sink_is_not_parked() {
-    let grows = DIGESTS
-        .replace("        std::cout << line", "        line.push_back('!');\n        std::cout << line");
-    let patch = String::from_utf8(patched("a.cpp", &grows, 1)).unwrap();
-    assert!(patch.contains("#pragma omp") && !patch.contains("park_item(&"), "{patch}");
+    let is_parked = |last: &str| {
+        let source = (DIGESTS.replace("const long rounds", "std::string text = line; const long rounds"))
+            .replace("<< line << ' ' << digest << '\\n';", &format!("<< text << digest; {last}"));
+        let patch = String::from_utf8(patched("a.cpp", &source, 1)).unwrap();
+        assert!(patch.contains("#pragma omp"), "{patch}");
+        patch.contains("park_item(&")
+    };
+    assert!(is_parked("") && !is_parked("text.push_back('!');"));
 }
