@@ -35,7 +35,7 @@ mod whole;
 pub use agreement::OtherBuild;
 pub use cost::Weights;
 
-use crate::facts::{Analysis, Warning};
+use crate::facts::{Analysis, LoopFacts, Tasks, Warning};
 use crate::ir::{Loop, Program};
 use control::Control;
 use itertools::Itertools;
@@ -60,9 +60,19 @@ pub struct Options {
     pub neighbours: bool,
     /// Also work out what wider vectors and vector math may do.
     pub vectors: bool,
+    /// Look for no streams without attributes, which can cost more than all the rest.
+    pub skips_streams: bool,
     pub weights: Weights,
     /// The cores that pipelines are planned for; 0 counts as 1.
     pub threads: usize,
+}
+
+impl Options {
+    /// Another build need only confirm what was found in the project's `own`.
+    pub fn after(&self, own: Option<&Analysis>) -> Self {
+        let is_a_stream = |it: &LoopFacts| matches!(it.tasks, Some(Tasks::Stream(_)));
+        Self { skips_streams: own.is_some_and(|it| !it.loops.iter().any(is_a_stream)), ..self.clone() }
+    }
 }
 
 pub fn analyze(program: &Program, options: &Options) -> Analysis {
@@ -89,7 +99,9 @@ pub fn analyze(program: &Program, options: &Options) -> Analysis {
         program.units.iter().filter(|unit| unit.unread_functions.iter().any(|it| it.name == "main"));
     let dormant = dormant::find(&whole, &sites, &judgements, options.exact);
     let mut loops = merge::merge(&whole, &sites, judgements);
-    stream::unmarked_streams(&whole, &sites, &model, &mut loops);
+    if !options.skips_streams {
+        stream::unmarked_streams(&whole, &sites, &model, &mut loops);
+    }
     if options.exact {
         fusing::withhold(&whole, &sites, &mut loops);
     }

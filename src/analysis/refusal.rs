@@ -22,6 +22,10 @@ pub fn of_event(program: &Program, event: &Event) -> Refusal {
                 (EffectKind::Call(Block::Unknown), Some(signature)) => {
                     without_source(program, &effect.name, signature)
                 }
+                (kind @ EffectKind::Call(Block::Io), _) if call.is_some() => {
+                    Refusal::from(Obstacle::Effect(kind.clone(), effect.name.clone()))
+                        .advising(Advice::PrintOutside)
+                }
                 (kind, _) => Obstacle::Effect(kind.clone(), effect.name.clone()).into(),
             };
             let own = own.and_at(program, effect.span, "here");
@@ -32,12 +36,12 @@ pub fn of_event(program: &Program, event: &Event) -> Refusal {
 
 /// `const` on a function that reads through a pointer would mislead the compiler too.
 fn without_source(program: &Program, name: &str, signature: Signature) -> Refusal {
-    let advising = |advice| Refusal::from(Obstacle::CallWithoutSource(name.to_owned(), advice));
+    let advising = |advice| Refusal::from(Obstacle::CallWithoutSource(name.to_owned())).advising(advice);
     match signature {
-        Signature::Computes(Some(declared)) => {
+        Signature::Computes(declared) => {
             advising(Advice::DeclareConst).amending(program, declared, "__attribute__((const))")
         }
-        Signature::Computes(None) | Signature::Reads => advising(Advice::PassPure),
+        Signature::Reads => advising(Advice::PassPure),
         Signature::Other => advising(Advice::AddSource),
     }
 }
@@ -79,7 +83,7 @@ pub fn of_conflict(region: &Region, conflict: &Conflict) -> Refusal {
         Doubt::Certain { .. } if other.write => Obstacle::Dependence(Hazard::Output, ends),
         Doubt::Certain { write_first: true, .. } => Obstacle::Dependence(Hazard::Flow, ends),
         Doubt::Certain { write_first: false, .. } => Obstacle::Dependence(Hazard::Anti, ends),
-        Doubt::Aliasing => Obstacle::MayAlias(ends, restrictable.is_some()),
+        Doubt::Aliasing => Obstacle::MayAlias(ends),
         Doubt::Subscript => Obstacle::UnknownSubscript(ends),
         Doubt::Scratch { is_filled } => Obstacle::SharedScratch { name: ends.touched, is_filled },
         Doubt::OverLimit => Obstacle::SolverLimit,
@@ -93,9 +97,9 @@ pub fn of_conflict(region: &Region, conflict: &Conflict) -> Refusal {
     };
     let shown = [(write, &*written_here), (other, if other.write { "written here" } else { "read here" })];
     let refusal = showing(region, obstacle, &shown[..if conflict.write == conflict.other { 1 } else { 2 }]);
-    restrictable
-        .into_iter()
-        .fold(refusal, |it, pointer| it.amending(region.program, pointer.span, "__restrict"))
+    restrictable.into_iter().fold(refusal, |it, pointer| {
+        it.advising(Advice::Restrict).amending(region.program, pointer.span, "__restrict")
+    })
 }
 
 /// Labels each access, and the call in the region that reaches it.

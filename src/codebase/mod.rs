@@ -81,13 +81,14 @@ pub enum Builds {
 
 impl Codebase {
     pub fn of(project: Project, builds: Builds, options: &analysis::Options) -> Result<Self, Error> {
-        Self::by(project, builds, |program| analysis::analyze(program, options))
+        Self::by(project, builds, |program, own| analysis::analyze(program, &options.after(own)))
     }
 
+    /// For another build, `analyze` is also given the result of the project's own.
     pub fn by(
         project: Project,
         builds: Builds,
-        analyze: impl Fn(&mut Program) -> Analysis + Send + Sync,
+        analyze: impl Fn(&mut Program, Option<&Analysis>) -> Analysis + Send + Sync,
     ) -> Result<Self, Error> {
         let links = project.links();
         let (requests, prebuilt) = (requests(&project, &links), project.prebuilt(&links));
@@ -95,19 +96,19 @@ impl Codebase {
         let has_other_languages = project.units.iter().any(|unit| unit.language.is_none());
         let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build()?;
         Ok(pool.install(|| {
-            let analyze = |program: &mut Program| {
+            let analyze = |program: &mut Program, own: Option<&Analysis>| {
                 program.partial |= has_other_languages
                     || project.links_unread_code(&prebuilt, &program.undefined)
                     || prebuilt.may_override && program.has_virtual_calls();
-                analyze(program)
+                analyze(program, own)
             };
             let parser = Parser::beside(prebuilt.symbols.clone());
             let Parse { mut program, parsed, variants, mut failures } =
                 parser.program(&requests, builds == Builds::All);
-            let mut analysis = analyze(&mut program);
+            let mut analysis = analyze(&mut program, None);
             for Variant { name, avoided_by, program: mut other } in variants {
                 if analysis.has_editable_loops() {
-                    let theirs = other.as_mut().map(analyze);
+                    let theirs = other.as_mut().map(|it| analyze(it, Some(&analysis)));
                     for (own, other) in
                         program.units.iter_mut().zip(other.into_iter().flat_map(|it| it.units))
                     {

@@ -69,10 +69,10 @@ fn fill(
     }
     let suggests = request.remarks && !request.auto && request.apply.is_none();
     let builds = if suggests { Builds::All } else { Builds::Own };
-    let mut codebase = Codebase::by(Project::of_unit(unit), builds, |program| {
+    let mut codebase = Codebase::by(Project::of_unit(unit), builds, |program, own| {
         // A remark may rest on the whole program and say so. Code that is compiled unseen may not.
         program.partial |= request.auto || !program.outside_names().is_empty();
-        if analyses { analysis::analyze(program, &request.analysis) } else { Analysis::default() }
+        if analyses { analysis::analyze(program, &request.analysis.after(own)) } else { Analysis::default() }
     })?;
     if let (Some(failure), None) = (codebase.failures.first(), &tuned) {
         answer.say(

@@ -16,7 +16,7 @@ pub struct SideEffect {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Signature {
     /// It gives a value for values. With the name in its declaration.
-    Computes(Option<Span>),
+    Computes(Span),
     /// It gives a value, and its pointers are all to `const`.
     Reads,
     Other,

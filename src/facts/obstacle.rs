@@ -67,9 +67,8 @@ pub enum Obstacle {
     Effect(EffectKind, String),
 
     /// The program declares this function itself, and no unit defines it.
-    CallWithoutSource(String, Advice),
-    /// With whether `restrict` on a pointer would settle it.
-    MayAlias(Ends, bool),
+    CallWithoutSource(String),
+    MayAlias(Ends),
     UnknownSubscript(Ends),
     Undecided(Ends),
     SolverLimit,
@@ -106,13 +105,15 @@ pub enum Obstacle {
 pub struct Refusal {
     pub obstacle: Obstacle,
     pub labels: Vec<(Location, String)>,
+    /// In place of the obstacle's own, where more is known of the case.
+    pub advice: Option<Advice>,
     /// Which line the advice changes, and how it then reads.
     pub amended: Option<Box<str>>,
 }
 
 impl From<Obstacle> for Refusal {
     fn from(obstacle: Obstacle) -> Self {
-        Self { obstacle, labels: Vec::new(), amended: None }
+        Self { obstacle, labels: Vec::new(), advice: None, amended: None }
     }
 }
 
@@ -128,6 +129,10 @@ impl Refusal {
         self
     }
 
+    pub fn advising(self, advice: Advice) -> Self {
+        Self { advice: Some(advice), ..self }
+    }
+
     /// The advice is to put this word before a declared name.
     pub fn amending(self, program: &Program, name: Span, word: &str) -> Self {
         let at = locate(program, name);
@@ -141,18 +146,15 @@ impl Refusal {
     /// It only says that this call, whose effects are not known, may write what it is given.
     pub fn follows_from(&self, call: &Self) -> bool {
         use Obstacle::{CallWithoutSource, Effect, MayAlias, Undecided, UnknownSubscript, UnsettledSharing};
-        matches!(call.obstacle, CallWithoutSource(..) | Effect(EffectKind::Call(Block::Unknown), _))
-            && matches!(
-                self.obstacle,
-                MayAlias(..) | UnknownSubscript(_) | Undecided(_) | UnsettledSharing(_)
-            )
+        matches!(call.obstacle, CallWithoutSource(_) | Effect(EffectKind::Call(Block::Unknown), _))
+            && matches!(self.obstacle, MayAlias(_) | UnknownSubscript(_) | Undecided(_) | UnsettledSharing(_))
             && self.labels.first().zip(call.labels.first()).is_some_and(|(own, its)| own.0 == its.0)
     }
 
     pub fn reason(&self) -> Reason {
         let (code, message, advice) = self.obstacle.wording();
         let amended = self.amended.as_ref().map_or(String::new(), |it| format!(", so that {it}"));
-        let help = advice.map(|it| format!("{}{amended}", it.text()));
+        let help = self.advice.or(advice).map(|it| format!("{}{amended}", it.text()));
         Reason { code, message, labels: self.labels.clone(), help }
     }
 }
@@ -194,8 +196,8 @@ impl Obstacle {
     pub fn admits_a_guess(&self) -> bool {
         match self {
             Self::Effect(kind, _) => kind.is_unseen(),
-            Self::MayAlias(..)
-            | Self::CallWithoutSource(..)
+            Self::MayAlias(_)
+            | Self::CallWithoutSource(_)
             | Self::CallsMeet(_, false)
             | Self::UnknownSubscript(_)
             | Self::Undecided(_)
@@ -220,17 +222,17 @@ impl Obstacle {
             }
             Self::SharedContainer(written, kind) => {
                 let (what, advice) = match kind {
-                    Shared::Bits => {
-                        ("a word that holds other iterations' bits too", Some(Advice::BytesForBits))
+                    Shared::Bits => ("bytes that neighbouring elements share", Some(Advice::BytesForBits)),
+                    Shared::Vector => ("the same vector in every iteration", Some(Advice::AssignByIndex)),
+                    Shared::Generator => {
+                        ("the same random generator in every iteration", Some(Advice::DrawFirst))
                     }
-                    Shared::Vector => ("the same vector", Some(Advice::AssignByIndex)),
-                    Shared::Generator => ("the same random generator", Some(Advice::DrawFirst)),
-                    Shared::Other => ("the same object", None),
+                    Shared::Other => ("the same object in every iteration", None),
                 };
-                ("shared-container", format!("every iteration changes {what} in `{written}`"), advice)
+                ("shared-container", format!("the use of `{written}` changes {what}"), advice)
             }
-            Self::CallWithoutSource(name, advice) => {
-                ("unknown-call", format!("the effects of `{name}` are not known"), Some(*advice))
+            Self::CallWithoutSource(name) => {
+                ("unknown-call", format!("the effects of `{name}` are not known"), Some(Advice::AddSource))
             }
             Self::CallsMeet(Ends { written, touched }, true) if written == touched => {
                 ("calls-meet", format!("several calls use `{written}`, and one of them writes it"), None)
@@ -255,15 +257,15 @@ impl Obstacle {
                 Some(Advice::LeaveAfterwards),
             ),
             Self::Effect(kind, name) => of_effect(kind, name),
-            Self::MayAlias(Ends { written, touched }, _) if written == touched => (
+            Self::MayAlias(Ends { written, touched }) if written == touched => (
                 "may-alias",
                 format!("`{written}` may be the same memory in two iterations"),
                 Some(Advice::Vouch),
             ),
-            Self::MayAlias(Ends { written, touched }, restricts) => (
+            Self::MayAlias(Ends { written, touched }) => (
                 "may-alias",
                 format!("`{written}` may overlap `{touched}`, and no test before the loop can tell"),
-                Some(if *restricts { Advice::Restrict } else { Advice::Vouch }),
+                Some(Advice::Vouch),
             ),
             Self::UnknownSubscript(Ends { written, touched }) => (
                 "unknown-subscript",

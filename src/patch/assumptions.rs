@@ -29,14 +29,15 @@ impl Change {
         let independence = (!self.proven).then(|| {
             let facts = codebase.facts(self.at);
             let written = facts.refusals.iter().find_map(|it| match &it.obstacle {
-                Obstacle::MayAlias(ends, _)
-                | Obstacle::UnknownSubscript(ends)
-                | Obstacle::Undecided(ends) => Some(&ends.written),
+                Obstacle::MayAlias(ends) | Obstacle::UnknownSubscript(ends) | Obstacle::Undecided(ends) => {
+                    Some(&ends.written)
+                }
                 _ => None,
             });
-            match written.filter(|_| facts.construct.is_a_loop()) {
+            // An approximate change may be unproven for a loop inside its own.
+            match written.filter(|_| facts.construct.is_a_loop() && !self.approximate) {
                 Some(written) => format!("no other iteration uses what `{written}` writes"),
-                None if facts.construct.is_a_loop() => "the iterations are independent".to_owned(),
+                None if facts.construct.is_a_loop() => "the iterations on threads are independent".to_owned(),
                 None => "the calls are independent".to_owned(),
             }
         });

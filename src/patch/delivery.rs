@@ -70,7 +70,7 @@ pub fn clash(codebase: &Codebase, change: &Change) -> Option<Reason> {
             .map(|it| &it.definition)
             .filter(|it| it.file == edit.file && it.bytes.end == edit.bytes.start);
         let old = copied.map_or(&edit.bytes, |it| &it.bytes).clone();
-        vocabulary::clash(codebase.sources.bytes(&edit.file).get(old)?, &edit.text, macros)
+        vocabulary::clash(codebase.sources.bytes(&edit.file).get(old)?, &edit.text, copied.is_some(), macros)
     })?;
     Some(Reason { code: "macro", message, labels: Vec::new(), help: None })
 }

@@ -10,13 +10,23 @@ const KEYWORDS: &str =
 const LASTING_PRAGMAS: [&str; 6] =
     ["pack", "push_macro", "pop_macro", "scalar_storage_order", "ms_struct", "poison"];
 
-/// Why `new` cannot stand in place of `old`.
-pub fn clash<'a>(old: &[u8], new: &[u8], macros: impl Iterator<Item = &'a Macro>) -> Option<String> {
+/// Why `new` cannot stand in place of `old`, or after it as a copy of a function. The analysis has shown such a copy to
+/// define the same macros again.
+pub fn clash<'a>(
+    old: &[u8],
+    new: &[u8],
+    is_a_copy: bool,
+    macros: impl Iterator<Item = &'a Macro>,
+) -> Option<String> {
     let only_precedes = new.trim_ascii_end().ends_with(old.trim_ascii());
     let (old, new) = (Outline::of(old).lines, Outline::of(new).lines);
     let times = |lines: &[Line], line: &Line| lines.iter().filter(|it| it.text == line.text).count();
     let is_disturbed = |line: &&Line| !only_precedes || times(&old, line) != times(&new, line);
-    if let Some(line) = old.iter().filter(|it| has_a_lasting_effect(it)).find(is_disturbed) {
+    if let Some(line) = old
+        .iter()
+        .filter(|it| has_a_lasting_effect(it) && !(is_a_copy && it.changed_macro().is_some()))
+        .find(is_disturbed)
+    {
         return Some(format!("the edit would repeat `{}`, or move code across it", line.text));
     }
     let kept: HashSet<_> = old.iter().map(|line| &line.text).collect();
@@ -93,7 +103,7 @@ mod tests {
                 format!("{old}\ni = n;"),
             ];
             let clashes =
-                edits.map(|new| clash(old.as_bytes(), new.as_bytes(), std::iter::empty()).is_some());
+                edits.map(|new| clash(old.as_bytes(), new.as_bytes(), false, std::iter::empty()).is_some());
             assert_eq!(clashes, [false, at < 4, at < 4], "{line}");
         }
     }
@@ -110,7 +120,7 @@ mod tests {
                 names_itself: false,
                 counts: false,
             };
-            clash(old.as_bytes(), new.as_bytes(), [&only].into_iter()).is_some()
+            clash(old.as_bytes(), new.as_bytes(), false, [&only].into_iter()).is_some()
         };
         assert!(clashes("max", false) && clashes("guided", false) && clashes("schedule", true));
         assert!(

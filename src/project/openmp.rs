@@ -119,7 +119,11 @@ impl Project {
                 Some(format!("{}:{}: {}", self.relative(&file).display(), at + 1, line.trim_end()))
             };
             let compiling = self.languages(["CFLAGS", "CXXFLAGS"]).filter_map(assignment).collect_vec();
-            (!compiling.is_empty()).then(|| compiling.into_iter().chain(assignment("LDFLAGS")).collect())
+            // Make's own rule for a link does not use the flags of a compile.
+            let new_line =
+                || format!("{}, as a new line: LDFLAGS += -fopenmp", self.relative(&file).display());
+            let linking = assignment("LDFLAGS").unwrap_or_else(new_line);
+            (!compiling.is_empty()).then(|| compiling.into_iter().chain([linking]).collect())
         });
         let source = self.relative(&unit.source).to_string_lossy();
         let words = [&unit.compiler].into_iter().chain(&unit.flags).map(String::as_str).chain([&*source]);

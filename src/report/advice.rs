@@ -1,7 +1,7 @@
 //! What to change next: the blocked loops that cost the most.
 
 use super::Report;
-use crate::facts::{Hazard, LoopFacts, Obstacle};
+use crate::facts::{Hazard, LoopFacts, Obstacle, Verdict};
 use crate::tune::{Conclusion, HotLoop, LoopOutcome, Tuning};
 use itertools::Itertools;
 use std::cmp::Reverse;
@@ -54,7 +54,12 @@ pub fn costliest<'a>(report: &Report<'a>) -> Vec<Blocked<'a>> {
         let work = |facts: &LoopFacts| {
             facts.shape.trips.unwrap_or(UNKNOWN_TRIPS).saturating_mul(facts.shape.iteration_cost)
         };
-        let blocked = codebase.own_loops().filter(|it| {
+        // With nothing measured, the loops of `main` would rank first for all that they call.
+        let only_drives = |facts: &LoopFacts| {
+            facts.verdict() == Verdict::Serial
+                && facts.encloses.iter().any(|&it| codebase.facts(it).function != facts.function)
+        };
+        let blocked = codebase.own_loops().filter(|it| !only_drives(it)).filter(|it| {
             it.construct.is_a_loop() && !it.is_proven() && it.tasks.is_none() && !is_covered(it)
         });
         return blocked

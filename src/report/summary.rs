@@ -84,7 +84,7 @@ fn section(title: &str, rows: &[String], most: usize) -> Option<String> {
 fn remarks(report: &Report, results: &Tuning) -> String {
     let page = report.patch.as_ref().map(|it| it.path.with_file_name(REPORT_HTML));
     let rest = page.map(|it| {
-        format!("{} has the rest. `pragmatist explain CODE` has an example for a reason.", it.display())
+        format!("{} has the rest. `pragmatist explain CODE` explains a code in brackets.", it.display())
     });
     // A note's further lines quote the program, and were shown as a warning.
     let notes = results.notes.iter().filter_map(|it| it.lines().next()).map(str::to_owned);

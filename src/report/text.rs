@@ -62,7 +62,8 @@ pub(super) fn obstacle(report: &Report, blocked: &advice::Blocked) -> String {
     // One that the same advice removes is no news.
     let others =
         reasons.iter().unique_by(|it| (it.code, &it.help)).skip(1).take(MOST_FURTHER_REASONS).map(|it| {
-            let help = it.help.as_ref().map(|help| format!(": {help}"));
+            // No advice frees it while the first reason stands.
+            let help = it.help.as_ref().filter(|_| reasons[0].help.is_some()).map(|help| format!(": {help}"));
             format!("Also, {}{}.", with_its_places(codebase, it), help.unwrap_or_default())
         });
     let remedy = blocked.remedy(report).map(|it| format!("To free it, {it}.")).into_iter().chain(others);

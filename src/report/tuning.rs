@@ -67,16 +67,16 @@ pub fn gain(report: &Report, hot: &HotLoop) -> String {
         (rewrite.is_some(), rewrite.unwrap_or_default()),
         (
             has("schedule(dynamic") || has("schedule(guided"),
-            "free threads take the next iterations (schedule)",
+            "with iterations handed out as threads become free",
         ),
-        (has("schedule(static,"), "threads take iterations in turn (schedule)"),
-        (has(" simd"), "with vector instructions (simd)"),
+        (has("schedule(static,"), "with iterations dealt to the threads in turn"),
+        (has(" simd"), "with vector instructions (simd) here or in inner loops"),
         (change.is_some_and(|it| !it.starts_threads()), "without threads"),
         (change.is_some_and(|it| !it.proven), "tested on this workload, not proven"),
-        (change.is_some_and(|it| it.approximate), "approximate"),
+        (rewrite.is_none() && change.is_some_and(|it| it.approximate), "approximate"),
         (facts.draws_anew(), "with other random numbers, so the numbers change"),
     ];
-    let speed = speedup.map_or("changed".to_owned(), |it| format!("{it:.2}x"));
+    let speed = speedup.map_or("not timed alone".to_owned(), |it| format!("{it:.2}x"));
     let own = [&*speed].into_iter().chain(remarks.into_iter().filter(|it| it.0).map(|it| it.1)).join(", ");
     let shortcut = facts.shortcut.iter().map(|advice| format!("For a much shorter patch, {advice}."));
     [own].into_iter().chain(shortcut).join("\n")
@@ -153,7 +153,8 @@ fn why_no_gain(cause: NoGain, threads: &str) -> String {
         NoGain::Unparsed => "some files were not analysed, and the others have no loop that helps".into(),
         NoGain::NotRequested => "none of the loops that --loop or `#pragma neuromp` names helps".into(),
         NoGain::Unproven => {
-            "no loop is both proven safe and faster; --speculate would try the unproven ones".into()
+            "no loop is both proven safe and faster; --speculate would try the others under a race check"
+                .into()
         }
     }
 }
@@ -167,6 +168,9 @@ fn outcome(codebase: &Codebase, tuning: &Tuning) -> String {
              program is noisy: whole runs gave {}.",
             speedup(whole)
         ),
+        Conclusion::WithinNoise(whole) if whole.high < 1.0 => {
+            format!("No gain on {threads}: the best patch made whole runs slower, at {}.", speedup(whole))
+        }
         Conclusion::WithinNoise(whole) => {
             format!("No gain beyond the noise on {threads}: the best patch gave {}.", speedup(whole))
         }

@@ -1,8 +1,10 @@
 //! Why a tuning run cannot start or go on.
 
+use super::options::Options;
 use crate::codebase;
 use crate::trial::{self, Exit};
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -16,8 +18,8 @@ pub enum Error {
     #[error("--main {0}: that names no program, and no file of the input that defines `main`")]
     NotAMain(PathBuf),
     #[error(
-        "the original program does not build:\n{0}\nhelp: if its build writes sources or headers, build it once first. Else name its libraries with --link-flags, or its \
-         own build with --build"
+        "the original program does not build:\n{0}\nhelp: name its libraries with --link-flags, or its own build with \
+         --build. If its build writes sources or headers, build it once first"
     )]
     BaselineBuild(String),
     #[error(
@@ -34,6 +36,11 @@ pub enum Error {
         "building the original outlasts the budget of {0}\nhelp: raise --budget to some four builds and 30 runs"
     )]
     BuildTooSlow(humantime::Duration),
+    #[error(
+        "reading and building the program took {spent} of the budget of {budget}, which leaves too little for a run\nhelp: \
+         raise --budget, or leave it out"
+    )]
+    BudgetSpent { spent: humantime::Duration, budget: humantime::Duration },
     #[error(
         "the program does not build with timers around its loops:\n{0}\nhelp: `pragmatist annotate` needs none"
     )]
@@ -52,4 +59,15 @@ pub enum Error {
     Codebase(#[from] codebase::Error),
     #[error(transparent)]
     Trial(#[from] trial::Error),
+}
+
+impl Error {
+    /// For a step that began at `start` and ran out of time. It is not to blame if the steps before it took most.
+    pub(super) fn unless_spent_before(self, start: Instant, options: &Options) -> Self {
+        let (spent, budget) = (start - options.started, options.first_budget());
+        if spent <= budget / 2 {
+            return self;
+        }
+        Self::BudgetSpent { spent: Duration::from_secs(spent.as_secs()).into(), budget: budget.into() }
+    }
 }

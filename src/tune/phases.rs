@@ -29,6 +29,7 @@ const AMPLE_SHARE: f64 = 0.35;
 const AMPLE_CONFIRMATIONS: f64 = 3.0;
 /// Of the run, for an option to be worth a note.
 const NOTABLE_SHARE: f64 = 0.1;
+const ROUNDS_OTHERWISE: &str = "the patch rounds real numbers in another order, which can change their last digits; --exact forbids that";
 
 pub fn tune(
     codebase: &Codebase,
@@ -59,6 +60,8 @@ pub fn tune(
         Err(trial::Error::Build(message)) => return Err(Error::Instrumentation(message)),
         other => other?,
     };
+    bench.read_the_load();
+    findings.notes.splice(..0, bench.note_on_the_load());
     let interrupted = bench.was_interrupted();
     close_trial_log(&mut bench, interrupted, &mut findings.notes)?;
     Ok(results(&bench, findings, &hot, selection, interrupted))
@@ -223,6 +226,7 @@ fn results(
         share: cost.share,
         outcome: findings.outcome(codebase, facts, &picks),
     };
+    let rounds = picks.iter().any(|it| it.reorders).then(|| ROUNDS_OTHERWISE.to_owned());
     let promised = bench.promises.notes(changes.iter().map(|it| (it.at, it.promises(codebase))));
     let total_seconds = options.started.elapsed().as_secs_f64();
     Tuning {
@@ -232,7 +236,7 @@ fn results(
         threads: options.threads,
         baseline_seconds: baseline.seconds,
         hot_loops: hot.iter().map(hot_loop).collect(),
-        notes: [baseline.notes(), findings.notes, promised].concat(),
+        notes: [baseline.notes(), findings.notes, promised, Vec::from_iter(rounds)].concat(),
         masks: baseline.expected.describe_masks(),
         effort: Effort { builds: lab.builds(), runs: lab.runs(), total_seconds, ..findings.effort },
         approximated: options.error_budget.clone().map(|budget| Approximated {

@@ -169,6 +169,7 @@ pub enum LoopOutcome {
 #[serde(rename_all = "lowercase")]
 pub enum Rejection {
     Build(String),
+    Unwritable(String),
     Exit(String),
     Output(String),
     Race(String),
@@ -183,6 +184,7 @@ impl fmt::Display for Rejection {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Build(message) => write!(out, "it does not build:\n{message}"),
+            Self::Unwritable(why) => write!(out, "{why}"),
             Self::Exit(exit) => write!(out, "the program {exit}"),
             Self::Output(difference) => write!(
                 out,

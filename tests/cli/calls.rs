@@ -192,3 +192,18 @@ fn calls_and_streams_are_in_the_plugin_s_remarks() {
         assert!(remarks.lines().any(is_it), "no `{said}` in:\n{remarks}");
     }
 }
+
+#[test]
+fn a_recursion_that_defines_a_macro_gets_its_patch() {
+    let source = "#include <stdio.h>
+        static long ways(int n) {
+        #define BACK(k) (n - (k))
+            return n < 2 ? 1 : ways(BACK(1)) + ways(BACK(2));
+        }
+        int main(void) {
+            printf(\"%ld\\n\", ways(20));
+        }\n";
+    let project = Project::new(&[("a.c", source)]);
+    project.pragmatist("annotate a.c --loop a.c:7 --apply").prints(&["Changed 1 place"]);
+    assert_eq!(project.shell("cc -Werror -fopenmp a.c && ./a.out").succeeds(), "10946\n");
+}

@@ -86,3 +86,9 @@ fn a_full_disk_is_no_fault_of_the_program() {
         .complains(1, &["is full", "TMPDIR"]);
     project.shell("$PRAGMATIST analyze a.c > /dev/full").complains(1, &["No space left"]);
 }
+
+#[test]
+fn a_budget_that_the_analysis_has_spent_is_not_blamed_on_the_workload() {
+    let ran = Project::slow(SQUARES).pragmatist("a.c --link-flags nap.c --threads 2 --budget 1ms");
+    ran.complains(1, &["reading and building the program took", "raise --budget, or leave it out"]);
+}

@@ -133,7 +133,7 @@ fn a_wrapper_adds_its_header_folder_and_a_makefile_gets_its_line_named() {
     );
     project.write("p/Makefile", "CC = mpicc\nCFLAGS = -O2\n");
     let tune = format!("cd p && chmod +x ../mpicc && CC=../mpicc $PRAGMATIST src/main.c src/lib.c {TUNE}");
-    project.shell(&tune).prints(&["Speedup", "Makefile:2: CFLAGS = -O2"]);
+    project.shell(&tune).prints(&["Speedup", "Makefile:2: CFLAGS = -O2", "LDFLAGS += -fopenmp"]);
 }
 
 #[test]

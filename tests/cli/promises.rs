@@ -22,8 +22,7 @@ fn a_pure_function_may_use_the_heap_and_other_libraries() {
         int curve(int n) { double *volatile own = malloc(8); *own = sin(n); n = *own > 0; free(own); return n; }";
     let project = with_a_vendor(CONST, library);
     for link in LINKS {
-        let note =
-            "`curve` has no side effects, and that `nap` has no side effects; it changed no static variable";
+        let note = "`curve` has no side effects, and that `nap` has no side effects; no call changed a static variable";
         project.shell(&format!("$PRAGMATIST a.c {TUNE} {link}")).prints(&["Speedup", note]);
         assert!(project.patch().contains("/* Assumes that `curve` has no side effects, and"));
     }

@@ -236,3 +236,16 @@ fn a_database_at_hand_needs_no_flag() {
     );
     project.pragmatist("analyze --pure nap").prints(&["a.c:8 in main: parallel"]);
 }
+
+#[test]
+fn a_patch_that_rounds_otherwise_says_so() {
+    let says_so = |ty: &str| {
+        let body = format!(
+            "{ty} sum = 0;\nfor (int i = 0; i < 16; i++) sum += cell(i);\nprintf(\"%d\\n\", (int)sum);"
+        );
+        let printed = Project::slow(&body).pragmatist(&format!("a.c {TUNE}")).succeeds();
+        assert!(printed.contains("Speedup"), "{printed}");
+        printed.contains("--exact forbids that")
+    };
+    assert!(says_so("double") && !says_so("long"));
+}

@@ -81,7 +81,7 @@ fn is_about_order(refusal: &Refusal) -> bool {
         refusal.obstacle,
         Obstacle::Effect(EffectKind::Call(Block::Io | Block::HiddenState | Block::Unknown), _)
             | Obstacle::Dependence(..)
-            | Obstacle::CallWithoutSource(..)
+            | Obstacle::CallWithoutSource(_)
             | Obstacle::SharedContainer(..)
             | Obstacle::UnknownSubscript(_)
             | Obstacle::Undecided(_)

@@ -132,7 +132,7 @@ impl<'p> Retries<'_, 'p> {
                 matches!(
                     it.obstacle,
                     Obstacle::UnknownSubscript(_)
-                        | Obstacle::MayAlias(..)
+                        | Obstacle::MayAlias(_)
                         | Obstacle::Undecided(_)
                         | Obstacle::Dependence(..)
                 )

@@ -517,8 +517,10 @@ impl<'a, 'p: 'a> Collector<'a, 'p> {
 }
 
 fn signature_without_source(call: &Expr) -> Option<Signature> {
-    let ExprKind::Call { callee: Callee::External { system: false, read_only, declared, .. }, arguments } =
-        &call.kind
+    let ExprKind::Call {
+        callee: Callee::External { system: false, read_only, declared: Some(declared), .. },
+        arguments,
+    } = &call.kind
     else {
         return None;
     };

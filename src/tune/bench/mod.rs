@@ -5,6 +5,7 @@ pub mod alternation;
 mod baseline;
 mod budget;
 pub mod cost;
+mod load;
 pub mod profile;
 mod promises;
 mod races;
@@ -43,6 +44,7 @@ pub struct Bench<'a> {
     pub baseline: Baseline,
     pub log: TrialLog,
     races: RaceChecks,
+    load: Vec<load::Reading>,
     pub promises: PromiseChecks,
     /// The work went on after a Ctrl-C.
     hurried: bool,
@@ -58,10 +60,15 @@ impl<'a> Bench<'a> {
         out: &'a OutputFolder,
     ) -> Result<Self, Error> {
         let requested = codebase.requested(&options.loops)?;
-        let progress = spinner(options.started);
+        let (progress, load) = (spinner(options.started), Vec::from_iter(load::Reading::now()));
         let end_of = |budget: Duration| options.started + budget.mul_f64(1.0 - CLOSING_SHARE);
         let end = end_of(options.first_budget());
-        let mut lab = Lab::new(&codebase.project, &codebase.sources, target, &options.setup, out, end)?;
+        let mut lab = match Lab::new(&codebase.project, &codebase.sources, target, &options.setup, out, end) {
+            Err(error @ trial::Error::OutOfTime) => {
+                return Err(Error::from(error).unless_spent_before(Instant::now(), options));
+            }
+            other => other?,
+        };
         let log = progress.suspend(|| TrialLog::open(out, codebase, options)).map_err(trial::Error::from)?;
         let mut baseline = Baseline::start(&mut lab, options)?;
         baseline.failure.iter().for_each(|failure| say(&progress, &format!("warning: {failure}")));
@@ -83,10 +90,21 @@ impl<'a> Bench<'a> {
             baseline,
             log,
             races,
+            load,
             promises,
             hurried: false,
             progress,
         })
+    }
+
+    /// Ends a stretch over which the load of other work is judged.
+    pub fn read_the_load(&mut self) {
+        self.load.extend(load::Reading::now());
+    }
+
+    /// A launcher's runs are on other machines.
+    pub fn note_on_the_load(&self) -> Option<String> {
+        load::note(&self.load, self.options.threads).filter(|_| self.options.setup.launcher.is_empty())
     }
 
     pub fn is_frugal(&self) -> bool {

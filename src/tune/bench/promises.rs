@@ -14,7 +14,9 @@ const MOST_BUILDS: f64 = 3.0;
 const MOST_RUNS: f64 = 6.0;
 const AMPLE_SECONDS: f64 = 20.0;
 const SET_UP_FIRST: &str = "\nhelp: if only its first call sets something up, call it once before the loop";
-const OUT_OF_TIME: &str = "there was no time to finish the check";
+const OUT_OF_TIME: &str = "there was no time to finish the check of static variables";
+const RACES_OUT_OF_TIME: &str =
+    "the race check ran out of time before it found anything, and --check-races would let it finish";
 
 #[derive(Default)]
 pub struct PromiseChecks {
@@ -35,10 +37,10 @@ impl PromiseChecks {
         });
         let told = outcomes.map(|(promise, outcome)| match (outcome, promise) {
             (Some(Ok(())), Promise::Pure(_)) => {
-                ("it changed no static variable on this workload".to_owned(), promise)
+                ("no call changed a static variable on this workload".to_owned(), promise)
             }
             (Some(Ok(())), Promise::Apart(_)) => ("this workload showed no race".to_owned(), promise),
-            (Some(Err(why)), _) => (format!("only the output was compared, since {why}"), promise),
+            (Some(Err(why)), _) => ((*why).to_owned(), promise),
             (None, _) => ("only the output was compared".to_owned(), promise),
         });
         let told: BTreeSet<_> = told.collect();
@@ -87,7 +89,9 @@ impl Bench<'_> {
         });
         let slots = match run {
             Ok(run) if run.exits == self.baseline.exits => Ok(run.slots),
-            Ok(_) | Err(Error::Build(_)) => Err("its calls could not be watched"),
+            Ok(_) | Err(Error::Build(_)) => {
+                Err("the calls could not be watched, so only the output was compared")
+            }
             Err(Error::OutOfTime) => Err(OUT_OF_TIME),
             Err(other) => return Err(other),
         };
@@ -133,8 +137,10 @@ impl Bench<'_> {
                 return Ok(Some(Rejection::Promise(format!("{promises}, but {race}"))));
             }
             Ok((None, _)) => Ok(()),
-            Ok((_, false)) | Err(Error::OutOfTime) => Err(OUT_OF_TIME),
-            Ok(_) | Err(Error::NoChecker(_)) => Err("the race check could not be run"),
+            Ok((_, false)) | Err(Error::OutOfTime) => Err(RACES_OUT_OF_TIME),
+            Ok(_) | Err(Error::NoChecker(_)) => {
+                Err("the race check could not be run, so only the output was compared")
+            }
             Err(other) => return Err(other),
         };
         self.promises.loops.extend(due.iter().map(|it| (it.at, outcome)));
@@ -142,6 +148,9 @@ impl Bench<'_> {
     }
 
     fn briefly<T>(&mut self, reserved: f64, work: impl FnOnce(&mut Self) -> T) -> T {
+        if self.options.check_races {
+            return work(self);
+        }
         let most = MOST_BUILDS * self.baseline.build_seconds + MOST_RUNS * self.baseline.seconds;
         self.keeping((self.lab.seconds_left() - most.max(AMPLE_SECONDS)).max(reserved), work)
     }

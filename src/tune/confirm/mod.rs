@@ -69,6 +69,7 @@ pub fn confirm(
     check: Check,
     outcomes: &mut Outcomes,
 ) -> Result<Selection, Error> {
+    bench.read_the_load();
     let mut confirmation = Confirmation { bench, check, largest_error: None };
     match confirmation.confirm(found, outcomes) {
         Err(Error::Interrupted) if confirmation.bench.go_on_in_a_hurry() => {

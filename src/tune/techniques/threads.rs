@@ -56,7 +56,7 @@ pub fn obstacle(bench: &Bench, (facts, cost): CostedLoop, plainest: &Change) -> 
     } else if let Some(why) = &facts.uncheckable {
         LoopOutcome::Rejected(Rejection::Unchecked(why.clone()))
     } else if let Some(clash) = patch::clash(codebase, plainest) {
-        LoopOutcome::Rejected(Rejection::Build(clash.message))
+        LoopOutcome::Rejected(Rejection::Unwritable(clash.message))
     } else if is_guess && !bench.baseline.expected.is_checkable() {
         LoopOutcome::Rejected(Rejection::Unchecked(
             "it is unproven, and the output would show no error".into(),

@@ -46,10 +46,12 @@ pub struct Baseline {
     untried: Vec<Cause>,
 }
 
-fn explained(error: trial::Error, options: &Options) -> Error {
+fn explained(error: trial::Error, start: Instant, options: &Options) -> Error {
     match error {
         trial::Error::Build(message) => Error::BaselineBuild(message),
-        trial::Error::OutOfTime => Error::BaselineTooSlow(options.first_budget().into()),
+        trial::Error::OutOfTime => {
+            Error::BaselineTooSlow(options.first_budget().into()).unless_spent_before(start, options)
+        }
         other => other.into(),
     }
 }
@@ -75,12 +77,16 @@ impl Baseline {
         let start = Instant::now();
         let executable =
             lab.build(&Recipe { edits: Vec::new(), mode: Mode::Original }).map_err(|error| match error {
-                trial::Error::OutOfTime => Error::BuildTooSlow(options.first_budget().into()),
-                other => explained(other, options),
+                trial::Error::OutOfTime => {
+                    Error::BuildTooSlow(options.first_budget().into()).unless_spent_before(start, options)
+                }
+                other => explained(other, start, options),
             })?;
         let build_seconds = start.elapsed().as_secs_f64();
-        let first =
-            lab.run(&executable, &Conditions::on(options.threads)).map_err(|it| explained(it, options))?;
+        let start = Instant::now();
+        let first = lab
+            .run(&executable, &Conditions::on(options.threads))
+            .map_err(|it| explained(it, start, options))?;
         let errors = first.exits.iter().copied().filter(|exit| *exit != Exit::Code(0)).collect_vec();
         let did_no_work = |exit: &&Exit| {
             !matches!(exit, Exit::Code(_)) || first.seconds < NO_WORK_SECONDS || CANNOT_START.contains(exit)
@@ -118,9 +124,10 @@ impl Baseline {
             if self.seconds > lab.seconds_left() * share || is_steady && is_frugal(options, self.seconds) {
                 break;
             }
+            let start = Instant::now();
             let again = lab
                 .run(&self.executable, &Conditions::on(self.threads))
-                .map_err(|it| explained(it, options))?;
+                .map_err(|it| explained(it, start, options))?;
             if let Some(exit) = again.unexpected_exit(&self.exits) {
                 return Err(Error::BaselineRun { exit, last_words: last_words(&again) });
             }
