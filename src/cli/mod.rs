@@ -158,7 +158,7 @@ fn load(common: &Common, builds: Builds, options: &analysis::Options) -> Outcome
 }
 
 fn project_of(common: &Common) -> Outcome<Project> {
-    let no_input = "there is no compile_commands.json here or in build\nhelp: name it with --compile-commands, or name the source files";
+    let no_input = "there is no compile_commands.json here or in build\nhelp: name it with --compile-commands, or name each source FILE";
     let input = common.input().ok_or_else(|| Usage(no_input.into()))?;
     let mut project = Project::load(&input, common.root.as_deref())?;
     for path in project.exclude(&common.exclude)? {

@@ -40,8 +40,10 @@ impl Project {
         if self.units.iter().all(|unit| unit.language.is_none() || unit.has_openmp()) {
             return OpenMpSwitch::AlreadyOn;
         }
-        let exact = self.edit_of_the_build().or_else(|| self.whole_build().map(OpenMpSwitch::Command));
-        exact.unwrap_or_else(|| OpenMpSwitch::Lines(self.lines_with_flags()))
+        (self.edit_of_the_build())
+            .or_else(|| self.lines_of_a_makefile().map(OpenMpSwitch::Lines))
+            .or_else(|| self.whole_build().map(OpenMpSwitch::Command))
+            .unwrap_or_else(|| OpenMpSwitch::Lines(Vec::from_iter(self.compile_line())))
     }
 
     /// `None` unless one line compiles them all.
@@ -107,11 +109,11 @@ impl Project {
         Some(OpenMpSwitch::Edit { file, before, after })
     }
 
-    /// A makefile's own variables, or else a compile line.
-    fn lines_with_flags(&self) -> Vec<String> {
-        let Some(unit) = self.units.iter().find(|unit| unit.language.is_some()) else { return Vec::new() };
+    /// Those that set its variables for flags.
+    fn lines_of_a_makefile(&self) -> Option<Vec<String>> {
+        let unit = self.units.iter().find(|unit| unit.language.is_some())?;
         let makefiles = [&unit.directory, &self.root].into_iter().cartesian_product(MAKEFILES);
-        let found = makefiles.map(|(folder, name)| folder.join(name)).find_map(|file| {
+        makefiles.map(|(folder, name)| folder.join(name)).find_map(|file| {
             let text = String::from_utf8_lossy(&fs::read(&file).ok()?).into_owned();
             let assignment = |name: &str| {
                 let assigns = pattern(&format!(r"^(export\s+|override\s+)?{name}\s*[:+?]*="));
@@ -124,10 +126,14 @@ impl Project {
                 || format!("{}, as a new line: LDFLAGS += -fopenmp", self.relative(&file).display());
             let linking = assignment("LDFLAGS").unwrap_or_else(new_line);
             (!compiling.is_empty()).then(|| compiling.into_iter().chain([linking]).collect())
-        });
+        })
+    }
+
+    fn compile_line(&self) -> Option<String> {
+        let unit = self.units.iter().find(|unit| unit.language.is_some())?;
         let source = self.relative(&unit.source).to_string_lossy();
         let words = [&unit.compiler].into_iter().chain(&unit.flags).map(String::as_str).chain([&*source]);
-        found.unwrap_or_else(|| command_line(words).into_iter().collect())
+        command_line(words)
     }
 }
 

@@ -102,7 +102,7 @@ fn an_original_that_fails_late_is_shown_and_the_budget_is_estimated() {
     let project = Project::slow(&format!("{SQUARES}\nfputs(\"did not converge\\n\", stderr); return 3;"));
     let ran = project.pragmatist(&format!("a.c {}", TUNE.replace("--budget 1h", "")));
     let out = ran.complains(0, &["exited with status 3", "did not converge", "tuning will take about"]);
-    assert!(out.contains("did not converge") && out.contains("Speedup"), "{out}");
+    assert!(out.contains("exited with status 3") && out.contains("Speedup"), "{out}");
 }
 
 #[test]
@@ -141,7 +141,11 @@ fn a_large_patch_has_a_small_one_beside_it() {
 int main(int argc, char **argv) {{\n{SQUARES}\nadd(a + 15 * argc, a, 14 + argc);\nprintf(\"%d\\n\", a[15]);\n}}\n"
     );
     let project = Project::new(&[("a.c", &source)]);
-    project.pragmatist(THOROUGH).prints(&["changes 2 loops", "with 1 added line in place of", "small.patch"]);
+    project.pragmatist(THOROUGH).prints(&[
+        "changes 2 loops",
+        "with 2 added lines in place of",
+        "small.patch",
+    ]);
     let tuning = project.tuning();
     assert!(tuning["small_patch"]["speedup"]["estimate"].as_f64() < tuning["speedup"]["estimate"].as_f64());
     let run = "gcc -fopenmp a.c nap.c && ./a.out";
