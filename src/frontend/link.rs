@@ -267,7 +267,7 @@ fn resolve_calls(objects: &[Object], renamings: &mut [Renaming], redirected: &Re
             {
                 return Callee::Defined(first.id);
             }
-            ([_, ..], Callee::External { system, .. }) => *system = false,
+            ([_, ..], Callee::External { system, declared, .. }) => (*system, *declared) = (false, None),
             _ => {}
         }
         outside

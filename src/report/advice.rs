@@ -10,6 +10,8 @@ const MOST_SHOWN: usize = 5;
 const LEAST_SHARE: f64 = 0.02;
 /// A loop with less of its time to itself only drives others, as that in `main` does.
 const LEAST_OWN_PART: f64 = 0.2;
+/// Of a loop's time, what a loop inside it must hold to stand for its work.
+const MOST_OF_IT: f64 = 0.7;
 /// Assumed for a count that is only known at run time.
 const UNKNOWN_TRIPS: u64 = 100;
 
@@ -67,7 +69,10 @@ pub fn costliest<'a>(report: &Report<'a>) -> Vec<Blocked<'a>> {
             .map(|facts| Blocked { facts, share: None })
             .collect();
     };
-    let shares = tuning.hot_loops.iter().filter(|hot| is_blocked(report, hot));
+    let shares = tuning
+        .hot_loops
+        .iter()
+        .filter(|hot| is_blocked(report, hot) && !works_only_once(report, tuning, hot));
     let shares = shares.filter_map(|hot| {
         let own = share_of_its_own(report, tuning, hot);
         (own >= LEAST_SHARE.max(LEAST_OWN_PART * hot.share)).then(|| (codebase.facts(hot.id), own))
@@ -95,9 +100,22 @@ fn is_blocked(report: &Report, hot: &HotLoop) -> bool {
     }
 }
 
-/// Each step needs the one before, as in a loop over time. Only the loops inside it can be freed.
+/// Its work is begun less than twice each time, as in a loop over one input file, so threads would gain nothing.
+fn works_only_once(report: &Report, tuning: &Tuning, hot: &HotLoop) -> bool {
+    let encloses = &report.codebase.facts(hot.id).encloses;
+    tuning.hot_loops.iter().any(|inner| {
+        // Calls through pointers hide what it encloses, but two loops that overlap in time are nested.
+        let is_inside =
+            encloses.contains(&inner.id) || inner.share < hot.share && inner.share + hot.share > 1.0;
+        is_inside && inner.share >= MOST_OF_IT * hot.share && inner.entries < 2 * hot.entries
+    })
+}
+
+/// Each step needs the one before, as in a loop over time or in calls that cannot be tasks. Only the loops inside it
+/// can be freed.
 fn takes_steps(facts: &LoopFacts) -> bool {
-    facts.refusals.iter().any(|it| matches!(it.obstacle, Obstacle::Dependence(Hazard::Flow, _)))
+    !facts.construct.is_a_loop() && facts.tasks.is_none()
+        || facts.refusals.iter().any(|it| matches!(it.obstacle, Obstacle::Dependence(Hazard::Flow, _)))
 }
 
 /// Of two blocked loops. An inner one that takes steps is no obstacle of its own, while the outer one might be freed.

@@ -16,6 +16,7 @@ use std::cmp::Reverse;
 /// With more loops than this, an overview stands for them.
 const FEW_LOOPS: usize = 100;
 const MOST_CODES: usize = 6;
+const MOST_PLACES: usize = 2;
 const MOST_FURTHER_REASONS: usize = 2;
 
 /// Every loop's verdict and reasons, then the warnings and a tally.
@@ -74,7 +75,7 @@ pub(super) fn obstacle(report: &Report, blocked: &advice::Blocked) -> String {
 
 fn with_its_places(codebase: &Codebase, reason: &Reason) -> String {
     let alike = reason.labels.iter().take_while(|it| it.1 == reason.labels[0].1);
-    let places = alike.map(|(at, _)| codebase.place(at)).unique().join(" and ");
+    let places = alike.map(|(at, _)| codebase.place(at)).unique().take(MOST_PLACES).join(" and ");
     format!("{}{}{places} [{}]", reason.message, if places.is_empty() { "" } else { ", at " }, reason.code)
 }
 

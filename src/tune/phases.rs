@@ -224,6 +224,7 @@ fn results(
     let hot_loop = |(facts, cost): &CostedLoop| HotLoop {
         id: facts.id,
         share: cost.share,
+        entries: cost.entries,
         outcome: findings.outcome(codebase, facts, &picks),
     };
     let rounds = picks.iter().any(|it| it.reorders).then(|| ROUNDS_OTHERWISE.to_owned());

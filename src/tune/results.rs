@@ -138,6 +138,8 @@ pub struct HotLoop {
     pub id: LoopId,
     /// Of the whole run, with the loops inside it.
     pub share: f64,
+    /// How often it was begun.
+    pub entries: u64,
     pub outcome: LoopOutcome,
 }
 

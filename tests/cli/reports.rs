@@ -249,3 +249,18 @@ fn a_patch_that_rounds_otherwise_says_so() {
     };
     assert!(says_so("double") && !says_so("long"));
 }
+
+#[test]
+fn a_loop_over_one_file_is_no_obstacle_and_one_over_several_is() {
+    let project = Project::slow(
+        "for (int file = 1; file < argc; file++) {
+            for (int i = 0; i < 4 * argc; i++) if (cell(i) + rand() == -1) break;
+            if (puts(argv[file]) < 0 || rand() < 0) break;
+        }",
+    );
+    let first_obstacle = |files: &str| {
+        let printed = project.pragmatist(&format!("a.c {TUNE} --run '{{exe}} {files}'")).succeeds();
+        printed.lines().skip_while(|it| *it != "In the way:").nth(1).unwrap()[6..].to_owned()
+    };
+    assert_eq!(["x", "x y z"].map(first_obstacle), ["a.c:8 in main", "a.c:7 in main"]);
+}
