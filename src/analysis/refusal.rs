@@ -42,6 +42,7 @@ fn without_source(program: &Program, name: &str, signature: Signature) -> Refusa
             advising(Advice::DeclareConst).amending(program, declared, "__attribute__((const))")
         }
         Signature::Reads => advising(Advice::PassPure),
+        Signature::OfRivals => Obstacle::CallOfRivals(name.to_owned()).into(),
         Signature::Other => advising(Advice::AddSource),
     }
 }

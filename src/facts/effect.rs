@@ -19,6 +19,8 @@ pub enum Signature {
     Computes(Span),
     /// It gives a value, and its pointers are all to `const`.
     Reads,
+    /// It has source, but the linker may choose other.
+    OfRivals,
     Other,
 }
 

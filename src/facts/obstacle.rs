@@ -68,6 +68,8 @@ pub enum Obstacle {
 
     /// The program declares this function itself, and no unit defines it.
     CallWithoutSource(String),
+    /// It is not known which definition of this function is linked.
+    CallOfRivals(String),
     MayAlias(Ends),
     UnknownSubscript(Ends),
     Undecided(Ends),
@@ -145,9 +147,13 @@ impl Refusal {
 
     /// It only says that this call, whose effects are not known, may write what it is given.
     pub fn follows_from(&self, call: &Self) -> bool {
-        use Obstacle::{CallWithoutSource, Effect, MayAlias, Undecided, UnknownSubscript, UnsettledSharing};
-        matches!(call.obstacle, CallWithoutSource(_) | Effect(EffectKind::Call(Block::Unknown), _))
-            && matches!(self.obstacle, MayAlias(_) | UnknownSubscript(_) | Undecided(_) | UnsettledSharing(_))
+        use Obstacle::{
+            CallOfRivals, CallWithoutSource, Effect, MayAlias, Undecided, UnknownSubscript, UnsettledSharing,
+        };
+        matches!(
+            call.obstacle,
+            CallWithoutSource(_) | CallOfRivals(_) | Effect(EffectKind::Call(Block::Unknown), _)
+        ) && matches!(self.obstacle, MayAlias(_) | UnknownSubscript(_) | Undecided(_) | UnsettledSharing(_))
             && self.labels.first().zip(call.labels.first()).is_some_and(|(own, its)| own.0 == its.0)
     }
 
@@ -198,6 +204,7 @@ impl Obstacle {
             Self::Effect(kind, _) => kind.is_unseen(),
             Self::MayAlias(_)
             | Self::CallWithoutSource(_)
+            | Self::CallOfRivals(_)
             | Self::CallsMeet(_, false)
             | Self::UnknownSubscript(_)
             | Self::Undecided(_)
@@ -231,6 +238,13 @@ impl Obstacle {
                 };
                 ("shared-container", format!("the use of `{written}` changes {what}"), advice)
             }
+            Self::CallOfRivals(name) => (
+                "unknown-call",
+                format!(
+                    "the effects of `{name}` are not known, since it is built in several ways or the linker may replace it"
+                ),
+                None,
+            ),
             Self::CallWithoutSource(name) => {
                 ("unknown-call", format!("the effects of `{name}` are not known"), Some(Advice::AddSource))
             }

@@ -267,7 +267,9 @@ fn resolve_calls(objects: &[Object], renamings: &mut [Renaming], redirected: &Re
             {
                 return Callee::Defined(first.id);
             }
-            ([_, ..], Callee::External { system, declared, .. }) => (*system, *declared) = (false, None),
+            ([_, ..], Callee::External { system, absence, .. }) => {
+                (*system, *absence) = (false, Absence::Rivals)
+            }
             _ => {}
         }
         outside
@@ -276,7 +278,7 @@ fn resolve_calls(objects: &[Object], renamings: &mut [Renaming], redirected: &Re
         let symbols = object.symbols.iter().zip(&renaming.definitions);
         renaming.callees = symbols.map(|(symbol, &own)| resolve(symbol, own, object.unit.library)).collect();
         for callee in &mut renaming.callees {
-            if let Callee::External { declared: Some(name), .. } = callee {
+            if let Callee::External { absence: Absence::Declared(name), .. } = callee {
                 name.file = renaming.files[name.file.0 as usize];
             }
         }

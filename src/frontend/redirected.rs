@@ -1,6 +1,6 @@
 //! Names that do not mean what their declarations say: the linker wraps them, or they are another's alias.
 
-use crate::ir::{Barrier, Callee, Expr, ExprKind, Function, Redirection, Type};
+use crate::ir::{Absence, Barrier, Callee, Expr, ExprKind, Function, Redirection, Type};
 use std::collections::{HashMap, HashSet};
 
 const WRAPPER: &str = "__wrap_";
@@ -50,7 +50,7 @@ impl Redirected {
             standard: None,
             read_only: Vec::new(),
             unmodelled: None,
-            declared: None,
+            absence: Absence::Other,
         })
     }
 

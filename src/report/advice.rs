@@ -4,7 +4,6 @@ use super::Report;
 use crate::facts::{Hazard, LoopFacts, Obstacle, Verdict};
 use crate::tune::{Conclusion, HotLoop, LoopOutcome, Tuning};
 use itertools::Itertools;
-use std::cmp::Reverse;
 
 const MOST_SHOWN: usize = 5;
 const LEAST_SHARE: f64 = 0.02;
@@ -12,6 +11,8 @@ const LEAST_SHARE: f64 = 0.02;
 const LEAST_OWN_PART: f64 = 0.2;
 /// Of a loop's time, what a loop inside it must hold to stand for its work.
 const MOST_OF_IT: f64 = 0.7;
+/// Two shares add up to more than the whole run, with a margin for their rounding.
+const OVERLAPPING: f64 = 1.01;
 /// Assumed for a count that is only known at run time.
 const UNKNOWN_TRIPS: u64 = 100;
 
@@ -34,7 +35,7 @@ impl Blocked<'_> {
 
     /// The speedup of the whole run, if this took all the threads too.
     pub fn gain(&self, report: &Report) -> Option<f64> {
-        let tuning = report.tuning.filter(|it| it.threads > 1)?;
+        let tuning = report.tuning.filter(|it| it.threads > 1 && !it.has_a_metric)?;
         let now = match &tuning.conclusion {
             Conclusion::Faster(whole) | Conclusion::LoopsFaster { whole, .. } => {
                 1.0 / whole.estimate.max(1.0)
@@ -75,18 +76,30 @@ pub fn costliest<'a>(report: &Report<'a>) -> Vec<Blocked<'a>> {
         .filter(|hot| is_blocked(report, hot) && !works_only_once(report, tuning, hot));
     let shares = shares.filter_map(|hot| {
         let own = share_of_its_own(report, tuning, hot);
-        (own >= LEAST_SHARE.max(LEAST_OWN_PART * hot.share)).then(|| (codebase.facts(hot.id), own))
+        (own >= LEAST_SHARE.max(LEAST_OWN_PART * hot.share)).then_some((hot, own))
     });
-    let outermost_first = shares.sorted_by_key(|(facts, _)| Reverse(facts.encloses.len()));
-    let mut found: Vec<(&LoopFacts, f64)> = Vec::new();
-    for (facts, share) in outermost_first {
+    let facts = |hot: &HotLoop| codebase.facts(hot.id);
+    let outermost_first = shares.sorted_by(|(a, _), (b, _)| {
+        b.share.total_cmp(&a.share).then(facts(b).encloses.len().cmp(&facts(a).encloses.len()))
+    });
+    let mut found: Vec<(&HotLoop, f64)> = Vec::new();
+    for (hot, share) in outermost_first {
         // The share of a loop around it holds this one's.
-        if !found.iter().any(|(outer, _)| outer.encloses.contains(&facts.id) && !stands_apart(outer, facts)) {
-            found.push((facts, share));
+        if !found
+            .iter()
+            .any(|(outer, _)| encloses(report, outer, hot) && !stands_apart(facts(outer), facts(hot)))
+        {
+            found.push((hot, share));
         }
     }
     let ranked = found.into_iter().sorted_by(|a, b| b.1.total_cmp(&a.1));
-    ranked.take(MOST_SHOWN).map(|(facts, share)| Blocked { facts, share: Some(share) }).collect()
+    ranked.take(MOST_SHOWN).map(|(hot, share)| Blocked { facts: facts(hot), share: Some(share) }).collect()
+}
+
+/// A call through a pointer hides what runs inside a loop, but two loops that overlap in time are nested.
+fn encloses(report: &Report, outer: &HotLoop, inner: &HotLoop) -> bool {
+    report.codebase.facts(outer.id).encloses.contains(&inner.id)
+        || inner.share < outer.share && inner.share + outer.share > OVERLAPPING
 }
 
 /// Wider vectors alone free no loop.
@@ -102,12 +115,10 @@ fn is_blocked(report: &Report, hot: &HotLoop) -> bool {
 
 /// Its work is begun less than twice each time, as in a loop over one input file, so threads would gain nothing.
 fn works_only_once(report: &Report, tuning: &Tuning, hot: &HotLoop) -> bool {
-    let encloses = &report.codebase.facts(hot.id).encloses;
     tuning.hot_loops.iter().any(|inner| {
-        // Calls through pointers hide what it encloses, but two loops that overlap in time are nested.
-        let is_inside =
-            encloses.contains(&inner.id) || inner.share < hot.share && inner.share + hot.share > 1.0;
-        is_inside && inner.share >= MOST_OF_IT * hot.share && inner.entries < 2 * hot.entries
+        encloses(report, hot, inner)
+            && inner.share >= MOST_OF_IT * hot.share
+            && inner.entries < 2 * hot.entries
     })
 }
 
@@ -135,14 +146,12 @@ fn share_of_its_own(report: &Report, tuning: &Tuning, hot: &HotLoop) -> f64 {
                     || takes_steps(facts(hot))
             }
         };
-        facts(hot).encloses.contains(&inner.id) && is_apart
+        encloses(report, hot, inner) && is_apart
     };
     let inside = tuning.hot_loops.iter().filter(counts_apart).collect_vec();
     let outermost = inside.iter().filter(|inner| {
-        let is_around = |it: &HotLoop| {
-            facts(it).encloses.contains(&inner.id)
-                && (!facts(inner).encloses.contains(&it.id) || it.id < inner.id)
-        };
+        let is_around =
+            |it: &HotLoop| encloses(report, it, inner) && (!encloses(report, inner, it) || it.id < inner.id);
         !inside.iter().any(|it| is_around(it))
     });
     hot.share - outermost.map(|inner| inner.share).sum::<f64>()

@@ -57,7 +57,8 @@ pub fn replaced_by(report: &Report, tuning: &Tuning, hot: &HotLoop) -> Option<(L
 }
 
 pub fn sentence(report: &Report, tuning: &Tuning) -> Option<String> {
-    let projection = Projection::of(report, tuning).filter(|_| tuning.threads < CORES[1])?;
+    let projection =
+        Projection::of(report, tuning).filter(|_| tuning.threads < CORES[1] && !tuning.has_a_metric)?;
     let [few, many] = CORES.map(|it| format!("{:.1}x on {it}", projection.bound(it)));
     let share = match 100.0 * projection.serial_share {
         ..1.0 => "Under 1".to_owned(),

@@ -234,6 +234,7 @@ fn results(
         changes: changes.into_iter().sorted_by_key(|change| change.at).collect(),
         small: selection.small.filter(|_| !picks.is_empty()),
         conclusion,
+        has_a_metric: options.setup.metric.is_some(),
         threads: options.threads,
         baseline_seconds: baseline.seconds,
         hot_loops: hot.iter().map(hot_loop).collect(),

@@ -12,6 +12,8 @@ pub struct Tuning {
     pub changes: Vec<Change>,
     pub small: Option<SmallPatch>,
     pub conclusion: Conclusion,
+    /// The speedup is by the program's own clock, while shares are of the whole run.
+    pub has_a_metric: bool,
     pub threads: usize,
     pub baseline_seconds: f64,
     /// In order of position.

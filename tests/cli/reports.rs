@@ -264,3 +264,32 @@ fn a_loop_over_one_file_is_no_obstacle_and_one_over_several_is() {
     };
     assert_eq!(["x", "x y z"].map(first_obstacle), ["a.c:8 in main", "a.c:7 in main"]);
 }
+
+#[test]
+fn a_loop_that_is_reached_through_a_pointer_does_not_repeat_its_caller_s_row() {
+    let source = "static int state;
+        static void chain(int n) { for (int i = 0; i < n; i++) state = cell(i + state % 2); }
+        int main(int count, char **words) {
+            void (*volatile step)(int) = chain;
+            for (int k = 0; k < 4 * count; k++) { step(3 * count); nap(k); }
+            printf(\"%d\\n\", state);
+        }\n";
+    let project = Project::new(&[("a.c", &format!("{}{source}", crate::SLOW_CELL))]);
+    let printed = project.pragmatist(&format!("a.c {TUNE}")).succeeds();
+    assert_eq!(printed.matches("%  a.c:").count(), 1, "{printed}");
+}
+
+#[test]
+fn nothing_is_projected_from_the_program_s_own_clock() {
+    let body = format!(
+        "struct timespec start, end; clock_gettime(CLOCK_MONOTONIC, &start);\n{SQUARES}
+        clock_gettime(CLOCK_MONOTONIC, &end);
+        printf(\"took %f\\n\", end.tv_sec - start.tv_sec + 1e-9 * (end.tv_nsec - start.tv_nsec));"
+    );
+    let projects = |option: &str| {
+        let printed = Project::slow(&body).pragmatist(&format!("a.c {TUNE} {option}")).succeeds();
+        assert!(printed.contains("Speedup"), "{printed}");
+        printed.contains("As a projection")
+    };
+    assert!(projects("") && !projects("--metric 'took (.*)'"));
+}

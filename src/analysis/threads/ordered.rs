@@ -82,6 +82,7 @@ fn is_about_order(refusal: &Refusal) -> bool {
         Obstacle::Effect(EffectKind::Call(Block::Io | Block::HiddenState | Block::Unknown), _)
             | Obstacle::Dependence(..)
             | Obstacle::CallWithoutSource(_)
+            | Obstacle::CallOfRivals(_)
             | Obstacle::SharedContainer(..)
             | Obstacle::UnknownSubscript(_)
             | Obstacle::Undecided(_)

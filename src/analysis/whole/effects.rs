@@ -6,7 +6,8 @@ use super::pointers::Reach;
 use super::{Targets, Whole};
 use crate::facts::{Block, EffectKind, SideEffect, Signature};
 use crate::ir::{
-    Barrier, Callee, Expr, ExprKind, Extent, FuncId, Node, Ownership, Span, Stmt, StmtKind, Type, VarId,
+    Absence, Barrier, Callee, Expr, ExprKind, Extent, FuncId, Node, Ownership, Span, Stmt, StmtKind, Type,
+    VarId,
 };
 use rustc_hash::FxHashSet;
 use std::collections::BTreeSet;
@@ -517,12 +518,15 @@ impl<'a, 'p: 'a> Collector<'a, 'p> {
 }
 
 fn signature_without_source(call: &Expr) -> Option<Signature> {
-    let ExprKind::Call {
-        callee: Callee::External { system: false, read_only, declared: Some(declared), .. },
-        arguments,
-    } = &call.kind
+    let ExprKind::Call { callee: Callee::External { system: false, read_only, absence, .. }, arguments } =
+        &call.kind
     else {
         return None;
+    };
+    let declared = match *absence {
+        Absence::Declared(name) => name,
+        Absence::Rivals => return Some(Signature::OfRivals),
+        Absence::Other => return None,
     };
     let is_plain = |ty: Type| !matches!(ty, Type::Void | Type::Aggregate { holds_pointers: true, .. });
     let pointers =
@@ -534,7 +538,7 @@ fn signature_without_source(call: &Expr) -> Option<Signature> {
         {
             Signature::Other
         }
-        [] => Signature::Computes(*declared),
+        [] => Signature::Computes(declared),
         all if all.iter().all(|it| read_only.contains(it)) => Signature::Reads,
         _ => Signature::Other,
     })

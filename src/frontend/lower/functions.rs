@@ -10,7 +10,7 @@ use crate::frontend::clang::{Cursor, Trait, Ty};
 use crate::frontend::link::Symbol;
 use crate::frontend::syntax::Node;
 use crate::ir::{
-    Callee, FuncId, Function, Mark, Span, Standard, Stmt, StmtKind, Storage, Type, UnitId, VarId,
+    Absence, Callee, FuncId, Function, Mark, Span, Standard, Stmt, StmtKind, Storage, Type, UnitId, VarId,
 };
 use clang_sys::*;
 use itertools::Itertools;
@@ -76,8 +76,10 @@ impl<'u> Lowering<'u> {
                 .then(|| if has_summary { Standard::default() } else { self.survey(function) }.into()),
             read_only,
             unmodelled: None,
-            declared: (!standard::is_system(function) && function.definition().is_none())
-                .then(|| self.sources.name_span(function)),
+            absence: match standard::is_system(function) || function.definition().is_some() {
+                true => Absence::Other,
+                false => Absence::Declared(self.sources.name_span(function)),
+            },
         }
     }
 

@@ -151,8 +151,7 @@ pub enum Callee {
         read_only: Vec<u32>,
         /// For a library's function that has a body, what is not understood in it.
         unmodelled: Option<String>,
-        /// Its name, where the program declares it itself.
-        declared: Option<Span>,
+        absence: Absence,
     },
     /// A call through a function pointer.
     Pointer(Box<Expr>),
@@ -161,6 +160,16 @@ pub enum Callee {
         name: String,
         overriders: Vec<FuncId>,
     },
+}
+
+/// Why a call leads to no single definition.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub enum Absence {
+    /// The program declares it under this name, and no unit defines it.
+    Declared(Span),
+    /// The linker chooses among several, or may replace the one that there is.
+    Rivals,
+    Other,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -243,7 +252,7 @@ impl Callee {
             standard: None,
             read_only: Vec::new(),
             unmodelled: None,
-            declared: None,
+            absence: Absence::Other,
         }
     }
 

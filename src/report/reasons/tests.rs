@@ -141,6 +141,15 @@ fn what_an_unknown_call_may_write_is_no_reason_of_its_own() {
 }
 
 #[test]
+fn a_function_with_two_definitions_is_not_said_to_lack_its_source() {
+    let user = "int f(int); int a[99];\nvoid g(void) { for (int i = 0; i < 99; i++) a[i] = f(i); }";
+    let files =
+        [("a.c", user), ("b.c", "int f(int i) { return i; }"), ("c.c", "int f(int i) { return -i; }")];
+    let reason = analysed(&files, &Options::default()).loops[0].reasons().remove(0);
+    assert!(reason.message.contains("built in several ways") && reason.help.is_none(), "{reason:?}");
+}
+
+#[test]
 fn every_code_has_a_section() {
     let code =
         Regex::new(r#"(?:code: |\(\s*)"([a-z]+(?:-[a-z]+)*)",\s*(?:message|format!|why|"|\(\*)"#).unwrap();

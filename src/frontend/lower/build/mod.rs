@@ -4,8 +4,8 @@ mod extremes;
 
 use crate::frontend::syntax::Node;
 use crate::ir::{
-    Barrier, BinaryOp, Callee, Conduct, Expr, ExprKind, Failure, Loop, LoopKind, SUMMARISED, Span, Standard,
-    Stmt, StmtKind, Stride, Summary, Type,
+    Absence, Barrier, BinaryOp, Callee, Conduct, Expr, ExprKind, Failure, Loop, LoopKind, SUMMARISED, Span,
+    Standard, Stmt, StmtKind, Stride, Summary, Type,
 };
 
 pub const INT: Type = Type::Int { bits: 32, signed: true };
@@ -49,7 +49,7 @@ pub fn standard_function(name: String, standard: Option<Standard>, read_only: &[
         standard,
         read_only,
         unmodelled: None,
-        declared: None,
+        absence: Absence::Other,
     }
 }
 
