@@ -1,6 +1,6 @@
 //! The results of tuning, in words.
 
-use super::{Report, counted, describe, verdict_name};
+use super::{Report, counted, describe};
 use crate::codebase::Codebase;
 use crate::transform::perforate::EXACT_MACRO;
 use crate::tune::{
@@ -104,9 +104,10 @@ pub fn loop_outcome(report: &Report, hot: &HotLoop) -> String {
         LoopOutcome::Displaced(by) => {
             format!("left, since the change at {} covers it", codebase.place(&codebase.facts(*by).location))
         }
-        LoopOutcome::Blocked => {
-            format!("left: its verdict is {}", verdict_name(codebase.facts(hot.id).verdict()))
-        }
+        LoopOutcome::Blocked => match codebase.facts(hot.id).reasons().first() {
+            Some(reason) => format!("left: {}", reason.message),
+            None => "left: no directive can be written for it".into(),
+        },
         LoopOutcome::Unproven => {
             "left: not proven; --speculate or --loop would try it under a race check".into()
         }

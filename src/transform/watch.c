@@ -7,10 +7,11 @@
 /* After these, only the calls whose number is a power of two are watched. */
 #define FIRST_CALLS 8
 
-/* The heap and the locale keep their own books there, and are safe on threads. */
+/* The heap, the locale and the unwinder keep their own books there, and are safe on threads. */
 static int is_of_the_runtime(const char *path)
 {
-    return strstr(path, "/libc.so") || strstr(path, "/ld-") || strstr(path, "/libstdc++.so");
+    return strstr(path, "/libc.so") || strstr(path, "/ld-") || strstr(path, "/libstdc++.so") || strstr(path, "/libc++")
+        || strstr(path, "/libgcc_s.so") || strstr(path, "/libunwind.so");
 }
 
 /* A sanitizer would object to the gaps between variables. */

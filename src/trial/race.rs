@@ -1,6 +1,6 @@
 //! Evidence of races from ThreadSanitizer with Archer, which teaches it OpenMP's synchronisation.
 
-use super::process::{self, Exit};
+use super::process::{self, Exit, Stop};
 use super::{Conditions, Error, Lab, Mode, Recipe};
 use crate::store;
 use crate::transform::Edit;
@@ -11,8 +11,10 @@ use std::process::Command;
 use std::time::Duration;
 
 const CLANGS: &[&str] = &["clang-19", "clang", "clang-22", "clang-21", "clang-20", "clang-18"];
-/// Blocks miss a dependence between neighbours, and a cycle one whose distance its threads divide.
-const SCHEDULES: &[(&str, usize)] = &[("static,1", 3), ("static", 2), ("static,1", 7)];
+/// Blocks miss a dependence between neighbours, and a cycle one whose distance its threads divide. A cycle
+/// can be thirty times as slow, since the threads then share the lines of the sanitizer's own memory.
+const SCHEDULES: &[(&str, usize)] = &[(BLOCKS, 2), ("static,1", 3), ("static,1", 7)];
+const BLOCKS: &str = "static";
 const RACE_STATUS: i32 = 66;
 
 /// Races only when it is given an argument.
@@ -73,12 +75,14 @@ impl Lab<'_> {
         Ok(checker)
     }
 
-    /// The edits should use `schedule(runtime)`. `exits` is how the original's workloads end.
+    /// The edits should use `schedule(runtime)`. `exits` is how the original's workloads end. A run with a cyclic
+    /// schedule counts as clean once it has lasted `enough`.
     pub fn check_races(
         &mut self,
         checker: &RaceChecker,
         edits: Vec<Edit>,
         exits: &[Exit],
+        enough: Duration,
     ) -> Result<Finding, Error> {
         let executable = match self.build(&Recipe { edits, mode: Mode::Sanitized(checker.clang.clone()) }) {
             Err(Error::Build(message)) => {
@@ -88,7 +92,9 @@ impl Lab<'_> {
         };
         for &(schedule, threads) in SCHEDULES {
             let environment = self.checker_environment(checker, schedule);
-            let run = self.run(&executable, &Conditions { environment, ..Conditions::on(threads) })?;
+            let timeout = if schedule == BLOCKS { Duration::MAX } else { enough };
+            let run =
+                self.run(&executable, &Conditions { environment, timeout, ..Conditions::on(threads) })?;
             if let Some(report) = self.take_race_report() {
                 self.journal.note(&report);
                 let summary = report.lines().find_map(|line| line.strip_prefix("SUMMARY: ThreadSanitizer: "));
@@ -97,7 +103,7 @@ impl Lab<'_> {
                     "{summary}, with schedule({schedule}) on {threads} threads"
                 )));
             }
-            if let Some(exit) = run.unexpected_exit(exits) {
+            if let Some(exit) = run.unexpected_exit(exits).filter(|it| *it != Exit::Stopped(Stop::Timeout)) {
                 return Ok(Finding::Failed(format!("under ThreadSanitizer the program {exit}")));
             }
         }

@@ -29,6 +29,15 @@ fn a_pure_function_may_use_the_heap_and_other_libraries() {
 }
 
 #[test]
+fn a_pure_function_may_catch_its_own_exceptions() {
+    let body = "int main() { int a[16];\nfor (int i = 0; i < 16; i++) a[i] = slow(i);\nreturn a[5] == 9; }\n";
+    let library = "#include <unistd.h>\nint slow(int n) { usleep(10000); try { throw n; } catch (int it) { return it; } }";
+    let project = Project::new(&[("a.cpp", &format!("int slow(int);\n{body}")), ("slow.cpp", library)]);
+    let tune = format!("a.cpp {}", TUNE.replace("nap.c", "slow.cpp").replace("nap", "slow"));
+    project.pragmatist(&tune).prints(&["Speedup", "no call changed a static variable"]);
+}
+
+#[test]
 fn a_function_with_a_cache_is_not_pure() {
     let library =
         "int last, known; int curve(int n) { if (n != last) last = n, known = n * n; return n * n; }";

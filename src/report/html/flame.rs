@@ -6,7 +6,7 @@ use crate::tune::{HotLoop, LoopOutcome, Tuning};
 use itertools::Itertools;
 
 const KEY: &str = "<p class=key><span class=changed>changed</span> <span class=blocked>in the way</span> \
-    <span class=left>safe, but not taken</span> <span>others</span>";
+    <span class=left>not taken</span> <span>others</span>";
 
 struct Bar<'a> {
     hot: &'a HotLoop,

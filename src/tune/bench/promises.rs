@@ -8,12 +8,15 @@ use crate::trial::{Conditions, Error, Mode, Recipe, Setting};
 use crate::tune::Rejection;
 use itertools::Itertools;
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 /// What one check may take, in builds and runs of the original, and at least in seconds.
 const MOST_BUILDS: f64 = 3.0;
-const MOST_RUNS: f64 = 6.0;
+const MOST_RUNS: f64 = 12.0;
 const AMPLE_SECONDS: f64 = 20.0;
 const SET_UP_FIRST: &str = "\nhelp: if only its first call sets something up, call it once before the loop";
+/// Pointers that overlap mostly do so from the start, so a slow schedule gets the original's time, or this.
+const LEAST_CYCLE_SECONDS: f64 = 2.0;
 const OUT_OF_TIME: &str = "there was no time to finish the check of static variables";
 const RACES_OUT_OF_TIME: &str =
     "the race check ran out of time before it found anything, and --check-races would let it finish";
@@ -127,9 +130,13 @@ impl Bench<'_> {
         if due.is_empty() {
             return Ok(None);
         }
+        let enough = match self.options.check_races {
+            true => Duration::MAX,
+            false => Duration::from_secs_f64(self.baseline.seconds.max(LEAST_CYCLE_SECONDS)),
+        };
         let found = self.briefly(reserved, |bench| {
             bench.set_up_race_checker()?;
-            Ok((bench.check_races(edits(due.iter().copied()))?, bench.lab.seconds_left() > 0.0))
+            Ok((bench.check_races_for(edits(due.iter().copied()), enough)?, bench.lab.seconds_left() > 0.0))
         });
         let outcome = match found {
             Ok((Some(race @ Rejection::Race(_)), _)) => {

@@ -5,11 +5,12 @@ use crate::transform::Edit;
 use crate::trial::{self, Finding, RaceChecker};
 use crate::tune::Rejection;
 use std::collections::HashMap;
+use std::time::Duration;
 
 #[derive(Default)]
 pub struct RaceChecks {
     checker: Option<RaceChecker>,
-    results: HashMap<Vec<Edit>, Option<Rejection>>,
+    results: HashMap<(Vec<Edit>, Duration), Option<Rejection>>,
 }
 
 impl Bench<'_> {
@@ -23,12 +24,22 @@ impl Bench<'_> {
 
     /// `None` when ThreadSanitizer finds nothing under any schedule.
     pub fn check_races(&mut self, edits: Vec<Edit>) -> Result<Option<Rejection>, trial::Error> {
-        if let Some(known) = self.races.results.get(&edits) {
+        self.check_races_for(edits, Duration::MAX)
+    }
+
+    /// The slow schedules run only this long.
+    pub(super) fn check_races_for(
+        &mut self,
+        edits: Vec<Edit>,
+        enough: Duration,
+    ) -> Result<Option<Rejection>, trial::Error> {
+        let key = (edits, enough);
+        if let Some(known) = self.races.results.get(&key) {
             return Ok(known.clone());
         }
         self.begin("race-check");
         let finding = match &self.races.checker {
-            Some(checker) => self.lab.check_races(checker, edits.clone(), &self.baseline.exits),
+            Some(checker) => self.lab.check_races(checker, key.0.clone(), &self.baseline.exits, enough),
             None => Ok(Finding::Failed("the race checker was not set up".into())),
         };
         let rejection = match finding {
@@ -40,7 +51,7 @@ impl Bench<'_> {
             )),
             Err(other) => return Err(other),
         };
-        self.races.results.insert(edits, rejection.clone());
+        self.races.results.insert(key, rejection.clone());
         Ok(rejection)
     }
 }
