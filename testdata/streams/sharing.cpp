@@ -90,7 +90,7 @@ static void views()
         auto found = seen.find(i % 3);
         [[spar::Stage]] { sum += churn(found->second); } // expect: stateful
     }
-    [[spar::ToStream]] for (int i = 0; i < 50; i++) { // expect: sequential, same object in `seen`
+    [[spar::ToStream]] for (int i = 0; i < 50; i++) { // expect: sequential, `seen` changes the same object
         long &slot = seen[i % 3];
         slot++;
         [[spar::Stage]] { sum += churn(1) + slot; }
