@@ -4,7 +4,7 @@ use super::dependence::{Conflict, Doubt};
 use super::region::Region;
 use super::symbolic::{Access, Event};
 use crate::facts::{Advice, Block, EffectKind, Ends, Hazard, Obstacle, Refusal, Shared, Signature};
-use crate::ir::{Class, Program, Type};
+use crate::ir::{Class, Program, Type, Variable};
 
 pub fn of_event(program: &Program, event: &Event) -> Refusal {
     match event {
@@ -69,11 +69,9 @@ pub fn of_conflict(region: &Region, conflict: &Conflict) -> Refusal {
     let (write, other) = (&region.trace[conflict.write], &region.trace[conflict.other]);
     let ends = Ends { written: region.describe(write), touched: region.describe(other) };
     let kind = kind_of(region, write);
-    let pointers =
-        region.aliasing.restrictable(&write.location, &other.location).map(|it| &region.program[it]);
-    let restrictable = { pointers }
-        .find(|it| !it.restrict && region.program.follows_a_star(it.span))
-        .filter(|_| matches!(conflict.doubt, Doubt::Aliasing) && ends.written != ends.touched);
+    let may_overlap = matches!(conflict.doubt, Doubt::Aliasing) && ends.written != ends.touched;
+    let can_take_it = |it: &Variable| may_overlap && !it.restrict && region.program.follows_a_star(it.span);
+    let restrictable = region.aliasing.restrictable(&write.location, &other.location, can_take_it);
     let obstacle = match conflict.doubt {
         Doubt::Subscript | Doubt::Undecided if matches!(kind, Shared::Bits | Shared::Generator) => {
             Obstacle::SharedContainer(ends.written, kind)
@@ -99,7 +97,7 @@ pub fn of_conflict(region: &Region, conflict: &Conflict) -> Refusal {
     let shown = [(write, &*written_here), (other, if other.write { "written here" } else { "read here" })];
     let refusal = showing(region, obstacle, &shown[..if conflict.write == conflict.other { 1 } else { 2 }]);
     restrictable.into_iter().fold(refusal, |it, pointer| {
-        it.advising(Advice::Restrict).amending(region.program, pointer.span, "__restrict")
+        it.advising(Advice::Restrict).amending(region.program, region.program[pointer].span, "__restrict")
     })
 }
 

@@ -109,6 +109,16 @@ mod tests {
     }
 
     #[test]
+    fn a_copy_of_a_function_may_repeat_a_macro_and_no_other_lasting_line() {
+        let clashes = ["#define K 2", "#include \"k.h\"", "_Pragma(\"pack(1)\")"].map(|line| {
+            let [old, new] =
+                ["f", "f_in_tasks"].map(|name| format!("int {name}(int n) {{\n{line}\nreturn n;\n}}"));
+            clash(old.as_bytes(), new.as_bytes(), true, std::iter::empty()).is_some()
+        });
+        assert_eq!(clashes, [false, true, true]);
+    }
+
+    #[test]
     fn only_the_edit_s_own_words_clash() {
         let old = "for (i = 0; i < N + max; i++) best = step(i);";
         let new = format!("#pragma omp parallel for reduction(max:best) schedule(guided) if(N > 9)\n{old}");

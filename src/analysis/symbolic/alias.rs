@@ -5,7 +5,7 @@ use super::code::Code;
 use super::poly::{AtomId, Monomial, Poly};
 use super::trace::MemoryLocation;
 use crate::analysis::whole::Whole;
-use crate::ir::{ContainerPart, FuncId, Language, Nesting, Ownership, Storage, Type, VarId};
+use crate::ir::{ContainerPart, FuncId, Language, Nesting, Ownership, Storage, Type, VarId, Variable};
 use num_integer::gcd;
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
@@ -199,7 +199,7 @@ impl<'p> Aliasing<'p> {
             return true;
         }
         let may_share = || self.whole.pointers.may_share_object(&a.targets, &b.targets);
-        if let Some(pointer) = self.restrictable(a, b).find(|&it| self.whole.program[it].restrict) {
+        if let Some(pointer) = self.restrictable(a, b, |it| it.restrict) {
             if may_share() {
                 self.whole.note_a_use_of_restrict(self.code.span(), pointer);
             }
@@ -261,12 +261,18 @@ impl<'p> Aliasing<'p> {
         }
     }
 
-    /// The function's own pointers that keep the two apart if they are `restrict`.
-    pub fn restrictable(&self, a: &MemoryLocation, b: &MemoryLocation) -> impl Iterator<Item = VarId> {
-        [(a.base, b.base), (b.base, a.base)].into_iter().filter_map(|(base, other)| {
-            let own = self.pointer_variable(base)?;
+    /// A `wanted` pointer of the function's own that keeps the two apart if it is `restrict`.
+    pub fn restrictable(
+        &self,
+        a: &MemoryLocation,
+        b: &MemoryLocation,
+        wanted: impl Fn(&Variable) -> bool,
+    ) -> Option<VarId> {
+        let program = self.whole.program;
+        [(a.base, b.base), (b.base, a.base)].into_iter().find_map(|(base, other)| {
+            let own = self.pointer_variable(base).filter(|&it| wanted(&program[it]))?;
             let is_unrelated = |it: VarId| !self.whole.may_derive_from(self.function, it, own);
-            (self.whole.program[own].owner() == Some(self.function)
+            (program[own].owner() == Some(self.function)
                 && (self.is_identified(other) || self.pointer_variable(other).is_some_and(is_unrelated)))
             .then_some(own)
         })

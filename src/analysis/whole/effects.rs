@@ -3,11 +3,10 @@
 use super::library::Library;
 use super::origin::{Origin, Origins, Tracer};
 use super::pointers::Reach;
-use super::{Targets, Whole};
-use crate::facts::{Block, EffectKind, SideEffect, Signature};
+use super::{Targets, Whole, sourceless};
+use crate::facts::{Block, EffectKind, SideEffect};
 use crate::ir::{
-    Absence, Barrier, Callee, Expr, ExprKind, Extent, FuncId, Node, Ownership, Span, Stmt, StmtKind, Type,
-    VarId,
+    Barrier, Callee, Expr, ExprKind, Extent, FuncId, Node, Ownership, Span, Stmt, StmtKind, Type, VarId,
 };
 use rustc_hash::FxHashSet;
 use std::collections::BTreeSet;
@@ -147,7 +146,7 @@ impl<'p> Whole<'p> {
         };
         Some(SideEffect {
             kind,
-            lacks_source: signature_without_source(expr),
+            lacks_source: sourceless::signature(expr),
             span: expr.span,
             name: name.trim_end_matches(crate::ir::SUMMARISED).to_owned(),
         })
@@ -515,31 +514,4 @@ impl<'a, 'p: 'a> Collector<'a, 'p> {
         }
         summary
     }
-}
-
-fn signature_without_source(call: &Expr) -> Option<Signature> {
-    let ExprKind::Call { callee: Callee::External { system: false, read_only, absence, .. }, arguments } =
-        &call.kind
-    else {
-        return None;
-    };
-    let declared = match *absence {
-        Absence::Declared(name) => name,
-        Absence::Rivals => return Some(Signature::OfRivals),
-        Absence::Other => return None,
-    };
-    let is_plain = |ty: Type| !matches!(ty, Type::Void | Type::Aggregate { holds_pointers: true, .. });
-    let pointers =
-        (0..).zip(arguments).filter(|(_, it)| it.ty == Type::Pointer).map(|it| it.0).collect::<Vec<u32>>();
-    Some(match pointers.as_slice() {
-        _ if call.ty == Type::Pointer
-            || !is_plain(call.ty)
-            || !arguments.iter().all(|it| is_plain(it.ty)) =>
-        {
-            Signature::Other
-        }
-        [] => Signature::Computes(declared),
-        all if all.iter().all(|it| read_only.contains(it)) => Signature::Reads,
-        _ => Signature::Other,
-    })
 }

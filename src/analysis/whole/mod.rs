@@ -30,6 +30,7 @@ mod readers;
 mod restrict;
 mod scopes;
 mod signals;
+mod sourceless;
 mod stack;
 mod steering;
 #[cfg(test)]

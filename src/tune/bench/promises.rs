@@ -40,18 +40,20 @@ impl PromiseChecks {
         });
         let told = outcomes.map(|(promise, outcome)| match (outcome, promise) {
             (Some(Ok(())), Promise::Pure(_)) => {
-                ("no call changed a static variable on this workload".to_owned(), promise)
+                ("no call changed a static variable on this workload", promise)
             }
-            (Some(Ok(())), Promise::Apart(_)) => ("this workload showed no race".to_owned(), promise),
-            (Some(Err(why)), _) => ((*why).to_owned(), promise),
-            (None, _) => ("only the output was compared".to_owned(), promise),
+            (Some(Ok(())), Promise::Apart(_)) => ("this workload showed no race", promise),
+            (Some(Err(why)), _) => (*why, promise),
+            (None, _) => ("only the output was compared", promise),
         });
-        let told: BTreeSet<_> = told.collect();
-        let alike = told.iter().chunk_by(|it| &it.0);
-        let note = |(outcome, all): (&String, Vec<&Promise>)| {
-            format!("the patch relies on your word that {}; {outcome}", all.iter().join(", and that "))
-        };
-        alike.into_iter().map(|(outcome, all)| note((outcome, all.map(|it| it.1).collect()))).collect()
+        let alike = told.sorted().dedup().chunk_by(|it| it.0);
+        let notes = alike.into_iter().map(|(outcome, all)| {
+            format!(
+                "the patch relies on your word that {}; {outcome}",
+                all.map(|it| it.1).join(", and that ")
+            )
+        });
+        notes.collect()
     }
 }
 
